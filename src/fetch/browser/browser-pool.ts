@@ -1,0 +1,67 @@
+import type { Logger } from 'pino';
+import { Chromium } from './chromium.js';
+import { launch } from './launch.js';
+import { Seat } from './seat.js';
+import type { Tab } from './tab.js';
+
+const TIDY_EVERY_MS = 5000;
+
+export interface BrowserOptions {
+  /** Open tabs in each browser. */
+  tabs: number;
+  /** Chromium's executable, when it is not to be searched for. */
+  browserPath?: string;
+}
+
+/**
+ * A process's browsers. The next one starts only when the others are full, so whoever bounds the requests
+ * to `browsers × tabs` bounds the processes too.
+ */
+export class BrowserPool {
+  readonly #seats = new Set<Seat>();
+  readonly #closing = new Set<Promise<void>>();
+  readonly #timer = setInterval(() => this.#tidy(), TIDY_EVERY_MS).unref();
+
+  constructor(
+    private readonly options: BrowserOptions,
+    private readonly log: Logger,
+  ) {}
+
+  get size(): number {
+    return this.#seats.size;
+  }
+
+  /** Runs `use` with a tab of the context named `key`. Past `signal`, the tab is destroyed. */
+  withTab<Result>(key: string, signal: AbortSignal, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+    return this.#freeSeat()
+      .withTab(key, signal, use)
+      .finally(() => this.#tidy());
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#timer);
+    for (const seat of this.#seats) this.#retire(seat);
+    await Promise.all(this.#closing);
+  }
+
+  #freeSeat(): Seat {
+    const { tabs, browserPath } = this.options;
+    for (const seat of this.#seats) if (seat.open && seat.lent < tabs) return seat;
+    const seat = new Seat(launch(browserPath, this.log).then(Chromium.watch), tabs);
+    this.#seats.add(seat);
+    return seat;
+  }
+
+  #tidy(): void {
+    for (const seat of this.#seats) {
+      if (seat.spent) this.#retire(seat);
+      else seat.tidy();
+    }
+  }
+
+  #retire(seat: Seat): void {
+    this.#seats.delete(seat);
+    const closing = seat.close().finally(() => this.#closing.delete(closing));
+    this.#closing.add(closing);
+  }
+}

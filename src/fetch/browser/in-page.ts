@@ -1,0 +1,74 @@
+// These functions run inside the page, from their source text, so each must stand alone.
+
+export interface Snapshot {
+  /** `unknown`: the selector is not CSS. */
+  state: 'ready' | 'waiting' | 'unknown';
+  parsed: boolean;
+  url: string;
+  html: string;
+}
+
+/**
+ * Waits up to `ms` for the document to be parsed and, if given, for `selector` to match. It returns the DOM in
+ * the same call, because each round trip to the browser costs about as much as a small page does.
+ */
+export function snapshotWhenReady(selector: string | null, ms: number): Promise<Snapshot> {
+  return new Promise((resolve) => {
+    // Before parsing ends, the selector might match the first entry of a list that is still arriving.
+    const [timing] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
+    const isParsed = (): boolean => document.readyState === 'complete' || (timing?.domContentLoadedEventStart ?? 0) > 0;
+    const isForwarding = (): boolean => {
+      const refresh = document.querySelector<HTMLMetaElement>('head > meta[http-equiv="refresh" i]');
+      return /^\s*[0-2](\.\d*)?\s*[;,]\s*\S/.test(refresh?.content ?? '');
+    };
+    const finish = (state: Snapshot['state']): void => {
+      observer.disconnect();
+      clearTimeout(timer);
+      removeEventListener('DOMContentLoaded', look);
+      const doctype = document.doctype ? `<!DOCTYPE ${document.doctype.name}>` : '';
+      const html = doctype + (document.documentElement?.outerHTML ?? '');
+      resolve({ state, parsed: isParsed(), url: location.href, html });
+    };
+    const look = (): void => {
+      if (!isParsed() || isForwarding()) return;
+      try {
+        if (selector === null || document.querySelector(selector)) finish('ready');
+      } catch {
+        finish('unknown');
+      }
+    };
+    const observer = new MutationObserver(look);
+    const timer = setTimeout(finish, ms, 'waiting');
+    observer.observe(document, { childList: true, subtree: true, attributes: true });
+    addEventListener('DOMContentLoaded', look);
+    look();
+  });
+}
+
+/** Whether the page has loaded, and its content then stays as it is for `ms`. */
+export function staysUnchanged(ms: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const loaded = document.readyState === 'complete';
+    const finish = (unchanged: boolean): void => {
+      observer.disconnect();
+      resolve(unchanged);
+    };
+    const observer = new MutationObserver(() => setTimeout(finish, 50, false));
+    observer.observe(document, { childList: true, subtree: true, characterData: true });
+    setTimeout(finish, loaded ? ms : 25, loaded);
+  });
+}
+
+/** Scrolls down a screen at a time, so that each part is seen, and describes how much content there then is. */
+export async function scrollToBottom(container: string | null): Promise<string> {
+  const element = container === null ? document.scrollingElement : document.querySelector(container);
+  if (!element) throw new Error(`scrollToEnd: container "${container}" is not on the page`);
+  const bottom = element.scrollHeight;
+  const extent = `${bottom} ${element.textContent?.length} ${element.lastElementChild?.textContent?.slice(-200)}`;
+  const step = Math.max(container === null ? innerHeight : element.clientHeight, (bottom - element.scrollTop) / 20, 1);
+  for (let top = element.scrollTop + step; top < bottom + step; top += step) {
+    element.scrollTo({ top, behavior: 'instant' });
+    await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+  }
+  return extent;
+}

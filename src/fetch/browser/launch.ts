@@ -1,0 +1,41 @@
+import type { Logger } from 'pino';
+import type { Browser } from 'playwright';
+import { messageOf } from '../../spider/errors.js';
+import { NoBrowser } from '../errors.js';
+import { findBrowser, INSTALL_HINT } from './executable.js';
+
+// A second --disable-features replaces Playwright's, so this one repeats its list. A test keeps the two in step.
+const PLAYWRIGHT_DISABLES = `AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose HttpsUpgrades
+  HttpsFirstBalancedModeAutoEnable LensOverlay MediaRouter PaintHolding SuppressFullscreenFromUnfocusedView
+  ThirdPartyStoragePartitioning AvoidCorsURLLoaderRestartOnRedirect TcpPortRandomizationWin OptimizationHints
+  NetworkTimeServiceQuerying AimEnabled PreconnectToSearch msForceBrowserSignIn
+  msEdgeUpdateLaunchServicesPreferredVersion`.split(/\s+/);
+
+const FLAGS = [
+  // RenderDocument builds a new frame for each navigation, which costs a reused tab a fifth of its speed.
+  `--disable-features=${[...PLAYWRIGHT_DISABLES, 'RenderDocument'].join(',')}`,
+  '--disable-gpu',
+  // Blocking through request interception would turn the HTTP cache off.
+  '--blink-settings=imagesEnabled=false',
+  '--disable-remote-fonts',
+  '--disable-background-networking',
+  '--disable-quic',
+];
+
+export async function launch(setting: string | undefined, log: Logger): Promise<Browser> {
+  const { chromium } = await import('playwright');
+  const executablePath = findBrowser(setting, chromium.executablePath());
+  // Signals are ours to handle: a worker first finishes its pages.
+  const options = { executablePath, args: FLAGS, handleSIGINT: false, handleSIGTERM: false, handleSIGHUP: false };
+  const start = (chromiumSandbox: boolean): Promise<Browser> => chromium.launch({ ...options, chromiumSandbox });
+  try {
+    if (process.getuid?.() === 0) return await start(false);
+    return await start(true).catch(async () => {
+      const browser = await start(false);
+      log.warn("Chromium's sandbox can't run on this machine, so pages are rendered without it");
+      return browser;
+    });
+  } catch (error) {
+    throw new NoBrowser(`${executablePath ?? 'the browser'} did not start (${messageOf(error)}); ${INSTALL_HINT}`);
+  }
+}

@@ -1,0 +1,65 @@
+import { createPool, type Pool } from 'generic-pool';
+import type { BrowserContext } from 'playwright';
+import { succeedsWithin } from '../deadline.js';
+import type { Chromium } from './chromium.js';
+import { Tab } from './tab.js';
+import { watchForTampering } from './tampering.js';
+
+const CLOSE_TAB_WITHIN_MS = 3000;
+
+/** One browser context, which holds one task's cookies and storage, and the tabs that it lends. */
+export class TabPool {
+  /** Whether the context may serve further requests. */
+  reusable = true;
+  lent = 0;
+  lastUsedAt = Date.now();
+  readonly #context: Promise<Pick<BrowserContext, 'newPage' | 'newCDPSession' | 'close'>>;
+  // generic-pool retries a factory that rejects for ever, so a failure is lent as a value.
+  readonly #tabs: Pool<Tab | Error>;
+
+  constructor(
+    readonly key: string,
+    private readonly chromium: Chromium,
+    maxTabs: number,
+  ) {
+    this.#context = chromium.browser.newContext({ acceptDownloads: false, serviceWorkers: 'block' }).then((context) =>
+      watchForTampering(context, () => {
+        this.reusable = false;
+      }),
+    );
+    this.#tabs = createPool<Tab | Error>(
+      {
+        create: () => this.#context.then(Tab.open).catch((error: Error) => error),
+        validate: async (tab) => tab instanceof Error || tab.reusable,
+        destroy: (tab) => this.#closeTab(tab),
+      },
+      { max: maxTabs, fifo: false, testOnBorrow: true },
+    );
+  }
+
+  get openTabs(): number {
+    return this.#tabs.size;
+  }
+
+  async acquire(): Promise<Tab> {
+    const tab = await this.#tabs.acquire();
+    if (!(tab instanceof Error)) return tab;
+    this.reusable = false;
+    await this.#tabs.destroy(tab);
+    throw tab;
+  }
+
+  release(tab: Tab, clean: boolean): Promise<void> {
+    return clean && tab.reusable ? this.#tabs.release(tab) : this.#tabs.destroy(tab);
+  }
+
+  /** Closes the context and its tabs. If that hangs, the whole process is killed. */
+  close(): Promise<void> {
+    return this.chromium.must(this.#context.then((context) => context.close()));
+  }
+
+  async #closeTab(tab: Tab | Error): Promise<void> {
+    if (tab instanceof Error || (await succeedsWithin(CLOSE_TAB_WITHIN_MS, tab.close()))) return;
+    this.reusable = false;
+  }
+}

@@ -1,0 +1,91 @@
+import type { BrowserContext, CDPSession, Page } from 'playwright';
+import { BrowserLost } from '../errors.js';
+import type { Navigation } from './navigation.js';
+import { watchForTampering } from './tampering.js';
+
+/** A reused tab grows by some megabytes a page, and replacing it this often costs no speed. */
+const MAX_USES = 25;
+const MAX_POPUPS = 4;
+
+/** A page that stays open between requests. */
+export class Tab {
+  /** Whether the tab may serve another request. */
+  reusable = true;
+  navigation: Navigation | undefined;
+  /** Aborts, with a BrowserLost, if the page's renderer dies. */
+  readonly crashed: AbortSignal;
+  /** Adds listeners without retiring the tab. Whoever does so removes them. */
+  readonly unwatched: Pick<Page, 'on'>;
+  readonly #popups: Page[] = [];
+  #uses = 0;
+  #patterns = '';
+
+  static async open(context: Pick<BrowserContext, 'newPage' | 'newCDPSession'>): Promise<Tab> {
+    const page = await context.newPage();
+    const cdp = await context.newCDPSession(page);
+    const [{ frameTree }] = await Promise.all([cdp.send('Page.getFrameTree'), cdp.send('Page.enable')]);
+    return new Tab(page, cdp, frameTree.frame.id);
+  }
+
+  private constructor(
+    readonly page: Page,
+    readonly cdp: CDPSession,
+    readonly frameId: string,
+  ) {
+    const life = new AbortController();
+    this.crashed = life.signal;
+    page.on('crash', () => {
+      this.retire();
+      life.abort(new BrowserLost('the tab crashed'));
+    });
+    page.on('popup', (popup) => this.#adopt(popup));
+    cdp.on('Fetch.requestPaused', (event) => this.navigation?.answer(event));
+    cdp.on('Page.frameRequestedNavigation', (event) => {
+      const here = event.frameId === frameId && event.disposition === 'currentTab';
+      if (here && event.url.startsWith('http')) this.navigation?.leave();
+    });
+    cdp.on('Page.frameNavigated', ({ frame }) => frame.id === frameId && this.navigation?.arrive());
+    cdp.on('Page.navigatedWithinDocument', (event) => event.frameId === frameId && this.navigation?.arrive());
+    this.unwatched = watchForTampering(page, () => this.retire());
+  }
+
+  retire(): void {
+    this.reusable = false;
+  }
+
+  /** Makes ready for a new request, whose documents `navigation` will see. */
+  async begin(navigation: Navigation): Promise<void> {
+    if (++this.#uses >= MAX_USES) this.retire();
+    this.navigation = navigation;
+    const patterns = JSON.stringify(navigation.patterns);
+    if (patterns !== this.#patterns) await this.cdp.send('Fetch.enable', { patterns: navigation.patterns });
+    this.#patterns = patterns;
+  }
+
+  /** Runs a function in the page. It is twice as fast as `page.evaluate`, which first injects a script. */
+  async call<Args extends unknown[], Result>(
+    script: (...args: Args) => Result,
+    ...args: Args
+  ): Promise<Awaited<Result>> {
+    const { result, exceptionDetails } = await this.cdp.send('Runtime.evaluate', {
+      expression: `(${script})(...${JSON.stringify(args)})`,
+      awaitPromise: true,
+      returnByValue: true,
+    });
+    if (exceptionDetails) throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
+    return result.value;
+  }
+
+  async close(): Promise<void> {
+    await this.page.close();
+    await Promise.all(this.#popups.map((popup) => popup.close()));
+  }
+
+  /** A popup lives until the request ends, since `interact` may want it. */
+  #adopt(popup: Page): void {
+    this.retire();
+    popup.on('popup', (next) => this.#adopt(next));
+    if (this.page.isClosed() || this.#popups.length >= MAX_POPUPS) popup.close().catch(() => {});
+    else this.#popups.push(popup);
+  }
+}

@@ -1,0 +1,17 @@
+import type { Step } from '../trip.js';
+
+/** Counts what goes over the network, under Scrapy's names. */
+export const stats: Step = async (request, next, { count }) => {
+  count('downloader/request_count');
+  count(`downloader/request_method_count/${request.method}`);
+  try {
+    const response = await next(request);
+    count('downloader/response_count');
+    count(`downloader/response_status_count/${response.status}`);
+    count('downloader/response_bytes', response.bytes().length);
+    return response;
+  } catch (error) {
+    count('downloader/exception_count');
+    throw error;
+  }
+};

@@ -1,0 +1,20 @@
+import { STATUS_CODES } from 'node:http';
+import { FailRequest } from '../../spider/errors.js';
+import { LastingFailure } from '../errors.js';
+import type { Step } from '../trip.js';
+
+const PASSING = new Set([408, 429, 500, 502, 503, 504, 522, 524]);
+
+export function isSuccess(status: number): boolean {
+  return status >= 200 && status < 300;
+}
+
+/** Only a successful response reaches the handler. A passing error is retried, and any other fails at once. */
+export const status: Step = async (request, next) => {
+  const response = await next(request);
+  const code = response.status;
+  if (isSuccess(code)) return response;
+  const message = `HTTP ${code} ${STATUS_CODES[code] ?? ''}`.trim();
+  if (PASSING.has(code)) throw new Error(message);
+  throw code >= 400 && code < 500 ? new LastingFailure(message) : new FailRequest(message);
+};

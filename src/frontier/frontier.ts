@@ -1,0 +1,156 @@
+import type { ItemOutbox, NewItem } from './item-outbox.js';
+import type { Notes } from './notes.js';
+
+/** The queue of the request that opens a run by reading the spider's start URLs. */
+export const START_QUEUE = '!start';
+/** Lost leases after which a request is given up. They count apart from its retries. */
+export const MAX_CRASHES = 4;
+
+/** What a task's frontier enforces. */
+export interface Rules {
+  order: 'priority' | 'fifo' | 'lifo';
+  /** Leases that one host may have at once. */
+  hostConcurrency: number;
+  /** Whether each run opens with a request in START_QUEUE. */
+  seeded: boolean;
+  maxDepth?: number;
+  maxPages?: number;
+}
+
+/** A request as the frontier sees it. Only the engine reads `data`. */
+export interface Entry {
+  id: string;
+  /** Its route. A queue whose name starts with "!" holds the engine's own jobs, which are not pages. */
+  queue: string;
+  host: string;
+  priority: number;
+  depth: number;
+  /** How long the page is remembered once it is done. */
+  filter: 'task' | 'run' | 'none';
+  /** Start and pushed requests are fetched whatever the task's filter holds. */
+  origin: 'link' | 'start' | 'push';
+  /** Every later run starts from it too. */
+  root?: boolean;
+  data: string;
+}
+
+export function isPage({ queue }: Pick<Entry, 'queue'>): boolean {
+  return !queue.startsWith('!');
+}
+
+/** The right to work on an entry, for as long as it is renewed. */
+export interface Lease extends Pick<Entry, 'id' | 'queue' | 'host' | 'depth' | 'data'> {
+  token: string;
+  run: number;
+  /** Failed attempts so far. */
+  attempts: number;
+  crashes: number;
+}
+
+export interface Claim {
+  queues: readonly string[];
+  limit: number;
+  leaseMs: number;
+}
+
+export interface Claimed {
+  leases: Lease[];
+  /** When a request that is waiting for its time will be ready. */
+  readyInMs?: number;
+}
+
+export type Stats = Record<string, number>;
+
+/** Input that could not become a request. It goes straight to the failed list. */
+export interface Reject {
+  id: string;
+  data: string;
+  error: string;
+}
+
+export interface Parcel {
+  entries?: Entry[];
+  items?: NewItem[];
+  rejects?: Reject[];
+}
+
+export type Verdict =
+  /** `landedOn` is the id of the page that a redirect led to. If that one is done already, the parcel is dropped. */
+  | ({ result: 'done'; landedOn?: string } & Parcel)
+  | { result: 'retry'; afterMs: number }
+  /** A `lasting` failure is not tried again by the next run. */
+  | { result: 'failed'; error: string; lasting?: boolean; detail?: string }
+  /** Its browser or process died: no attempt is spent. */
+  | { result: 'crashed'; error: string }
+  /** Handed back untouched. Its host's queue is left alone for `restMs`. */
+  | { result: 'released'; restMs?: number };
+
+export type Outcome = Verdict & { lease: Pick<Lease, 'id' | 'token'>; stats?: Stats };
+
+export interface Failure {
+  data: string;
+  /** Absent for a Reject. */
+  queue?: string;
+  error: string;
+  detail?: string;
+  attempts: number;
+  run: number;
+}
+
+export type State = 'waiting' | 'running' | 'paused' | 'finished' | 'failed' | 'cancelled';
+
+export interface Status {
+  state: State;
+  /** Why it is paused, or why its last run ended. */
+  reason?: string;
+  /** Whether the last run is over. A paused task may be either. */
+  ended: boolean;
+  run: number;
+  queued: number;
+  inFlight: number;
+  failed: number;
+  /** Requests that a limit left for a later run. */
+  cutOff: number;
+  /** What this run has done so far. */
+  progress: { pages: number; items: number; failures: number };
+  startedAt?: number;
+  finishedAt?: number;
+}
+
+export type Command =
+  | { action: 'start'; fresh?: boolean }
+  | { action: 'retry' | 'resume' | 'cancel' }
+  | { action: 'pause'; reason?: string }
+  | { action: 'abort'; reason: string };
+
+/** Numbers the batches of one sender, so that a batch which is sent twice is added once. */
+export interface Receipt {
+  sender: string;
+  /** Compared as text; each batch's is greater than the last. */
+  serial: string;
+}
+
+export type SkipListener = (data: string, reason: string) => void;
+
+/** The task was deleted. */
+export class TaskGone extends Error {}
+
+/** One task's queue, filters, leases, failed list and stats. Every call is atomic, and safe to repeat. */
+export interface Frontier {
+  readonly items: ItemOutbox;
+  readonly notes: Notes;
+  claim(claim: Claim): Promise<Claimed>;
+  /** Extends leases, and returns the tokens of those that were lost. */
+  renew(leases: readonly Lease[], leaseMs: number): Promise<string[]>;
+  /** Ends a lease and applies all its effects, or returns false and does nothing if the lease was lost. */
+  commit(outcome: Outcome): Promise<boolean>;
+  /** Adds start or pushed requests. A pushed one starts a run if none is going. False if the task is cancelled. */
+  add(parcel: Parcel, receipt?: Receipt): Promise<boolean>;
+  /** Does a bounded step of the upkeep, such as taking back expired leases. `more` asks for another at once. */
+  tend(): Promise<{ more: boolean; status: Status }>;
+  /** Returns false if the task's state does not allow it. */
+  control(command: Command): Promise<boolean>;
+  status(): Promise<Status>;
+  stats(): Promise<Stats>;
+  failures(): AsyncIterable<Failure>;
+}

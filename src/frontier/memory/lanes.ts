@@ -1,0 +1,72 @@
+import TinyQueue from 'tinyqueue';
+import type { Entry, Rules } from '../frontier.js';
+
+export interface Pending extends Entry {
+  sequence: number;
+  attempts: number;
+  crashes: number;
+}
+
+interface Lane {
+  host: string;
+  queue: string;
+  entries: TinyQueue<Pending>;
+  restsUntil: number;
+}
+
+/** The waiting requests, in one queue for each route and host. */
+export class Lanes {
+  readonly #lanes = new Map<string, Lane>();
+  readonly #busy = new Map<string, number>();
+
+  constructor(private readonly rules: Rules) {}
+
+  push(entry: Pending, restsUntil?: number): void {
+    const { host, queue } = entry;
+    let lane = this.#lanes.get(`${host} ${queue}`);
+    if (!lane) {
+      lane = {
+        host,
+        queue,
+        entries: new TinyQueue<Pending>([], (a, b) => this.#rank(a) - this.#rank(b)),
+        restsUntil: 0,
+      };
+      this.#lanes.set(`${host} ${queue}`, lane);
+    }
+    lane.entries.push(entry);
+    lane.restsUntil = restsUntil ?? lane.restsUntil;
+  }
+
+  /** Takes the best request among the lanes that are ready, and counts it against its host. */
+  take(wanted: (queue: string) => boolean, now: number): Pending | undefined {
+    let best: Lane | undefined;
+    for (const lane of this.#lanes.values()) {
+      if (lane.restsUntil > now || !wanted(lane.queue)) continue;
+      if ((this.#busy.get(lane.host) ?? 0) >= this.rules.hostConcurrency) continue;
+      if (!best || this.#rank(lane.entries.peek()) < this.#rank(best.entries.peek())) best = lane;
+    }
+    if (!best) return undefined;
+    this.#busy.set(best.host, (this.#busy.get(best.host) ?? 0) + 1);
+    if (best.entries.length === 1) this.#lanes.delete(`${best.host} ${best.queue}`);
+    return best.entries.pop();
+  }
+
+  free(host: string): void {
+    const busy = (this.#busy.get(host) ?? 0) - 1;
+    if (busy > 0) this.#busy.set(host, busy);
+    else this.#busy.delete(host);
+  }
+
+  /** When the next resting lane reopens. */
+  nextOpening(now: number): number {
+    let next = Number.POSITIVE_INFINITY;
+    for (const { restsUntil } of this.#lanes.values()) if (restsUntil > now) next = Math.min(next, restsUntil);
+    return next;
+  }
+
+  #rank(entry: Pending | undefined): number {
+    if (!entry) return Number.POSITIVE_INFINITY;
+    if (this.rules.order === 'priority') return entry.sequence - entry.priority * 2 ** 32;
+    return this.rules.order === 'fifo' ? entry.sequence : -entry.sequence;
+  }
+}

@@ -1,0 +1,144 @@
+import {
+  type Entry,
+  type Failure,
+  isPage,
+  type Parcel,
+  type Rules,
+  type SkipListener,
+  type Stats,
+} from '../frontier.js';
+import { initialState, type RunState } from '../run-state.js';
+import { Lanes, type Pending } from './lanes.js';
+import { MemoryItemOutbox } from './memory-item-outbox.js';
+import type { Table, Tables } from './tables.js';
+
+export interface StoredFailure extends Failure {
+  pass: number;
+  lasting?: boolean;
+  entry?: Entry;
+}
+
+/** What a task knows of each request, and so what may enter it. It is the model for `lua/include/admit.lua`. */
+export class Ledger {
+  readonly state: RunState;
+  readonly stats: Stats;
+  readonly lanes: Lanes;
+  readonly items: MemoryItemOutbox;
+  readonly pending: Table<Pending>;
+  readonly failed: Table<StoredFailure>;
+  readonly roots: Table<Entry>;
+  readonly tooDeep: Table<Entry>;
+  readonly filters: Record<'task' | 'run', Table<1>>;
+
+  constructor(
+    private readonly tables: Tables,
+    private readonly rules: Rules,
+    private readonly onSkip?: SkipListener,
+  ) {
+    this.state = { ...(tables.table<RunState>('task').get('state') ?? initialState()) };
+    this.stats = { ...tables.table<Stats>('task').get('stats') };
+    this.lanes = new Lanes(rules);
+    this.items = new MemoryItemOutbox(tables);
+    this.pending = tables.table('pending');
+    this.failed = tables.table('failed');
+    this.roots = tables.table('roots');
+    this.tooDeep = tables.table('too-deep');
+    this.filters = { task: tables.table('seen'), run: tables.table('seen-in-run') };
+    for (const entry of this.pending.rows.values()) this.lanes.push(entry);
+  }
+
+  /** Ends an atomic step. No lease outlives the process, so the state is saved as if there were none. */
+  save(leasedPages: number): void {
+    this.tables.table('task').set('state', { ...this.state, leased: 0, spent: this.state.spent - leasedPages });
+    this.tables.table('task').set('stats', this.stats);
+    this.tables.endStep();
+  }
+
+  count(stat: string, amount = 1): void {
+    this.stats[stat] = (this.stats[stat] ?? 0) + amount;
+  }
+
+  skip(entry: Entry, stat: string, reason: string): void {
+    this.count(stat);
+    this.onSkip?.(entry.data, reason);
+  }
+
+  open({ entries = [], items = [], rejects = [] }: Parcel): void {
+    for (const entry of entries) this.admit(entry);
+    for (const item of items) {
+      this.items.append({ ...item, run: this.state.run });
+      this.state.progress.items++;
+      this.count('item_scraped_count');
+    }
+    for (const { id, data, error } of rejects) {
+      this.recordFailure(id, { data, error, attempts: 0 });
+      if (this.state.phase === 'running') this.state.progress.failures++;
+    }
+  }
+
+  admit({ root, ...entry }: Entry): void {
+    if (root && (entry.origin === 'push' || !this.roots.has(entry.id))) {
+      this.roots.set(entry.id, { ...entry, origin: 'link' });
+    }
+    const refusal = this.#refusal(entry, root);
+    if (refusal) {
+      this.skip(entry, ...refusal);
+      return;
+    }
+    const again = entry.origin === 'push' && this.filters.run.has(entry.id);
+    this.tooDeep.delete(entry.id);
+    this.failed.delete(entry.id);
+    this.state.pending++;
+    if (isPage(entry)) this.count('scheduler/enqueued');
+    this.enqueue({ ...entry, filter: again ? 'none' : entry.filter, attempts: 0, crashes: 0, sequence: 0 });
+  }
+
+  enqueue(entry: Pending): void {
+    this.requeue({ ...entry, sequence: ++this.state.sequence });
+  }
+
+  /** Puts an entry back at the place that it had. */
+  requeue(entry: Pending, restsUntil?: number): void {
+    this.pending.set(entry.id, entry);
+    this.lanes.push(entry, restsUntil);
+  }
+
+  /** Enters a page in the filters, and returns false if it had been done before. */
+  firstVisit(entry: Entry, id: string): boolean {
+    if (entry.filter === 'none' && entry.origin !== 'start') return true;
+    const forced = entry.origin !== 'link';
+    const newToTask = entry.filter === 'task' && this.#remember('task', id);
+    const newToRun = (entry.filter === 'run' || forced || id !== entry.id) && this.#remember('run', id);
+    return entry.filter === 'task' && !forced ? newToTask : newToRun;
+  }
+
+  recordFailure(id: string, failure: Omit<StoredFailure, 'run' | 'pass'>): void {
+    this.failed.set(id, { ...failure, run: this.state.run, pass: this.state.pass });
+  }
+
+  isTooDeep({ depth }: Entry): boolean {
+    return depth > (this.rules.maxDepth ?? Number.POSITIVE_INFINITY);
+  }
+
+  #refusal(entry: Entry, root?: boolean): [stat: string, reason: string] | undefined {
+    if (this.pending.has(entry.id)) return ['dupefilter/filtered', 'already queued'];
+    const scope = entry.origin === 'link' ? entry.filter : 'run';
+    if (scope !== 'none' && this.filters[scope].has(entry.id)) {
+      if (entry.origin !== 'push') return ['dupefilter/filtered', 'already fetched'];
+      this.state.followUp ||= root;
+      if (root) return ['scheduler/held', 'held for the next run'];
+    }
+    if (entry.origin !== 'push' && this.failed.get(entry.id)?.pass === this.state.pass) {
+      return ['dupefilter/filtered', 'failed in this run'];
+    }
+    if (!this.isTooDeep(entry)) return undefined;
+    this.tooDeep.set(entry.id, entry);
+    return ['depth/filtered', 'deeper than maxDepth'];
+  }
+
+  #remember(scope: 'task' | 'run', id: string): boolean {
+    if (this.filters[scope].has(id)) return false;
+    this.filters[scope].set(id, 1);
+    return true;
+  }
+}

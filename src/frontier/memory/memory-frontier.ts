@@ -1,0 +1,202 @@
+import TinyQueue from 'tinyqueue';
+import {
+  type Claim,
+  type Claimed,
+  type Command,
+  type Failure,
+  type Frontier,
+  isPage,
+  type Lease,
+  MAX_CRASHES,
+  type Outcome,
+  type Parcel,
+  type Receipt,
+  type Rules,
+  type SkipListener,
+  type Stats,
+  type Status,
+  type Verdict,
+} from '../frontier.js';
+import type { ItemOutbox } from '../item-outbox.js';
+import { statusOf } from '../run-state.js';
+import type { Pending } from './lanes.js';
+import { Ledger } from './ledger.js';
+import { MemoryNotes } from './memory-notes.js';
+import { Runs } from './runs.js';
+import { Tables } from './tables.js';
+
+/** The frontier of `crawl-cluster run`. Given tables from a state folder, it carries on where they stopped. */
+export class MemoryFrontier implements Frontier {
+  readonly items: ItemOutbox;
+  readonly notes: MemoryNotes;
+  readonly #ledger: Ledger;
+  readonly #runs: Runs;
+  readonly #leases = new Map<string, { entry: Pending; expiresAt: number }>();
+  readonly #delayed = new TinyQueue<{ entry: Pending; due: number }>([], (a, b) => a.due - b.due);
+  readonly #receipts = new Map<string, string>();
+  #tokens = 0;
+
+  constructor(rules: Rules, tables = new Tables(), onSkip?: SkipListener) {
+    this.#ledger = new Ledger(tables, rules, onSkip);
+    this.#runs = new Runs(this.#ledger, rules);
+    this.items = this.#ledger.items;
+    this.notes = new MemoryNotes(tables);
+  }
+
+  async claim({ queues, limit, leaseMs }: Claim): Promise<Claimed> {
+    const { state, lanes } = this.#ledger;
+    const leases: Lease[] = [];
+    if (state.phase !== 'running' || state.paused !== undefined) return { leases };
+    const now = Date.now();
+    for (let next = this.#delayed.peek(); next && next.due <= now; next = this.#delayed.peek()) {
+      this.#delayed.pop();
+      this.#ledger.enqueue(next.entry);
+    }
+    const wanted = (queue: string): boolean => queues.includes(queue) && !(isPage({ queue }) && this.#runs.outOfPages);
+    while (leases.length < limit) {
+      const entry = lanes.take(wanted, now);
+      if (!entry) {
+        const readyAt = Math.min(this.#delayed.peek()?.due ?? Number.POSITIVE_INFINITY, lanes.nextOpening(now));
+        return Number.isFinite(readyAt) ? { leases, readyInMs: readyAt - now } : { leases };
+      }
+      leases.push(this.#lease(entry, now + leaseMs));
+    }
+    return { leases };
+  }
+
+  async renew(leases: readonly Lease[], leaseMs: number): Promise<string[]> {
+    return leases.flatMap(({ token }) => {
+      const held = this.#leases.get(token);
+      if (!held || this.#ledger.state.phase !== 'running') return token;
+      held.expiresAt = Date.now() + leaseMs;
+      return [];
+    });
+  }
+
+  async commit(outcome: Outcome): Promise<boolean> {
+    const held = this.#leases.get(outcome.lease.token);
+    if (!held || this.#ledger.state.phase !== 'running') return false;
+    for (const [stat, amount] of Object.entries(outcome.stats ?? {})) this.#ledger.count(stat, amount);
+    this.#endLease(outcome.lease.token, held.entry, outcome);
+    this.#endStep();
+    return true;
+  }
+
+  async add(parcel: Parcel, receipt?: Receipt): Promise<boolean> {
+    const { phase } = this.#ledger.state;
+    if (phase === 'cancelled') return false;
+    if (receipt && receipt.serial <= (this.#receipts.get(receipt.sender) ?? '')) return true;
+    if (receipt) this.#receipts.set(receipt.sender, receipt.serial);
+    const first = parcel.entries?.[0];
+    if (!first || phase === 'running') this.#ledger.open(parcel);
+    else if (first.origin === 'push') this.#runs.start(() => this.#ledger.open(parcel));
+    else return false;
+    this.#endStep();
+    return true;
+  }
+
+  async tend(): Promise<{ more: boolean; status: Status }> {
+    if (this.#ledger.state.phase === 'running') {
+      for (const [token, { entry, expiresAt }] of this.#leases) {
+        if (expiresAt > Date.now()) continue;
+        this.#endLease(token, entry, { result: 'crashed', error: 'its worker died or froze' });
+      }
+      this.#endStep();
+    }
+    return { more: false, status: await this.status() };
+  }
+
+  async control(command: Command): Promise<boolean> {
+    const allowed = this.#runs.control(command);
+    this.#endStep();
+    return allowed;
+  }
+
+  async status(): Promise<Status> {
+    const { state, failed, tooDeep } = this.#ledger;
+    return statusOf(state, { failed: failed.rows.size, tooDeep: tooDeep.rows.size });
+  }
+
+  async stats(): Promise<Stats> {
+    return { ...this.#ledger.stats };
+  }
+
+  async *failures(): AsyncIterable<Failure> {
+    for (const { data, queue, error, detail, attempts, run } of this.#ledger.failed.rows.values()) {
+      yield { data, queue, error, detail, attempts, run };
+    }
+  }
+
+  #lease(entry: Pending, expiresAt: number): Lease {
+    const { id, queue, host, depth, data, attempts, crashes } = entry;
+    const { state } = this.#ledger;
+    const token = String(this.#tokens++);
+    this.#leases.set(token, { entry, expiresAt });
+    state.leased++;
+    if (isPage(entry)) {
+      state.spent++;
+      this.#ledger.count('scheduler/dequeued');
+    }
+    return { id, token, run: state.run, queue, host, depth, data, attempts, crashes };
+  }
+
+  #endLease(token: string, entry: Pending, verdict: Verdict): void {
+    const ledger = this.#ledger;
+    this.#leases.delete(token);
+    ledger.lanes.free(entry.host);
+    ledger.state.leased--;
+    if (isPage(entry)) ledger.state.spent = Math.max(0, ledger.state.spent - 1);
+    switch (verdict.result) {
+      case 'done':
+        this.#done(entry, verdict);
+        break;
+      case 'failed':
+        this.#fail(entry, verdict);
+        break;
+      case 'retry': {
+        const retried = { ...entry, attempts: entry.attempts + 1 };
+        ledger.pending.set(entry.id, retried);
+        this.#delayed.push({ entry: retried, due: Date.now() + verdict.afterMs });
+        ledger.count('retry/count');
+        break;
+      }
+      case 'crashed':
+        ledger.count('scheduler/recovered');
+        if (entry.crashes + 1 < MAX_CRASHES) ledger.requeue({ ...entry, crashes: entry.crashes + 1 });
+        else this.#fail(entry, { error: `given up after ${MAX_CRASHES} crashes: ${verdict.error}` });
+        break;
+      case 'released':
+        if (isPage(entry)) ledger.count('scheduler/dequeued', -1);
+        ledger.requeue(entry, verdict.restMs === undefined ? undefined : Date.now() + verdict.restMs);
+    }
+  }
+
+  #done(entry: Pending, { landedOn = entry.id, ...parcel }: Parcel & { landedOn?: string }): void {
+    const ledger = this.#ledger;
+    this.#settle(entry);
+    if (isPage(entry)) ledger.state.progress.pages++;
+    const first = ledger.firstVisit(entry, entry.id);
+    if (landedOn === entry.id ? first : ledger.firstVisit(entry, landedOn)) ledger.open(parcel);
+    else ledger.skip(entry, 'dupefilter/filtered', 'the same page as one already fetched');
+  }
+
+  #fail(entry: Pending, { error, detail, lasting }: { error: string; detail?: string; lasting?: boolean }): void {
+    const { id, data, queue, attempts } = entry;
+    this.#settle(entry);
+    if (lasting) this.#ledger.roots.delete(id);
+    this.#ledger.recordFailure(id, { entry, data, queue, error, detail, lasting, attempts: attempts + 1 });
+    this.#ledger.state.progress.failures++;
+    this.#ledger.count('request_failed_count');
+  }
+
+  #settle(entry: Pending): void {
+    this.#ledger.pending.delete(entry.id);
+    this.#ledger.state.pending--;
+    if (isPage(entry)) this.#ledger.state.spent++;
+  }
+
+  #endStep(): void {
+    this.#runs.endIfIdle();
+    this.#ledger.save([...this.#leases.values()].filter(({ entry }) => isPage(entry)).length);
+  }
+}

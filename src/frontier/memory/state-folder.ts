@@ -1,0 +1,80 @@
+import { appendFileSync, closeSync, createReadStream, existsSync, openSync } from 'node:fs';
+import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { lock } from 'proper-lockfile';
+import { InputError } from '../../spider/errors.js';
+import { type Change, Tables } from './tables.js';
+
+const FORMAT = 1;
+
+interface Header {
+  format: number;
+  spider: string;
+}
+
+export interface StateFolder {
+  tables: Tables;
+  close(): Promise<void>;
+}
+
+/**
+ * Keeps tables in `journal.jsonl`: a header, then one line for each atomic step. A line that a crash cut short
+ * is a step that never happened. Opening the folder rewrites the journal without its history.
+ */
+export async function openStateFolder(folder: string, spider: string): Promise<StateFolder> {
+  await mkdir(folder, { recursive: true });
+  const path = join(folder, 'journal.jsonl');
+  // The lock of a process that was killed goes stale, which the retries wait for.
+  const retries = { retries: 18, factor: 1, minTimeout: 250 };
+  const unlock = await lock(path, { realpath: false, stale: 3000, retries }).catch((error) => {
+    if (error.code !== 'ELOCKED') throw error;
+    throw new InputError(`another run is using ${folder}; wait for it, or give another --state folder`);
+  });
+  const header: Header = { format: FORMAT, spider };
+  const tables = new Tables((step) => appendFileSync(journal, `${JSON.stringify(step)}\n`));
+  if (existsSync(path)) await replay(path, header, tables);
+  await writeFile(`${path}.new`, compacted(header, tables), { flush: true, mode: 0o600 });
+  await rename(`${path}.new`, path);
+  const journal = openSync(path, 'a');
+  return {
+    tables,
+    async close() {
+      closeSync(journal);
+      await unlock();
+    },
+  };
+}
+
+async function replay(path: string, expected: Header, tables: Tables): Promise<void> {
+  let number = 0;
+  let broken: number | undefined;
+  for await (const line of createInterface({ input: createReadStream(path) })) {
+    if (broken) throw new InputError(`line ${broken} of ${path} is damaged; restore the folder, or use a new one`);
+    number++;
+    let step: Header | Change[];
+    try {
+      step = JSON.parse(line);
+    } catch {
+      broken = number;
+      continue;
+    }
+    if (Array.isArray(step)) for (const change of step) tables.restore(change);
+    else if (step.format > expected.format) {
+      throw new InputError(`${path} is in format ${step.format}, newer than this version reads; upgrade crawl-cluster`);
+    } else if (step.spider !== expected.spider) {
+      throw new InputError(`${path} belongs to spider "${step.spider}"; give each spider its own --state folder`);
+    }
+  }
+}
+
+function* compacted(header: Header, tables: Tables): Iterable<string> {
+  let chunk = `${JSON.stringify(header)}\n`;
+  for (const change of tables.snapshot()) {
+    chunk += `${JSON.stringify([change])}\n`;
+    if (chunk.length < 2 ** 20) continue;
+    yield chunk;
+    chunk = '';
+  }
+  yield chunk;
+}

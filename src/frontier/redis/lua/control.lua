@@ -1,0 +1,47 @@
+--#include runs
+-- Carries out a user's command.
+-- input   { action, token, fresh?, reason? }
+-- result  false if the task's state does not allow it
+if state.lastCommand == input.token then return reply(true) end
+if state.phase == 'cancelled' then return reply(input.action == 'cancel') end
+
+local actions = {}
+
+function actions.start()
+  if state.phase == 'running' then return false end
+  if not rules.seeded and state.run == 0 then return false end
+  if input.fresh then
+    discard_filter('task')
+    state.era = state.era + 1
+  end
+  start_run()
+end
+
+function actions.retry()
+  if state.run == 0 then return false end
+  -- What is retried has been counted once already.
+  state.spent = math.max(0, state.spent - state.progress.failures)
+  state.progress.failures = 0
+  local tables = state.sweep and { 'roots', 'failed', 'too-deep' } or { 'failed' }
+  begin_pass(tables, true)
+end
+
+function actions.pause() state.paused = input.reason or 'paused' end
+
+function actions.resume()
+  state.paused = nil
+  wake()
+end
+
+function actions.cancel()
+  state.paused = nil
+  end_run('cancelled', 'cancelled')
+end
+
+function actions.abort() end_run('failed', input.reason) end
+
+if actions[input.action]() == false then return reply(false) end
+state.lastCommand = input.token
+sweep()
+end_run_if_idle()
+return reply(true)

@@ -1,0 +1,72 @@
+--#include filter
+--#include lanes
+-- Decides what enters a task.
+--   failed     id -> JSON of the cause and the whole entry
+--   roots      id -> entry that every run starts from
+--   too-deep   id -> entry past maxDepth, kept in case the limit is raised
+--   items      the stream of committed items
+
+local function skip(entry, stat, reason)
+  count(stat)
+  if input.explain then skipped[#skipped + 1] = { entry.data, reason } end
+end
+
+local function record_failure(id, failure)
+  failure.run, failure.pass = state.run, state.pass
+  redis.call('HSET', key('failed'), id, cjson.encode(failure))
+end
+
+local function accept(entry)
+  entry.attempts, entry.crashes = 0, 0
+  state.pending = state.pending + 1
+  if is_page(entry) then count('scheduler/enqueued') end
+  enqueue(entry)
+end
+
+local function admit(entry)
+  if entry.root then
+    -- Later runs meet it as they would meet a link.
+    local root = setmetatable({ origin = 'link' }, { __index = entry })
+    redis.call(entry.origin == 'push' and 'HSET' or 'HSETNX', key('roots'), entry.id, pack(root))
+  end
+  if redis.call('HEXISTS', key('pending'), entry.id) == 1 then
+    return skip(entry, 'dupefilter/filtered', 'already queued')
+  end
+  local scope = entry.origin == 'link' and entry.filter or 'run'
+  if scope ~= 'none' and seen(scope, entry.id) then
+    if entry.origin ~= 'push' then return skip(entry, 'dupefilter/filtered', 'already fetched') end
+    if entry.root then
+      state.followUp = true
+      return skip(entry, 'scheduler/held', 'held for the next run')
+    end
+    entry.filter = 'none'
+  end
+  local failure = redis.call('HGET', key('failed'), entry.id)
+  if failure and entry.origin ~= 'push' and cjson.decode(failure).pass == state.pass then
+    return skip(entry, 'dupefilter/filtered', 'failed in this run')
+  end
+  if rules.maxDepth then
+    if entry.depth > rules.maxDepth then
+      redis.call('HSET', key('too-deep'), entry.id, pack(entry))
+      return skip(entry, 'depth/filtered', 'deeper than maxDepth')
+    end
+    redis.call('HDEL', key('too-deep'), entry.id)
+  end
+  if failure then redis.call('HDEL', key('failed'), entry.id) end
+  accept(entry)
+end
+
+local function store_item(item)
+  redis.call('XADD', key('items'), '*', 'id', item.id, 'run', state.run, 'type', item.type, 'json', item.json)
+  state.progress.items = state.progress.items + 1
+  count('item_scraped_count')
+end
+
+local function open_parcel(parcel)
+  for _, entry in ipairs(parcel.entries or {}) do admit(entry) end
+  for _, item in ipairs(parcel.items or {}) do store_item(item) end
+  for _, reject in ipairs(parcel.rejects or {}) do
+    record_failure(reject.id, { data = reject.data, error = reject.error, attempts = 0 })
+    if state.phase == 'running' then state.progress.failures = state.progress.failures + 1 end
+  end
+end

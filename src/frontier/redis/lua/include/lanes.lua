@@ -1,0 +1,72 @@
+--#include task
+-- A lane is the queue of one route on one host.
+--   pending         id -> packed entry, from when a request is found until it is done or failed
+--   lane:<lane>     ids by rank
+--   ready:<queue>   hosts by the rank of their lane's first id
+--   resting         lanes by the time at which they reopen
+--   busy            host -> leases
+--   full:<host>     queues whose lane waits for one of the host's leases to end
+--   delayed         ids by the time of their retry
+
+-- One line of fields, then the data. Half the size of JSON, and there is one for each queued request.
+local function pack(entry)
+  return table.concat({
+    entry.sequence or 0, entry.priority, entry.depth, entry.filter, entry.origin,
+    entry.attempts or 0, entry.crashes or 0, entry.host, entry.queue,
+  }, ' ') .. '\n' .. entry.data
+end
+
+local function unpack_entry(id, packed)
+  local sequence, priority, depth, filter, origin, attempts, crashes, host, queue, data =
+    packed:match('^(%S+) (%S+) (%S+) (%S+) (%S+) (%S+) (%S+) (%S*) ([^\n]+)\n(.*)$')
+  return {
+    id = id, sequence = tonumber(sequence), priority = tonumber(priority), depth = tonumber(depth),
+    filter = filter, origin = origin, attempts = tonumber(attempts), crashes = tonumber(crashes),
+    host = host, queue = queue, data = data,
+  }
+end
+
+local function load_entry(id) return unpack_entry(id, redis.call('HGET', key('pending'), id)) end
+
+local function save_entry(entry) redis.call('HSET', key('pending'), entry.id, pack(entry)) end
+
+local function is_page(entry) return entry.queue:sub(1, 1) ~= '!' end
+
+local function lane_of(host, queue) return host .. ' ' .. queue end
+
+local function rank(entry)
+  if rules.order == 'fifo' then return entry.sequence end
+  if rules.order == 'lifo' then return -entry.sequence end
+  return entry.sequence - entry.priority * 2 ^ 32
+end
+
+-- Puts an entry back at the place that it had.
+local function requeue(entry)
+  save_entry(entry)
+  redis.call('ZADD', key('lane:' .. lane_of(entry.host, entry.queue)), rank(entry), entry.id)
+  redis.call('ZADD', key('ready:' .. entry.queue), 'LT', rank(entry), entry.host)
+  wake()
+end
+
+local function enqueue(entry)
+  state.sequence = state.sequence + 1
+  entry.sequence = state.sequence
+  requeue(entry)
+end
+
+-- Makes the ready set agree with a lane's first entry.
+local function reopen(host, queue)
+  local first = redis.call('ZRANGE', key('lane:' .. lane_of(host, queue)), 0, 0, 'WITHSCORES')
+  if first[1] then
+    redis.call('ZADD', key('ready:' .. queue), first[2], host)
+  else
+    redis.call('ZREM', key('ready:' .. queue), host)
+  end
+end
+
+-- Removes and returns up to `limit` members of a sorted set whose time has come.
+local function take_due(name, limit)
+  local due = redis.call('ZRANGEBYSCORE', key(name), '-inf', now, 'LIMIT', 0, limit)
+  if due[1] then redis.call('ZREM', key(name), unpack(due)) end
+  return due
+end

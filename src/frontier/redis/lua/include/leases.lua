@@ -1,0 +1,42 @@
+--#include admit
+-- The ways in which a lease ends.
+--   leases   "<id> <token>" by the time at which it expires
+local MAX_CRASHES = 4
+
+local function lease_name(lease) return lease.id .. ' ' .. lease.token end
+
+-- Frees the place that a lease took, and returns its entry.
+local function end_lease(id)
+  local entry = load_entry(id)
+  state.leased = state.leased - 1
+  if is_page(entry) then state.spent = math.max(0, state.spent - 1) end
+  if redis.call('HINCRBY', key('busy'), entry.host, -1) == 0 then redis.call('HDEL', key('busy'), entry.host) end
+  for _, queue in ipairs(redis.call('SPOP', key('full:' .. entry.host), 1000)) do
+    reopen(entry.host, queue)
+    wake()
+  end
+  return entry
+end
+
+local function settle(entry)
+  redis.call('HDEL', key('pending'), entry.id)
+  state.pending = state.pending - 1
+  if is_page(entry) then state.spent = state.spent + 1 end
+end
+
+local function fail(entry, cause)
+  settle(entry)
+  if cause.lasting then redis.call('HDEL', key('roots'), entry.id) end
+  record_failure(entry.id, {
+    entry = pack(entry), error = cause.error, detail = cause.detail, lasting = cause.lasting, attempts = entry.attempts + 1,
+  })
+  state.progress.failures = state.progress.failures + 1
+  count('request_failed_count')
+end
+
+local function crash(entry, cause)
+  entry.crashes = entry.crashes + 1
+  count('scheduler/recovered')
+  if entry.crashes < MAX_CRASHES then return requeue(entry) end
+  fail(entry, { error = 'given up after ' .. MAX_CRASHES .. ' crashes: ' .. cause })
+end

@@ -1,0 +1,66 @@
+--#include admit
+-- Starts and ends runs. A run begins with a sweep, which queues what earlier runs left, a batch at a time.
+--   outbox   the stream of parcels that were committed but are still to be opened
+local SWEEP_BATCH = 200
+
+local function sweep_entry(table_name, id, value)
+  if table_name == 'roots' or table_name == 'too-deep' then
+    local entry = unpack_entry(id, value)
+    if rules.maxDepth and entry.depth > rules.maxDepth then return end
+    redis.call('HDEL', key('too-deep'), id)
+    return admit(entry)
+  end
+  local failure = cjson.decode(value)
+  if not failure.entry or failure.pass == state.pass or (failure.lasting and not state.sweep.lasting) then return end
+  redis.call('HDEL', key('failed'), id)
+  admit(unpack_entry(id, failure.entry))
+end
+
+local function sweep()
+  local swept = 0
+  while state.sweep and swept < SWEEP_BATCH do
+    local progress = state.sweep
+    local table_name = progress.tables[1]
+    local page = redis.call('HSCAN', key(table_name), progress.cursor, 'COUNT', SWEEP_BATCH)
+    for i = 1, #page[2], 2 do sweep_entry(table_name, page[2][i], page[2][i + 1]) end
+    swept, progress.cursor = swept + #page[2] / 2 + 1, page[1]
+    if progress.cursor == '0' then table.remove(progress.tables, 1) end
+    if not progress.tables[1] then state.sweep = nil end
+  end
+end
+
+local function begin_pass(tables, lasting)
+  state.phase, state.reason, state.finishedAt = 'running', nil, nil
+  state.pass = state.pass + 1
+  state.sweep = { tables = tables, cursor = '0', lasting = lasting }
+  wake()
+end
+
+local function start_run()
+  discard_filter('run')
+  state.run, state.startedAt, state.followUp, state.spent = state.run + 1, now, nil, 0
+  state.progress = { pages = 0, items = 0, failures = 0 }
+  if state.pending == 0 then state.sequence = 0 end
+  begin_pass({ 'roots', 'failed', 'too-deep' })
+  if rules.seeded then
+    admit({ id = 'start', queue = '!start', host = '', priority = 0, depth = 0, filter = 'none', origin = 'link', data = '{}' })
+  end
+end
+
+local function end_run(phase, reason)
+  state.phase, state.reason, state.finishedAt, state.sweep = phase, reason, now, nil
+end
+
+local function out_of_pages() return rules.maxPages and state.spent >= rules.maxPages end
+
+local function end_run_if_idle()
+  if state.phase ~= 'running' or state.leased > 0 or state.sweep then return end
+  if state.pending > 0 and not out_of_pages() then return end
+  if redis.call('XLEN', key('outbox')) > 0 then return end
+  if state.followUp then
+    start_run()
+    return sweep()
+  end
+  if state.progress.pages == 0 and state.progress.failures > 0 then return end_run('failed', 'every page failed') end
+  end_run('finished', state.pending > 0 and 'closespider_pagecount' or 'finished')
+end

@@ -1,0 +1,36 @@
+-- Opens one partition of a task, and ends the script if the task was deleted.
+--
+-- KEYS[1]  the partition's state, as JSON. Its other keys share that prefix, and so its Cluster slot.
+-- KEYS[2]  a key that never exists. With it, Cluster refuses the whole script while the slot migrates,
+--          where it would otherwise stop the script half-way at the first key that has moved.
+-- ARGV[1]  the script's input, as JSON.
+local stored = redis.call('GET', KEYS[1])
+if not stored then return false end
+
+local prefix = KEYS[1]:sub(1, -#'state' - 1)
+local input = cjson.decode(ARGV[1])
+local state = cjson.decode(stored)
+local rules = state.rules
+local unchanged = cjson.encode(state)
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local counted, skipped = {}, {}
+
+local function key(name) return prefix .. name end
+
+local function count(stat, amount) counted[stat] = (counted[stat] or 0) + (amount or 1) end
+
+-- Tells idle workers to look again, once for each time that one of them found nothing.
+local function wake()
+  if not state.hungry then return end
+  state.hungry = nil
+  redis.pcall('PUBLISH', 'cc:wake', state.task)
+end
+
+-- Every script ends here.
+local function reply(result)
+  for stat, amount in pairs(counted) do redis.call('HINCRBY', key('stats'), stat, amount) end
+  local encoded = cjson.encode(state)
+  if encoded ~= unchanged then redis.call('SET', KEYS[1], encoded) end
+  return cjson.encode({ result = result, skipped = skipped[1] and skipped })
+end

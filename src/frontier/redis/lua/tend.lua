@@ -1,0 +1,39 @@
+--#include runs
+--#include leases
+-- Does one bounded step of each kind of upkeep.
+-- result  { more, state, failed, tooDeep }
+local BATCH = 200
+
+local function take_back_expired()
+  local expired = take_due('leases', BATCH)
+  for _, name in ipairs(expired) do crash(end_lease(name:match('^%S+')), 'its worker died or froze') end
+  return #expired == BATCH
+end
+
+local function open_next_parcel()
+  local message = redis.call('XRANGE', key('outbox'), '-', '+', 'COUNT', 1)[1]
+  if not message then return false end
+  open_parcel(cjson.decode(message[2][2]))
+  redis.call('XDEL', key('outbox'), message[1])
+  return true
+end
+
+local function empty_trash()
+  local name = redis.call('HKEYS', key('trash'))[1]
+  if not name then return false end
+  local left = redis.call('HINCRBY', key('trash'), name, -BATCH)
+  for index = math.max(0, left), left + BATCH - 1 do redis.call('UNLINK', key(name .. ':' .. index)) end
+  if left <= 0 then redis.call('HDEL', key('trash'), name) end
+  return true
+end
+
+local more = open_next_parcel()
+if state.phase == 'running' then
+  more = take_back_expired() or more
+  sweep()
+  end_run_if_idle()
+end
+more = empty_trash() or more or state.sweep ~= nil
+return reply({
+  more = more, state = state, failed = redis.call('HLEN', key('failed')), tooDeep = redis.call('HLEN', key('too-deep')),
+})

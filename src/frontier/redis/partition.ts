@@ -1,0 +1,62 @@
+import { type SkipListener, TaskGone } from '../frontier.js';
+import { type RedisClient, Scripts } from './scripts.js';
+
+type ScriptName = 'add' | 'claim' | 'commit' | 'control' | 'note' | 'renew' | 'status' | 'tend';
+
+const scripts = new Scripts<ScriptName>(new URL('lua/', import.meta.url), 'frontier');
+
+/** Where a task lives in Redis. It is fixed when the task is submitted. */
+export interface Address {
+  task: number;
+  /** The hash tag of its keys, less the partition number. */
+  tag: string;
+}
+
+/** The keys of a task that share one Cluster slot, and the scripts that change them. */
+export class Partition {
+  readonly #prefix: string;
+
+  constructor(
+    readonly redis: RedisClient,
+    private readonly address: Address,
+    index: number,
+    private readonly onSkip?: SkipListener,
+  ) {
+    this.#prefix = `cc:{${address.tag}.${index}}:${address.task}:`;
+  }
+
+  key(name: string): string {
+    return this.#prefix + name;
+  }
+
+  async run<Result>(script: ScriptName, input: object, ...rest: string[]): Promise<Result> {
+    const json = luaJson(this.onSkip ? { ...input, explain: true } : input);
+    const reply = await scripts.run(this.redis, script, [this.key('state'), this.key('absent')], json, ...rest);
+    if (typeof reply !== 'string') throw new TaskGone(`task ${this.address.task} was deleted`);
+    const { result, skipped = [] }: { result: Result; skipped?: [string, string][] } = JSON.parse(reply);
+    for (const [data, reason] of skipped) this.onSkip?.(data, reason);
+    return result;
+  }
+
+  /** Deletes every key, a batch at a time. The state goes first, which stops all scripts. */
+  async destroy(): Promise<void> {
+    await this.redis.unlink(this.key('state'));
+    for (const node of 'nodes' in this.redis ? this.redis.nodes('master') : [this.redis]) {
+      for await (const keys of node.scanStream({ match: `${this.#prefix}*`, count: 1000 })) {
+        if (keys.length) await this.redis.unlink(keys);
+      }
+    }
+  }
+}
+
+/** Lua's JSON decoder refuses half of a surrogate pair, which scraped text may well hold. */
+export function luaJson(value: object): string {
+  const json = JSON.stringify(value);
+  if (!json.includes('\\ud')) return json;
+  return JSON.stringify(value, (_, member) => (typeof member === 'string' ? Buffer.from(member).toString() : member));
+}
+
+/** Lua encodes an empty list as an object. */
+export function listOf<Member>(encoded: Member[] | Record<string, never>): Member[] {
+  return Array.isArray(encoded) ? encoded : [];
+}

@@ -1,0 +1,29 @@
+import { readFileSync } from 'node:fs';
+import type { Cluster, Redis } from 'ioredis';
+
+export type RedisClient = Redis | Cluster;
+
+type DefinedCommand = (keyCount: number, keysAndArguments: (string | number)[]) => Promise<unknown>;
+
+/** The .lua files of one folder. A line `--#include name` stands for include/name.lua, once for each script. */
+export class Scripts<Name extends string> {
+  constructor(
+    private readonly folder: URL,
+    private readonly family: string,
+  ) {}
+
+  run(redis: RedisClient, name: Name, keys: string[], ...args: (string | number)[]): Promise<unknown> {
+    const command = `${this.family}:${name}`;
+    const commands = redis as unknown as Record<string, DefinedCommand>;
+    if (!commands[command]) redis.defineCommand(command, { lua: this.#source(name, new Set()) });
+    return (commands[command] as DefinedCommand).call(redis, keys.length, [...keys, ...args]);
+  }
+
+  #source(file: string, included: Set<string>): string {
+    if (included.has(file)) return '';
+    included.add(file);
+    return readFileSync(new URL(`${file}.lua`, this.folder), 'utf8').replace(/^--#include (\S+)/gm, (_, name) =>
+      this.#source(`include/${name}`, included),
+    );
+  }
+}

@@ -1,0 +1,48 @@
+import type { State, Status } from './frontier.js';
+
+/** A task's own record. Both frontiers keep it in this shape. */
+export interface RunState {
+  phase: Exclude<State, 'paused'>;
+  /** Why it is paused; absent when it is not. */
+  paused?: string;
+  reason?: string;
+  run: number;
+  /** Counts runs and `retry` commands. A request that failed in this pass is not queued again by a link. */
+  pass: number;
+  /** Counts fresh starts, and names the task's filter. */
+  era: number;
+  /** Orders requests of equal priority. */
+  sequence: number;
+  /** Requests that are queued, delayed or leased. */
+  pending: number;
+  leased: number;
+  /** Pages that count against `maxPages`: those leased, done or failed in this run. */
+  spent: number;
+  progress: Status['progress'];
+  /** A pushed list page is waiting for the next run. */
+  followUp?: boolean;
+  startedAt?: number;
+  finishedAt?: number;
+}
+
+export function initialState(): RunState {
+  const progress = { pages: 0, items: 0, failures: 0 };
+  return { phase: 'waiting', run: 0, pass: 0, era: 0, sequence: 0, pending: 0, leased: 0, spent: 0, progress };
+}
+
+export function statusOf(state: RunState, counts: { failed: number; tooDeep: number }): Status {
+  const running = state.phase === 'running';
+  return {
+    state: state.paused === undefined ? state.phase : 'paused',
+    reason: state.paused ?? state.reason,
+    ended: !running && state.phase !== 'waiting',
+    run: state.run,
+    queued: running ? state.pending - state.leased : 0,
+    inFlight: running ? state.leased : 0,
+    failed: counts.failed,
+    cutOff: counts.tooDeep + (running ? 0 : state.pending),
+    progress: { ...state.progress },
+    startedAt: state.startedAt,
+    finishedAt: state.finishedAt,
+  };
+}

@@ -1,0 +1,77 @@
+import { createHash } from 'node:crypto';
+import { existsSync, statSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
+import { basename, dirname, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { BuildFailure, Plugin } from 'esbuild';
+import { InputError } from './errors.js';
+
+const MAX_BUNDLE_BYTES = 16 * 2 ** 20;
+
+/** A spider with all that it imports. `code` is the body of an async function of `__host`; see `loadSpider`. */
+export interface Bundle {
+  hash: string;
+  code: string;
+  sourceMap: string;
+}
+
+export function hashOf({ code, sourceMap }: Omit<Bundle, 'hash'>): string {
+  return createHash('sha256').update(code).update('\0').update(sourceMap).digest('hex');
+}
+
+/** Leaves Node's modules, Playwright and this package out of the bundle: the process that loads it supplies them. */
+const hostModules: Plugin = {
+  name: 'host-modules',
+  setup(build) {
+    build.onResolve({ filter: /^[^./]/ }, ({ path }) =>
+      isBuiltin(path) || path === 'crawl-cluster' || path === 'playwright' ? { path, namespace: 'host' } : undefined,
+    );
+    build.onLoad({ filter: /^/, namespace: 'host' }, ({ path }) => ({
+      contents: `module.exports = __host.require(${JSON.stringify(path)})`,
+    }));
+  },
+};
+
+export async function bundleSpider(file: string): Promise<Bundle> {
+  const path = resolve(file);
+  if (!existsSync(path) || !statSync(path).isFile()) throw new InputError(`there is no spider file at ${path}`);
+  refuseIfLarge(file, statSync(path).size);
+  const { build } = await import('esbuild');
+  const { outputFiles } = await build({
+    // ES module output allows top-level await, and this entry leaves it with no import or export statement.
+    stdin: {
+      contents: `import * as file from ${JSON.stringify(`./${basename(path)}`)}; __host.exported = file.default;`,
+      resolveDir: dirname(path),
+    },
+    absWorkingDir: dirname(path),
+    outfile: 'spider.js',
+    bundle: true,
+    write: false,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    sourcemap: 'external',
+    sourcesContent: false,
+    logLevel: 'silent',
+    define: {
+      'import.meta.url': JSON.stringify(pathToFileURL(path)),
+      'import.meta.dirname': JSON.stringify(dirname(path)),
+      __dirname: JSON.stringify(dirname(path)),
+    },
+    plugins: [hostModules],
+  }).catch(({ errors: [first] }: BuildFailure) => {
+    const at = first?.location;
+    throw new InputError(`${at ? `${at.file}:${at.line}:${at.column + 1}` : file}: ${first?.text}`);
+  });
+  const output = (suffix: string): string => outputFiles.find((made) => made.path.endsWith(suffix))?.text ?? '';
+  const parts = { code: output('.js'), sourceMap: output('.map') };
+  refuseIfLarge(file, Buffer.byteLength(parts.code));
+  return { hash: hashOf(parts), ...parts };
+}
+
+function refuseIfLarge(file: string, bytes: number): void {
+  if (bytes <= MAX_BUNDLE_BYTES) return;
+  throw new InputError(
+    `${file} is past the bundle size limit of ${MAX_BUNDLE_BYTES / 2 ** 20} MB; import less, or push large URL lists through Redis`,
+  );
+}

@@ -1,0 +1,58 @@
+import type { Cheerio, CheerioAPI } from 'cheerio';
+import type { Element } from 'domhandler';
+import type { Logger } from 'pino';
+import type { Page } from 'playwright';
+import type { XPath } from './dom/xpath.js';
+import type { Request, RequestOptions, Target } from './request.js';
+import type { Response } from './response.js';
+
+/** The task's `--param` values. */
+export type Params = Readonly<Record<string, string>>;
+
+export type Item = Record<string, unknown>;
+
+/** A link that `follow` found. */
+export interface Link {
+  url: string;
+  text: string;
+  element: Cheerio<Element>;
+}
+
+/** What a handler works with. Whatever it emits or enqueues takes effect only if it succeeds. */
+export interface Context {
+  request: Request;
+  response: Response;
+  /** Cheerio over the body or the rendered DOM, parsed on first use. */
+  $: CheerioAPI;
+  xpath: XPath;
+  params: Params;
+  emit(item: object, options?: { type?: string }): void;
+  /** Enqueues the links that `selector` finds, within the task's scope. */
+  follow(selector: string, options?: RequestOptions | ((link: Link) => RequestOptions | undefined)): void;
+  /** Enqueues URLs, absolute or relative to the page. They may be off-site unless `allowedDomains` is set. */
+  enqueue(targets: Target | readonly Target[], options?: RequestOptions): void;
+  log: Logger;
+  /** Aborts when the request times out or the worker hands it back. */
+  signal: AbortSignal;
+}
+
+export interface BrowserContext extends Context {
+  page: Page;
+}
+
+export interface ScrollOptions {
+  /** 50 unless given, so that an endless feed ends. */
+  maxScrolls?: number;
+  /** The selector of the element that scrolls, when that is not the page. */
+  container?: string;
+  /** Called after each scroll, from 1. Return `false` to stop. */
+  onStep?(step: number): unknown;
+}
+
+export interface Interaction {
+  page: Page;
+  request: Request;
+  params: Params;
+  /** Scrolls until nothing more loads, `maxScrolls` is reached or the request's time is nearly up. */
+  scrollToEnd(options?: ScrollOptions): Promise<void>;
+}

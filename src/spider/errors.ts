@@ -1,0 +1,31 @@
+/** Thrown by a handler or middleware: try this request again, after `afterMs` or the usual back-off. */
+export class RetryRequest extends Error {
+  override readonly name: string = 'RetryRequest';
+  readonly afterMs: number | undefined;
+
+  constructor(options: { afterMs?: number; message?: string } = {}) {
+    super(options.message ?? 'the spider asked for a retry');
+    this.afterMs = options.afterMs;
+  }
+}
+
+/** Thrown by a handler or middleware: put this request in the failed list now, with no retry. */
+export class FailRequest extends Error {
+  override readonly name: string = 'FailRequest';
+
+  constructor(message = 'the spider gave this request up') {
+    super(message);
+  }
+}
+
+/** Something the user supplied is wrong. The message names the cause and the fix, so no stack is shown. */
+export class InputError extends Error {
+  override readonly name: string = 'InputError';
+}
+
+/** The message of anything that can be thrown, on one line. */
+export function messageOf(error: unknown): string {
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  const text = error instanceof Error ? error.message || error.name : String(error);
+  return text.trim().split('\n')[0] ?? '';
+}

@@ -1,0 +1,46 @@
+import { createRequire, SourceMap } from 'node:module';
+import { compileFunction } from 'node:vm';
+import type { Bundle } from './bundle.js';
+import type { Params } from './context.js';
+import { InputError, messageOf } from './errors.js';
+import { Spider } from './spider.js';
+
+const nodeRequire = createRequire(import.meta.url);
+
+/**
+ * Runs a bundle and checks the spider that it exports. `api` is what its `import 'crawl-cluster'` gives.
+ * The code is compiled as a function, not imported, so that each task has its own module state and the
+ * code is collected along with the task.
+ */
+export async function loadSpider(bundle: Bundle, params: Params, api: object): Promise<Spider> {
+  const filename = `spider-${bundle.hash.slice(0, 12)}.js`;
+  const trace = tracer(filename, bundle.sourceMap);
+  const host = {
+    exported: undefined as unknown,
+    require: (name: string): unknown => (name === 'crawl-cluster' ? api : nodeRequire(name)),
+  };
+  try {
+    const body = `'use strict'; return (async () => {\n${bundle.code}\n})()`;
+    await compileFunction(body, ['__host'], { filename, lineOffset: -1 })(host);
+    return new Spider(host.exported, params, trace);
+  } catch (error) {
+    if (error instanceof InputError) throw error;
+    const where = trace(error)?.split('\n')[0];
+    throw new InputError(`the spider threw while loading: ${messageOf(error)}${where ? `, ${where}` : ''}`);
+  }
+}
+
+function tracer(filename: string, sourceMap: string): Spider['trace'] {
+  const position = new RegExp(`${filename}:(\\d+):(\\d+)`);
+  let map: SourceMap | undefined;
+  return (error) => {
+    const frames = (error instanceof Error && error.stack?.split('\n').filter((line) => position.test(line))) || [];
+    const original = (compiled: string, line: string, column: string): string => {
+      map ??= new SourceMap(JSON.parse(sourceMap));
+      const entry = map.findEntry(Number(line) - 1, Number(column) - 1);
+      if (!('originalSource' in entry)) return compiled;
+      return `${entry.originalSource}:${entry.originalLine + 1}:${entry.originalColumn + 1}`;
+    };
+    return frames.map((frame) => frame.trim().replace(position, original)).join('\n') || undefined;
+  };
+}

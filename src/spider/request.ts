@@ -1,0 +1,113 @@
+import { z } from 'zod';
+import { InputError } from './errors.js';
+import { fields } from './validate.js';
+
+export const MAX_URL_LENGTH = 8192;
+const MAX_PRIORITY = 1_000_000;
+
+/** Travels as JSON from a request to all that descend from it. */
+export type Meta = Record<string, unknown>;
+
+export const headersSchema = z
+  .record(
+    z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid header name'),
+    z.string().regex(/^[\t\x20-\x7e\x80-\xff]*$/, 'a header value must be one line of Latin-1 text; encode it first'),
+  )
+  .transform((headers) =>
+    Object.fromEntries(Object.entries(headers).map(([name, text]) => [name.toLowerCase(), text])),
+  );
+
+const formValue = z.union([z.string(), z.number(), z.boolean()]);
+
+const optionFields = {
+  /** The route that handles the page, whatever its URL matches. */
+  route: z.string().optional(),
+  /** Higher goes first. */
+  priority: z.int().min(-MAX_PRIORITY).max(MAX_PRIORITY).optional(),
+  meta: z.record(z.string(), z.unknown()).optional(),
+  method: z
+    .string()
+    .regex(/^[a-z]+$/i, 'expected a method such as GET or POST')
+    .toUpperCase()
+    .optional(),
+  headers: headersSchema.optional(),
+  body: z.string().optional(),
+  /** Sent as a JSON body, by POST unless `method` is given. */
+  json: z.unknown().optional(),
+  /** Sent as a form, by POST unless `method` is given. */
+  form: z.record(z.string(), z.union([formValue, z.array(formValue)], 'expected text, a number or a list')).optional(),
+  /** `false` fetches the page even if it has been seen. */
+  dedupe: z.boolean().optional(),
+  /** Replaces the fingerprint: requests with one key are one request. */
+  key: z.string().optional(),
+};
+
+export const optionsSchema = fields(optionFields);
+export const targetSchema = z.union(
+  [z.string().transform((url) => ({ url })), fields({ url: z.string(), ...optionFields })],
+  'expected a URL or { url, ...options }',
+);
+
+export type RequestOptions = z.input<typeof optionsSchema>;
+/** A URL, alone or with its options. */
+export type Target = string | ({ url: string } & RequestOptions);
+
+/** A request as handlers and middleware see it. */
+export interface Request {
+  url: string;
+  method: string;
+  /** Names are in lower case. */
+  headers: Record<string, string>;
+  body: string | undefined;
+  meta: Meta;
+  route: string;
+  /** Links followed since a start URL. */
+  depth: number;
+  /** 1 on the first try. */
+  attempt: number;
+}
+
+export interface Payload {
+  method?: string;
+  headers?: Record<string, string>;
+  body?: string;
+}
+
+/** Turns `body`, `json` or `form` into what goes on the wire. */
+export function payloadOf({ method, headers, body, json, form }: RequestOptions): Payload {
+  if ([body, json, form].filter((given) => given !== undefined).length > 1) {
+    throw new InputError('a request takes only one of body, json and form');
+  }
+  const typed = (type: string, text: string): Payload => ({
+    method: method ?? 'POST',
+    headers: { 'content-type': type, ...headers },
+    body: text,
+  });
+  if (json !== undefined) return typed('application/json', JSON.stringify(json));
+  if (form === undefined) return { method: method ?? (body === undefined ? undefined : 'POST'), headers, body };
+  const pairs = Object.entries(form).flatMap(([name, values]) => [values].flat().map((value) => [name, `${value}`]));
+  return typed('application/x-www-form-urlencoded', new URLSearchParams(pairs).toString());
+}
+
+/** A URL that can't be crawled. `kind` names it in the stats. */
+export class BadUrl extends InputError {
+  constructor(
+    readonly kind: 'invalid' | 'scheme' | 'too_long' | 'no_route',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Resolves `text` as a browser would, and accepts only what can be crawled. */
+export function crawlableUrl(text: string, base?: string): URL {
+  const url = URL.parse(text, base);
+  if (!url) throw new BadUrl('invalid', 'not a valid URL; write it in full, as in https://example.com/page');
+  if (url.protocol !== 'http:' && url.protocol !== 'https:') {
+    throw new BadUrl('scheme', `only http and https URLs are crawled, not ${url.protocol}`);
+  }
+  if (url.href.length > MAX_URL_LENGTH) {
+    throw new BadUrl('too_long', `the URL is past the length limit of ${MAX_URL_LENGTH} characters`);
+  }
+  return url;
+}

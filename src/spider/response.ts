@@ -1,0 +1,39 @@
+import { decodeBuffer } from 'encoding-sniffer';
+
+export interface Response {
+  /** Where the request ended, after any redirects. */
+  url: string;
+  status: number;
+  /** Names are in lower case. */
+  headers: Record<string, string>;
+  text(): string;
+  json<Shape = unknown>(): Shape;
+  bytes(): Buffer;
+}
+
+export type ResponseHead = Pick<Response, 'url' | 'status' | 'headers'>;
+
+/** `body` is the bytes that were sent, or text that a browser has already decoded. */
+export function createResponse(head: ResponseHead, body: Buffer | string): Response {
+  let decoded: string | undefined;
+  const text = (): string => {
+    decoded ??= typeof body === 'string' ? body : decode(body, head.headers['content-type']);
+    return decoded;
+  };
+  return {
+    ...head,
+    text,
+    json: () => JSON.parse(text()),
+    bytes: () => (typeof body === 'string' ? Buffer.from(body) : body),
+  };
+}
+
+function decode(bytes: Buffer, contentType = ''): string {
+  const transportLayerEncodingLabel = /charset\s*=\s*["']?([^\s;"']+)/i.exec(contentType)?.[1];
+  return decodeBuffer(bytes, { transportLayerEncodingLabel, defaultEncoding: 'utf-8' });
+}
+
+/** The content type without its parameters, or '' when the server gave none. */
+export function mediaType({ headers }: Pick<Response, 'headers'>): string {
+  return (headers['content-type']?.split(';')[0] ?? '').trim().toLowerCase();
+}

@@ -1,0 +1,102 @@
+import picomatch from 'picomatch';
+import type { z } from 'zod';
+import type { Params } from './context.js';
+import { InputError } from './errors.js';
+import { BadUrl } from './request.js';
+import { PER_REQUEST_SETTINGS, REQUEST_DEFAULTS, type routeSchema, spiderSchema, type UrlPattern } from './settings.js';
+import { check, suggest } from './validate.js';
+
+export type Settings = z.output<typeof spiderSchema>;
+type RouteSettings = z.output<typeof routeSchema>;
+
+/** A route with the spider's settings and the defaults filled in. */
+export type ResolvedRoute = RouteSettings &
+  Required<Pick<RouteSettings, keyof typeof REQUEST_DEFAULTS>> & { name: string; matches(url: URL): boolean };
+
+/** A checked spider, for one task's params. */
+export class Spider {
+  readonly settings: Settings;
+  readonly routes: ReadonlyMap<string, ResolvedRoute>;
+  readonly #denied: ((url: URL) => boolean)[];
+
+  constructor(
+    exported: unknown,
+    readonly params: Params,
+    /** An error's stack, cut down to the author's own files and lines. */
+    readonly trace: (error: unknown) => string | undefined = () => undefined,
+  ) {
+    if (exported === undefined) throw new InputError('no spider found; write "export default defineSpider({ ... })"');
+    this.settings = check(spiderSchema, typeof exported === 'function' ? exported({ params }) : exported, 'spider');
+    this.routes = new Map(
+      Object.entries(this.settings.routes).map(([name, route]) => [name, resolve(name, route, this.settings)]),
+    );
+    // "/logout" also denies what lies below it.
+    this.#denied = this.settings.deny
+      .flatMap((pattern): UrlPattern[] =>
+        typeof pattern === 'string' ? [pattern, `${pattern.replace(/\/$/, '')}/**`] : [pattern],
+      )
+      .map(matcher);
+    for (const name of routeNamesUsed(this.settings)) this.route(name);
+  }
+
+  get name(): string {
+    return this.settings.name;
+  }
+
+  get startKey(): string {
+    return this.settings.startKey ?? `${this.name}:start_urls`;
+  }
+
+  route(name: string): ResolvedRoute {
+    const route = this.routes.get(name);
+    if (route) return route;
+    throw new InputError(`unknown route "${name}"; ${suggest(name, [...this.routes.keys()])}`);
+  }
+
+  routeFor(url: URL): ResolvedRoute {
+    for (const route of this.routes.values()) if (route.matches(url)) return route;
+    throw new BadUrl('no_route', 'no route matches this URL; widen a route\'s "match", or name one with "route"');
+  }
+
+  denies(url: URL): boolean {
+    return this.#denied.some((matches) => matches(url));
+  }
+}
+
+function resolve(name: string, route: RouteSettings, spider: Settings): ResolvedRoute {
+  const given = PER_REQUEST_SETTINGS.map((key) => [key, route[key] ?? spider[key]]).filter(([, set]) => set != null);
+  const { match = () => true } = route;
+  const resolved: ResolvedRoute = {
+    ...route,
+    ...REQUEST_DEFAULTS,
+    ...Object.fromEntries(given),
+    name,
+    matches: match === false ? () => false : matcher(match),
+  };
+  if (resolved.mode === 'static' && route.interact) {
+    throw new InputError(`route "${name}": interact needs a browser; remove it or set mode: 'browser'`);
+  }
+  return resolved;
+}
+
+export function matcher(pattern: UrlPattern): (url: URL) => boolean {
+  if (typeof pattern === 'function') return pattern;
+  // Unlike test(), search() ignores the position that a /g or /y RegExp remembers.
+  if (typeof pattern !== 'string') return (url) => url.href.search(pattern) >= 0;
+  const glob = picomatch(pattern.replace(/[^\p{ASCII}]+| /gu, encodeURI), { dot: true, windows: false });
+  return (url) => glob(url.pathname);
+}
+
+/** Route names that are written out in start URLs and in calls of follow and enqueue. Others fail when used. */
+function routeNamesUsed({ startUrls = [], routes }: Settings): string[] {
+  const named = (code: unknown, pattern: RegExp): string[] =>
+    [...`${code}`.replace(/\$\{[^{}]*\}|\bmeta: \{[^{}]*\}/g, '').matchAll(pattern)].flatMap((match) => match[1] ?? []);
+  return [
+    ...(Array.isArray(startUrls)
+      ? startUrls.flatMap((target) => ('route' in target && target.route) || [])
+      : named(startUrls, /\{\s*url\b[^{}]*\broute: "([^"]*)"\s*[,}]/g)),
+    ...Object.values(routes).flatMap(({ handle }) =>
+      named(handle, /\b(?:follow|enqueue)\([^(){}]*\{[^{}]*\broute: "([^"]*)"\s*[,}]/g),
+    ),
+  ];
+}
