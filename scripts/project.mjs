@@ -1,0 +1,20 @@
+import { spawnSync } from 'node:child_process';
+import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const ROOT = fileURLToPath(new URL('..', import.meta.url));
+/** CRAWL_CLUSTER_DIST lets several builds share one work tree. */
+export const DIST = resolve(ROOT, process.env.CRAWL_CLUSTER_DIST || 'dist');
+export const CLI = join(DIST, 'cli', 'main.js');
+
+/** Runs a command in the project's folder, with its output shown, and says whether it succeeded. */
+export function succeeds(command, ...args) {
+  // On Windows, npm and npx are batch files.
+  const shell = process.platform === 'win32' && /^np[mx]$/.test(command);
+  return spawnSync(command, args, { cwd: ROOT, stdio: 'inherit', shell }).status === 0;
+}
+
+export function fail(message) {
+  console.error(message);
+  process.exit(1);
+}

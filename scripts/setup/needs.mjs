@@ -1,0 +1,69 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+
+export const PYTHON_DOCS = process.env.PYTHON_DOCS || '/usr/share/doc/python3.11/html';
+
+const BROWSERS = [
+  'chromium-headless-shell',
+  'chrome-headless-shell',
+  'chromium',
+  'chromium-browser',
+  'google-chrome',
+  'google-chrome-stable',
+];
+
+export const onPath = (name) =>
+  (process.env.PATH ?? '').split(delimiter).some((folder) => existsSync(join(folder, name)));
+
+/** Playwright's download can be there and still lack system libraries, so start it. */
+async function playwrightBrowserStarts() {
+  const { chromium } = await import('playwright');
+  try {
+    await (await chromium.launch()).close();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+// `apt` is the Debian package. `otherwise` is a command that needs no rights, tried when apt can't help.
+// `manual` is what the user is told to run, by package manager, with `any` for the rest.
+
+export const BROWSER = {
+  name: 'Chromium',
+  present: () => process.env.CRAWL_CLUSTER_BROWSER || BROWSERS.some(onPath) || playwrightBrowserStarts(),
+  apt: 'chromium-headless-shell',
+  otherwise: ['npx', 'playwright', 'install', 'chromium-headless-shell'],
+  manual: {
+    dnf: 'sudo dnf install chromium',
+    pacman: 'sudo pacman -S chromium',
+    apk: 'sudo apk add chromium',
+    any: 'npx playwright install --with-deps chromium-headless-shell',
+  },
+};
+
+export const FOR_TESTS = [
+  {
+    name: 'Redis',
+    present: () => onPath('redis-server'),
+    apt: 'redis-server',
+    manual: {
+      'apt-get': 'sudo apt-get install redis-server',
+      brew: 'brew install redis',
+      dnf: 'sudo dnf install redis',
+      pacman: 'sudo pacman -S redis',
+      apk: 'sudo apk add redis',
+      any: 'put redis-server on PATH (https://redis.io/downloads)',
+    },
+  },
+  {
+    name: 'The Python 3.11 manual, a real site to crawl',
+    present: () => existsSync(join(PYTHON_DOCS, 'index.html')),
+    apt: 'python3.11-doc',
+    manual: {
+      any:
+        'sudo apt-get install python3.11-doc on Debian 12; elsewhere unpack that package ' +
+        '(https://packages.debian.org/bookworm/python3.11-doc) and name its html folder in PYTHON_DOCS',
+    },
+  },
+];

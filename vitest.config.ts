@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    // Tests mostly wait on servers and browsers, so even two cores have room for two files.
+    maxWorkers: 2,
+    // Limits for a hang on a loaded machine, not expectations of speed.
+    testTimeout: 120_000,
+    hookTimeout: 60_000,
+    expect: { poll: { timeout: 30_000, interval: 25 } },
+  },
+});
