@@ -57,6 +57,12 @@ export const FOR_TESTS = [
     },
   },
   {
+    name: 'ps, which shows the processes that a test leaves behind',
+    present: () => onPath('ps'),
+    apt: 'procps',
+    manual: { 'apt-get': 'sudo apt-get install procps', dnf: 'sudo dnf install procps-ng', any: 'install procps' },
+  },
+  {
     name: 'The Python 3.11 manual, a real site to crawl',
     present: () => existsSync(join(PYTHON_DOCS, 'index.html')),
     apt: 'python3.11-doc',

@@ -1,0 +1,77 @@
+import { Redis } from 'ioredis';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { type RedisServer, startRedis } from '../../fixtures/redis.js';
+import { type Command, cli, jsonLines, type Options, ok, spawnCli, startCli } from './cli.js';
+
+export interface FleetOptions extends Pick<Options, 'env'> {
+  workers?: number;
+  workerArgs?: string[];
+  redisArgs?: string[];
+}
+
+type Word = string | number;
+
+/** A private Redis, its workers, and the CLI pointed at them. */
+export class Fleet {
+  server: RedisServer;
+  redis: Redis;
+  readonly workers: Command[] = [];
+
+  constructor(readonly options: FleetOptions) {}
+
+  async start(): Promise<void> {
+    this.server = await startRedis(this.options.redisArgs);
+    this.redis = new Redis(this.server.url);
+    await Promise.all(Array.from({ length: this.options.workers ?? 1 }, () => this.addWorker()));
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.workers.map((worker) => worker.kill()));
+    this.redis?.disconnect();
+    await this.server?.stop();
+  }
+
+  async addWorker(args = this.options.workerArgs ?? [], env: Options['env'] = {}): Promise<Command> {
+    const worker = spawnCli(['worker', ...args], { env: { ...this.#settings.env, ...env } });
+    this.workers.push(worker);
+    await worker.logged(/worker ready/);
+    return worker;
+  }
+
+  get #settings(): Options {
+    return { env: { CRAWL_CLUSTER_REDIS: this.server.url, ...this.options.env } };
+  }
+
+  cli = (...args: Word[]) => cli(args.map(String), this.#settings);
+  ok = (...args: Word[]) => ok(args.map(String), this.#settings);
+  background = (...args: Word[]) => startCli(args.map(String), this.#settings);
+  json = async (...args: Word[]) => JSON.parse((await this.ok(...args, '--json')).stdout);
+
+  submit = async (spider: string, ...args: Word[]): Promise<number> =>
+    (await this.json('submit', spider, ...args)).taskid;
+  stat = (id: number) => this.json('stat', id);
+  items = async (id: number) => jsonLines((await this.ok('items', id)).stdout);
+  failed = async (id: number) => jsonLines((await this.ok('failed', id)).stdout);
+
+  /** Waits for the task's run to end, and returns all its items. */
+  async finish(id: number) {
+    await this.ok('wait', id);
+    return this.items(id);
+  }
+}
+
+/** A fleet for the current test. */
+export async function startFleet(options: FleetOptions = {}): Promise<Fleet> {
+  const fleet = new Fleet(options);
+  onTestFinished(() => fleet.stop());
+  await fleet.start();
+  return fleet;
+}
+
+/** A fleet for all the tests of a file. Give each test's spider a name of its own. */
+export function sharedFleet(options: FleetOptions = {}): Fleet {
+  const fleet = new Fleet(options);
+  beforeAll(() => fleet.start());
+  afterAll(() => fleet.stop());
+  return fleet;
+}
