@@ -21,7 +21,7 @@ export class Lanes {
 
   constructor(private readonly rules: Rules) {}
 
-  push(entry: Pending, restsUntil?: number): void {
+  push(entry: Pending, restsUntil = 0): void {
     const { host, queue } = entry;
     let lane = this.#lanes.get(`${host} ${queue}`);
     if (!lane) {
@@ -34,7 +34,7 @@ export class Lanes {
       this.#lanes.set(`${host} ${queue}`, lane);
     }
     lane.entries.push(entry);
-    lane.restsUntil = restsUntil ?? lane.restsUntil;
+    lane.restsUntil = Math.max(restsUntil, lane.restsUntil);
   }
 
   /** Takes the best request among the lanes that are ready, and counts it against its host. */

@@ -32,10 +32,15 @@ export async function openStateFolder(folder: string, spider: string): Promise<S
     throw new InputError(`another run is using ${folder}; wait for it, or give another --state folder`);
   });
   const header: Header = { format: FORMAT, spider };
-  const tables = new Tables((step) => appendFileSync(journal, `${JSON.stringify(step)}\n`));
-  if (existsSync(path)) await replay(path, header, tables);
-  await writeFile(`${path}.new`, compacted(header, tables), { flush: true, mode: 0o600 });
-  await rename(`${path}.new`, path);
+  const tables = new Tables((step) => appendFileSync(journal, lineOf(step)));
+  try {
+    if (existsSync(path)) await replay(path, header, tables);
+    await writeFile(`${path}.new`, compacted(header, tables), { flush: true, mode: 0o600 });
+    await rename(`${path}.new`, path);
+  } catch (error) {
+    await unlock();
+    throw error;
+  }
   const journal = openSync(path, 'a');
   return {
     tables,
@@ -69,12 +74,17 @@ async function replay(path: string, expected: Header, tables: Tables): Promise<v
 }
 
 function* compacted(header: Header, tables: Tables): Iterable<string> {
-  let chunk = `${JSON.stringify(header)}\n`;
+  let chunk = lineOf(header);
   for (const change of tables.snapshot()) {
-    chunk += `${JSON.stringify([change])}\n`;
+    chunk += lineOf([change]);
     if (chunk.length < 2 ** 20) continue;
     yield chunk;
     chunk = '';
   }
   yield chunk;
+}
+
+/** JSON leaves Unicode's line and paragraph separators bare, and newer releases of Node end a line at them. */
+function lineOf(step: Header | Change[]): string {
+  return `${JSON.stringify(step).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029')}\n`;
 }

@@ -5,6 +5,7 @@ export class RedisNotes implements Notes {
   constructor(private readonly home: Partition) {}
 
   async get(book: string, keys: readonly string[]): Promise<(string | undefined)[]> {
+    if (!keys.length) return [];
     const values = await this.home.redis.hmget(this.home.key(`notes:${book}`), ...keys);
     return values.map((value) => value ?? undefined);
   }

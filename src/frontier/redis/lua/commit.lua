@@ -41,7 +41,7 @@ function results.crashed(entry, outcome) crash(entry, outcome.error) end
 function results.released(entry, outcome)
   if is_page(entry) then count('scheduler/dequeued', -1) end
   if outcome.restMs then
-    redis.call('ZADD', key('resting'), now + outcome.restMs, lane_of(entry.host, entry.queue))
+    redis.call('ZADD', key('resting'), 'GT', now + outcome.restMs, lane_of(entry.host, entry.queue))
   end
   requeue(entry)
 end

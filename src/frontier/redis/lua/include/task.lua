@@ -29,7 +29,7 @@ end
 
 -- Every script ends here.
 local function reply(result)
-  for stat, amount in pairs(counted) do redis.call('HINCRBY', key('stats'), stat, amount) end
+  for stat, amount in pairs(counted) do redis.call('HINCRBYFLOAT', key('stats'), stat, amount) end
   local encoded = cjson.encode(state)
   if encoded ~= unchanged then redis.call('SET', KEYS[1], encoded) end
   return cjson.encode({ result = result, skipped = skipped[1] and skipped })

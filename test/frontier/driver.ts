@@ -1,0 +1,54 @@
+import { vi } from 'vitest';
+import { idOf } from '../../src/frontier/fingerprint.js';
+import { type Entry, type Frontier, type Rules, START_QUEUE } from '../../src/frontier/frontier.js';
+
+export const RULES: Rules = { order: 'priority', hostConcurrency: 1_000_000, seeded: false };
+const QUEUES = [START_QUEUE, 'page', 'other'];
+
+/** A request whose `data` is its name. */
+export function link(name: string, more: Partial<Entry> = {}): Entry {
+  const defaults = { queue: 'page', host: 'a.test', priority: 0, depth: 0, filter: 'task', origin: 'link' } as const;
+  return { id: idOf(name), data: name, ...defaults, ...more };
+}
+export const list = (name: string, more = {}) => link(name, { filter: 'run', ...more });
+export const pushed = (name: string, more = {}) => link(name, { origin: 'push', ...more });
+export const pushedList = (name: string) => pushed(name, { filter: 'run', root: true });
+export const item = (id: string) => ({ id, type: 'item', json: JSON.stringify({ id }) });
+export const names = (requests: { data: string }[]) => requests.map(({ data }) => data);
+export const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 5 });
+
+/** Works a frontier as the engine does. */
+export function drive(frontier: Frontier) {
+  const claim = async (limit = 500, leaseMs = 600_000) =>
+    (await frontier.claim({ queues: QUEUES, limit, leaseMs })).leases;
+  const done = (lease, parcel = {}) => frontier.commit({ lease, result: 'done', ...parcel });
+  const tend = async () => {
+    while ((await frontier.tend()).more);
+    return frontier.status();
+  };
+  return {
+    frontier,
+    claim,
+    done,
+    tend,
+    push: (...entries: Entry[]) => frontier.add({ entries }),
+    one: async (leaseMs?: number) => (await claim(1, leaseMs))[0],
+    /** Works until nothing is ready and returns the names in order. `site` gives each page's outcome. */
+    async crawl(site = {}, limit = 1) {
+      const fetched: string[] = [];
+      for (;;) {
+        await tend();
+        const leases = await claim(limit);
+        if (!leases.length) return fetched;
+        fetched.push(...names(leases.filter(({ queue }) => queue !== START_QUEUE)));
+        await Promise.all(leases.map((lease) => done(lease, site[lease.queue === START_QUEUE ? 'start' : lease.data])));
+      }
+    },
+    itemIds: async () => (await frontier.items.read(undefined, 10_000)).items.map(({ id }) => id),
+    async failures() {
+      const all = [];
+      for await (const failure of frontier.failures()) all.push(failure);
+      return all.sort((a, b) => a.data.localeCompare(b.data));
+    },
+  };
+}
