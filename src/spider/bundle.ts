@@ -56,6 +56,8 @@ export async function bundleSpider(file: string): Promise<Bundle> {
     define: {
       'import.meta.url': JSON.stringify(pathToFileURL(path)),
       'import.meta.dirname': JSON.stringify(dirname(path)),
+      'import.meta.filename': JSON.stringify(path),
+      __filename: JSON.stringify(path),
       __dirname: JSON.stringify(dirname(path)),
     },
     plugins: [hostModules],

@@ -23,8 +23,11 @@ export interface SpiderDefinition<Default extends Mode = 'browser'>
   routes: Record<string, Route<NoInfer<Default>>>;
 }
 
+/** A function's result is told apart by its `mode`: TypeScript would type its handlers before it had inferred one. */
+type DefinitionByMode = SpiderDefinition<'browser'> | (SpiderDefinition<'static'> & { mode: 'static' });
+
 export type SpiderModule<Default extends Mode = 'browser'> =
-  SpiderDefinition<Default> | ((task: { params: Params }) => SpiderDefinition<Default>);
+  SpiderDefinition<Default> | ((task: { params: Params }) => DefinitionByMode);
 
 /** Types a spider. Export the result as the file's default; it is checked when it is run or submitted. */
 export function defineSpider<Default extends Mode = 'browser'>(spider: SpiderModule<Default>): SpiderModule<Default> {

@@ -1,4 +1,4 @@
-import { decodeBuffer } from 'encoding-sniffer';
+import { decode } from './charset.js';
 
 export interface Response {
   /** Where the request ended, after any redirects. */
@@ -17,7 +17,7 @@ export type ResponseHead = Pick<Response, 'url' | 'status' | 'headers'>;
 export function createResponse(head: ResponseHead, body: Buffer | string): Response {
   let decoded: string | undefined;
   const text = (): string => {
-    decoded ??= typeof body === 'string' ? body : decode(body, head.headers['content-type']);
+    decoded ??= typeof body === 'string' ? body : decode(body, mediaType(head), head.headers['content-type']);
     return decoded;
   };
   return {
@@ -26,11 +26,6 @@ export function createResponse(head: ResponseHead, body: Buffer | string): Respo
     json: () => JSON.parse(text()),
     bytes: () => (typeof body === 'string' ? Buffer.from(body) : body),
   };
-}
-
-function decode(bytes: Buffer, contentType = ''): string {
-  const transportLayerEncodingLabel = /charset\s*=\s*["']?([^\s;"']+)/i.exec(contentType)?.[1];
-  return decodeBuffer(bytes, { transportLayerEncodingLabel, defaultEncoding: 'utf-8' });
 }
 
 /** The content type without its parameters, or '' when the server gave none. */

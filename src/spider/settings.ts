@@ -9,8 +9,9 @@ export type UrlPattern = RegExp | string | ((url: URL) => boolean);
 type Targets = Iterable<Target> | AsyncIterable<Target>;
 export type StartUrls = (task: { params: Params }) => Targets | Promise<Targets>;
 
+const glob = z.string().regex(/^[^\p{L}\p{N}]/u, 'a glob is matched against the path, so start it with "/" or "**"');
 const pattern = z.union(
-  [z.instanceof(RegExp), z.string(), callback<(url: URL) => boolean>()],
+  [z.instanceof(RegExp), glob, callback<(url: URL) => boolean>()],
   'expected a RegExp, a glob such as "/item/*", or a function of the URL',
 );
 const mode = oneOf(['browser', 'static']);

@@ -19,11 +19,13 @@ export function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<S
   });
 }
 
-export function oneOf<const Values extends readonly [string, ...string[]]>(values: Values): z.ZodType<Values[number]> {
+export function oneOf<const Values extends readonly [string, ...string[]]>(
+  values: Values,
+): z.ZodType<Values[number], Values[number]> {
   return z.enum(values, { error: ({ input }) => `"${input}" is not known; ${suggest(String(input), values)}` });
 }
 
-export function callback<Fn>(): z.ZodType<Fn> {
+export function callback<Fn>(): z.ZodType<Fn, Fn> {
   return z.custom<Fn>((value) => typeof value === 'function', 'expected a function');
 }
 

@@ -1,16 +1,38 @@
+import { createRequire } from 'node:module';
 import { type ChildNode, type Document, DomHandler, Element, isTag, isText, type ParentNode } from 'domhandler';
 import { Parser } from 'htmlparser2';
 
 const TABLE_PARTS = new Set(['caption', 'colgroup', 'thead', 'tbody', 'tfoot']);
 
-/** htmlparser2 is several times faster than a standard parser, but leaves out elements that a browser implies. */
+/** Elements whose end tag is optional, with the parents that they may have, implied ones aside. */
+const PARENTS = new Map([
+  ...[...TABLE_PARTS].map((part): [string, RegExp] => [part, /^table$/]),
+  ['tr', /^t(able|head|body|foot)$/],
+  ['td', /^t(able|head|body|foot|r)$/],
+  ['th', /^t(able|head|body|foot|r)$/],
+  ['li', /^(ul|ol|menu)$/],
+]);
+
+// Few pages need the standard parser, so it loads on first use.
+const lazily = createRequire(import.meta.url);
+
+/**
+ * htmlparser2 is several times faster than a standard parser, but leaves out elements that a browser implies.
+ * It also nests a row, cell or list item in one that was left open. Such a page goes to the standard parser.
+ */
 export function parseHtml(html: string): Document {
   const tables: Element[] = [];
+  let misnested = false;
   const handler = new DomHandler(null, null, (element) => {
+    misnested ||= isMisnested(element);
     if (element.name === 'table') tables.push(element);
   });
   // A browser reads every line ending as a line feed.
   new Parser(handler).end(html.includes('\r') ? html.replace(/\r\n?/g, '\n') : html);
+  if (misnested) {
+    const { load }: typeof import('cheerio') = lazily('cheerio');
+    return load(html, { scriptingEnabled: false })._root;
+  }
   tables.forEach(implyTableParts);
   implyBody(handler.root);
   return handler.root;
@@ -20,6 +42,19 @@ export function parseXml(xml: string): Document {
   const handler = new DomHandler(null, { xmlMode: true });
   new Parser(handler, { xmlMode: true }).end(xml);
   return handler.root;
+}
+
+/** A row outside any table is left alone: it is a fragment, whose tags a standard parser would drop. */
+function isMisnested(element: Element): boolean {
+  const allowed = PARENTS.get(element.name);
+  if (!allowed) return false;
+  const container = element.name === 'li' ? 'li' : 'table';
+  for (let above = element.parent; above && isTag(above); above = above.parent) {
+    const isParent = above === element.parent;
+    if (allowed.test(above.name) && (isParent || container === 'li')) return false;
+    if (above.name === container) return true;
+  }
+  return false;
 }
 
 function implyTableParts(table: Element): void {
@@ -34,9 +69,26 @@ function implyBody(root: Document): void {
   const never = (): boolean => false;
   if (!root.children.some(named('html'))) wrapRuns(root, 'html', isContent, never);
   const html = root.children.find(named('html'));
-  if (!html || html.children.some(named('body', 'frameset'))) return;
-  const inHead = named('head', 'title', 'meta', 'link', 'base', 'style', 'script');
-  wrapRuns(html, 'body', (node) => isContent(node) && !inHead(node), never);
+  if (!html) return;
+  const inHead = named('title', 'meta', 'link', 'base', 'style', 'script');
+  const startsBody = (node: ChildNode): boolean => isContent(node) && !inHead(node) && !named('head')(node);
+  if (!html.children.some(named('body', 'frameset'))) wrapRuns(html, 'body', startsBody, never);
+  const body = html.children.find(named('body'));
+  if (body) adoptLatecomers(body, [...after(body), ...after(html)].filter(isContent));
+  if (!html.children.some(named('head'))) wrapRuns(html, 'head', inHead, startsBody);
+}
+
+function after(node: ChildNode): ChildNode[] {
+  const siblings = node.parent?.children ?? [];
+  return siblings.slice(siblings.indexOf(node) + 1);
+}
+
+/** What follows a premature `</body>` or `</html>` is still part of the body. */
+function adoptLatecomers(body: Element, nodes: ChildNode[]): void {
+  const moving = new Set(nodes);
+  for (const parent of new Set(nodes.flatMap((node) => node.parent ?? []))) {
+    for (const node of parent.children.splice(0)) append(moving.has(node) ? body : parent, node);
+  }
 }
 
 function named(...names: string[]): (node: ChildNode) => node is Element {
