@@ -1,0 +1,6 @@
+// What a spider gets from `import 'crawl-cluster'`.
+export type { BrowserContext, Context, Interaction, Item, Link, Params, ScrollOptions } from './spider/context.js';
+export { defineSpider, type Route, type SpiderDefinition } from './spider/define.js';
+export { FailRequest, RetryRequest } from './spider/errors.js';
+export type { Request, RequestOptions } from './spider/request.js';
+export type { Response } from './spider/response.js';

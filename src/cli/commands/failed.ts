@@ -1,0 +1,16 @@
+import type { Command } from 'commander';
+import { taskArgument } from '../flags.js';
+import { printJson } from '../terminal.js';
+import { withClient } from '../with-client.js';
+
+export function addFailed(program: Command): void {
+  program
+    .command('failed')
+    .description("print a task's failed requests as JSON Lines")
+    .addArgument(taskArgument())
+    .action((id: number, _options, command: Command) =>
+      withClient(command, async (client) => {
+        for await (const failure of client.failed(id)) await printJson(failure);
+      }),
+    );
+}

@@ -1,0 +1,33 @@
+import type { Command } from 'commander';
+import type { Client } from '../../cluster/client.js';
+import { taskArgument } from '../flags.js';
+import { printJson, say } from '../terminal.js';
+import { withClient } from '../with-client.js';
+import { waitFor } from './wait.js';
+
+interface Flags {
+  fresh?: boolean;
+  wait?: boolean;
+}
+
+/** The two commands that set a task going again. */
+export function addRerun(program: Command): void {
+  const add = (name: string, description: string, begin: (client: Client, id: number, flags: Flags) => Promise<void>) =>
+    program
+      .command(name)
+      .description(description)
+      .addArgument(taskArgument())
+      .option('--wait', 'return when the run has ended')
+      .action((id: number, flags: Flags, command: Command) =>
+        withClient(command, async (client, { json }) => {
+          await begin(client, id, flags);
+          const report = await (flags.wait ? waitFor(client, id) : client.stat(id));
+          if (json) await printJson(report);
+          else if (!flags.wait) say(`task ${id} is ${report.state}, in run ${report.run}`);
+        }),
+      );
+  add('rerun', 'start the next run: list pages again, and only the new other pages', (client, id, { fresh }) =>
+    client.rerun(id, { fresh }),
+  ).option('--fresh', 'first forget every page that was seen');
+  add('retry', "queue a task's failed requests again", (client, id) => client.retry(id));
+}

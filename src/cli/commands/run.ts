@@ -1,0 +1,46 @@
+import type { Command } from 'commander';
+import * as api from '../../authoring.js';
+import { runLocally } from '../../engine/local-run.js';
+import { bundleSpider } from '../../spider/bundle.js';
+import type { Params } from '../../spider/context.js';
+import { InputError, messageOf } from '../../spider/errors.js';
+import { loadSpider } from '../../spider/load.js';
+import { type GlobalFlags, paramOption, type SlotFlags, withSlotOptions } from '../flags.js';
+import { createLog } from '../log.js';
+import { Progress } from '../progress.js';
+import { stopOnSignals } from '../signals.js';
+
+interface Flags extends GlobalFlags, SlotFlags {
+  param?: Params;
+  output?: string;
+  state?: string;
+  fresh?: boolean;
+}
+
+export function addRun(program: Command): void {
+  const run = program
+    .command('run')
+    .description('run a spider in this process, with no Redis')
+    .argument('<spider>', 'its file')
+    .addOption(paramOption())
+    .option('-o, --output <file>', 'write the items there instead of to stdout')
+    .option('--state <folder>', 'remember this run, so that the next is incremental or carries it on')
+    .option('--fresh', 'with --state, first forget every page that was seen');
+  withSlotOptions(run).action(async (file: string) => {
+    const flags = run.optsWithGlobals<Flags>();
+    const log = createLog(flags);
+    const spider = await loadSpider(await bundleSpider(file), flags.param ?? {}, api);
+    for (const { name, mode } of spider.routes.values()) {
+      const flag = mode === 'static' ? 'concurrency' : 'browsers';
+      if (flags[flag] === 0) throw new InputError(`route "${name}" would never run with --${flag} 0; raise it`);
+    }
+    process.on('unhandledRejection', (error) => log.error({ stack: spider.trace(error) }, messageOf(error)));
+    const progress = new Progress();
+    const report = await runLocally(
+      spider,
+      { ...flags, stop: stopOnSignals(log), onProgress: (sofar) => progress.update(sofar) },
+      log,
+    );
+    progress.finish(report, report.state === 'running' && flags.state ? 'run it again to carry on' : undefined);
+  });
+}

@@ -1,0 +1,37 @@
+import type { Command } from 'commander';
+import type { TaskReport } from '../../engine/report.js';
+import { taskArgument, wholeNumber } from '../flags.js';
+import { print, printJson, table } from '../terminal.js';
+import { withClient } from '../with-client.js';
+
+export function addStat(program: Command): void {
+  program
+    .command('stat')
+    .description('show a task, or list the recent ones')
+    .addArgument(taskArgument('[id]'))
+    .option('--limit <count>', 'tasks to list', wholeNumber(1), 20)
+    .action((id: number | undefined, { limit }: { limit: number }, command: Command) =>
+      withClient(command, async (client, { json }) => {
+        const shown = id === undefined ? await client.list(limit) : await client.stat(id);
+        if (json) return printJson(shown);
+        return print(Array.isArray(shown) ? listing(shown) : details(shown));
+      }),
+    );
+}
+
+function listing(tasks: TaskReport[]): string {
+  const rows = tasks.map(({ taskid, name, state, run, queued, inFlight, failed, stats }) => {
+    const started = `${stats.start_time ?? '-'}`.replace(/\.\d+/, '');
+    return [taskid, name, state, run, queued, inFlight, stats.item_scraped_count ?? 0, failed, started];
+  });
+  return table([['ID', 'SPIDER', 'STATE', 'RUN', 'QUEUED', 'IN FLIGHT', 'ITEMS', 'FAILED', 'STARTED'], ...rows]);
+}
+
+function details({ taskid, name, state, reason, run, queued, inFlight, failed, cutOff, stats }: TaskReport): string {
+  return [
+    `task ${taskid} (${name}): ${state}${reason ? ` (${reason})` : ''}, run ${run}`,
+    `${queued} queued, ${inFlight} in flight, ${failed} failed${cutOff ? `, ${cutOff} cut off` : ''}`,
+    '',
+    table(Object.entries(stats)),
+  ].join('\n');
+}

@@ -1,0 +1,48 @@
+import type { Command } from 'commander';
+import type { Client } from '../../cluster/client.js';
+import type { TaskReport } from '../../engine/report.js';
+import { taskArgument } from '../flags.js';
+import { Progress } from '../progress.js';
+import { printJson } from '../terminal.js';
+import { withClient } from '../with-client.js';
+
+/** How long nothing must happen before the cause is guessed at. */
+const STALLED_MS = 2000;
+
+export function addWait(program: Command): void {
+  program
+    .command('wait')
+    .description("return when a task's run has ended")
+    .addArgument(taskArgument())
+    .action((id: number, _options, command: Command) =>
+      withClient(command, async (client, { json }) => {
+        const report = await waitFor(client, id);
+        if (json) await printJson(report);
+      }),
+    );
+}
+
+/** Waits with progress on stderr, and sets the exit code by how the run ends. */
+export async function waitFor(client: Client, id: number): Promise<TaskReport> {
+  const progress = new Progress();
+  let movedAt = Date.now();
+  const report = await client.wait(id, async (sofar) => {
+    if (sofar.inFlight > 0) movedAt = Date.now();
+    progress.update(sofar, await noticeOn(client, sofar, Date.now() - movedAt > STALLED_MS));
+  });
+  progress.finish(report, report.failed ? `"crawl-cluster failed ${id}" lists the failures` : undefined);
+  return report;
+}
+
+async function noticeOn(client: Client, report: TaskReport, stalled: boolean): Promise<string | undefined> {
+  const { taskid, state, reason, queued, failed } = report;
+  const workers = await client.workers();
+  if (!workers.length) return 'no worker is alive; start one with "crawl-cluster worker"';
+  if (state === 'paused') return `paused${reason ? `: ${reason}` : ''}; "crawl-cluster resume ${taskid}" goes on`;
+  if (!stalled) return undefined;
+  if (state === 'waiting')
+    return `waiting for start URLs${failed ? `; "crawl-cluster failed ${taskid}" lists some that were refused` : ''}`;
+  if (queued && workers.every(({ browsers }) => browsers === 0))
+    return 'no live worker has a browser, which browser routes need';
+  return undefined;
+}

@@ -1,0 +1,37 @@
+import type { TaskReport } from '../engine/report.js';
+import { say, showStatus } from './terminal.js';
+
+const LINE_EVERY_MS = 5000;
+
+/** Shows how a run is going: live on a terminal, and as a plain line now and then elsewhere. */
+export class Progress {
+  #lineAt = Date.now() + LINE_EVERY_MS;
+  #notice: string | undefined;
+
+  /** A `notice` says why nothing is happening, and is shown once. */
+  update({ state, run, progress, queued, inFlight }: TaskReport, notice?: string): void {
+    if (notice && notice !== this.#notice) say(notice);
+    this.#notice = notice;
+    const line = `${state}: ${counts(progress)}, ${queued} queued, ${inFlight} in flight (run ${run})`;
+    if (process.stderr.isTTY) showStatus(line);
+    else if (Date.now() >= this.#lineAt && !notice) {
+      this.#lineAt = Date.now() + LINE_EVERY_MS;
+      say(line);
+    }
+  }
+
+  /** Says how the run ended, and sets the exit code by it. */
+  finish({ name, state, reason, run, progress, cutOff, stats }: TaskReport, advice?: string): void {
+    if (process.stderr.isTTY) showStatus('');
+    const took =
+      stats.elapsed_time_seconds === undefined ? '' : ` in ${Number(stats.elapsed_time_seconds).toFixed(1)} s`;
+    const ending = state === 'running' ? 'interrupted' : `${state}${reason ? ` (${reason})` : ''}`;
+    const limited = cutOff && state === 'finished' ? `, ${cutOff} cut off by a limit` : '';
+    say(`${name}: run ${run} ${ending}${took}: ${counts(progress)}${limited}${advice ? `; ${advice}` : ''}`);
+    if (state !== 'finished' && (state !== 'paused' || stats.finish_time === undefined)) process.exitCode = 1;
+  }
+}
+
+function counts({ pages, items, failures }: TaskReport['progress']): string {
+  return `${pages} pages, ${items} items, ${failures} failed`;
+}

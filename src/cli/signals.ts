@@ -1,0 +1,26 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+
+/** Within the ten seconds that Docker allows by default, with time left to hand work back. */
+const PATIENCE_MS = 6000;
+
+export interface Stop {
+  asked: AbortSignal;
+  /** Resolves when pages in hand have had long enough, or at a second signal. */
+  patience: Promise<unknown>;
+}
+
+export function stopOnSignals(log: Logger): Stop {
+  const first = new AbortController();
+  const second = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(signal, () => {
+      if (first.signal.aborted) return second.abort();
+      log.info('stopping once the pages in hand are done; send the signal again to hand them back now');
+      first.abort();
+    });
+  }
+  const timeUp = once(first.signal, 'abort').then(() => sleep(PATIENCE_MS));
+  return { asked: first.signal, patience: Promise.race([timeUp, once(second.signal, 'abort')]) };
+}

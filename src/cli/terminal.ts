@@ -1,0 +1,42 @@
+import { shownUrl } from '../engine/stored-request.js';
+
+// A reader such as `head` may go at any time. Whoever is waiting to write hears of it; nobody else need.
+process.stdout.on('error', () => {});
+process.stderr.on('error', () => {});
+
+let statusLine = '';
+
+/** Scraped text must not steer the terminal, so control characters are shown as escapes. */
+export function inert(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** Writes a result to stdout. It rejects with EPIPE when the reader has gone. */
+export function print(text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    process.stdout.write(`${inert(text)}\n`, (error) => (error ? reject(error) : resolve()));
+  });
+}
+
+export function printJson(value: unknown): Promise<void> {
+  return print(JSON.stringify(value));
+}
+
+/** Writes a message to stderr, above the status line. */
+export function say(text: string): void {
+  process.stderr.write(`${statusLine && '\r\x1b[K'}${inert(shownUrl(text))}\n${statusLine}`);
+}
+
+/** Replaces the line at the foot of a terminal. An empty text removes it. */
+export function showStatus(text: string): void {
+  const line = inert(text).slice(0, (process.stderr.columns || 80) - 1);
+  if (line !== statusLine) process.stderr.write(`\r\x1b[K${line}`);
+  statusLine = line;
+}
+
+export function table(rows: (string | number)[][]): string {
+  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => `${row[column]}`.length)));
+  const line = (row: (string | number)[]): string =>
+    row.map((cell, at) => `${cell}`.padEnd(widths[at] ?? 0)).join('  ');
+  return rows.map((row) => line(row).trimEnd()).join('\n');
+}

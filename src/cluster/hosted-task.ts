@@ -1,0 +1,118 @@
+import type { Logger } from 'pino';
+import { Bell } from '../engine/bell.js';
+import type { Engine } from '../engine/engine.js';
+import { parcelOfPushed } from '../engine/pushed.js';
+import { skipLogger, type Task } from '../engine/task.js';
+import { type Frontier, type Status, TaskGone } from '../frontier/frontier.js';
+import { InputError, messageOf } from '../spider/errors.js';
+import { loadSpider } from '../spider/load.js';
+import type { Registry, TaskRecord } from './registry.js';
+import { StartKey } from './start-key.js';
+
+const TEND_EVERY_MS = 1000;
+
+export interface Host {
+  registry: Registry;
+  engine: Engine;
+  /** What a spider's `import 'crawl-cluster'` gives. */
+  api: object;
+  log: Logger;
+}
+
+/** An active task on one worker: loads its spider, takes its pushed URLs in and does its upkeep. */
+export class HostedTask {
+  readonly #bell = new Bell();
+  readonly #log: Logger;
+  #loaded: { record: TaskRecord; frontier: Frontier; task?: Task } | undefined;
+  #stopped = false;
+
+  constructor(
+    private readonly id: number,
+    /** When the task was last said to have work. */
+    public touchedAt: number,
+    private readonly host: Host,
+  ) {
+    this.#log = host.log.child({ task: id });
+    void this.#serve();
+  }
+
+  poke(): void {
+    this.#bell.ring();
+    this.host.engine.wake(this.id);
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#bell.ring();
+    this.host.engine.remove(this.id);
+  }
+
+  async #serve(): Promise<void> {
+    while (!this.#stopped) {
+      const more = await this.#step().catch((error) => {
+        if (!(error instanceof TaskGone || this.#stopped)) this.#log.warn(`upkeep failed: ${messageOf(error)}`);
+      });
+      if (!more) await this.#bell.wait(TEND_EVERY_MS);
+    }
+  }
+
+  /** Returns whether there is more to do at once. */
+  async #step(): Promise<boolean> {
+    const { touchedAt } = this;
+    if (!this.#loaded) {
+      const record = await this.host.registry.find(this.id);
+      if (!record) return false;
+      this.#loaded = { record, frontier: this.host.registry.frontierOf(record, skipLogger(this.#log)) };
+    }
+    const { record, frontier } = this.#loaded;
+    const { more, status } = await frontier.tend();
+    if (!isAborted(status) && status.state !== 'cancelled') this.#loaded.task ??= await this.#load(record, frontier);
+    if (status.state === 'cancelled') await this.host.registry.stopFeeding(record);
+    if ((this.#loaded.task && (await this.#takeIn(record, this.#loaded.task))) || more) return true;
+    if (status.state !== 'running' && status.inFlight === 0) {
+      await this.host.registry.retire(this.id, touchedAt, expiryOf(record, status));
+    }
+    return false;
+  }
+
+  async #load(record: TaskRecord, frontier: Frontier): Promise<Task | undefined> {
+    const { registry, engine, api } = this.host;
+    const bundle = await registry.bundle(record.bundle);
+    try {
+      const spider = await loadSpider(bundle, record.params, api);
+      const task = { id: this.id, spider, frontier, log: this.#log };
+      if (!this.#stopped) engine.add(task);
+      this.#log.info(`working on spider "${spider.name}"`);
+      return task;
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      this.#log.error(error.message);
+      await frontier.control({ action: 'abort', reason: error.message });
+      return undefined;
+    }
+  }
+
+  /** Moves one batch from the start key into the task, and returns whether there was one. */
+  async #takeIn(record: TaskRecord, task: Task): Promise<boolean> {
+    const { registry, engine } = this.host;
+    const startKey = new StartKey(registry.redis, record.startKey);
+    const batch = await startKey.nextBatch();
+    // Asked after the batch is taken: a task submitted before the push must be the one that gets it.
+    if (!batch || !(await registry.isFed(record))) return false;
+    const parcel = await parcelOfPushed(task, batch.id, batch.entries);
+    await registry.touch(this.id);
+    if (!(await task.frontier.add(parcel, { sender: 'intake', serial: batch.serial }))) return false;
+    await startKey.forget(batch);
+    engine.wake(this.id);
+    return true;
+  }
+}
+
+function expiryOf({ keepMs }: TaskRecord, { ended, finishedAt }: Status): number | undefined {
+  return ended && keepMs !== undefined && finishedAt !== undefined ? finishedAt + keepMs : undefined;
+}
+
+/** Whether the task failed because its spider would not load. Only a re-run tries that again. */
+export function isAborted({ state, reason }: Pick<Status, 'state' | 'reason'>): boolean {
+  return state === 'failed' && reason !== 'every page failed';
+}

@@ -1,0 +1,26 @@
+--#include registry
+-- A worker's heartbeat. The fleet's chores go to whichever worker beats first once they are due.
+-- input   { name, info, aliveMs, choresEveryMs }
+-- result  JSON of { active: { id: touchedAt }, chores?: { feeds: { startKey: id }, expired: [id], deleting: [record] } }
+local function as_map(flat, convert)
+  local map = {}
+  for i = 1, #flat, 2 do map[flat[i]] = convert(flat[i + 1]) end
+  return map
+end
+
+redis.call('HSET', key('workers'), input.name, input.info)
+redis.call('ZADD', key('beats'), now + input.aliveMs, input.name)
+local result = { active = as_map(redis.call('ZRANGE', key('active'), 0, -1, 'WITHSCORES'), tonumber) }
+
+if redis.call('SET', key('chores'), input.name, 'NX', 'PX', input.choresEveryMs) then
+  for _, name in ipairs(redis.call('ZRANGEBYSCORE', key('beats'), '-inf', now, 'LIMIT', 0, 100)) do
+    redis.call('ZREM', key('beats'), name)
+    redis.call('HDEL', key('workers'), name)
+  end
+  result.chores = {
+    feeds = as_map(redis.call('HGETALL', key('feeds')), tonumber),
+    expired = redis.call('ZRANGEBYSCORE', key('expiring'), '-inf', now, 'LIMIT', 0, 10),
+    deleting = redis.call('HVALS', key('deleting')),
+  }
+end
+return cjson.encode(result)

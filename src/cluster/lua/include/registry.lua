@@ -1,0 +1,27 @@
+-- The cluster's own keys, all in one slot.
+--   format, last-id      the store's version, and the last task id that was given out
+--   tasks, task-ids      id -> record as JSON, and the ids in order
+--   bundle:<hash>        a spider's code; bundle-users:<hash> holds the tasks that run it
+--   listeners:<key>      the tasks that a start key could feed; feeds maps each start key to the newest
+--   active               tasks that may have work, by when that was last said
+--   expiring, deleting   tasks by when they are to be deleted; id -> record of those being deleted
+--   workers, beats       name -> JSON, and names by when their last heartbeat runs out
+--
+-- KEYS[1] is `format`. KEYS[2] never exists, which makes Cluster refuse the script while the slot migrates.
+-- ARGV[1] is the script's input, as JSON.
+local input = cjson.decode(ARGV[1])
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+
+local function key(name) return 'cc:{cluster}:' .. name end
+
+local function touch(id)
+  redis.call('ZADD', key('active'), now, id)
+  redis.call('ZREM', key('expiring'), id)
+  redis.pcall('PUBLISH', 'cc:touched', id)
+end
+
+local function refresh_feed(start_key)
+  local newest = redis.call('ZRANGE', key('listeners:' .. start_key), -1, -1)[1]
+  if newest then redis.call('HSET', key('feeds'), start_key, newest) else redis.call('HDEL', key('feeds'), start_key) end
+end

@@ -1,0 +1,43 @@
+import type { RedisClient } from '../frontier/redis/scripts.js';
+import { scripts } from './scripts.js';
+
+const PUSHABLE = new Set(['list', 'set', 'zset']);
+
+export interface PushedBatch {
+  id: string;
+  /** The id, padded so that it sorts as text. */
+  serial: string;
+  entries: string[];
+}
+
+/** A key that users push start URLs to, with the intake stream that its entries pass through. */
+export class StartKey {
+  readonly #intake: string;
+
+  constructor(
+    private readonly redis: RedisClient,
+    readonly name: string,
+  ) {
+    // The two keys must hash to one Cluster slot.
+    const tag = /^[^{]*\{([^}]+)\}/.exec(name)?.[1];
+    this.#intake = tag ? `cc:{${tag}}:intake:${name}` : `cc:{${name}}:intake`;
+  }
+
+  /** Looks at the two keys in the order in which entries move, so that none slips between them. */
+  async hasEntries(): Promise<boolean> {
+    const [type, batches] = await Promise.all([this.redis.type(this.name), this.redis.xlen(this.#intake)]);
+    return PUSHABLE.has(type) || batches > 0;
+  }
+
+  /** The oldest batch that no task has taken in. It stays until `forget`. */
+  async nextBatch(): Promise<PushedBatch | undefined> {
+    const message = await scripts.run(this.redis, 'intake', [this.name, this.#intake]);
+    if (!message) return undefined;
+    const [id, [, entries]] = message as [string, [string, string]];
+    return { id, serial: id.replace(/\d+/g, (part) => part.padStart(16, '0')), entries: JSON.parse(entries) };
+  }
+
+  async forget({ id }: PushedBatch): Promise<void> {
+    await this.redis.xdel(this.#intake, id);
+  }
+}

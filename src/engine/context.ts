@@ -1,0 +1,63 @@
+import type { Element } from 'domhandler';
+import type { Page } from 'playwright';
+import type { Trip } from '../fetch/trip.js';
+import type { BrowserContext, Context } from '../spider/context.js';
+import { pageDom } from '../spider/dom/page-dom.js';
+import { optionsSchema, type Request, type RequestOptions, targetSchema } from '../spider/request.js';
+import { mediaType, type Response } from '../spider/response.js';
+import { check } from '../spider/validate.js';
+import type { Harvest } from './harvest.js';
+
+/** Builds what a handler is given. All that it emits or enqueues goes into `harvest`. */
+export function createContext(
+  { request, response, page }: { request: Request; response: Response; page?: Page },
+  { spider, log, signal }: Pick<Trip, 'spider' | 'log' | 'signal'>,
+  harvest: Harvest,
+): Context | BrowserContext {
+  const { $, xpath } = pageDom(response);
+  let base: string | undefined;
+  const baseUrl = (): string => {
+    const declares = /html|^$/.test(mediaType(response)) && /<base\s/i.test(response.text());
+    base ??= (declares && URL.parse($('base[href]').attr('href') ?? '', response.url)?.href) || response.url;
+    return base;
+  };
+  const checked = (options: unknown, caller: string): RequestOptions =>
+    options === undefined ? {} : check(optionsSchema, options, caller);
+
+  return {
+    request,
+    response,
+    $,
+    xpath,
+    params: spider.params,
+    log,
+    signal,
+    ...(page && { page }),
+    emit: (item, options) => harvest.emit(item, options?.type),
+    follow(selector, options) {
+      const fixed = typeof options === 'function' ? {} : checked(options, 'follow');
+      const from = base ?? baseUrl();
+      // A selector may also name what holds the links, such as a list item.
+      const links = $<Element, string>(selector)
+        .toArray()
+        .flatMap((found) => (found.attribs.href === undefined ? $(found).find('a[href]').toArray() : found));
+      for (const link of links) {
+        harvest.link(link.attribs.href ?? '', from, true, ({ href: url }) => {
+          if (typeof options !== 'function') return fixed;
+          const element = $(link);
+          return checked(options({ url, text: element.text().trim(), element }), 'follow');
+        });
+      }
+    },
+    enqueue(targets, options) {
+      const shared = checked(options, 'enqueue');
+      for (const target of [targets].flat()) {
+        const given = target instanceof URL ? target.href : target;
+        const { url, ...own }: RequestOptions & { url: string } = check(targetSchema, given, 'enqueue');
+        const meta = shared.meta && own.meta ? { meta: { ...shared.meta, ...own.meta } } : {};
+        const scoped = spider.settings.allowedDomains !== undefined;
+        harvest.link(url, base ?? baseUrl(), scoped, () => ({ ...shared, ...own, ...meta }));
+      }
+    },
+  };
+}

@@ -1,0 +1,103 @@
+import PQueue from 'p-queue';
+import { type Claimed, type Lease, TaskGone } from '../frontier/frontier.js';
+import { messageOf } from '../spider/errors.js';
+import { Bell } from './bell.js';
+import type { Task } from './task.js';
+
+/** Wake-ups are hints; this is how often a task with no work is asked anyway. */
+const POLL_MS = 1000;
+/** However many wake-ups come, a task that had nothing is not asked again sooner. */
+const MIN_POLL_MS = 10;
+
+interface Share {
+  task: Task;
+  queues: string[];
+  running: number;
+  /** When to ask for work next. */
+  askAt: number;
+  emptyAt: number;
+}
+
+/** Keeps the slots of one transport full, from all tasks. It claims only what it can start at once. */
+export class Dispatcher {
+  readonly #slots: PQueue;
+  readonly #shares = new Map<number, Share>();
+  readonly #bell = new Bell();
+  readonly #loop: Promise<void>;
+  #stopped = false;
+  #suspendedUntil = 0;
+
+  constructor(
+    capacity: number,
+    private readonly leaseMs: number,
+    private readonly work: (task: Task, lease: Lease) => Promise<void>,
+  ) {
+    this.#slots = new PQueue({ concurrency: capacity });
+    this.#slots.on('next', () => this.#bell.ring());
+    this.#loop = this.#fill();
+  }
+
+  get busy(): number {
+    return this.#slots.pending + this.#slots.size;
+  }
+
+  add(task: Task, queues: string[]): void {
+    if (queues.length) this.#shares.set(task.id, { task, queues, running: 0, askAt: 0, emptyAt: 0 });
+    this.#bell.ring();
+  }
+
+  remove(taskId: number): void {
+    this.#shares.delete(taskId);
+  }
+
+  wake(taskId: number): void {
+    const share = this.#shares.get(taskId);
+    if (!share) return;
+    share.askAt = Math.min(share.askAt, share.emptyAt + MIN_POLL_MS);
+    this.#bell.ring();
+  }
+
+  /** Claims nothing for a while. Returns false if it was suspended already. */
+  suspend(ms: number): boolean {
+    const wasOn = this.#suspendedUntil <= Date.now();
+    this.#suspendedUntil = Date.now() + ms;
+    return wasOn;
+  }
+
+  /** Stops claiming, and resolves when the work in hand is done. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.#bell.ring();
+    await this.#loop;
+    await this.#slots.onIdle();
+  }
+
+  async #fill(): Promise<void> {
+    while (!this.#stopped) {
+      const now = Date.now();
+      const shares = [...this.#shares.values()];
+      const free = now < this.#suspendedUntil ? 0 : this.#slots.concurrency - this.busy;
+      const due = shares.filter(({ askAt }) => askAt <= now).sort((a, b) => a.running - b.running || a.askAt - b.askAt);
+      if (free > 0 && due[0]) await this.#claim(due[0], Math.ceil(free / due.length));
+      else await this.#bell.wait(Math.min(POLL_MS, ...(free > 0 ? shares.map(({ askAt }) => askAt - now) : [])));
+    }
+  }
+
+  async #claim(share: Share, limit: number): Promise<void> {
+    const { task, queues } = share;
+    // Set before the claim, so that a wake-up during it is kept.
+    share.askAt = Date.now() + POLL_MS;
+    const { leases, readyInMs = POLL_MS } = await task.frontier
+      .claim({ queues, limit, leaseMs: this.leaseMs })
+      .catch((error): Claimed => {
+        if (!(error instanceof TaskGone)) task.log.warn(`could not claim work: ${messageOf(error)}`);
+        return { leases: [] };
+      });
+    share.askAt = leases.length === limit ? Date.now() : Math.min(share.askAt, Date.now() + readyInMs);
+    if (!leases.length) share.emptyAt = Date.now();
+    for (const lease of leases) {
+      share.running++;
+      void this.#slots.add(() => this.work(task, lease).finally(() => share.running--));
+    }
+  }
+}

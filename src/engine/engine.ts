@@ -1,0 +1,137 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { BrowserOptions } from '../fetch/browser/browser-pool.js';
+import { succeedsWithin } from '../fetch/deadline.js';
+import { NoBrowser } from '../fetch/errors.js';
+import { Fetcher } from '../fetch/fetcher.js';
+import { type Lease, type Outcome, START_QUEUE, TaskGone, type Verdict } from '../frontier/frontier.js';
+import { messageOf } from '../spider/errors.js';
+import { Dispatcher } from './dispatcher.js';
+import { HandBack, verdictOn } from './setbacks.js';
+import { seed } from './starts.js';
+import type { Task } from './task.js';
+import { type Attempt, visit } from './visit.js';
+
+const JOB_SLOTS = 16;
+const RETRY_BROWSER_MS = 60_000;
+const HAND_BACK_WITHIN_MS = 3000;
+
+export interface EngineOptions extends BrowserOptions {
+  browsers: number;
+  /** Plain HTTP requests in flight. */
+  concurrency: number;
+  leaseMs: number;
+}
+
+export interface EngineEvents {
+  /** Chromium can't be started. Browser work is left in the queue for a while. */
+  noBrowser(error: NoBrowser): void;
+  committed?(): void;
+}
+
+/** Works on the requests of any number of tasks, within one process's slots. */
+export class Engine {
+  readonly #fetcher: Fetcher;
+  readonly #dispatchers: Partial<Record<'browser' | 'static' | 'jobs', Dispatcher>> = {};
+  readonly #attempts = new Set<Attempt>();
+  readonly #renewal: NodeJS.Timeout;
+  #handingBack = false;
+
+  constructor(
+    private readonly options: EngineOptions,
+    private readonly events: EngineEvents,
+    log: Logger,
+  ) {
+    const { browsers, tabs, concurrency, leaseMs } = options;
+    this.#fetcher = new Fetcher(options, log);
+    const capacities = [
+      ['browser', browsers * tabs],
+      ['static', concurrency],
+      ['jobs', JOB_SLOTS],
+    ] as const;
+    for (const [kind, slots] of capacities) {
+      if (slots > 0) this.#dispatchers[kind] = new Dispatcher(slots, leaseMs, (task, lease) => this.#work(task, lease));
+    }
+    this.#renewal = setInterval(() => this.#renew(), leaseMs / 4);
+  }
+
+  add(task: Task): void {
+    const routes = [...task.spider.routes.values()];
+    for (const mode of ['browser', 'static'] as const) {
+      const queues = routes.filter((route) => route.mode === mode).map(({ name }) => name);
+      this.#dispatchers[mode]?.add(task, queues);
+    }
+    this.#dispatchers.jobs?.add(task, [START_QUEUE]);
+  }
+
+  remove(taskId: number): void {
+    for (const dispatcher of Object.values(this.#dispatchers)) dispatcher.remove(taskId);
+  }
+
+  /** Says that a task may have new work. */
+  wake(taskId: number): void {
+    for (const dispatcher of Object.values(this.#dispatchers)) dispatcher.wake(taskId);
+  }
+
+  /** Takes no more work, and lets what is in hand finish. What is left when `patience` ends is handed back. */
+  async stop(patience: Promise<unknown>): Promise<void> {
+    const drained = Promise.all(Object.values(this.#dispatchers).map((dispatcher) => dispatcher.stop()));
+    await Promise.race([drained, patience]);
+    this.#handingBack = true;
+    for (const { control } of this.#attempts) control.abort(new HandBack());
+    await succeedsWithin(HAND_BACK_WITHIN_MS, drained);
+    clearInterval(this.#renewal);
+    await this.#fetcher.close();
+  }
+
+  /** The life of a claimed request: fetch and handle it, then commit what came of it. */
+  async #work(task: Task, lease: Lease): Promise<void> {
+    const attempt: Attempt = { task, lease, control: new AbortController(), stats: {} };
+    this.#attempts.add(attempt);
+    const verdict = await this.#try(attempt).catch((error) => this.#setback(error, attempt));
+    await this.#commit(task, { ...verdict, lease, stats: attempt.stats });
+    this.#attempts.delete(attempt);
+    this.wake(task.id);
+    this.events.committed?.();
+  }
+
+  async #try(attempt: Attempt): Promise<Verdict> {
+    if (this.#handingBack) throw new HandBack();
+    return attempt.lease.queue === START_QUEUE ? seed(attempt) : visit(attempt, this.#fetcher);
+  }
+
+  #setback(error: unknown, attempt: Attempt): Verdict {
+    if (error instanceof NoBrowser && this.#dispatchers.browser?.suspend(RETRY_BROWSER_MS))
+      this.events.noBrowser(error);
+    // Tells a handler that is still running that nobody is listening.
+    attempt.control.abort(error);
+    return verdictOn(error, attempt);
+  }
+
+  async #commit({ frontier, log }: Task, outcome: Outcome): Promise<void> {
+    for (let wait = 100; ; wait = Math.min(2 * wait, 2000)) {
+      try {
+        if (!(await frontier.commit(outcome))) log.debug('a lease was lost, so its result is discarded');
+        return;
+      } catch (error) {
+        if (error instanceof TaskGone || this.#handingBack) return;
+        log.warn(`could not commit a page, and will try again: ${messageOf(error)}`);
+        await sleep(wait);
+      }
+    }
+  }
+
+  #renew(): void {
+    const attempts = [...this.#attempts];
+    for (const task of new Set(attempts.map(({ task }) => task))) {
+      const own = attempts.filter((attempt) => attempt.task === task);
+      const leases = own.map(({ lease }) => lease);
+      void task.frontier
+        .renew(leases, this.options.leaseMs)
+        .catch((error) => (error instanceof TaskGone ? leases.map(({ token }) => token) : []))
+        .then((lost: string[]) => {
+          for (const { lease, control } of own) if (lost.includes(lease.token)) control.abort(new HandBack());
+        });
+    }
+  }
+}

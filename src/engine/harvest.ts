@@ -1,0 +1,82 @@
+import type { Trip } from '../fetch/trip.js';
+import { idOf } from '../frontier/fingerprint.js';
+import type { Entry, Lease, Parcel } from '../frontier/frontier.js';
+import type { NewItem } from '../frontier/item-outbox.js';
+import { serialise } from '../items/serialise.js';
+import { BadUrl, crawlableUrl, type RequestOptions } from '../spider/request.js';
+import { outOfScope } from './scope.js';
+import { entryOf, type StoredRequest } from './stored-request.js';
+import { logSkip, type Task } from './task.js';
+
+interface Found {
+  url: URL;
+  scoped: boolean;
+  /** Absent if no route matches. That is reported only once the link is known to be in scope. */
+  entry?: Entry;
+}
+
+/** Collects what a handler emits and enqueues, for one commit. */
+export class Harvest {
+  readonly #items: NewItem[] = [];
+  readonly #found: Found[] = [];
+  readonly #identity: string;
+
+  constructor(
+    private readonly task: Task,
+    private readonly lease: Lease,
+    private readonly request: StoredRequest,
+    private readonly trip: Pick<Trip, 'route' | 'count'>,
+  ) {
+    this.#identity = `${task.id} ${lease.run} ${lease.id} ${request.nonce ?? ''}`;
+  }
+
+  emit(item: object, type = 'item'): void {
+    this.#items.push({ id: idOf(`item ${this.#identity} ${this.#items.length}`), type, json: serialise(item) });
+  }
+
+  /** `optionsFor` is asked only about a URL that can be crawled. */
+  link(href: string, base: string, scoped: boolean, optionsFor: (url: URL) => RequestOptions): void {
+    const { spider } = this.task;
+    const parent = { request: this.request, depth: this.lease.depth, list: this.trip.route.list };
+    const nonce = idOf(`link ${this.#identity} ${this.#found.length}`);
+    let url: URL | undefined;
+    try {
+      url = crawlableUrl(href, base);
+      if (spider.denies(url)) this.#skip(url.href, 'denied', 'it matches "deny"');
+      else {
+        const entry = entryOf(spider, url, optionsFor(url), { origin: 'link', nonce, scoped, parent });
+        this.#found.push({ url, scoped, entry });
+      }
+    } catch (error) {
+      if (!(error instanceof BadUrl)) throw error;
+      if (url) this.#found.push({ url, scoped });
+      else this.#skip(href.slice(0, 200), error.kind, error.message);
+    }
+  }
+
+  async parcel(): Promise<Parcel> {
+    const items = [...this.#items];
+    const found = [...this.#found];
+    const hostnames = found.filter(({ scoped }) => scoped).map(({ url }) => url.hostname);
+    const outside = await outOfScope(this.task, this.request.site, hostnames);
+    const entries = new Map<string, Entry>();
+    for (const { url, scoped, entry } of found) {
+      if (scoped && outside.has(url.hostname)) this.#skip(url.href, 'offsite', 'outside the allowed domains');
+      else if (!entry) this.#skip(url.href, 'no_route', 'no route matches it');
+      else if (entries.has(entry.id)) this.#skip(url.href, 'repeated', 'the page links to it twice');
+      else entries.set(entry.id, entry);
+    }
+    return { entries: [...entries.values()], items };
+  }
+
+  #skip(url: string, kind: string, reason: string): void {
+    this.trip.count(SCRAPY_NAMES[kind] ?? `skipped/${kind}`);
+    logSkip(this.task.log, url, reason);
+  }
+}
+
+const SCRAPY_NAMES: Record<string, string> = {
+  offsite: 'offsite/filtered',
+  repeated: 'dupefilter/filtered',
+  too_long: 'urllength/request_ignored_count',
+};

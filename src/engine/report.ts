@@ -1,0 +1,34 @@
+import type { Frontier, State, Status } from '../frontier/frontier.js';
+
+/** A task as `stat` shows it. */
+export interface TaskReport extends Pick<Status, 'run' | 'queued' | 'inFlight' | 'failed' | 'cutOff' | 'progress'> {
+  taskid: number;
+  name: string;
+  state: State;
+  /** Why it is paused or has failed. */
+  reason?: string;
+  /** Totals over all runs, under Scrapy's names. The times are the latest run's. */
+  stats: Record<string, number | string>;
+}
+
+const ALWAYS_SHOWN = ['downloader/request_count', 'item_scraped_count', 'dupefilter/filtered', 'scheduler/enqueued'];
+
+export async function reportOn(taskid: number, name: string, frontier: Frontier): Promise<TaskReport> {
+  const { state, reason, ended, startedAt, finishedAt, ...counts } = await frontier.status();
+  const stats: TaskReport['stats'] = {
+    ...Object.fromEntries(ALWAYS_SHOWN.map((stat) => [stat, 0])),
+    ...(await frontier.stats()),
+  };
+  if (startedAt) stats.start_time = new Date(startedAt).toISOString();
+  if (finishedAt) stats.finish_time = new Date(finishedAt).toISOString();
+  if (startedAt && finishedAt) stats.elapsed_time_seconds = (finishedAt - startedAt) / 1000;
+  if (ended && reason && state !== 'paused') stats.finish_reason = reason;
+  return {
+    taskid,
+    name,
+    state,
+    reason: (state === 'failed' || state === 'paused') && reason !== state ? reason : undefined,
+    ...counts,
+    stats: Object.fromEntries(Object.entries(stats).sort(([a], [b]) => (a < b ? -1 : 1))),
+  };
+}

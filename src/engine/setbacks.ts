@@ -1,0 +1,60 @@
+import { BrowserLost, LastingFailure, NoBrowser } from '../fetch/errors.js';
+import type { Failure, Verdict } from '../frontier/frontier.js';
+import { FailRequest, InputError, messageOf, RetryRequest } from '../spider/errors.js';
+import type { Meta } from '../spider/request.js';
+import { REQUEST_DEFAULTS } from '../spider/settings.js';
+import { shownUrl, unpackRequest } from './stored-request.js';
+import type { Attempt } from './visit.js';
+
+const FIRST_BACKOFF_MS = 500;
+const MAX_BACKOFF_MS = 60_000;
+const MAX_MESSAGE_LENGTH = 2000;
+
+/** Ends an attempt through no fault of its own. */
+export class HandBack extends Error {}
+
+/** Decides what becomes of a request whose attempt threw, and logs it. */
+export function verdictOn(error: unknown, { task, lease, stats }: Attempt): Verdict {
+  if (error instanceof HandBack || error instanceof NoBrowser) return { result: 'released' };
+  const message = shownUrl(messageOf(error)).slice(0, MAX_MESSAGE_LENGTH);
+  const log = task.log.child({ route: lease.queue, url: shownUrl(unpackRequest(lease.data).url) });
+  if (error instanceof BrowserLost) {
+    log.warn(`${message}; the request goes back to the queue`);
+    return { result: 'crashed', error: message };
+  }
+  const detail = task.spider.trace(error);
+  if (detail && error instanceof Error) stats[`spider_exceptions/${error.name}`] = 1;
+  const { retries = REQUEST_DEFAULTS.retries } = task.spider.routes.get(lease.queue) ?? task.spider.settings;
+  const hopeless = error instanceof FailRequest || error instanceof InputError;
+  if (hopeless || lease.attempts >= retries) {
+    if (!hopeless) stats['retry/max_reached'] = 1;
+    log.warn({ stack: detail, attempts: lease.attempts + 1 }, `failed: ${message}`);
+    return { result: 'failed', error: message, detail, lasting: error instanceof LastingFailure };
+  }
+  const afterMs = Math.ceil((error instanceof RetryRequest ? error.afterMs : undefined) ?? backoff(lease.attempts));
+  log.info({ attempt: lease.attempts + 1, afterMs }, `will retry: ${message}`);
+  return { result: 'retry', afterMs: Number.isFinite(afterMs) ? afterMs : MAX_BACKOFF_MS };
+}
+
+/** Doubles with each attempt. The jitter keeps requests that failed together from returning together. */
+function backoff(attempts: number): number {
+  return Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** attempts) * (0.75 + Math.random() / 2);
+}
+
+export interface FailedRequest {
+  url: string;
+  error: string;
+  attempts: number;
+  run: number;
+  route?: string;
+  method?: string;
+  meta?: Meta;
+  /** The lines of the spider that threw. */
+  stack?: string;
+}
+
+/** A failure as it is reported: without headers and body, which may hold credentials. */
+export function reportOf({ data, queue, error, attempts, run, detail }: Failure): FailedRequest {
+  const { url, method, meta } = unpackRequest(data);
+  return { url: shownUrl(url), error, attempts, run, route: queue, method, meta, stack: detail };
+}

@@ -1,0 +1,71 @@
+import { until } from '../fetch/deadline.js';
+import { idOf } from '../frontier/fingerprint.js';
+import type { Entry, Parcel, Reject, Verdict } from '../frontier/frontier.js';
+import { InputError } from '../spider/errors.js';
+import { crawlableUrl, type RequestOptions, targetSchema } from '../spider/request.js';
+import { check } from '../spider/validate.js';
+import { widenScope } from './scope.js';
+import { entryOf, type Source, shownUrl } from './stored-request.js';
+import type { Task } from './task.js';
+import type { Attempt } from './visit.js';
+
+const BATCH = 500;
+
+/** Start or pushed URLs on their way into a task. One that is wrong goes to the failed list, alone. */
+export class Starts {
+  readonly #entries: Entry[] = [];
+  readonly #rejects: Reject[] = [];
+  readonly #hostnames = new Set<string>();
+
+  constructor(private readonly task: Task) {}
+
+  get size(): number {
+    return this.#entries.length + this.#rejects.length;
+  }
+
+  /** `written` is how the failed list shows it, if `read` throws or gives what can't be crawled. */
+  add(source: Source, written: string, read: () => unknown): void {
+    try {
+      const { url: text, ...options }: RequestOptions & { url: string } = check(targetSchema, read(), 'start URL');
+      const url = crawlableUrl(text.trim());
+      this.#entries.push(entryOf(this.task.spider, url, options, source));
+      this.#hostnames.add(url.hostname);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      const url = shownUrl(written).slice(0, 2000);
+      this.task.log.warn({ url }, `refused: ${error.message}`);
+      this.#rejects.push({ id: idOf(`reject ${written}`), data: JSON.stringify({ url }), error: error.message });
+    }
+  }
+
+  /** Widens the task's scope to what was added, and hands it over. */
+  async take(): Promise<Parcel> {
+    await widenScope(this.task, this.#hostnames);
+    this.#hostnames.clear();
+    return { entries: this.#entries.splice(0), rejects: this.#rejects.splice(0) };
+  }
+}
+
+/**
+ * The job that opens a run. It is leased like any request, so one worker does it and another takes over if that
+ * one dies; the run's filter makes adding a batch twice harmless.
+ */
+export function seed({ task, lease, control }: Attempt): Promise<Verdict> {
+  const { settings, params } = task.spider;
+  const work = async (): Promise<Verdict> => {
+    const targets =
+      typeof settings.startUrls === 'function' ? await settings.startUrls({ params }) : settings.startUrls;
+    if (typeof targets !== 'object') throw new InputError('startUrls must return a list, such as [url]');
+    const starts = new Starts(task);
+    let index = 0;
+    for await (const target of targets) {
+      const written = typeof target === 'string' ? target : String(target?.url);
+      starts.add({ origin: 'start', nonce: `start ${lease.run} ${index++}` }, written, () => target);
+      if (starts.size < BATCH) continue;
+      control.signal.throwIfAborted();
+      await task.frontier.add(await starts.take());
+    }
+    return { result: 'done', ...(await starts.take()) };
+  };
+  return until([control.signal], work());
+}

@@ -1,0 +1,70 @@
+import { fingerprint, idOf } from '../frontier/fingerprint.js';
+import type { Entry, Lease } from '../frontier/frontier.js';
+import { type Meta, type Payload, payloadOf, type Request, type RequestOptions } from '../spider/request.js';
+import type { Spider } from '../spider/spider.js';
+
+/** What the frontier keeps for a request, as JSON. This is a stored format: only add to it. */
+export interface StoredRequest extends Payload {
+  url: string;
+  meta?: Meta;
+  /** The host name of the start URL that it descends from. */
+  site: string;
+  /** It must stay within the task's scope, through redirects too. */
+  scoped?: true;
+  /** Its id is not its fingerprint, so where it lands says nothing about what has been seen. */
+  keyed?: true;
+  /** Tells it from other requests for the same page in one run. */
+  nonce?: string;
+}
+
+/** Where a request comes from. */
+export interface Source {
+  origin: Entry['origin'];
+  /** The same each time that this very request is made, and different for any other. */
+  nonce: string;
+  scoped?: boolean;
+  parent?: { request: StoredRequest; depth: number; list: boolean };
+}
+
+export function entryOf(spider: Spider, url: URL, options: RequestOptions, source: Source): Entry {
+  const { origin, parent, nonce } = source;
+  const route = options.route === undefined ? spider.routeFor(url) : spider.route(options.route);
+  const payload = payloadOf(options);
+  const once = options.dedupe !== false;
+  const key = once ? options.key : nonce;
+  const request: StoredRequest = {
+    url: url.href,
+    ...payload,
+    meta: options.meta ? { ...parent?.request.meta, ...options.meta } : parent?.request.meta,
+    site: parent?.request.site ?? url.hostname,
+    scoped: source.scoped || undefined,
+    keyed: key !== undefined || undefined,
+    nonce: origin === 'push' || !once ? nonce : undefined,
+  };
+  return {
+    id: key === undefined ? fingerprint({ url, ...payload }, route.mode !== 'static') : idOf(`key ${key}`),
+    queue: route.name,
+    host: url.host,
+    priority: options.priority ?? 0,
+    depth: parent ? parent.depth + 1 : 0,
+    filter: once ? (route.list ? 'run' : 'task') : 'none',
+    origin,
+    // Nothing would lead a later run to a list that was pushed, or found on a page that is fetched only once.
+    root: (once && route.list && (origin === 'push' || parent?.list === false)) || undefined,
+    data: JSON.stringify(request),
+  };
+}
+
+export function unpackRequest(data: string): StoredRequest {
+  return { url: '', site: '', ...JSON.parse(data) };
+}
+
+export function requestOf(lease: Lease): Request {
+  const { url, method = 'GET', headers = {}, body, meta = {} } = unpackRequest(lease.data);
+  return { url, method, headers, body, meta, route: lease.queue, depth: lease.depth, attempt: lease.attempts + 1 };
+}
+
+/** Text for a log or a report: the passwords of any URLs in it are hidden. */
+export function shownUrl(text: string): string {
+  return text.replace(/(\/\/[^\s/:@]*:)[^\s/]*@/g, '$1***@');
+}

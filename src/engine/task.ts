@@ -1,0 +1,27 @@
+import type { Logger } from 'pino';
+import type { Frontier, Rules, SkipListener } from '../frontier/frontier.js';
+import type { Spider } from '../spider/spider.js';
+import { shownUrl, unpackRequest } from './stored-request.js';
+
+/** A task as one process works on it. */
+export interface Task {
+  id: number;
+  spider: Spider;
+  frontier: Frontier;
+  log: Logger;
+}
+
+export function rulesOf({ settings }: Spider): Rules {
+  const { queue: order, politeness, startUrls, maxDepth, maxPages } = settings;
+  const seeded = Array.isArray(startUrls) ? startUrls.length > 0 : startUrls !== undefined;
+  return { order, hostConcurrency: politeness.concurrency, seeded, maxDepth, maxPages };
+}
+
+export function logSkip(log: Logger, url: string, reason: string): void {
+  if (log.isLevelEnabled('debug')) log.debug({ url: shownUrl(url) }, `skipped: ${reason}`);
+}
+
+/** Reasons cost Redis time, so they are asked for only when the log will show them. */
+export function skipLogger(log: Logger): SkipListener | undefined {
+  return log.isLevelEnabled('debug') ? (data, reason) => logSkip(log, unpackRequest(data).url, reason) : undefined;
+}

@@ -1,0 +1,14 @@
+import { randomUUID } from 'node:crypto';
+import { InputError } from '../spider/errors.js';
+
+const BIGINT_MARK = randomUUID();
+const MARKED_BIGINT = new RegExp(`"${BIGINT_MARK}(-?\\d+)"`, 'g');
+
+/** An item as JSON, with a BigInt written out as a number. The text also frees the page that its strings came from. */
+export function serialise(item: unknown): string {
+  const json = JSON.stringify(item, (_, value) => (typeof value === 'bigint' ? BIGINT_MARK + value : value));
+  if (!json?.startsWith('{') || item instanceof Promise) {
+    throw new InputError('emit takes one object, such as { title }; await a promise, and emit a list one by one');
+  }
+  return json.replace(MARKED_BIGINT, '$1');
+}
