@@ -4,7 +4,7 @@ import type { BrowserOptions } from '../fetch/browser/browser-pool.js';
 import { succeedsWithin } from '../fetch/deadline.js';
 import { NoBrowser } from '../fetch/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
-import { type Lease, type Outcome, START_QUEUE, TaskGone, type Verdict } from '../frontier/frontier.js';
+import { isLarge, type Lease, type Outcome, START_QUEUE, TaskGone, type Verdict } from '../frontier/frontier.js';
 import { messageOf } from '../spider/errors.js';
 import { Dispatcher } from './dispatcher.js';
 import { HandBack, verdictOn } from './setbacks.js';
@@ -112,6 +112,8 @@ export class Engine {
     for (let wait = 100; ; wait = Math.min(2 * wait, 2000)) {
       try {
         if (!(await frontier.commit(outcome))) log.debug('a lease was lost, so its result is discarded');
+        // The rest of a large page would otherwise wait for the next round of upkeep.
+        if (outcome.result === 'done' && isLarge(outcome)) while ((await frontier.tend()).more);
         return;
       } catch (error) {
         if (error instanceof TaskGone || this.#handingBack) return;

@@ -74,6 +74,13 @@ export interface Parcel {
   rejects?: Reject[];
 }
 
+/** Requests and items that a commit takes in at once: a few milliseconds of Redis's time. `tend` does the rest. */
+export const PARCEL_SIZE = 500;
+
+export function isLarge({ entries = [], items = [] }: Parcel): boolean {
+  return Math.max(entries.length, items.length) > PARCEL_SIZE;
+}
+
 export type Verdict =
   /** `landedOn` is the id of the page that a redirect led to. If that one is done already, the parcel is dropped. */
   | ({ result: 'done'; landedOn?: string } & Parcel)

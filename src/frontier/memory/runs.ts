@@ -51,7 +51,7 @@ export class Runs {
     if (state.phase === 'cancelled') return command.action === 'cancel';
     switch (command.action) {
       case 'start':
-        if (state.phase === 'running' || (!this.rules.seeded && state.run === 0)) return false;
+        if (state.phase === 'running' || (!this.rules.seeded && state.phase === 'waiting')) return false;
         if (command.fresh) this.ledger.filters.task.clear();
         this.start();
         break;

@@ -1,8 +1,5 @@
-import type { Outcome, Parcel } from '../frontier.js';
+import { type Outcome, PARCEL_SIZE, type Parcel } from '../frontier.js';
 import { luaJson, type Partition } from './partition.js';
-
-/** Requests and items that one script takes in: a few milliseconds of Redis's time. */
-const PARCEL_SIZE = 500;
 
 interface Waiting {
   outcome: Outcome & { rest?: string[] };

@@ -9,7 +9,7 @@ local actions = {}
 
 function actions.start()
   if state.phase == 'running' then return false end
-  if not rules.seeded and state.run == 0 then return false end
+  if not rules.seeded and state.phase == 'waiting' then return false end
   if input.fresh then
     discard_filter('task')
     state.era = state.era + 1
