@@ -1,0 +1,56 @@
+import { expect, test } from 'vitest';
+import { crawl } from '../support/cli.js';
+import { spiderFile } from '../support/files.js';
+import { startFleet } from '../support/fleet.js';
+import { servePythonDocs } from '../support/sites.js';
+
+const everyPage = (site: string) =>
+  spiderFile(`{
+    name: 'docs',
+    mode: 'static',
+    startUrls: ['${site}/index.html'],
+    routes: {
+      page: {
+        match: (url) => url.pathname.endsWith('.html'),
+        handle({ $, response, emit, follow }) {
+          emit({ url: response.url, title: $('title').text() });
+          follow('a');
+        },
+      },
+    },
+  }`);
+
+function expectWholeManual(items, site) {
+  expect(items).toHaveLength(526);
+  expect(new Set(items.map(({ url }) => url)).size).toBe(526);
+  expect(items.find(({ url }) => url.includes('/library/asyncio.html')).title).toMatch(/^asyncio — Asynchronous I\/O/);
+  expect(new Set(site.paths()).size).toBe(site.paths().length);
+}
+
+test('run finds the 526 pages of the Python manual', async () => {
+  const site = await servePythonDocs();
+  expectWholeManual(await crawl(everyPage(site.url)), site);
+});
+
+test('the cluster finds the 526 pages of the Python manual', async () => {
+  const [site, fleet] = await Promise.all([servePythonDocs(), startFleet({ workers: 2 })]);
+  expectWholeManual(await fleet.finish(await fleet.submit(everyPage(site.url))), site);
+});
+
+test("the manual's search results are there on a browser route, and not on a static one", async () => {
+  const site = await servePythonDocs();
+  const search = `${site.url}/search.html?q=asyncio`;
+  const handle = `handle({ $, request, emit }) {
+    emit({ route: request.route, results: $('ul.search li > a').toArray().map((a) => $(a).attr('href')) });
+  }`;
+  const items = await crawl(
+    spiderFile(`{
+      name: 'search',
+      startUrls: [{ url: '${search}', route: 'rendered' }, { url: '${search}', route: 'plain', key: 'plain' }],
+      routes: { rendered: { waitFor: 'ul.search li', ${handle} }, plain: { mode: 'static', ${handle} } },
+    }`),
+  );
+  const results = Object.fromEntries(items.map(({ route, results }) => [route, results]));
+  expect(results.plain).toEqual([]);
+  expect(results.rendered).toContainEqual(expect.stringContaining('library/asyncio.html'));
+});
