@@ -2,5 +2,6 @@
 export type { BrowserContext, Context, Interaction, Item, Link, Params, ScrollOptions } from './spider/context.js';
 export { defineSpider, type Route, type SpiderDefinition } from './spider/define.js';
 export { FailRequest, RetryRequest } from './spider/errors.js';
+export type { Middleware } from './spider/middleware.js';
 export type { Request, RequestOptions } from './spider/request.js';
 export type { Response } from './spider/response.js';

@@ -3,6 +3,7 @@ import { Bell } from '../engine/bell.js';
 import type { Engine } from '../engine/engine.js';
 import { parcelOfPushed } from '../engine/pushed.js';
 import { skipLogger, type Task } from '../engine/task.js';
+import type { Commons } from '../frontier/commons.js';
 import { type Frontier, type Status, TaskGone } from '../frontier/frontier.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import { loadSpider } from '../spider/load.js';
@@ -14,6 +15,7 @@ const TEND_EVERY_MS = 1000;
 export interface Host {
   registry: Registry;
   engine: Engine;
+  commons: Commons;
   /** What a spider's `import 'crawl-cluster'` gives. */
   api: object;
   log: Logger;
@@ -76,11 +78,11 @@ export class HostedTask {
   }
 
   async #load(record: TaskRecord, frontier: Frontier): Promise<Task | undefined> {
-    const { registry, engine, api } = this.host;
+    const { registry, engine, commons, api } = this.host;
     const bundle = await registry.bundle(record.bundle);
     try {
       const spider = await loadSpider(bundle, record.params, api);
-      const task = { id: this.id, spider, frontier, log: this.#log };
+      const task = { id: this.id, spider, frontier, commons, log: this.#log };
       if (!this.#stopped) engine.add(task);
       this.#log.info(`working on spider "${spider.name}"`);
       return task;

@@ -2,7 +2,9 @@ import type { Logger } from 'pino';
 import { Bell } from '../engine/bell.js';
 import { Engine, type EngineOptions } from '../engine/engine.js';
 import { succeedsWithin } from '../fetch/deadline.js';
+import { RedisGate } from '../frontier/gate/redis-gate.js';
 import type { RedisClient } from '../frontier/redis/scripts.js';
+import { RedisShelf } from '../frontier/shelf/redis-shelf.js';
 import { messageOf } from '../spider/errors.js';
 import { openRedis } from './connection.js';
 import { type Host, HostedTask } from './hosted-task.js';
@@ -29,7 +31,9 @@ export class Worker {
   static async start(options: WorkerOptions, api: object, log: Logger): Promise<Worker> {
     const registry = await Registry.open(await openRedis(options.redis, log));
     const subscriber = await openRedis(options.redis, log.child({}, { level: 'silent' }));
-    const worker = new Worker(options, { registry, api, log }, subscriber);
+    const shelf = new RedisShelf(registry.redis);
+    const commons = { gate: new RedisGate(registry.redis), shelf, cache: shelf };
+    const worker = new Worker(options, { registry, commons, api, log }, subscriber);
     await subscriber.subscribe('cc:wake', 'cc:touched').catch((error) => {
       log.warn(`can't subscribe to the cc:* channels, so new work is noticed later: ${messageOf(error)}`);
     });

@@ -1,19 +1,26 @@
 import type { Element } from 'domhandler';
-import type { Page } from 'playwright';
+import type { Fetcher } from '../fetch/fetcher.js';
 import type { Trip } from '../fetch/trip.js';
 import type { BrowserContext, Context } from '../spider/context.js';
 import { pageDom } from '../spider/dom/page-dom.js';
-import { optionsSchema, type Request, type RequestOptions, targetSchema } from '../spider/request.js';
+import {
+  crawlableUrl,
+  optionsSchema,
+  payloadOf,
+  type Request,
+  type RequestOptions,
+  targetSchema,
+} from '../spider/request.js';
 import { mediaType, type Response } from '../spider/response.js';
 import { check } from '../spider/validate.js';
 import type { Harvest } from './harvest.js';
 
 /** Builds what a handler is given. All that it emits or enqueues goes into `harvest`. */
 export function createContext(
-  { request, response, page }: { request: Request; response: Response; page?: Page },
-  { spider, log, signal }: Pick<Trip, 'spider' | 'log' | 'signal'>,
+  { request, response, trip, fetcher }: { request: Request; response: Response; trip: Trip; fetcher: Fetcher },
   harvest: Harvest,
 ): Context | BrowserContext {
+  const { spider, log, signal, tab } = trip;
   const { $, xpath } = pageDom(response);
   let base: string | undefined;
   const baseUrl = (): string => {
@@ -32,7 +39,12 @@ export function createContext(
     params: spider.params,
     log,
     signal,
-    ...(page && { page }),
+    ...(tab && { page: tab.page }),
+    async fetch(url, options) {
+      const { method = 'GET', headers = {}, body } = payloadOf(checked(options, 'fetch'));
+      const target = { ...request, url: crawlableUrl(url, baseUrl()).href, method, headers, body };
+      return fetcher.fetchAlso(target, { ...trip, referer: response.url });
+    },
     emit: (item, options) => harvest.emit(item, options?.type),
     follow(selector, options) {
       const fixed = typeof options === 'function' ? {} : checked(options, 'follow');

@@ -25,6 +25,7 @@ export class Harvest {
     private readonly task: Task,
     private readonly lease: Lease,
     private readonly request: StoredRequest,
+    private readonly pageUrl: string,
     private readonly trip: Pick<Trip, 'route' | 'count'>,
   ) {
     this.#identity = `${task.id} ${lease.run} ${lease.id} ${request.nonce ?? ''}`;
@@ -37,7 +38,7 @@ export class Harvest {
   /** `optionsFor` is asked only about a URL that can be crawled. */
   link(href: string, base: string, scoped: boolean, optionsFor: (url: URL) => RequestOptions): void {
     const { spider } = this.task;
-    const parent = { request: this.request, depth: this.lease.depth, list: this.trip.route.list };
+    const parent = { request: this.request, url: this.pageUrl, depth: this.lease.depth, list: this.trip.route.list };
     const nonce = idOf(`link ${this.#identity} ${this.#found.length}`);
     let url: URL | undefined;
     try {

@@ -1,7 +1,9 @@
 import type { Logger } from 'pino';
 import type { Frontier } from '../frontier/frontier.js';
+import { MemoryGate } from '../frontier/gate/memory-gate.js';
 import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
 import { openStateFolder } from '../frontier/memory/state-folder.js';
+import { MemoryShelf } from '../frontier/shelf/memory-shelf.js';
 import { openOutput } from '../items/output.js';
 import { InputError } from '../spider/errors.js';
 import type { Spider } from '../spider/spider.js';
@@ -60,7 +62,8 @@ async function crawl(spider: Spider, frontier: Frontier, options: LocalRunOption
   const trouble = new AbortController();
   const events = { noBrowser: (error: Error) => trouble.abort(error), committed: () => bell.ring() };
   const engine = new Engine({ ...options, leaseMs: LEASE_MS }, events, log);
-  engine.add({ id: TASK_ID, spider, frontier, log });
+  const commons = { gate: new MemoryGate(), shelf: new MemoryShelf(), cache: new MemoryShelf() };
+  engine.add({ id: TASK_ID, spider, frontier, commons, log });
   try {
     for (let reportAt = 0; (await frontier.status()).state === 'running' && !options.stop.asked.aborted; ) {
       await bell.wait(200);

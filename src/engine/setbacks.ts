@@ -1,21 +1,25 @@
-import { BrowserLost, LastingFailure, NoBrowser } from '../fetch/errors.js';
+import { BrowserLost, HandBack, LastingFailure, NoBrowser, Skipped } from '../fetch/errors.js';
 import type { Failure, Verdict } from '../frontier/frontier.js';
 import { FailRequest, InputError, messageOf, RetryRequest } from '../spider/errors.js';
 import type { Meta } from '../spider/request.js';
 import { REQUEST_DEFAULTS } from '../spider/settings.js';
+import type { Attempt } from './attempt.js';
 import { shownUrl, unpackRequest } from './stored-request.js';
-import type { Attempt } from './visit.js';
+import { logSkip } from './task.js';
 
 const FIRST_BACKOFF_MS = 500;
 const MAX_BACKOFF_MS = 60_000;
 const MAX_MESSAGE_LENGTH = 2000;
 
-/** Ends an attempt through no fault of its own. */
-export class HandBack extends Error {}
-
 /** Decides what becomes of a request whose attempt threw, and logs it. */
 export function verdictOn(error: unknown, { task, lease, stats }: Attempt): Verdict {
-  if (error instanceof HandBack || error instanceof NoBrowser) return { result: 'released' };
+  if (error instanceof HandBack) return { result: 'released', restMs: error.restMs };
+  if (error instanceof NoBrowser) return { result: 'released' };
+  if (error instanceof Skipped) {
+    stats[error.stat] = 1;
+    logSkip(task.log, unpackRequest(lease.data).url, error.message);
+    return { result: 'skipped' };
+  }
   const message = shownUrl(messageOf(error)).slice(0, MAX_MESSAGE_LENGTH);
   const log = task.log.child({ route: lease.queue, url: shownUrl(unpackRequest(lease.data).url) });
   if (error instanceof BrowserLost) {

@@ -4,10 +4,10 @@ import type { Entry, Parcel, Reject, Verdict } from '../frontier/frontier.js';
 import { InputError } from '../spider/errors.js';
 import { crawlableUrl, type RequestOptions, targetSchema } from '../spider/request.js';
 import { check } from '../spider/validate.js';
+import type { Attempt } from './attempt.js';
 import { widenScope } from './scope.js';
 import { entryOf, type Source, shownUrl } from './stored-request.js';
 import type { Task } from './task.js';
-import type { Attempt } from './visit.js';
 
 const BATCH = 500;
 

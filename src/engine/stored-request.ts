@@ -4,11 +4,12 @@ import { type Meta, type Payload, payloadOf, type Request, type RequestOptions }
 import type { Spider } from '../spider/spider.js';
 
 /** What the frontier keeps for a request, as JSON. This is a stored format: only add to it. */
-export interface StoredRequest extends Payload {
+export interface StoredRequest extends Payload, Pick<Request, 'proxy' | 'userAgent' | 'account'> {
   url: string;
   meta?: Meta;
   /** The host name of the start URL that it descends from. */
   site: string;
+  referer?: string;
   /** It must stay within the task's scope, through redirects too. */
   scoped?: true;
   /** Its id is not its fingerprint, so where it lands says nothing about what has been seen. */
@@ -23,7 +24,7 @@ export interface Source {
   /** The same each time that this very request is made, and different for any other. */
   nonce: string;
   scoped?: boolean;
-  parent?: { request: StoredRequest; depth: number; list: boolean };
+  parent?: { request: StoredRequest; url: string; depth: number; list: boolean };
 }
 
 export function entryOf(spider: Spider, url: URL, options: RequestOptions, source: Source): Entry {
@@ -37,6 +38,10 @@ export function entryOf(spider: Spider, url: URL, options: RequestOptions, sourc
     ...payload,
     meta: options.meta ? { ...parent?.request.meta, ...options.meta } : parent?.request.meta,
     site: parent?.request.site ?? url.hostname,
+    referer: parent?.url,
+    proxy: options.proxy,
+    userAgent: options.userAgent,
+    account: options.account ?? parent?.request.account,
     scoped: source.scoped || undefined,
     keyed: key !== undefined || undefined,
     nonce: origin === 'push' || !once ? nonce : undefined,
@@ -60,8 +65,9 @@ export function unpackRequest(data: string): StoredRequest {
 }
 
 export function requestOf(lease: Lease): Request {
-  const { url, method = 'GET', headers = {}, body, meta = {} } = unpackRequest(lease.data);
-  return { url, method, headers, body, meta, route: lease.queue, depth: lease.depth, attempt: lease.attempts + 1 };
+  const { url, method = 'GET', headers = {}, body, meta = {}, proxy, userAgent, account } = unpackRequest(lease.data);
+  const { queue: route, depth, attempts } = lease;
+  return { url, method, headers, body, meta, route, depth, attempt: attempts + 1, proxy, userAgent, account };
 }
 
 /** Text for a log or a report: the passwords of any URLs in it are hidden. */

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { Commons } from '../frontier/commons.js';
 import type { Frontier, Rules, SkipListener } from '../frontier/frontier.js';
 import type { Spider } from '../spider/spider.js';
 import { shownUrl, unpackRequest } from './stored-request.js';
@@ -8,6 +9,7 @@ export interface Task {
   id: number;
   spider: Spider;
   frontier: Frontier;
+  commons: Commons;
   log: Logger;
 }
 

@@ -8,3 +8,20 @@ export class BrowserLost extends Error {}
 
 /** Chromium can't be started on this machine. */
 export class NoBrowser extends Error {}
+
+/** The request is not to be fetched, which is no failure. It is not remembered, so a later run decides anew. */
+export class Skipped extends Error {
+  constructor(
+    readonly stat: string,
+    reason: string,
+  ) {
+    super(reason);
+  }
+}
+
+/** The request goes back to the queue with no retry spent. Its route leaves its host alone for `restMs`. */
+export class HandBack extends Error {
+  constructor(readonly restMs?: number) {
+    super('the request was handed back to the queue');
+  }
+}

@@ -1,8 +1,10 @@
 import type { Logger } from 'pino';
+import type { Commons } from '../frontier/commons.js';
 import type { Notes } from '../frontier/notes.js';
 import type { Request } from '../spider/request.js';
 import type { Response } from '../spider/response.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
+import type { Tab } from './browser/tab.js';
 
 /** One attempt at one request: what the transports and the built-in middleware know of it. */
 export interface Trip {
@@ -10,7 +12,22 @@ export interface Trip {
   run: number;
   spider: Spider;
   route: ResolvedRoute;
+  /** Plain HTTP on a browser route too, for robots.txt and a handler's `fetch`. */
+  transport: 'http' | 'browser';
+  /** The host name of the start URL that the request descends from. */
+  site: string;
+  /** The page that led to it. */
+  referer?: string;
   notes: Notes;
+  commons: Commons;
+  /** Plain HTTP for the middleware's own needs. It follows redirects and keeps to the request's proxy. */
+  sendAside: Next;
+  /** The browser tab, from when the chain has borrowed one. */
+  tab?: Tab;
+  /** Set by the login step: the browser contexts of one login have this key, and no others do. */
+  session?: string;
+  /** Set by the login step: whether a page that has just loaded shows that the login has ended. */
+  isLoggedOut?(response: Response): Promise<boolean>;
   /** Whether the page may have been fetched before in this run, so that no cached copy will do. */
   repeat: boolean;
   signal: AbortSignal;
@@ -18,9 +35,16 @@ export interface Trip {
   deadline: number;
   log: Logger;
   count(stat: string, amount?: number): void;
+  /** Ends the trip with `error`, whatever middleware or a handler may catch. */
+  abort(error: Error): never;
+  /** Stops the task until a user resumes it. */
+  pauseTask(reason: string): Promise<unknown>;
 }
 
 export type Next = (request: Request) => Promise<Response>;
+
+/** What the engine knows of a trip. The fetcher adds the rest. */
+export type TripPlan = Omit<Trip, 'transport' | 'sendAside'>;
 
 /** Built-in middleware: a user's, with the trip as well. */
 export type Step = (request: Request, next: Next, trip: Trip) => Promise<Response>;

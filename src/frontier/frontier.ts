@@ -84,6 +84,8 @@ export function isLarge({ entries = [], items = [] }: Parcel): boolean {
 export type Verdict =
   /** `landedOn` is the id of the page that a redirect led to. If that one is done already, the parcel is dropped. */
   | ({ result: 'done'; landedOn?: string } & Parcel)
+  /** Not fetched, and remembered for this run only. */
+  | { result: 'skipped' }
   | { result: 'retry'; afterMs: number }
   /** A `lasting` failure is not tried again by the next run. */
   | { result: 'failed'; error: string; lasting?: boolean; detail?: string }

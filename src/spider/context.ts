@@ -31,6 +31,11 @@ export interface Context {
   follow(selector: string, options?: RequestOptions | ((link: Link) => RequestOptions | undefined)): void;
   /** Enqueues URLs, absolute or relative to the page. They may be off-site unless `allowedDomains` is set. */
   enqueue(targets: Target | readonly Target[], options?: RequestOptions): void;
+  /** One more plain HTTP call, with this request's identity and politeness. It resolves whatever the status. */
+  fetch(
+    url: string,
+    options?: Pick<RequestOptions, 'method' | 'headers' | 'body' | 'json' | 'form'>,
+  ): Promise<Response>;
   log: Logger;
   /** Aborts when the request times out or the worker hands it back. */
   signal: AbortSignal;

@@ -1,7 +1,8 @@
 import type { z } from 'zod';
 import type { BrowserContext, Context, Params } from './context.js';
 import type { Target } from './request.js';
-import type { routeSchema, StartUrls, spiderSchema } from './settings.js';
+import type { StartUrls } from './settings/lifecycle.js';
+import type { routeSchema, spiderSchema } from './settings.js';
 
 type RouteSettings = Omit<z.input<typeof routeSchema>, 'mode' | 'handle'>;
 

@@ -36,6 +36,10 @@ const optionFields = {
   json: z.unknown().optional(),
   /** Sent as a form, by POST unless `method` is given. */
   form: z.record(z.string(), z.union([formValue, z.array(formValue)], 'expected text, a number or a list')).optional(),
+  proxy: z.string().optional(),
+  userAgent: z.string().optional(),
+  /** The name of one of `login.accounts`. */
+  account: z.string().optional(),
   /** `false` fetches the page even if it has been seen. */
   dedupe: z.boolean().optional(),
   /** Replaces the fingerprint: requests with one key are one request. */
@@ -65,6 +69,10 @@ export interface Request {
   depth: number;
   /** 1 on the first try. */
   attempt: number;
+  /** Each of these three is chosen from the settings, unless the request names one. */
+  proxy?: string;
+  userAgent?: string;
+  account?: string;
 }
 
 export interface Payload {

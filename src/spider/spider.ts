@@ -3,7 +3,8 @@ import type { z } from 'zod';
 import type { Params } from './context.js';
 import { InputError } from './errors.js';
 import { BadUrl } from './request.js';
-import { PER_REQUEST_SETTINGS, REQUEST_DEFAULTS, type routeSchema, spiderSchema, type UrlPattern } from './settings.js';
+import type { UrlPattern } from './settings/values.js';
+import { PER_REQUEST_SETTINGS, REQUEST_DEFAULTS, type routeSchema, spiderSchema } from './settings.js';
 import { check, suggest } from './validate.js';
 
 export type Settings = z.output<typeof spiderSchema>;

@@ -1,4 +1,6 @@
 import type { Logger } from 'pino';
+import type { Request } from '../../spider/request.js';
+import type { Trip } from '../trip.js';
 import { Chromium } from './chromium.js';
 import { launch } from './launch.js';
 import { Seat } from './seat.js';
@@ -31,8 +33,11 @@ export class BrowserPool {
     return this.#seats.size;
   }
 
-  /** Runs `use` with a tab of the context named `key`. Past `signal`, the tab is destroyed. */
-  withTab<Result>(key: string, signal: AbortSignal, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+  /** Runs `use` with a tab for the request's task and identity. Past the trip's time, the tab is destroyed. */
+  withTab<Result>(_request: Request, trip: Trip, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+    // A new run gets a new context, so that no list page comes from the last one's HTTP cache.
+    const key = `${trip.taskId} ${trip.run} ${trip.session ?? ''}`;
+    const { signal } = trip;
     return this.#freeSeat()
       .withTab(key, signal, use)
       .finally(() => this.#tidy());

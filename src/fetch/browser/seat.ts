@@ -1,5 +1,5 @@
 import { until } from '../deadline.js';
-import { LastingFailure } from '../errors.js';
+import { HandBack, LastingFailure } from '../errors.js';
 import type { Chromium } from './chromium.js';
 import type { Tab } from './tab.js';
 import { TabPool } from './tab-pool.js';
@@ -83,8 +83,8 @@ export class Seat {
       clean = true;
       return result;
     } catch (error) {
-      // An error page, which is never rendered, leaves the tab as good as it was.
-      clean = error instanceof LastingFailure;
+      // An error page, which is never rendered, or a host that must wait, leaves the tab as good as it was.
+      clean = error instanceof LastingFailure || (error instanceof HandBack && error.restMs !== undefined);
       throw error;
     } finally {
       pool.lent--;

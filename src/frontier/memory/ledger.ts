@@ -123,7 +123,7 @@ export class Ledger {
   #refusal(entry: Entry, root?: boolean): [stat: string, reason: string] | undefined {
     if (this.pending.has(entry.id)) return ['dupefilter/filtered', 'already queued'];
     const scope = entry.origin === 'link' ? entry.filter : 'run';
-    if (scope !== 'none' && this.filters[scope].has(entry.id)) {
+    if (scope !== 'none' && (this.filters[scope].has(entry.id) || this.filters.run.has(entry.id))) {
       if (entry.origin !== 'push') return ['dupefilter/filtered', 'already fetched'];
       this.state.followUp ||= root;
       if (root) return ['scheduler/held', 'held for the next run'];

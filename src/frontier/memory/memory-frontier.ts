@@ -150,6 +150,11 @@ export class MemoryFrontier implements Frontier {
       case 'done':
         this.#done(entry, verdict);
         break;
+      case 'skipped':
+        this.#settle(entry);
+        if (isPage(entry)) ledger.state.spent--;
+        ledger.filters.run.set(entry.id, 1);
+        break;
       case 'failed':
         this.#fail(entry, verdict);
         break;

@@ -27,6 +27,12 @@ function results.done(entry, outcome)
   for _, place in ipairs(outcome.rest or {}) do redis.call('XADD', key('outbox'), '*', 'parcel', ARGV[place]) end
 end
 
+function results.skipped(entry)
+  settle(entry)
+  if is_page(entry) then state.spent = state.spent - 1 end
+  if remember('run', entry.id) then state.skips = true end
+end
+
 function results.retry(entry, outcome)
   entry.attempts = entry.attempts + 1
   save_entry(entry)

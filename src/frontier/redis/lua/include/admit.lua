@@ -33,7 +33,8 @@ local function admit(entry)
     return skip(entry, 'dupefilter/filtered', 'already queued')
   end
   local scope = entry.origin == 'link' and entry.filter or 'run'
-  if scope ~= 'none' and seen(scope, entry.id) then
+  -- A page that was skipped is in the run's filter, whatever its own.
+  if scope ~= 'none' and seen(scope, entry.id) or scope == 'task' and state.skips and seen('run', entry.id) then
     if entry.origin ~= 'push' then return skip(entry, 'dupefilter/filtered', 'already fetched') end
     if entry.root then
       state.followUp = true

@@ -1,0 +1,31 @@
+import { InputError } from '../../spider/errors.js';
+import type { Middleware } from '../../spider/middleware.js';
+import { crawlableUrl, headersSchema, type Request } from '../../spider/request.js';
+import { createResponse } from '../../spider/response.js';
+import { check } from '../../spider/validate.js';
+import { Skipped } from '../errors.js';
+import type { Step } from '../trip.js';
+
+/** Fits a spider's own middleware into the chain, checking what it sends on and what it returns. */
+export function asStep(middleware: Middleware): Step {
+  return async (request, next) => {
+    const result = await middleware(request, (changed = request) => next(checked(changed)));
+    if (result === null) throw new Skipped('middleware/dropped', 'middleware dropped it');
+    if (typeof result !== 'object') {
+      throw new InputError('middleware returned no response; write "return next(request)", or return null to drop it');
+    }
+    if (result instanceof Response) {
+      const head = { url: request.url, status: result.status, headers: Object.fromEntries(result.headers) };
+      return createResponse(head, Buffer.from(await result.arrayBuffer()));
+    }
+    if ('text' in result) return result;
+    const { status = 200, headers = {}, body = '' } = result;
+    const head = { url: request.url, status, headers: check(headersSchema, headers, "middleware's response headers") };
+    return createResponse(head, typeof body === 'string' ? body : Buffer.from(body));
+  };
+}
+
+function checked(request: Request): Request {
+  const headers = check(headersSchema, request.headers, "middleware's request headers");
+  return { ...request, url: crawlableUrl(request.url).href, headers };
+}

@@ -1,0 +1,5 @@
+import type { RedisClient } from '../redis/scripts.js';
+
+export class RedisGate {
+  constructor(readonly redis: RedisClient) {}
+}

@@ -1,0 +1,25 @@
+import type { RedisClient } from '../redis/scripts.js';
+import type { Shelf } from './shelf.js';
+
+const PREFIX = 'cc:shelf:';
+
+export class RedisShelf implements Shelf {
+  constructor(private readonly redis: RedisClient) {}
+
+  async get(key: string): Promise<string | undefined> {
+    return (await this.redis.get(PREFIX + key)) ?? undefined;
+  }
+
+  async set(key: string, value: string, ttlMs: number): Promise<void> {
+    await this.redis.set(PREFIX + key, value, 'PX', Math.ceil(ttlMs));
+  }
+
+  async take(key: string, value: string, ttlMs: number): Promise<boolean> {
+    const taken = await this.redis.set(PREFIX + key, value, 'PX', Math.ceil(ttlMs), 'NX');
+    return taken !== null || (await this.get(key)) === value;
+  }
+
+  async delete(key: string): Promise<void> {
+    await this.redis.unlink(PREFIX + key);
+  }
+}

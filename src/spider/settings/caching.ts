@@ -1,0 +1,2 @@
+/** A route may override these. */
+export const cachingPerRequest = {};

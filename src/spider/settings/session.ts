@@ -1,0 +1,46 @@
+import type { CheerioAPI } from 'cheerio';
+import type { Page } from 'playwright';
+import { z } from 'zod';
+import type { Params } from '../context.js';
+import { headersSchema } from '../request.js';
+import type { Response } from '../response.js';
+import { callback, fields } from '../validate.js';
+
+/** One identity at a site. Any further fields, such as a user name and a password, are for `perform`. */
+export interface Account {
+  /** What a request's `account` option calls it. Left out, its place in the list, from 0. */
+  name?: string;
+  proxy?: string;
+  userAgent?: string;
+  [field: string]: string | undefined;
+}
+
+type Performed = { headers?: Record<string, string> } | undefined;
+type Perform = (login: { page: Page; params: Params; account: Record<string, string> }) => Performed | unknown;
+
+/** What a request says about its sender. A route may override these. */
+export const sessionPerRequest = {
+  headers: headersSchema.optional(),
+  /** HTTP Basic auth, for the site of the start URL. */
+  auth: fields({ username: z.string(), password: z.string() }).optional(),
+  cookies: z.boolean().optional(),
+  referer: z.boolean().optional(),
+};
+
+export const SESSION_DEFAULTS = { cookies: true, referer: true };
+
+export const sessionSettings = {
+  login: fields({
+    url: z.url({ protocol: /^https?$/, error: "give the login page's URL in full" }),
+    accounts: z
+      .array(
+        z.custom<Account>((account) => account instanceof Object, 'expected an object, such as { user, password }'),
+      )
+      .min(1)
+      .default([{}]),
+    perform: callback<Perform>(),
+    /** The selector that shows the login has worked. */
+    waitFor: z.string().min(1).optional(),
+    expired: callback<(page: { response: Response; $: CheerioAPI }) => boolean | Promise<boolean>>().optional(),
+  }).optional(),
+};
