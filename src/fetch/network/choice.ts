@@ -1,0 +1,10 @@
+import type { Request } from '../../spider/request.js';
+
+/** The form of the `proxy` and `userAgent` settings. */
+export type Choice = string | readonly string[] | ((request: Request) => string | undefined) | undefined;
+
+/** What `choice` gives the identity numbered `index`: a list's entry, a function's answer, or the one string. */
+export function pinned(choice: Choice, index: number, request: Request): string | undefined {
+  if (typeof choice === 'function') return choice(request) ?? undefined;
+  return typeof choice === 'object' ? choice[index % choice.length] : choice;
+}
