@@ -1,14 +1,17 @@
 import { FailRequest } from '../spider/errors.js';
+import type { Trip } from './trip.js';
 
-const MAX_BODY_BYTES = 64 * 2 ** 20;
+export function tooLarge(limit: number, what = 'body'): FailRequest {
+  return new FailRequest(`the ${what} is past the size limit of ${limit} bytes; raise maxBodyBytes to allow it`);
+}
 
-/** Collects a decoded body, and stops reading as soon as it is past the limit. */
-export async function readBody(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+/** Collects a decoded body, and stops reading as soon as it is past the route's limit. */
+export async function readBody(chunks: AsyncIterable<Buffer>, { route }: Pick<Trip, 'route'>): Promise<Buffer> {
   const parts: Buffer[] = [];
   let size = 0;
   for await (const chunk of chunks) {
     size += chunk.length;
-    if (size > MAX_BODY_BYTES) throw new FailRequest(`the body is past the size limit of ${MAX_BODY_BYTES} bytes`);
+    if (size > route.maxBodyBytes) throw tooLarge(route.maxBodyBytes);
     parts.push(chunk);
   }
   return Buffer.concat(parts, size);

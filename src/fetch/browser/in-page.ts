@@ -3,36 +3,55 @@
 export interface Snapshot {
   /** `unknown`: the selector is not CSS. */
   state: 'ready' | 'waiting' | 'unknown';
+  /** Whether the whole document is there, and is not about to forward to another. Until then `html` is empty. */
   parsed: boolean;
   url: string;
-  html: string;
+  /** Null if it is longer than `maxLength`. */
+  html: string | null;
+  /** What the server sent, after decompression. */
+  bodyBytes: number;
+}
+
+export interface Look {
+  selector: string | null;
+  ms: number;
+  /** Whether to answer as soon as the document is parsed, even if the selector does not match yet. */
+  early: boolean;
+  maxLength: number;
 }
 
 /**
  * Waits up to `ms` for the document to be parsed and, if given, for `selector` to match. It returns the DOM in
  * the same call, because each round trip to the browser costs about as much as a small page does.
  */
-export function snapshotWhenReady(selector: string | null, ms: number): Promise<Snapshot> {
+export function snapshotWhenReady({ selector, ms, early, maxLength }: Look): Promise<Snapshot> {
   return new Promise((resolve) => {
     // Before parsing ends, the selector might match the first entry of a list that is still arriving.
     const [timing] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
     const isParsed = (): boolean => document.readyState === 'complete' || (timing?.domContentLoadedEventStart ?? 0) > 0;
     const isForwarding = (): boolean => {
-      const refresh = document.querySelector<HTMLMetaElement>('head > meta[http-equiv="refresh" i]');
-      return /^\s*[0-2](\.\d*)?\s*[;,]\s*\S/.test(refresh?.content ?? '');
+      const refresh = document.querySelector<HTMLMetaElement>('meta[http-equiv="refresh" i]')?.content ?? '';
+      const short = /^\s*0*[0-2](?:\.[\d.]*)?[\s;,]+(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))/is;
+      const written = short.exec(refresh)?.slice(1).join('');
+      if (!written) return false;
+      const link = Object.assign(document.createElement('a'), { href: written });
+      return /^https?:$/.test(link.protocol) && link.href.split('#')[0] !== location.href.split('#')[0];
     };
     const finish = (state: Snapshot['state']): void => {
       observer.disconnect();
       clearTimeout(timer);
       removeEventListener('DOMContentLoaded', look);
       const doctype = document.doctype ? `<!DOCTYPE ${document.doctype.name}>` : '';
-      const html = doctype + (document.documentElement?.outerHTML ?? '');
-      resolve({ state, parsed: isParsed(), url: location.href, html });
+      const parsed = isParsed() && !isForwarding();
+      const html = parsed ? doctype + (document.documentElement?.outerHTML ?? '') : '';
+      const bodyBytes = timing?.decodedBodySize ?? 0;
+      resolve({ state, parsed, url: location.href, html: html.length > maxLength ? null : html, bodyBytes });
     };
     const look = (): void => {
       if (!isParsed() || isForwarding()) return;
       try {
         if (selector === null || document.querySelector(selector)) finish('ready');
+        else if (early) finish('waiting');
       } catch {
         finish('unknown');
       }

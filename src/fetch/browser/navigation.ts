@@ -1,19 +1,19 @@
-import type { CDPSession } from 'playwright';
+import { refreshHeaderTarget } from '../../spider/dom/refresh.js';
 import type { Request } from '../../spider/request.js';
 import { createResponse, mediaType, type Response, type ResponseHead } from '../../spider/response.js';
-import { readBody } from '../body.js';
-import { isRedirect } from '../middleware/redirects.js';
+import { readBody, tooLarge } from '../body.js';
+import { destination, isRedirect, MAX_REDIRECTS, tooManyRedirects } from '../middleware/redirects.js';
 import { isSuccess } from '../middleware/status.js';
-
-interface Header {
-  name: string;
-  value: string;
-}
+import type { Trip } from '../trip.js';
+import { type Header, type Pattern, Rewrite } from './rewrite.js';
+import type { Tab } from './tab.js';
 
 /** The part of CDP's Fetch.requestPaused that is used here. */
 interface Paused {
   requestId: string;
+  networkId?: string;
   frameId: string;
+  resourceType: string;
   request: { url: string; headers: Record<string, string> };
   responseStatusCode?: number;
   responseHeaders?: Header[];
@@ -21,39 +21,63 @@ interface Paused {
 }
 
 const RENDERED_TYPES = new Set(['text/html', 'application/xhtml+xml', '']);
+const BODILESS = new Set([204, 205, 304]);
 
 /**
- * Watches the documents that one request loads in a tab. It pauses only documents, through CDP: `page.route`
- * would turn the HTTP cache off and miss redirects, and Playwright's extra headers would reach third parties.
+ * Watches the documents that one request loads in a tab. It pauses them through CDP, since `page.route` would turn
+ * the HTTP cache off and miss redirects.
  */
 export class Navigation {
   /** The last document of the main frame. */
   head: ResponseHead | undefined;
   /** Set in place of a rendering, when the answer is an error, a download or anything else but HTML. */
   raw: Promise<Response> | undefined;
-  /** Whether the page has set off for another one that has not yet arrived. */
-  leaving = false;
   /** Once the spider has the page, whatever it navigates to is left to the browser. */
   handedOver = false;
-  readonly patterns: { resourceType: 'Document'; requestStage: 'Request' | 'Response' }[];
-  #sent = false;
+  readonly patterns: Pattern[];
+  readonly #rewrite: Rewrite;
+  readonly #failure = new AbortController();
+  #leaving = false;
+  #documents = 0;
+  #arriving: { networkId?: string; bytes: number } | undefined;
 
   constructor(
-    private readonly cdp: CDPSession,
-    private readonly frameId: string,
-    private readonly request: Request,
+    private readonly tab: Tab,
+    request: Request,
+    private readonly trip: Pick<Trip, 'route'>,
   ) {
-    const rewritten = request.method !== 'GET' || Object.keys(request.headers).length > 0;
-    const stages = rewritten ? (['Request', 'Response'] as const) : (['Response'] as const);
-    this.patterns = stages.map((requestStage) => ({ resourceType: 'Document', requestStage }));
+    this.#rewrite = new Rewrite(request);
+    this.patterns = [...this.#rewrite.patterns, { resourceType: 'Document', requestStage: 'Response' }];
+  }
+
+  /** Aborts when the page is past a limit or has broken off. */
+  get failed(): AbortSignal {
+    return this.#failure.signal;
+  }
+
+  /** Whether the page has set off for another one that has not yet arrived, or is about to. */
+  get leaving(): boolean {
+    return this.#leaving || (this.head !== undefined && refreshHeaderTarget(this.head) !== undefined);
   }
 
   leave(): void {
-    this.leaving = true;
+    this.#leaving = true;
   }
 
   arrive(): void {
-    this.leaving = false;
+    this.#leaving = false;
+  }
+
+  /** A browser shows the part of a document that came before the connection broke. A handler must not see it. */
+  breakOff(cause: string): void {
+    if (this.head && !this.raw && cause !== 'net::ERR_ABORTED') this.#fail(new Error(cause));
+  }
+
+  receive(networkId: string, bytes: number): void {
+    if (this.#arriving?.networkId !== networkId) return;
+    this.#arriving.bytes += bytes;
+    const { maxBodyBytes } = this.trip.route;
+    if (this.#arriving.bytes > maxBodyBytes) this.#fail(tooLarge(maxBodyBytes));
   }
 
   answer(event: Paused): void {
@@ -62,59 +86,70 @@ export class Navigation {
     (isResponse ? this.#onResponse(event) : this.#onRequest(event)).catch(() => {});
   }
 
-  #onRequest({ requestId, frameId, request: paused }: Paused): Promise<unknown> {
-    const { url, method, headers, body } = this.request;
-    if (frameId !== this.frameId || new URL(paused.url).origin !== new URL(url).origin) {
-      return this.cdp.send('Fetch.continueRequest', { requestId });
-    }
-    const first = !this.#sent;
-    this.#sent = true;
-    const own = Object.entries(headers).filter(([name]) => first || name !== 'content-type');
-    const merged = new Map(
-      [...Object.entries(paused.headers), ...own].map(([name, text]) => [name.toLowerCase(), text]),
-    );
-    return this.cdp.send('Fetch.continueRequest', {
-      requestId,
-      headers: [...merged].map(([name, value]) => ({ name, value })),
-      ...(first && { method, postData: body === undefined ? undefined : Buffer.from(body).toString('base64') }),
-    });
+  #fail(error: unknown): void {
+    if (!this.handedOver) this.#failure.abort(error);
   }
 
-  async #onResponse({
-    requestId,
-    frameId,
-    request,
-    responseStatusCode: status,
-    responseHeaders,
-  }: Paused): Promise<void> {
-    const head = status === undefined ? undefined : { url: request.url, status, headers: joined(responseHeaders) };
-    if (head && frameId === this.frameId && !isRedirect(head)) {
-      if (isRendered(head)) this.head = head;
-      else if (this.handedOver) this.arrive();
-      else {
-        this.raw = readBody(this.#stream(requestId)).then((body) => createResponse(head, body));
-        await this.raw.catch(() => {});
-        await this.cdp.send('Fetch.failRequest', { requestId, errorReason: 'Aborted' });
-        return;
+  async #onRequest({ requestId, frameId, resourceType, request }: Paused): Promise<unknown> {
+    const isDocument = frameId === this.tab.frameId && resourceType === 'Document' && !this.head;
+    return this.tab.cdp.send('Fetch.continueRequest', { requestId, ...this.#rewrite.changesTo(request, isDocument) });
+  }
+
+  async #onResponse(event: Paused): Promise<unknown> {
+    const { requestId, frameId, request, responseStatusCode: status, responseHeaders } = event;
+    const isOurs = status !== undefined && frameId === this.tab.frameId;
+    try {
+      if (!isOurs || (await this.#admit({ url: request.url, status, headers: joined(responseHeaders) }, event))) {
+        return this.tab.cdp.send('Fetch.continueRequest', { requestId });
       }
+    } catch (error) {
+      this.#fail(error);
     }
-    await this.cdp.send('Fetch.continueRequest', { requestId });
+    return this.tab.cdp.send('Fetch.failRequest', { requestId, errorReason: 'Aborted' });
+  }
+
+  /** Whether the browser may go on with a document of the main frame. */
+  async #admit(head: ResponseHead, { requestId, networkId }: Paused): Promise<boolean> {
+    if (this.handedOver) {
+      if (this.#isRendered(head)) this.head = head;
+      else if (!isRedirect(head)) this.arrive();
+      return true;
+    }
+    // Refreshes and script redirects count as hops too, and the browser puts no limit on those.
+    if (this.#documents++ > MAX_REDIRECTS) throw tooManyRedirects();
+    if (isRedirect(head)) return Boolean(destination(head.headers.location ?? '', head.url));
+    if (!this.#isRendered(head)) {
+      this.raw = readBody(this.#stream(requestId), this.trip).then((body) => createResponse(head, body));
+      await this.raw;
+      return false;
+    }
+    const { 'content-length': length, 'content-encoding': encoding } = head.headers;
+    const { maxBodyBytes } = this.trip.route;
+    if (length === undefined || encoding !== undefined) this.tab.meter();
+    else if (Number(length) > maxBodyBytes) throw tooLarge(maxBodyBytes);
+    this.#arriving = { networkId, bytes: 0 };
+    this.head = head;
+    return true;
+  }
+
+  #isRendered(head: ResponseHead): boolean {
+    const { status, headers } = head;
+    if (BODILESS.has(status) || isRedirect(head)) return false;
+    const isAccepted = this.trip.route.acceptStatuses.includes(status) && headers['content-length'] !== '0';
+    if (!isSuccess(status) && !isAccepted) return false;
+    return RENDERED_TYPES.has(mediaType(head)) && !/^\s*attachment/i.test(headers['content-disposition'] ?? '');
   }
 
   async *#stream(requestId: string): AsyncIterable<Buffer> {
-    const { stream: handle } = await this.cdp.send('Fetch.takeResponseBodyAsStream', { requestId });
+    const { cdp } = this.tab;
+    const { stream: handle } = await cdp.send('Fetch.takeResponseBodyAsStream', { requestId });
     for (let eof = false; !eof; ) {
-      const chunk = await this.cdp.send('IO.read', { handle, size: 2 ** 20 });
+      const chunk = await cdp.send('IO.read', { handle, size: 2 ** 20 });
       yield Buffer.from(chunk.data, chunk.base64Encoded ? 'base64' : 'utf8');
       eof = chunk.eof;
     }
-    await this.cdp.send('IO.close', { handle });
+    await cdp.send('IO.close', { handle });
   }
-}
-
-function isRendered(head: ResponseHead): boolean {
-  if (!isSuccess(head.status) || head.status === 204 || head.status === 205) return false;
-  return RENDERED_TYPES.has(mediaType(head)) && !/^\s*attachment/i.test(head.headers['content-disposition'] ?? '');
 }
 
 function joined(list: Header[] = []): Record<string, string> {

@@ -19,6 +19,7 @@ export class Tab {
   readonly #popups: Page[] = [];
   #uses = 0;
   #patterns = '';
+  #metered = false;
 
   static async open(context: Pick<BrowserContext, 'newPage' | 'newCDPSession'>): Promise<Tab> {
     const page = await context.newPage();
@@ -40,6 +41,11 @@ export class Tab {
     });
     page.on('popup', (popup) => this.#adopt(popup));
     cdp.on('Fetch.requestPaused', (event) => this.navigation?.answer(event));
+    cdp.on('Network.dataReceived', (event) => this.navigation?.receive(event.requestId, event.dataLength));
+    page.on('requestfailed', (request) => {
+      const isPage = request.isNavigationRequest() && request.frame() === page.mainFrame();
+      if (isPage) this.navigation?.breakOff(request.failure()?.errorText ?? 'the page broke off');
+    });
     cdp.on('Page.frameRequestedNavigation', (event) => {
       const here = event.frameId === frameId && event.disposition === 'currentTab';
       if (here && event.url.startsWith('http')) this.navigation?.leave();
@@ -60,6 +66,14 @@ export class Tab {
     const patterns = JSON.stringify(navigation.patterns);
     if (patterns !== this.#patterns) await this.cdp.send('Fetch.enable', { patterns: navigation.patterns });
     this.#patterns = patterns;
+  }
+
+  /** Has arriving bytes reported. That costs CPU, so it starts with the first document whose size is not declared. */
+  meter(): void {
+    if (this.#metered) return;
+    this.#metered = true;
+    // Not awaited: the page answers only once its paused navigation has gone on.
+    this.cdp.send('Network.enable', { maxTotalBufferSize: 0, maxResourceBufferSize: 0 }).catch(() => this.retire());
   }
 
   /** Runs a function in the page. It is twice as fast as `page.evaluate`, which first injects a script. */

@@ -1,41 +1,61 @@
+import { refreshTarget } from '../../spider/dom/refresh.js';
 import { FailRequest, messageOf } from '../../spider/errors.js';
 import { crawlableUrl, type Request } from '../../spider/request.js';
-import type { Response } from '../../spider/response.js';
+import type { ResponseHead } from '../../spider/response.js';
 import type { Step } from '../trip.js';
+import { isSuccess } from './status.js';
 
 export const MAX_REDIRECTS = 20;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+/** Any other header may be a credential, whatever its name. */
+const HARMLESS = /^(accept(-(language|encoding|charset))?|user-agent|referer|content-type|cache-control|range|dnt)$/;
 
-export function isRedirect({ status, headers }: Pick<Response, 'status' | 'headers'>): boolean {
+export function isRedirect({ status, headers }: Pick<ResponseHead, 'status' | 'headers'>): boolean {
   return REDIRECTS.has(status) && headers.location !== undefined;
 }
 
-/** Follows redirects for plain HTTP, as a browser does by itself. */
-export const redirects: Step = async (first, next) => {
-  let request = first;
-  for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const response = await next(request);
-    if (!isRedirect(response)) return response;
-    request = redirected(request, response);
-  }
-  throw new FailRequest(`past the limit of ${MAX_REDIRECTS} redirects`);
-};
+export function tooManyRedirects(): FailRequest {
+  return new FailRequest(`past the limit of ${MAX_REDIRECTS} redirects`);
+}
 
-function redirected(request: Request, { status, headers: { location = '' } }: Response): Request {
+/** Where a redirect leads. It throws if that can't be crawled. */
+export function destination(location: string, from: string): URL {
   // Header text is read as Latin-1. Escaping its bytes keeps them, whatever their real encoding.
   const escaped = location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
-  let url: URL;
   try {
-    url = crawlableUrl(escaped, request.url);
+    return crawlableUrl(escaped, from);
   } catch (error) {
     throw new FailRequest(`redirected to ${location.slice(0, 200)}: ${messageOf(error)}`);
   }
-  const headers = { ...request.headers };
-  if (url.origin !== new URL(request.url).origin) {
-    for (const name of ['authorization', 'cookie', 'host']) delete headers[name];
+}
+
+/** Follows redirects and short refreshes for plain HTTP, as a browser does by itself. */
+export const redirects: Step = async (first, next, { route }) => {
+  let request = first;
+  for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
+    const response = await next(request);
+    const { status, headers } = response;
+    if (isRedirect(response)) {
+      if (route.mode === 'static' && route.acceptStatuses.includes(status)) return response;
+      const becomesGet = status === 303 ? request.method !== 'HEAD' : status <= 302 && request.method === 'POST';
+      request = redirected(request, headers.location ?? '', becomesGet);
+    } else {
+      const target = isSuccess(status) && refreshTarget(response);
+      if (!target) return response;
+      request = redirected(request, target, request.method !== 'HEAD');
+    }
   }
-  const becomesGet = status === 303 ? request.method !== 'HEAD' : status <= 302 && request.method === 'POST';
-  if (!becomesGet) return { ...request, url: url.href, headers };
-  delete headers['content-type'];
-  return { ...request, url: url.href, headers, method: 'GET', body: undefined };
+  throw tooManyRedirects();
+};
+
+function redirected(request: Request, location: string, becomesGet: boolean): Request {
+  const from = new URL(request.url);
+  const to = destination(location, request.url);
+  const isUpgrade = to.hostname === from.hostname && from.protocol === 'http:' && to.protocol === 'https:';
+  const isKept = (name: string): boolean => {
+    if (becomesGet && name.startsWith('content-')) return false;
+    return to.origin === from.origin || HARMLESS.test(name) || (isUpgrade && name !== 'host');
+  };
+  const headers = Object.fromEntries(Object.entries(request.headers).filter(([name]) => isKept(name)));
+  return { ...request, url: to.href, headers, ...(becomesGet && { method: 'GET', body: undefined }) };
 }

@@ -9,11 +9,11 @@ export function isSuccess(status: number): boolean {
   return status >= 200 && status < 300;
 }
 
-/** Only a successful response reaches the handler. A passing error is retried, and any other fails at once. */
-export const status: Step = async (request, next) => {
+/** A successful or accepted response reaches the handler. A passing error is retried, and any other fails at once. */
+export const status: Step = async (request, next, { route }) => {
   const response = await next(request);
   const code = response.status;
-  if (isSuccess(code)) return response;
+  if (isSuccess(code) || route.acceptStatuses.includes(code)) return response;
   const message = `HTTP ${code} ${STATUS_CODES[code] ?? ''}`.trim();
   if (PASSING.has(code)) throw new Error(message);
   throw code >= 400 && code < 500 ? new LastingFailure(message) : new FailRequest(message);

@@ -1,6 +1,10 @@
 import { createRequire } from 'node:module';
 import { type ChildNode, type Document, DomHandler, Element, isTag, isText, type ParentNode } from 'domhandler';
 import { Parser } from 'htmlparser2';
+import { FailRequest } from '../errors.js';
+
+/** Parsing takes time by the square of the depth, during which the process does nothing else. */
+const MAX_DEPTH = 30_000;
 
 const TABLE_PARTS = new Set(['caption', 'colgroup', 'thead', 'tbody', 'tfoot']);
 
@@ -13,6 +17,14 @@ const PARENTS = new Map([
   ['li', /^(ul|ol|menu)$/],
 ]);
 
+class DepthBoundHandler extends DomHandler {
+  override onopentag(name: string, attributes: Record<string, string>): void {
+    if (this.tagStack.length > MAX_DEPTH)
+      throw new FailRequest(`the page is past the limit of ${MAX_DEPTH} nested elements`);
+    super.onopentag(name, attributes);
+  }
+}
+
 // Few pages need the standard parser, so it loads on first use.
 const lazily = createRequire(import.meta.url);
 
@@ -23,7 +35,7 @@ const lazily = createRequire(import.meta.url);
 export function parseHtml(html: string): Document {
   const tables: Element[] = [];
   let misnested = false;
-  const handler = new DomHandler(null, null, (element) => {
+  const handler = new DepthBoundHandler(null, null, (element) => {
     misnested ||= isMisnested(element);
     if (element.name === 'table') tables.push(element);
   });
@@ -39,7 +51,7 @@ export function parseHtml(html: string): Document {
 }
 
 export function parseXml(xml: string): Document {
-  const handler = new DomHandler(null, { xmlMode: true });
+  const handler = new DepthBoundHandler(null, { xmlMode: true });
   new Parser(handler, { xmlMode: true }).end(xml);
   return handler.root;
 }
