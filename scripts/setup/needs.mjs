@@ -63,6 +63,23 @@ export const FOR_TESTS = [
     manual: { 'apt-get': 'sudo apt-get install procps', dnf: 'sudo dnf install procps-ng', any: 'install procps' },
   },
   {
+    name: 'microsocks, a real SOCKS5 proxy',
+    present: () => onPath('microsocks'),
+    apt: 'microsocks',
+    manual: {
+      'apt-get': 'sudo apt-get install microsocks',
+      brew: 'brew install microsocks',
+      pacman: 'sudo pacman -S microsocks',
+      any: 'put microsocks on PATH (https://github.com/rofl0r/microsocks)',
+    },
+  },
+  {
+    name: 'OpenSSL, which makes the certificate of the HTTPS fixtures',
+    present: () => onPath('openssl'),
+    apt: 'openssl',
+    manual: { 'apt-get': 'sudo apt-get install openssl', dnf: 'sudo dnf install openssl', any: 'install openssl' },
+  },
+  {
     name: 'The Python 3.11 manual, a real site to crawl',
     present: () => existsSync(join(PYTHON_DOCS, 'index.html')),
     apt: 'python3.11-doc',

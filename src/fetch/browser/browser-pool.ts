@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Request } from '../../spider/request.js';
+import { Network } from '../network/network.js';
 import type { Trip } from '../trip.js';
 import { Chromium } from './chromium.js';
 import { launch } from './launch.js';
@@ -27,6 +28,7 @@ export class BrowserPool {
   constructor(
     private readonly options: BrowserOptions,
     private readonly log: Logger,
+    private readonly network = new Network(),
   ) {}
 
   get size(): number {
@@ -34,12 +36,16 @@ export class BrowserPool {
   }
 
   /** Runs `use` with a tab for the request's task and identity. Past the trip's time, the tab is destroyed. */
-  withTab<Result>(_request: Request, trip: Trip, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+  async withTab<Result>(request: Request, trip: Trip, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+    const { network } = this;
+    const way = await network.wayOf(request, trip);
+    trip.signal.throwIfAborted();
+    // A context for each proxy of a long list would be opened for nearly every request.
+    const rotating = way.proxy !== undefined && trip.session === undefined && request.proxy !== trip.route.proxy;
     // A new run gets a new context, so that no list page comes from the last one's HTTP cache.
-    const key = `${trip.taskId} ${trip.run} ${trip.session ?? ''}`;
-    const { signal } = trip;
+    const key = `${trip.taskId} ${trip.run} ${trip.session ?? ''} ${rotating ? `rotating ${way.guarded}` : way.key}`;
     return this.#freeSeat()
-      .withTab(key, signal, use)
+      .withTab({ key, network, way, rotating }, trip.signal, use)
       .finally(() => this.#tidy());
   }
 

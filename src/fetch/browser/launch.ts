@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Browser } from 'playwright';
 import { messageOf } from '../../spider/errors.js';
 import { NoBrowser } from '../errors.js';
+import { DEFAULT_USER_AGENT } from '../network/client-hints.js';
 import { findBrowser, INSTALL_HINT } from './executable.js';
 
 // A second --disable-features replaces Playwright's, so this one repeats its list. A test keeps the two in step.
@@ -20,6 +21,11 @@ const FLAGS = [
   '--disable-remote-fonts',
   '--disable-background-networking',
   '--disable-quic',
+  // WebRTC's UDP would go round a proxy and the guard. The headless shell reads one flag, a full browser the other.
+  '--force-webrtc-ip-handling-policy=disable_non_proxied_udp',
+  '--webrtc-ip-handling-policy=disable_non_proxied_udp',
+  // For what a tab's own user agent does not reach, such as a popup.
+  `--user-agent=${DEFAULT_USER_AGENT}`,
 ];
 
 export async function launch(setting: string | undefined, log: Logger): Promise<Browser> {

@@ -1,8 +1,9 @@
 import { until } from '../deadline.js';
 import { HandBack, LastingFailure } from '../errors.js';
 import type { Chromium } from './chromium.js';
+import { explainingFailure } from './load-failure.js';
 import type { Tab } from './tab.js';
-import { TabPool } from './tab-pool.js';
+import { type ContextPlan, TabPool } from './tab-pool.js';
 
 /** A process slowly grows, however often its tabs are replaced. */
 const MAX_USES = 2000;
@@ -35,13 +36,18 @@ export class Seat {
     return this.lent === 0 && (!this.open || Date.now() - this.#lastUsedAt > IDLE_MS);
   }
 
-  /** Runs `use` with a tab of the context named `key`. It rejects with a BrowserLost if the browser was at fault. */
-  async withTab<Result>(key: string, signal: AbortSignal, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+  /** Runs `use` with a tab of the planned context. It rejects with a BrowserLost if the browser was at fault. */
+  async withTab<Result>(plan: ContextPlan, signal: AbortSignal, use: (tab: Tab) => Promise<Result>): Promise<Result> {
     this.lent++;
     this.#uses++;
     try {
       const chromium = await this.launching;
-      return await this.#lend(this.#poolFor(key, chromium), [signal, chromium.lost], use).catch(async (error) => {
+      const pool = this.#poolFor(plan, chromium);
+      const explained = (tab: Tab): Promise<Result> => {
+        pool.relay?.switchTo(plan.way);
+        return explainingFailure(tab, pool.relay, use);
+      };
+      return await this.#lend(pool, [signal, chromium.lost], explained).catch(async (error) => {
         await chromium.check();
         chromium.lost.throwIfAborted();
         throw error;
@@ -71,6 +77,7 @@ export class Seat {
       (chromium) => chromium.close(),
       () => {},
     );
+    for (const pool of this.#pools) pool.relay?.close();
   }
 
   async #lend<Result>(pool: TabPool, signals: AbortSignal[], use: (tab: Tab) => Promise<Result>): Promise<Result> {
@@ -93,9 +100,11 @@ export class Seat {
     }
   }
 
-  #poolFor(key: string, chromium: Chromium): TabPool {
-    for (const pool of this.#pools) if (pool.key === key && pool.reusable) return pool;
-    const pool = new TabPool(key, chromium, this.maxTabs);
+  #poolFor(plan: ContextPlan, chromium: Chromium): TabPool {
+    for (const pool of this.#pools) {
+      if (pool.key === plan.key && pool.reusable && !(plan.rotating && pool.lent > 0)) return pool;
+    }
+    const pool = new TabPool(plan, chromium, this.maxTabs);
     this.#pools.add(pool);
     return pool;
   }

@@ -1,11 +1,22 @@
 import { createPool, type Pool } from 'generic-pool';
 import type { BrowserContext } from 'playwright';
 import { succeedsWithin } from '../deadline.js';
+import type { Network, Way } from '../network/network.js';
 import type { Chromium } from './chromium.js';
+import { Relay } from './relay.js';
 import { Tab } from './tab.js';
 import { watchForTampering } from './tampering.js';
 
 const CLOSE_TAB_WITHIN_MS = 3000;
+
+/** The context that a request needs. */
+export interface ContextPlan {
+  key: string;
+  network: Network;
+  way: Way;
+  /** Whether its proxy changes between requests, so that it can serve only one at a time. */
+  rotating: boolean;
+}
 
 /** One browser context, which holds one task's cookies and storage, and the tabs that it lends. */
 export class TabPool {
@@ -13,16 +24,20 @@ export class TabPool {
   reusable = true;
   lent = 0;
   lastUsedAt = Date.now();
+  readonly key: string;
+  readonly relay: Relay | undefined;
   readonly #context: Promise<Pick<BrowserContext, 'newPage' | 'newCDPSession' | 'close'>>;
   // generic-pool retries a factory that rejects for ever, so a failure is lent as a value.
   readonly #tabs: Pool<Tab | Error>;
 
   constructor(
-    readonly key: string,
+    { key, network, way, rotating }: ContextPlan,
     private readonly chromium: Chromium,
     maxTabs: number,
   ) {
-    this.#context = chromium.browser.newContext({ acceptDownloads: false, serviceWorkers: 'block' }).then((context) =>
+    this.key = key;
+    this.relay = way.proxy || way.guarded ? new Relay(network, way) : undefined;
+    this.#context = this.#open(way).then((context) =>
       watchForTampering(context, () => {
         this.reusable = false;
       }),
@@ -33,7 +48,7 @@ export class TabPool {
         validate: async (tab) => tab instanceof Error || tab.reusable,
         destroy: (tab) => this.#closeTab(tab),
       },
-      { max: maxTabs, fifo: false, testOnBorrow: true },
+      { max: rotating ? 1 : maxTabs, fifo: false, testOnBorrow: true },
     );
   }
 
@@ -54,8 +69,19 @@ export class TabPool {
   }
 
   /** Closes the context and its tabs. If that hangs, the whole process is killed. */
-  close(): Promise<void> {
-    return this.chromium.must(this.#context.then((context) => context.close()));
+  async close(): Promise<void> {
+    await this.chromium.must(this.#context.then((context) => context.close()));
+    this.relay?.close();
+  }
+
+  async #open({ verifyTls }: Way): Promise<BrowserContext> {
+    return this.chromium.browser.newContext({
+      acceptDownloads: false,
+      serviceWorkers: 'block',
+      ignoreHTTPSErrors: !verifyTls,
+      // Chromium goes to loopback addresses directly unless it is told not to.
+      proxy: this.relay && { server: await this.relay.listen(), bypass: '<-loopback>' },
+    });
   }
 
   async #closeTab(tab: Tab | Error): Promise<void> {

@@ -1,3 +1,90 @@
-import type { Step } from '../trip.js';
-export const chooseProxy: Step = (request, next) => next(request);
-export const watchProxy: Step = (request, next) => next(request);
+import { pageDom } from '../../spider/dom/page-dom.js';
+import type { Request } from '../../spider/request.js';
+import type { Response } from '../../spider/response.js';
+import { ProxyFailure } from '../network/errors.js';
+import { chosenFor, joinSession, pickProxy, pickUserAgent } from '../network/identity.js';
+import { parseProxy } from '../network/proxy-server.js';
+import { Rests } from '../network/rests.js';
+import type { Next, Step, Trip } from '../trip.js';
+
+/** Bounds one attempt when a list is long, or a function never runs out. */
+const MAX_PROXIES_TRIED = 10;
+const TIMER_SLACK_MS = 250;
+
+class Banned extends Error {}
+
+/** Gives a request the route's proxy, unless it has one. */
+export const chooseProxy: Step = async (request, next, trip) => {
+  let { proxy } = request;
+  if (proxy === undefined && trip.route.proxy !== undefined) {
+    const chosen = chosenFor(trip);
+    chosen.proxy ??= await pickProxy(request, trip);
+    proxy = chosen.proxy;
+  }
+  if (proxy === undefined) return next(request);
+  joinSession(proxy, trip);
+  return next({ ...request, proxy });
+};
+
+/** Rests a proxy that is dead or banned, and sends the request through another if the choice was ours. */
+export const watchProxy: Step = async (first, next, trip) => {
+  const tried: string[] = [];
+  let request = first;
+  while (request.proxy !== undefined) {
+    const { proxy } = request;
+    try {
+      return await sendBy(proxy, request, next, trip);
+    } catch (error) {
+      const rest = (host?: string): Promise<void> =>
+        Rests.of(trip.notes).begin(proxy, host, trip.spider.settings.proxyRestMs);
+      // After a timeout it is not known whether the proxy or the site hung, so the rest is for this site alone.
+      const timedOut = trip.signal.aborted && Date.now() >= trip.deadline - TIMER_SLACK_MS;
+      if (timedOut) await rest(new URL(request.url).host);
+      if (!(error instanceof ProxyFailure || error instanceof Banned) || trip.signal.aborted) throw error;
+      await rest(error instanceof Banned ? new URL(request.url).host : undefined);
+      tried.push(proxy);
+      const replaceable = proxy === chosenFor(trip).proxy && tried.length < MAX_PROXIES_TRIED;
+      const another = replaceable ? await pickProxy(request, trip, tried) : undefined;
+      if (another === undefined) throw error;
+      trip.log.warn(`${error.message}; it is rested, and the request goes through another`);
+      request = movedTo(another, request, trip);
+    }
+  }
+  return next(request);
+};
+
+async function sendBy(proxy: string, request: Request, next: Next, trip: Trip): Promise<Response> {
+  const { label } = parseProxy(proxy);
+  const count = (stat: string): void => trip.count(`proxy/${label}/${stat}`);
+  const { banned } = trip.route;
+  const { isLoggedOut } = trip;
+  const isBan = async (response: Response): Promise<boolean> =>
+    !!(await banned?.({ response, $: pageDom(response).$ }));
+  // Like a login form, a ban page never shows what `waitFor` waits for, so it must end the wait too.
+  if (banned) trip.isLoggedOut = async (page) => (await isBan(page)) || !!(await isLoggedOut?.(page));
+  try {
+    const response = await next(request);
+    count('response_count');
+    if (!(await isBan(response))) return response;
+    count('ban_count');
+    // A browser may have kept the ban page.
+    trip.repeat = true;
+    throw new Banned(`the site has banned the proxy ${label} (status ${response.status})`);
+  } catch (error) {
+    if (error instanceof ProxyFailure) count('failure_count');
+    throw error;
+  } finally {
+    trip.isLoggedOut = isLoggedOut;
+  }
+}
+
+/** A sticky identity moves whole: the new proxy brings its own cookies and user agent. */
+function movedTo(proxy: string, request: Request, trip: Trip): Request {
+  const chosen = chosenFor(trip);
+  const moved = { ...request, proxy };
+  chosen.proxy = proxy;
+  joinSession(proxy, trip);
+  if (!trip.route.stickyProxy || request.userAgent !== chosen.userAgent) return moved;
+  chosen.userAgent = pickUserAgent(moved, trip) ?? chosen.userAgent;
+  return { ...moved, userAgent: chosen.userAgent };
+}

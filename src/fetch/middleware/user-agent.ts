@@ -1,3 +1,28 @@
+import { emulate } from '../browser/emulation.js';
+import { DEFAULT_USER_AGENT, hintHeaders } from '../network/client-hints.js';
+import { chosenFor, pickUserAgent } from '../network/identity.js';
 import type { Step } from '../trip.js';
-export const chooseUserAgent: Step = (request, next) => next(request);
-export const sendUserAgent: Step = (request, next) => next(request);
+
+const BROWSER_HEADERS = {
+  accept: 'text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,image/apng,*/*;q=0.8',
+  'accept-language': 'en-US,en;q=0.9',
+};
+
+/** Gives a request the route's user agent, unless it has one. */
+export const chooseUserAgent: Step = (request, next, trip) => {
+  if (request.userAgent !== undefined) return next(request);
+  const chosen = chosenFor(trip);
+  chosen.userAgent ??= pickUserAgent(request, trip) ?? DEFAULT_USER_AGENT;
+  return next({ ...request, userAgent: chosen.userAgent });
+};
+
+/** Puts the user agent on the wire, with the client hints that go with it. A `user-agent` header wins. */
+export const sendUserAgent: Step = async (request, next, trip) => {
+  const { 'user-agent': userAgent = request.userAgent ?? DEFAULT_USER_AGENT, ...headers } = request.headers;
+  if (trip.transport === 'browser' && trip.tab) {
+    await emulate(trip.tab, userAgent);
+    return next({ ...request, headers });
+  }
+  const usual = { ...hintHeaders(userAgent, request.url), 'user-agent': userAgent, ...BROWSER_HEADERS };
+  return next({ ...request, headers: { ...usual, ...headers } });
+};

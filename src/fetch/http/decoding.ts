@@ -1,0 +1,38 @@
+import { pipeline, type Transform } from 'node:stream';
+import { constants, createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
+
+type Chunks = AsyncIterable<Buffer>;
+
+// As in a browser, a body that lacks its last flush is accepted. undici itself reports a connection that was cut.
+const LENIENT = { finishFlush: constants.Z_SYNC_FLUSH };
+
+// An error destroys the decoder too, and so reaches its reader.
+const through = (chunks: Chunks, decoder: Transform): Chunks => pipeline(chunks, decoder, () => {});
+const unzip = (chunks: Chunks): Chunks => through(chunks, createUnzip(LENIENT));
+
+/** Servers send "deflate" with and without zlib's wrapper. The first byte tells which, or that it is gzip. */
+async function* inflate(chunks: Chunks): Chunks {
+  const iterator = chunks[Symbol.asyncIterator]();
+  const first = await iterator.next();
+  if (first.done) return;
+  const byte = first.value[0] ?? 0;
+  async function* whole(): Chunks {
+    yield first.value;
+    yield* { [Symbol.asyncIterator]: () => iterator };
+  }
+  yield* through(whole(), (byte & 0x0f) === 8 || byte === 0x1f ? createUnzip(LENIENT) : createInflateRaw(LENIENT));
+}
+
+const DECODERS = new Map<string, (chunks: Chunks) => Chunks>([
+  ['gzip', unzip],
+  ['x-gzip', unzip],
+  ['deflate', inflate],
+  ['br', (chunks) => through(chunks, createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH }))],
+]);
+
+/** Undoes a Content-Encoding header's encodings, last first. */
+export function decoded(body: Chunks, encodings = ''): Chunks {
+  return encodings
+    .split(',')
+    .reduceRight((chunks, name) => DECODERS.get(name.trim().toLowerCase())?.(chunks) ?? chunks, body);
+}

@@ -1,0 +1,23 @@
+import { FailRequest } from '../../spider/errors.js';
+
+/** The proxy is at fault, not the site, so another proxy may succeed. */
+export class ProxyFailure extends Error {
+  constructor(label: string, cause: string) {
+    super(`the proxy ${label} failed: ${cause}`);
+  }
+}
+
+export class PrivateAddress extends FailRequest {
+  constructor(host: string) {
+    super(
+      `${host} is a private address, and the task started from a public one; ` +
+        'set allowPrivateAddresses: true to crawl it',
+    );
+  }
+}
+
+export class BadCertificate extends FailRequest {
+  constructor(cause: string) {
+    super(`the site's TLS certificate was refused (${cause}); set verifyTls: false to accept it`);
+  }
+}

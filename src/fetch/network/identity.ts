@@ -1,0 +1,63 @@
+import { crc32 } from 'node:zlib';
+import type { Request } from '../../spider/request.js';
+import type { Trip } from '../trip.js';
+import { type Choice, pinned } from './choice.js';
+import { proxyId } from './proxy-server.js';
+import { Rests } from './rests.js';
+
+const STICKY_SESSION = 'proxy:';
+/** How often a function is asked for a proxy that is not resting. */
+const ASKS = 5;
+
+/** What the settings gave an attempt, as opposed to what its request named. Only that may be replaced. */
+interface Chosen {
+  proxy?: string;
+  userAgent?: string;
+}
+
+// An attempt's trips share one signal, so a handler's `fetch` keeps the identity of its page.
+const chosenByAttempt = new WeakMap<AbortSignal, Chosen>();
+const turns = new WeakMap<readonly string[], number>();
+
+export function chosenFor({ signal }: Trip): Chosen {
+  const chosen = chosenByAttempt.get(signal) ?? {};
+  chosenByAttempt.set(signal, chosen);
+  return chosen;
+}
+
+/** The next proxy that is not resting. If all are, the one whose rest ends first, unless this is a second pick. */
+export async function pickProxy(request: Request, trip: Trip, tried: string[] = []): Promise<string | undefined> {
+  const { proxy: choice, stickyProxy } = trip.route;
+  const rests = Rests.of(trip.notes);
+  await rests.refresh();
+  const { host } = new URL(request.url);
+  const first = stickyProxy ? crc32(`${trip.taskId} ${trip.site}`) : undefined;
+  let best: { proxy: string; end: number } | undefined;
+  for (let step = 0; step < (Array.isArray(choice) ? choice.length : ASKS); step++) {
+    const proxy = pinned(choice, first === undefined ? nextTurn(choice) : first + step, request);
+    if (proxy === undefined) break;
+    if (tried.includes(proxy)) continue;
+    const end = rests.endOf(proxy, host);
+    if (!end) return proxy;
+    if (!best || end < best.end) best = { proxy, end };
+  }
+  return tried.length ? undefined : best?.proxy;
+}
+
+export function pickUserAgent(request: Request, { route, site }: Trip): string | undefined {
+  const index = route.stickyProxy ? crc32(request.proxy ?? site) : nextTurn(route.userAgent);
+  return pinned(route.userAgent, index, request);
+}
+
+/** With `stickyProxy`, each proxy has a cookie jar and browser contexts of its own. A login keeps its session. */
+export function joinSession(proxy: string, trip: Trip): void {
+  if (!trip.route.stickyProxy || (trip.session !== undefined && !trip.session.startsWith(STICKY_SESSION))) return;
+  trip.session = STICKY_SESSION + proxyId(proxy);
+}
+
+function nextTurn(choice: Choice): number {
+  if (typeof choice !== 'object') return 0;
+  const turn = turns.get(choice) ?? 0;
+  turns.set(choice, turn + 1);
+  return turn;
+}

@@ -1,0 +1,138 @@
+import type { LookupAddress } from 'node:dns';
+import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
+import { connect, isIP, type Socket } from 'node:net';
+import { connect as connectTls } from 'node:tls';
+import type { Notes } from '../../frontier/notes.js';
+import { messageOf } from '../../spider/errors.js';
+import type { Request } from '../../spider/request.js';
+import type { Trip } from '../trip.js';
+import { bareHost, isLocalName, isPublicAddress } from './addresses.js';
+import { cachedResolver, type Resolve } from './dns-cache.js';
+import { PrivateAddress, ProxyFailure } from './errors.js';
+import { type ProxyServer, parseProxy } from './proxy-server.js';
+import { tunnel } from './tunnel.js';
+
+const CONNECT_WITHIN_MS = 20_000;
+const SITES_BOOK = 'site_addresses';
+
+/** How a request leaves this machine. Requests may share connections only if their ways have one `key`. */
+export interface Way {
+  key: string;
+  proxy: ProxyServer | undefined;
+  /** Whether private addresses are refused. */
+  guarded: boolean;
+  verifyTls: boolean;
+  connectMs: number;
+}
+
+/** Whether a request for an http:// URL is handed whole to the proxy. Many proxies tunnel only to port 443. */
+export function forwards({ proxy }: Way): boolean {
+  return proxy !== undefined && proxy.kind !== 'socks';
+}
+
+/** Opens the connections of both transports, so that proxies, DNS and the guard behave the same on each. */
+export class Network {
+  readonly #resolve: Resolve;
+  readonly #publicSites = new WeakMap<Notes, Map<string, Promise<boolean>>>();
+
+  constructor(
+    resolve: Resolve = (host) => lookup(host, { all: true }),
+    private readonly isPublic = isPublicAddress,
+  ) {
+    this.#resolve = cachedResolver(resolve);
+  }
+
+  async wayOf(request: Request, trip: Trip): Promise<Way> {
+    const { verifyTls, allowPrivateAddresses } = trip.spider.settings;
+    const proxy = request.proxy === undefined ? undefined : parseProxy(request.proxy);
+    const site = bareHost(trip.site);
+    // Behind a proxy no name is looked up here, as that would tell the local resolver what is being crawled.
+    const byName = proxy !== undefined || isIP(site) > 0 || isLocalName(site);
+    const guarded =
+      !allowPrivateAddresses && (byName ? !this.#looksPrivate(site) : await this.#isPublicSite(site, trip.notes));
+    // A proxy that hangs must leave time to try another.
+    const connectMs = proxy ? Math.min(CONNECT_WITHIN_MS, Math.ceil(trip.route.timeoutMs / 3)) : CONNECT_WITHIN_MS;
+    return { key: [guarded, verifyTls, connectMs, request.proxy].join(' '), proxy, guarded, verifyTls, connectMs };
+  }
+
+  /** A connection on which to send requests for http:// URLs: to the proxy itself, if it `forwards` them. */
+  dialPlain(way: Way, host: string, port: number): Promise<Socket> {
+    return this.#dial(way, host, port, !forwards(way));
+  }
+
+  /** A connection to `host`, through the way's proxy if it has one. */
+  dial(way: Way, host: string, port: number): Promise<Socket> {
+    return this.#dial(way, host, port, true);
+  }
+
+  async #dial(way: Way, host: string, port: number, tunnelled: boolean): Promise<Socket> {
+    const { proxy, guarded, connectMs } = way;
+    if (guarded && this.#looksPrivate(host)) throw new PrivateAddress(host);
+    const blame = (error: unknown): never => {
+      throw proxy ? new ProxyFailure(proxy.label, messageOf(error)) : error;
+    };
+    const found = await this.#resolve(proxy?.host ?? host).catch(blame);
+    // The socket is given the very addresses that were checked, so a second answer from DNS can't differ.
+    const addresses = guarded && !proxy ? found.filter(({ address }) => this.isPublic(address)) : found;
+    if (!addresses.length) throw new PrivateAddress(`${host} (${found[0]?.address})`);
+    const socket = open(proxy ?? { host, port }, addresses, way);
+    const timer = setTimeout(() => socket.destroy(new Error(`no connection in ${connectMs} ms`)), connectMs);
+    try {
+      await once(socket, proxy?.kind === 'https' ? 'secureConnect' : 'connect').catch(blame);
+      if (proxy && tunnelled) await tunnel(socket, proxy, host, port);
+      return socket;
+    } catch (error) {
+      socket.destroy();
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  #looksPrivate(host: string): boolean {
+    return isIP(host) ? !this.isPublic(host) : isLocalName(host);
+  }
+
+  /** A name that does not resolve counts as public for now. */
+  #isPublicSite(site: string, notes: Notes): Promise<boolean> {
+    const sites = this.#publicSites.get(notes) ?? new Map<string, Promise<boolean>>();
+    this.#publicSites.set(notes, sites);
+    const verdict =
+      sites.get(site) ??
+      this.#judge(site, notes).catch(() => {
+        sites.delete(site);
+        return true;
+      });
+    sites.set(site, verdict);
+    return verdict;
+  }
+
+  /** A site that was once public stays so on every worker, or it could lift the guard by changing its DNS. */
+  async #judge(site: string, notes: Notes): Promise<boolean> {
+    const [noted] = await notes.get(SITES_BOOK, [site]);
+    if (noted) return true;
+    const isPublic = (await this.#resolve(site)).some(({ address }) => this.isPublic(address));
+    if (isPublic) await notes.set(SITES_BOOK, { [site]: 'public' });
+    return isPublic;
+  }
+}
+
+function open({ host, port }: { host: string; port: number }, addresses: LookupAddress[], way: Way): Socket {
+  const plain = connect({
+    host,
+    port,
+    noDelay: true,
+    keepAlive: true,
+    keepAliveInitialDelay: 60_000,
+    autoSelectFamily: true,
+    lookup: (_host, _options, answer) => process.nextTick(answer, null, addresses),
+  });
+  const servername = isIP(host) ? undefined : host;
+  const socket =
+    way.proxy?.kind === 'https'
+      ? connectTls({ socket: plain, host, servername, rejectUnauthorized: way.verifyTls })
+      : plain;
+  // Between one owner and the next, an error with no listener would end the process.
+  return socket.on('error', () => {});
+}

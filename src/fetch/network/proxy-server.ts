@@ -1,0 +1,47 @@
+import { createHash } from 'node:crypto';
+import { unescape as percentDecoded } from 'node:querystring';
+import { InputError } from '../../spider/errors.js';
+import { BAD_PROXY, isProxyUrl } from '../../spider/settings/network.js';
+import { bareHost } from './addresses.js';
+
+export interface ProxyServer {
+  kind: 'http' | 'https' | 'socks';
+  host: string;
+  port: number;
+  username: string;
+  password: string;
+  /** What an HTTP proxy is sent with each request. */
+  headers: Record<string, string>;
+  /** For logs and stats: the URL with its password hidden. */
+  label: string;
+}
+
+const DEFAULT_PORTS = { http: 80, https: 443, socks: 1080 };
+
+export function parseProxy(text: string): ProxyServer {
+  if (!isProxyUrl(text)) throw new InputError(`proxy: ${BAD_PROXY}`);
+  const url = new URL(text);
+  const kind = url.protocol === 'http:' ? 'http' : url.protocol === 'https:' ? 'https' : 'socks';
+  const authorization = basicAuthOf(url);
+  // A user name that stands alone is an API key.
+  const user = url.password ? `${url.username}:***@` : url.username && '***@';
+  return {
+    kind,
+    host: bareHost(url.hostname),
+    port: Number(url.port || DEFAULT_PORTS[kind]),
+    username: percentDecoded(url.username),
+    password: percentDecoded(url.password),
+    headers: authorization ? { 'proxy-authorization': authorization } : {},
+    label: `${url.protocol}//${user}${url.host}`,
+  };
+}
+
+/** Tells proxies apart, even by their passwords alone, and is safe to store. */
+export function proxyId(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 12);
+}
+
+export function basicAuthOf({ username, password }: URL): string | undefined {
+  if (!username && !password) return undefined;
+  return `Basic ${Buffer.from(percentDecoded(`${username}:${password}`)).toString('base64')}`;
+}
