@@ -14,7 +14,7 @@ interface Paused {
   networkId?: string;
   frameId: string;
   resourceType: string;
-  request: { url: string; headers: Record<string, string> };
+  request: { url: string; method: string; headers: Record<string, string> };
   responseStatusCode?: number;
   responseHeaders?: Header[];
   responseErrorReason?: string;
@@ -34,6 +34,8 @@ export class Navigation {
   raw: Promise<Response> | undefined;
   /** Once the spider has the page, whatever it navigates to is left to the browser. */
   handedOver = false;
+  /** Chromium follows one redirect fewer than the standard does, so the last hop is a navigation of its own. */
+  lastHop: string | undefined;
   readonly patterns: Pattern[];
   readonly #rewrite: Rewrite;
   readonly #failure = new AbortController();
@@ -109,7 +111,7 @@ export class Navigation {
   }
 
   /** Whether the browser may go on with a document of the main frame. */
-  async #admit(head: ResponseHead, { requestId, networkId }: Paused): Promise<boolean> {
+  async #admit(head: ResponseHead, { requestId, networkId, request }: Paused): Promise<boolean> {
     if (this.handedOver) {
       if (this.#isRendered(head)) this.head = head;
       else if (!isRedirect(head)) this.arrive();
@@ -117,7 +119,12 @@ export class Navigation {
     }
     // Refreshes and script redirects count as hops too, and the browser puts no limit on those.
     if (this.#documents++ > MAX_REDIRECTS) throw tooManyRedirects();
-    if (isRedirect(head)) return Boolean(destination(head.headers.location ?? '', head.url));
+    if (isRedirect(head)) {
+      const { href } = destination(head.headers.location ?? '', head.url);
+      if (this.#documents !== MAX_REDIRECTS || this.head || request.method !== 'GET') return true;
+      this.lastHop = href;
+      return false;
+    }
     if (!this.#isRendered(head)) {
       this.raw = readBody(this.#stream(requestId), this.trip).then((body) => createResponse(head, body));
       await this.raw;

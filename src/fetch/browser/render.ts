@@ -45,8 +45,15 @@ async function navigate(tab: Tab, navigation: Navigation, { url, headers }: Requ
   await tab.begin(navigation);
   // A URL that differs only after "#" would load nothing, and leave the last request's DOM in place.
   if (url.includes('#') && tab.page.url().split('#')[0] === url.split('#')[0]) await tab.page.goto('about:blank');
-  await tab.page.goto(url, { waitUntil: 'commit', timeout: 0, referer: headers.referer }).catch((error) => {
-    if (navigation.raw) return;
+  await open(tab, navigation, url, headers.referer);
+}
+
+async function open(tab: Tab, navigation: Navigation, url: string, referer: string | undefined): Promise<void> {
+  await tab.page.goto(url, { waitUntil: 'commit', timeout: 0, referer }).catch(async (error) => {
+    const { raw, lastHop } = navigation;
+    if (raw) return;
+    navigation.lastHop = undefined;
+    if (lastHop) return open(tab, navigation, lastHop, referer);
     const cause = /net::\w+/.exec(messageOf(error))?.[0];
     if (cause === 'net::ERR_HTTP_RESPONSE_CODE_FAILURE' && navigation.head) {
       // Chromium puts a page of its own in place of an error that has no body.

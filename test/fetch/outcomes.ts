@@ -1,0 +1,42 @@
+import { expect } from 'vitest';
+import { cli, jsonLines, lines } from '../support/cli.js';
+import { spiderFile } from '../support/files.js';
+
+export const MODES = ['static', 'browser'];
+
+const REPORT = `({ request, response, $, emit }) => emit({
+  from: request.url, url: response.url, status: response.status, attempt: request.attempt,
+  heading: $('h1').text(), text: response.text().slice(0, 2000), rows: $('table > tbody > tr').length,
+})`;
+
+/**
+ * Crawls many cases at once, and gives for each start URL's path its item, or `{ error }` if it failed.
+ * `settings` and `routes` are source text, in which `report` is a handler that describes the page.
+ */
+export async function outcomes(mode, base, targets, { settings = '', routes = '', args = [] } = {}) {
+  const startUrls = targets
+    .map((target) => (typeof target === 'string' ? { url: target } : target))
+    .map((target) => ({ ...target, url: base + target.url }));
+  const spider = spiderFile(`() => {
+    const report = ${REPORT};
+    return {
+      name: 'cases', mode: '${mode}', startUrls: ${JSON.stringify(startUrls)}, ${settings}
+      routes: { ${routes} other: { waitFor: 'body', handle: report } },
+    };
+  }`);
+  const { stdout, stderr } = await cli(['run', spider, '--browsers', '1', '--log-format', 'json', ...args]);
+  expect(stderr).toMatch(/cases: run 1/);
+  const items = jsonLines(stdout);
+  const found = Object.fromEntries(items.map((item) => [item.from.replace(base, ''), item]));
+  for (const { msg, url, attempts } of lines(stderr).flatMap((line) =>
+    line.startsWith('{') ? JSON.parse(line) : [],
+  )) {
+    if (msg.startsWith('failed: ')) found[url.replace(base, '')] = { error: msg, attempts };
+  }
+  return Object.assign(found, { items });
+}
+
+export const redirect = (location: string, status = 302, headers = {}) => ({
+  status,
+  headers: { location, ...headers },
+});

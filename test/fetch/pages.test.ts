@@ -1,0 +1,76 @@
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
+import { describe, expect, test } from 'vitest';
+import { links, serve } from '../support/sites.js';
+import { MODES, outcomes } from './outcomes.js';
+
+const html = (body, headers = {}) => ({ body, headers: { 'content-type': 'text/html', ...headers } });
+const declared = (label, hex) =>
+  Buffer.concat([Buffer.from(`<meta charset="${label}"><h1>`), Buffer.from(hex, 'hex'), Buffer.from('</h1>')]);
+const packed = (encoding, pack) => html(pack('<h1>unpacked</h1>'), { 'content-encoding': encoding });
+
+/** The first answer stops halfway. */
+function cutOnce(headers) {
+  let calls = 0;
+  return (_, response) => {
+    if (calls++) return '<h1>whole</h1>';
+    response.writeHead(200, { 'content-type': 'text/html', ...headers });
+    response.write(`<h1>half</h1>${' '.repeat(4000)}`, () => response.socket.end());
+  };
+}
+
+describe.each(MODES)('on a %s route', (mode) => {
+  test('a page gives the text that a browser shows, however it was sent', async () => {
+    const cases = {
+      '/gbk': [html(declared('gbk', 'd6d0cec4')), '中文'],
+      '/sjis': [html(declared('Shift_JIS', '93fa967b')), '日本'],
+      '/latin': [html(declared('iso-8859-1', '636166e980')), 'café€'],
+      '/bom': [html('\ufeff<h1>café</h1>', { 'content-type': 'text/html; charset=gbk' }), 'café'],
+      '/utf16': [{ body: Buffer.from('\ufeff<h1>café</h1>', 'utf16le') }, 'café'],
+      '/label': [html(declared('gbk', 'd6d0cec4'), { 'content-type': 'text/html; charset=nonesuch' }), '中文'],
+      '/gzip': [packed('gzip', gzipSync), 'unpacked'],
+      '/deflate': [packed('deflate', deflateSync), 'unpacked'],
+      '/raw-deflate': [packed('deflate', deflateRawSync), 'unpacked'],
+      '/br': [packed('br', brotliCompressSync), 'unpacked'],
+      '/cut-sized': [cutOnce({ 'content-length': '9000' }), 'whole'],
+      '/cut-chunked': [cutOnce({}), 'whole'],
+    };
+    const json = '{"tag": "<b>é</b>"}';
+    const xml = '<?xml version="1.0"?><feed><entry>1</entry></feed>';
+    const pages = {
+      ...Object.fromEntries(Object.entries(cases).map(([path, [page]]) => [path, page])),
+      '/table': '<table><tr><td>1<tr><td>2<td><table><tr><td>3</table></table>',
+      '/deep': `<h1>top</h1>${'<div>'.repeat(20_000)}`,
+      '/json': { body: json, headers: { 'content-type': 'application/json' } },
+      '/xml': { body: xml, headers: { 'content-type': 'text/xml' } },
+      '/empty': 204,
+      '/file': html('a,b', { 'content-disposition': 'attachment; filename=a.csv' }),
+    };
+    const site = await serve(pages);
+    const got = await outcomes(mode, site.url, Object.keys(pages));
+    for (const [path, [, heading]] of Object.entries(cases)) expect.soft(got[path], path).toMatchObject({ heading });
+    expect(got).toMatchObject({
+      '/table': { rows: 3 },
+      '/deep': { heading: 'top' },
+      '/json': { text: json },
+      '/xml': { text: xml },
+      '/empty': { status: 204, text: '', attempt: 1 },
+      '/file': { text: 'a,b', attempt: 1 },
+    });
+  });
+
+  test('links resolve as in a browser, and neither bad ones nor repeats keep the rest from being fetched', async () => {
+    const site = await serve(({ path, headers }) => {
+      if (path !== '/') return '<h1>leaf</h1>';
+      const bad = ['http://[bad', 'mailto:ann@shop.test', 'javascript:void(0)', 'file:///nothing'];
+      const good = ['  a b ', 'li\n\tne', 'é?q=é', `//${headers.host}/rooted`, '..\\up', '?x=1&amp;y=2'];
+      return `<base href="/dir/">${links(...Array(10).fill('/'), ...bad, ...good)}`;
+    });
+    await outcomes(mode, site.url, ['/'], {
+      settings: 'maxPages: 10,',
+      routes: `home: { match: '/', waitFor: 'a', handle: ({ follow }) => follow('a') },`,
+    });
+    expect(site.paths().sort()).toEqual(
+      ['/', '/dir/a%20b', '/dir/line', '/dir/%C3%A9?q=%C3%A9', '/rooted', '/up', '/dir/?x=1&y=2'].sort(),
+    );
+  });
+});
