@@ -1,1 +1,55 @@
-export type Gate = object;
+/** What one task asks of a host. While several tasks are active there, the strictest value of each holds. */
+export interface Limits {
+  concurrency: number;
+  delayMs: number;
+  /** Lengthens each delay at random, by up to this share of it. */
+  jitter: number;
+  autoThrottle?: { targetConcurrency: number; maxDelayMs: number };
+}
+
+export interface Ask {
+  /** Names the permit. Asking again for one that was granted tells whether it still stands. */
+  id: string;
+  task: number;
+  limits: Limits;
+  /** Further limits, on this task's requests of one route. */
+  route?: { name: string; concurrency?: number; delayMs?: number };
+  /** How far ahead the permit's start may lie. */
+  patienceMs: number;
+  /** Part of work that has begun, so it need not wait for its task's turn. */
+  underway?: boolean;
+}
+
+export interface Answer {
+  /** Absent when the permit is granted. */
+  refused?: 'paused' | 'full' | 'delay';
+  /** Until the permit starts, or until it is worth asking again. */
+  waitMs: number;
+}
+
+/** How a request that was sent went. */
+export interface Report {
+  latencyMs: number;
+  /** A `rejected` request says little about the host; a `failed` one says that it is struggling. */
+  result: 'served' | 'rejected' | 'failed';
+}
+
+/** Keeps the requests of all tasks to each host within its limits. Tasks that have to wait take turns. */
+export interface Gate {
+  ask(host: string, ask: Ask): Promise<Answer>;
+  release(host: string, id: string, report?: Report): void;
+  /** Grants nothing for a while, and withdraws permits that are asked for again meanwhile. */
+  pause(host: string, ms: number): Promise<void>;
+}
+
+export const TIMING = {
+  /** How long a task's limits outlast the time at which its next request could have started. */
+  lingerMs: 2000,
+  /** How late a task may come back and still have its turn. */
+  turnMs: 1000,
+  /** A full host is asked again after a quarter of its latency, within these bounds. */
+  minPollMs: 5,
+  maxPollMs: 1000,
+  /** The least delay that auto-throttle sets after a failure. */
+  backOffMs: 250,
+};

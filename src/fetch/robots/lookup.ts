@@ -1,0 +1,86 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Shelf } from '../../frontier/shelf/shelf.js';
+import { FailRequest, messageOf } from '../../spider/errors.js';
+import type { Request } from '../../spider/request.js';
+import type { Response } from '../../spider/response.js';
+import type { Trip } from '../trip.js';
+import { reportOutage, respectOutage } from './outage.js';
+import { Rules, textOf } from './rules.js';
+import { RulesCache } from './rules-cache.js';
+
+const SHELF_MS = 3_600_000;
+const PROCESS_MS = 600_000;
+const LOCK_MS = 8000;
+const FIRST_POLL_MS = 5;
+const MAX_POLL_MS = 200;
+
+const caches = new WeakMap<Shelf, RulesCache>();
+
+/** The rules of a site: from this process, else from the shelf, else fetched by one request while the others wait. */
+export async function rulesFor(origin: string, request: Request, trip: Trip): Promise<Rules> {
+  const { shelf } = trip.commons;
+  const cache = caches.get(shelf) ?? new RulesCache();
+  caches.set(shelf, cache);
+  const ownKey = `${trip.taskId} ${origin}`;
+  const known = async (): Promise<Rules | undefined> => {
+    const text = await shelf.get(`robots:${origin}`);
+    return text === undefined ? undefined : (cache.get(origin) ?? cache.set(origin, new Rules(text), PROCESS_MS));
+  };
+  const fetchOnce = async (): Promise<Rules> => {
+    await respectOutage(origin, trip);
+    const text = await download(origin, request, trip);
+    // What one task's limits refuse, another task may be able to read.
+    if (text === undefined) return cache.set(ownKey, new Rules(''), PROCESS_MS);
+    await shelf.set(`robots:${origin}`, text, SHELF_MS);
+    return cache.set(origin, new Rules(text), PROCESS_MS);
+  };
+  for (let pollMs = FIRST_POLL_MS; ; pollMs = Math.min(2 * pollMs, MAX_POLL_MS)) {
+    const rules =
+      cache.get(origin) ??
+      cache.get(ownKey) ??
+      (await known()) ??
+      (await ifUnlocked(shelf, `robots-lock:${origin}`, async () => (await known()) ?? fetchOnce()));
+    if (rules) return rules;
+    await sleep(pollMs);
+    trip.signal.throwIfAborted();
+  }
+}
+
+async function ifUnlocked(shelf: Shelf, key: string, work: () => Promise<Rules>): Promise<Rules | undefined> {
+  const holder = randomUUID();
+  if (!(await shelf.take(key, holder, LOCK_MS))) return undefined;
+  // A lost lock costs no more than a second fetch.
+  const renewal = setInterval(() => shelf.set(key, holder, LOCK_MS).catch(() => {}), LOCK_MS / 4);
+  try {
+    return await work();
+  } finally {
+    clearInterval(renewal);
+    await shelf.delete(key);
+  }
+}
+
+/**
+ * The text of a robots.txt, empty if the site has none, or nothing if it can never be read, as with a redirect loop.
+ * A network or proxy error is the page's own, and is not remembered.
+ */
+async function download(origin: string, request: Request, trip: Trip): Promise<string | undefined> {
+  const url = `${origin}/robots.txt`;
+  const userAgent = request.headers['user-agent'];
+  const headers: Request['headers'] = userAgent === undefined ? {} : { 'user-agent': userAgent };
+  let response: Response;
+  trip.count('robotstxt/request_count');
+  try {
+    response = await trip.sendAside({ ...request, url, method: 'GET', headers, body: undefined });
+  } catch (error) {
+    trip.count('robotstxt/exception_count');
+    if (!(error instanceof FailRequest)) throw error;
+    trip.log.warn(`${url} can't be read, so it counts as missing: ${messageOf(error)}`);
+    return undefined;
+  }
+  const { status } = response;
+  trip.count('robotstxt/response_count');
+  trip.count(`robotstxt/response_status_count/${status}`);
+  if (status >= 500 || status === 429) return reportOutage(response, origin, trip);
+  return status < 300 ? textOf(response.bytes()) : '';
+}
