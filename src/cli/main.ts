@@ -2,16 +2,6 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
 import { messageOf } from '../spider/errors.js';
-import { addConfig } from './commands/config.js';
-import { addFailed } from './commands/failed.js';
-import { addItems } from './commands/items.js';
-import { addRerun } from './commands/rerun.js';
-import { addRun } from './commands/run.js';
-import { addStat } from './commands/stat.js';
-import { addSteering } from './commands/steering.js';
-import { addSubmit } from './commands/submit.js';
-import { addWait } from './commands/wait.js';
-import { addWorker } from './commands/worker.js';
 import { say } from './terminal.js';
 
 const { version }: { version: string } = createRequire(import.meta.url)('../../package.json');
@@ -31,19 +21,24 @@ const program = new Command('crawl-cluster')
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
-const commands = [
-  addRun,
-  addWorker,
-  addSubmit,
-  addWait,
-  addStat,
-  addItems,
-  addFailed,
-  addRerun,
-  addSteering,
-  addConfig,
+const commands: [names: string[], load: () => Promise<(program: Command) => void>][] = [
+  [['run'], async () => (await import('./commands/run.js')).addRun],
+  [['worker'], async () => (await import('./commands/worker.js')).addWorker],
+  [['submit'], async () => (await import('./commands/submit.js')).addSubmit],
+  [['wait'], async () => (await import('./commands/wait.js')).addWait],
+  [['stat'], async () => (await import('./commands/stat.js')).addStat],
+  [['items'], async () => (await import('./commands/items.js')).addItems],
+  [['failed'], async () => (await import('./commands/failed.js')).addFailed],
+  [['rerun', 'retry'], async () => (await import('./commands/rerun.js')).addRerun],
+  [['pause', 'resume', 'cancel', 'delete'], async () => (await import('./commands/steering.js')).addSteering],
+  [['cache'], async () => (await import('./commands/cache.js')).addCache],
+  [['config'], async () => (await import('./commands/config.js')).addConfig],
 ];
-for (const add of commands) add(program);
+// Loading is most of a short command's time, so only the one that is named is loaded. Help and typos need them all.
+const [first = ''] = process.argv.slice(2);
+const named = commands.filter(([names]) => names.includes(first));
+const needed = named.length || first === '--version' ? named : commands;
+for (const add of await Promise.all(needed.map(([, load]) => load()))) add(program);
 
 try {
   await program.parseAsync();

@@ -4,11 +4,23 @@ import type { BrowserOptions } from '../fetch/browser/browser-pool.js';
 import { succeedsWithin } from '../fetch/deadline.js';
 import { HandBack, NoBrowser } from '../fetch/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
-import { isLarge, type Lease, type Outcome, START_QUEUE, TaskGone, type Verdict } from '../frontier/frontier.js';
+import {
+  EVENT_HOOK_QUEUE,
+  isLarge,
+  type Lease,
+  type Outcome,
+  RUN_HOOK_QUEUE,
+  SITEMAP_QUEUE,
+  START_QUEUE,
+  TaskGone,
+  type Verdict,
+} from '../frontier/frontier.js';
 import { messageOf } from '../spider/errors.js';
 import type { Attempt } from './attempt.js';
 import { Dispatcher } from './dispatcher.js';
+import { callEventHook, callRunHook } from './hooks.js';
 import { verdictOn } from './setbacks.js';
+import { readSitemap } from './sitemap.js';
 import { seed } from './starts.js';
 import type { Task } from './task.js';
 import { visit } from './visit.js';
@@ -16,6 +28,14 @@ import { visit } from './visit.js';
 const JOB_SLOTS = 16;
 const RETRY_BROWSER_MS = 60_000;
 const HAND_BACK_WITHIN_MS = 3000;
+
+/** The engine's own work, by queue. Every other queue is a route's. */
+const JOBS = new Map<string, (attempt: Attempt, fetcher: Fetcher) => Promise<Verdict>>([
+  [START_QUEUE, seed],
+  [SITEMAP_QUEUE, readSitemap],
+  [RUN_HOOK_QUEUE, callRunHook],
+  [EVENT_HOOK_QUEUE, callEventHook],
+]);
 
 export interface EngineOptions extends BrowserOptions {
   browsers: number;
@@ -62,7 +82,7 @@ export class Engine {
       const queues = routes.filter((route) => route.mode === mode).map(({ name }) => name);
       this.#dispatchers[mode]?.add(task, queues);
     }
-    this.#dispatchers.jobs?.add(task, [START_QUEUE]);
+    this.#dispatchers.jobs?.add(task, [...JOBS.keys()]);
   }
 
   remove(taskId: number): void {
@@ -98,7 +118,7 @@ export class Engine {
 
   async #try(attempt: Attempt): Promise<Verdict> {
     if (this.#handingBack) throw new HandBack();
-    return attempt.lease.queue === START_QUEUE ? seed(attempt) : visit(attempt, this.#fetcher);
+    return (JOBS.get(attempt.lease.queue) ?? visit)(attempt, this.#fetcher);
   }
 
   #setback(error: unknown, attempt: Attempt): Verdict {

@@ -4,6 +4,7 @@ import type { Entry, Lease, Parcel } from '../frontier/frontier.js';
 import type { NewItem } from '../frontier/item-outbox.js';
 import { serialise } from '../items/serialise.js';
 import { BadUrl, crawlableUrl, type RequestOptions } from '../spider/request.js';
+import { itemHookJobs } from './hooks.js';
 import { outOfScope } from './scope.js';
 import { entryOf, type StoredRequest } from './stored-request.js';
 import { logSkip, type Task } from './task.js';
@@ -32,7 +33,8 @@ export class Harvest {
   }
 
   emit(item: object, type = 'item'): void {
-    this.#items.push({ id: idOf(`item ${this.#identity} ${this.#items.length}`), type, json: serialise(item) });
+    const json = serialise(item, this.task.spider.settings.maxItemBytes);
+    this.#items.push({ id: idOf(`item ${this.#identity} ${this.#items.length}`), type, json });
   }
 
   /** `optionsFor` is asked only about a URL that can be crawled. */
@@ -67,7 +69,8 @@ export class Harvest {
       else if (entries.has(entry.id)) this.#skip(url.href, 'repeated', 'the page links to it twice');
       else entries.set(entry.id, entry);
     }
-    return { entries: [...entries.values()], items };
+    const calls = this.task.spider.settings.hooks.item ? itemHookJobs(items, this.pageUrl) : [];
+    return { entries: [...entries.values(), ...calls], items };
   }
 
   #skip(url: string, kind: string, reason: string): void {

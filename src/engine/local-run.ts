@@ -3,6 +3,7 @@ import type { Frontier } from '../frontier/frontier.js';
 import { MemoryGate } from '../frontier/gate/memory-gate.js';
 import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
 import { openStateFolder } from '../frontier/memory/state-folder.js';
+import { CACHE_FOLDER, FolderShelf } from '../frontier/shelf/folder-shelf.js';
 import { MemoryShelf } from '../frontier/shelf/memory-shelf.js';
 import { openOutput } from '../items/output.js';
 import { InputError } from '../spider/errors.js';
@@ -48,12 +49,18 @@ export async function runLocally(spider: Spider, options: LocalRunOptions, log: 
 
 async function crawl(spider: Spider, frontier: Frontier, options: LocalRunOptions, log: Logger): Promise<void> {
   const output = await openOutput(options.output, frontier.notes);
-  const deliver = async (): Promise<void> => {
+  const writeOut = async (): Promise<void> => {
     for (let batch = await frontier.items.read(undefined, BATCH); batch.items.length; ) {
       await output.write(batch.items);
       await frontier.items.trim(batch.cursor);
       batch = await frontier.items.read(batch.cursor, BATCH);
     }
+  };
+  // One at a time, or a batch would be written twice.
+  let delivered = Promise.resolve();
+  const deliver = (): Promise<void> => {
+    delivered = delivered.then(writeOut);
+    return delivered;
   };
   await frontier.control({ action: 'resume' });
   if (!(await frontier.control({ action: 'start', fresh: options.fresh }))) log.info('carrying on an unfinished run');
@@ -62,8 +69,12 @@ async function crawl(spider: Spider, frontier: Frontier, options: LocalRunOption
   const trouble = new AbortController();
   const events = { noBrowser: (error: Error) => trouble.abort(error), committed: () => bell.ring() };
   const engine = new Engine({ ...options, leaseMs: LEASE_MS }, events, log);
-  const commons = { gate: new MemoryGate(), shelf: new MemoryShelf(), cache: new MemoryShelf() };
-  engine.add({ id: TASK_ID, spider, frontier, commons, log });
+  const commons = {
+    gate: new MemoryGate(),
+    shelf: new MemoryShelf(),
+    cache: new FolderShelf(options.state ?? CACHE_FOLDER),
+  };
+  engine.add({ id: TASK_ID, spider, frontier, commons, log, deliver });
   try {
     for (let reportAt = 0; (await frontier.status()).state === 'running' && !options.stop.asked.aborted; ) {
       await bell.wait(200);

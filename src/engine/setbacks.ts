@@ -1,7 +1,7 @@
 import { BrowserLost, HandBack, LastingFailure, NoBrowser, Skipped } from '../fetch/errors.js';
 import type { Failure, Verdict } from '../frontier/frontier.js';
 import { FailRequest, InputError, messageOf, RetryRequest } from '../spider/errors.js';
-import type { Meta } from '../spider/request.js';
+import type { FailedRequest } from '../spider/settings/lifecycle.js';
 import { REQUEST_DEFAULTS } from '../spider/settings.js';
 import type { Attempt } from './attempt.js';
 import { shownUrl, unpackRequest } from './stored-request.js';
@@ -45,17 +45,7 @@ function backoff(attempts: number): number {
   return Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** attempts) * (0.75 + Math.random() / 2);
 }
 
-export interface FailedRequest {
-  url: string;
-  error: string;
-  attempts: number;
-  run: number;
-  route?: string;
-  method?: string;
-  meta?: Meta;
-  /** The lines of the spider that threw. */
-  stack?: string;
-}
+export type { FailedRequest };
 
 /** A failure as it is reported: without headers and body, which may hold credentials. */
 export function reportOf({ data, queue, error, attempts, run, detail }: Failure): FailedRequest {

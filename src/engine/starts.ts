@@ -6,10 +6,11 @@ import { crawlableUrl, type RequestOptions, targetSchema } from '../spider/reque
 import { check } from '../spider/validate.js';
 import type { Attempt } from './attempt.js';
 import { widenScope } from './scope.js';
-import { entryOf, type Source, shownUrl } from './stored-request.js';
+import { entryOf, type Source, shownUrl, sitemapEntryOf } from './stored-request.js';
 import type { Task } from './task.js';
 
 const BATCH = 500;
+const SITEMAP_PATH = /^\/robots\.txt$|\.xml(\.gz)?$|sitemap[^/]*$/i;
 
 /** Start or pushed URLs on their way into a task. One that is wrong goes to the failed list, alone. */
 export class Starts {
@@ -24,11 +25,16 @@ export class Starts {
   }
 
   /** `written` is how the failed list shows it, if `read` throws or gives what can't be crawled. */
-  add(source: Source, written: string, read: () => unknown): void {
+  add(source: Source, written: string, read: () => unknown, isSitemap = false): void {
     try {
       const { url: text, ...options }: RequestOptions & { url: string } = check(targetSchema, read(), 'start URL');
       const url = crawlableUrl(text.trim());
-      this.#entries.push(entryOf(this.task.spider, url, options, source));
+      const { meta, headers, proxy, userAgent, account } = options;
+      this.#entries.push(
+        isSitemap || (options.route === undefined && this.#isUnroutedSitemap(url))
+          ? sitemapEntryOf(url, source.origin, { meta, headers, proxy, userAgent, account })
+          : entryOf(this.task.spider, url, options, source),
+      );
       this.#hostnames.add(url.hostname);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
@@ -44,6 +50,12 @@ export class Starts {
     this.#hostnames.clear();
     return { entries: this.#entries.splice(0), rejects: this.#rejects.splice(0) };
   }
+
+  #isUnroutedSitemap(url: URL): boolean {
+    return (
+      SITEMAP_PATH.test(url.pathname) && ![...this.task.spider.routes.values()].some(({ matches }) => matches(url))
+    );
+  }
 }
 
 /**
@@ -53,10 +65,13 @@ export class Starts {
 export function seed({ task, lease, control }: Attempt): Promise<Verdict> {
   const { settings, params } = task.spider;
   const work = async (): Promise<Verdict> => {
-    const targets =
-      typeof settings.startUrls === 'function' ? await settings.startUrls({ params }) : settings.startUrls;
+    const { startUrls = [], sitemaps = [] } = settings;
+    const targets = typeof startUrls === 'function' ? await startUrls({ params }) : startUrls;
+    const files = typeof sitemaps === 'function' ? await sitemaps({ params }) : sitemaps;
+    if (!Array.isArray(files)) throw new InputError('sitemaps must return a list, such as [url]');
     if (typeof targets !== 'object') throw new InputError('startUrls must return a list, such as [url]');
     const starts = new Starts(task);
+    for (const url of files) starts.add({ origin: 'start', nonce: url }, String(url), () => url, true);
     let index = 0;
     for await (const target of targets) {
       const written = typeof target === 'string' ? target : String(target?.url);

@@ -1,5 +1,5 @@
 import { fingerprint, idOf } from '../frontier/fingerprint.js';
-import type { Entry, Lease } from '../frontier/frontier.js';
+import { type Entry, type Lease, SITEMAP_QUEUE } from '../frontier/frontier.js';
 import { type Meta, type Payload, payloadOf, type Request, type RequestOptions } from '../spider/request.js';
 import type { Spider } from '../spider/spider.js';
 
@@ -16,6 +16,8 @@ export interface StoredRequest extends Payload, Pick<Request, 'proxy' | 'userAge
   keyed?: true;
   /** Tells it from other requests for the same page in one run. */
   nonce?: string;
+  /** Of a sitemap: how many others led to it. */
+  nesting?: number;
 }
 
 /** Where a request comes from. */
@@ -60,6 +62,20 @@ export function entryOf(spider: Spider, url: URL, options: RequestOptions, sourc
   };
 }
 
+export function sitemapEntryOf(url: URL, origin: Entry['origin'], more: Partial<StoredRequest>): Entry {
+  return {
+    id: idOf(`sitemap ${fingerprint({ url }, false)}`),
+    queue: SITEMAP_QUEUE,
+    host: url.host,
+    priority: 0,
+    depth: 0,
+    filter: 'run',
+    origin,
+    root: origin === 'push' || undefined,
+    data: JSON.stringify({ site: url.hostname, ...more, url: url.href }),
+  };
+}
+
 export function unpackRequest(data: string): StoredRequest {
   return { url: '', site: '', ...JSON.parse(data) };
 }
@@ -70,7 +86,4 @@ export function requestOf(lease: Lease): Request {
   return { url, method, headers, body, meta, route, depth, attempt: attempts + 1, proxy, userAgent, account };
 }
 
-/** Text for a log or a report: the passwords of any URLs in it are hidden. */
-export function shownUrl(text: string): string {
-  return text.replace(/(\/\/[^\s/:@]*:)[^\s/]*@/g, '$1***@');
-}
+export { redacted as shownUrl } from '../spider/secret.js';

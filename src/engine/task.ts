@@ -11,12 +11,20 @@ export interface Task {
   frontier: Frontier;
   commons: Commons;
   log: Logger;
+  /** Resolves when the items that are committed have been written out. */
+  deliver?(): Promise<void>;
 }
 
 export function rulesOf({ settings }: Spider): Rules {
-  const { queue: order, politeness, startUrls, maxDepth, maxPages } = settings;
-  const seeded = Array.isArray(startUrls) ? startUrls.length > 0 : startUrls !== undefined;
-  return { order, hostConcurrency: politeness.concurrency, seeded, maxDepth, maxPages };
+  const { queue: order, politeness, startUrls, sitemaps, hooks, maxDepth, maxPages } = settings;
+  return {
+    order,
+    hostConcurrency: politeness.concurrency,
+    seeded: [startUrls, sitemaps].some((urls) => (Array.isArray(urls) ? urls.length > 0 : urls !== undefined)),
+    hooks: { runStarted: !!hooks.runStarted, runFinished: !!hooks.runFinished, requestFailed: !!hooks.requestFailed },
+    maxDepth,
+    maxPages,
+  };
 }
 
 export function logSkip(log: Logger, url: string, reason: string): void {

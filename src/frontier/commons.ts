@@ -6,5 +6,5 @@ export interface Commons {
   gate: Gate;
   shelf: Shelf;
   /** Holds the response cache, which must outlast the process. */
-  cache: Shelf;
+  cache: Pick<Shelf, 'get' | 'set'>;
 }

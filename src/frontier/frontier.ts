@@ -3,6 +3,14 @@ import type { Notes } from './notes.js';
 
 /** The queue of the request that opens a run by reading the spider's start URLs. */
 export const START_QUEUE = '!start';
+/** Sitemap files. They are fetched, but are not pages. */
+export const SITEMAP_QUEUE = '!sitemap';
+/** The calls of `runStarted` and `runFinished`, by those ids. While one is pending, no other queue gives work. */
+export const RUN_HOOK_QUEUE = '!run-hook';
+/** The calls of `item` and `requestFailed`. A run does not end before them, whatever limit it has reached. */
+export const EVENT_HOOK_QUEUE = '!event-hook';
+/** The book of notes that a fresh run empties: the copies of list pages for conditional GET. */
+export const COPIES_BOOK = 'copies';
 /** Lost leases after which a request is given up. They count apart from its retries. */
 export const MAX_CRASHES = 4;
 
@@ -13,6 +21,8 @@ export interface Rules {
   hostConcurrency: number;
   /** Whether each run opens with a request in START_QUEUE. */
   seeded: boolean;
+  /** The hooks whose jobs the frontier queues by itself. */
+  hooks?: { runStarted?: boolean; runFinished?: boolean; requestFailed?: boolean };
   maxDepth?: number;
   maxPages?: number;
 }
@@ -36,6 +46,15 @@ export interface Entry {
 
 export function isPage({ queue }: Pick<Entry, 'queue'>): boolean {
   return !queue.startsWith('!');
+}
+
+export function isFetched(entry: Pick<Entry, 'queue'>): boolean {
+  return isPage(entry) || entry.queue === SITEMAP_QUEUE;
+}
+
+/** One of the engine's jobs that fetches nothing. */
+export function jobOf(queue: string, id: string, data: object = {}): Entry {
+  return { id, queue, host: '', priority: 0, depth: 0, filter: 'none', origin: 'link', data: JSON.stringify(data) };
 }
 
 /** The right to work on an entry, for as long as it is renewed. */

@@ -21,6 +21,11 @@ export interface RunState {
   progress: Status['progress'];
   /** A pushed list page is waiting for the next run. */
   followUp?: boolean;
+  /** Jobs that are pending in RUN_HOOK_QUEUE and in EVENT_HOOK_QUEUE. */
+  runHooks?: number;
+  eventHooks?: number;
+  /** The last pass for which `runFinished` was queued. */
+  closedPass?: number;
   startedAt?: number;
   finishedAt?: number;
 }

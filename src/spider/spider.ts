@@ -18,6 +18,8 @@ export type ResolvedRoute = RouteSettings &
 export class Spider {
   readonly settings: Settings;
   readonly routes: ReadonlyMap<string, ResolvedRoute>;
+  /** How sitemap files are fetched: with the spider's settings, over plain HTTP, in every run. */
+  readonly sitemapRoute: ResolvedRoute;
   readonly #denied: ((url: URL) => boolean)[];
 
   constructor(
@@ -31,6 +33,8 @@ export class Spider {
     this.routes = new Map(
       Object.entries(this.settings.routes).map(([name, route]) => [name, resolve(name, route, this.settings)]),
     );
+    const sitemaps: RouteSettings = { mode: 'static', list: true, match: false, acceptStatuses: [], handle() {} };
+    this.sitemapRoute = resolve('!sitemap', sitemaps, this.settings);
     // "/logout" also denies what lies below it.
     this.#denied = this.settings.deny
       .flatMap((pattern): UrlPattern[] =>

@@ -2,7 +2,15 @@ import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { type RedisServer, startRedis } from '../../fixtures/redis.js';
 import { idOf } from '../../src/frontier/fingerprint.js';
-import { MAX_CRASHES, START_QUEUE, TaskGone } from '../../src/frontier/frontier.js';
+import {
+  COPIES_BOOK,
+  EVENT_HOOK_QUEUE,
+  jobOf,
+  MAX_CRASHES,
+  SITEMAP_QUEUE,
+  START_QUEUE,
+  TaskGone,
+} from '../../src/frontier/frontier.js';
 import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { drive, item, link, list, names, pushed, pushedList, RULES, until } from './driver.js';
@@ -456,6 +464,103 @@ describe.each([
       expect(await crawl({ first: links(...many(7000)) }, 500)).toHaveLength(7001);
       await push(pushed('second'));
       expect(await crawl({ second: links(...many(7500)) }, 500)).toEqual(['second', ...many(7500).slice(7000)]);
+    });
+  });
+
+  describe('skipped requests', () => {
+    const SKIPPED = { result: 'skipped' };
+
+    test('one is no page and no failure, is not queued again in its run, and is tried in the next', async () => {
+      const { push, crawl, frontier } = await open();
+      const site = { list: links('private', 'a'), a: links('private') };
+      await push(pushedList('list'));
+      expect(await crawl({ ...site, private: SKIPPED })).toEqual(['list', 'private', 'a']);
+      expect(await frontier.status()).toMatchObject({ state: 'finished', failed: 0, progress: { pages: 2 } });
+      await frontier.control({ action: 'start' });
+      expect(await crawl(site)).toEqual(['list', 'private']);
+    });
+
+    test('they do not count against maxPages', async () => {
+      const { push, crawl } = await open({ maxPages: 2 });
+      await push(pushed('home'));
+      expect(await crawl({ home: links(...'abcd'), a: SKIPPED, b: SKIPPED })).toEqual(['home', 'a', 'b', 'c']);
+    });
+  });
+
+  describe('hooks and sitemaps', () => {
+    const hooks = { runStarted: true, runFinished: true };
+    const ids = (leases) => leases.map(({ id }) => id);
+
+    test('runStarted goes before all else, and the run ends only after runFinished, though workers die', async () => {
+      const { push, claim, one, done, tend, frontier } = await open({ hooks, seeded: true, order: 'lifo' });
+      await frontier.control({ action: 'start' });
+      await push(pushed('a'));
+      for (const [hook, then] of [
+        ['runStarted', 2],
+        ['runFinished', 0],
+      ]) {
+        expect(ids(await claim(9, 1))).toEqual([hook]);
+        await until(async () => expect(await tend()).toMatchObject({ state: 'running', inFlight: 0 }));
+        const again = await one();
+        expect([again.id, await claim()]).toEqual([hook, []]);
+        await done(again);
+        const rest = await claim();
+        expect(rest).toHaveLength(then);
+        for (const lease of rest) await done(lease);
+      }
+      expect(await frontier.status()).toMatchObject({ state: 'finished', run: 1, progress: { pages: 1 } });
+    });
+
+    test('a push during runFinished goes to the next run', async () => {
+      const { push, one, done, frontier } = await open({ hooks });
+      await push(pushed('a'));
+      await done(await one());
+      await done(await one());
+      const closing = await one();
+      await push(pushed('b'));
+      await done(closing);
+      for (const id of ['runStarted', idOf('b'), 'runFinished']) {
+        const lease = await one();
+        expect(lease).toMatchObject({ id, run: 2 });
+        await done(lease);
+      }
+      expect(await frontier.status()).toMatchObject({ state: 'finished', run: 2 });
+    });
+
+    test('maxPages cuts off sitemaps but no hook', async () => {
+      const { push, crawl, frontier } = await open({ maxPages: 2, hooks: { runFinished: true, requestFailed: true } });
+      await push(pushed('a'));
+      const entries = [link('bad'), list('map', { queue: SITEMAP_QUEUE }), jobOf(EVENT_HOOK_QUEUE, 'items', { n: 1 })];
+      const [a, bad, ...jobs] = await crawl({ a: { entries }, bad: FAILED });
+      expect([a, bad, ...jobs.map((job) => JSON.parse(job))]).toEqual([
+        'a',
+        'bad',
+        { n: 1 },
+        { failure: { data: 'bad', queue: 'page', error: 'HTTP 500', attempts: 1, run: 1 } },
+        { reason: 'closespider_pagecount' },
+      ]);
+      expect(await frontier.status()).toMatchObject({ reason: 'closespider_pagecount', cutOff: 1 });
+    });
+
+    test('a runFinished that keeps killing its worker is given up, and the next run does not begin with it', async () => {
+      const { push, one, done, claim, frontier } = await open({ hooks: { runFinished: true } });
+      await push(pushed('a'));
+      await done(await one());
+      for (const _ of many(MAX_CRASHES))
+        await frontier.commit({ lease: await one(), result: 'crashed', error: 'died' });
+      expect(await frontier.status()).toMatchObject({ state: 'finished', failed: 1 });
+      await push(pushed('b'));
+      expect(names(await claim())).toEqual(['b']);
+    });
+
+    test('only a fresh run forgets the copies of list pages', async () => {
+      const { crawl, frontier } = await open({ seeded: true });
+      await frontier.notes.set(COPIES_BOOK, { a: '1' });
+      for (const fresh of [false, true]) {
+        await frontier.control({ action: 'start', fresh });
+        expect(await frontier.notes.all(COPIES_BOOK)).toEqual(fresh ? {} : { a: '1' });
+        await crawl();
+      }
     });
   });
 

@@ -1,9 +1,17 @@
 import { vi } from 'vitest';
 import { idOf } from '../../src/frontier/fingerprint.js';
-import { type Entry, type Frontier, type Rules, START_QUEUE } from '../../src/frontier/frontier.js';
+import {
+  type Entry,
+  EVENT_HOOK_QUEUE,
+  type Frontier,
+  RUN_HOOK_QUEUE,
+  type Rules,
+  SITEMAP_QUEUE,
+  START_QUEUE,
+} from '../../src/frontier/frontier.js';
 
 export const RULES: Rules = { order: 'priority', hostConcurrency: 1_000_000, seeded: false };
-const QUEUES = [START_QUEUE, 'page', 'other'];
+const QUEUES = [START_QUEUE, SITEMAP_QUEUE, RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE, 'page', 'other'];
 
 /** A request whose `data` is its name. */
 export function link(name: string, more: Partial<Entry> = {}): Entry {

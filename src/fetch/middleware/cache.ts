@@ -1,2 +1,49 @@
-import type { Step } from '../trip.js';
-export const cache: Step = (request, next) => next(request);
+import { fingerprint, idOf } from '../../frontier/fingerprint.js';
+import { cachePrefix } from '../../frontier/shelf/cache-keys.js';
+import type { Request } from '../../spider/request.js';
+import { CACHE_TTL_MS } from '../../spider/settings/caching.js';
+import { packResponse, unpackResponse } from '../stored-response.js';
+import type { Step, Trip } from '../trip.js';
+import { isSuccess } from './status.js';
+
+/** Statuses that are an answer about the page, and so are kept if the route accepts them. */
+const ABSENT = [404, 410];
+
+/** The development cache. A hit goes no further down the chain, so it needs no login, robots.txt or browser. */
+export const cache: Step = async (request, next, trip) => {
+  const { route, commons, count } = trip;
+  if (!route.cache) return next(request);
+  const { ttlMs = CACHE_TTL_MS } = route.cache === true ? {} : route.cache;
+  const key = keyOf(request, trip);
+  // The kept copy may be the very reason for a retry.
+  const packed = request.attempt > 1 || sent.get(trip)?.has(key) ? undefined : await commons.cache.get(key);
+  sent.set(trip, (sent.get(trip) ?? new Set<string>()).add(key));
+  const stored = packed === undefined ? undefined : unpackResponse(packed);
+  if (stored && stored.storedAt + ttlMs > Date.now()) {
+    count('httpcache/hit');
+    return stored.open();
+  }
+  count('httpcache/miss');
+  const response = await next(request);
+  const { status } = response;
+  if (isSuccess(status) || (ABSENT.includes(status) && route.acceptStatuses.includes(status))) {
+    await commons.cache.set(key, await packResponse(response), ttlMs);
+    count('httpcache/store');
+  }
+  return response;
+};
+
+/** The keys that each trip has asked for, which tell when a spider's middleware is sending a request again. */
+const sent = new WeakMap<Trip, Set<string>>();
+
+function keyOf({ url, method, body, account }: Request, { spider, route, transport }: Trip): string {
+  const rendered = transport === 'browser';
+  // What a page renders to depends on its route's waitFor and interact.
+  const parts = [
+    transport,
+    rendered && route.name,
+    account,
+    fingerprint({ url: new URL(url), method, body }, rendered),
+  ];
+  return cachePrefix(spider.name) + idOf(JSON.stringify(parts));
+}

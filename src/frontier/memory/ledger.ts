@@ -1,8 +1,11 @@
 import {
+  COPIES_BOOK,
   type Entry,
+  EVENT_HOOK_QUEUE,
   type Failure,
   isPage,
   type Parcel,
+  RUN_HOOK_QUEUE,
   type Rules,
   type SkipListener,
   type Stats,
@@ -10,6 +13,7 @@ import {
 import { initialState, type RunState } from '../run-state.js';
 import { Lanes, type Pending } from './lanes.js';
 import { MemoryItemOutbox } from './memory-item-outbox.js';
+import { bookOf } from './memory-notes.js';
 import type { Table, Tables } from './tables.js';
 
 export interface StoredFailure extends Failure {
@@ -88,9 +92,21 @@ export class Ledger {
     const again = entry.origin === 'push' && this.filters.run.has(entry.id);
     this.tooDeep.delete(entry.id);
     this.failed.delete(entry.id);
-    this.state.pending++;
+    this.countPending(entry, 1);
     if (isPage(entry)) this.count('scheduler/enqueued');
     this.enqueue({ ...entry, filter: again ? 'none' : entry.filter, attempts: 0, crashes: 0, sequence: 0 });
+  }
+
+  countPending({ queue }: Entry, change: 1 | -1): void {
+    const { state } = this;
+    state.pending += change;
+    if (queue === RUN_HOOK_QUEUE) state.runHooks = (state.runHooks ?? 0) + change;
+    if (queue === EVENT_HOOK_QUEUE) state.eventHooks = (state.eventHooks ?? 0) + change;
+  }
+
+  forgetPages(): void {
+    this.filters.task.clear();
+    bookOf(this.tables, COPIES_BOOK).clear();
   }
 
   enqueue(entry: Pending): void {

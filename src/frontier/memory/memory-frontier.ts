@@ -3,14 +3,18 @@ import {
   type Claim,
   type Claimed,
   type Command,
+  EVENT_HOOK_QUEUE,
   type Failure,
   type Frontier,
+  isFetched,
   isPage,
+  jobOf,
   type Lease,
   MAX_CRASHES,
   type Outcome,
   type Parcel,
   type Receipt,
+  RUN_HOOK_QUEUE,
   type Rules,
   type SkipListener,
   type Stats,
@@ -36,7 +40,11 @@ export class MemoryFrontier implements Frontier {
   readonly #receipts = new Map<string, string>();
   #tokens = 0;
 
-  constructor(rules: Rules, tables = new Tables(), onSkip?: SkipListener) {
+  constructor(
+    private readonly rules: Rules,
+    tables = new Tables(),
+    onSkip?: SkipListener,
+  ) {
     this.#ledger = new Ledger(tables, rules, onSkip);
     this.#runs = new Runs(this.#ledger, rules);
     this.items = this.#ledger.items;
@@ -52,7 +60,7 @@ export class MemoryFrontier implements Frontier {
       this.#delayed.pop();
       this.#ledger.enqueue(next.entry);
     }
-    const wanted = (queue: string): boolean => queues.includes(queue) && !(isPage({ queue }) && this.#runs.outOfPages);
+    const wanted = (queue: string): boolean => queues.includes(queue) && this.#runs.givesWork(queue);
     while (leases.length < limit) {
       const entry = lanes.take(wanted, now);
       if (!entry) {
@@ -88,6 +96,7 @@ export class MemoryFrontier implements Frontier {
     if (receipt && receipt.serial <= (this.#receipts.get(receipt.sender) ?? '')) return true;
     if (receipt) this.#receipts.set(receipt.sender, receipt.serial);
     const first = parcel.entries?.[0];
+    if (first?.origin === 'push') this.#runs.notePush();
     if (!first || phase === 'running') this.#ledger.open(parcel);
     else if (first.origin === 'push') this.#runs.start(() => this.#ledger.open(parcel));
     else return false;
@@ -179,7 +188,7 @@ export class MemoryFrontier implements Frontier {
   #done(entry: Pending, { landedOn = entry.id, ...parcel }: Parcel & { landedOn?: string }): void {
     const ledger = this.#ledger;
     this.#settle(entry);
-    if (isPage(entry)) ledger.state.progress.pages++;
+    if (isFetched(entry)) ledger.state.progress.pages++;
     const first = ledger.firstVisit(entry, entry.id);
     if (landedOn === entry.id ? first : ledger.firstVisit(entry, landedOn)) ledger.open(parcel);
     else ledger.skip(entry, 'dupefilter/filtered', 'the same page as one already fetched');
@@ -189,14 +198,20 @@ export class MemoryFrontier implements Frontier {
     const { id, data, queue, attempts } = entry;
     this.#settle(entry);
     if (lasting) this.#ledger.roots.delete(id);
-    this.#ledger.recordFailure(id, { entry, data, queue, error, detail, lasting, attempts: attempts + 1 });
+    const failure = { data, queue, error, detail, attempts: attempts + 1 };
+    // The next run has hooks of its own.
+    this.#ledger.recordFailure(id, { ...failure, entry, lasting: lasting || queue === RUN_HOOK_QUEUE });
+    if (this.rules.hooks?.requestFailed && isFetched(entry)) {
+      const { run, sequence } = this.#ledger.state;
+      this.#ledger.admit(jobOf(EVENT_HOOK_QUEUE, `failed:${id}:${sequence}`, { failure: { ...failure, run } }));
+    }
     this.#ledger.state.progress.failures++;
     this.#ledger.count('request_failed_count');
   }
 
   #settle(entry: Pending): void {
     this.#ledger.pending.delete(entry.id);
-    this.#ledger.state.pending--;
+    this.#ledger.countPending(entry, -1);
     if (isPage(entry)) this.#ledger.state.spent++;
   }
 

@@ -1,6 +1,10 @@
 import type { Notes } from '../notes.js';
 import type { Table, Tables } from './tables.js';
 
+export function bookOf(tables: Tables, name: string): Table<string> {
+  return tables.table(`notes:${name}`);
+}
+
 export class MemoryNotes implements Notes {
   constructor(private readonly tables: Tables) {}
 
@@ -28,6 +32,6 @@ export class MemoryNotes implements Notes {
   }
 
   #book(name: string): Table<string> {
-    return this.tables.table(`notes:${name}`);
+    return bookOf(this.tables, name);
   }
 }

@@ -1,4 +1,4 @@
-import { type Command, type Rules, START_QUEUE } from '../frontier.js';
+import { type Command, isFetched, jobOf, RUN_HOOK_QUEUE, type Rules, START_QUEUE } from '../frontier.js';
 import type { RunState } from '../run-state.js';
 import type { Ledger } from './ledger.js';
 
@@ -13,8 +13,17 @@ export class Runs {
     this.#state = ledger.state;
   }
 
-  get outOfPages(): boolean {
+  get #outOfPages(): boolean {
     return this.#state.spent >= (this.rules.maxPages ?? Number.POSITIVE_INFINITY);
+  }
+
+  givesWork(queue: string): boolean {
+    return this.#state.runHooks ? queue === RUN_HOOK_QUEUE : !(isFetched({ queue }) && this.#outOfPages);
+  }
+
+  /** What is pushed once `runFinished` is on its way belongs to the next run. */
+  notePush(): void {
+    if (this.#state.closedPass === this.#state.pass) this.#state.followUp = true;
   }
 
   /** `first` adds what goes ahead of all that the earlier runs left. */
@@ -24,10 +33,8 @@ export class Runs {
     Object.assign(state, { run: state.run + 1, startedAt: Date.now(), followUp: undefined, spent: 0 });
     state.progress = { pages: 0, items: 0, failures: 0 };
     this.#beginPass();
-    if (this.rules.seeded) {
-      const job = { id: 'start', queue: START_QUEUE, host: '', priority: 0, depth: 0, data: '{}' };
-      this.ledger.admit({ ...job, filter: 'none', origin: 'link' });
-    }
+    if (this.rules.hooks?.runStarted) this.ledger.admit(jobOf(RUN_HOOK_QUEUE, 'runStarted'));
+    if (this.rules.seeded) this.ledger.admit(jobOf(START_QUEUE, 'start'));
     first?.();
     for (const entry of this.ledger.roots.rows.values()) if (!this.ledger.isTooDeep(entry)) this.ledger.admit(entry);
     this.#readmitFailed(false);
@@ -39,11 +46,17 @@ export class Runs {
   }
 
   endIfIdle(): void {
-    const { phase, leased, pending, followUp, progress } = this.#state;
-    if (phase !== 'running' || leased > 0 || (pending > 0 && !this.outOfPages)) return;
-    if (followUp) this.start();
-    else if (progress.pages === 0 && progress.failures > 0) this.#end('failed', 'every page failed');
-    else this.#end('finished', pending > 0 ? 'closespider_pagecount' : 'finished');
+    const { phase, leased, pending, followUp, progress, runHooks, eventHooks, pass, closedPass } = this.#state;
+    if (phase !== 'running' || leased > 0 || runHooks || eventHooks) return;
+    const closed = closedPass === pass;
+    if (pending > 0 && !this.#outOfPages && !closed) return;
+    const failed = progress.pages === 0 && progress.failures > 0;
+    const reason = failed ? 'every page failed' : pending > 0 ? 'closespider_pagecount' : 'finished';
+    if (this.rules.hooks?.runFinished && !closed) {
+      this.#state.closedPass = pass;
+      this.ledger.admit(jobOf(RUN_HOOK_QUEUE, 'runFinished', { reason }));
+    } else if (followUp) this.start();
+    else this.#end(failed ? 'failed' : 'finished', reason);
   }
 
   control(command: Command): boolean {
@@ -52,7 +65,7 @@ export class Runs {
     switch (command.action) {
       case 'start':
         if (state.phase === 'running' || (!this.rules.seeded && state.phase === 'waiting')) return false;
-        if (command.fresh) this.ledger.filters.task.clear();
+        if (command.fresh) this.ledger.forgetPages();
         this.start();
         break;
       case 'retry':

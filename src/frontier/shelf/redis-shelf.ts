@@ -22,4 +22,17 @@ export class RedisShelf implements Shelf {
   async delete(key: string): Promise<void> {
     await this.redis.unlink(PREFIX + key);
   }
+
+  /** Deletes every key that starts with `prefix`, which holds no glob characters. Returns how many there were. */
+  async clear(prefix: string): Promise<number> {
+    let deleted = 0;
+    for (const node of 'nodes' in this.redis ? this.redis.nodes('master') : [this.redis]) {
+      for await (const keys of node.scanStream({ match: `${PREFIX}${prefix}*`, count: 1000 })) {
+        // One by one, since they are in different Cluster slots.
+        for (const count of await Promise.all((keys as string[]).map((key) => this.redis.unlink(key))))
+          deleted += count;
+      }
+    }
+    return deleted;
+  }
 }

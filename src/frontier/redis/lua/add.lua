@@ -11,6 +11,8 @@ if receipt then
 end
 
 local first = (input.parcel.entries or {})[1]
+-- What is pushed once runFinished is on its way belongs to the next run.
+if first and first.origin == 'push' and state.closedPass == state.pass then state.followUp = true end
 if first and state.phase ~= 'running' then
   if first.origin ~= 'push' then return reply(false) end
   start_run()

@@ -18,12 +18,14 @@ local function look(queue)
   local first = redis.call('ZRANGE', key('ready:' .. queue), 0, 0, 'WITHSCORES')
   heads[queue] = first[1] and { queue = queue, host = first[1], rank = tonumber(first[2]) }
 end
-for _, queue in ipairs(input.queues) do look(queue) end
+for _, queue in ipairs(input.queues) do
+  if (state.runHooks or 0) == 0 or queue == RUN_HOOK_QUEUE then look(queue) end
+end
 
 local function best_lane()
   local best
   for _, head in pairs(heads) do
-    if (not best or head.rank < best.rank) and not (is_page(head) and out_of_pages()) then best = head end
+    if (not best or head.rank < best.rank) and not (is_fetched(head) and out_of_pages()) then best = head end
   end
   return best
 end

@@ -19,7 +19,7 @@ local results = {}
 
 function results.done(entry, outcome)
   settle(entry)
-  if is_page(entry) then state.progress.pages = state.progress.pages + 1 end
+  if is_fetched(entry) then state.progress.pages = state.progress.pages + 1 end
   local first = first_visit(entry, entry.id)
   if outcome.landedOn and outcome.landedOn ~= entry.id then first = first_visit(entry, outcome.landedOn) end
   if not first then return skip(entry, 'dupefilter/filtered', 'the same page as one already fetched') end

@@ -16,9 +16,26 @@ local function record_failure(id, failure)
   redis.call('HSET', key('failed'), id, cjson.encode(failure))
 end
 
+local RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE = '!run-hook', '!event-hook'
+local hooks = rules.hooks or {}
+
+local function job_of(queue, id, data)
+  data = cjson.encode(data or {})
+  return { id = id, queue = queue, host = '', priority = 0, depth = 0, filter = 'none', origin = 'link', data = data }
+end
+
+local function count_pending(entry, change)
+  state.pending = state.pending + change
+  if entry.queue == EVENT_HOOK_QUEUE then state.eventHooks = (state.eventHooks or 0) + change end
+  if entry.queue == RUN_HOOK_QUEUE then
+    state.runHooks = (state.runHooks or 0) + change
+    wake()
+  end
+end
+
 local function accept(entry)
   entry.attempts, entry.crashes = 0, 0
-  state.pending = state.pending + 1
+  count_pending(entry, 1)
   if is_page(entry) then count('scheduler/enqueued') end
   enqueue(entry)
 end

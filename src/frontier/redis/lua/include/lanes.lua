@@ -32,6 +32,8 @@ local function save_entry(entry) redis.call('HSET', key('pending'), entry.id, pa
 
 local function is_page(entry) return entry.queue:sub(1, 1) ~= '!' end
 
+local function is_fetched(entry) return is_page(entry) or entry.queue == '!sitemap' end
+
 local function lane_of(host, queue) return host .. ' ' .. queue end
 
 local function rank(entry)

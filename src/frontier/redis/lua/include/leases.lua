@@ -20,16 +20,24 @@ end
 
 local function settle(entry)
   redis.call('HDEL', key('pending'), entry.id)
-  state.pending = state.pending - 1
+  count_pending(entry, -1)
   if is_page(entry) then state.spent = state.spent + 1 end
 end
 
 local function fail(entry, cause)
   settle(entry)
   if cause.lasting then redis.call('HDEL', key('roots'), entry.id) end
+  -- The next run has hooks of its own.
+  local lasting, attempts = cause.lasting or entry.queue == RUN_HOOK_QUEUE, entry.attempts + 1
   record_failure(entry.id, {
-    entry = pack(entry), error = cause.error, detail = cause.detail, lasting = cause.lasting, attempts = entry.attempts + 1,
+    entry = pack(entry), error = cause.error, detail = cause.detail, lasting = lasting, attempts = attempts,
   })
+  if hooks.requestFailed and is_fetched(entry) then
+    local failure = {
+      data = entry.data, queue = entry.queue, error = cause.error, detail = cause.detail, attempts = attempts, run = state.run,
+    }
+    admit(job_of(EVENT_HOOK_QUEUE, 'failed:' .. entry.id .. ':' .. state.sequence, { failure = failure }))
+  end
   state.progress.failures = state.progress.failures + 1
   count('request_failed_count')
 end

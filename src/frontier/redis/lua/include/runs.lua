@@ -43,9 +43,8 @@ local function start_run()
   state.progress = { pages = 0, items = 0, failures = 0 }
   if state.pending == 0 then state.sequence = 0 end
   begin_pass({ 'roots', 'failed', 'too-deep' })
-  if rules.seeded then
-    admit({ id = 'start', queue = '!start', host = '', priority = 0, depth = 0, filter = 'none', origin = 'link', data = '{}' })
-  end
+  if hooks.runStarted then admit(job_of(RUN_HOOK_QUEUE, 'runStarted')) end
+  if rules.seeded then admit(job_of('!start', 'start')) end
 end
 
 local function end_run(phase, reason)
@@ -56,12 +55,19 @@ local function out_of_pages() return rules.maxPages and state.spent >= rules.max
 
 local function end_run_if_idle()
   if state.phase ~= 'running' or state.leased > 0 or state.sweep then return end
-  if state.pending > 0 and not out_of_pages() then return end
+  if (state.runHooks or 0) + (state.eventHooks or 0) > 0 then return end
+  local closed = state.closedPass == state.pass
+  if state.pending > 0 and not out_of_pages() and not closed then return end
   if redis.call('XLEN', key('outbox')) > 0 then return end
+  local failed = state.progress.pages == 0 and state.progress.failures > 0
+  local reason = failed and 'every page failed' or state.pending > 0 and 'closespider_pagecount' or 'finished'
+  if hooks.runFinished and not closed then
+    state.closedPass = state.pass
+    return admit(job_of(RUN_HOOK_QUEUE, 'runFinished', { reason = reason }))
+  end
   if state.followUp then
     start_run()
     return sweep()
   end
-  if state.progress.pages == 0 and state.progress.failures > 0 then return end_run('failed', 'every page failed') end
-  end_run('finished', state.pending > 0 and 'closespider_pagecount' or 'finished')
+  end_run(failed and 'failed' or 'finished', reason)
 end

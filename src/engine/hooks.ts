@@ -1,0 +1,71 @@
+import { until } from '../fetch/deadline.js';
+import { type Entry, EVENT_HOOK_QUEUE, type Failure, jobOf, type Verdict } from '../frontier/frontier.js';
+import type { NewItem } from '../frontier/item-outbox.js';
+import { messageOf } from '../spider/errors.js';
+import type { HookEvents, Hooks } from '../spider/settings/lifecycle.js';
+import { REQUEST_DEFAULTS } from '../spider/settings.js';
+import type { Attempt } from './attempt.js';
+import { reportOn } from './report.js';
+import { reportOf } from './setbacks.js';
+import { shownUrl } from './stored-request.js';
+
+const ITEMS_PER_JOB = 100;
+
+type Event = { failure: Failure } | { url: string; items: NewItem[] };
+
+/** These are committed with the items, so the hook hears of exactly the items that count, even after a crash. */
+export function itemHookJobs(items: NewItem[], url: string): Entry[] {
+  return items.flatMap(({ id }, at) =>
+    at % ITEMS_PER_JOB
+      ? []
+      : jobOf(EVENT_HOOK_QUEUE, `items:${id}`, { url, items: items.slice(at, at + ITEMS_PER_JOB) }),
+  );
+}
+
+export async function callRunHook(attempt: Attempt): Promise<Verdict> {
+  const { task, lease } = attempt;
+  if (lease.id === 'runStarted') await call(attempt, 'runStarted', {});
+  else {
+    const { reason }: { reason: string } = JSON.parse(lease.data);
+    await task.deliver?.();
+    const { stats, progress } = await reportOn(task.id, task.spider.name, task.frontier);
+    await call(attempt, 'runFinished', { reason, stats, progress });
+  }
+  return { result: 'done' };
+}
+
+export async function callEventHook(attempt: Attempt): Promise<Verdict> {
+  const event: Event = JSON.parse(attempt.lease.data);
+  if ('failure' in event) await call(attempt, 'requestFailed', reportOf(event.failure));
+  else {
+    const url = shownUrl(event.url);
+    for (const { json, type } of event.items) await call(attempt, 'item', { item: JSON.parse(json), type, url });
+  }
+  return { result: 'done' };
+}
+
+/** A hook that throws or outlasts the spider's `timeoutMs` is logged, and the crawl goes on. */
+async function call<Name extends keyof Hooks>(
+  { task, lease, control, stats }: Attempt,
+  name: Name,
+  event: HookEvents[Name],
+): Promise<void> {
+  const { settings, params, trace } = task.spider;
+  const { timeoutMs = REQUEST_DEFAULTS.timeoutMs } = settings;
+  const hooks: Hooks = settings.hooks;
+  const log = task.log.child({ hook: name });
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(new Error(`timed out after ${timeoutMs} ms (timeoutMs)`)), timeoutMs);
+  const signal = AbortSignal.any([control.signal, timeout.signal]);
+  const work = async (): Promise<unknown> =>
+    hooks[name]?.({ taskid: task.id, run: lease.run, params, log, signal, ...event });
+  try {
+    await until([signal], work());
+  } catch (error) {
+    control.signal.throwIfAborted();
+    stats[`hook_exceptions/${name}`] = (stats[`hook_exceptions/${name}`] ?? 0) + 1;
+    log.error({ stack: trace(error) }, `hook ${name} failed: ${shownUrl(messageOf(error))}`);
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,79 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Fetcher } from '../fetch/fetcher.js';
+import type { TripPlan } from '../fetch/trip.js';
+import { type Entry, PARCEL_SIZE, type Verdict } from '../frontier/frontier.js';
+import { FailRequest } from '../spider/errors.js';
+import { BadUrl, crawlableUrl } from '../spider/request.js';
+import { type Attempt, withTrip } from './attempt.js';
+import { Harvest } from './harvest.js';
+import { outOfScope } from './scope.js';
+import { type Listed, listedIn } from './sitemap-file.js';
+import { requestOf, sitemapEntryOf, unpackRequest } from './stored-request.js';
+import { logSkip } from './task.js';
+
+const MAX_NESTING = 8;
+
+/** The job that reads one sitemap file. What it lists obeys the filters, so adding a batch twice is harmless. */
+export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<Verdict> {
+  const { task, lease, control } = attempt;
+  const route = task.spider.sitemapRoute;
+  if ((unpackRequest(lease.data).nesting ?? 0) > MAX_NESTING) {
+    throw new FailRequest(`past the limit of ${MAX_NESTING} sitemap indexes within one another`);
+  }
+  const { response, trip } = await withTrip(attempt, route, (plan) =>
+    fetcher.fetch(requestOf(lease), plan, async (response, trip) => ({ response, trip })),
+  );
+  const batch: Listed[] = [];
+  const add = async (): Promise<void> => {
+    control.signal.throwIfAborted();
+    const listed = batch.splice(0);
+    const hrefs = (wanted: Listed['kind']): string[] =>
+      listed.flatMap(({ kind, href }) => (kind === wanted ? href : []));
+    const pages = await pagesOf(hrefs('url'), response.url, attempt, trip);
+    await task.frontier.add({ entries: [...pages, ...(await filesOf(hrefs('sitemap'), response.url, attempt, trip))] });
+    // The memory frontier never waits, so a large file would hold up the whole process.
+    await nextTurn();
+  };
+  try {
+    for await (const listed of listedIn(response.bytes(), route.maxBodyBytes)) {
+      if (batch.push(listed) === PARCEL_SIZE) await add();
+    }
+  } finally {
+    await add();
+  }
+  trip.count('sitemap/file_count');
+  return { result: 'done' };
+}
+
+async function pagesOf(hrefs: string[], base: string, { task, lease }: Attempt, trip: TripPlan): Promise<Entry[]> {
+  // The file stands above its pages, which have the depth of start URLs.
+  const harvest = new Harvest(task, { ...lease, depth: -1 }, unpackRequest(lease.data), base, trip);
+  for (const href of hrefs) harvest.link(href, base, true, () => ({}));
+  trip.count('sitemap/url_count', hrefs.length);
+  return (await harvest.parcel()).entries ?? [];
+}
+
+/** A site may keep its sitemaps on another host, so only `allowedDomains` confines them. */
+async function filesOf(hrefs: string[], base: string, { task, lease }: Attempt, trip: TripPlan): Promise<Entry[]> {
+  const { site, meta, account, nesting = 0 } = unpackRequest(lease.data);
+  const skip = (href: string, stat: string, reason: string): [] => {
+    trip.count(stat);
+    logSkip(task.log, href.slice(0, 200), reason);
+    return [];
+  };
+  const urls = hrefs.flatMap((href) => {
+    try {
+      return crawlableUrl(href, base);
+    } catch (error) {
+      if (!(error instanceof BadUrl)) throw error;
+      return skip(href, `skipped/${error.kind}`, error.message);
+    }
+  });
+  const confined = task.spider.settings.allowedDomains ? urls.map(({ hostname }) => hostname) : [];
+  const outside = await outOfScope(task, site, confined);
+  return urls.flatMap((url) => {
+    if (task.spider.denies(url)) return skip(url.href, 'skipped/denied', 'it matches "deny"');
+    if (outside.has(url.hostname)) return skip(url.href, 'offsite/filtered', 'outside the allowed domains');
+    return sitemapEntryOf(url, 'link', { site, meta, account, nesting: nesting + 1 });
+  });
+}
