@@ -5,3 +5,4 @@ export { FailRequest, RetryRequest } from './spider/errors.js';
 export type { Middleware } from './spider/middleware.js';
 export type { Request, RequestOptions } from './spider/request.js';
 export type { Response } from './spider/response.js';
+export { secret } from './spider/secret.js';

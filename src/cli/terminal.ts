@@ -1,4 +1,4 @@
-import { shownUrl } from '../engine/stored-request.js';
+import { redacted } from '../spider/secret.js';
 
 // A reader such as `head` may go at any time. Whoever is waiting to write hears of it; nobody else need.
 process.stdout.on('error', () => {});
@@ -24,7 +24,7 @@ export function printJson(value: unknown): Promise<void> {
 
 /** Writes a message to stderr, above the status line. */
 export function say(text: string): void {
-  process.stderr.write(`${statusLine && '\r\x1b[K'}${inert(shownUrl(text))}\n${statusLine}`);
+  process.stderr.write(`${statusLine && '\r\x1b[K'}${inert(redacted(text))}\n${statusLine}`);
 }
 
 /** Replaces the line at the foot of a terminal. An empty text removes it. */

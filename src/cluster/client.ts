@@ -9,6 +9,7 @@ import { bundleSpider } from '../spider/bundle.js';
 import type { Params } from '../spider/context.js';
 import { InputError } from '../spider/errors.js';
 import { loadSpider } from '../spider/load.js';
+import { secretOrPlaceholder } from '../spider/secret.js';
 import { openRedis } from './connection.js';
 import { isAborted } from './hosted-task.js';
 import { Registry, type TaskRecord, type WorkerInfo } from './registry.js';
@@ -42,7 +43,7 @@ export class Client {
 
   async submit(file: string, { params = {}, keepMs }: SubmitOptions = {}): Promise<TaskRecord> {
     const bundle = await bundleSpider(file);
-    const spider = await loadSpider(bundle, params, this.api);
+    const spider = await loadSpider(bundle, params, { ...this.api, secret: secretOrPlaceholder });
     const { name, startKey } = spider;
     const id = await this.registry.nextId();
     const record = { id, name, bundle: bundle.hash, params, startKey, tag: `t${id}`, submittedAt: Date.now(), keepMs };

@@ -1,9 +1,9 @@
 import { Redis } from 'ioredis';
 import type { Logger } from 'pino';
-import { shownUrl } from '../engine/stored-request.js';
 import { until } from '../fetch/deadline.js';
 import type { RedisClient } from '../frontier/redis/scripts.js';
 import { InputError, messageOf } from '../spider/errors.js';
+import { redacted } from '../spider/secret.js';
 import { parseRedisUrl } from './redis-url.js';
 
 /** Connects, or fails within seconds with one clear line. Once connected, the client rides out outages. */
@@ -31,7 +31,7 @@ export async function openRedis(text: string, log: Logger): Promise<RedisClient>
     const fix = /NOAUTH|WRONGPASS|password/i.test(cause)
       ? 'put the right password in the URL, as in redis://:password@host:6379'
       : 'start it, or name yours with --redis or CRAWL_CLUSTER_REDIS';
-    throw new InputError(`can't use Redis at ${shownUrl(url.href)} (${cause}); ${fix}`);
+    throw new InputError(`can't use Redis at ${redacted(url.href)} (${cause}); ${fix}`);
   } finally {
     clearTimeout(timer);
   }

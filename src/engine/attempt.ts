@@ -1,7 +1,8 @@
 import type { TripPlan } from '../fetch/trip.js';
 import type { Lease, Stats } from '../frontier/frontier.js';
+import { redacted } from '../spider/secret.js';
 import type { ResolvedRoute } from '../spider/spider.js';
-import { shownUrl, unpackRequest } from './stored-request.js';
+import { unpackRequest } from './stored-request.js';
 import type { Task } from './task.js';
 
 /** One attempt at a leased request. */
@@ -35,7 +36,7 @@ export async function withTrip<Result>(
       repeat: lease.attempts > 0 || nonce !== undefined,
       signal: control.signal,
       deadline: Date.now() + timeoutMs,
-      log: task.log.child({ route: route.name, url: shownUrl(url) }),
+      log: task.log.child({ route: route.name, url: redacted(url) }),
       count(stat, amount = 1) {
         stats[stat] = (stats[stat] ?? 0) + amount;
       },

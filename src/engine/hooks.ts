@@ -2,12 +2,12 @@ import { until } from '../fetch/deadline.js';
 import { type Entry, EVENT_HOOK_QUEUE, type Failure, jobOf, type Verdict } from '../frontier/frontier.js';
 import type { NewItem } from '../frontier/item-outbox.js';
 import { messageOf } from '../spider/errors.js';
+import { redacted } from '../spider/secret.js';
 import type { HookEvents, Hooks } from '../spider/settings/lifecycle.js';
 import { REQUEST_DEFAULTS } from '../spider/settings.js';
 import type { Attempt } from './attempt.js';
 import { reportOn } from './report.js';
 import { reportOf } from './setbacks.js';
-import { shownUrl } from './stored-request.js';
 
 const ITEMS_PER_JOB = 100;
 
@@ -38,7 +38,7 @@ export async function callEventHook(attempt: Attempt): Promise<Verdict> {
   const event: Event = JSON.parse(attempt.lease.data);
   if ('failure' in event) await call(attempt, 'requestFailed', reportOf(event.failure));
   else {
-    const url = shownUrl(event.url);
+    const url = redacted(event.url);
     for (const { json, type } of event.items) await call(attempt, 'item', { item: JSON.parse(json), type, url });
   }
   return { result: 'done' };
@@ -64,7 +64,7 @@ async function call<Name extends keyof Hooks>(
   } catch (error) {
     control.signal.throwIfAborted();
     stats[`hook_exceptions/${name}`] = (stats[`hook_exceptions/${name}`] ?? 0) + 1;
-    log.error({ stack: trace(error) }, `hook ${name} failed: ${shownUrl(messageOf(error))}`);
+    log.error({ stack: trace(error) }, `hook ${name} failed: ${redacted(messageOf(error))}`);
   } finally {
     clearTimeout(timer);
   }

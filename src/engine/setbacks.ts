@@ -1,10 +1,11 @@
 import { BrowserLost, HandBack, LastingFailure, NoBrowser, Skipped } from '../fetch/errors.js';
 import type { Failure, Verdict } from '../frontier/frontier.js';
 import { FailRequest, InputError, messageOf, RetryRequest } from '../spider/errors.js';
+import { redacted } from '../spider/secret.js';
 import type { FailedRequest } from '../spider/settings/lifecycle.js';
 import { REQUEST_DEFAULTS } from '../spider/settings.js';
 import type { Attempt } from './attempt.js';
-import { shownUrl, unpackRequest } from './stored-request.js';
+import { unpackRequest } from './stored-request.js';
 import { logSkip } from './task.js';
 
 const FIRST_BACKOFF_MS = 500;
@@ -20,8 +21,8 @@ export function verdictOn(error: unknown, { task, lease, stats }: Attempt): Verd
     logSkip(task.log, unpackRequest(lease.data).url, error.message);
     return { result: 'skipped' };
   }
-  const message = shownUrl(messageOf(error)).slice(0, MAX_MESSAGE_LENGTH);
-  const log = task.log.child({ route: lease.queue, url: shownUrl(unpackRequest(lease.data).url) });
+  const message = redacted(messageOf(error)).slice(0, MAX_MESSAGE_LENGTH);
+  const log = task.log.child({ route: lease.queue, url: redacted(unpackRequest(lease.data).url) });
   if (error instanceof BrowserLost) {
     log.warn(`${message}; the request goes back to the queue`);
     return { result: 'crashed', error: message };
@@ -50,5 +51,5 @@ export type { FailedRequest };
 /** A failure as it is reported: without headers and body, which may hold credentials. */
 export function reportOf({ data, queue, error, attempts, run, detail }: Failure): FailedRequest {
   const { url, method, meta } = unpackRequest(data);
-  return { url: shownUrl(url), error, attempts, run, route: queue, method, meta, stack: detail };
+  return { url: redacted(url), error, attempts, run, route: queue, method, meta, stack: detail };
 }

@@ -3,10 +3,11 @@ import { idOf } from '../frontier/fingerprint.js';
 import type { Entry, Parcel, Reject, Verdict } from '../frontier/frontier.js';
 import { InputError } from '../spider/errors.js';
 import { crawlableUrl, type RequestOptions, targetSchema } from '../spider/request.js';
+import { redacted } from '../spider/secret.js';
 import { check } from '../spider/validate.js';
 import type { Attempt } from './attempt.js';
 import { widenScope } from './scope.js';
-import { entryOf, type Source, shownUrl, sitemapEntryOf } from './stored-request.js';
+import { entryOf, type Source, sitemapEntryOf } from './stored-request.js';
 import type { Task } from './task.js';
 
 const BATCH = 500;
@@ -38,7 +39,7 @@ export class Starts {
       this.#hostnames.add(url.hostname);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      const url = shownUrl(written).slice(0, 2000);
+      const url = redacted(written).slice(0, 2000);
       this.task.log.warn({ url }, `refused: ${error.message}`);
       this.#rejects.push({ id: idOf(`reject ${written}`), data: JSON.stringify({ url }), error: error.message });
     }

@@ -85,5 +85,3 @@ export function requestOf(lease: Lease): Request {
   const { queue: route, depth, attempts } = lease;
   return { url, method, headers, body, meta, route, depth, attempt: attempts + 1, proxy, userAgent, account };
 }
-
-export { redacted as shownUrl } from '../spider/secret.js';

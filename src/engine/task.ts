@@ -1,8 +1,9 @@
 import type { Logger } from 'pino';
 import type { Commons } from '../frontier/commons.js';
 import type { Frontier, Rules, SkipListener } from '../frontier/frontier.js';
+import { redacted } from '../spider/secret.js';
 import type { Spider } from '../spider/spider.js';
-import { shownUrl, unpackRequest } from './stored-request.js';
+import { unpackRequest } from './stored-request.js';
 
 /** A task as one process works on it. */
 export interface Task {
@@ -28,7 +29,7 @@ export function rulesOf({ settings }: Spider): Rules {
 }
 
 export function logSkip(log: Logger, url: string, reason: string): void {
-  if (log.isLevelEnabled('debug')) log.debug({ url: shownUrl(url) }, `skipped: ${reason}`);
+  if (log.isLevelEnabled('debug')) log.debug({ url: redacted(url) }, `skipped: ${reason}`);
 }
 
 /** Reasons cost Redis time, so they are asked for only when the log will show them. */

@@ -4,12 +4,13 @@ import { fingerprint } from '../frontier/fingerprint.js';
 import type { Verdict } from '../frontier/frontier.js';
 import type { Context } from '../spider/context.js';
 import type { Response } from '../spider/response.js';
+import { redacted } from '../spider/secret.js';
 import type { ResolvedRoute } from '../spider/spider.js';
 import { type Attempt, withTrip } from './attempt.js';
 import { createContext } from './context.js';
 import { Harvest } from './harvest.js';
 import { outOfScope } from './scope.js';
-import { requestOf, type StoredRequest, shownUrl, unpackRequest } from './stored-request.js';
+import { requestOf, type StoredRequest, unpackRequest } from './stored-request.js';
 import { logSkip, type Task } from './task.js';
 
 /** Fetches a page and runs its handler. One that asks a stored copy for its `page` is run again on the live page. */
@@ -64,7 +65,7 @@ async function leftScope(task: Task, request: StoredRequest, { url }: Response, 
   if (!request.scoped || url === request.url) return false;
   if (!(await outOfScope(task, request.site, [new URL(url).hostname])).size) return false;
   trip.count('offsite/filtered');
-  logSkip(task.log, request.url, `it redirects outside the allowed domains, to ${shownUrl(url)}`);
+  logSkip(task.log, request.url, `it redirects outside the allowed domains, to ${redacted(url)}`);
   return true;
 }
 

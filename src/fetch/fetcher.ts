@@ -1,17 +1,21 @@
+import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Request } from '../spider/request.js';
 import type { Response } from '../spider/response.js';
+import { RESPONSE_DEFAULTS } from '../spider/settings/responses.js';
+import type { Login } from '../spider/settings/session.js';
 import { type BrowserOptions, BrowserPool } from './browser/browser-pool.js';
 import { render } from './browser/render.js';
 import type { Tab } from './browser/tab.js';
 import { TabHold } from './browser/tab-hold.js';
 import { until } from './deadline.js';
 import { HttpTransport } from './http/http-transport.js';
+import { accountIndex, chooseAccount } from './middleware/account.js';
 import { cache } from './middleware/cache.js';
 import { conditional } from './middleware/conditional.js';
-import { cookies } from './middleware/cookies.js';
+import { apartWithoutCookies, cookies } from './middleware/cookies.js';
 import { defaultHeaders } from './middleware/headers.js';
-import { chooseAccount, login } from './middleware/login.js';
+import { loggedIn, restoreLogin } from './middleware/login.js';
 import { politeness } from './middleware/politeness.js';
 import { chooseProxy, watchProxy } from './middleware/proxy.js';
 import { redirects } from './middleware/redirects.js';
@@ -20,15 +24,25 @@ import { stats } from './middleware/stats.js';
 import { status } from './middleware/status.js';
 import { chooseUserAgent, sendUserAgent } from './middleware/user-agent.js';
 import { asStep } from './middleware/user-middleware.js';
-import { chain, type Next, type Step, type Trip, type TripPlan } from './trip.js';
+import { Network } from './network/network.js';
+import { type Credentials, performLogin } from './session/perform-login.js';
+import { chain, type Next, type Trip, type TripPlan } from './trip.js';
+
+const LOGIN_TIMEOUT_MS = 60_000;
 
 /** Fetches requests by either transport, through the middleware. One serves all the tasks of a process. */
 export class Fetcher {
   readonly browsers: BrowserPool;
-  readonly #http = new HttpTransport();
+  readonly #network = new Network();
+  readonly #http = new HttpTransport(this.#network);
 
-  constructor(options: BrowserOptions, log: Logger) {
-    this.browsers = new BrowserPool(options, log);
+  readonly #apart = apartWithoutCookies();
+
+  constructor(
+    private readonly options: BrowserOptions & { browsers: number },
+    log: Logger,
+  ) {
+    this.browsers = new BrowserPool(options, log, this.#network);
   }
 
   /** Fetches `request` and runs `use` on the response, all within the trip's time. A tab is `use`'s until it ends. */
@@ -65,16 +79,45 @@ export class Fetcher {
   /** The chain, outermost first. A spider's middleware sees the identity that was chosen, and may change it. */
   #send(trip: Trip, hold: TabHold): Next {
     const identity = [chooseAccount, chooseProxy, chooseUserAgent, defaultHeaders];
-    const outer: Step[] = [...identity, ...trip.spider.settings.middleware.map(asStep), cache, login, watchProxy];
+    const login = loggedIn({
+      logIn: this.options.browsers > 0 ? (request) => this.#logIn(request, trip) : undefined,
+      releaseTab: () => hold.release(),
+    });
+    const outer = [...identity, ...trip.spider.settings.middleware.map(asStep), cache, login, watchProxy];
     const inner = [sendUserAgent, cookies, politeness, stats];
-    return trip.transport === 'http'
-      ? chain([...outer, redirects, robots, ...inner], (hop) => this.#http.fetch(hop, trip), trip)
-      : chain([...outer, robots, hold.borrow, ...inner], (request) => render(trip.tab as Tab, request, trip), trip);
+    if (trip.transport === 'http') {
+      return chain([...outer, redirects, robots, ...inner], (hop) => this.#http.fetch(hop, trip), trip);
+    }
+    const steps = [...outer, robots, this.#apart, hold.borrow, restoreLogin, ...inner];
+    return chain(steps, (request) => render(trip.tab as Tab, request, trip), trip);
+  }
+
+  /** Opens the login page in a new context, with the request's identity but in a trip of its own. */
+  #logIn(request: Request, from: Trip): Promise<Credentials> {
+    const login = from.spider.settings.login as Login;
+    const account = login.accounts[accountIndex(login, request)] ?? {};
+    const timeoutMs = Math.max(LOGIN_TIMEOUT_MS, from.route.timeoutMs);
+    const trip: Trip = {
+      ...from,
+      transport: 'browser',
+      route: { ...from.route, waitFor: 'html', interact: undefined, acceptStatuses: [401, 403], timeoutMs },
+      session: randomUUID(),
+      signal: AbortSignal.timeout(timeoutMs),
+      deadline: Date.now() + timeoutMs,
+      referer: undefined,
+      endsWait: undefined,
+    };
+    const form: Request = { ...request, url: login.url, method: 'GET', headers: {}, body: undefined };
+    return this.browsers.withTab(form, trip, async (tab) => {
+      trip.tab = tab;
+      await chain([status, defaultHeaders, sendUserAgent], (opening) => render(tab, opening, trip), trip)(form);
+      return performLogin(tab, login, account, trip);
+    });
   }
 
   #trip(plan: TripPlan, transport: Trip['transport']): Trip {
     const sendAside: Next = (request) => {
-      const aside = this.#trip({ ...plan, tab: undefined }, 'http');
+      const aside = this.#trip({ ...plan, route: { ...plan.route, ...RESPONSE_DEFAULTS }, tab: undefined }, 'http');
       return chain([redirects, sendUserAgent], (hop) => this.#http.fetch(hop, aside), aside)(request);
     };
     return { ...plan, transport, sendAside };

@@ -26,8 +26,8 @@ export interface Trip {
   tab?: Tab;
   /** Set by the login step: the browser contexts of one login have this key, and no others do. */
   session?: string;
-  /** Set by the login step: whether a page that has just loaded shows that the login has ended. */
-  isLoggedOut?(response: Response): Promise<boolean>;
+  /** Whether a page that has just loaded shows a ban or an ended login, so that `waitFor` would be in vain. */
+  endsWait?(response: Response): Promise<boolean>;
   /** Whether the page may have been fetched before in this run, so that no cached copy will do. */
   repeat: boolean;
   signal: AbortSignal;

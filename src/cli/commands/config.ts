@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { parseRedisUrl } from '../../cluster/redis-url.js';
-import { shownUrl } from '../../engine/stored-request.js';
+import { redacted } from '../../spider/secret.js';
 import type { GlobalFlags } from '../flags.js';
 import { clearConfig, redisSetting, saveConfig } from '../saved-config.js';
 import { print, printJson } from '../terminal.js';
@@ -18,6 +18,6 @@ export function addConfig(program: Command): void {
         saveConfig({ redis });
       }
       const { url, from } = redisSetting(undefined);
-      return json ? printJson({ redis: shownUrl(url), from }) : print(`${shownUrl(url)} (from ${from})`);
+      return json ? printJson({ redis: redacted(url), from }) : print(`${redacted(url)} (from ${from})`);
     });
 }

@@ -65,7 +65,7 @@ export class Reader {
       else {
         const response = this.#responseOf(snapshot);
         const ready = snapshot.state === 'ready';
-        if (await this.#isLoggedOut(response, ready)) return { state: 'logged out', response };
+        if (await this.#endsWait(response, ready)) return { state: 'logged out', response };
         if (ready) return { state: 'ready', response };
         if (!isSuccess(response.status)) return { state: 'error page', response };
       }
@@ -73,11 +73,11 @@ export class Reader {
     return undefined;
   }
 
-  async #isLoggedOut(response: Response, isLastLook: boolean): Promise<boolean> {
-    if (!this.trip.isLoggedOut || this.navigation.handedOver) return false;
+  async #endsWait(response: Response, isLastLook: boolean): Promise<boolean> {
+    if (!this.trip.endsWait || this.navigation.handedOver) return false;
     if (!isLastLook && Date.now() - this.#loginCheckedAt < 0.9 * LOOK_EVERY_MS) return false;
     this.#loginCheckedAt = Date.now();
-    return this.trip.isLoggedOut(response);
+    return this.trip.endsWait(response);
   }
 
   #responseOf({ url, html, bodyBytes }: Snapshot): Response {
@@ -90,7 +90,7 @@ export class Reader {
   }
 
   async #look(selector: string | null, ms: number): Promise<Snapshot | undefined> {
-    const early = this.trip.isLoggedOut !== undefined && this.#loginCheckedAt === 0;
+    const early = this.trip.endsWait !== undefined && this.#loginCheckedAt === 0;
     const look = { selector, ms, early, maxLength: this.#maxLength };
     const snapshot = await unlessNavigated(this.tab.call(snapshotWhenReady, look));
     if (snapshot?.state !== 'unknown' || selector === null) return snapshot;

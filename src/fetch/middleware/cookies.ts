@@ -1,2 +1,48 @@
+import { copyFromContext, copyToContext } from '../session/context-cookies.js';
+import { Jar, pairsFor, parseCookies } from '../session/jar.js';
 import type { Step } from '../trip.js';
-export const cookies: Step = (request, next) => next(request);
+
+/** Sends and keeps cookies, in a jar that every worker and both transports share. */
+export const cookies: Step = async (request, next, { route, notes, session, tab }) => {
+  const context = tab?.page.context();
+  if (!route.cookies) {
+    await context?.clearCookies();
+    return next(request);
+  }
+  const url = new URL(request.url);
+  const jar = new Jar(notes, session, url.hostname);
+  if (context) {
+    await copyToContext(jar, context);
+    const response = await next(request);
+    await copyFromContext(jar, context);
+    return response;
+  }
+  const held = await jar.read();
+  const cookie = held.length ? [request.headers.cookie ?? [], pairsFor(url, held)].flat().join('; ') : '';
+  const response = await next(cookie ? { ...request, headers: { ...request.headers, cookie } } : request);
+  const lines = response.headers['set-cookie']?.split('\n');
+  if (lines) await jar.write(parseCookies(request.url, lines), held);
+  return response;
+};
+
+/**
+ * A browser can't turn cookies off, and tabs of one context share theirs. So with `cookies: false` each page that
+ * is loading has a context to itself, which `cookies` empties first.
+ */
+export function apartWithoutCookies(): Step {
+  const inUse = new Set<number>();
+  return async (request, next, trip) => {
+    if (trip.route.cookies) return next(request);
+    let number = 0;
+    while (inUse.has(number)) number++;
+    inUse.add(number);
+    const { session } = trip;
+    trip.session = `${session ?? ''} apart ${number}`;
+    try {
+      return await next(request);
+    } finally {
+      inUse.delete(number);
+      trip.session = session;
+    }
+  };
+}

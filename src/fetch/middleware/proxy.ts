@@ -57,11 +57,11 @@ async function sendBy(proxy: string, request: Request, next: Next, trip: Trip): 
   const { label } = parseProxy(proxy);
   const count = (stat: string): void => trip.count(`proxy/${label}/${stat}`);
   const { banned } = trip.route;
-  const { isLoggedOut } = trip;
+  const { endsWait } = trip;
   const isBan = async (response: Response): Promise<boolean> =>
     !!(await banned?.({ response, $: pageDom(response).$ }));
   // Like a login form, a ban page never shows what `waitFor` waits for, so it must end the wait too.
-  if (banned) trip.isLoggedOut = async (page) => (await isBan(page)) || !!(await isLoggedOut?.(page));
+  if (banned) trip.endsWait = async (page) => (await isBan(page)) || !!(await endsWait?.(page));
   try {
     const response = await next(request);
     count('response_count');
@@ -74,7 +74,7 @@ async function sendBy(proxy: string, request: Request, next: Next, trip: Trip): 
     if (error instanceof ProxyFailure) count('failure_count');
     throw error;
   } finally {
-    trip.isLoggedOut = isLoggedOut;
+    trip.endsWait = endsWait;
   }
 }
 

@@ -2,6 +2,7 @@ import type { Request } from '../../spider/request.js';
 import { Skipped } from '../errors.js';
 import { rulesFor } from '../robots/lookup.js';
 import { productToken } from '../robots/rules.js';
+import { isLoginPage } from '../session/site.js';
 import type { Step, Trip } from '../trip.js';
 
 const crawlDelays = new WeakMap<Trip, number>();
@@ -27,14 +28,9 @@ async function obey(request: Request, trip: Trip): Promise<void> {
   const url = new URL(request.url);
   const rules = await rulesFor(url.origin, request, trip);
   const token = productToken(request.headers['user-agent'] ?? request.userAgent);
-  if (!rules.allows(url, token) && !isLoginPage(url, trip)) {
+  // Many sites forbid their login page. Skipping a redirect to it would hide that the login has ended.
+  if (!rules.allows(url, token) && !isLoginPage(url.href, trip.spider.settings.login)) {
     throw new Skipped('robotstxt/forbidden', `${url.origin}/robots.txt forbids ${url.pathname}`);
   }
   crawlDelays.set(trip, rules.crawlDelayMs(token));
-}
-
-/** Many sites forbid their login page. Skipping a redirect to it would hide that the login has ended. */
-function isLoginPage({ origin, pathname }: URL, { spider }: Trip): boolean {
-  const page = URL.parse(spider.settings.login?.url ?? '');
-  return page?.origin === origin && page.pathname === pathname;
 }

@@ -15,8 +15,8 @@ export interface Account {
   [field: string]: string | undefined;
 }
 
-type Performed = { headers?: Record<string, string> } | undefined;
-type Perform = (login: { page: Page; params: Params; account: Record<string, string> }) => Performed | unknown;
+/** May return `{ headers }`, such as a bearer token, which then go with every request to that site. */
+type Perform = (login: { page: Page; params: Params; account: Record<string, string> }) => unknown;
 
 /** What a request says about its sender. A route may override these. */
 export const sessionPerRequest = {
@@ -44,3 +44,5 @@ export const sessionSettings = {
     expired: callback<(page: { response: Response; $: CheerioAPI }) => boolean | Promise<boolean>>().optional(),
   }).optional(),
 };
+
+export type Login = NonNullable<z.output<typeof sessionSettings.login>>;

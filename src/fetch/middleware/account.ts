@@ -1,0 +1,36 @@
+import { InputError } from '../../spider/errors.js';
+import type { Request } from '../../spider/request.js';
+import type { Login } from '../../spider/settings/session.js';
+import type { Spider } from '../../spider/spider.js';
+import { suggest } from '../../spider/validate.js';
+import { pinned } from '../network/choice.js';
+import type { Step } from '../trip.js';
+
+const turns = new WeakMap<Spider, number>();
+
+const namesOf = ({ accounts }: Login): string[] => accounts.map(({ name }, index) => name ?? String(index));
+
+/** The place in `login.accounts` of the account that a request names. */
+export function accountIndex(login: Login, { account = '' }: Request): number {
+  const index = namesOf(login).indexOf(account);
+  if (index < 0) throw new InputError(`unknown account "${account}"; ${suggest(account, namesOf(login))}`);
+  return index;
+}
+
+/** Gives a request its account, in turn, with the proxy and user agent that the site knows that account by. */
+export const chooseAccount: Step = (request, next, { spider, route }) => {
+  const { login, proxy = route.proxy, userAgent = route.userAgent } = spider.settings;
+  if (!login) return next(request);
+  const turn = turns.get(spider) ?? 0;
+  if (request.account === undefined) turns.set(spider, (turn + 1) % login.accounts.length);
+  const chosen = { ...request, account: request.account ?? namesOf(login)[turn] };
+  const index = accountIndex(login, chosen);
+  const own = login.accounts[index];
+  // A function is asked about the login page, so that it gives one answer for the account.
+  const asked = { ...chosen, url: login.url, meta: {}, depth: 0, attempt: 1 };
+  return next({
+    ...chosen,
+    proxy: request.proxy ?? own?.proxy ?? pinned(proxy, index, asked),
+    userAgent: request.userAgent ?? own?.userAgent ?? pinned(userAgent, index, asked),
+  });
+};

@@ -1,0 +1,110 @@
+import type { Cookie as BrowserCookie } from 'playwright';
+import { CookieJar, domainMatch, pathMatch } from 'tough-cookie';
+import type { Notes } from '../../frontier/notes.js';
+import { siteOf } from './site.js';
+
+/** A browser's limit for one site. */
+const MAX_COOKIES = 180;
+const MAX_COOKIE_BYTES = 4096;
+
+/** In Playwright's shape: a domain that starts with "." covers subdomains, and `expires` is in seconds, or -1. */
+export type Cookie = Omit<BrowserCookie, 'sameSite'> & Partial<Pick<BrowserCookie, 'sameSite'>>;
+
+const SAME_SITE: Record<string, Cookie['sameSite']> = { strict: 'Strict', lax: 'Lax', none: 'None' };
+
+/** Requests that start together share one read. */
+const reading = new WeakMap<Notes, Map<string, Promise<Cookie[]>>>();
+
+export function cookieId({ domain, path, name }: Cookie): string {
+  return `${domain} ${path} ${name}`;
+}
+
+function isExpired({ expires }: Cookie): boolean {
+  return expires !== -1 && expires * 1000 <= Date.now();
+}
+
+/** The cookies of one identity at one site, shared by all of a task's workers and both transports. */
+export class Jar {
+  readonly site: string;
+  readonly #book: string;
+  readonly #reads: Map<string, Promise<Cookie[]>>;
+
+  constructor(
+    private readonly notes: Notes,
+    session: string | undefined,
+    hostname: string,
+  ) {
+    this.site = siteOf(hostname);
+    this.#book = `cookies:${session ?? ''}:${this.site}`;
+    this.#reads = reading.get(notes) ?? new Map();
+    reading.set(notes, this.#reads);
+  }
+
+  read(): Promise<Cookie[]> {
+    const read =
+      this.#reads.get(this.#book) ??
+      this.notes
+        .all(this.#book)
+        .then((stored) => Object.values(stored).map((json): Cookie => JSON.parse(json)))
+        .finally(() => this.#reads.delete(this.#book));
+    this.#reads.set(this.#book, read);
+    return read;
+  }
+
+  /** Stores cookies. An expired one deletes its namesake. `held` is what the jar was last read to hold. */
+  async write(cookies: readonly Cookie[], held: readonly Cookie[] = []): Promise<void> {
+    const known = new Map(held.map((cookie) => [cookieId(cookie), JSON.stringify(cookie)]));
+    const changes = new Map<string, string | null>();
+    const crowded = held.filter(
+      (cookie, index) => isExpired(cookie) || index < held.length + cookies.length - MAX_COOKIES,
+    );
+    for (const cookie of crowded) changes.set(cookieId(cookie), null);
+    for (const cookie of cookies.slice(0, MAX_COOKIES)) {
+      const json = isExpired(cookie) ? null : JSON.stringify(cookie);
+      if (json === known.get(cookieId(cookie))) changes.delete(cookieId(cookie));
+      else changes.set(cookieId(cookie), json);
+    }
+    if (!changes.size) return;
+    this.#reads.delete(this.#book);
+    await this.notes.set(this.#book, Object.fromEntries(changes));
+  }
+
+  async clear(): Promise<void> {
+    await this.write((await this.read()).map((cookie) => ({ ...cookie, expires: 0 })));
+  }
+}
+
+/** The `name=value` pairs that a browser would send to `url`. */
+export function pairsFor(url: URL, cookies: readonly Cookie[]): string[] {
+  const trusted = url.protocol === 'https:' || /^(localhost|127\.[\d.]+|\[::1\])$/.test(url.hostname);
+  const covers = ({ domain }: Cookie): boolean =>
+    domain.startsWith('.') ? domainMatch(url.hostname, domain.slice(1)) === true : domain === url.hostname;
+  return cookies
+    .filter((cookie) => covers(cookie) && pathMatch(url.pathname, cookie.path))
+    .filter((cookie) => (trusted || !cookie.secure) && !isExpired(cookie))
+    .sort((a, b) => b.path.length - a.path.length)
+    .map(({ name, value }) => (name ? `${name}=${value}` : value));
+}
+
+/** The cookies that a response from `url` may set, of those in its Set-Cookie lines. */
+export function parseCookies(url: string, lines: readonly string[]): Cookie[] {
+  const rules = new CookieJar(null, { looseMode: true, allowSpecialUseDomain: true });
+  return lines.flatMap((line) => {
+    const cookie =
+      line.length > 2 * MAX_COOKIE_BYTES ? undefined : rules.setCookieSync(line, url, { ignoreError: true });
+    if (!cookie) return [];
+    const { key: name, value, hostOnly, domain, path, httpOnly, secure, sameSite } = cookie;
+    const expiresAt = cookie.expiryTime() ?? Number.POSITIVE_INFINITY;
+    return {
+      name,
+      value,
+      domain: hostOnly ? new URL(url).hostname : `.${domain}`,
+      path: path ?? '/',
+      expires:
+        expiresAt === Number.POSITIVE_INFINITY ? -1 : Math.max(0, Math.min(2 ** 32, Math.floor(expiresAt / 1000))),
+      httpOnly,
+      secure,
+      sameSite: SAME_SITE[sameSite ?? ''],
+    };
+  });
+}

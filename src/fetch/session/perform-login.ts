@@ -1,0 +1,56 @@
+import type { BrowserContext } from 'playwright';
+import { messageOf } from '../../spider/errors.js';
+import { headersSchema } from '../../spider/request.js';
+import type { Account, Login } from '../../spider/settings/session.js';
+import { check } from '../../spider/validate.js';
+import type { Tab } from '../browser/tab.js';
+import { Traffic } from '../browser/traffic.js';
+import type { Trip } from '../trip.js';
+import { siteOf } from './site.js';
+
+const STEP_TIMEOUT_MS = 15_000;
+const QUIET_MS = 500;
+const QUIET_LIMIT_MS = 5000;
+
+/** What a login leaves behind. */
+export interface Credentials {
+  storage: Awaited<ReturnType<BrowserContext['storageState']>>;
+  sessionStorage: { origin: string; entries: [string, string][] };
+  headers: Record<string, string>;
+  /** The sites that `headers` go to. */
+  sites: string[];
+}
+
+/** The form was filled in and did not work. Trying it again might lock the account. */
+export class LoginRefused extends Error {}
+
+/** Runs the spider's `perform` on a tab that shows the login page. */
+export async function performLogin(tab: Tab, login: Login, account: Account, trip: Trip): Promise<Credentials> {
+  const { page } = tab;
+  const context = page.context();
+  // Changing the context also keeps the pool from lending it again.
+  context.setDefaultTimeout(STEP_TIMEOUT_MS);
+  const traffic = new Traffic(tab);
+  let result: unknown;
+  try {
+    result = await login.perform({ page, params: trip.spider.params, account: account as Record<string, string> });
+  } catch (error) {
+    throw new LoginRefused(`login.perform threw: ${messageOf(error)}`);
+  }
+  if (login.waitFor) {
+    await page.waitForSelector(login.waitFor, { state: 'attached' }).catch(() => {
+      throw new LoginRefused(`login.waitFor "${login.waitFor}" did not appear; check the password`);
+    });
+  }
+  // `perform` may well end on a click, with the form still on its way.
+  const limit = Date.now() + QUIET_LIMIT_MS;
+  if (!login.waitFor) while (Date.now() < limit && (await traffic.settle(QUIET_MS, limit).catch(() => true)));
+  const headers =
+    result instanceof Object && 'headers' in result && typeof result.headers === 'object' && result.headers;
+  return {
+    storage: await context.storageState({ indexedDB: true }),
+    sessionStorage: await page.evaluate(() => ({ origin: location.origin, entries: Object.entries(sessionStorage) })),
+    headers: check(headersSchema, headers || {}, 'the headers from login.perform'),
+    sites: [login.url, page.url()].map((url) => siteOf(new URL(url).hostname)),
+  };
+}
