@@ -57,6 +57,19 @@ export const FOR_TESTS = [
     },
   },
   {
+    name: 'MariaDB',
+    present: () => onPath('mariadb-install-db'),
+    apt: 'mariadb-server',
+    manual: {
+      'apt-get': 'sudo apt-get install mariadb-server',
+      brew: 'brew install mariadb',
+      dnf: 'sudo dnf install mariadb-server',
+      pacman: 'sudo pacman -S mariadb',
+      apk: 'sudo apk add mariadb',
+      any: 'put mariadbd and mariadb-install-db on PATH (https://mariadb.org/download)',
+    },
+  },
+  {
     name: 'ps, which shows the processes that a test leaves behind',
     present: () => onPath('ps'),
     apt: 'procps',
