@@ -1,4 +1,7 @@
 // What a spider gets from `import 'crawl-cluster'`.
+
+export { mysql } from './items/mysql/mysql.js';
+export { redisList } from './items/redis-list.js';
 export type { BrowserContext, Context, Interaction, Item, Link, Params, ScrollOptions } from './spider/context.js';
 export { defineSpider, type Route, type SpiderDefinition } from './spider/define.js';
 export { FailRequest, RetryRequest } from './spider/errors.js';
@@ -6,3 +9,4 @@ export type { Middleware } from './spider/middleware.js';
 export type { Request, RequestOptions } from './spider/request.js';
 export type { Response } from './spider/response.js';
 export { secret } from './spider/secret.js';
+export type { Sink, SinkItem, SinkResult, SinkTask } from './spider/sink.js';

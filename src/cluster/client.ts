@@ -4,19 +4,36 @@ import { reportOn, type TaskReport } from '../engine/report.js';
 import { type FailedRequest, reportOf } from '../engine/setbacks.js';
 import { rulesOf } from '../engine/task.js';
 import type { Command } from '../frontier/frontier.js';
-import type { StoredItem } from '../frontier/item-outbox.js';
+import { batchSize, bytesOf, type StoredItem } from '../frontier/item-outbox.js';
+import { checkSinks } from '../items/delivery/sinks.js';
 import { bundleSpider } from '../spider/bundle.js';
-import type { Params } from '../spider/context.js';
+import type { Item, Params } from '../spider/context.js';
 import { InputError } from '../spider/errors.js';
 import { loadSpider } from '../spider/load.js';
 import { secretOrPlaceholder } from '../spider/secret.js';
 import { openRedis } from './connection.js';
 import { isAborted } from './hosted-task.js';
 import { Registry, type TaskRecord, type WorkerInfo } from './registry.js';
+import { SinkConnections } from './sink-connections.js';
 import { StartKey } from './start-key.js';
 
 const POLL_MS = 100;
-const ITEM_BATCH = 1000;
+/** Small, since nothing is known yet of the items' size. */
+const FIRST_BATCH = 10;
+
+export interface ItemQuery {
+  run?: number;
+  type?: string;
+  follow?: boolean;
+}
+
+export interface RefusedItem {
+  sink: string;
+  error: string;
+  run: number;
+  type: string;
+  item: Item;
+}
 
 export interface SubmitOptions {
   params?: Params;
@@ -33,18 +50,21 @@ export class Client {
       redis.disconnect();
       throw error;
     });
-    return new Client(registry, api);
+    return new Client(registry, api, new SinkConnections(async () => redis, log));
   }
 
   private constructor(
     private readonly registry: Registry,
     private readonly api: object,
+    private readonly connections: SinkConnections,
   ) {}
 
   async submit(file: string, { params = {}, keepMs }: SubmitOptions = {}): Promise<TaskRecord> {
     const bundle = await bundleSpider(file);
     const spider = await loadSpider(bundle, params, { ...this.api, secret: secretOrPlaceholder });
     const { name, startKey } = spider;
+    // Before an id is taken, so that a refused submission leaves no gap.
+    await checkSinks(spider.settings.sinks, { taskid: 0, uid: '', spider: name, params, redis: this.connections.get });
     const id = await this.registry.nextId();
     const record = { id, name, bundle: bundle.hash, params, startKey, tag: `t${id}`, submittedAt: Date.now(), keepMs };
     const frontier = this.registry.frontierOf(record);
@@ -67,29 +87,42 @@ export class Client {
     return this.registry.workers();
   }
 
-  /** Resolves when the run has ended and no pushed URL is waiting. */
+  /** Resolves when the run has ended, no pushed URL is waiting, and the sinks hold every item. */
   async wait(id: number, onProgress?: (report: TaskReport) => unknown): Promise<TaskReport> {
     const record = await this.#record(id);
-    const startKey = new StartKey(this.registry.redis, record.startKey);
     for (; ; await sleep(POLL_MS)) {
-      const pushed = (await startKey.hasEntries()) && (await this.registry.isFed(record));
-      const report = await this.#report(record);
-      const ended = report.stats.finish_time !== undefined;
-      if (ended && (!pushed || report.state === 'cancelled' || isAborted(report))) return report;
+      const { report, done } = await this.#look(record);
+      if (done) return report;
       await onProgress?.(report);
     }
   }
 
-  async *items(id: number): AsyncIterable<StoredItem[]> {
-    const { items } = this.registry.frontierOf(await this.#record(id));
-    for (let batch = await items.read(undefined, ITEM_BATCH); batch.items.length; ) {
-      yield batch.items;
-      batch = await items.read(batch.cursor, ITEM_BATCH);
+  /** The items that are in Redis. With `follow`, it goes on until the run has ended. */
+  async *items(id: number, { run, type, follow }: ItemQuery = {}): AsyncIterable<StoredItem[]> {
+    const record = await this.#record(id);
+    const { items } = this.registry.frontierOf(record);
+    const wanted = (item: StoredItem): boolean =>
+      !item.only && (run ?? item.run) === item.run && (type ?? item.type) === item.type;
+    for (let cursor: string | undefined, last = !follow, limit = FIRST_BATCH; ; ) {
+      const batch = await items.read(cursor, limit);
+      cursor = batch.cursor;
+      if (batch.items.some(wanted)) yield batch.items.filter(wanted);
+      if (batch.items.length) limit = batchSize(batch.items.length, bytesOf(batch.items));
+      else if (last) return;
+      else {
+        last = (await this.#look(record)).done;
+        if (!last) await sleep(POLL_MS);
+      }
     }
   }
 
-  async *failed(id: number): AsyncIterable<FailedRequest> {
-    for await (const failure of this.registry.frontierOf(await this.#record(id)).failures()) yield reportOf(failure);
+  /** The requests that failed, then the items that a sink refused. */
+  async *failed(id: number): AsyncIterable<FailedRequest | RefusedItem> {
+    const frontier = this.registry.frontierOf(await this.#record(id));
+    for await (const failure of frontier.failures()) yield reportOf(failure);
+    for await (const { sink, error, item } of frontier.items.refusals()) {
+      yield { sink, error, run: item.run, type: item.type, item: JSON.parse(item.json) };
+    }
   }
 
   /** Starts the next run. With `fresh`, the task first forgets every page that it has seen. */
@@ -97,9 +130,17 @@ export class Client {
     return this.#command(id, { action: 'start', fresh });
   }
 
-  /** Queues the failed requests again. */
-  retry(id: number): Promise<void> {
-    return this.#command(id, { action: 'retry' });
+  /** Queues the failed requests again, and gives refused items to their sinks again. */
+  async retry(id: number): Promise<void> {
+    const { items } = this.registry.frontierOf(await this.#record(id));
+    // A sink may refuse an item again while this is still reading the list.
+    const retried = new Set<string>();
+    for await (const refusal of items.refusals()) {
+      const name = `${refusal.sink} ${refusal.item.id}`;
+      if (!retried.has(name)) await items.redeliver(refusal);
+      retried.add(name);
+    }
+    await this.#command(id, { action: 'retry' });
   }
 
   pause(id: number): Promise<void> {
@@ -120,6 +161,7 @@ export class Client {
   }
 
   close(): void {
+    this.connections.close();
     this.registry.redis.disconnect();
   }
 
@@ -132,6 +174,15 @@ export class Client {
     if (state === 'cancelled') throw new InputError(`task ${id} is cancelled; submit its spider again`);
     if (run === 0) throw new InputError(`task ${id} has not run yet; push a start URL to ${record.startKey}`);
     throw new InputError(`task ${id} is still in run ${run}; "crawl-cluster wait ${id}" returns when it has ended`);
+  }
+
+  async #look(record: TaskRecord): Promise<{ report: TaskReport; done: boolean }> {
+    const startKey = new StartKey(this.registry.redis, record.startKey);
+    const pushed = (await startKey.hasEntries()) && (await this.registry.isFed(record));
+    const report = await this.#report(record);
+    const ended = report.stats.finish_time !== undefined;
+    const delivered = report.sinks.every(({ backlog }) => backlog === 0);
+    return { report, done: ended && (isAborted(report) || (delivered && (!pushed || report.state === 'cancelled'))) };
   }
 
   async #record(id: number): Promise<TaskRecord> {

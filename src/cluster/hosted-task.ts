@@ -5,9 +5,11 @@ import { parcelOfPushed } from '../engine/pushed.js';
 import { skipLogger, type Task } from '../engine/task.js';
 import type { Commons } from '../frontier/commons.js';
 import { type Frontier, type Status, TaskGone } from '../frontier/frontier.js';
+import { Delivery } from '../items/delivery/delivery.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import { loadSpider } from '../spider/load.js';
 import type { Registry, TaskRecord } from './registry.js';
+import type { SinkConnections } from './sink-connections.js';
 import { StartKey } from './start-key.js';
 
 const TEND_EVERY_MS = 1000;
@@ -16,6 +18,7 @@ export interface Host {
   registry: Registry;
   engine: Engine;
   commons: Commons;
+  connections: SinkConnections;
   /** What a spider's `import 'crawl-cluster'` gives. */
   api: object;
   log: Logger;
@@ -43,10 +46,12 @@ export class HostedTask {
     this.host.engine.wake(this.id);
   }
 
-  stop(): void {
+  /** Resolves when the writes to its sinks that are under way have ended. */
+  async stop(): Promise<void> {
     this.#stopped = true;
     this.#bell.ring();
     this.host.engine.remove(this.id);
+    await this.#loaded?.task?.delivery.stop();
   }
 
   async #serve(): Promise<void> {
@@ -68,21 +73,27 @@ export class HostedTask {
     }
     const { record, frontier } = this.#loaded;
     const { more, status } = await frontier.tend();
-    if (!isAborted(status) && status.state !== 'cancelled') this.#loaded.task ??= await this.#load(record, frontier);
+    const undelivered = Object.values(status.sinks).some(({ backlog }) => backlog > 0);
+    const needed = !isAborted(status) && (status.state !== 'cancelled' || undelivered);
+    if (needed) this.#loaded.task ??= await this.#load(record, frontier);
+    if (undelivered) this.#loaded.task?.delivery.nudge();
     if (status.state === 'cancelled') await this.host.registry.stopFeeding(record);
     if ((this.#loaded.task && (await this.#takeIn(record, this.#loaded.task))) || more) return true;
-    if (status.state !== 'running' && status.inFlight === 0) {
+    if (status.state !== 'running' && status.inFlight === 0 && !(needed && undelivered)) {
       await this.host.registry.retire(this.id, touchedAt, expiryOf(record, status));
     }
     return false;
   }
 
   async #load(record: TaskRecord, frontier: Frontier): Promise<Task | undefined> {
-    const { registry, engine, commons, api } = this.host;
+    const { registry, engine, commons, connections, api } = this.host;
     const bundle = await registry.bundle(record.bundle);
     try {
       const spider = await loadSpider(bundle, record.params, api);
-      const task = { id: this.id, spider, frontier, commons, log: this.#log };
+      const uid = `${this.id}-${record.submittedAt}`;
+      const host = { taskid: this.id, uid, spider: spider.name, params: record.params, redis: connections.get };
+      const delivery = new Delivery(spider.settings.sinks, frontier.items, host, commons.shelf, this.#log);
+      const task = { id: this.id, uid, spider, frontier, commons, delivery, log: this.#log };
       if (!this.#stopped) engine.add(task);
       this.#log.info(`working on spider "${spider.name}"`);
       return task;

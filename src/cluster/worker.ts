@@ -9,6 +9,7 @@ import { messageOf } from '../spider/errors.js';
 import { openRedis } from './connection.js';
 import { type Host, HostedTask } from './hosted-task.js';
 import { type Chores, Registry, type WorkerInfo } from './registry.js';
+import { SinkConnections } from './sink-connections.js';
 import { StartKey } from './start-key.js';
 
 const BEAT_EVERY_MS = 400;
@@ -33,7 +34,8 @@ export class Worker {
     const subscriber = await openRedis(options.redis, log.child({}, { level: 'silent' }));
     const shelf = new RedisShelf(registry.redis);
     const commons = { gate: new RedisGate(registry.redis), shelf, cache: shelf };
-    const worker = new Worker(options, { registry, commons, api, log }, subscriber);
+    const connections = new SinkConnections(async () => registry.redis, log);
+    const worker = new Worker(options, { registry, commons, connections, api, log }, subscriber);
     await subscriber.subscribe('cc:wake', 'cc:touched').catch((error) => {
       log.warn(`can't subscribe to the cc:* channels, so new work is noticed later: ${messageOf(error)}`);
     });
@@ -64,11 +66,12 @@ export class Worker {
 
   /** Finishes the work in hand, hands back what is left when `patience` ends, and leaves the fleet. */
   async stop(patience: Promise<unknown>): Promise<void> {
-    const { engine, registry } = this.#host;
+    const { engine, registry, connections } = this.#host;
     this.#stopped = true;
     this.#bell.ring();
-    for (const task of this.#tasks.values()) task.stop();
-    await engine.stop(patience);
+    const deliveries = Promise.all([...this.#tasks.values()].map((task) => task.stop()));
+    await Promise.all([engine.stop(patience), Promise.race([deliveries, patience])]);
+    connections.close();
     await succeedsWithin(1000, registry.beat(this.#info, { aliveMs: -1, choresEveryMs: 1 }));
     this.subscriber.disconnect();
     registry.redis.disconnect();
@@ -85,7 +88,7 @@ export class Worker {
     if (this.#stopped) return;
     for (const [id, task] of this.#tasks) {
       if (active.has(id)) continue;
-      task.stop();
+      void task.stop();
       this.#tasks.delete(id);
     }
     for (const [id, touchedAt] of active) {

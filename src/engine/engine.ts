@@ -113,6 +113,7 @@ export class Engine {
     await this.#commit(task, { ...verdict, lease, stats: attempt.stats });
     this.#attempts.delete(attempt);
     this.wake(task.id);
+    if (verdict.result === 'done' && verdict.items?.length) task.delivery.nudge();
     this.events.committed?.();
   }
 

@@ -1,12 +1,18 @@
+import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Frontier } from '../frontier/frontier.js';
 import { MemoryGate } from '../frontier/gate/memory-gate.js';
 import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
 import { openStateFolder } from '../frontier/memory/state-folder.js';
+import type { Notes } from '../frontier/notes.js';
 import { CACHE_FOLDER, FolderShelf } from '../frontier/shelf/folder-shelf.js';
 import { MemoryShelf } from '../frontier/shelf/memory-shelf.js';
+import type { SinkHost } from '../items/built-in-sink.js';
+import { Delivery } from '../items/delivery/delivery.js';
+import { checkSinks } from '../items/delivery/sinks.js';
 import { openOutput } from '../items/output.js';
 import { InputError } from '../spider/errors.js';
+import type { Sink } from '../spider/sink.js';
 import type { Spider } from '../spider/spider.js';
 import { Bell } from './bell.js';
 import { Engine, type EngineOptions } from './engine.js';
@@ -14,7 +20,7 @@ import { reportOn, type TaskReport } from './report.js';
 import { rulesOf, skipLogger } from './task.js';
 
 const TASK_ID = 1;
-const BATCH = 1000;
+const OUTPUT = '(output)';
 /** Leases guard against a process that dies. Here the frontier would die with it, so none should run out. */
 const LEASE_MS = 2 ** 30;
 
@@ -24,6 +30,7 @@ export interface LocalRunOptions extends Omit<EngineOptions, 'leaseMs'> {
   /** Items go to standard output unless a file is named. */
   output?: string;
   fresh?: boolean;
+  redis: SinkHost['redis'];
   /** Ends the run early. Pages in hand have until `patience` to finish. */
   stop: { asked: AbortSignal; patience: Promise<unknown> };
   onProgress(report: TaskReport): void;
@@ -39,8 +46,16 @@ export async function runLocally(spider: Spider, options: LocalRunOptions, log: 
   }
   const folder = options.state === undefined ? undefined : await openStateFolder(options.state, spider.name);
   try {
-    const frontier = new MemoryFrontier(rules, folder?.tables, skipLogger(log));
+    const frontier = new MemoryFrontier(
+      { ...rules, sinks: [...(rules.sinks ?? []), OUTPUT] },
+      folder?.tables,
+      skipLogger(log),
+    );
     await crawl(spider, frontier, options, log);
+    // There is no `failed` command to ask afterwards.
+    for await (const { sink, error, item } of frontier.items.refusals()) {
+      log.warn({ sink, item: item.json.slice(0, 1000) }, `refused: ${error}`);
+    }
     return await reportOn(TASK_ID, spider.name, frontier);
   } finally {
     await folder?.close();
@@ -48,45 +63,55 @@ export async function runLocally(spider: Spider, options: LocalRunOptions, log: 
 }
 
 async function crawl(spider: Spider, frontier: Frontier, options: LocalRunOptions, log: Logger): Promise<void> {
+  const { sinks } = spider.settings;
+  const uid = await uidOf(frontier.notes);
+  const host = { taskid: TASK_ID, uid, spider: spider.name, params: spider.params, redis: options.redis };
+  await checkSinks(sinks, host);
   const output = await openOutput(options.output, frontier.notes);
-  const writeOut = async (): Promise<void> => {
-    for (let batch = await frontier.items.read(undefined, BATCH); batch.items.length; ) {
-      await output.write(batch.items);
-      await frontier.items.trim(batch.cursor);
-      batch = await frontier.items.read(batch.cursor, BATCH);
-    }
-  };
-  // One at a time, or a batch would be written twice.
-  let delivered = Promise.resolve();
-  const deliver = (): Promise<void> => {
-    delivered = delivered.then(writeOut);
-    return delivered;
-  };
-  await frontier.control({ action: 'resume' });
-  if (!(await frontier.control({ action: 'start', fresh: options.fresh }))) log.info('carrying on an unfinished run');
-
-  const bell = new Bell();
   const trouble = new AbortController();
-  const events = { noBrowser: (error: Error) => trouble.abort(error), committed: () => bell.ring() };
-  const engine = new Engine({ ...options, leaseMs: LEASE_MS }, events, log);
+  const outputSink: Sink = {
+    name: OUTPUT,
+    // Unlike a database, a closed pipe or a full disk is not worth waiting for.
+    write: (items) =>
+      output.write(items).catch((error) => {
+        trouble.abort(error);
+        void delivery.stop();
+        throw error;
+      }),
+  };
   const commons = {
     gate: new MemoryGate(),
     shelf: new MemoryShelf(),
     cache: new FolderShelf(options.state ?? CACHE_FOLDER),
   };
-  engine.add({ id: TASK_ID, spider, frontier, commons, log, deliver });
-  try {
-    for (let reportAt = 0; (await frontier.status()).state === 'running' && !options.stop.asked.aborted; ) {
-      await bell.wait(200);
-      await deliver();
-      trouble.signal.throwIfAborted();
-      if (Date.now() < reportAt) continue;
-      reportAt = Date.now() + 100;
-      options.onProgress(await reportOn(TASK_ID, spider.name, frontier));
-    }
-  } finally {
-    await engine.stop(options.stop.asked.aborted ? options.stop.patience : Promise.resolve());
-  }
-  await deliver();
+  const delivery = new Delivery([...sinks, outputSink], frontier.items, host, commons.shelf, log);
+
+  await frontier.control({ action: 'resume' });
+  for await (const refusal of frontier.items.refusals()) await frontier.items.redeliver(refusal);
+  if (!(await frontier.control({ action: 'start', fresh: options.fresh }))) log.info('carrying on an unfinished run');
+
+  const bell = new Bell();
+  const events = { noBrowser: (error: Error) => trouble.abort(error), committed: () => bell.ring() };
+  const engine = new Engine({ ...options, leaseMs: LEASE_MS }, events, log);
+  const { asked, patience } = options.stop;
+  engine.add({ id: TASK_ID, uid, spider, frontier, commons, delivery, log });
+  const reporting = setInterval(async () => {
+    delivery.nudge();
+    options.onProgress(await reportOn(TASK_ID, spider.name, frontier));
+  }, 200);
+  while ((await frontier.status()).state === 'running' && !asked.aborted && !trouble.signal.aborted)
+    await bell.wait(200);
+  await engine.stop(asked.aborted ? patience : Promise.resolve());
+  await Promise.race([delivery.drain(), patience]);
+  await Promise.race([delivery.stop(), patience]);
+  clearInterval(reporting);
   await output.close();
+  trouble.signal.throwIfAborted();
+}
+
+/** A state folder keeps its id, so that sinks know an item again after a crash. Any other run gets a new one. */
+async function uidOf(notes: Notes): Promise<string> {
+  const [uid = randomUUID()] = await notes.get('task', ['uid']);
+  await notes.set('task', { uid });
+  return uid;
 }

@@ -7,6 +7,8 @@ export interface TaskReport extends Pick<Status, 'run' | 'queued' | 'inFlight' |
   state: State;
   /** Why it is paused or has failed. */
   reason?: string;
+  /** Items that each sink has yet to take, and why it is behind. */
+  sinks: { name: string; backlog: number; error?: string }[];
   /** Totals over all runs, under Scrapy's names. The times are the latest run's. */
   stats: Record<string, number | string>;
 }
@@ -14,7 +16,7 @@ export interface TaskReport extends Pick<Status, 'run' | 'queued' | 'inFlight' |
 const ALWAYS_SHOWN = ['downloader/request_count', 'item_scraped_count', 'dupefilter/filtered', 'scheduler/enqueued'];
 
 export async function reportOn(taskid: number, name: string, frontier: Frontier): Promise<TaskReport> {
-  const { state, reason, ended, startedAt, finishedAt, ...counts } = await frontier.status();
+  const { state, reason, ended, startedAt, finishedAt, sinks, ...counts } = await frontier.status();
   const stats: TaskReport['stats'] = {
     ...Object.fromEntries(ALWAYS_SHOWN.map((stat) => [stat, 0])),
     ...(await frontier.stats()),
@@ -29,6 +31,9 @@ export async function reportOn(taskid: number, name: string, frontier: Frontier)
     state,
     reason: (state === 'failed' || state === 'paused') && reason !== state ? reason : undefined,
     ...counts,
+    sinks: Object.entries(sinks)
+      .map(([name, { backlog, error }]) => ({ name, backlog, error }))
+      .sort((a, b) => a.name.localeCompare(b.name)),
     stats: Object.fromEntries(Object.entries(stats).sort(([a], [b]) => (a < b ? -1 : 1))),
   };
 }

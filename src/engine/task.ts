@@ -1,6 +1,8 @@
 import type { Logger } from 'pino';
 import type { Commons } from '../frontier/commons.js';
 import type { Frontier, Rules, SkipListener } from '../frontier/frontier.js';
+import type { Delivery } from '../items/delivery/delivery.js';
+import { namedSinks } from '../items/delivery/sinks.js';
 import { redacted } from '../spider/secret.js';
 import type { Spider } from '../spider/spider.js';
 import { unpackRequest } from './stored-request.js';
@@ -8,21 +10,25 @@ import { unpackRequest } from './stored-request.js';
 /** A task as one process works on it. */
 export interface Task {
   id: number;
+  /** Tells this task from any other, on any cluster. */
+  uid: string;
   spider: Spider;
   frontier: Frontier;
   commons: Commons;
   log: Logger;
-  /** Resolves when the items that are committed have been written out. */
-  deliver?(): Promise<void>;
+  /** Takes its committed items to its sinks. */
+  delivery: Delivery;
 }
 
 export function rulesOf({ settings }: Spider): Rules {
-  const { queue: order, politeness, startUrls, sitemaps, hooks, maxDepth, maxPages } = settings;
+  const { queue: order, politeness, startUrls, sitemaps, hooks, maxDepth, maxPages, maxBacklog } = settings;
   return {
     order,
     hostConcurrency: politeness.concurrency,
     seeded: [startUrls, sitemaps].some((urls) => (Array.isArray(urls) ? urls.length > 0 : urls !== undefined)),
     hooks: { runStarted: !!hooks.runStarted, runFinished: !!hooks.runFinished, requestFailed: !!hooks.requestFailed },
+    sinks: [...namedSinks(settings.sinks).keys()],
+    maxBacklog,
     maxDepth,
     maxPages,
   };

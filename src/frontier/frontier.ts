@@ -1,4 +1,4 @@
-import type { ItemOutbox, NewItem } from './item-outbox.js';
+import type { ItemOutbox, NewItem, SinkProgress } from './item-outbox.js';
 import type { Notes } from './notes.js';
 
 /** The queue of the request that opens a run by reading the spider's start URLs. */
@@ -23,6 +23,9 @@ export interface Rules {
   seeded: boolean;
   /** The hooks whose jobs the frontier queues by itself. */
   hooks?: { runStarted?: boolean; runFinished?: boolean; requestFailed?: boolean };
+  /** The names of the sinks that must have an item before it is forgotten. */
+  sinks?: string[];
+  maxBacklog?: number;
   maxDepth?: number;
   maxPages?: number;
 }
@@ -141,6 +144,7 @@ export interface Status {
   cutOff: number;
   /** What this run has done so far. */
   progress: { pages: number; items: number; failures: number };
+  sinks: Record<string, SinkProgress>;
   startedAt?: number;
   finishedAt?: number;
 }

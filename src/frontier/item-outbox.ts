@@ -1,12 +1,25 @@
+import type { Entry } from './frontier.js';
+
 export interface NewItem {
   /** Stays the same if the page is crawled again in the same run. */
   id: string;
   type: string;
   json: string;
+  /** Its own `__mysql__` destination, as JSON. */
+  to?: string;
+  /** With `itemKey`: hashes of its key and of its content. It is dropped if the key last had the same content. */
+  key?: string;
+  content?: string;
+  /** A job that is queued if the item is kept. */
+  job?: Entry;
 }
 
-export interface StoredItem extends NewItem {
+export interface StoredItem extends Pick<NewItem, 'id' | 'type' | 'json' | 'to'> {
   run: number;
+  /** Its place in the outbox. */
+  cursor: string;
+  /** The one sink that it is for, when it is being retried. */
+  only?: string;
 }
 
 export interface ItemBatch {
@@ -15,10 +28,55 @@ export interface ItemBatch {
   cursor: string;
 }
 
-/** A task's committed items, in order. */
+/** The sink of items that name their own destination. A task gains it with the first such item. */
+export const OWN_DESTINATION = '__mysql__';
+/** Past this many bytes waiting for one sink, as past `maxBacklog` items, no more pages are claimed. */
+export const MAX_BACKLOG_BYTES = 256 * 2 ** 20;
+
+export interface SinkProgress {
+  /** The last item that it has. */
+  cursor?: string;
+  backlog: number;
+  bytes: number;
+  /** Why its last write failed. */
+  error?: string;
+}
+
+/** An item that a sink would not store. */
+export interface Refusal {
+  sink: string;
+  error: string;
+  item: Omit<StoredItem, 'cursor' | 'only'>;
+}
+
+export interface Acknowledgement {
+  sink: string;
+  /** The sink's cursor when the batch was read. */
+  from: string | undefined;
+  batch: ItemBatch;
+  refusals: Refusal[];
+  stats: Record<string, number>;
+}
+
+export function bytesOf(items: readonly Pick<NewItem, 'json'>[]): number {
+  return items.reduce((sum, { json }) => sum + Buffer.byteLength(json), 0);
+}
+
+/** How many items to read at once, given a sample's count and size: a few megabytes at most. */
+export function batchSize(items: number, bytes: number): number {
+  return Math.max(1, Math.min(1000, Math.floor((4 * 2 ** 20 * items) / bytes)));
+}
+
+/** A task's committed items, in order, and how far each sink has come. A task with no sink keeps its items. */
 export interface ItemOutbox {
   /** Reads up to `limit` items past `cursor`, or from the start. */
   read(cursor: string | undefined, limit: number): Promise<ItemBatch>;
-  /** Forgets the items up to `cursor`. */
-  trim(cursor: string): Promise<void>;
+  sinks(): Promise<Record<string, SinkProgress>>;
+  /** Moves a sink past a batch, unless another worker has. Items that every sink has are forgotten. */
+  acknowledge(acknowledgement: Acknowledgement): Promise<void>;
+  /** Notes why a sink is behind. */
+  complain(sink: string, error: string): Promise<void>;
+  refusals(): AsyncIterable<Refusal>;
+  /** Puts a refused item back in the outbox, for its sink alone. */
+  redeliver(refusal: Refusal): Promise<void>;
 }

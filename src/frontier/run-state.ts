@@ -1,4 +1,4 @@
-import type { State, Status } from './frontier.js';
+import type { Rules, State, Status } from './frontier.js';
 
 /** A task's own record. Both frontiers keep it in this shape. */
 export interface RunState {
@@ -19,6 +19,7 @@ export interface RunState {
   /** Pages that count against `maxPages`: those leased, done or failed in this run. */
   spent: number;
   progress: Status['progress'];
+  sinks: Status['sinks'];
   /** A pushed list page is waiting for the next run. */
   followUp?: boolean;
   /** Jobs that are pending in RUN_HOOK_QUEUE and in EVENT_HOOK_QUEUE. */
@@ -30,9 +31,10 @@ export interface RunState {
   finishedAt?: number;
 }
 
-export function initialState(): RunState {
+export function initialState(rules: Rules): RunState {
+  const sinks = Object.fromEntries((rules.sinks ?? []).map((name) => [name, { backlog: 0, bytes: 0 }]));
   const progress = { pages: 0, items: 0, failures: 0 };
-  return { phase: 'waiting', run: 0, pass: 0, era: 0, sequence: 0, pending: 0, leased: 0, spent: 0, progress };
+  return { phase: 'waiting', run: 0, pass: 0, era: 0, sequence: 0, pending: 0, leased: 0, spent: 0, progress, sinks };
 }
 
 export function statusOf(state: RunState, counts: { failed: number; tooDeep: number }): Status {
@@ -47,6 +49,7 @@ export function statusOf(state: RunState, counts: { failed: number; tooDeep: num
     failed: counts.failed,
     cutOff: counts.tooDeep + (running ? 0 : state.pending),
     progress: { ...state.progress },
+    sinks: structuredClone(state.sinks),
     startedAt: state.startedAt,
     finishedAt: state.finishedAt,
   };

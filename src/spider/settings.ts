@@ -2,6 +2,9 @@ import { z } from 'zod';
 import type { BrowserContext, Context, Interaction } from './context.js';
 import type { Middleware } from './middleware.js';
 import { cachingPerRequest } from './settings/caching.js';
+import { deliverySettings } from './settings/delivery.js';
+import { fileSettings } from './settings/files.js';
+import { itemRouteSettings, itemSettings } from './settings/items.js';
 import { lifecycleSettings } from './settings/lifecycle.js';
 import { networkPerRequest, networkSettings } from './settings/network.js';
 import { politenessRouteSettings, politenessSettings } from './settings/politeness.js';
@@ -37,6 +40,7 @@ export const REQUEST_DEFAULTS = {
 export const routeSchema = fields({
   ...perRequest,
   ...politenessRouteSettings,
+  ...itemRouteSettings,
   match: z.union([pattern, z.literal(false)], 'expected a RegExp, a glob, a function of the URL, or false').optional(),
   list: z.boolean().default(false),
   waitFor: z.string().min(1).optional(),
@@ -51,6 +55,9 @@ export const spiderSchema = fields({
   ...networkSettings,
   ...sessionSettings,
   ...politenessSettings,
+  ...itemSettings,
+  ...deliverySettings,
+  ...fileSettings,
   routes: z.record(name, routeSchema).refine((routes) => Object.keys(routes).length, 'give at least one route'),
   middleware: z.array(callback<Middleware>()).default([]),
   queue: oneOf(['priority', 'fifo', 'lifo']).default('priority'),

@@ -590,19 +590,77 @@ describe.each([
       expect(await notes.all('book')).toEqual({ a: '2', b: '', c: 'mine' });
     });
 
-    test('items are read in order from a cursor, and trimmed up to it', async () => {
+    test('items are read in order from a cursor, and kept when there is no sink', async () => {
       const { push, crawl, itemIds, frontier } = await open();
       const odd = { id: 'c', type: 'review', json: JSON.stringify({ text: '"\\ 😀 中文 \ud83d' }) };
-      const start = await frontier.items.read(undefined, 2);
-      await frontier.items.trim(start.cursor);
       await push(pushed('a'));
       await crawl({ a: { items: [item('a'), item('b'), odd] } });
-      const first = await frontier.items.read(start.cursor, 2);
+      const first = await frontier.items.read(undefined, 2);
       const second = await frontier.items.read(first.cursor, 2);
-      expect([...first.items, ...second.items]).toEqual([item('a'), item('b'), odd].map((it) => ({ ...it, run: 1 })));
+      expect([...first.items, ...second.items]).toMatchObject(
+        [item('a'), item('b'), odd].map((it) => ({ ...it, run: 1 })),
+      );
       expect(await frontier.items.read(second.cursor, 2)).toEqual({ items: [], cursor: second.cursor });
-      await frontier.items.trim(first.cursor);
+      expect(await itemIds()).toEqual(['a', 'b', 'c']);
+    });
+
+    test('an item is forgotten once every sink has it, and a repeated acknowledgement changes nothing', async () => {
+      const { push, crawl, itemIds, deliver, frontier } = await open({ sinks: ['one', 'two'] });
+      await push(pushed('a'));
+      await crawl({ a: { items: ['a', 'b', 'c'].map(item) } });
+      await frontier.items.acknowledge(await deliver('one', 3, { stats: { rows: 3 } }));
+      expect(await itemIds()).toEqual(['a', 'b', 'c']);
+      await frontier.items.complain('two', 'down');
+      expect((await frontier.status()).sinks).toMatchObject({
+        one: { backlog: 0 },
+        two: { backlog: 3, error: 'down' },
+      });
+      await deliver('two', 2);
       expect(await itemIds()).toEqual(['c']);
+      expect((await frontier.items.sinks()).two).toEqual({ cursor: expect.any(String), backlog: 1, bytes: 10 });
+      expect((await frontier.stats()).rows).toBe(3);
+    });
+
+    test('no page is claimed while a sink is maxBacklog items behind', async () => {
+      const { push, crawl, deliver } = await open({ sinks: ['one'], maxBacklog: 2 });
+      await push(pushed('a'), pushed('b'));
+      expect(await crawl({ a: { items: ['a', 'b'].map(item) } })).toEqual(['a']);
+      await deliver('one', 1);
+      expect(await crawl()).toEqual(['b']);
+    });
+
+    test('a refused item is listed, and comes again once, for its sink alone', async () => {
+      const { push, crawl, deliver, frontier } = await open({ sinks: ['one'] });
+      await push(pushed('a'));
+      await crawl({ a: { items: [item('a')] } });
+      const refusal = { sink: 'one', error: 'no', item: { ...item('a'), run: 1 } };
+      await deliver('one', 1, { refusals: [refusal] });
+      expect((await frontier.status()).failed).toBe(1);
+      for await (const listed of frontier.items.refusals()) expect(listed).toEqual(refusal);
+      await frontier.items.redeliver(refusal);
+      await frontier.items.redeliver(refusal);
+      expect((await deliver('one', 5)).batch.items).toMatchObject([{ id: 'a', only: 'one' }]);
+      expect((await frontier.status()).failed).toBe(0);
+    });
+
+    test('an item with its own destination leaves a task that keeps its other items', async () => {
+      const { push, crawl, deliver, itemIds } = await open();
+      await push(pushed('a'));
+      await crawl({ a: { items: [item('a'), { ...item('b'), to: '{}' }, item('c')] } });
+      expect((await deliver('__mysql__', 5)).batch.items).toMatchObject([{ id: 'b', to: '{}' }, { id: 'c' }]);
+      expect(await itemIds()).toEqual(['a', 'c']);
+    });
+
+    test('a keyed item passes only when its content has changed, or after a fresh start', async () => {
+      const { push, crawl, itemIds, frontier } = await open();
+      const keyed = (id, content) => ({ ...item(id), key: 'k', content });
+      await push(pushedList('a'));
+      await crawl({ a: { items: [keyed('a', '1'), keyed('b', '1')] } });
+      await frontier.control({ action: 'start' });
+      await crawl({ a: { items: [keyed('c', '1'), keyed('d', '2')] } });
+      await frontier.control({ action: 'start', fresh: true });
+      await crawl({ a: { items: [keyed('e', '2')] } });
+      expect(await itemIds()).toEqual(['a', 'd', 'e']);
     });
   });
 });

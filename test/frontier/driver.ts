@@ -53,6 +53,20 @@ export function drive(frontier: Frontier) {
       }
     },
     itemIds: async () => (await frontier.items.read(undefined, 10_000)).items.map(({ id }) => id),
+    /** Acknowledges a sink's next batch, and returns the acknowledgement. */
+    async deliver(sink: string, limit: number, more = {}) {
+      const from = (await frontier.items.sinks())[sink].cursor;
+      const acknowledgement = {
+        sink,
+        from,
+        batch: await frontier.items.read(from, limit),
+        refusals: [],
+        stats: {},
+        ...more,
+      };
+      await frontier.items.acknowledge(acknowledgement);
+      return acknowledgement;
+    },
     async failures() {
       const all = [];
       for await (const failure of frontier.failures()) all.push(failure);

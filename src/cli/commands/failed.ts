@@ -6,7 +6,7 @@ import { withClient } from '../with-client.js';
 export function addFailed(program: Command): void {
   program
     .command('failed')
-    .description("print a task's failed requests as JSON Lines")
+    .description("print a task's failed requests, and items that a sink refused, as JSON Lines")
     .addArgument(taskArgument())
     .action((id: number, _options, command: Command) =>
       withClient(command, async (client) => {

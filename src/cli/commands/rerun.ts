@@ -29,5 +29,5 @@ export function addRerun(program: Command): void {
   add('rerun', 'start the next run: list pages again, and only the new other pages', (client, id, { fresh }) =>
     client.rerun(id, { fresh }),
   ).option('--fresh', 'first forget every page that was seen');
-  add('retry', "queue a task's failed requests again", (client, id) => client.retry(id));
+  add('retry', "queue a task's failed requests and refused items again", (client, id) => client.retry(id));
 }

@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
 import * as api from '../../authoring.js';
+import { openRedis } from '../../cluster/connection.js';
+import { SinkConnections } from '../../cluster/sink-connections.js';
 import { runLocally } from '../../engine/local-run.js';
 import { bundleSpider } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
@@ -8,6 +10,7 @@ import { loadSpider } from '../../spider/load.js';
 import { type GlobalFlags, paramOption, type SlotFlags, withSlotOptions } from '../flags.js';
 import { createLog } from '../log.js';
 import { Progress } from '../progress.js';
+import { redisSetting } from '../saved-config.js';
 import { stopOnSignals } from '../signals.js';
 
 interface Flags extends GlobalFlags, SlotFlags {
@@ -36,9 +39,10 @@ export function addRun(program: Command): void {
     }
     process.on('unhandledRejection', (error) => log.error({ stack: spider.trace(error) }, messageOf(error)));
     const progress = new Progress();
+    const { get: redis } = new SinkConnections(() => openRedis(redisSetting(flags.redis).url, log), log);
     const report = await runLocally(
       spider,
-      { ...flags, stop: stopOnSignals(log), onProgress: (sofar) => progress.update(sofar) },
+      { ...flags, redis, stop: stopOnSignals(log), onProgress: (sofar) => progress.update(sofar) },
       log,
     );
     progress.finish(report, report.state === 'running' && flags.state ? 'run it again to carry on' : undefined);

@@ -27,10 +27,23 @@ function listing(tasks: TaskReport[]): string {
   return table([['ID', 'SPIDER', 'STATE', 'RUN', 'QUEUED', 'IN FLIGHT', 'ITEMS', 'FAILED', 'STARTED'], ...rows]);
 }
 
-function details({ taskid, name, state, reason, run, queued, inFlight, failed, cutOff, stats }: TaskReport): string {
+function details({
+  taskid,
+  name,
+  state,
+  reason,
+  run,
+  queued,
+  inFlight,
+  failed,
+  cutOff,
+  sinks,
+  stats,
+}: TaskReport): string {
   return [
     `task ${taskid} (${name}): ${state}${reason ? ` (${reason})` : ''}, run ${run}`,
     `${queued} queued, ${inFlight} in flight, ${failed} failed${cutOff ? `, ${cutOff} cut off` : ''}`,
+    ...sinks.map(({ name, backlog, error }) => `sink ${name}: ${backlog} items waiting${error ? ` (${error})` : ''}`),
     '',
     table(Object.entries(stats)),
   ].join('\n');

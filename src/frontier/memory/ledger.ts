@@ -10,6 +10,7 @@ import {
   type SkipListener,
   type Stats,
 } from '../frontier.js';
+import type { NewItem } from '../item-outbox.js';
 import { initialState, type RunState } from '../run-state.js';
 import { Lanes, type Pending } from './lanes.js';
 import { MemoryItemOutbox } from './memory-item-outbox.js';
@@ -33,16 +34,19 @@ export class Ledger {
   readonly roots: Table<Entry>;
   readonly tooDeep: Table<Entry>;
   readonly filters: Record<'task' | 'run', Table<1>>;
+  leasedPages = 0;
+  readonly #itemKeys: Table<string>;
 
   constructor(
     private readonly tables: Tables,
     private readonly rules: Rules,
     private readonly onSkip?: SkipListener,
   ) {
-    this.state = { ...(tables.table<RunState>('task').get('state') ?? initialState()) };
+    this.state = { ...(tables.table<RunState>('task').get('state') ?? initialState(rules)) };
     this.stats = { ...tables.table<Stats>('task').get('stats') };
     this.lanes = new Lanes(rules);
-    this.items = new MemoryItemOutbox(tables);
+    this.items = new MemoryItemOutbox(tables, this, rules);
+    this.#itemKeys = tables.table('item-keys');
     this.pending = tables.table('pending');
     this.failed = tables.table('failed');
     this.roots = tables.table('roots');
@@ -52,7 +56,8 @@ export class Ledger {
   }
 
   /** Ends an atomic step. No lease outlives the process, so the state is saved as if there were none. */
-  save(leasedPages: number): void {
+  save(): void {
+    const { leasedPages } = this;
     this.tables.table('task').set('state', { ...this.state, leased: 0, spent: this.state.spent - leasedPages });
     this.tables.table('task').set('stats', this.stats);
     this.tables.endStep();
@@ -69,11 +74,7 @@ export class Ledger {
 
   open({ entries = [], items = [], rejects = [] }: Parcel): void {
     for (const entry of entries) this.admit(entry);
-    for (const item of items) {
-      this.items.append({ ...item, run: this.state.run });
-      this.state.progress.items++;
-      this.count('item_scraped_count');
-    }
+    for (const item of items) this.#store(item);
     for (const { id, data, error } of rejects) {
       this.recordFailure(id, { data, error, attempts: 0 });
       if (this.state.phase === 'running') this.state.progress.failures++;
@@ -106,6 +107,7 @@ export class Ledger {
 
   forgetPages(): void {
     this.filters.task.clear();
+    this.#itemKeys.clear();
     bookOf(this.tables, COPIES_BOOK).clear();
   }
 
@@ -134,6 +136,20 @@ export class Ledger {
 
   isTooDeep({ depth }: Entry): boolean {
     return depth > (this.rules.maxDepth ?? Number.POSITIVE_INFINITY);
+  }
+
+  #store({ key, content = '', job, ...item }: NewItem): void {
+    if (key !== undefined) {
+      if (this.#itemKeys.get(key) === content) {
+        this.count('item_duplicate_count');
+        return;
+      }
+      this.#itemKeys.set(key, content);
+    }
+    this.items.append({ ...item, run: this.state.run });
+    this.state.progress.items++;
+    this.count('item_scraped_count');
+    if (job) this.admit(job);
   }
 
   #refusal(entry: Entry, root?: boolean): [stat: string, reason: string] | undefined {

@@ -123,7 +123,10 @@ export class MemoryFrontier implements Frontier {
 
   async status(): Promise<Status> {
     const { state, failed, tooDeep } = this.#ledger;
-    return statusOf(state, { failed: failed.rows.size, tooDeep: tooDeep.rows.size });
+    return statusOf(state, {
+      failed: failed.rows.size + this.#ledger.items.refused.rows.size,
+      tooDeep: tooDeep.rows.size,
+    });
   }
 
   async stats(): Promise<Stats> {
@@ -144,6 +147,7 @@ export class MemoryFrontier implements Frontier {
     state.leased++;
     if (isPage(entry)) {
       state.spent++;
+      this.#ledger.leasedPages++;
       this.#ledger.count('scheduler/dequeued');
     }
     return { id, token, run: state.run, queue, host, depth, data, attempts, crashes };
@@ -154,6 +158,7 @@ export class MemoryFrontier implements Frontier {
     this.#leases.delete(token);
     ledger.lanes.free(entry.host);
     ledger.state.leased--;
+    if (isPage(entry)) ledger.leasedPages--;
     if (isPage(entry)) ledger.state.spent = Math.max(0, ledger.state.spent - 1);
     switch (verdict.result) {
       case 'done':
@@ -217,6 +222,6 @@ export class MemoryFrontier implements Frontier {
 
   #endStep(): void {
     this.#runs.endIfIdle();
-    this.#ledger.save([...this.#leases.values()].filter(({ entry }) => isPage(entry)).length);
+    this.#ledger.save();
   }
 }

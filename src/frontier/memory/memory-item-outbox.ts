@@ -1,34 +1,111 @@
-import type { ItemBatch, ItemOutbox, StoredItem } from '../item-outbox.js';
+import type { Rules } from '../frontier.js';
+import {
+  type Acknowledgement,
+  bytesOf,
+  type ItemBatch,
+  type ItemOutbox,
+  MAX_BACKLOG_BYTES,
+  OWN_DESTINATION,
+  type Refusal,
+  type SinkProgress,
+  type StoredItem,
+} from '../item-outbox.js';
+import type { RunState } from '../run-state.js';
 import type { Table, Tables } from './tables.js';
 
-/** Items are numbered from 1, and a cursor is the number of the last one read. */
+interface Keeper {
+  state: RunState;
+  count(stat: string, amount: number): void;
+  save(): void;
+}
+
+/** Items are numbered from 1, and a cursor is such a number. */
 export class MemoryItemOutbox implements ItemOutbox {
+  readonly refused: Table<Refusal>;
   readonly #items: Table<StoredItem>;
   readonly #marks: Table<number>;
+  readonly #sinks: Record<string, SinkProgress>;
 
-  constructor(private readonly tables: Tables) {
+  constructor(
+    tables: Tables,
+    private readonly keeper: Keeper,
+    private readonly rules: Rules,
+  ) {
+    this.refused = tables.table('refused');
     this.#items = tables.table('items');
     this.#marks = tables.table('item-marks');
+    // A state folder outlives changes to its spider: a new sink starts with the items that are still here.
+    const saved = keeper.state.sinks;
+    const left = [...this.#items.rows.values()];
+    const names = [...(rules.sinks ?? []), ...(saved[OWN_DESTINATION] ? [OWN_DESTINATION] : [])];
+    this.#sinks = Object.fromEntries(
+      names.map((name) => [name, saved[name] ?? { backlog: left.length, bytes: bytesOf(left) }]),
+    );
+    keeper.state.sinks = this.#sinks;
   }
 
-  append(item: StoredItem): void {
-    const number = (this.#marks.get('last') ?? 0) + 1;
-    this.#marks.set('last', number);
-    this.#items.set(String(number), item);
+  get backedUp(): boolean {
+    const { maxBacklog = Number.POSITIVE_INFINITY } = this.rules;
+    return Object.values(this.#sinks).some(({ backlog, bytes }) => backlog >= maxBacklog || bytes >= MAX_BACKLOG_BYTES);
+  }
+
+  append(item: Omit<StoredItem, 'cursor'>): void {
+    const last = this.#marks.get('last') ?? 0;
+    if (item.to) this.#sinks[OWN_DESTINATION] ??= { cursor: String(last), backlog: 0, bytes: 0 };
+    const cursor = String(last + 1);
+    this.#marks.set('last', last + 1);
+    this.#items.set(cursor, { ...item, cursor });
+    for (const sink of Object.values(this.#sinks)) {
+      sink.backlog++;
+      sink.bytes += bytesOf([item]);
+    }
   }
 
   async read(cursor: string | undefined, limit: number): Promise<ItemBatch> {
-    const after = Math.max(Number(cursor ?? 0), this.#marks.get('trimmed') ?? 0);
-    const length = Math.min(limit, (this.#marks.get('last') ?? 0) - after);
-    const items = Array.from({ length }, (_, index) => this.#items.get(String(after + index + 1)) ?? []).flat();
-    return { items, cursor: String(after + length) };
+    const items: StoredItem[] = [];
+    let number = Math.max(Number(cursor ?? 0), this.#marks.get('trimmed') ?? 0);
+    while (items.length < limit && number < (this.#marks.get('last') ?? 0)) {
+      const item = this.#items.get(String(++number));
+      if (item) items.push(item);
+    }
+    return { items, cursor: String(number) };
   }
 
-  async trim(cursor: string): Promise<void> {
+  async sinks(): Promise<Record<string, SinkProgress>> {
+    return structuredClone(this.#sinks);
+  }
+
+  async acknowledge({ sink: name, from, batch: { items, cursor }, refusals, stats }: Acknowledgement): Promise<void> {
+    const sink = this.#sinks[name];
+    if (!sink || sink.cursor !== from) return;
+    this.#sinks[name] = { cursor, backlog: sink.backlog - items.length, bytes: sink.bytes - bytesOf(items) };
+    for (const refusal of refusals) this.refused.set(`${name} ${refusal.item.id}`, refusal);
+    for (const [stat, amount] of Object.entries(stats)) this.keeper.count(stat, amount);
+    if (this.rules.sinks?.length) this.#forgetDelivered();
+    else for (const item of items) if (item.to) this.#items.delete(item.cursor);
+    this.keeper.save();
+  }
+
+  async complain(name: string, error: string): Promise<void> {
+    const sink = this.#sinks[name];
+    if (sink?.backlog) sink.error = error;
+  }
+
+  async *refusals(): AsyncIterable<Refusal> {
+    yield* [...this.refused.rows.values()];
+  }
+
+  async redeliver({ sink, item }: Refusal): Promise<void> {
+    if (!this.refused.has(`${sink} ${item.id}`)) return;
+    this.refused.delete(`${sink} ${item.id}`);
+    this.append({ ...item, only: sink });
+    this.keeper.save();
+  }
+
+  #forgetDelivered(): void {
+    const oldest = Math.min(...Object.values(this.#sinks).map(({ cursor }) => Number(cursor ?? 0)));
     const trimmed = this.#marks.get('trimmed') ?? 0;
-    if (Number(cursor) <= trimmed) return;
-    for (let number = trimmed + 1; number <= Number(cursor); number++) this.#items.delete(String(number));
-    this.#marks.set('trimmed', Number(cursor));
-    this.tables.endStep();
+    for (let number = trimmed + 1; number <= oldest; number++) this.#items.delete(String(number));
+    if (oldest > trimmed) this.#marks.set('trimmed', oldest);
   }
 }

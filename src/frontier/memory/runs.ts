@@ -18,7 +18,8 @@ export class Runs {
   }
 
   givesWork(queue: string): boolean {
-    return this.#state.runHooks ? queue === RUN_HOOK_QUEUE : !(isFetched({ queue }) && this.#outOfPages);
+    if (this.#state.runHooks) return queue === RUN_HOOK_QUEUE;
+    return !(isFetched({ queue }) && (this.#outOfPages || this.ledger.items.backedUp));
   }
 
   /** What is pushed once `runFinished` is on its way belongs to the next run. */

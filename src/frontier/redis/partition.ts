@@ -1,7 +1,7 @@
 import { type SkipListener, TaskGone } from '../frontier.js';
 import { type RedisClient, Scripts } from './scripts.js';
 
-type ScriptName = 'add' | 'claim' | 'commit' | 'control' | 'note' | 'renew' | 'status' | 'tend';
+type ScriptName = 'add' | 'claim' | 'commit' | 'control' | 'deliver' | 'note' | 'renew' | 'status' | 'tend';
 
 const scripts = new Scripts<ScriptName>(new URL('lua/', import.meta.url), 'frontier');
 

@@ -49,7 +49,7 @@ export class RedisFrontier implements Frontier {
   }
 
   async create(rules: Rules): Promise<void> {
-    const state = { ...initialState(), task: this.address.task, rules, sizes: { task: 0, run: 0 } };
+    const state = { ...initialState(rules), task: this.address.task, rules, sizes: { task: 0, run: 0 } };
     await this.#home.redis.set(this.#home.key('state'), JSON.stringify(state), 'NX');
   }
 

@@ -22,10 +22,11 @@ for _, queue in ipairs(input.queues) do
   if (state.runHooks or 0) == 0 or queue == RUN_HOOK_QUEUE then look(queue) end
 end
 
+local sinks_behind = backed_up()
 local function best_lane()
   local best
   for _, head in pairs(heads) do
-    if (not best or head.rank < best.rank) and not (is_fetched(head) and out_of_pages()) then best = head end
+    if (not best or head.rank < best.rank) and not (is_fetched(head) and (out_of_pages() or sinks_behind)) then best = head end
   end
   return best
 end

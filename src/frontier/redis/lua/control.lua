@@ -12,6 +12,7 @@ function actions.start()
   if not rules.seeded and state.phase == 'waiting' then return false end
   if input.fresh then
     discard_filter('task')
+    redis.call('UNLINK', key('item-keys'))
     redis.call('UNLINK', key('notes:copies'))
     state.era = state.era + 1
   end

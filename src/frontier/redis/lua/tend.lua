@@ -35,5 +35,5 @@ if state.phase == 'running' then
 end
 more = empty_trash() or more or state.sweep ~= nil
 return reply({
-  more = more, state = state, failed = redis.call('HLEN', key('failed')), tooDeep = redis.call('HLEN', key('too-deep')),
+  more = more, state = state, failed = redis.call('HLEN', key('failed')) + redis.call('HLEN', key('refused')), tooDeep = redis.call('HLEN', key('too-deep')),
 })

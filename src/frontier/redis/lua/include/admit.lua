@@ -1,10 +1,11 @@
 --#include filter
 --#include lanes
+--#include items
 -- Decides what enters a task.
 --   failed     id -> JSON of the cause and the whole entry
 --   roots      id -> entry that every run starts from
 --   too-deep   id -> entry past maxDepth, kept in case the limit is raised
---   items      the stream of committed items
+--   item-keys  hash of an item's key -> hash of its last content
 
 local function skip(entry, stat, reason)
   count(stat)
@@ -75,9 +76,14 @@ local function admit(entry)
 end
 
 local function store_item(item)
-  redis.call('XADD', key('items'), '*', 'id', item.id, 'run', state.run, 'type', item.type, 'json', item.json)
+  if item.key then
+    if redis.call('HGET', key('item-keys'), item.key) == item.content then return count('item_duplicate_count') end
+    redis.call('HSET', key('item-keys'), item.key, item.content)
+  end
+  append_item(item, state.run)
   state.progress.items = state.progress.items + 1
   count('item_scraped_count')
+  if item.job then admit(item.job) end
 end
 
 local function open_parcel(parcel)

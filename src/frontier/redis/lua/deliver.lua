@@ -1,0 +1,46 @@
+--#include items
+-- Records what a sink did.
+-- input  { action, sink, ... }, with the fields that each action reads
+local sink = state.sinks[input.sink]
+local actions = {}
+
+local function sortable(id)
+  local ms, sequence = id:match('^(%d+)-(%d+)$')
+  return string.format('%020s%020s', ms, sequence)
+end
+
+local function forget_delivered()
+  local oldest
+  for _, other in pairs(state.sinks) do
+    if not other.cursor then return end
+    if not oldest or sortable(other.cursor) < sortable(oldest) then oldest = other.cursor end
+  end
+  redis.call('XTRIM', key('items'), 'MINID', oldest)
+  redis.call('XDEL', key('items'), oldest)
+end
+
+function actions.acknowledge()
+  if sink.cursor ~= input.from then return end
+  local was_backed_up = backed_up()
+  sink.cursor, sink.error = input.cursor, nil
+  sink.backlog, sink.bytes = sink.backlog - input.items, sink.bytes - input.bytes
+  for name, refusal in pairs(input.refusals) do redis.call('HSET', key('refused'), name, refusal) end
+  for stat, amount in pairs(input.stats) do count(stat, amount) end
+  if (rules.sinks or {})[1] then
+    forget_delivered()
+  elseif input.addressed[1] then
+    redis.call('XDEL', key('items'), unpack(input.addressed))
+  end
+  if was_backed_up then wake() end
+end
+
+function actions.complain()
+  if sink.backlog > 0 then sink.error = input.error end
+end
+
+function actions.redeliver()
+  if redis.call('HDEL', key('refused'), input.name) == 1 then append_item(input.item, input.item.run, input.sink) end
+end
+
+actions[input.action]()
+return reply(true)

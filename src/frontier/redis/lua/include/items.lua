@@ -1,0 +1,23 @@
+--#include task
+-- The outbox of items. `state.sinks` holds each sink's cursor and backlog.
+--   items     the stream of committed items
+--   refused   "<sink> <id>" -> JSON of an item that the sink would not store
+local OWN_DESTINATION = '__mysql__'
+local MAX_BACKLOG_BYTES = 256 * 2 ^ 20
+
+local function append_item(item, run, only)
+  if item.to and not state.sinks[OWN_DESTINATION] then
+    local last = redis.call('XREVRANGE', key('items'), '+', '-', 'COUNT', 1)[1]
+    state.sinks[OWN_DESTINATION] = { cursor = last and last[1], backlog = 0, bytes = 0 }
+  end
+  redis.call('XADD', key('items'), '*',
+    'id', item.id, 'run', run, 'type', item.type, 'json', item.json, 'to', item.to or '', 'only', only or '')
+  for _, sink in pairs(state.sinks) do sink.backlog, sink.bytes = sink.backlog + 1, sink.bytes + #item.json end
+end
+
+local function backed_up()
+  for _, sink in pairs(state.sinks) do
+    if sink.backlog >= (rules.maxBacklog or math.huge) or sink.bytes >= MAX_BACKLOG_BYTES then return true end
+  end
+  return false
+end

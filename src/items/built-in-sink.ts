@@ -1,0 +1,20 @@
+import type { RedisClient } from '../frontier/redis/scripts.js';
+import type { Sink, SinkItem, SinkResult, SinkTask } from '../spider/sink.js';
+
+/** What the built-in sinks are told, beyond what a user's own is. */
+export interface AddressedItem extends SinkItem {
+  /** The item's own `__mysql__` destination, as JSON. It holds a password. */
+  to?: string;
+}
+
+export interface SinkHost extends SinkTask {
+  /** Tells this task from any other, on any cluster. */
+  uid: string;
+  /** A connection that the caller must not close: to `url`, or else to the cluster's own Redis. */
+  redis(url?: string): Promise<RedisClient>;
+}
+
+export interface BuiltInSink extends Sink {
+  check?(task: SinkHost): Promise<void>;
+  write(items: AddressedItem[], task: SinkHost): Promise<SinkResult>;
+}

@@ -1,0 +1,145 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { TaskGone } from '../../frontier/frontier.js';
+import { batchSize, type ItemOutbox, OWN_DESTINATION, type StoredItem } from '../../frontier/item-outbox.js';
+import type { Shelf } from '../../frontier/shelf/shelf.js';
+import { messageOf } from '../../spider/errors.js';
+import { redacted } from '../../spider/secret.js';
+import type { Sink, SinkResult } from '../../spider/sink.js';
+import type { AddressedItem, SinkHost } from '../built-in-sink.js';
+
+const LOCK_MS = 5000;
+const MAX_RETRY_MS = 2000;
+const WRITE_TIMEOUT_MS = 120_000;
+
+export interface Round {
+  name: string;
+  sink: Sink;
+  outbox: ItemOutbox;
+  host: SinkHost;
+  shelf: Shelf;
+  /** The shelf key that says which process is delivering. */
+  lock: string;
+  log: Logger;
+}
+
+/**
+ * Takes one outbox's items to one sink. The lock keeps them in order; it is not what makes them arrive once,
+ * since a frozen holder may wake up and write its batch again. The items' ids do that.
+ */
+export class Courier {
+  readonly #holder = randomUUID();
+  #delivering: Promise<void> | undefined;
+  #again = false;
+  #stopped = false;
+  #trouble: string | undefined;
+
+  constructor(private readonly round: Round) {}
+
+  /** Delivers what is waiting, unless another process is doing so. */
+  nudge(): void {
+    this.#again = true;
+    this.#delivering ??= this.#deliver().finally(() => {
+      this.#delivering = undefined;
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    await this.#delivering;
+  }
+
+  async #deliver(): Promise<void> {
+    for (let retryMs = 100; this.#again && !this.#stopped; ) {
+      this.#again = false;
+      try {
+        await this.#whileLocked(async () => {
+          while (!this.#stopped && (await this.#deliverBatch()));
+        });
+      } catch (error) {
+        if (error instanceof TaskGone) return;
+        await this.#complain(redacted(messageOf(error)));
+        await sleep(retryMs);
+        retryMs = Math.min(2 * retryMs, MAX_RETRY_MS);
+        this.#again = true;
+      }
+    }
+  }
+
+  async #whileLocked(work: () => Promise<void>): Promise<void> {
+    const { shelf, lock } = this.round;
+    if (!(await shelf.take(lock, this.#holder, LOCK_MS))) return;
+    const renewal = setInterval(() => shelf.set(lock, this.#holder, LOCK_MS).catch(() => {}), LOCK_MS / 4);
+    try {
+      await work();
+    } finally {
+      clearInterval(renewal);
+      await shelf.delete(lock);
+    }
+  }
+
+  /** Returns whether there was one. */
+  async #deliverBatch(): Promise<boolean> {
+    const { name, outbox, log } = this.round;
+    const progress = (await outbox.sinks())[name];
+    if (!progress?.backlog) return false;
+    const batch = await outbox.read(progress.cursor, batchSize(progress.backlog, progress.bytes));
+    const items = batch.items.filter((item) => this.#takes(item));
+    const { refused = [], stats = {} } = (items.length && (await this.#write(items))) || {};
+    const causes = new Map(refused.map(({ id, error }) => [id, redacted(`${error}`)]));
+    const refusals = items.flatMap(({ cursor: _, only: __, ...item }) => {
+      const error = causes.get(item.id);
+      return error === undefined ? [] : { sink: name, error, item };
+    });
+    if (refusals.length) log.warn({ sink: name }, `set ${refusals.length} items aside: ${refusals[0]?.error}`);
+    const counts = Object.entries({ ...stats, [`sink/${name}/delivered`]: items.length - refusals.length });
+    const whole = Object.fromEntries(counts.filter(([, amount]) => Number.isSafeInteger(amount)));
+    await outbox.acknowledge({ sink: name, from: progress.cursor, batch, refusals, stats: whole });
+    if (this.#trouble) log.info({ sink: name }, 'the sink is taking items again');
+    this.#trouble = undefined;
+    return batch.items.length > 0;
+  }
+
+  #takes({ only, to, type }: StoredItem): boolean {
+    const { name, sink } = this.round;
+    if (only !== undefined) return only === name;
+    return name === OWN_DESTINATION ? to !== undefined : [sink.type ?? type].flat().includes(type);
+  }
+
+  // biome-ignore lint/suspicious/noConfusingVoidType: it is what a sink returns
+  #write(items: StoredItem[]): Promise<void | SinkResult> {
+    const { sink, host } = this.round;
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(reject, WRITE_TIMEOUT_MS, new Error(`no answer in ${WRITE_TIMEOUT_MS / 1000} s`));
+      const write = async (): Promise<void> => resolve(await sink.write(items.map(forSink), host));
+      write()
+        .catch(reject)
+        .finally(() => clearTimeout(timer));
+    });
+  }
+
+  async #complain(trouble: string): Promise<void> {
+    const { name, outbox, log } = this.round;
+    if (trouble !== this.#trouble && !this.#stopped)
+      log.warn({ sink: name }, `items wait, since the sink failed: ${trouble}`);
+    this.#trouble = trouble;
+    await outbox.complain(name, trouble).catch(() => {});
+  }
+}
+
+function forSink({ id, type, run, json, to }: StoredItem): AddressedItem {
+  let data: AddressedItem['data'] | undefined;
+  const item = {
+    id,
+    type,
+    run,
+    json,
+    get data() {
+      data ??= JSON.parse(json);
+      return data ?? {};
+    },
+  };
+  // It holds a password, so a sink that logs its items must not see it.
+  return Object.defineProperty(item, 'to', { value: to });
+}

@@ -1,0 +1,65 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { type ItemOutbox, OWN_DESTINATION } from '../../frontier/item-outbox.js';
+import type { Shelf } from '../../frontier/shelf/shelf.js';
+import { messageOf } from '../../spider/errors.js';
+import type { Sink } from '../../spider/sink.js';
+import type { SinkHost } from '../built-in-sink.js';
+import { mysqlPerItem } from '../mysql/mysql.js';
+import { Courier } from './courier.js';
+import { namedSinks } from './sinks.js';
+
+/** How long commits are gathered before a delivery, so that batches are worth their round trips. */
+const GATHER_MS = 50;
+
+/** One process's share in delivering a task's items. Each sink has its own courier, so none holds up another. */
+export class Delivery {
+  readonly #sinks: Map<string, Sink>;
+  readonly #couriers = new Map<string, Courier>();
+  #gathering: NodeJS.Timeout | undefined;
+  #stopped = false;
+
+  constructor(
+    sinks: readonly Sink[],
+    private readonly outbox: ItemOutbox,
+    host: SinkHost,
+    shelf: Shelf,
+    private readonly log: Logger,
+  ) {
+    this.#sinks = namedSinks(sinks).set(OWN_DESTINATION, mysqlPerItem());
+    for (const [name, sink] of this.#sinks) {
+      const lock = `delivery:${host.uid}:${name}`;
+      this.#couriers.set(name, new Courier({ name, sink, outbox, host, shelf, lock, log }));
+    }
+  }
+
+  /** Says that items may be waiting. */
+  nudge(): void {
+    this.#gathering ??= setTimeout(() => {
+      this.#gathering = undefined;
+      // If Redis is away, the next nudge tries again.
+      this.#send().catch(() => {});
+    }, GATHER_MS);
+  }
+
+  /** Resolves when the sinks hold every committed item, or when `signal` aborts. */
+  async drain(signal?: AbortSignal): Promise<void> {
+    while (!this.#stopped && !signal?.aborted && (await this.#send())) await sleep(20);
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    clearTimeout(this.#gathering);
+    await Promise.all([...this.#couriers.values()].map((courier) => courier.stop()));
+    for (const [name, sink] of this.#sinks) {
+      await (async () => sink.close?.())().catch((error) => this.log.warn({ sink: name }, messageOf(error)));
+    }
+  }
+
+  /** Returns whether any sink is behind. */
+  async #send(): Promise<boolean> {
+    const behind = Object.entries(await this.outbox.sinks()).filter(([, { backlog }]) => backlog > 0);
+    for (const [name] of behind) this.#couriers.get(name)?.nudge();
+    return behind.length > 0;
+  }
+}

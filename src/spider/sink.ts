@@ -1,0 +1,40 @@
+import type { Item, Params } from './context.js';
+
+export interface SinkItem {
+  /** The same each time that this item is delivered. */
+  id: string;
+  type: string;
+  run: number;
+  /** The item as JSON. It keeps integers that are too large for a number. */
+  json: string;
+  /** `json`, parsed. */
+  readonly data: Item;
+}
+
+export interface SinkTask {
+  taskid: number;
+  spider: string;
+  params: Params;
+}
+
+export interface SinkResult {
+  /** Items that can't be stored as they are. They are set aside, to be listed and retried. */
+  refused?: { id: string; error: string }[];
+  /** Added to the task's stats. */
+  stats?: Record<string, number>;
+}
+
+/** Somewhere that items go. Each item comes at least once, in order, and one batch at a time. */
+export interface Sink {
+  /** Names it in the stats. */
+  name?: string;
+  /** The item types that it takes. Left out, all. */
+  type?: string | readonly string[];
+  /** Called by `submit` and `run`, which stop if it throws. */
+  check?(task: SinkTask): unknown;
+  /** Stores a batch. If it throws, the batch waits and comes again. */
+  // biome-ignore lint/suspicious/noConfusingVoidType: a plain async function must fit
+  write(items: SinkItem[], task: SinkTask): void | SinkResult | Promise<void | SinkResult>;
+  /** Called when this process has finished with the task. */
+  close?(): unknown;
+}
