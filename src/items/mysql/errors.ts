@@ -1,0 +1,35 @@
+import { InputError } from '../../spider/errors.js';
+
+/** A row that can't be stored as it is, found before MySQL is asked. */
+export class BadRow extends Error {}
+
+export const DUPLICATE = 1062;
+export const DEADLOCK = 1213;
+export const NO_DATABASE = 1049;
+export const NO_TABLE = 1146;
+export const TABLE_CHANGED = 1412;
+
+/** Truncation, bad data, a constraint, a view's check, and a trigger's SIGNAL. */
+const ROW_STATES = /^(01|22|23|44|45)/;
+/** The faults of a row that have only a general SQL state, such as too many columns or a missing value. */
+const ROW_ERRORS = [1059, 1117, 1118, 1166, 1300, 1364, 1366, 1526, 1644, 1906, 3105, 3157, 3819, 3854, 3988, 4185];
+/** A wrong login, a missing privilege, or a name that the server won't take. */
+const DESTINATION_ERRORS = [1044, 1045, 1102, 1103, 1130, 1142, 1143, 1227, 1698];
+
+function stateOf(error: unknown): string | undefined {
+  return error instanceof Error && 'sqlState' in error ? String(error.sqlState) : undefined;
+}
+
+/** The server's number for an error, or 0 if the server did not send it. */
+export function errnoOf(error: unknown): number {
+  return stateOf(error) === undefined ? 0 : (error as { errno: number }).errno;
+}
+
+export function blamesRow(error: unknown): boolean {
+  return error instanceof BadRow || ROW_STATES.test(stateOf(error) ?? '') || ROW_ERRORS.includes(errnoOf(error));
+}
+
+/** The server is up, but waiting won't help. */
+export function blamesDestination(error: unknown): boolean {
+  return error instanceof InputError || DESTINATION_ERRORS.includes(errnoOf(error));
+}

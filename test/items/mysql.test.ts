@@ -1,0 +1,258 @@
+import { randomBytes } from 'node:crypto';
+import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { type MysqlServer, queryMysql, startMysql } from '../../fixtures/mysql.js';
+import { freePort } from '../../fixtures/ports.js';
+import { mysql, mysqlPerItem } from '../../src/items/mysql/mysql.js';
+import { serialise } from '../../src/items/serialise.js';
+
+const db = `sink_${randomBytes(4).toString('hex')}`;
+const task = { taskid: 7, spider: db, params: {} };
+const open = [];
+let server: MysqlServer | undefined;
+let base: string;
+let lastId = 9_000_000_000_000_000_000n;
+
+const query = (sql, values?) => queryMysql(`${base}/${db}`, sql, values);
+const rows = (table, columns = '*') => query(`SELECT ${columns} FROM ${table} ORDER BY _id`);
+const column = async (table, name) => (await rows(table, name)).map((row) => row[name]);
+const parsed = (value) => (typeof value === 'string' ? JSON.parse(value) : value);
+const closing = (made) => open[open.push(made) - 1];
+const sink = (options) => closing(mysql({ url: `${base}/${db}`, ...options }));
+const items = (...all) =>
+  all.map(({ __mysql__: to, ...data }) => ({
+    id: String(++lastId),
+    type: 'item',
+    run: 1,
+    json: serialise(data, 2 ** 30),
+    data,
+    to: JSON.stringify(to),
+  }));
+const many = (count, make) => items(...Array.from({ length: count }, (_, n) => make(n)));
+
+beforeAll(async () => {
+  const given = process.env.CRAWL_CLUSTER_TEST_MYSQL;
+  if (!given) server = await startMysql(['--max-allowed-packet=4M']);
+  base = new URL('/', given || server.url).href.slice(0, -1);
+  await queryMysql(base, `CREATE DATABASE ${db}`);
+});
+afterEach(() => Promise.all(open.splice(0).map((made) => made.close())));
+afterAll(async () => {
+  if (server) return server.stop();
+  for (const sql of [`DATABASE ${db}`, `DATABASE IF EXISTS ${db}_new`, `TABLE IF EXISTS crawl_cluster.${db}_7`]) {
+    await queryMysql(base, `DROP ${sql}`);
+  }
+});
+
+describe('values and names', () => {
+  test('awkward values read back equal, in typed columns', async () => {
+    const plain = { text: `'"\\ ? \0 😀 中文 `, long: 'x😀'.repeat(200_000), real: 0.1 + 0.2, n: -3, none: null };
+    const nested = { list: [1, { quote: `"'\\😀` }] };
+    const when = new Date('2024-02-29T23:59:58.123Z');
+    const large = { big: 2n ** 64n + 1n, inner: { n: 2n ** 70n }, digits: ':12345678901234567890' };
+    await sink({ table: 'awkward' }).write(items({ ...plain, ...large, nested, when, yes: true }), task);
+    const [row] = await rows('awkward');
+    expect(row).toMatchObject({ ...plain, when, yes: 1, big: '18446744073709551617', digits: large.digits });
+    expect(row.inner).toBe('{"n":1180591620717411303424}');
+    expect(parsed(row.nested)).toEqual(nested);
+  });
+
+  test('backticks, spaces and SQL words stay names', async () => {
+    const item = { select: 1, 'a`b': 2, 'two words': 3, 'a.b?': 4, "'; --": 5 };
+    await sink({ table: 'drop `t`.?', key: 'a`b' }).write(items(item), task);
+    expect(await rows('`drop ``t``.?`')).toMatchObject([item]);
+  });
+
+  test('names that MySQL cannot hold each keep one column', async () => {
+    const long = 'n'.repeat(2000);
+    const fields = ['name', 'Name', 'é', 'e', '😀', '😁', '', 'end ', `${long}a`, `${long}b`, '_id', '_key'];
+    const entries = fields.map((field, n) => [field, n + 100]);
+    await sink({ table: 'names' }).write(items(Object.fromEntries(entries)), task);
+    await sink({ table: 'names' }).write(items(Object.fromEntries(entries.toReversed())), task);
+    const stored = (await rows('names')).map((row) => Object.values(row).slice(1));
+    expect(stored).toEqual([0, 1].map(() => entries.map(([, n]) => n)));
+  });
+
+  test('a new field or type in item 1,000 loses nothing', async () => {
+    const out = sink({ table: 'late' });
+    const at = '2024-01-02T03:04:05.000Z';
+    await out.write(
+      many(999, () => ({ a: 1, b: 2, c: true, d: at, e: [1], f: null, g: 2n ** 60n + 1n, h: 5 })),
+      task,
+    );
+    const last = { a: 1.5, b: 'two', c: '1', d: 'soon', e: 'none', f: 4, extra: 'new' };
+    expect((await out.write(items({ ...last, g: 0.5, h: 2n ** 60n + 1n }), task)).refused).toEqual([]);
+    const all = await rows('late');
+    expect(all[0]).toMatchObject({ a: 1, b: '2', c: 'true', d: at, e: '[1]', f: null, g: '1152921504606846977' });
+    expect(all[999]).toMatchObject({ ...last, g: '0.5', h: '1152921504606846977' });
+  });
+
+  test('workers add and widen columns at once', async () => {
+    const values = [1, 2.5, true, 'text', '2024-01-02T03:04:05.000Z', 9];
+    await Promise.all(
+      values.map(async (value, n) => {
+        const out = sink({ table: 'race' });
+        for (const round of [0, 1]) await out.write(items({ value, [`own${n}_${round}`]: n }), task);
+      }),
+    );
+    expect((await column('race', 'value')).sort()).toEqual([...values, ...values].map(String).sort());
+  });
+
+  test('the table comes from a template or a function, in a database that is made', async () => {
+    const made = await sink({ url: `${base}/${db}_new`, table: '{type}_{taskid}' }).write(items({}), task);
+    expect(made.stats).toEqual({ [`mysql/rows/${db}_new.item_7`]: 1 });
+    const chosen = await sink({ table: ({ to }) => to }).write(items({ to: 'one' }, { to: '😀' }, {}), task);
+    expect(chosen.stats).toEqual({ [`mysql/rows/${db}.one`]: 1 });
+    expect(chosen.refused).toHaveLength(2);
+  });
+});
+
+describe('keys', () => {
+  test('keys that differ by case, by a space or at character 2,000 are distinct', async () => {
+    const keys = ['Ab', 'ab', 'ab ', `${'k'.repeat(1999)}a`, `${'k'.repeat(1999)}b`];
+    const out = sink({ table: 'distinct_keys', key: ['k'] });
+    for (const v of [1, 2]) await out.write(items(...keys.map((k) => ({ k, v }))), task);
+    expect(await rows('distinct_keys', 'k, v')).toEqual(keys.map((k) => ({ k, v: 2 })));
+  });
+
+  test('an upsert sets the fields that it has, in order, and an old batch does not undo it', async () => {
+    const out = sink({ table: 'merged', key: 'k' });
+    const old = items({ k: 1, a: 1, b: 1, c: 1 });
+    await out.write(old, task);
+    const batch = items({ k: 1, a: 2 }, { k: 1, a: 3, b: null }, { k: 1, a: 4 }, { a: 5 });
+    expect((await out.write(batch, task)).refused).toEqual([
+      { id: batch[3].id, error: expect.stringMatching(/key field "k"/) },
+    ]);
+    await out.write(old, task);
+    expect(await rows('merged', 'a, b, c')).toEqual([{ a: 4, b: null, c: 1 }]);
+  });
+});
+
+describe('exactly once', () => {
+  test.each([undefined, 'n'])('repeated, overlapping and concurrent batches add nothing, with key %s', async (key) => {
+    const table = `once_${key}`;
+    const batch = many(300, (n) => ({ n }));
+    const parts = [batch, batch.slice(100), batch.toReversed(), batch.slice(0, 200)];
+    await Promise.all(parts.map((part) => sink({ table, key }).write(part, task)));
+    const again = await sink({ table, key }).write(batch, task);
+    expect(again).toEqual({ refused: [], stats: { [`mysql/rows/${db}.${table}`]: 300 } });
+    expect(await rows(table)).toHaveLength(300);
+  });
+
+  test('two sinks each store the same item', async () => {
+    const batch = items({ n: 1 });
+    for (const table of ['left_copy', 'right_copy']) await sink({ table }).write(batch, task);
+    expect(await column('right_copy', 'n')).toEqual([1]);
+  });
+
+  test('the ledger forgets only ids older than 30 days', async () => {
+    await sink({ table: 'pruned' }).write(items({ n: 1 }), task);
+    await query(
+      'INSERT INTO _crawl_cluster_delivered VALUES (0, 31, NOW() - INTERVAL 31 DAY), (0, 29, NOW() - INTERVAL 29 DAY)',
+    );
+    await sink({ table: 'pruned' }).write(items({ n: 2 }), task);
+    expect(await query('SELECT item FROM _crawl_cluster_delivered WHERE target = 0')).toEqual([{ item: 29 }]);
+  });
+});
+
+describe("a user's table", () => {
+  test('refused rows are set aside with their causes, and arrive once when retried', async () => {
+    await query('CREATE TABLE own (_id SERIAL, Title VARCHAR(3) NOT NULL, n INT, seen DATETIME)');
+    const seen = new Date('2024-01-02T03:04:05Z');
+    const batch = items(
+      { title: 'a', seen },
+      { title: 'too long' },
+      { title: 'b', n: 1.5 },
+      { n: 1 },
+      { title: 'c', more: 1 },
+    );
+    const { refused, stats } = await sink({ table: 'own' }).write(batch, task);
+    const causes = [/too long/, /whole number/, /default value/];
+    expect(refused).toEqual(causes.map((cause, n) => ({ id: batch[n + 1].id, error: expect.stringMatching(cause) })));
+    expect(stats).toEqual({ [`mysql/rows/${db}.own`]: 2 });
+    await query('ALTER TABLE own MODIFY Title TEXT, MODIFY n DOUBLE');
+    await sink({ table: 'own' }).write(batch, task);
+    expect(await column('own', 'Title')).toEqual(['a', 'c', 'too long', 'b', null]);
+    expect((await rows('own')).slice(0, 2)).toMatchObject([{ seen }, { more: 1 }]);
+  });
+
+  test('a key uses its unique index, and check says what a table lacks', async () => {
+    await query("CREATE TABLE stock (sku VARCHAR(9) PRIMARY KEY, n INT, note CHAR(4) DEFAULT 'mine')");
+    await sink({ table: 'stock', key: 'sku' }).write(items({ sku: 'a', n: 1 }, { sku: 'a', n: 2 }), task);
+    expect(await query('SELECT * FROM stock')).toEqual([{ sku: 'a', n: 2, note: 'mine' }]);
+    await expect(sink({ table: 'stock', key: 'n' }).check(task)).rejects.toThrow(/no unique index/);
+    await query('CREATE TABLE old (n INT) ENGINE=MyISAM');
+    await expect(sink({ table: 'old' }).check(task)).rejects.toThrow(/ENGINE=InnoDB/);
+  });
+});
+
+describe('a destination per item', () => {
+  const login = () => {
+    const { hostname, port, username, password } = new URL(base);
+    return { host: hostname, port: port || 3306, user: username, passwd: decodeURIComponent(password) };
+  };
+
+  test('items go to their own tables, which mysql() leaves to it', async () => {
+    const batch = items({ n: 1, __mysql__: login() }, { n: 2, __mysql__: { ...login(), db, table: 'chosen' } });
+    const { stats } = await closing(mysqlPerItem()).write(batch, task);
+    expect(stats).toEqual({ [`mysql/rows/crawl_cluster.${db}_7`]: 1, [`mysql/rows/${db}.chosen`]: 1 });
+    expect(await rows('chosen')).toEqual([{ _id: 1, n: 2 }]);
+    expect(await sink({}).write(batch, task)).toEqual({ refused: [], stats: {} });
+  });
+
+  test('a malformed destination or a wrong password is a refusal that shows no password', async () => {
+    const good = { ...login(), passwd: 'hunter22' };
+    const wrong = [null, 'mysql://u:hunter22@h', { ...good, host: 1 }, { ...good, tabel: 't' }, good];
+    const { refused } = await closing(mysqlPerItem()).write(items(...wrong.map((to) => ({ __mysql__: to }))), task);
+    expect(refused).toHaveLength(5);
+    expect(JSON.stringify(refused)).toMatch(/did you mean.*Access denied/);
+    expect(JSON.stringify(refused)).not.toContain('hunter22');
+  });
+
+  test('a server that is down throws after the others are written', async () => {
+    const down = { ...login(), host: '127.0.0.1', port: await freePort() };
+    const batch = items({ __mysql__: down }, { n: 1, __mysql__: { ...login(), db, table: 'reached' } });
+    await expect(closing(mysqlPerItem()).write(batch, task)).rejects.toThrow(/ECONNREFUSED/);
+    expect(await column('reached', 'n')).toEqual([1]);
+  });
+});
+
+describe('options and outages', () => {
+  test.each([
+    [{ url: 'postgres://u:hunter22@h/d' }, /^mysql\(\): url: expected mysql:(?!.*hunter22)/],
+    [{ tabel: 't' }, /did you mean "table"/],
+    [{ table: 't_{task}' }, /\{taskid\}/],
+    [{ key: [] }, /key/],
+  ])('%j is refused', (options, message) => {
+    expect(() => sink(options)).toThrow(message);
+  });
+
+  test('check passes for a new table, and for a secret that only workers have', async () => {
+    for (const url of [`${base}/${db}_absent`, '<secret:URL>', 'mysql://u:<secret:PASSWORD>@127.0.0.1/d']) {
+      await sink({ url }).check(task);
+    }
+  });
+
+  test('sinks share a pool, rows past the packet limit are refused, and items outlast an outage', async ({
+    onTestFinished,
+  }) => {
+    // Another's server can't be halted or have its connections counted.
+    const own = server ?? (await startMysql(['--max-allowed-packet=4M']));
+    if (!server) onTestFinished(() => own.stop());
+    const others = async () =>
+      (await own.query("SELECT 1 FROM information_schema.processlist WHERE user = 'crawler'")).length - 1;
+    const [out, second] = [db, 'second'].map((name) => sink({ url: `${own.url}/${name}`, table: 'outage' }));
+    const batch = items({ n: 1 }, { n: 2, text: 'x'.repeat(5 * 2 ** 20) }, { n: 3 });
+    for (const each of [out, second]) await each.write(batch.slice(0, 1), task);
+    await expect.poll(others).toBe(1);
+    await own.halt();
+    await expect(out.check(task)).rejects.toThrow(/^MySQL at 127.0.0.1:\d+: .*start the server/);
+    await expect(out.write(batch, task)).rejects.toThrow(/^MySQL at 127.0.0.1:\d+: (?!.*password)/);
+    await own.resume();
+    expect((await out.write(batch, task)).refused).toEqual([
+      { id: batch[1].id, error: expect.stringMatching(/max_allowed_packet/) },
+    ]);
+    expect(await own.query(`SELECT n FROM ${db}.outage ORDER BY n`)).toEqual([{ n: 1 }, { n: 3 }]);
+    await Promise.all([out.close(), second.close()]);
+    await expect.poll(others).toBe(0);
+  });
+});
