@@ -1,46 +1,39 @@
-import { once } from 'node:events';
-import { mkdir, open } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
-import type { StoredItem } from '../frontier/item-outbox.js';
+import { extname, resolve } from 'node:path';
 import type { Notes } from '../frontier/notes.js';
+import { InputError } from '../spider/errors.js';
+import { openByType } from './export/by-type.js';
+import { openCsv } from './export/csv.js';
+import { linesOf, openJsonArray, openJsonLines } from './export/json.js';
+import type { Format, Output, OutputItem } from './export/output.js';
 
-const BOOK = 'outputs';
+export type { Output };
 
-/** Where `run` and `items` write. */
-export interface Output {
-  write(items: readonly StoredItem[]): Promise<void>;
-  close(): Promise<void>;
-}
-
-const linesOf = (items: readonly StoredItem[]): string => items.map(({ json }) => `${json}\n`).join('');
+const FORMATS = new Map<string, Format>([
+  ['.jsonl', openJsonLines],
+  ['.ndjson', openJsonLines],
+  ['.json', openJsonArray],
+  ['.csv', openCsv],
+]);
 
 const standardOutput: Output = {
-  async write(items) {
-    if (!process.stdout.write(linesOf(items))) await once(process.stdout, 'drain');
+  /** Rejects with EPIPE when the reader has gone. */
+  async write(items: readonly OutputItem[]) {
+    for (const text of linesOf(items)) {
+      await new Promise((done, fail) => process.stdout.write(text, (error) => (error ? fail(error) : done(text))));
+    }
   },
   async close() {},
 };
 
 /**
- * Opens a JSON Lines file, or standard output. A file that `notes` knows from an earlier run is continued.
- * Each batch is noted before it is written, so one that a crash interrupted is replaced and not repeated.
+ * Opens a file in the format of its extension, or standard output. A file that `notes` knows from an earlier run
+ * is continued; the batch that was last written to it may come again, and then replaces itself.
  */
 export async function openOutput(file: string | undefined, notes?: Notes): Promise<Output> {
   if (file === undefined) return standardOutput;
-  const path = resolve(file);
-  const [noted] = (await notes?.get(BOOK, [path])) ?? [];
-  const last: { firstId?: string; offset?: number } = JSON.parse(noted ?? '{}');
-  await mkdir(dirname(path), { recursive: true });
-  const handle = await open(path, noted ? 'a' : 'w');
-  return {
-    async write(items) {
-      const firstId = items[0]?.id;
-      const { size } = await handle.stat();
-      const offset = firstId === last.firstId ? Math.min(size, last.offset ?? size) : size;
-      if (offset < size) await handle.truncate(offset);
-      await notes?.set(BOOK, { [path]: JSON.stringify({ firstId, offset }) });
-      await handle.appendFile(linesOf(items));
-    },
-    close: () => handle.close(),
-  };
+  const format = FORMATS.get(extname(file).toLowerCase());
+  if (!format) {
+    throw new InputError(`can't tell the format of "${file}"; end its name with .jsonl, .ndjson, .json or .csv`);
+  }
+  return file.includes('{type}') ? openByType(file, format, notes) : format(resolve(file), notes);
 }

@@ -1,0 +1,83 @@
+import { createReadStream, existsSync } from 'node:fs';
+import { rename, rm, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { stringify } from 'csv-stringify/sync';
+import { InputError } from '../../spider/errors.js';
+import { BatchFile, lastMark } from './batch-file.js';
+import { fieldsOf } from './fields.js';
+import { LINES } from './json.js';
+import type { Format } from './output.js';
+
+/** The files that were complete when they were last closed. */
+const BOOK = 'finished-outputs';
+
+/** Spreadsheets take these, and their full-width forms, as the start of a formula. */
+const FORMULA = /^[=+\-@\t\r＝＋－＠]/;
+
+const asText = (text: string): string => (FORMULA.test(text) ? `'${text}` : text);
+
+function cellOf(json = 'null'): string {
+  if (json === 'null') return '';
+  return json.startsWith('"') ? asText(JSON.parse(json)) : json;
+}
+
+async function* spooled(spool: string): AsyncIterable<Map<string, string>[]> {
+  let rest = '';
+  for await (const chunk of createReadStream(spool, 'utf8') as AsyncIterable<string>) {
+    const lines = chunk.split('\n');
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? '';
+    yield lines.map(fieldsOf);
+  }
+}
+
+async function* csvOf(spool: string): AsyncIterable<string> {
+  const names = new Set<string>();
+  for await (const rows of spooled(spool)) for (const row of rows) for (const name of row.keys()) names.add(name);
+  const columns = [...names];
+  if (columns.length === 0) return;
+  // Readers skip a blank line, which is what a lone empty cell would be.
+  const options = {
+    record_delimiter: '\r\n',
+    quoted_match: /[\r\n]/,
+    ...(columns.length === 1 && { quoted_empty: true }),
+  };
+  const encode = (rows: string[][]): string => stringify(rows, options);
+  yield encode([columns.map(asText)]);
+  for await (const rows of spooled(spool))
+    yield encode(rows.map((row) => columns.map((name) => cellOf(row.get(name)))));
+}
+
+/**
+ * The header needs every item's fields, so items wait in a spool and the file is written on closing.
+ * With `notes` the spool stays, since a later run may add columns.
+ */
+export const openCsv: Format = async (path, notes) => {
+  const spoolPath = join(dirname(path), `.${basename(path)}.spool`);
+  const continued = await lastMark(spoolPath, notes);
+  if (continued && existsSync(path) && !existsSync(spoolPath)) {
+    throw new InputError(`${path} can't be continued without ${spoolPath}; move it, or name another file`);
+  }
+  // Rows that the user has taken away must not come back.
+  const [finished] = (await notes?.get(BOOK, [path])) ?? [];
+  if (finished && !existsSync(path)) await rm(spoolPath, { force: true });
+  await notes?.set(BOOK, { [path]: null });
+
+  const spool = await BatchFile.open(spoolPath, LINES, notes);
+  // A file that can't be written should stop the crawl before it starts.
+  await writeFile(path, '', { flag: continued ? 'a' : 'w' }).catch(async (error) => {
+    await spool.close();
+    if (!continued) await rm(spoolPath);
+    throw error;
+  });
+  return {
+    write: (items) => spool.write(items),
+    async close() {
+      await spool.close();
+      const draft = `${spoolPath}.draft`;
+      await writeFile(draft, csvOf(spoolPath));
+      await rename(draft, path);
+      await (notes ? notes.set(BOOK, { [path]: 'yes' }) : rm(spoolPath));
+    },
+  };
+};

@@ -1,0 +1,47 @@
+import { InputError } from '../../spider/errors.js';
+import { BatchFile, type Layout } from './batch-file.js';
+import type { Format, OutputItem } from './output.js';
+
+/** A batch of large items would not fit in one string. */
+const PIECE_LENGTH = 1 << 18;
+const TAIL_BYTES = 4096;
+
+/** JSON leaves these raw, yet terminals obey DEL and C1, and some readers end a line at the two separators. */
+const UNSAFE = /[\x7f-\x9f\u2028\u2029]/g;
+
+const inert = (json: string): string =>
+  json.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+function* piecesOf(items: readonly OutputItem[], entry: (json: string, index: number) => string, end = '') {
+  let piece = '';
+  for (const [index, { json }] of items.entries()) {
+    piece += entry(inert(json), index);
+    if (piece.length < PIECE_LENGTH) continue;
+    yield piece;
+    piece = '';
+  }
+  yield piece + end;
+}
+
+export const linesOf = (items: readonly OutputItem[]): Iterable<string> => piecesOf(items, (json) => `${json}\n`);
+
+/** The spool of a CSV file has this layout too. */
+export const LINES: Layout = { resumeAt: (_, size) => size, text: linesOf, empty: '' };
+
+/** Each batch replaces the closing bracket and adds its own, so the file is whole between batches. */
+const ARRAY: Layout = {
+  async resumeAt(file, size, path) {
+    const length = Math.min(size, TAIL_BYTES);
+    const { buffer } = await file.read(Buffer.alloc(length), 0, length, size - length);
+    const tail = buffer.toString('latin1');
+    if (length === size && /^\s*(\[\s*\]\s*)?$/.test(tail)) return 0;
+    const bracket = tail.search(/\s*\]\s*$/);
+    if (bracket >= 0) return size - length + bracket;
+    throw new InputError(`${path} is no longer a JSON array, so it can't be continued; move it, or name another file`);
+  },
+  text: (items, offset) => piecesOf(items, (json, index) => `${offset + index === 0 ? '[' : ','}\n${json}`, '\n]\n'),
+  empty: '[]\n',
+};
+
+export const openJsonLines: Format = (path, notes) => BatchFile.open(path, LINES, notes);
+export const openJsonArray: Format = (path, notes) => BatchFile.open(path, ARRAY, notes);

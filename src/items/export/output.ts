@@ -1,0 +1,13 @@
+import type { StoredItem } from '../../frontier/item-outbox.js';
+import type { Notes } from '../../frontier/notes.js';
+
+export type OutputItem = Pick<StoredItem, 'id' | 'run' | 'type' | 'json'>;
+
+/** Where `run` and `items` write, one batch at a time. */
+export interface Output {
+  write(items: readonly OutputItem[]): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** Opens the file at an absolute path. */
+export type Format = (path: string, notes?: Notes) => Promise<Output>;

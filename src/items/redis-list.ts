@@ -1,0 +1,96 @@
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import { Scripts } from '../frontier/redis/scripts.js';
+import type { Item } from '../spider/context.js';
+import { InputError, messageOf } from '../spider/errors.js';
+import type { Sink, SinkItem, SinkResult, SinkTask } from '../spider/sink.js';
+import type { BuiltInSink } from './built-in-sink.js';
+
+/** Only an unacknowledged batch comes again, so this need only outlast a worker that stalls with one in hand. */
+const REMEMBERED_IDS = 10_000;
+const REMEMBERED_SECONDS = 7 * 86_400;
+
+const scripts = new Scripts<'push'>(new URL('lua/', import.meta.url), 'items');
+
+export interface RedisListOptions {
+  /** May hold `{spider}`, `{taskid}` and `{type}`. The default is `{spider}:items`. */
+  key?: string;
+  /** The text to push in place of the item's JSON. If it throws, the item is set aside. */
+  serialise?(data: Item, item: SinkItem): string;
+  /** The default is the cluster's own Redis. */
+  url?: string;
+  /** The item types that it takes. Left out, all. */
+  type?: string | readonly string[];
+}
+
+const schema = z.strictObject({
+  key: z.string().min(1).optional(),
+  serialise: z.custom((value) => typeof value === 'function', 'expected a function').optional(),
+  url: z.string().min(1).optional(),
+  type: z.union([z.string(), z.array(z.string())], 'expected a type or a list of types').optional(),
+});
+
+function listName(pattern: string, { spider, taskid }: SinkTask, type: string): string {
+  const values: Record<string, string> = { spider, taskid: String(taskid), type };
+  return pattern.replace(/\{(spider|taskid|type)\}/g, (_, name: string) => values[name] ?? '');
+}
+
+/** The key of the ids that `writer` has pushed. It must hash to the list's Cluster slot. */
+function pushedKey(list: string, writer: string): string {
+  const tag = /^[^{]*\{([^}]+)\}/.exec(list)?.[1];
+  return tag ? `cc:{${tag}}:pushed:${writer}:${list}` : `cc:{${list}}:pushed:${writer}`;
+}
+
+/** A sink that pushes each item once to the end of a Redis list, where scrapy-redis post-processors look. */
+export function redisList(options: RedisListOptions = {}): Sink {
+  const [issue] = schema.safeParse(options).error?.issues ?? [];
+  if (issue) {
+    const where = ['redisList', ...issue.path].join('.');
+    throw new InputError(`${where}: ${issue.message}; its options are key, serialise, url and type`);
+  }
+  const { key = '{spider}:items', serialise, url, type } = options;
+  // Two sinks of one task may share a list, and must not share their memory of it.
+  const variant = createHash('sha256').update(`${type}\n${serialise}`).digest('hex').slice(0, 8);
+
+  const textOf = (item: SinkItem): string => {
+    if (!serialise) return item.json;
+    const { id, type, run, json, data } = item;
+    const text: unknown = serialise(data, { id, type, run, json, data });
+    if (typeof text === 'string') return text;
+    throw new InputError(`serialise returned a value of type ${typeof text}; return a string`);
+  };
+
+  const sink: BuiltInSink = {
+    name: 'redisList',
+    type,
+    async check(task) {
+      const redis = await task.redis(url);
+      const list = listName(key, task, '{type}');
+      const kind = await redis.type(list);
+      if (kind === 'list' || kind === 'none') return;
+      throw new InputError(`the Redis key "${list}" holds a ${kind}, not a list; give redisList another key`);
+    },
+    async write(items, task) {
+      const refused: NonNullable<SinkResult['refused']> = [];
+      const lists = new Map<string, string[]>();
+      for (const item of items) {
+        try {
+          const text = textOf(item);
+          const list = listName(key, task, item.type);
+          const entries = lists.get(list) ?? [];
+          lists.set(list, entries);
+          entries.push(`${item.run}:${item.id}`, text);
+        } catch (error) {
+          refused.push({ id: item.id, error: messageOf(error) });
+        }
+      }
+      const redis = await task.redis(url);
+      for (const [list, entries] of lists) {
+        const keys = [list, pushedKey(list, `${task.uid}:${variant}`)];
+        await scripts.run(redis, 'push', keys, REMEMBERED_IDS + items.length, REMEMBERED_SECONDS, ...entries);
+      }
+      return { refused };
+    },
+  };
+  return sink;
+}

@@ -1,0 +1,74 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { CLI } from '../../scripts/project.mjs';
+import { jsonLines } from '../support/cli.js';
+import { spiderFile, tempFolder, writeSpider } from '../support/files.js';
+import { sharedFleet } from '../support/fleet.js';
+import { serve } from '../support/sites.js';
+import { gate, until } from '../support/until.js';
+
+const fleet = sharedFleet();
+
+const spiderOf = (name, urls, body) =>
+  spiderFile(`{
+    name: '${name}', mode: 'static', startUrls: ${JSON.stringify(urls)},
+    routes: { page: { handle({ request, emit }) { const path = new URL(request.url).pathname; ${body} } } },
+  }`);
+
+test('--follow tails a run to its end, a signal finishes a file, and --run and --type choose', async () => {
+  const held = gate();
+  const site = await serve({ '/a': 'a', '/b': held.page('b') });
+  const body = `emit({ path }, { type: 'page' }); emit({ other: 1 });`;
+  const id = await fleet.submit(spiderOf('tail', [`${site.url}/a`, `${site.url}/b`], body));
+  const folder = tempFolder();
+  const tail = fleet.background('items', id, '--follow', '--type', 'page', '--run', 1);
+  const saving = fleet.background('items', id, '--follow', '--type', 'page', '-o', join(folder, 'a.csv'));
+  await until(() => tail.output.stdout.includes('/a'));
+  await expect.poll(() => readFileSync(join(folder, '.a.csv.spool'), 'utf8')).toContain('/a');
+  expect((await saving.stop('SIGINT')).code).toBe(0);
+  expect(readFileSync(join(folder, 'a.csv'), 'utf8')).toBe('path\r\n/a\r\n');
+  held.open();
+  const { code, stdout } = await tail.done;
+  expect([code, jsonLines(stdout)]).toEqual([0, [{ path: '/a' }, { path: '/b' }]]);
+  expect((await fleet.ok('items', id, '--run', 2)).stdout).toBe('');
+});
+
+test('run and items end quietly when their reader goes', async () => {
+  const site = await serve({ '/a': 'a' });
+  const spider = spiderOf(
+    'head',
+    [`${site.url}/a`],
+    `for (let n = 0; n < 200; n++) emit({ n, text: 'x'.repeat(5000) });`,
+  );
+  const head = async (...args) => {
+    const child = spawn(process.execPath, [CLI, ...args, '--redis', fleet.server.url, '--log-level', 'warn'], {
+      cwd: tempFolder(),
+    });
+    onTestFinished(() => void child.kill('SIGKILL'));
+    const stderr = child.stderr.toArray();
+    child.stdout.once('data', () => child.stdout.destroy());
+    const [code] = await once(child, 'close');
+    return { code, stderr: (await stderr).join('') };
+  };
+  const ends = await Promise.all([
+    head('run', spider),
+    fleet.submit(spider).then((id) => head('items', String(id), '--follow')),
+  ]);
+  expect(ends).toEqual(Array(2).fill({ code: 0, stderr: '' }));
+});
+
+test('a task with a redisList fills the list, and items says where they went', async () => {
+  const site = await serve({ '/a': 'a' });
+  const id = await fleet.submit(
+    writeSpider(`import { defineSpider, redisList } from 'crawl-cluster';
+      export default defineSpider({
+        name: 'sunk', mode: 'static', startUrls: ['${site.url}/a'], sinks: [redisList()],
+        routes: { page: { handle({ emit }) { emit({ n: 1 }); } } },
+      });`),
+  );
+  await expect.poll(() => fleet.redis.lrange('sunk:items', 0, -1)).toEqual(['{"n":1}']);
+  expect((await fleet.ok('items', id)).stderr).toMatch(/delivered have left Redis/);
+});
