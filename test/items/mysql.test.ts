@@ -7,17 +7,19 @@ import { serialise } from '../../src/items/serialise.js';
 
 const db = `sink_${randomBytes(4).toString('hex')}`;
 const task = { taskid: 7, spider: db, params: {} };
+const given = process.env.CRAWL_CLUSTER_TEST_MYSQL;
 const open = [];
 let server: MysqlServer | undefined;
-let base: string;
+let base: URL;
 let lastId = 9_000_000_000_000_000_000n;
 
-const query = (sql, values?) => queryMysql(`${base}/${db}`, sql, values);
+const urlOf = (database) => new URL(`/${database}${base.search}`, base).href;
+const query = (sql, values?) => queryMysql(urlOf(db), sql, values);
 const rows = (table, columns = '*') => query(`SELECT ${columns} FROM ${table} ORDER BY _id`);
 const column = async (table, name) => (await rows(table, name)).map((row) => row[name]);
 const parsed = (value) => (typeof value === 'string' ? JSON.parse(value) : value);
 const closing = (made) => open[open.push(made) - 1];
-const sink = (options) => closing(mysql({ url: `${base}/${db}`, ...options }));
+const sink = (options) => closing(mysql({ url: urlOf(db), ...options }));
 const items = (...all) =>
   all.map(({ __mysql__: to, ...data }) => ({
     id: String(++lastId),
@@ -29,17 +31,22 @@ const items = (...all) =>
   }));
 const many = (count, make) => items(...Array.from({ length: count }, (_, n) => make(n)));
 
+/** For the tests that halt a server or depend on its settings. */
+async function ownServer() {
+  server ??= await startMysql(['--max-allowed-packet=4M', '--skip-ssl']);
+  return server;
+}
+
 beforeAll(async () => {
-  const given = process.env.CRAWL_CLUSTER_TEST_MYSQL;
-  if (!given) server = await startMysql(['--max-allowed-packet=4M']);
-  base = new URL('/', given || server.url).href.slice(0, -1);
-  await queryMysql(base, `CREATE DATABASE ${db}`);
+  base = new URL(given || (await ownServer()).url);
+  await queryMysql(urlOf(''), `CREATE DATABASE ${db}`);
 });
 afterEach(() => Promise.all(open.splice(0).map((made) => made.close())));
 afterAll(async () => {
-  if (server) return server.stop();
+  await server?.stop();
+  if (!given) return;
   for (const sql of [`DATABASE ${db}`, `DATABASE IF EXISTS ${db}_new`, `TABLE IF EXISTS crawl_cluster.${db}_7`]) {
-    await queryMysql(base, `DROP ${sql}`);
+    await queryMysql(urlOf(''), `DROP ${sql}`);
   }
 });
 
@@ -98,7 +105,7 @@ describe('values and names', () => {
   });
 
   test('the table comes from a template or a function, in a database that is made', async () => {
-    const made = await sink({ url: `${base}/${db}_new`, table: '{type}_{taskid}' }).write(items({}), task);
+    const made = await sink({ url: urlOf(`${db}_new`), table: '{type}_{taskid}' }).write(items({}), task);
     expect(made.stats).toEqual({ [`mysql/rows/${db}_new.item_7`]: 1 });
     const chosen = await sink({ table: ({ to }) => to }).write(items({ to: 'one' }, { to: '😀' }, {}), task);
     expect(chosen.stats).toEqual({ [`mysql/rows/${db}.one`]: 1 });
@@ -187,8 +194,9 @@ describe("a user's table", () => {
 
 describe('a destination per item', () => {
   const login = () => {
-    const { hostname, port, username, password } = new URL(base);
-    return { host: hostname, port: port || 3306, user: username, passwd: decodeURIComponent(password) };
+    const { hostname, port, username, password, searchParams } = base;
+    const options = Object.fromEntries([...searchParams].map(([name, value]) => [name, JSON.parse(value)]));
+    return { host: hostname, port: port || 3306, user: username, passwd: decodeURIComponent(password), ...options };
   };
 
   test('items go to their own tables, which mysql() leaves to it', async () => {
@@ -206,6 +214,13 @@ describe('a destination per item', () => {
     expect(refused).toHaveLength(5);
     expect(JSON.stringify(refused)).toMatch(/did you mean.*Access denied/);
     expect(JSON.stringify(refused)).not.toContain('hunter22');
+  });
+
+  test('a destination that asks for TLS is never written without it', async () => {
+    const { port, url } = await ownServer();
+    const { username: user, password } = new URL(url);
+    const batch = items({ __mysql__: { host: '127.0.0.1', port, user, password, ssl: {} } });
+    expect((await closing(mysqlPerItem()).write(batch, task)).refused[0].error).toMatch(/secure connection/);
   });
 
   test('a server that is down throws after the others are written', async () => {
@@ -227,17 +242,13 @@ describe('options and outages', () => {
   });
 
   test('check passes for a new table, and for a secret that only workers have', async () => {
-    for (const url of [`${base}/${db}_absent`, '<secret:URL>', 'mysql://u:<secret:PASSWORD>@127.0.0.1/d']) {
+    for (const url of [urlOf(`${db}_absent`), '<secret:URL>', 'mysql://u:<secret:PASSWORD>@127.0.0.1/d']) {
       await sink({ url }).check(task);
     }
   });
 
-  test('sinks share a pool, rows past the packet limit are refused, and items outlast an outage', async ({
-    onTestFinished,
-  }) => {
-    // Another's server can't be halted or have its connections counted.
-    const own = server ?? (await startMysql(['--max-allowed-packet=4M']));
-    if (!server) onTestFinished(() => own.stop());
+  test('sinks share a pool, rows past the packet limit are refused, and items outlast an outage', async () => {
+    const own = await ownServer();
     const others = async () =>
       (await own.query("SELECT 1 FROM information_schema.processlist WHERE user = 'crawler'")).length - 1;
     const [out, second] = [db, 'second'].map((name) => sink({ url: `${own.url}/${name}`, table: 'outage' }));

@@ -47,12 +47,21 @@ const destination = fields({
   passwd: z.string().nullish(),
   db: z.string().nullish(),
   table: z.string().nullish(),
+  // Oracle MySQL's default login needs one of these.
+  ssl: z.record(z.string(), z.json()).optional(),
+  serverPublicKey: z.string().optional(),
+  allowPublicKeyRetrieval: z.boolean().optional(),
 });
 
 /** Reads an item's `__mysql__` field. */
 export function addressOfItem(json: string): Address & { table: string } {
-  const { host, port, user, password, passwd, db, table } = check(destination, JSON.parse(json), '__mysql__');
-  const server = { host, port, user, password: password ?? passwd ?? '', options: '' };
+  const { host, port, user, password, passwd, db, table, ...security } = check(
+    destination,
+    JSON.parse(json),
+    '__mysql__',
+  );
+  const query = new URLSearchParams(Object.entries(security).map(([name, value]) => [name, JSON.stringify(value)]));
+  const server = { host, port, user, password: password ?? passwd ?? '', options: query.size ? `?${query}` : '' };
   return { server, database: db || DEFAULT_DATABASE, table: table || DEFAULT_TABLE };
 }
 

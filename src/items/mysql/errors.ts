@@ -15,6 +15,8 @@ const ROW_STATES = /^(01|22|23|44|45)/;
 const ROW_ERRORS = [1059, 1117, 1118, 1166, 1300, 1364, 1366, 1526, 1644, 1906, 3105, 3157, 3819, 3854, 3988, 4185];
 /** A wrong login, a missing privilege, or a name that the server won't take. */
 const DESTINATION_ERRORS = [1044, 1045, 1102, 1103, 1130, 1142, 1143, 1227, 1698];
+/** mysql2 would not log in the way that the server asked. */
+const LOGIN_CODES = ['PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED', 'AUTH_SWITCH_PLUGIN_ERROR', 'HANDSHAKE_NO_SSL_SUPPORT'];
 
 function stateOf(error: unknown): string | undefined {
   return error instanceof Error && 'sqlState' in error ? String(error.sqlState) : undefined;
@@ -31,5 +33,6 @@ export function blamesRow(error: unknown): boolean {
 
 /** The server is up, but waiting won't help. */
 export function blamesDestination(error: unknown): boolean {
+  if (error instanceof Error && 'code' in error && LOGIN_CODES.includes(String(error.code))) return true;
   return error instanceof InputError || DESTINATION_ERRORS.includes(errnoOf(error));
 }

@@ -1,19 +1,21 @@
 import { quoted } from './address.js';
-import { type Column, hashOf, KEY_COLUMN } from './columns.js';
+import { type Column, hashOf, KEY_COLUMN, planColumns } from './columns.js';
 import { BadRow } from './errors.js';
 import type { Session } from './pool.js';
-import { pathOf, type Table } from './schema.js';
+import { type Layout, pathOf, type Table } from './schema.js';
 import type { Value } from './values.js';
 
 type Values = Map<string, Value>;
 
-/** The statements that store these items. */
+/** The statements that store these items, or nothing if the table must change first. */
 export function insertsOf(
   session: Session,
   table: Table,
-  { byField, hashedKey }: { byField: Map<string, Column>; hashedKey: boolean },
+  { columns, hashedKey }: Layout,
   items: Values[],
-): string[] {
+): string[] | undefined {
+  const { byField, added, changed } = planColumns(columns, items);
+  if (added.length || changed.length) return undefined;
   const writers = [...byField].map(([field, column]) => ({
     field,
     name: quoted(column.name),

@@ -7,7 +7,7 @@ import { callback, check, fields } from '../../spider/validate.js';
 import type { AddressedItem, BuiltInSink } from '../built-in-sink.js';
 import { type Address, addressOfItem, addressOfUrl, DEFAULT_TABLE, holdable } from './address.js';
 import { type Destination, Dispatcher, failureAt } from './dispatch.js';
-import { blamesDestination, errnoOf } from './errors.js';
+import { blamesDestination } from './errors.js';
 import { Connections } from './pool.js';
 import { isMissing, readLayout } from './schema.js';
 
@@ -116,8 +116,7 @@ async function probe({ server }: Address, destination: Destination | undefined):
     await connections.use(server, async (session) => destination && readLayout(session, destination.table));
   } catch (error) {
     if (isMissing(error)) return;
-    const fix =
-      errnoOf(error) || error instanceof InputError ? '' : '; start the server, or correct the url of mysql()';
+    const fix = blamesDestination(error) ? '' : '; start the server, or correct the url of mysql()';
     throw new InputError(failureAt(server, error) + fix);
   } finally {
     await connections.close();

@@ -7,6 +7,7 @@ const ACQUIRE_MS = 30_000;
 const QUERY_MS = 60_000;
 const IDLE_MS = 30_000;
 const CONNECTIONS = 4;
+const PACKET_OVERHEAD = 16;
 
 // Strict mode turns truncation into an error. This mode also leaves backslash escapes on, which quoting relies on.
 // `wait_timeout` frees the locks of a worker that froze in mid-transaction.
@@ -21,6 +22,9 @@ export interface Session {
 
 /** Shared by every sink and task of the process, as the server's limit on connections is. */
 const pools = new Map<string, { pool: Pool; holders: Set<object> }>();
+
+/** The connections that have their settings, with the longest statement that each takes. */
+const prepared = new WeakMap<object, number>();
 
 /** One sink's share of the pools. A pool closes when the last sink that used it has closed. */
 export class Connections {
@@ -38,6 +42,7 @@ export class Connections {
         // mysql2 ends idle connections only when this is below the limit.
         maxIdle: CONNECTIONS - 1,
         idleTimeout: IDLE_MS,
+        resetOnRelease: false,
         flags: ['-LOCAL_FILES'],
       }),
     };
@@ -92,9 +97,13 @@ async function inSession<Result>(
     }
   }
   try {
-    await query(SESSION_SETTINGS);
-    const [limits] = await query('SELECT @@max_allowed_packet AS packet');
-    const maxStatementBytes = Number(limits?.packet) - 16;
+    let maxStatementBytes = prepared.get(connection.connection);
+    if (!maxStatementBytes) {
+      await query(SESSION_SETTINGS);
+      const [limits] = await query('SELECT @@max_allowed_packet AS packet');
+      maxStatementBytes = Number(limits?.packet) - PACKET_OVERHEAD;
+      prepared.set(connection.connection, maxStatementBytes);
+    }
     const result = await work({ query, literal: (text) => connection.escape(text), maxStatementBytes });
     connection.release();
     return result;

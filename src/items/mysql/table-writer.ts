@@ -1,6 +1,6 @@
+import { setImmediate } from 'node:timers/promises';
 import { messageOf } from '../../spider/errors.js';
 import type { SinkItem } from '../../spider/sink.js';
-import { planColumns } from './columns.js';
 import { blamesRow, DEADLOCK, errnoOf, TABLE_CHANGED } from './errors.js';
 import { insertsOf } from './inserts.js';
 import { prune, record, recorded } from './ledger.js';
@@ -15,7 +15,17 @@ const PRUNE_EVERY_ROWS = 5000;
 interface Row {
   item: SinkItem;
   id: bigint;
-  values: Map<string, Value>;
+  values?: Map<string, Value>;
+}
+
+function fieldsOf(row: Row): Map<string, Value> {
+  row.values ??= valuesOf(row.item.json);
+  return row.values;
+}
+
+function settled<Result>(outcome: PromiseSettledResult<Result>): Result {
+  if (outcome.status === 'rejected') throw outcome.reason;
+  return outcome.value;
 }
 
 /** Writes items to one table, each exactly once. */
@@ -31,7 +41,7 @@ export class TableWriter {
   /** Tells `settle` of each item once it is stored, now or earlier, or is refused. */
   async write(session: Session, items: SinkItem[], settle: (item: SinkItem, refusal?: string) => void): Promise<void> {
     const distinct = new Map(items.map((item) => [item.id, item]));
-    const rows = [...distinct.values()].map((item) => ({ item, id: BigInt(item.id), values: valuesOf(item.json) }));
+    const rows = [...distinct.values()].map((item) => ({ item, id: BigInt(item.id) }));
     // Halving finds the rows that MySQL refuses, and keeps the order of the rest.
     const store = async (part: Row[]): Promise<void> => {
       if (part.length === 1 || part.reduce((sum, { item }) => sum + item.json.length, 0) <= MAX_TRANSACTION_CHARS) {
@@ -55,12 +65,7 @@ export class TableWriter {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const outcome = await this.#transact(session, rows);
       if (outcome === 'stored') return;
-      if (outcome === 'unfit')
-        await migrate(
-          session,
-          this.#table,
-          rows.map(({ values }) => values),
-        );
+      if (outcome === 'unfit') await migrate(session, this.#table, rows.map(fieldsOf));
       if (outcome === 'repeated') {
         const done = await recorded(
           session,
@@ -78,19 +83,17 @@ export class TableWriter {
     let stored = false;
     try {
       await session.query('BEGIN');
-      const { columns, hashedKey } = await this.#layout(session);
-      if (
-        !(await record(
-          session,
-          this.#table,
-          rows.map(({ id }) => id),
-        ))
-      )
-        return 'repeated';
-      const items = rows.map(({ values }) => values);
-      const { byField, added, changed } = planColumns(columns, items);
-      if (added.length || changed.length) return 'unfit';
-      for (const sql of insertsOf(session, this.#table, { byField, hashedKey }, items)) await session.query(sql);
+      const layout = await this.#layout(session);
+      const ids = rows.map(({ id }) => id);
+      // The statements are built while the server records the ids.
+      const [fresh, built] = await Promise.allSettled([
+        record(session, this.#table, ids),
+        setImmediate().then(() => insertsOf(session, this.#table, layout, rows.map(fieldsOf))),
+      ]);
+      if (!settled(fresh)) return 'repeated';
+      const statements = settled(built);
+      if (!statements) return 'unfit';
+      for (const sql of statements) await session.query(sql);
       await session.query('COMMIT');
       stored = true;
       await this.#prune(session, rows.length);
