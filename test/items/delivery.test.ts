@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { startMysql } from '../../fixtures/mysql.js';
 import { cli, jsonLines, ok } from '../support/cli.js';
@@ -47,7 +48,7 @@ test('a sink that is down holds up no other, slows the crawl past its bound, and
   expect([written('good').length, written('bad').length, await fleet.failed(id)]).toEqual([13, 13, []]);
 });
 
-test('20,000 items reach MySQL once each, with and without a key, through five kills and an outage', async () => {
+test('20,000 items reach MySQL once each, with and without a key, through five kills and ten seconds without it', async () => {
   const db = await startMysql();
   onTestFinished(() => db.stop());
   const site = await serve(async ({ path }) => (path === '/' ? links(...range(400).map((n) => `/${n}`)) : 'page'));
@@ -67,15 +68,17 @@ test('20,000 items reach MySQL once each, with and without a key, through five k
     });`);
   const fleet = await startFleet({ workers: 2, workerArgs: ['--lease', '1s', '--concurrency', '2'] });
   const id = await fleet.submit(spider);
+  let outage: Promise<void> | undefined;
   for (const kill of range(5)) {
     await expect.poll(() => site.paths().length).toBeGreaterThan(60 * (kill + 1));
     await fleet.workers[kill].kill();
-    if (kill === 2) await db.halt();
+    if (kill === 2) outage = db.halt().then(() => sleep(10_000));
     await fleet.addWorker();
   }
   await expect.poll(async () => (await fleet.stat(id)).sinks.filter(({ error }) => error)).toHaveLength(2);
   const refused = await fleet.cli('submit', spider);
   expect([refused.code, refused.stderr]).toEqual([1, expect.stringMatching(/sink "mysql.*MySQL/)]);
+  await outage;
   await db.resume();
   await fleet.ok('wait', id);
   for (const table of ['plain', 'keyed']) {
