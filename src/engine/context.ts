@@ -1,8 +1,12 @@
 import type { Element } from 'domhandler';
+import { fileOf } from '../fetch/body.js';
 import type { Fetcher } from '../fetch/fetcher.js';
+import type { Saver } from '../fetch/files/save.js';
 import type { Trip } from '../fetch/trip.js';
+import { encodingOf } from '../spider/charset.js';
 import type { BrowserContext, Context } from '../spider/context.js';
 import { pageDom } from '../spider/dom/page-dom.js';
+import { withEncodedQuery } from '../spider/link-query.js';
 import {
   crawlableUrl,
   optionsSchema,
@@ -19,14 +23,21 @@ import type { Harvest } from './harvest.js';
 export function createContext(
   { request, response, trip, fetcher }: { request: Request; response: Response; trip: Trip; fetcher: Fetcher },
   harvest: Harvest,
+  saver: Saver,
 ): Context | BrowserContext {
   const { spider, log, signal, tab } = trip;
   const { $, xpath } = pageDom(response);
   let base: string | undefined;
   const baseUrl = (): string => {
-    const declares = /html|^$/.test(mediaType(response)) && /<base\s/i.test(response.text());
+    const isPage = /html|^$/.test(mediaType(response)) && (fileOf(response)?.size ?? 0) <= trip.route.maxBodyBytes;
+    const declares = isPage && /<base\s/i.test(response.text());
     base ??= (declares && URL.parse($('base[href]').attr('href') ?? '', response.url)?.href) || response.url;
     return base;
+  };
+  let encoding: string | undefined;
+  const pageEncoding = (): string => {
+    encoding ??= encodingOf(response.bytes(), mediaType(response), response.headers['content-type']);
+    return encoding;
   };
   const checked = (options: unknown, caller: string): RequestOptions =>
     options === undefined ? {} : check(optionsSchema, options, caller);
@@ -46,6 +57,7 @@ export function createContext(
       return fetcher.fetchAlso(target, { ...trip, referer: response.url });
     },
     emit: (item, options) => harvest.emit(item, options?.type),
+    save: (name) => saver.save(name),
     follow(selector, options) {
       const fixed = typeof options === 'function' ? {} : checked(options, 'follow');
       const from = base ?? baseUrl();
@@ -54,7 +66,7 @@ export function createContext(
         .toArray()
         .flatMap((found) => (found.attribs.href === undefined ? $(found).find('a[href]').toArray() : found));
       for (const link of links) {
-        harvest.link(link.attribs.href ?? '', from, true, ({ href: url }) => {
+        harvest.link(withEncodedQuery(link.attribs.href ?? '', pageEncoding), from, true, ({ href: url }) => {
           if (typeof options !== 'function') return fixed;
           const element = $(link);
           return checked(options({ url, text: element.text().trim(), element }), 'follow');

@@ -1,10 +1,11 @@
 import type { Trip } from '../fetch/trip.js';
 import { idOf } from '../frontier/fingerprint.js';
-import type { Entry, Lease, Parcel } from '../frontier/frontier.js';
-import type { NewItem } from '../frontier/item-outbox.js';
-import { serialise } from '../items/serialise.js';
+import type { Entry, Lease, Parcel, Reject } from '../frontier/frontier.js';
+import { Emitted, type Sorted } from '../items/emitted.js';
+import { FailRequest } from '../spider/errors.js';
 import { BadUrl, crawlableUrl, type RequestOptions } from '../spider/request.js';
-import { itemHookJobs } from './hooks.js';
+import { redacted } from '../spider/secret.js';
+import { withItemHooks } from './hooks.js';
 import { outOfScope } from './scope.js';
 import { entryOf, type StoredRequest } from './stored-request.js';
 import { logSkip, type Task } from './task.js';
@@ -18,7 +19,7 @@ interface Found {
 
 /** Collects what a handler emits and enqueues, for one commit. */
 export class Harvest {
-  readonly #items: NewItem[] = [];
+  readonly #emitted: Emitted;
   readonly #found: Found[] = [];
   readonly #identity: string;
 
@@ -27,14 +28,14 @@ export class Harvest {
     private readonly lease: Lease,
     private readonly request: StoredRequest,
     private readonly pageUrl: string,
-    private readonly trip: Pick<Trip, 'route' | 'count'>,
+    private readonly trip: Pick<Trip, 'route' | 'count' | 'signal' | 'log'>,
   ) {
-    this.#identity = `${task.id} ${lease.run} ${lease.id} ${request.nonce ?? ''}`;
+    this.#identity = `${task.uid} ${lease.run} ${lease.id} ${request.nonce ?? ''}`;
+    this.#emitted = new Emitted(this.#identity, task.spider.settings, trip.route);
   }
 
   emit(item: object, type = 'item'): void {
-    const json = serialise(item, this.task.spider.settings.maxItemBytes);
-    this.#items.push({ id: idOf(`item ${this.#identity} ${this.#items.length}`), type, json });
+    this.#emitted.add(item, type);
   }
 
   /** `optionsFor` is asked only about a URL that can be crawled. */
@@ -58,8 +59,8 @@ export class Harvest {
   }
 
   async parcel(): Promise<Parcel> {
-    const items = [...this.#items];
     const found = [...this.#found];
+    const { items: kept, invalid, dropped } = await this.#emitted.sort(this.trip.signal);
     const hostnames = found.filter(({ scoped }) => scoped).map(({ url }) => url.hostname);
     const outside = await outOfScope(this.task, this.request.site, hostnames);
     const entries = new Map<string, Entry>();
@@ -69,8 +70,23 @@ export class Harvest {
       else if (entries.has(entry.id)) this.#skip(url.href, 'repeated', 'the page links to it twice');
       else entries.set(entry.id, entry);
     }
-    const calls = this.task.spider.settings.hooks.item ? itemHookJobs(items, this.pageUrl) : [];
-    return { entries: [...entries.values(), ...calls], items };
+    if (dropped) this.trip.count('item_dropped_count', dropped);
+    const rejects = this.#rejects(invalid, kept.length + dropped + entries.size > 0);
+    const { hooks } = this.task.spider.settings;
+    const { items, jobs } = hooks.item ? withItemHooks(kept, this.pageUrl) : { items: kept, jobs: [] };
+    return { entries: [...entries.values(), ...jobs], items, rejects };
+  }
+
+  /** A page that gave only invalid items fails, so that it can be retried. Any other keeps what was good. */
+  #rejects(invalid: Sorted['invalid'], gaveMore: boolean): Reject[] {
+    const [first] = invalid;
+    if (!first) return [];
+    this.trip.count('item_invalid_count', invalid.length);
+    const summary = first.error + (invalid.length > 1 ? ` (and ${invalid.length - 1} more invalid items)` : '');
+    if (!gaveMore) throw new FailRequest(summary);
+    this.trip.log.warn(`set aside: ${redacted(summary)}`);
+    const data = JSON.stringify({ url: this.request.url });
+    return invalid.map(({ id, error }) => ({ id, data, error: redacted(error) }));
   }
 
   #skip(url: string, kind: string, reason: string): void {

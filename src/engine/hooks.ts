@@ -11,15 +11,22 @@ import { reportOf } from './setbacks.js';
 
 const ITEMS_PER_JOB = 100;
 
-type Event = { failure: Failure } | { url: string; items: NewItem[] };
+type Event = { failure: Failure } | { url: string; items: Pick<NewItem, 'type' | 'json'>[] };
 
-/** These are committed with the items, so the hook hears of exactly the items that count, even after a crash. */
-export function itemHookJobs(items: NewItem[], url: string): Entry[] {
-  return items.flatMap(({ id }, at) =>
-    at % ITEMS_PER_JOB
-      ? []
-      : jobOf(EVENT_HOOK_QUEUE, `items:${id}`, { url, items: items.slice(at, at + ITEMS_PER_JOB) }),
-  );
+/**
+ * Adds the `item` hook's jobs, which are committed with the items: it hears of exactly those that count, even after a
+ * crash. Only the commit knows whether an item with a key is a duplicate, so such an item carries a job of its own.
+ */
+export function withItemHooks(all: NewItem[], url: string): { items: NewItem[]; jobs: Entry[] } {
+  const jobFor = (id: string, items: NewItem[]): Entry =>
+    jobOf(EVENT_HOOK_QUEUE, `items:${id}`, { url, items: items.map(({ type, json }) => ({ type, json })) });
+  const certain = all.filter(({ key }) => key === undefined);
+  return {
+    items: all.map((item) => (item.key === undefined ? item : { ...item, job: jobFor(item.id, [item]) })),
+    jobs: certain.flatMap(({ id }, at) =>
+      at % ITEMS_PER_JOB ? [] : jobFor(id, certain.slice(at, at + ITEMS_PER_JOB)),
+    ),
+  };
 }
 
 export async function callRunHook(attempt: Attempt): Promise<Verdict> {
@@ -27,7 +34,8 @@ export async function callRunHook(attempt: Attempt): Promise<Verdict> {
   if (lease.id === 'runStarted') await call(attempt, 'runStarted', {});
   else {
     const { reason }: { reason: string } = JSON.parse(lease.data);
-    await task.deliver?.();
+    await task.delivery.drain(attempt.control.signal);
+    attempt.control.signal.throwIfAborted();
     const { stats, progress } = await reportOn(task.id, task.spider.name, task.frontier);
     await call(attempt, 'runFinished', { reason, stats, progress });
   }

@@ -1,4 +1,6 @@
 import type { Fetcher } from '../fetch/fetcher.js';
+import { Saver } from '../fetch/files/save.js';
+import { Spool } from '../fetch/files/spool.js';
 import type { Trip } from '../fetch/trip.js';
 import { fingerprint } from '../frontier/fingerprint.js';
 import type { Verdict } from '../frontier/frontier.js';
@@ -30,16 +32,20 @@ function visitBy(route: ResolvedRoute, attempt: Attempt, fetcher: Fetcher): Prom
   const { task, lease } = attempt;
   const stored = unpackRequest(lease.data);
   const request = requestOf(lease);
+  const { files, maxFileBytes } = task.spider.settings;
+  const spool = files === undefined ? undefined : new Spool(files, maxFileBytes);
   return withTrip(attempt, route, (plan) =>
-    fetcher.fetch<Verdict>(request, plan, async (response, trip) => {
+    fetcher.fetch<Verdict>(request, { ...plan, spool }, async (response, trip) => {
       trip.count('response_received_count');
       if (await leftScope(task, stored, response, trip)) return { result: 'done' };
       const landedOn = landingOf(stored, response, trip);
       const harvest = new Harvest(task, lease, stored, response.url, trip);
-      await handle(createContext({ request, response, trip, fetcher }, harvest), trip);
+      const saver = new Saver(request, response, trip, fetcher);
+      await handle(createContext({ request, response, trip, fetcher }, harvest, saver), trip);
+      await saver.finish();
       return { result: 'done', landedOn, ...(await harvest.parcel()) };
     }),
-  );
+  ).finally(() => spool?.close());
 }
 
 async function handle(context: Context, { route, transport, tab }: Trip): Promise<unknown> {

@@ -1,18 +1,78 @@
+import { readFileSync } from 'node:fs';
 import { FailRequest } from '../spider/errors.js';
+import { createResponse, type Response, type ResponseHead } from '../spider/response.js';
+import type { BodyFile } from './files/spool.js';
 import type { Trip } from './trip.js';
+
+/** A spider with `files` holds no more of a body in memory than this, until a handler asks for it. */
+const SPOOL_AFTER_BYTES = 4 * 2 ** 20;
+
+/** By `bytes`, which a middleware's copy of a response keeps unless it changes the body. */
+const files = new WeakMap<Response['bytes'], BodyFile>();
 
 export function tooLarge(limit: number, what = 'body'): FailRequest {
   return new FailRequest(`the ${what} is past the size limit of ${limit} bytes; raise maxBodyBytes to allow it`);
 }
 
-/** Collects a decoded body, and stops reading as soon as it is past the route's limit. */
-export async function readBody(chunks: AsyncIterable<Buffer>, { route }: Pick<Trip, 'route'>): Promise<Buffer> {
+export function fileTooLarge(limit: number): FailRequest {
+  return new FailRequest(`the file is past the size limit of ${limit} bytes; raise maxFileBytes to allow it`);
+}
+
+/** The temporary file that holds a large body. Only a spider's own code should load such a body. */
+export function fileOf(response: Response): BodyFile | undefined {
+  return files.get(response.bytes);
+}
+
+export function sizeOf(response: Response): number {
+  return fileOf(response)?.size ?? response.bytes().length;
+}
+
+/** Collects a decoded body, in memory or in the spool, and stops reading as soon as it is past the limit. */
+export async function readResponse(
+  head: ResponseHead,
+  chunks: AsyncIterable<Buffer>,
+  { route: { maxBodyBytes }, spool }: Pick<Trip, 'route' | 'spool'>,
+): Promise<Response> {
+  const iterator = chunks[Symbol.asyncIterator]();
+  const inMemory = spool ? Math.min(SPOOL_AFTER_BYTES, maxBodyBytes) : maxBodyBytes;
   const parts: Buffer[] = [];
   let size = 0;
-  for await (const chunk of chunks) {
-    size += chunk.length;
-    if (size > route.maxBodyBytes) throw tooLarge(route.maxBodyBytes);
-    parts.push(chunk);
+  async function* whole(maxFileBytes: number): AsyncIterable<Buffer> {
+    yield* parts.splice(0);
+    for await (const chunk of { [Symbol.asyncIterator]: () => iterator }) {
+      size += chunk.length;
+      if (size > Math.max(maxFileBytes, maxBodyBytes)) throw fileTooLarge(maxFileBytes);
+      yield chunk;
+    }
   }
-  return Buffer.concat(parts, size);
+  try {
+    while (size <= inMemory) {
+      const { done, value } = await iterator.next();
+      if (done) return createResponse(head, Buffer.concat(parts, size));
+      size += value.length;
+      parts.push(value);
+    }
+    if (!spool) throw tooLarge(maxBodyBytes);
+    return onDisk(head, await spool.write(whole(spool.maxFileBytes)), maxBodyBytes);
+  } catch (error) {
+    await iterator.return?.();
+    throw error;
+  }
+}
+
+function onDisk(head: ResponseHead, file: BodyFile, maxBodyBytes: number): Response {
+  let loaded: Response | undefined;
+  const load = (): Response => {
+    if (file.size > maxBodyBytes) throw tooLarge(maxBodyBytes);
+    loaded ??= createResponse(head, readFileSync(file.path));
+    return loaded;
+  };
+  const response: Response = {
+    ...head,
+    text: () => load().text(),
+    json: () => load().json(),
+    bytes: () => load().bytes(),
+  };
+  files.set(response.bytes, file);
+  return response;
 }

@@ -117,7 +117,10 @@ export class Fetcher {
 
   #trip(plan: TripPlan, transport: Trip['transport']): Trip {
     const sendAside: Next = (request) => {
-      const aside = this.#trip({ ...plan, route: { ...plan.route, ...RESPONSE_DEFAULTS }, tab: undefined }, 'http');
+      const aside = this.#trip(
+        { ...plan, route: { ...plan.route, ...RESPONSE_DEFAULTS }, tab: undefined, spool: undefined },
+        'http',
+      );
       return chain([redirects, sendUserAgent], (hop) => this.#http.fetch(hop, aside), aside)(request);
     };
     return { ...plan, transport, sendAside };

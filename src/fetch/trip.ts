@@ -5,6 +5,7 @@ import type { Request } from '../spider/request.js';
 import type { Response } from '../spider/response.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import type { Tab } from './browser/tab.js';
+import type { Spool } from './files/spool.js';
 
 /** One attempt at one request: what the transports and the built-in middleware know of it. */
 export interface Trip {
@@ -24,6 +25,8 @@ export interface Trip {
   sendAside: Next;
   /** The browser tab, from when the chain has borrowed one. */
   tab?: Tab;
+  /** Where large bodies go, if the spider has `files`. */
+  spool?: Spool;
   /** Set by the login step: the browser contexts of one login have this key, and no others do. */
   session?: string;
   /** Whether a page that has just loaded shows a ban or an ended login, so that `waitFor` would be in vain. */

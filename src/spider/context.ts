@@ -5,6 +5,7 @@ import type { Page } from 'playwright';
 import type { XPath } from './dom/xpath.js';
 import type { Request, RequestOptions, Target } from './request.js';
 import type { Response } from './response.js';
+import type { ItemSchema } from './settings/items.js';
 
 /** The task's `--param` values. */
 export type Params = Readonly<Record<string, string>>;
@@ -18,6 +19,29 @@ export interface Link {
   element: Cheerio<Element>;
 }
 
+export interface SavedFile {
+  /** Absolute, on the worker that saved it. */
+  path: string;
+  size: number;
+  /** SHA-256, in hex. */
+  hash: string;
+}
+
+/** What a route whose `schema` is `Schema` may emit as `Type`. */
+type Emittable<Schema, Type> =
+  Schema extends ItemSchema<infer Input>
+    ? Input & object
+    : Type extends keyof Schema
+      ? Emittable<Schema[Type], never>
+      : object;
+
+/** A context whose `emit` takes what the route's `schema` does. */
+export type Typed<Plain extends Context, Schema> = unknown extends Schema
+  ? Plain
+  : Omit<Plain, 'emit'> & {
+      emit<Type extends string = 'item'>(item: Emittable<Schema, NoInfer<Type>>, options?: { type?: Type }): void;
+    };
+
 /** What a handler works with. Whatever it emits or enqueues takes effect only if it succeeds. */
 export interface Context {
   request: Request;
@@ -27,6 +51,8 @@ export interface Context {
   xpath: XPath;
   params: Params;
   emit(item: object, options?: { type?: string }): void;
+  /** Stores the response in the spider's `files` folder, at once. With no name, the server's or the URL's is used. */
+  save(name?: string): Promise<SavedFile>;
   /** Enqueues the links that `selector` finds, within the task's scope. */
   follow(selector: string, options?: RequestOptions | ((link: Link) => RequestOptions | undefined)): void;
   /** Enqueues URLs, absolute or relative to the page. They may be off-site unless `allowedDomains` is set. */

@@ -1,10 +1,11 @@
 import { refreshHeaderTarget } from '../../spider/dom/refresh.js';
 import type { Request } from '../../spider/request.js';
-import { createResponse, mediaType, type Response, type ResponseHead } from '../../spider/response.js';
-import { readBody, tooLarge } from '../body.js';
+import type { Response, ResponseHead } from '../../spider/response.js';
+import { readResponse, tooLarge } from '../body.js';
 import { destination, isRedirect, MAX_REDIRECTS, tooManyRedirects } from '../middleware/redirects.js';
 import { isSuccess } from '../middleware/status.js';
 import type { Trip } from '../trip.js';
+import { declaredSize, isPage, rawBody } from './raw-body.js';
 import { type Header, type Pattern, Rewrite } from './rewrite.js';
 import type { Tab } from './tab.js';
 
@@ -20,7 +21,6 @@ interface Paused {
   responseErrorReason?: string;
 }
 
-const RENDERED_TYPES = new Set(['text/html', 'application/xhtml+xml', '']);
 const BODILESS = new Set([204, 205, 304]);
 
 /**
@@ -46,7 +46,7 @@ export class Navigation {
   constructor(
     private readonly tab: Tab,
     request: Request,
-    private readonly trip: Pick<Trip, 'route'>,
+    private readonly trip: Pick<Trip, 'route' | 'spool'>,
   ) {
     this.#rewrite = new Rewrite(request);
     this.patterns = [...this.#rewrite.patterns, { resourceType: 'Document', requestStage: 'Response' }];
@@ -126,7 +126,8 @@ export class Navigation {
       return false;
     }
     if (!this.#isRendered(head)) {
-      this.raw = readBody(this.#stream(requestId), this.trip).then((body) => createResponse(head, body));
+      const expected = request.method === 'HEAD' || BODILESS.has(head.status) ? 0 : declaredSize(head);
+      this.raw = readResponse(head, rawBody(this.tab.cdp, requestId, expected), this.trip);
       await this.raw;
       return false;
     }
@@ -144,18 +145,7 @@ export class Navigation {
     if (BODILESS.has(status) || isRedirect(head)) return false;
     const isAccepted = this.trip.route.acceptStatuses.includes(status) && headers['content-length'] !== '0';
     if (!isSuccess(status) && !isAccepted) return false;
-    return RENDERED_TYPES.has(mediaType(head)) && !/^\s*attachment/i.test(headers['content-disposition'] ?? '');
-  }
-
-  async *#stream(requestId: string): AsyncIterable<Buffer> {
-    const { cdp } = this.tab;
-    const { stream: handle } = await cdp.send('Fetch.takeResponseBodyAsStream', { requestId });
-    for (let eof = false; !eof; ) {
-      const chunk = await cdp.send('IO.read', { handle, size: 2 ** 20 });
-      yield Buffer.from(chunk.data, chunk.base64Encoded ? 'base64' : 'utf8');
-      eof = chunk.eof;
-    }
-    await cdp.send('IO.close', { handle });
+    return isPage(head);
   }
 }
 

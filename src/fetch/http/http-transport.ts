@@ -1,8 +1,8 @@
 import { errors } from 'undici';
 import { messageOf } from '../../spider/errors.js';
 import type { Request } from '../../spider/request.js';
-import { createResponse, type Response } from '../../spider/response.js';
-import { readBody } from '../body.js';
+import type { Response } from '../../spider/response.js';
+import { readResponse } from '../body.js';
 import { ProxyFailure } from '../network/errors.js';
 import { forwards, Network } from '../network/network.js';
 import { basicAuthOf } from '../network/proxy-server.js';
@@ -50,8 +50,8 @@ export class HttpTransport {
       for (const [name, value = ''] of Object.entries(reply.headers)) {
         headers[name] = typeof value === 'string' ? value : value.join(name === 'set-cookie' ? '\n' : ', ');
       }
-      const body = await readBody(decoded(reply.body, headers['content-encoding']), trip);
-      return createResponse({ url: request.url, status: reply.statusCode, headers }, body);
+      const head = { url: request.url, status: reply.statusCode, headers };
+      return await readResponse(head, decoded(reply.body, headers['content-encoding']), trip);
     } catch (error) {
       reply.body.on('error', () => {}).destroy();
       throw error;

@@ -2,6 +2,7 @@ import { fingerprint, idOf } from '../../frontier/fingerprint.js';
 import { cachePrefix } from '../../frontier/shelf/cache-keys.js';
 import type { Request } from '../../spider/request.js';
 import { CACHE_TTL_MS } from '../../spider/settings/caching.js';
+import { fileOf } from '../body.js';
 import { packResponse, unpackResponse } from '../stored-response.js';
 import type { Step, Trip } from '../trip.js';
 import { isSuccess } from './status.js';
@@ -25,6 +26,7 @@ export const cache: Step = async (request, next, trip) => {
   }
   count('httpcache/miss');
   const response = await next(request);
+  if (fileOf(response)) return response;
   const { status } = response;
   if (isSuccess(status) || (ABSENT.includes(status) && route.acceptStatuses.includes(status))) {
     await commons.cache.set(key, await packResponse(response), ttlMs);

@@ -3,6 +3,7 @@ import { COPIES_BOOK } from '../../frontier/frontier.js';
 import type { Notes } from '../../frontier/notes.js';
 import type { Request } from '../../spider/request.js';
 import type { Response, ResponseHead } from '../../spider/response.js';
+import { fileOf } from '../body.js';
 import { packResponse, unpackResponse } from '../stored-response.js';
 import type { Step, Trip } from '../trip.js';
 
@@ -57,7 +58,7 @@ function withoutFragment(url: string): string {
 
 async function keep(notes: Notes, key: string, response: Response, old = ''): Promise<void> {
   const wanted = conditionsOf(response) && !/\bno-store\b/i.test(response.headers['cache-control'] ?? '');
-  const packed = wanted ? await packResponse(response) : '';
+  const packed = wanted && !fileOf(response) ? await packResponse(response) : '';
   if (packed && packed.length <= MAX_COPY_BYTES && (await reserve(notes, key, packed.length - old.length))) {
     await notes.set(COPIES_BOOK, { [key]: packed });
   } else if (old) {

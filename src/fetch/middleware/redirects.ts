@@ -1,7 +1,8 @@
-import { refreshTarget } from '../../spider/dom/refresh.js';
+import { refreshHeaderTarget, refreshTarget } from '../../spider/dom/refresh.js';
 import { FailRequest, messageOf } from '../../spider/errors.js';
 import { crawlableUrl, type Request } from '../../spider/request.js';
 import type { ResponseHead } from '../../spider/response.js';
+import { fileOf } from '../body.js';
 import type { Step } from '../trip.js';
 import { isSuccess } from './status.js';
 
@@ -40,7 +41,7 @@ export const redirects: Step = async (first, next, { route }) => {
       const becomesGet = status === 303 ? request.method !== 'HEAD' : status <= 302 && request.method === 'POST';
       request = redirected(request, headers.location ?? '', becomesGet);
     } else {
-      const target = isSuccess(status) && refreshTarget(response);
+      const target = isSuccess(status) && (fileOf(response) ? refreshHeaderTarget(response) : refreshTarget(response));
       if (!target) return response;
       request = redirected(request, target, request.method !== 'HEAD');
     }

@@ -1,3 +1,4 @@
+import { sizeOf } from '../body.js';
 import type { Step } from '../trip.js';
 
 /** Counts what goes over the network, under Scrapy's names. */
@@ -8,7 +9,7 @@ export const stats: Step = async (request, next, { count }) => {
     const response = await next(request);
     count('downloader/response_count');
     count(`downloader/response_status_count/${response.status}`);
-    count('downloader/response_bytes', response.bytes().length);
+    count('downloader/response_bytes', sizeOf(response));
     return response;
   } catch (error) {
     count('downloader/exception_count');

@@ -1,0 +1,56 @@
+import { isUtf8 } from 'node:buffer';
+import { extname } from 'node:path';
+import type { ResponseHead } from '../../spider/response.js';
+
+/** File systems allow 255, and a hash may be added. */
+const MAX_NAME_BYTES = 180;
+const MAX_EXTENSION_LENGTH = 12;
+
+/** The name that the server suggests, else the end of the URL's path. It never names a subfolder. */
+export function defaultName({ url, headers }: ResponseHead): string {
+  const names = [suggestedName(headers['content-disposition'] ?? ''), textOf(unescaped(new URL(url).pathname))];
+  return names.map((name) => safeSegments(name).at(-1)).find(Boolean) ?? 'index';
+}
+
+/** The parts of a path, with nothing that could lead out of a folder, hide a file or upset a file system. */
+export function safeSegments(name: string): string[] {
+  return name
+    .split(/[/\\]/)
+    .map((part) => part.replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}<>:"|?*]/gu, '_').replace(/^[.\s]+/, ''))
+    .map((part) => shortened(part).replace(/[.\s]+$/, ''))
+    .filter(Boolean)
+    .map((part) => part.replace(/^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)/i, '_$1'));
+}
+
+export function withSuffix(name: string, suffix: string): string {
+  const [stem, extension] = split(name);
+  return `${stem}-${suffix}${extension}`;
+}
+
+function split(name: string): [stem: string, extension: string] {
+  const found = /\.tar\.\w+$/.exec(name)?.[0] ?? extname(name);
+  const extension = found.length > MAX_EXTENSION_LENGTH ? '' : found;
+  return [name.slice(0, name.length - extension.length), extension];
+}
+
+function shortened(name: string): string {
+  const [stem, extension] = split(name);
+  const room = new Uint8Array(MAX_NAME_BYTES - Buffer.byteLength(extension));
+  return stem.slice(0, new TextEncoder().encodeInto(stem, room).read) + extension;
+}
+
+function suggestedName(disposition: string): string {
+  const extended = /(?:^|;)\s*filename\*\s*=\s*"?[\w-]*'[\w-]*'([^;"\s]+)/i.exec(disposition)?.[1];
+  const [, quoted, bare = ''] = /(?:^|;)\s*filename\s*=\s*(?:"((?:\\.|[^"\\])*)"|([^;]*))/i.exec(disposition) ?? [];
+  return textOf(unescaped(extended ?? quoted?.replace(/\\(["\\])/g, '$1') ?? bare));
+}
+
+function unescaped(text: string): string {
+  return text.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
+}
+
+/** Plain HTTP gives a header's bytes as Latin-1, where a browser has already decoded them. */
+function textOf(header: string): string {
+  const bytes = Buffer.from(header, 'latin1');
+  return bytes.toString('latin1') === header && isUtf8(bytes) ? bytes.toString() : header;
+}

@@ -1,0 +1,108 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { link, lstat, mkdir, rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { SavedFile } from '../../spider/context.js';
+import { FailRequest, InputError } from '../../spider/errors.js';
+import type { Request } from '../../spider/request.js';
+import { mediaType, type Response } from '../../spider/response.js';
+import { fileOf, fileTooLarge, sizeOf } from '../body.js';
+import { declaredSize, isPage } from '../browser/raw-body.js';
+import type { Fetcher } from '../fetcher.js';
+import type { Trip } from '../trip.js';
+import { defaultName, safeSegments, withSuffix } from './file-name.js';
+import type { BodyFile, Spool } from './spool.js';
+
+/** A handler's `save`. */
+export class Saver {
+  readonly #pending = new Set<Promise<unknown>>();
+  #whole: Promise<Response> | undefined;
+
+  constructor(
+    private readonly request: Request,
+    private readonly response: Response,
+    private readonly trip: Trip,
+    private readonly fetcher: Fetcher,
+  ) {}
+
+  save(name?: string): Promise<SavedFile> {
+    const { spool, log } = this.trip;
+    if (!spool) throw new InputError("save() needs a folder; give the spider one, as in files: './downloads'");
+    if (name !== undefined && typeof name !== 'string') throw new InputError("save takes a name, such as 'a.pdf'");
+    const saving = this.#store(spool, safeSegments(name ?? ''));
+    this.#pending.add(saving);
+    saving.catch((error) => log.warn(`save() failed: ${error.message}`)).finally(() => this.#pending.delete(saving));
+    return saving;
+  }
+
+  /** Waits for the calls that the handler did not await. */
+  async finish(): Promise<void> {
+    await Promise.all(this.#pending);
+  }
+
+  /** Chromium does not tell whether a download of unknown size was cut short. Plain HTTP does, so it is fetched again. */
+  async #confirmed(): Promise<Response> {
+    const { request, response, trip } = this;
+    const isInDoubt = trip.transport === 'browser' && !isPage(response) && declaredSize(response) === undefined;
+    if (!isInDoubt || request.method !== 'GET') return response;
+    const again = await this.fetcher.fetchAlso(request, trip);
+    if (again.status === response.status && mediaType(again) === mediaType(response)) return again;
+    throw new Error(
+      `a browser can't tell whether this download is whole, and a second request got another answer (HTTP ${again.status}); set mode: 'static' on its route`,
+    );
+  }
+
+  async #store(spool: Spool, segments: string[]): Promise<SavedFile> {
+    this.#whole ??= this.#confirmed();
+    const response = await this.#whole;
+    if (sizeOf(response) > spool.maxFileBytes) throw fileTooLarge(spool.maxFileBytes);
+    const file = fileOf(response) ?? (await spool.write([response.bytes()]));
+    const path = segments.length
+      ? await replace(file, spool, segments)
+      : await add(file, spool.folder, defaultName(response));
+    this.trip.count('file_count');
+    return { path, size: file.size, hash: file.hash };
+  }
+}
+
+/** A name that the spider chose means the same file each time, so the newer content wins. */
+async function replace(file: BodyFile, spool: Spool, segments: string[]): Promise<string> {
+  let folder = spool.folder;
+  for (const segment of segments.slice(0, -1)) {
+    folder = join(folder, segment);
+    await mkdir(folder).catch(unlessExists);
+    // A symbolic link could lead anywhere.
+    if (!(await lstat(folder)).isDirectory()) {
+      throw new FailRequest(`can't save in ${folder}, which is a file or a link; choose another name`);
+    }
+  }
+  const target = join(spool.folder, ...segments);
+  await spool.temporary(async (path) => {
+    await link(file.path, path);
+    await rename(path, target);
+  });
+  return target;
+}
+
+/** A link is made only if its name is free, so workers that share the folder can't overwrite one another. */
+async function add(file: BodyFile, folder: string, name: string): Promise<string> {
+  for (const candidate of [name, withSuffix(name, file.hash.slice(0, 8)), withSuffix(name, file.hash)]) {
+    const target = join(folder, candidate);
+    const isNew = await link(file.path, target).then(() => true, unlessExists);
+    if (isNew || (await holds(target, file))) return target;
+  }
+  throw new FailRequest(`other files hold the name ${name} and its variants; give save() a name`);
+}
+
+async function holds(path: string, file: BodyFile): Promise<boolean> {
+  const found = await lstat(path);
+  if (!found.isFile() || found.size !== file.size) return false;
+  const hash = createHash('sha256');
+  for await (const chunk of createReadStream(path)) hash.update(chunk);
+  return hash.digest('hex') === file.hash;
+}
+
+function unlessExists(error: NodeJS.ErrnoException): false {
+  if (error.code !== 'EEXIST') throw error;
+  return false;
+}

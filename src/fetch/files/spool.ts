@@ -1,0 +1,84 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { mkdir, open, opendir, rm, stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { InputError, messageOf } from '../../spider/errors.js';
+
+const TEMPORARY = /^\.[\da-f-]{36}\.part$/;
+/** Other workers may share the folder, and their downloads are younger than this. */
+const ABANDONED_AFTER_MS = 24 * 3600_000;
+
+export interface BodyFile {
+  path: string;
+  size: number;
+  /** SHA-256, in hex. */
+  hash: string;
+}
+
+/** One attempt's temporary files. They are in the `files` folder itself, so that saving one copies nothing. */
+export class Spool {
+  readonly folder: string;
+  readonly #paths: string[] = [];
+  readonly #work: Promise<unknown>[] = [];
+  readonly #ended = new AbortController();
+
+  constructor(
+    files: string,
+    readonly maxFileBytes: number,
+  ) {
+    this.folder = resolve(files);
+  }
+
+  /** Has `make` create a file, which is removed when the attempt ends. */
+  temporary<Result>(make: (path: string) => Promise<Result>): Promise<Result> {
+    const path = join(this.folder, `.${randomUUID()}.part`);
+    const work = prepare(this.folder).then(() => {
+      this.#ended.signal.throwIfAborted();
+      this.#paths.push(path);
+      return make(path);
+    });
+    this.#work.push(work);
+    return work;
+  }
+
+  async write(chunks: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<BodyFile> {
+    const { path, file } = await this.temporary(async (path) => ({ path, file: await open(path, 'wx') }));
+    const hash = createHash('sha256');
+    let size = 0;
+    try {
+      for await (const chunk of chunks) {
+        this.#ended.signal.throwIfAborted();
+        hash.update(chunk);
+        size += chunk.length;
+        await file.appendFile(chunk);
+      }
+      // Or a power cut could leave a short file under its final name.
+      await file.datasync();
+    } finally {
+      await file.close();
+    }
+    return { path, size, hash: hash.digest('hex') };
+  }
+
+  async close(): Promise<void> {
+    this.#ended.abort(new Error('the request has ended'));
+    await Promise.allSettled(this.#work);
+    await Promise.all(this.#paths.map((path) => rm(path, { force: true })));
+  }
+}
+
+const swept = new Set<string>();
+
+async function prepare(folder: string): Promise<void> {
+  await mkdir(folder, { recursive: true }).catch((error) => {
+    throw new InputError(`the files folder can't be made (${messageOf(error)}); set "files" to a writable folder`);
+  });
+  if (swept.has(folder)) return;
+  swept.add(folder);
+  // A process that was killed could not remove its own.
+  for await (const { name } of await opendir(folder)) {
+    if (!TEMPORARY.test(name)) continue;
+    const path = join(folder, name);
+    const found = await stat(path).catch(() => undefined);
+    if (found && found.mtimeMs < Date.now() - ABANDONED_AFTER_MS) await rm(path, { force: true });
+  }
+}
