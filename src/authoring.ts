@@ -2,11 +2,21 @@
 
 export { mysql } from './items/mysql/mysql.js';
 export { redisList } from './items/redis-list.js';
-export type { BrowserContext, Context, Interaction, Item, Link, Params, ScrollOptions } from './spider/context.js';
+export type {
+  BrowserContext,
+  Context,
+  Interaction,
+  Item,
+  Link,
+  Params,
+  SavedFile,
+  ScrollOptions,
+} from './spider/context.js';
 export { defineSpider, type Route, type SpiderDefinition } from './spider/define.js';
 export { FailRequest, RetryRequest } from './spider/errors.js';
 export type { Middleware } from './spider/middleware.js';
 export type { Request, RequestOptions } from './spider/request.js';
 export type { Response } from './spider/response.js';
 export { secret } from './spider/secret.js';
+export type { PipelineStep } from './spider/settings/items.js';
 export type { Sink, SinkItem, SinkResult, SinkTask } from './spider/sink.js';

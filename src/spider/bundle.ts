@@ -53,6 +53,8 @@ export async function bundleSpider(file: string): Promise<Bundle> {
     sourcemap: 'external',
     sourcesContent: false,
     logLevel: 'silent',
+    // Windows does not mind the case of an extension.
+    loader: { '.TS': 'ts', '.MTS': 'ts', '.JS': 'js', '.MJS': 'js' },
     define: {
       'import.meta.url': JSON.stringify(pathToFileURL(path)),
       'import.meta.dirname': JSON.stringify(dirname(path)),

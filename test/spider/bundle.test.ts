@@ -100,3 +100,7 @@ test.each(['\n', '\r\n'])("a trace holds only the author's own lines, with line 
   const trace = spider.trace(await handle(spider).catch((error) => error));
   expect(trace).toBe('at price (lib/price.ts:4:9)\nat Object.handle (a.ts:4:3)');
 });
+
+test('an extension in upper case is read as in lower case', async () => {
+  expect(await handle(await load({ 'SPIDER.TS': source('return 1 as number;') }))).toBe(1);
+});
