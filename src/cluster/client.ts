@@ -66,7 +66,17 @@ export class Client {
     // Before an id is taken, so that a refused submission leaves no gap.
     await checkSinks(spider.settings.sinks, { taskid: 0, uid: '', spider: name, params, redis: this.connections.get });
     const id = await this.registry.nextId();
-    const record = { id, name, bundle: bundle.hash, params, startKey, tag: `t${id}`, submittedAt: Date.now(), keepMs };
+    const record = {
+      id,
+      name,
+      bundle: bundle.hash,
+      params,
+      startKey,
+      tag: `t${id}`,
+      partitions: spider.settings.partitions,
+      submittedAt: Date.now(),
+      keepMs,
+    };
     const frontier = this.registry.frontierOf(record);
     await frontier.create(rulesOf(spider));
     await frontier.control({ action: 'start' });

@@ -22,6 +22,7 @@ export interface TaskRecord {
   startKey: string;
   /** The hash tag of its keys. */
   tag: string;
+  partitions: number;
   submittedAt: number;
   /** How long after its end it is deleted. */
   keepMs?: number;
@@ -42,18 +43,21 @@ export interface Chores {
 
 /** The cluster's list of tasks, their code and its workers. See `lua/include/registry.lua` for the keys. */
 export class Registry {
-  static async open(redis: RedisClient): Promise<Registry> {
+  static async open(redis: RedisClient, owner?: string): Promise<Registry> {
     const format = Number(await redis.get(key('format')));
-    if (format <= FORMAT) return new Registry(redis);
+    if (format <= FORMAT) return new Registry(redis, owner);
     throw new InputError(
       `this Redis holds store format ${format}, and this version reads ${FORMAT}; upgrade crawl-cluster`,
     );
   }
 
-  private constructor(readonly redis: RedisClient) {}
+  private constructor(
+    readonly redis: RedisClient,
+    /** Names this process in the leases that it takes. */ private readonly owner?: string,
+  ) {}
 
-  frontierOf({ id, tag }: Pick<TaskRecord, 'id' | 'tag'>, onSkip?: SkipListener): RedisFrontier {
-    return new RedisFrontier(this.redis, { task: id, tag }, onSkip);
+  frontierOf({ id, tag, partitions }: TaskRecord, onSkip?: SkipListener): RedisFrontier {
+    return new RedisFrontier(this.redis, { task: id, tag, partitions }, onSkip, this.owner);
   }
 
   nextId(): Promise<number> {

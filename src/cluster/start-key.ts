@@ -1,3 +1,4 @@
+import { serialOf } from '../frontier/redis/coordination.js';
 import type { RedisClient } from '../frontier/redis/scripts.js';
 import { scripts } from './scripts.js';
 
@@ -34,7 +35,7 @@ export class StartKey {
     const message = await scripts.run(this.redis, 'intake', [this.name, this.#intake]);
     if (!message) return undefined;
     const [id, [, entries]] = message as [string, [string, string]];
-    return { id, serial: id.replace(/\d+/g, (part) => part.padStart(16, '0')), entries: JSON.parse(entries) };
+    return { id, serial: serialOf(id), entries: JSON.parse(entries) };
   }
 
   async forget({ id }: PushedBatch): Promise<void> {

@@ -11,6 +11,8 @@ export const RUN_HOOK_QUEUE = '!run-hook';
 export const EVENT_HOOK_QUEUE = '!event-hook';
 /** The book of notes that a fresh run empties: the copies of list pages for conditional GET. */
 export const COPIES_BOOK = 'copies';
+/** Lost leases after which a request is claimed only with `alone`. */
+export const SUSPECT_CRASHES = 2;
 /** Lost leases after which a request is given up. They count apart from its retries. */
 export const MAX_CRASHES = 4;
 
@@ -73,12 +75,16 @@ export interface Claim {
   queues: readonly string[];
   limit: number;
   leaseMs: number;
+  /** Claims suspects, and only them. The caller runs one with nothing beside it, so that a crash is its own. */
+  alone?: boolean;
 }
 
 export interface Claimed {
   leases: Lease[];
   /** When a request that is waiting for its time will be ready. */
   readyInMs?: number;
+  /** Whether these queues had suspects waiting. */
+  suspects?: boolean;
 }
 
 export type Stats = Record<string, number>;

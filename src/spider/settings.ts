@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { BrowserContext, Context, Interaction } from './context.js';
 import type { Middleware } from './middleware.js';
 import { cachingPerRequest } from './settings/caching.js';
+import { dedupeSettings } from './settings/dedupe.js';
 import { deliverySettings } from './settings/delivery.js';
 import { fileSettings } from './settings/files.js';
 import { itemRouteSettings, itemSettings } from './settings/items.js';
@@ -61,7 +62,8 @@ export const spiderSchema = fields({
   routes: z.record(name, routeSchema).refine((routes) => Object.keys(routes).length, 'give at least one route'),
   middleware: z.array(callback<Middleware>()).default([]),
   queue: oneOf(['priority', 'fifo', 'lifo']).default('priority'),
-  dedupe: z.literal('exact').default('exact'),
+  ...dedupeSettings,
+  partitions: count.min(1).max(256).default(1),
   allowedDomains: z.array(domain).min(1).optional(),
   deny: z.array(pattern).default([]),
   maxDepth: count.optional(),

@@ -41,6 +41,7 @@ export class Spider {
         typeof pattern === 'string' ? [pattern, `${pattern.replace(/\/$/, '')}/**`] : [pattern],
       )
       .map(matcher);
+    refuseInexact(this.settings);
     for (const name of routeNamesUsed(this.settings)) this.route(name);
   }
 
@@ -66,6 +67,19 @@ export class Spider {
   denies(url: URL): boolean {
     return this.#denied.some((matches) => matches(url));
   }
+}
+
+/** These need one place that sees all of a task's requests or items. */
+function refuseInexact(settings: Settings): void {
+  const { partitions, queue, maxPages } = settings;
+  const inexact = {
+    maxPages,
+    itemKey: settings.itemKey,
+    [`queue: '${queue}'`]: queue !== 'priority',
+  };
+  const [name] = Object.entries(inexact).find(([, given]) => given) ?? [];
+  if (partitions > 1 && name)
+    throw new InputError(`${name} can't be kept exact across partitions; remove it, or set partitions: 1`);
 }
 
 function resolve(name: string, route: RouteSettings, spider: Settings): ResolvedRoute {

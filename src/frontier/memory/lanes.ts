@@ -1,5 +1,5 @@
 import TinyQueue from 'tinyqueue';
-import type { Entry, Rules } from '../frontier.js';
+import { type Entry, type Rules, SUSPECT_CRASHES } from '../frontier.js';
 
 export interface Pending extends Entry {
   sequence: number;
@@ -10,6 +10,7 @@ export interface Pending extends Entry {
 interface Lane {
   host: string;
   queue: string;
+  alone: boolean;
   entries: TinyQueue<Pending>;
   restsUntil: number;
 }
@@ -23,32 +24,39 @@ export class Lanes {
 
   push(entry: Pending, restsUntil = 0): void {
     const { host, queue } = entry;
-    let lane = this.#lanes.get(`${host} ${queue}`);
+    const alone = entry.crashes >= SUSPECT_CRASHES;
+    let lane = this.#lanes.get(`${host} ${queue} ${alone}`);
     if (!lane) {
       lane = {
         host,
         queue,
+        alone,
         entries: new TinyQueue<Pending>([], (a, b) => this.#rank(a) - this.#rank(b)),
         restsUntil: 0,
       };
-      this.#lanes.set(`${host} ${queue}`, lane);
+      this.#lanes.set(`${host} ${queue} ${alone}`, lane);
     }
     lane.entries.push(entry);
     lane.restsUntil = Math.max(restsUntil, lane.restsUntil);
   }
 
   /** Takes the best request among the lanes that are ready, and counts it against its host. */
-  take(wanted: (queue: string) => boolean, now: number): Pending | undefined {
+  take(wanted: (queue: string) => boolean, alone: boolean, now: number): Pending | undefined {
     let best: Lane | undefined;
     for (const lane of this.#lanes.values()) {
-      if (lane.restsUntil > now || !wanted(lane.queue)) continue;
+      if (lane.restsUntil > now || lane.alone !== alone || !wanted(lane.queue)) continue;
       if ((this.#busy.get(lane.host) ?? 0) >= this.rules.hostConcurrency) continue;
       if (!best || this.#rank(lane.entries.peek()) < this.#rank(best.entries.peek())) best = lane;
     }
     if (!best) return undefined;
     this.#busy.set(best.host, (this.#busy.get(best.host) ?? 0) + 1);
-    if (best.entries.length === 1) this.#lanes.delete(`${best.host} ${best.queue}`);
+    if (best.entries.length === 1) this.#lanes.delete(`${best.host} ${best.queue} ${best.alone}`);
     return best.entries.pop();
+  }
+
+  hasSuspects(wanted: (queue: string) => boolean): boolean {
+    for (const { alone, queue } of this.#lanes.values()) if (alone && wanted(queue)) return true;
+    return false;
   }
 
   free(host: string): void {

@@ -51,7 +51,7 @@ export class MemoryFrontier implements Frontier {
     this.notes = new MemoryNotes(tables);
   }
 
-  async claim({ queues, limit, leaseMs }: Claim): Promise<Claimed> {
+  async claim({ queues, limit, leaseMs, alone = false }: Claim): Promise<Claimed> {
     const { state, lanes } = this.#ledger;
     const leases: Lease[] = [];
     if (state.phase !== 'running' || state.paused !== undefined) return { leases };
@@ -61,15 +61,16 @@ export class MemoryFrontier implements Frontier {
       this.#ledger.enqueue(next.entry);
     }
     const wanted = (queue: string): boolean => queues.includes(queue) && this.#runs.givesWork(queue);
+    const suspects = lanes.hasSuspects(wanted) || undefined;
     while (leases.length < limit) {
-      const entry = lanes.take(wanted, now);
+      const entry = lanes.take(wanted, alone, now);
       if (!entry) {
         const readyAt = Math.min(this.#delayed.peek()?.due ?? Number.POSITIVE_INFINITY, lanes.nextOpening(now));
-        return Number.isFinite(readyAt) ? { leases, readyInMs: readyAt - now } : { leases };
+        return Number.isFinite(readyAt) ? { leases, suspects, readyInMs: readyAt - now } : { leases, suspects };
       }
       leases.push(this.#lease(entry, now + leaseMs));
     }
-    return { leases };
+    return { leases, suspects };
   }
 
   async renew(leases: readonly Lease[], leaseMs: number): Promise<string[]> {

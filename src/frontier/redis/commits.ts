@@ -1,50 +1,51 @@
-import { type Outcome, PARCEL_SIZE, type Parcel } from '../frontier.js';
+import { type Outcome, PARCEL_SIZE } from '../frontier.js';
 import { luaJson, type Partition } from './partition.js';
+import { partitionOf, route } from './routing.js';
 
 interface Waiting {
-  outcome: Outcome & { rest?: string[] };
+  outcome: object;
   resolve(applied: boolean): void;
   reject(error: unknown): void;
 }
 
-export function splitParcel({ entries = [], items = [], rejects = [] }: Parcel): Parcel[] {
-  const parcels: Parcel[] = [];
-  for (let start = 0; start < Math.max(1, entries.length, items.length, rejects.length); start += PARCEL_SIZE) {
-    const part = <Member>(list: Member[]): Member[] => list.slice(start, start + PARCEL_SIZE);
-    parcels.push({ entries: part(entries), items: part(items), rejects: part(rejects) });
-  }
-  return parcels;
-}
-
 /** Sends the outcomes of one turn of the event loop in one script, which halves Redis's work for each. */
 export class Commits {
-  #waiting: Waiting[] = [];
+  readonly #waiting: Waiting[] = [];
+  readonly #parcels: string[] = [];
   #size = 0;
 
   constructor(private readonly partition: Partition) {}
 
   commit(outcome: Outcome): Promise<boolean> {
-    const [first, ...rest] = splitParcel(outcome.result === 'done' ? outcome : {});
     return new Promise((resolve, reject) => {
       if (!this.#waiting.length) setImmediate(() => this.#send());
-      this.#waiting.push({ outcome: { ...outcome, ...first, rest: rest.map(luaJson) }, resolve, reject });
-      this.#size += 1 + (first?.entries?.length ?? 0) + (first?.items?.length ?? 0);
-      if (this.#size >= PARCEL_SIZE) this.#send();
+      const lease = { id: outcome.lease.id, token: outcome.lease.token };
+      this.#waiting.push({ outcome: { ...outcome, lease, ...this.#effects(outcome) }, resolve, reject });
+      if (++this.#size >= PARCEL_SIZE) this.#send();
     });
+  }
+
+  #effects(outcome: Outcome): object {
+    if (outcome.result !== 'done') return {};
+    const { index, count } = this.partition;
+    const { entries, items, rejects, landedOn } = outcome;
+    const judge = landedOn === undefined || count === 1 ? index : partitionOf(landedOn, count);
+    const { first, rest } = route({ entries, items, rejects }, judge, count);
+    // Lua counts from 1, and ARGV[1] is the input.
+    const place = (parcel: string): number => this.#parcels.push(parcel) + 1;
+    const emptied = { entries: undefined, items: undefined, rejects: undefined };
+    // Only the partition of the page that a redirect led to knows whether that is done, so all goes there.
+    if (judge !== index) return { ...emptied, elsewhere: { to: judge, place: place(luaJson({ ...first, rest })) } };
+    this.#size += (first.entries?.length ?? 0) + (first.items?.length ?? 0);
+    return { ...emptied, ...first, rest: rest.map(({ to, parcel }) => ({ to, place: place(parcel) })) };
   }
 
   #send(): void {
     const batch = this.#waiting.splice(0);
     this.#size = 0;
     if (!batch.length) return;
-    const parcels: string[] = [];
-    const outcomes = batch.map(({ outcome }) => ({
-      ...outcome,
-      lease: { id: outcome.lease.id, token: outcome.lease.token },
-      // Lua counts from 1, and ARGV[1] is the input.
-      rest: outcome.rest?.map((parcel) => parcels.push(parcel) + 1),
-    }));
-    this.partition.run<boolean[]>('commit', { outcomes }, ...parcels).then(
+    const outcomes = batch.map(({ outcome }) => outcome);
+    this.partition.run<boolean[]>('commit', { outcomes }, ...this.#parcels.splice(0)).then(
       (applied) => {
         for (const [index, { resolve }] of batch.entries()) resolve(applied[index] === true);
       },

@@ -1,7 +1,8 @@
 import { type SkipListener, TaskGone } from '../frontier.js';
 import { type RedisClient, Scripts } from './scripts.js';
 
-type ScriptName = 'add' | 'claim' | 'commit' | 'control' | 'deliver' | 'note' | 'renew' | 'status' | 'tend';
+type ScriptName =
+  'add' | 'claim' | 'close' | 'follow' | 'commit' | 'control' | 'deliver' | 'note' | 'renew' | 'status' | 'tend';
 
 const scripts = new Scripts<ScriptName>(new URL('lua/', import.meta.url), 'frontier');
 
@@ -10,6 +11,7 @@ export interface Address {
   task: number;
   /** The hash tag of its keys, less the partition number. */
   tag: string;
+  partitions?: number;
 }
 
 /** The keys of a task that share one Cluster slot, and the scripts that change them. */
@@ -19,10 +21,14 @@ export class Partition {
   constructor(
     readonly redis: RedisClient,
     private readonly address: Address,
-    index: number,
+    readonly index: number,
     private readonly onSkip?: SkipListener,
   ) {
     this.#prefix = `cc:{${address.tag}.${index}}:${address.task}:`;
+  }
+
+  get count(): number {
+    return this.address.partitions ?? 1;
   }
 
   key(name: string): string {

@@ -14,100 +14,198 @@ import type {
   Stats,
   Status,
 } from '../frontier.js';
-import { initialState, type RunState, statusOf } from '../run-state.js';
-import { Commits, splitParcel } from './commits.js';
+import type { ItemOutbox } from '../item-outbox.js';
+import { initialState, statusOf } from '../run-state.js';
+import { Commits } from './commits.js';
+import { Coordination, type Snapshot } from './coordination.js';
 import { type Address, listOf, Partition } from './partition.js';
+import { mergeSinks, PartitionedOutbox } from './partitioned-outbox.js';
 import { RedisItemOutbox } from './redis-item-outbox.js';
 import { RedisNotes } from './redis-notes.js';
+import { replicated } from './replication.js';
+import { route, splitParcel } from './routing.js';
 import type { RedisClient } from './scripts.js';
-
-interface Snapshot {
-  state: RunState;
-  failed: number;
-  tooDeep: number;
-}
 
 type StoredFailure = Omit<Failure, 'data' | 'queue'> & { data?: string; entry?: string };
 
+const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
+
+/** A task's frontier in Redis, over one partition or several. A lease's token starts with its partition. */
 export class RedisFrontier implements Frontier {
-  readonly items: RedisItemOutbox;
+  readonly items: ItemOutbox;
   readonly notes: RedisNotes;
   readonly #home: Partition;
-  readonly #commits: Commits;
-  readonly #owner = randomBytes(6).toString('base64url');
+  readonly #partitions: [Partition, ...Partition[]];
+  readonly #commits: Commits[];
+  readonly #coordination: Coordination | undefined;
+  readonly #instance = randomBytes(6).toString('base64url');
   #tokens = 0;
+  #turn = Math.floor(Math.random() * 1000);
 
   constructor(
     redis: RedisClient,
     private readonly address: Address,
     onSkip?: SkipListener,
+    /** Names the process in its leases, for `leasesOf`. It has no space or colon. */
+    private readonly owner = '',
   ) {
-    this.#home = new Partition(redis, address, 0, onSkip);
-    this.#commits = new Commits(this.#home);
-    this.items = new RedisItemOutbox(this.#home);
+    const open = (index: number): Partition => new Partition(redis, address, index, onSkip);
+    this.#home = open(0);
+    this.#partitions = [this.#home, ...Array.from({ length: this.#home.count - 1 }, (_, index) => open(index + 1))];
+    this.#commits = this.#partitions.map((partition) => new Commits(partition));
+    this.#coordination = this.#home.count > 1 ? new Coordination(this.#partitions) : undefined;
+    this.items = this.#coordination
+      ? new PartitionedOutbox(this.#partitions.map((partition) => new RedisItemOutbox(partition)))
+      : new RedisItemOutbox(this.#home);
     this.notes = new RedisNotes(this.#home);
   }
 
-  async create(rules: Rules): Promise<void> {
-    const state = { ...initialState(rules), task: this.address.task, rules, sizes: { task: 0, run: 0 } };
-    await this.#home.redis.set(this.#home.key('state'), JSON.stringify(state), 'NX');
+  async create(whole: Rules): Promise<void> {
+    const partitions = this.#home.count;
+    const share = (total: number): number => Math.ceil(total / partitions);
+    const { hostConcurrency, maxBacklog } = whole;
+    const rules = { ...whole, hostConcurrency: share(hostConcurrency), maxBacklog: maxBacklog && share(maxBacklog) };
+    const state = { ...initialState(rules), task: this.address.task, partitions, version: 0, rules };
+    await this.#each((partition) => {
+      const own = { ...state, index: partition.index, sizes: { task: 0, run: 0 } };
+      return partition.redis.set(partition.key('state'), JSON.stringify(own), 'NX');
+    });
   }
 
-  destroy(): Promise<void> {
-    return this.#home.destroy();
+  /** Whether a failover would keep all that this client has written to the task. */
+  async replicated(): Promise<boolean> {
+    return (await this.#each((partition) => replicated(partition.redis, partition.key('state')))).every(Boolean);
+  }
+
+  async destroy(): Promise<void> {
+    for (const partition of this.#partitions) await partition.destroy();
   }
 
   async claim(claim: Claim): Promise<Claimed> {
-    const claimed = await this.#home.run<Claimed>('claim', { ...claim, token: this.#token() });
-    return { ...claimed, leases: listOf(claimed.leases) };
+    const all: Claimed = { leases: [] };
+    for (let asked = 0; asked < this.#partitions.length && all.leases.length < claim.limit; asked++) {
+      const partition = this.#partitions[this.#turn++ % this.#partitions.length] as Partition;
+      const input = { ...claim, limit: claim.limit - all.leases.length, token: `${partition.index}:${this.#token()}` };
+      const claimed = await partition.run<Claimed>('claim', input).catch((error): Claimed => {
+        // What is leased already must reach the caller.
+        if (!all.leases.length) throw error;
+        return { leases: [] };
+      });
+      all.leases.push(...listOf(claimed.leases));
+      if (claimed.suspects) all.suspects = true;
+      if (claimed.readyInMs !== undefined)
+        all.readyInMs = Math.min(claimed.readyInMs, all.readyInMs ?? claimed.readyInMs);
+    }
+    return all;
   }
 
   async renew(leases: readonly Lease[], leaseMs: number): Promise<string[]> {
-    const names = leases.map(({ id, token }) => ({ id, token }));
-    return listOf(await this.#home.run<string[]>('renew', { leases: names, leaseMs }));
+    const lost = await this.#each(async (partition) => {
+      const own = leases.filter(({ token }) => Number.parseInt(token, 10) === partition.index);
+      const names = own.map(({ id, token }) => ({ id, token }));
+      return own.length ? listOf(await partition.run<string[]>('renew', { leases: names, leaseMs })) : [];
+    });
+    return lost.flat();
   }
 
-  commit(outcome: Outcome): Promise<boolean> {
-    return this.#commits.commit(outcome);
+  /** The leases that a process holds. Once it has died, they can be committed as crashed without waiting for them. */
+  async leasesOf(owner: string): Promise<Outcome['lease'][]> {
+    const names = await this.#each((partition) => partition.redis.zrange(partition.key('leases'), '0', '-1'));
+    return names
+      .flat()
+      .map((name) => ({ id: name.slice(0, name.lastIndexOf(' ')), token: name.slice(name.lastIndexOf(' ') + 1) }))
+      .filter(({ token }) => token.split(':')[1] === owner);
+  }
+
+  async commit(outcome: Outcome): Promise<boolean> {
+    const index = Number.parseInt(outcome.lease.token, 10);
+    const applied = (await this.#commits[index]?.commit(outcome)) ?? false;
+    if (outcome.result === 'done' && (outcome.entries?.length || outcome.landedOn)) this.#carrySoon(index);
+    return applied;
   }
 
   async add(whole: Parcel, receipt?: Receipt): Promise<boolean> {
-    for (const parcel of receipt ? [whole] : splitParcel(whole)) {
-      if (!(await this.#home.run<boolean>('add', { parcel, receipt }))) return false;
+    for (const part of receipt ? [whole] : splitParcel(whole)) {
+      const { first, rest } = route(part, 0, this.#home.count);
+      const input = { parcel: { ...first, rest }, origin: part.entries?.[0]?.origin, receipt };
+      if (!(await this.#home.run<boolean>('add', input))) return false;
+      this.#carrySoon(0);
     }
     return true;
   }
 
   async tend(): Promise<{ more: boolean; status: Status }> {
-    const tended = await this.#home.run<Snapshot & { more: boolean }>('tend', {});
-    return { more: tended.more, status: statusOf(tended.state, tended) };
+    const coordination = this.#coordination;
+    const carried = coordination ? await this.#each((partition) => coordination.carry(partition)) : [];
+    await coordination?.align();
+    const snapshots = await this.#each((partition) => partition.run<Snapshot & { more: boolean }>('tend', {}));
+    await coordination?.close(snapshots);
+    const more = carried.includes(true) || snapshots.some((snapshot) => snapshot.more);
+    return { more, status: coordination ? await this.status() : this.#statusOf(snapshots) };
   }
 
-  control(command: Command): Promise<boolean> {
-    return this.#home.run('control', { ...command, token: this.#token() });
+  async control(command: Command): Promise<boolean> {
+    const allowed = await this.#home.run<boolean>('control', { ...command, token: this.#token() });
+    await this.#coordination?.align();
+    return allowed;
   }
 
   async status(): Promise<Status> {
-    const snapshot = await this.#home.run<Snapshot>('status', {});
-    return statusOf(snapshot.state, snapshot);
+    // The first partition is read first: once it says that the run has ended, the others' counts are final.
+    const home = await this.#home.run<Snapshot>('status', {});
+    const others = this.#partitions.slice(1).map((partition) => partition.run<Snapshot>('status', {}));
+    return this.#statusOf([home, ...(await Promise.all(others))]);
   }
 
   async stats(): Promise<Stats> {
-    const stats = await this.#home.redis.hgetall(this.#home.key('stats'));
-    return Object.fromEntries(Object.entries(stats).map(([name, value]) => [name, Number(value)]));
+    const total: Stats = {};
+    for (const stats of await this.#each((partition) => partition.redis.hgetall(partition.key('stats')))) {
+      for (const [name, value] of Object.entries(stats)) total[name] = (total[name] ?? 0) + Number(value);
+    }
+    return total;
   }
 
   async *failures(): AsyncIterable<Failure> {
-    for await (const page of this.#home.redis.hscanStream(this.#home.key('failed'), { count: 200 })) {
-      for (let index = 1; index < page.length; index += 2) {
-        const { entry = '', data, error, detail, attempts, run }: StoredFailure = JSON.parse(page[index]);
-        const [, queue, packedData = ''] = /^(?:\S* ){8}(.+?)\n(.*)$/s.exec(entry) ?? [];
-        yield { data: data ?? packedData, queue, error, detail, attempts, run };
+    for (const partition of this.#partitions) {
+      for await (const page of partition.redis.hscanStream(partition.key('failed'), { count: 200 })) {
+        for (let index = 1; index < page.length; index += 2) {
+          const { entry = '', data, error, detail, attempts, run }: StoredFailure = JSON.parse(page[index]);
+          const [, queue, packedData = ''] = /^(?:\S* ){8}(.+?)\n(.*)$/s.exec(entry) ?? [];
+          yield { data: data ?? packedData, queue, error, detail, attempts, run };
+        }
       }
     }
   }
 
+  #statusOf(snapshots: Snapshot[]): Status {
+    const home = snapshots[0] as Snapshot;
+    if (!this.#coordination) return statusOf(home.state, home);
+    const total = (count: (snapshot: Snapshot) => number): number => sum(snapshots.map(count));
+    const progress = (name: keyof Status['progress']): number =>
+      total(({ state }) => (state.run === home.state.run ? state.progress[name] : 0));
+    const state = {
+      ...home.state,
+      pending: total(({ state }) => state.pending),
+      leased: total(({ state }) => state.leased),
+      progress: { pages: progress('pages'), items: progress('items'), failures: progress('failures') },
+      sinks: mergeSinks(snapshots.map(({ state }) => state.sinks)),
+    };
+    return statusOf(state, { failed: total(({ failed }) => failed), tooDeep: total(({ tooDeep }) => tooDeep) });
+  }
+
+  /** Only for speed: `tend` carries whatever this leaves, and reports what goes wrong. */
+  #carrySoon(index: number): void {
+    const carry = async (): Promise<void> => {
+      while (await this.#coordination?.carry(this.#partitions[index] as Partition));
+    };
+    if (this.#coordination) carry().catch(() => {});
+  }
+
+  #each<Result>(ask: (partition: Partition) => Promise<Result>): Promise<Result[]> {
+    return Promise.all(this.#partitions.map(ask));
+  }
+
   #token(): string {
-    return `${this.#owner}.${this.#tokens++}`;
+    return `${this.owner}:${this.#instance}.${this.#tokens++}`;
   }
 }

@@ -2,18 +2,8 @@
 --#include leases
 -- Ends leases and applies their effects. An outcome whose lease is gone changes nothing.
 -- input   { outcomes }, each with its first parcel inline. `rest` lists the places in ARGV of its other
---         parcels, which go to the outbox unread, so that a huge page does not hold Redis up.
+--         parcels, which are shipped unread, so that a huge page does not hold Redis up.
 -- result  for each outcome, whether it was applied
-
--- Enters a page in the filters, and returns false if it had been done before.
-local function first_visit(entry, id)
-  if entry.filter == 'none' and entry.origin ~= 'start' then return true end
-  local forced = entry.origin ~= 'link'
-  local new_to_task = entry.filter == 'task' and remember('task', id)
-  local new_to_run = (entry.filter == 'run' or forced or id ~= entry.id) and remember('run', id)
-  if entry.filter == 'task' and not forced then return new_to_task end
-  return new_to_run
-end
 
 local results = {}
 
@@ -21,10 +11,11 @@ function results.done(entry, outcome)
   settle(entry)
   if is_fetched(entry) then state.progress.pages = state.progress.pages + 1 end
   local first = first_visit(entry, entry.id)
+  if outcome.elsewhere then
+    return ship(outcome.elsewhere.to, ARGV[outcome.elsewhere.place], { id = outcome.landedOn, entry = entry })
+  end
   if outcome.landedOn and outcome.landedOn ~= entry.id then first = first_visit(entry, outcome.landedOn) end
-  if not first then return skip(entry, 'dupefilter/filtered', 'the same page as one already fetched') end
-  open_parcel(outcome)
-  for _, place in ipairs(outcome.rest or {}) do redis.call('XADD', key('outbox'), '*', 'parcel', ARGV[place]) end
+  if first then open_and_ship(outcome) else skip_repeat(entry) end
 end
 
 function results.skipped(entry)
@@ -47,7 +38,7 @@ function results.crashed(entry, outcome) crash(entry, outcome.error) end
 function results.released(entry, outcome)
   if is_page(entry) then count('scheduler/dequeued', -1) end
   if outcome.restMs then
-    redis.call('ZADD', key('resting'), 'GT', now + outcome.restMs, lane_of(entry.host, entry.queue))
+    redis.call('ZADD', key('resting'), 'GT', now + outcome.restMs, lane_of(entry.host, queue_of(entry)))
   end
   requeue(entry)
 end

@@ -10,22 +10,13 @@ local actions = {}
 function actions.start()
   if state.phase == 'running' then return false end
   if not rules.seeded and state.phase == 'waiting' then return false end
-  if input.fresh then
-    discard_filter('task')
-    redis.call('UNLINK', key('item-keys'))
-    redis.call('UNLINK', key('notes:copies'))
-    state.era = state.era + 1
-  end
+  if input.fresh then forget_pages(state.era + 1) end
   start_run()
 end
 
 function actions.retry()
   if state.run == 0 then return false end
-  -- What is retried has been counted once already.
-  state.spent = math.max(0, state.spent - state.progress.failures)
-  state.progress.failures = 0
-  local tables = state.sweep and { 'roots', 'failed', 'too-deep' } or { 'failed' }
-  begin_pass(tables, true)
+  retry_failed()
 end
 
 function actions.pause() state.paused = input.reason or 'paused' end
@@ -44,6 +35,7 @@ function actions.abort() end_run('failed', input.reason) end
 
 if actions[input.action]() == false then return reply(false) end
 state.lastCommand = input.token
+new_version()
 sweep()
 end_run_if_idle()
 return reply(true)

@@ -35,7 +35,7 @@ function actions.acknowledge()
 end
 
 function actions.complain()
-  if sink.backlog > 0 then sink.error = input.error end
+  if sink and sink.backlog > 0 then sink.error = input.error end
 end
 
 function actions.redeliver()

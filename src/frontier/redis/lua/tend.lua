@@ -1,7 +1,7 @@
---#include runs
+--#include snapshot
 --#include leases
 -- Does one bounded step of each kind of upkeep.
--- result  { more, state, failed, tooDeep }
+-- result  { more, state, failed, tooDeep, idle }
 local BATCH = 200
 
 local function take_back_expired()
@@ -34,6 +34,6 @@ if state.phase == 'running' then
   end_run_if_idle()
 end
 more = empty_trash() or more or state.sweep ~= nil
-return reply({
-  more = more, state = state, failed = redis.call('HLEN', key('failed')) + redis.call('HLEN', key('refused')), tooDeep = redis.call('HLEN', key('too-deep')),
-})
+local result = snapshot()
+result.more = more
+return reply(result)

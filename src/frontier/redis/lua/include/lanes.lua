@@ -7,6 +7,7 @@
 --   busy            host -> leases
 --   full:<host>     queues whose lane waits for one of the host's leases to end
 --   delayed         ids by the time of their retry
+local SUSPECT_CRASHES = 2
 
 -- One line of fields, then the data. Half the size of JSON, and there is one for each queued request.
 local function pack(entry)
@@ -36,6 +37,9 @@ local function is_fetched(entry) return is_page(entry) or entry.queue == '!sitem
 
 local function lane_of(host, queue) return host .. ' ' .. queue end
 
+-- A request that has been through crashes waits apart, for a worker that will run it with nothing else.
+local function queue_of(entry) return entry.queue .. ((entry.crashes or 0) >= SUSPECT_CRASHES and '!alone' or '') end
+
 local function rank(entry)
   if rules.order == 'fifo' then return entry.sequence end
   if rules.order == 'lifo' then return -entry.sequence end
@@ -45,8 +49,8 @@ end
 -- Puts an entry back at the place that it had.
 local function requeue(entry)
   save_entry(entry)
-  redis.call('ZADD', key('lane:' .. lane_of(entry.host, entry.queue)), rank(entry), entry.id)
-  redis.call('ZADD', key('ready:' .. entry.queue), 'LT', rank(entry), entry.host)
+  redis.call('ZADD', key('lane:' .. lane_of(entry.host, queue_of(entry))), rank(entry), entry.id)
+  redis.call('ZADD', key('ready:' .. queue_of(entry)), 'LT', rank(entry), entry.host)
   wake()
 end
 

@@ -45,6 +45,7 @@ end
 local function crash(entry, cause)
   entry.crashes = entry.crashes + 1
   count('scheduler/recovered')
+  state.crashed = true
   if entry.crashes < MAX_CRASHES then return requeue(entry) end
   fail(entry, { error = 'given up after ' .. MAX_CRASHES .. ' crashes: ' .. cause })
 end

@@ -1,6 +1,6 @@
---#include admit
+--#include shipping
 -- Starts and ends runs. A run begins with a sweep, which queues what earlier runs left, a batch at a time.
---   outbox   the stream of parcels that were committed but are still to be opened
+-- Of several partitions only the first decides; the others follow its version.
 local SWEEP_BATCH = 200
 
 local function sweep_entry(table_name, id, value)
@@ -29,7 +29,13 @@ local function sweep()
   end
 end
 
+-- Taken from the clock, so that it still grows after a failover has lost the last few.
+local function new_version()
+  if state.index == 0 then state.version = math.max(now, state.version + 1) end
+end
+
 local function begin_pass(tables, lasting)
+  new_version()
   state.phase, state.reason, state.finishedAt = 'running', nil, nil
   state.pass = state.pass + 1
   state.sweep = { tables = tables, cursor = '0', lasting = lasting }
@@ -43,29 +49,50 @@ local function start_run()
   state.progress = { pages = 0, items = 0, failures = 0 }
   if state.pending == 0 then state.sequence = 0 end
   begin_pass({ 'roots', 'failed', 'too-deep' })
+  if state.index > 0 then return end
   if hooks.runStarted then admit(job_of(RUN_HOOK_QUEUE, 'runStarted')) end
   if rules.seeded then admit(job_of('!start', 'start')) end
 end
 
+local function forget_pages(era)
+  discard_filter('task')
+  redis.call('UNLINK', key('item-keys'), key('notes:copies'))
+  state.era = era
+end
+
+local function retry_failed()
+  -- What is retried has been counted once already.
+  state.spent = math.max(0, state.spent - state.progress.failures)
+  state.progress.failures = 0
+  begin_pass(state.sweep and { 'roots', 'failed', 'too-deep' } or { 'failed' }, true)
+end
+
 local function end_run(phase, reason)
+  new_version()
   state.phase, state.reason, state.finishedAt, state.sweep = phase, reason, now, nil
 end
 
 local function out_of_pages() return rules.maxPages and state.spent >= rules.maxPages end
 
-local function end_run_if_idle()
-  if state.phase ~= 'running' or state.leased > 0 or state.sweep then return end
+local function has_work_in_hand()
+  if state.leased > 0 or state.sweep then return true end
+  return redis.call('XLEN', key('outbox')) + redis.call('XLEN', key('transit')) > 0
+end
+
+-- `others` sums up the other partitions, without which a task of several can't end.
+local function end_run_if_idle(others)
+  if state.phase ~= 'running' or (state.partitions > 1 and not others) then return end
   if (state.runHooks or 0) + (state.eventHooks or 0) > 0 then return end
   local closed = state.closedPass == state.pass
-  if state.pending > 0 and not out_of_pages() and not closed then return end
-  if redis.call('XLEN', key('outbox')) > 0 then return end
-  local failed = state.progress.pages == 0 and state.progress.failures > 0
+  if (state.pending > 0 and not out_of_pages() and not closed) or has_work_in_hand() then return end
+  others = others or { pages = 0, failures = 0 }
+  local failed = state.progress.pages + others.pages == 0 and state.progress.failures + others.failures > 0
   local reason = failed and 'every page failed' or state.pending > 0 and 'closespider_pagecount' or 'finished'
   if hooks.runFinished and not closed then
     state.closedPass = state.pass
     return admit(job_of(RUN_HOOK_QUEUE, 'runFinished', { reason = reason }))
   end
-  if state.followUp then
+  if state.followUp or others.followUp then
     start_run()
     return sweep()
   end

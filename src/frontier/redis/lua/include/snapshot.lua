@@ -1,0 +1,9 @@
+--#include runs
+local function snapshot()
+  return {
+    state = state,
+    failed = redis.call('HLEN', key('failed')) + redis.call('HLEN', key('refused')),
+    tooDeep = redis.call('HLEN', key('too-deep')),
+    idle = state.pending == 0 and not has_work_in_hand(),
+  }
+end

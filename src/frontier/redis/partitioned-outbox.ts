@@ -1,0 +1,57 @@
+import type { Acknowledgement, ItemBatch, ItemOutbox, Refusal, SinkProgress } from '../item-outbox.js';
+
+/** The outboxes of several partitions as one. A cursor lists each one's, and a batch comes from one of them. */
+export class PartitionedOutbox implements ItemOutbox {
+  #turn = 0;
+
+  constructor(private readonly outboxes: readonly ItemOutbox[]) {}
+
+  async read(cursor: string | undefined, limit: number): Promise<ItemBatch> {
+    const cursors = this.outboxes.map((_, index) => cursor?.split(',')[index] ?? '');
+    for (let tried = 0; tried < this.outboxes.length; tried++) {
+      const index = this.#turn++ % this.outboxes.length;
+      const batch = await this.outboxes[index]?.read(cursors[index] || undefined, limit);
+      if (batch?.items.length) return { items: batch.items, cursor: cursors.with(index, batch.cursor).join() };
+    }
+    return { items: [], cursor: cursors.join() };
+  }
+
+  async sinks(): Promise<Record<string, SinkProgress>> {
+    return mergeSinks(await Promise.all(this.outboxes.map((outbox) => outbox.sinks())));
+  }
+
+  async acknowledge(acknowledgement: Acknowledgement): Promise<void> {
+    const { from, batch } = acknowledgement;
+    const before = from?.split(',') ?? [];
+    for (const [index, cursor] of batch.cursor.split(',').entries()) {
+      if (cursor === (before[index] ?? '')) continue;
+      const own = { from: before[index] || undefined, batch: { ...batch, cursor } };
+      await this.outboxes[index]?.acknowledge({ ...acknowledgement, ...own });
+    }
+  }
+
+  async complain(sink: string, error: string): Promise<void> {
+    await Promise.all(this.outboxes.map((outbox) => outbox.complain(sink, error)));
+  }
+
+  async *refusals(): AsyncIterable<Refusal> {
+    for (const outbox of this.outboxes) yield* outbox.refusals();
+  }
+
+  async redeliver(refusal: Refusal): Promise<void> {
+    await Promise.all(this.outboxes.map((outbox) => outbox.redeliver(refusal)));
+  }
+}
+
+/** Reads nothing. It stands for a partition that has not yet had an item for a sink that others have. */
+const AT_THE_END = '99999999999999-0';
+
+export function mergeSinks(parts: Record<string, SinkProgress>[]): Record<string, SinkProgress> {
+  const merged = (name: string): SinkProgress => ({
+    cursor: parts.map((sinks) => (sinks[name] ? (sinks[name].cursor ?? '') : AT_THE_END)).join(),
+    backlog: parts.reduce((sum, sinks) => sum + (sinks[name]?.backlog ?? 0), 0),
+    bytes: parts.reduce((sum, sinks) => sum + (sinks[name]?.bytes ?? 0), 0),
+    error: parts.map((sinks) => sinks[name]?.error).find(Boolean),
+  });
+  return Object.fromEntries(parts.flatMap(Object.keys).map((name) => [name, merged(name)]));
+}

@@ -1,0 +1,5 @@
+import { z } from 'zod';
+
+export const dedupeSettings = {
+  dedupe: z.literal('exact').default('exact'),
+};

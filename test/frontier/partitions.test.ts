@@ -1,0 +1,106 @@
+import { Redis } from 'ioredis';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { type RedisServer, startRedis } from '../../fixtures/redis.js';
+import { idOf } from '../../src/frontier/fingerprint.js';
+import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
+import { Spider } from '../../src/spider/spider.js';
+import { drive, item, link, list, names, pushed, pushedList, RULES } from './driver.js';
+
+let server: RedisServer;
+let redis: Redis;
+let tasks = 0;
+beforeAll(async () => {
+  server = await startRedis();
+  redis = new Redis(server.url, { protocol: 2 });
+});
+afterAll(() => {
+  redis.disconnect();
+  return server.stop();
+});
+
+async function open(rules = {}) {
+  const task = ++tasks;
+  const frontier = new RedisFrontier(redis, { task, tag: `t${task}`, partitions: 4 });
+  await frontier.create({ ...RULES, ...rules });
+  const driver = drive(frontier);
+  /** Works until the run has ended. */
+  async function finish(site) {
+    const fetched: string[] = [];
+    do fetched.push(...(await driver.crawl(site, 7)));
+    while ((await driver.tend()).state === 'running');
+    return fetched.sort();
+  }
+  return { ...driver, task, finish };
+}
+
+const pages = (count, prefix = 'p') => Array.from({ length: count }, (_, index) => `${prefix}${index}`).sort();
+const linksTo = (targets) => ({ entries: targets.map((name) => link(name)) });
+
+test('pages spread over the partitions, each is fetched once, and the next run takes only the new', async () => {
+  const { task, push, finish, frontier } = await open();
+  const site = Object.fromEntries(pages(60).map((name) => [name, { ...linksTo(pages(60)), items: [item(name)] }]));
+  await push(pushedList('list'));
+  expect(await finish({ ...site, list: linksTo(pages(60)) })).toEqual(['list', ...pages(60)]);
+  expect(await frontier.status()).toMatchObject({ state: 'finished', run: 1, progress: { pages: 61, items: 60 } });
+  expect(await redis.keys(`cc:{t${task}.*}:${task}:seen:0:0`)).toHaveLength(4);
+  await frontier.control({ action: 'start' });
+  expect(await finish({ list: linksTo([...pages(60), 'new']) })).toEqual(['list', 'new']);
+  await frontier.control({ action: 'start', fresh: true });
+  expect(await finish({ list: linksTo(pages(60)) })).toHaveLength(61);
+  await frontier.destroy();
+  expect(await redis.keys(`cc:{t${task}.*`)).toEqual([]);
+});
+
+test('a run does not end while any partition has a page in flight', async () => {
+  const { push, tend, claim, done, finish } = await open();
+  await push(...pages(8).map((name) => pushed(name)));
+  await tend();
+  const [slow, ...others] = await claim();
+  await Promise.all(others.map((lease) => done(lease)));
+  expect(await tend()).toMatchObject({ state: 'running', inFlight: 1 });
+  await done(slow, linksTo(pages(20, 'late')));
+  expect(await finish({})).toEqual(pages(20, 'late'));
+});
+
+test('pages that redirect to one give its items and links once, and every item reaches a sink', async () => {
+  const { push, finish, frontier, deliver } = await open({ sinks: ['one'] });
+  const redirected = (name) => ({ landedOn: idOf('target'), items: [item(name)], ...linksTo([`from ${name}`]) });
+  const site = Object.fromEntries([
+    ...pages(12, 'r').map((name) => [name, redirected(name)]),
+    ...pages(12).map((name) => [name, { items: [item(name)] }]),
+  ]);
+  await push(pushed('home'));
+  expect(await finish({ ...site, home: linksTo(Object.keys(site)) })).toHaveLength(1 + 24 + 1);
+  const delivered = [];
+  while ((await frontier.status()).sinks.one.backlog) delivered.push(...(await deliver('one', 2)).batch.items);
+  expect(delivered).toHaveLength(13);
+  expect((await frontier.items.read(undefined, 10)).items).toEqual([]);
+});
+
+test('pause, retry and held pushes reach every partition', async () => {
+  const { push, tend, claim, finish, frontier, failures } = await open();
+  await push(...pages(8).map(pushedList));
+  await tend();
+  await frontier.control({ action: 'pause' });
+  expect(await claim()).toEqual([]);
+  await frontier.control({ action: 'resume' });
+  for (const lease of await claim()) await frontier.commit({ lease, result: 'failed', error: 'no' });
+  expect((await tend()).state).toBe('failed');
+  expect(names(await failures())).toEqual(pages(8));
+  await frontier.control({ action: 'retry' });
+  const [last, ...others] = await claim();
+  for (const lease of others) await frontier.commit({ lease, result: 'done' });
+  await push(...others.map(({ data }) => list(data, { origin: 'push', root: true })));
+  await tend();
+  await frontier.commit({ lease: last, result: 'done' });
+  expect(await finish({})).toEqual(pages(8));
+  expect(await frontier.status()).toMatchObject({ state: 'finished', run: 2, failed: 0 });
+});
+
+test.each([{ maxPages: 5 }, { queue: 'lifo' }, { itemKey: ['sku'] }])(
+  '%o is refused with partitions, by name',
+  (setting) => {
+    const spider = { name: 's', partitions: 2, routes: { page: { handle() {} } }, ...setting };
+    expect(() => new Spider(spider, {})).toThrow(new RegExp(`${Object.keys(setting)[0]}.*across partitions`));
+  },
+);
