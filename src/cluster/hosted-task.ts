@@ -9,6 +9,7 @@ import { Delivery } from '../items/delivery/delivery.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import { loadSpider } from '../spider/load.js';
 import type { Registry, TaskRecord } from './registry.js';
+import { verify } from './signing.js';
 import type { SinkConnections } from './sink-connections.js';
 import { StartKey } from './start-key.js';
 
@@ -89,6 +90,7 @@ export class HostedTask {
     const { registry, engine, commons, connections, api } = this.host;
     const bundle = await registry.bundle(record.bundle);
     try {
+      verify(record, bundle);
       const spider = await loadSpider(bundle, record.params, api);
       const uid = `${this.id}-${record.submittedAt}`;
       const host = { taskid: this.id, uid, spider: spider.name, params: record.params, redis: connections.get };

@@ -1,6 +1,7 @@
 import type { SkipListener } from '../frontier/frontier.js';
 import { listOf } from '../frontier/redis/partition.js';
 import { RedisFrontier } from '../frontier/redis/redis-frontier.js';
+import { replicated } from '../frontier/redis/replication.js';
 import type { RedisClient } from '../frontier/redis/scripts.js';
 import type { Bundle } from '../spider/bundle.js';
 import type { Params } from '../spider/context.js';
@@ -26,6 +27,7 @@ export interface TaskRecord {
   submittedAt: number;
   /** How long after its end it is deleted. */
   keepMs?: number;
+  signature?: string;
 }
 
 export interface WorkerInfo {
@@ -58,6 +60,11 @@ export class Registry {
 
   frontierOf({ id, tag, partitions }: TaskRecord, onSkip?: SkipListener): RedisFrontier {
     return new RedisFrontier(this.redis, { task: id, tag, partitions }, onSkip, this.owner);
+  }
+
+  /** Whether a failover would keep all that this client has written to the registry. */
+  replicated(): Promise<boolean> {
+    return replicated(this.redis, key('format'));
   }
 
   nextId(): Promise<number> {

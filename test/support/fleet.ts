@@ -32,7 +32,8 @@ export class Fleet {
   }
 
   async addWorker(args = this.options.workerArgs ?? [], env: Options['env'] = {}): Promise<Command> {
-    const worker = spawnCli(['worker', ...args], { env: { ...this.#settings.env, ...env } });
+    // A later --processes in `args` wins.
+    const worker = spawnCli(['worker', '--processes', '1', ...args], { env: { ...this.#settings.env, ...env } });
     this.workers.push(worker);
     await worker.logged(/worker ready/);
     return worker;

@@ -16,6 +16,7 @@ interface Flags extends GlobalFlags, SlotFlags {
 
 export function addWorker(program: Command): void {
   const command = withSlotOptions(program.command('worker').description("serve the cluster's tasks until stopped"))
+    .option('--processes <count>', 'child processes')
     .option('--name <name>', 'how the fleet knows it (default: host and process id)')
     .addOption(
       new Option('--lease <duration>', 'how long its requests stay its own if it dies')
