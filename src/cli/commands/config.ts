@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { parseRedisUrl } from '../../cluster/redis-url.js';
-import { redacted } from '../../spider/secret.js';
+import { parseRedisUrl, shownRedisUrl } from '../../cluster/redis-url.js';
 import type { GlobalFlags } from '../flags.js';
 import { clearConfig, redisSetting, saveConfig } from '../saved-config.js';
 import { print, printJson } from '../terminal.js';
@@ -18,6 +17,6 @@ export function addConfig(program: Command): void {
         saveConfig({ redis });
       }
       const { url, from } = redisSetting(undefined);
-      return json ? printJson({ redis: redacted(url), from }) : print(`${redacted(url)} (from ${from})`);
+      return json ? printJson({ redis: shownRedisUrl(url), from }) : print(`${shownRedisUrl(url)} (from ${from})`);
     });
 }

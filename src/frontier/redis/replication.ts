@@ -1,23 +1,81 @@
 import type { Redis } from 'ioredis';
+import { nodeAt, slotOf } from './masters.js';
 import type { RedisClient } from './scripts.js';
 
 const WAIT_MS = 1000;
+/** How long a master that had no replica is taken to have none. */
+const ALONE_MS = 1000;
+/** The same, when finding out takes a whole WAIT. */
+const ALONE_UNSEEN_MS = 10_000;
 
-/** The connection to the master that holds `key`. */
-export async function masterOf(redis: RedisClient, key: string): Promise<Redis> {
-  if (!('slots' in redis)) return redis;
-  const address = redis.slots[await redis.cluster('KEYSLOT', key)]?.[0];
-  const master = redis.nodes('master').find(({ options }) => `${options.host}:${options.port}` === address);
-  if (!master) throw new Error(`no Redis Cluster node is known to hold ${key}`);
-  return master;
+/** What one client knows of its masters. WAIT speaks only for the connection that it is sent on. */
+class Masters {
+  /** Goes up when a connection is lost. */
+  #losses = 0;
+  /** For each slot, the master and the count of losses when it was last asked about. */
+  readonly #seen: (string | undefined)[];
+  /** Infinity for a master that has a replica; for others, the time at which to look again. */
+  readonly #known = new WeakMap<Redis, number>();
+
+  constructor(private readonly redis: RedisClient) {
+    this.#seen = 'slots' in redis ? redis.slots.map(([master]) => master) : [];
+    redis.on(redis.isCluster ? '-node' : 'close', () => this.#losses++);
+  }
+
+  async replicated(slot: number): Promise<boolean> {
+    const { redis } = this;
+    const mark = this.#mark(slot);
+    const unchanged = (this.#seen[slot] ?? '') === mark;
+    this.#seen[slot] = mark;
+    const master = 'slots' in redis ? nodeAt(redis, redis.slots[slot]?.[0]) : redis;
+    if (!unchanged || !master) return false;
+    const confirmed = await this.#confirm(master).catch((error) => {
+      if (redis.status === 'end' || /NOPERM/.test(String(error))) throw error;
+      return false;
+    });
+    return confirmed && mark === this.#mark(slot) && master.status === 'ready';
+  }
+
+  #mark(slot: number): string {
+    const master = 'slots' in this.redis ? (this.redis.slots[slot]?.[0] ?? '') : '';
+    return this.#losses ? `${master} ${this.#losses}` : master;
+  }
+
+  async #confirm(master: Redis): Promise<boolean> {
+    const known = this.#known.get(master) ?? 0;
+    if (known === Number.POSITIVE_INFINITY) {
+      if (await master.wait(1, WAIT_MS)) return true;
+      this.#known.delete(master);
+      return false;
+    }
+    if (Date.now() < known) return true;
+    const info = await master.info('replication').catch((error) => {
+      if (!/NOPERM|unknown command/.test(String(error))) throw error;
+    });
+    if (info?.includes('role:slave')) return false;
+    const canFailOver = this.redis.isCluster || Boolean(master.options.sentinels);
+    const followed =
+      info === undefined ? canFailOver && (await master.wait(1, WAIT_MS)) > 0 : /state=online/.test(info);
+    const aloneMs = info === undefined ? ALONE_UNSEEN_MS : ALONE_MS;
+    this.#known.set(master, followed ? Number.POSITIVE_INFINITY : Date.now() + aloneMs);
+    return !followed || this.#confirm(master);
+  }
+}
+
+const watched = new WeakMap<RedisClient, Masters>();
+
+/** Starts to note changes of master. Call it before the client's first write. */
+export function watchMasters(redis: RedisClient): Masters {
+  const masters = watched.get(redis) ?? new Masters(redis);
+  watched.set(redis, masters);
+  return masters;
 }
 
 /**
  * Waits until a replica has what this client wrote to `key`'s master, so that a failover keeps it.
- * Returns false if there is a replica and it did not confirm in time.
+ * Returns false if there is a replica and it did not confirm in time, or if a connection was lost or the master
+ * changed since the last call for that slot. The write may then be gone: make it again before asking again.
  */
-export async function replicated(redis: RedisClient, key: string): Promise<boolean> {
-  const master = await masterOf(redis, key);
-  if (!/state=online/.test(await master.info('replication'))) return true;
-  return (await master.wait(1, WAIT_MS)) > 0;
+export function replicated(redis: RedisClient, key: string): Promise<boolean> {
+  return watchMasters(redis).replicated(slotOf(key));
 }

@@ -16,7 +16,13 @@ export class Scripts<Name extends string> {
     const command = `${this.family}:${name}`;
     const commands = redis as unknown as Record<string, DefinedCommand>;
     if (!commands[command]) redis.defineCommand(command, { lua: this.#source(name, new Set()) });
-    return (commands[command] as DefinedCommand).call(redis, keys.length, [...keys, ...args]);
+    const send = (): Promise<unknown> =>
+      (commands[command] as DefinedCommand).call(redis, keys.length, [...keys, ...args]).catch((error: Error) => {
+        // ioredis sends the source once more, but a server that is loading or migrating refuses that too.
+        if (error.message.startsWith('NOSCRIPT')) return send();
+        throw error;
+      });
+    return send();
   }
 
   #source(file: string, included: Set<string>): string {

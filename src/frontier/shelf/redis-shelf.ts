@@ -1,3 +1,4 @@
+import { onEveryMaster } from '../redis/masters.js';
 import type { RedisClient } from '../redis/scripts.js';
 import type { Shelf } from './shelf.js';
 
@@ -26,13 +27,13 @@ export class RedisShelf implements Shelf {
   /** Deletes every key that starts with `prefix`, which holds no glob characters. Returns how many there were. */
   async clear(prefix: string): Promise<number> {
     let deleted = 0;
-    for (const node of 'nodes' in this.redis ? this.redis.nodes('master') : [this.redis]) {
+    await onEveryMaster(this.redis, async (node) => {
       for await (const keys of node.scanStream({ match: `${PREFIX}${prefix}*`, count: 1000 })) {
         // One by one, since they are in different Cluster slots.
         for (const count of await Promise.all((keys as string[]).map((key) => this.redis.unlink(key))))
           deleted += count;
       }
-    }
+    });
     return deleted;
   }
 }
