@@ -36,6 +36,7 @@ export async function withTrip<Result>(
       repeat: lease.attempts > 0 || nonce !== undefined,
       signal: control.signal,
       deadline: Date.now() + timeoutMs,
+      renewDeadline: () => timer.refresh(),
       log: task.log.child({ route: route.name, url: redacted(url) }),
       count(stat, amount = 1) {
         stats[stat] = (stats[stat] ?? 0) + amount;

@@ -31,7 +31,7 @@ export function sizeOf(response: Response): number {
 export async function readResponse(
   head: ResponseHead,
   chunks: AsyncIterable<Buffer>,
-  { route: { maxBodyBytes }, spool }: Pick<Trip, 'route' | 'spool'>,
+  { route: { maxBodyBytes }, spool, renewDeadline }: Pick<Trip, 'route' | 'spool' | 'renewDeadline'>,
 ): Promise<Response> {
   const iterator = chunks[Symbol.asyncIterator]();
   const inMemory = spool ? Math.min(SPOOL_AFTER_BYTES, maxBodyBytes) : maxBodyBytes;
@@ -39,9 +39,15 @@ export async function readResponse(
   let size = 0;
   async function* whole(maxFileBytes: number): AsyncIterable<Buffer> {
     yield* parts.splice(0);
+    let renewedAt = 0;
     for await (const chunk of { [Symbol.asyncIterator]: () => iterator }) {
       size += chunk.length;
       if (size > Math.max(maxFileBytes, maxBodyBytes)) throw fileTooLarge(maxFileBytes);
+      // A download that is getting somewhere may take its time. A trickle still runs out of it.
+      if (size - renewedAt >= SPOOL_AFTER_BYTES) {
+        renewedAt = size;
+        renewDeadline();
+      }
       yield chunk;
     }
   }

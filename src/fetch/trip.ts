@@ -36,6 +36,8 @@ export interface Trip {
   signal: AbortSignal;
   /** When `signal` aborts at the latest, as `Date.now()` counts. */
   deadline: number;
+  /** Starts the route's `timeoutMs` again. `deadline` is not moved, so no wait is planned around it. */
+  renewDeadline(): void;
   log: Logger;
   count(stat: string, amount?: number): void;
   /** Ends the trip with `error`, whatever middleware or a handler may catch. */

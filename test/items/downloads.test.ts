@@ -1,9 +1,11 @@
 import { createHash, randomBytes, randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { MODES, outcomes } from '../fetch/outcomes.js';
-import { tempFolder } from '../support/files.js';
+import { crawl } from '../support/cli.js';
+import { spiderFile, tempFolder } from '../support/files.js';
 import { serve } from '../support/sites.js';
 
 const MB = 2 ** 20;
@@ -81,4 +83,21 @@ test('save() with no files folder fails at once and names the setting', async ()
   const site = await serve({ '/a': 'x' });
   const found = await outcomes('static', site.url, ['/a'], { routes: 'a: { handle: ({ save }) => save() },' });
   expect(found['/a']).toEqual({ error: expect.stringMatching(/needs a folder.*files:/), attempts: 1 });
+});
+
+test('a download that keeps arriving may outlast timeoutMs', async () => {
+  const site = await serve({
+    '/slow.bin': async (_, response) => {
+      response.writeHead(200, file('').headers);
+      for (let part = 0; part < 8; part++) {
+        response.write(LARGE);
+        await sleep(500);
+      }
+      response.end();
+    },
+  });
+  const spider =
+    spiderFile(`{ name: 'slow', mode: 'static', startUrls: ['${site.url}/slow.bin'], files: '${tempFolder()}',
+    timeoutMs: 3000, routes: { file: { handle: async ({ save, emit }) => emit(await save()) } } }`);
+  expect(await crawl(spider)).toMatchObject([{ size: 8 * LARGE.length }]);
 });

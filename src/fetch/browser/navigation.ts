@@ -46,7 +46,7 @@ export class Navigation {
   constructor(
     private readonly tab: Tab,
     request: Request,
-    private readonly trip: Pick<Trip, 'route' | 'spool'>,
+    private readonly trip: Pick<Trip, 'route' | 'spool' | 'renewDeadline'>,
   ) {
     this.#rewrite = new Rewrite(request);
     this.patterns = [...this.#rewrite.patterns, { resourceType: 'Document', requestStage: 'Response' }];
