@@ -1,3 +1,4 @@
+import { type FilterFill, overCapacity } from '../frontier/bloom.js';
 import type { Frontier, State, Status } from '../frontier/frontier.js';
 
 /** A task as `stat` shows it. */
@@ -9,6 +10,8 @@ export interface TaskReport extends Pick<Status, 'run' | 'queued' | 'inFlight' |
   reason?: string;
   /** Items that each sink has yet to take, and why it is behind. */
   sinks: { name: string; backlog: number; error?: string }[];
+  /** Its Bloom filters. `fill` is 1 at capacity. */
+  filters?: (FilterFill & { fill: number; warning?: string })[];
   /** Totals over all runs, under Scrapy's names. The times are the latest run's. */
   stats: Record<string, number | string>;
 }
@@ -16,7 +19,7 @@ export interface TaskReport extends Pick<Status, 'run' | 'queued' | 'inFlight' |
 const ALWAYS_SHOWN = ['downloader/request_count', 'item_scraped_count', 'dupefilter/filtered', 'scheduler/enqueued'];
 
 export async function reportOn(taskid: number, name: string, frontier: Frontier): Promise<TaskReport> {
-  const { state, reason, ended, startedAt, finishedAt, sinks, ...counts } = await frontier.status();
+  const { state, reason, ended, startedAt, finishedAt, sinks, filters, ...counts } = await frontier.status();
   const stats: TaskReport['stats'] = {
     ...Object.fromEntries(ALWAYS_SHOWN.map((stat) => [stat, 0])),
     ...(await frontier.stats()),
@@ -34,6 +37,11 @@ export async function reportOn(taskid: number, name: string, frontier: Frontier)
     sinks: Object.entries(sinks)
       .map(([name, { backlog, error }]) => ({ name, backlog, error }))
       .sort((a, b) => a.name.localeCompare(b.name)),
+    filters: filters?.map((filter) => ({
+      ...filter,
+      fill: filter.count / filter.capacity,
+      warning: overCapacity(filter),
+    })),
     stats: Object.fromEntries(Object.entries(stats).sort(([a], [b]) => (a < b ? -1 : 1))),
   };
 }

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
+import { type BloomSize, overCapacity } from '../frontier/bloom.js';
 import type { Commons } from '../frontier/commons.js';
-import type { Frontier, Rules, SkipListener } from '../frontier/frontier.js';
+import type { Frontier, Rules, SkipListener, Status } from '../frontier/frontier.js';
 import type { Delivery } from '../items/delivery/delivery.js';
 import { namedSinks } from '../items/delivery/sinks.js';
 import { redacted } from '../spider/secret.js';
@@ -31,6 +32,24 @@ export function rulesOf({ settings }: Spider): Rules {
     maxBacklog,
     maxDepth,
     maxPages,
+    blooms: { task: bloomOf(settings.dedupe), run: bloomOf(settings.listDedupe) },
+  };
+}
+
+function bloomOf(filter: Spider['settings']['dedupe']): BloomSize | undefined {
+  return filter === 'exact' ? undefined : filter.bloom;
+}
+
+/** Gives a function to call with each status. It logs once for each filter that is over its capacity. */
+export function capacityLogger(log: Logger): (status: Status) => void {
+  const logged = new Set<string>();
+  return ({ filters = [] }) => {
+    for (const filter of filters) {
+      const warning = overCapacity(filter);
+      if (!warning || logged.has(filter.setting)) continue;
+      logged.add(filter.setting);
+      log.warn(warning);
+    }
   };
 }
 

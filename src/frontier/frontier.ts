@@ -1,3 +1,4 @@
+import type { BloomSize, FilterFill } from './bloom.js';
 import type { ItemOutbox, NewItem, SinkProgress } from './item-outbox.js';
 import type { Notes } from './notes.js';
 
@@ -30,6 +31,8 @@ export interface Rules {
   maxBacklog?: number;
   maxDepth?: number;
   maxPages?: number;
+  /** The filters that Redis keeps as Bloom filters. */
+  blooms?: { task?: BloomSize; run?: BloomSize };
 }
 
 /** A request as the frontier sees it. Only the engine reads `data`. */
@@ -105,8 +108,8 @@ export interface Parcel {
 /** Requests and items that a commit takes in at once: a few milliseconds of Redis's time. `tend` does the rest. */
 export const PARCEL_SIZE = 500;
 
-export function isLarge({ entries = [], items = [] }: Parcel): boolean {
-  return Math.max(entries.length, items.length) > PARCEL_SIZE;
+export function isLarge({ entries = [], items = [], rejects = [] }: Parcel): boolean {
+  return Math.max(entries.length, items.length, rejects.length) > PARCEL_SIZE;
 }
 
 export type Verdict =
@@ -151,6 +154,8 @@ export interface Status {
   /** What this run has done so far. */
   progress: { pages: number; items: number; failures: number };
   sinks: Record<string, SinkProgress>;
+  /** Absent if every filter is exact. */
+  filters?: FilterFill[];
   startedAt?: number;
   finishedAt?: number;
 }

@@ -38,12 +38,17 @@ function details({
   failed,
   cutOff,
   sinks,
+  filters = [],
   stats,
 }: TaskReport): string {
   return [
     `task ${taskid} (${name}): ${state}${reason ? ` (${reason})` : ''}, run ${run}`,
     `${queued} queued, ${inFlight} in flight, ${failed} failed${cutOff ? `, ${cutOff} cut off` : ''}`,
     ...sinks.map(({ name, backlog, error }) => `sink ${name}: ${backlog} items waiting${error ? ` (${error})` : ''}`),
+    ...filters.flatMap(({ setting, count, capacity, fill, warning }) => [
+      `${setting}: Bloom filter ${(100 * fill).toFixed(1)}% full, ${count} of ${capacity}`,
+      ...(warning ? [`warning: ${warning}`] : []),
+    ]),
     '',
     table(Object.entries(stats)),
   ].join('\n');

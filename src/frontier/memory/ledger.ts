@@ -33,7 +33,7 @@ export class Ledger {
   readonly failed: Table<StoredFailure>;
   readonly roots: Table<Entry>;
   readonly tooDeep: Table<Entry>;
-  readonly filters: Record<'task' | 'run', Table<1>>;
+  readonly filters: Record<'task' | 'run' | 'skipped', Table<1>>;
   leasedPages = 0;
   readonly #itemKeys: Table<string>;
 
@@ -51,7 +51,7 @@ export class Ledger {
     this.failed = tables.table('failed');
     this.roots = tables.table('roots');
     this.tooDeep = tables.table('too-deep');
-    this.filters = { task: tables.table('seen'), run: tables.table('seen-in-run') };
+    this.filters = { task: tables.table('seen'), run: tables.table('seen-in-run'), skipped: tables.table('skipped') };
     for (const entry of this.pending.rows.values()) this.lanes.push(entry);
   }
 
@@ -90,7 +90,7 @@ export class Ledger {
       this.skip(entry, ...refusal);
       return;
     }
-    const again = entry.origin === 'push' && this.filters.run.has(entry.id);
+    const again = entry.origin === 'push' && this.#seen('run', entry.id);
     this.tooDeep.delete(entry.id);
     this.failed.delete(entry.id);
     this.countPending(entry, 1);
@@ -155,7 +155,7 @@ export class Ledger {
   #refusal(entry: Entry, root?: boolean): [stat: string, reason: string] | undefined {
     if (this.pending.has(entry.id)) return ['dupefilter/filtered', 'already queued'];
     const scope = entry.origin === 'link' ? entry.filter : 'run';
-    if (scope !== 'none' && (this.filters[scope].has(entry.id) || this.filters.run.has(entry.id))) {
+    if (scope !== 'none' && this.#seen(scope, entry.id)) {
       if (entry.origin !== 'push') return ['dupefilter/filtered', 'already fetched'];
       this.state.followUp ||= root;
       if (root) return ['scheduler/held', 'held for the next run'];
@@ -166,6 +166,10 @@ export class Ledger {
     if (!this.isTooDeep(entry)) return undefined;
     this.tooDeep.set(entry.id, entry);
     return ['depth/filtered', 'deeper than maxDepth'];
+  }
+
+  #seen(scope: 'task' | 'run', id: string): boolean {
+    return this.filters[scope].has(id) || this.filters.skipped.has(id);
   }
 
   #remember(scope: 'task' | 'run', id: string): boolean {

@@ -29,14 +29,25 @@ import { MemoryNotes } from './memory-notes.js';
 import { Runs } from './runs.js';
 import { Tables } from './tables.js';
 
-/** The frontier of `crawl-cluster run`. Given tables from a state folder, it carries on where they stopped. */
+interface Timed {
+  entry: Pending;
+  due: number;
+}
+
+/** As a sorted set orders them. */
+const byTime = (a: Timed, b: Timed): number => a.due - b.due || (a.entry.id < b.entry.id ? -1 : 1);
+
+/**
+ * The frontier of `crawl-cluster run`. Given tables from a state folder, it carries on where they stopped.
+ * Its filters are always exact.
+ */
 export class MemoryFrontier implements Frontier {
   readonly items: ItemOutbox;
   readonly notes: MemoryNotes;
   readonly #ledger: Ledger;
   readonly #runs: Runs;
-  readonly #leases = new Map<string, { entry: Pending; expiresAt: number }>();
-  readonly #delayed = new TinyQueue<{ entry: Pending; due: number }>([], (a, b) => a.due - b.due);
+  readonly #leases = new Map<string, Timed>();
+  readonly #delayed = new TinyQueue<Timed>([], byTime);
   readonly #receipts = new Map<string, string>();
   #tokens = 0;
 
@@ -77,7 +88,7 @@ export class MemoryFrontier implements Frontier {
     return leases.flatMap(({ token }) => {
       const held = this.#leases.get(token);
       if (!held || this.#ledger.state.phase !== 'running') return token;
-      held.expiresAt = Date.now() + leaseMs;
+      held.due = Date.now() + leaseMs;
       return [];
     });
   }
@@ -107,8 +118,8 @@ export class MemoryFrontier implements Frontier {
 
   async tend(): Promise<{ more: boolean; status: Status }> {
     if (this.#ledger.state.phase === 'running') {
-      for (const [token, { entry, expiresAt }] of this.#leases) {
-        if (expiresAt > Date.now()) continue;
+      const expired = [...this.#leases].filter(([, { due }]) => due <= Date.now());
+      for (const [token, { entry }] of expired.sort(([, a], [, b]) => byTime(a, b))) {
         this.#endLease(token, entry, { result: 'crashed', error: 'its worker died or froze' });
       }
       this.#endStep();
@@ -144,7 +155,7 @@ export class MemoryFrontier implements Frontier {
     const { id, queue, host, depth, data, attempts, crashes } = entry;
     const { state } = this.#ledger;
     const token = String(this.#tokens++);
-    this.#leases.set(token, { entry, expiresAt });
+    this.#leases.set(token, { entry, due: expiresAt });
     state.leased++;
     if (isPage(entry)) {
       state.spent++;
@@ -168,7 +179,7 @@ export class MemoryFrontier implements Frontier {
       case 'skipped':
         this.#settle(entry);
         if (isPage(entry)) ledger.state.spent--;
-        ledger.filters.run.set(entry.id, 1);
+        if (isFetched(entry)) ledger.filters.skipped.set(entry.id, 1);
         break;
       case 'failed':
         this.#fail(entry, verdict);

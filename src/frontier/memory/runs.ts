@@ -31,6 +31,8 @@ export class Runs {
   start(first?: () => void): void {
     const state = this.#state;
     this.ledger.filters.run.clear();
+    this.ledger.filters.skipped.clear();
+    if (state.pending === 0) state.sequence = 0;
     Object.assign(state, { run: state.run + 1, startedAt: Date.now(), followUp: undefined, spent: 0 });
     state.progress = { pages: 0, items: 0, failures: 0 };
     this.#beginPass();

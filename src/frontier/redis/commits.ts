@@ -1,11 +1,22 @@
-import { type Outcome, PARCEL_SIZE } from '../frontier.js';
+import { type Outcome, PARCEL_SIZE, type Stats } from '../frontier.js';
 import { luaJson, type Partition } from './partition.js';
 import { partitionOf, route } from './routing.js';
 
+/** Each may allocate a chunk of a Bloom filter, which takes up to a millisecond. */
+const OUTCOMES_AT_ONCE = 48;
+
 interface Waiting {
   outcome: object;
+  stats: Stats;
   resolve(applied: boolean): void;
   reject(error: unknown): void;
+}
+
+export function sumStats(all: Record<string, number | string>[]): Stats {
+  const total: Stats = {};
+  for (const stats of all)
+    for (const [name, value] of Object.entries(stats)) total[name] = (total[name] ?? 0) + Number(value);
+  return total;
 }
 
 /** Sends the outcomes of one turn of the event loop in one script, which halves Redis's work for each. */
@@ -20,8 +31,13 @@ export class Commits {
     return new Promise((resolve, reject) => {
       if (!this.#waiting.length) setImmediate(() => this.#send());
       const lease = { id: outcome.lease.id, token: outcome.lease.token };
-      this.#waiting.push({ outcome: { ...outcome, lease, ...this.#effects(outcome) }, resolve, reject });
-      if (++this.#size >= PARCEL_SIZE) this.#send();
+      this.#waiting.push({
+        outcome: { ...outcome, lease, stats: undefined, ...this.#effects(outcome) },
+        stats: outcome.stats ?? {},
+        resolve,
+        reject,
+      });
+      if (this.#size >= PARCEL_SIZE || this.#waiting.length >= OUTCOMES_AT_ONCE) this.#send();
     });
   }
 
@@ -37,7 +53,11 @@ export class Commits {
     // Only the partition of the page that a redirect led to knows whether that is done, so all goes there.
     if (judge !== index) return { ...emptied, elsewhere: { to: judge, place: place(luaJson({ ...first, rest })) } };
     this.#size += (first.entries?.length ?? 0) + (first.items?.length ?? 0);
-    return { ...emptied, ...first, rest: rest.map(({ to, parcel }) => ({ to, place: place(parcel) })) };
+    return {
+      ...emptied,
+      ...first,
+      rest: rest.length ? rest.map(({ to, parcel }) => ({ to, place: place(parcel) })) : undefined,
+    };
   }
 
   #send(): void {
@@ -45,13 +65,16 @@ export class Commits {
     this.#size = 0;
     if (!batch.length) return;
     const outcomes = batch.map(({ outcome }) => outcome);
-    this.partition.run<boolean[]>('commit', { outcomes }, ...this.#parcels.splice(0)).then(
-      (applied) => {
-        for (const [index, { resolve }] of batch.entries()) resolve(applied[index] === true);
-      },
-      (error) => {
-        for (const { reject } of batch) reject(error);
-      },
-    );
+    const own = batch.map(({ stats }) => stats);
+    this.partition
+      .run<boolean[]>('commit', { outcomes, stats: sumStats(own) }, ...this.#parcels.splice(0), luaJson(own))
+      .then(
+        (applied) => {
+          for (const [index, { resolve }] of batch.entries()) resolve(applied[index] === true);
+        },
+        (error) => {
+          for (const { reject } of batch) reject(error);
+        },
+      );
   }
 }

@@ -1,3 +1,4 @@
+import type { BloomLayout } from '../bloom.js';
 import type { RunState } from '../run-state.js';
 import type { Partition } from './partition.js';
 import { replicated } from './replication.js';
@@ -8,7 +9,11 @@ const BYTES_AT_ONCE = 600_000;
 
 export interface Snapshot {
   /** `version` changes with each command, start and end. */
-  state: RunState & { version: number };
+  state: RunState & {
+    version: number;
+    sizes: Record<'task' | 'run' | 'skipped', number>;
+    blooms: { task?: BloomLayout; run?: BloomLayout };
+  };
   failed: number;
   tooDeep: number;
   idle: boolean;

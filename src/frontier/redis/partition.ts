@@ -48,7 +48,7 @@ export class Partition {
   async destroy(): Promise<void> {
     await this.redis.unlink(this.key('state'));
     for (const node of 'nodes' in this.redis ? this.redis.nodes('master') : [this.redis]) {
-      for await (const keys of node.scanStream({ match: `${this.#prefix}*`, count: 1000 })) {
+      for await (const keys of node.scanStream({ match: `${this.#prefix}*`, count: 250 })) {
         if (keys.length) await this.redis.unlink(keys);
       }
     }

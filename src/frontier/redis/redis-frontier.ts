@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { bloomLayout, type FilterFill } from '../bloom.js';
 import type {
   Claim,
   Claimed,
@@ -14,10 +15,12 @@ import type {
   Stats,
   Status,
 } from '../frontier.js';
+import { isLarge } from '../frontier.js';
 import type { ItemOutbox } from '../item-outbox.js';
 import { initialState, statusOf } from '../run-state.js';
-import { Commits } from './commits.js';
+import { Commits, sumStats } from './commits.js';
 import { Coordination, type Snapshot } from './coordination.js';
+import { unpackEntry } from './packed-entry.js';
 import { type Address, listOf, Partition } from './partition.js';
 import { mergeSinks, PartitionedOutbox } from './partitioned-outbox.js';
 import { RedisItemOutbox } from './redis-item-outbox.js';
@@ -28,7 +31,18 @@ import type { RedisClient } from './scripts.js';
 
 type StoredFailure = Omit<Failure, 'data' | 'queue'> & { data?: string; entry?: string };
 
+type ClaimReply = Omit<Claimed, 'leases'> & { run: number; ids: string[]; entries: string[] };
+
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
+
+function fillsOf(snapshots: Snapshot[]): Pick<Status, 'filters'> {
+  const filters = (['task', 'run'] as const).flatMap((scope): FilterFill[] => {
+    const capacity = snapshots[0]?.state.blooms[scope]?.capacity;
+    const count = sum(snapshots.map(({ state }) => state.sizes[scope]));
+    return capacity ? [{ setting: scope === 'task' ? 'dedupe' : 'listDedupe', count, capacity }] : [];
+  });
+  return filters.length ? { filters } : {};
+}
 
 /** A task's frontier in Redis, over one partition or several. A lease's token starts with its partition. */
 export class RedisFrontier implements Frontier {
@@ -60,14 +74,15 @@ export class RedisFrontier implements Frontier {
     this.notes = new RedisNotes(this.#home);
   }
 
-  async create(whole: Rules): Promise<void> {
+  async create({ blooms: { task, run } = {}, ...whole }: Rules): Promise<void> {
     const partitions = this.#home.count;
     const share = (total: number): number => Math.ceil(total / partitions);
     const { hostConcurrency, maxBacklog } = whole;
     const rules = { ...whole, hostConcurrency: share(hostConcurrency), maxBacklog: maxBacklog && share(maxBacklog) };
-    const state = { ...initialState(rules), task: this.address.task, partitions, version: 0, rules };
+    const blooms = { task: task && bloomLayout(task, partitions), run: run && bloomLayout(run, partitions) };
+    const state = { ...initialState(rules), task: this.address.task, partitions, version: 0, rules, blooms };
     await this.#each((partition) => {
-      const own = { ...state, index: partition.index, sizes: { task: 0, run: 0 } };
+      const own = { ...state, index: partition.index, sizes: { task: 0, run: 0, skipped: 0 } };
       return partition.redis.set(partition.key('state'), JSON.stringify(own), 'NX');
     });
   }
@@ -86,12 +101,15 @@ export class RedisFrontier implements Frontier {
     for (let asked = 0; asked < this.#partitions.length && all.leases.length < claim.limit; asked++) {
       const partition = this.#partitions[this.#turn++ % this.#partitions.length] as Partition;
       const input = { ...claim, limit: claim.limit - all.leases.length, token: `${partition.index}:${this.#token()}` };
-      const claimed = await partition.run<Claimed>('claim', input).catch((error): Claimed => {
+      const claimed = await partition.run<ClaimReply>('claim', input).catch((error): ClaimReply => {
         // What is leased already must reach the caller.
         if (!all.leases.length) throw error;
-        return { leases: [] };
+        return { run: 0, ids: [], entries: [] };
       });
-      all.leases.push(...listOf(claimed.leases));
+      for (const [index, id] of listOf(claimed.ids).entries()) {
+        const token = `${input.token}.${index + 1}`;
+        all.leases.push({ id, token, run: claimed.run, ...unpackEntry(claimed.entries[index] as string) });
+      }
       if (claimed.suspects) all.suspects = true;
       if (claimed.readyInMs !== undefined)
         all.readyInMs = Math.min(claimed.readyInMs, all.readyInMs ?? claimed.readyInMs);
@@ -125,7 +143,7 @@ export class RedisFrontier implements Frontier {
   }
 
   async add(whole: Parcel, receipt?: Receipt): Promise<boolean> {
-    for (const part of receipt ? [whole] : splitParcel(whole)) {
+    for (const part of receipt || !isLarge(whole) ? [whole] : splitParcel(whole)) {
       const { first, rest } = route(part, 0, this.#home.count);
       const input = { parcel: { ...first, rest }, origin: part.entries?.[0]?.origin, receipt };
       if (!(await this.#home.run<boolean>('add', input))) return false;
@@ -158,20 +176,16 @@ export class RedisFrontier implements Frontier {
   }
 
   async stats(): Promise<Stats> {
-    const total: Stats = {};
-    for (const stats of await this.#each((partition) => partition.redis.hgetall(partition.key('stats')))) {
-      for (const [name, value] of Object.entries(stats)) total[name] = (total[name] ?? 0) + Number(value);
-    }
-    return total;
+    return sumStats(await this.#each((partition) => partition.redis.hgetall(partition.key('stats'))));
   }
 
   async *failures(): AsyncIterable<Failure> {
     for (const partition of this.#partitions) {
       for await (const page of partition.redis.hscanStream(partition.key('failed'), { count: 200 })) {
         for (let index = 1; index < page.length; index += 2) {
-          const { entry = '', data, error, detail, attempts, run }: StoredFailure = JSON.parse(page[index]);
-          const [, queue, packedData = ''] = /^(?:\S* ){8}(.+?)\n(.*)$/s.exec(entry) ?? [];
-          yield { data: data ?? packedData, queue, error, detail, attempts, run };
+          const { entry, data, error, detail, attempts, run }: StoredFailure = JSON.parse(page[index]);
+          const request = entry === undefined ? undefined : unpackEntry(entry);
+          yield { data: request?.data ?? data ?? '', queue: request?.queue, error, detail, attempts, run };
         }
       }
     }
@@ -179,7 +193,8 @@ export class RedisFrontier implements Frontier {
 
   #statusOf(snapshots: Snapshot[]): Status {
     const home = snapshots[0] as Snapshot;
-    if (!this.#coordination) return statusOf(home.state, home);
+    const filters = fillsOf(snapshots);
+    if (!this.#coordination) return { ...statusOf(home.state, home), ...filters };
     const total = (count: (snapshot: Snapshot) => number): number => sum(snapshots.map(count));
     const progress = (name: keyof Status['progress']): number =>
       total(({ state }) => (state.run === home.state.run ? state.progress[name] : 0));
@@ -190,7 +205,8 @@ export class RedisFrontier implements Frontier {
       progress: { pages: progress('pages'), items: progress('items'), failures: progress('failures') },
       sinks: mergeSinks(snapshots.map(({ state }) => state.sinks)),
     };
-    return statusOf(state, { failed: total(({ failed }) => failed), tooDeep: total(({ tooDeep }) => tooDeep) });
+    const counts = { failed: total(({ failed }) => failed), tooDeep: total(({ tooDeep }) => tooDeep) };
+    return { ...statusOf(state, counts), ...filters };
   }
 
   /** Only for speed: `tend` carries whatever this leaves, and reports what goes wrong. */

@@ -1,5 +1,13 @@
 import { z } from 'zod';
 
-export const dedupeSettings = {
-  dedupe: z.literal('exact').default('exact'),
-};
+const FORM = "give 'exact' or { bloom: { capacity, errorRate } }, such as { capacity: 1e8, errorRate: 1e-6 }";
+const CAPACITY = 'give a whole number of URLs from 1 to 1e13';
+const ERROR_RATE = 'give a rate of at least 1e-20 and below 1, such as 1e-6';
+
+export const bloomCapacity = z.int(CAPACITY).min(1, CAPACITY).max(1e13, CAPACITY);
+export const bloomErrorRate = z.number(ERROR_RATE).min(1e-20, ERROR_RATE).lt(1, ERROR_RATE);
+
+const bloom = z.strictObject({ capacity: bloomCapacity, errorRate: bloomErrorRate });
+const filter = z.union([z.literal('exact'), z.strictObject({ bloom })], FORM).default('exact');
+
+export const dedupeSettings = { dedupe: filter, listDedupe: filter };

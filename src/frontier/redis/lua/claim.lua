@@ -1,79 +1,115 @@
 --#include runs
---#include leases
 -- Leases the best requests of some queues.
 -- input   { queues, limit, leaseMs, token, alone? }
--- result  { leases, readyInMs?, suspects? }
+-- result  { run, ids, entries, readyInMs?, suspects? }, with the entries packed. The nth lease's token is "<token>.<n>".
 local BATCH = 200
 
 if state.phase ~= 'running' or state.paused then
   state.hungry = true
-  return reply({ leases = {} })
+  return reply({ ids = {} })
 end
 
 for _, id in ipairs(take_due('delayed', BATCH)) do enqueue(load_entry(id)) end
 for _, lane in ipairs(take_due('resting', BATCH)) do reopen(lane:match('^(%S*) (.+)$')) end
 
-local heads = {}
-local function look(queue, name)
-  local first = redis.call('ZRANGE', key('ready:' .. name), 0, 0, 'WITHSCORES')
-  heads[queue] = first[1] and { queue = queue, name = name, host = first[1], rank = tonumber(first[2]) }
+local sinks_behind, any_resting = backed_up(), redis.call('EXISTS', key('resting')) == 1
+local ids, set_aside, suspects = {}, 0, nil
+
+local function gives_work(queue)
+  if (state.runHooks or 0) > 0 then return queue.queue == RUN_HOOK_QUEUE end
+  return not ((sinks_behind or out_of_pages()) and is_fetched(queue))
 end
-local suspects
-for _, queue in ipairs(input.queues) do
-  if (state.runHooks or 0) == 0 or queue == RUN_HOOK_QUEUE then
-    look(queue, input.alone and queue .. '!alone' or queue)
-    if state.crashed and redis.call('EXISTS', key('ready:' .. queue .. '!alone')) == 1 then suspects = true end
+
+local queues = {}
+for _, name in ipairs(input.queues) do
+  local queue = { queue = name, name = input.alone and name .. '!alone' or name, closed = {} }
+  queue.page, queues[#queues + 1] = is_page(queue), queue
+  if state.crashed and gives_work(queue) and redis.call('EXISTS', key('ready:' .. name .. '!alone')) == 1 then
+    suspects = true
   end
 end
 
-local sinks_behind = backed_up()
-local function best_lane()
-  local best
-  for _, head in pairs(heads) do
-    local held_back = is_fetched(head) and (out_of_pages() or sinks_behind)
-    if not held_back and (not best or head.rank < best.rank) then best = head end
+-- The lanes at the front of each ready set, the best last. Past the horizon, one that was not read may be better.
+local function best_lanes(wanted)
+  local lanes, horizon, merged = {}, math.huge, 0
+  for _, queue in ipairs(queues) do
+    local ready = gives_work(queue) and redis.call('ZRANGE', key('ready:' .. queue.name), 0, wanted - 1, 'WITHSCORES') or {}
+    for i = #ready - 1, 1, -2 do lanes[#lanes + 1] = { queue = queue, host = ready[i], rank = tonumber(ready[i + 1]) } end
+    if ready[1] then merged = merged + 1 end
+    if #ready == 2 * wanted then horizon = math.min(horizon, tonumber(ready[#ready])) end
   end
-  return best
+  if merged > 1 then table.sort(lanes, function(a, b) return a.rank > b.rank end) end
+  return lanes, horizon
 end
 
-local leases = {}
-local function lease_first(host, queue)
-  local entry = load_entry(redis.call('ZPOPMIN', key('lane:' .. lane_of(host, queue)))[1])
-  local lease = {
-    id = entry.id, token = input.token .. '.' .. #leases, run = state.run, queue = entry.queue, host = host,
-    depth = entry.depth, attempts = entry.attempts, crashes = entry.crashes, data = entry.data,
-  }
-  redis.call('ZADD', key('leases'), now + input.leaseMs, lease_name(lease))
-  redis.call('HINCRBY', key('busy'), host, 1)
-  reopen(host, queue)
-  state.leased = state.leased + 1
-  if is_page(entry) then
+local function take_place(host, name)
+  if any_resting and redis.call('ZSCORE', key('resting'), lane_of(host, name)) then return false end
+  if redis.call('HINCRBY', key('busy'), host, '1') <= rules.hostConcurrency then return true end
+  redis.call('HINCRBY', key('busy'), host, '-1')
+  redis.call('SADD', key('full:' .. host), name)
+  return false
+end
+
+-- Leases a lane's first request, and returns the score of its next, or nothing if the lane is no longer ready.
+local function take_first(lane)
+  if not take_place(lane.host, lane.queue.name) then
+    set_aside = set_aside + 1
+    return
+  end
+  local lane_key = key('lane:' .. lane_of(lane.host, lane.queue.name))
+  local first = redis.call('ZRANGE', lane_key, '0', '1', 'WITHSCORES')
+  redis.call('ZREM', lane_key, first[1])
+  ids[#ids + 1] = first[1]
+  if lane.queue.page then
     state.spent = state.spent + 1
     count('scheduler/dequeued')
   end
-  leases[#leases + 1] = lease
+  return first[4]
 end
 
-local set_aside = 0
-while #leases < input.limit and set_aside < BATCH do
-  local lane = best_lane()
-  if not lane then break end
-  local resting = redis.call('ZSCORE', key('resting'), lane_of(lane.host, lane.name))
-  if resting or tonumber(redis.call('HGET', key('busy'), lane.host) or 0) >= rules.hostConcurrency then
-    if not resting then redis.call('SADD', key('full:' .. lane.host), lane.name) end
-    redis.call('ZREM', key('ready:' .. lane.name), lane.host)
-    set_aside = set_aside + 1
-  else
-    lease_first(lane.host, lane.name)
+local function wants_more() return #ids < input.limit and set_aside < BATCH end
+
+while wants_more() do
+  local lanes, horizon = best_lanes(math.min(input.limit - #ids, BATCH))
+  if not lanes[1] then break end
+  while lanes[1] and lanes[#lanes].rank <= horizon and wants_more() and gives_work(lanes[#lanes].queue) do
+    local lane = table.remove(lanes)
+    lane.score = take_first(lane)
+    if lane.score then
+      lane.rank = tonumber(lane.score)
+      local place = 1
+      while lanes[place] and lanes[place].rank > lane.rank do place = place + 1 end
+      table.insert(lanes, place, lane)
+    else
+      table.insert(lane.queue.closed, lane.host)
+    end
   end
-  look(lane.queue, lane.name)
+  for _, queue in ipairs(queues) do
+    if queue.closed[1] then redis.call('ZREM', key('ready:' .. queue.name), unpack(queue.closed)) end
+    queue.closed = {}
+  end
+  for _, lane in ipairs(lanes) do
+    if lane.score then redis.call('ZADD', key('ready:' .. lane.queue.name), lane.score, lane.host) end
+  end
 end
-if #leases == input.limit then return reply({ leases = leases, suspects = suspects }) end
+
+local result = { run = state.run, ids = ids, entries = {}, suspects = suspects }
+local expiry = whole(now + input.leaseMs)
+for from = 1, #ids, BATCH do
+  local to, leases = math.min(#ids, from + BATCH - 1), {}
+  for i, packed in ipairs(redis.call('HMGET', key('pending'), unpack(ids, from, to))) do
+    local n = from + i - 1
+    result.entries[n], leases[2 * i - 1], leases[2 * i] = packed, expiry, string.format('%s %s.%d', ids[n], input.token, n)
+  end
+  redis.call('ZADD', key('leases'), unpack(leases))
+end
+state.leased = state.leased + #ids
+if #ids == input.limit then return reply(result) end
 
 state.hungry = true
-local ready_in = set_aside == BATCH and 0 or nil
+if set_aside == BATCH then result.readyInMs = 0 end
 for _, name in ipairs({ 'delayed', 'resting' }) do
   local due = redis.call('ZRANGE', key(name), 0, 0, 'WITHSCORES')[2]
-  if due then ready_in = math.min(ready_in or math.huge, math.max(0, due - now)) end
+  if due then result.readyInMs = math.min(result.readyInMs or math.huge, math.max(0, due - now)) end
 end
-return reply({ leases = leases, suspects = suspects, readyInMs = ready_in })
+return reply(result)

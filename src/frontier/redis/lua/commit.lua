@@ -1,8 +1,9 @@
 --#include runs
 --#include leases
 -- Ends leases and applies their effects. An outcome whose lease is gone changes nothing.
--- input   { outcomes }, each with its first parcel inline. `rest` lists the places in ARGV of its other
+-- input   { outcomes, stats: their sum }, each with its first parcel inline. `rest` lists the places in ARGV of its other
 --         parcels, which are shipped unread, so that a huge page does not hold Redis up.
+--         The last of ARGV lists each outcome's own stats, and is read only if a lease was lost.
 -- result  for each outcome, whether it was applied
 
 local results = {}
@@ -21,7 +22,7 @@ end
 function results.skipped(entry)
   settle(entry)
   if is_page(entry) then state.spent = state.spent - 1 end
-  if remember('run', entry.id) then state.skips = true end
+  if is_fetched(entry) then remember('skipped', entry.id) end
 end
 
 function results.retry(entry, outcome)
@@ -43,12 +44,24 @@ function results.released(entry, outcome)
   requeue(entry)
 end
 
-local applied = {}
+local function count_all(stats)
+  for stat, amount in pairs(stats) do count(stat, amount) end
+end
+
+local applied, all_applied = {}, true
 for i, outcome in ipairs(input.outcomes) do
   applied[i] = state.phase == 'running' and redis.call('ZREM', key('leases'), lease_name(outcome.lease)) == 1
   if applied[i] then
-    for stat, amount in pairs(outcome.stats or {}) do count(stat, amount) end
     results[outcome.result](end_lease(outcome.lease.id), outcome)
+  else
+    all_applied = false
+  end
+end
+if all_applied then
+  count_all(input.stats)
+else
+  for i, stats in ipairs(cjson.decode(ARGV[#ARGV])) do
+    if applied[i] then count_all(stats) end
   end
 end
 end_run_if_idle()

@@ -12,7 +12,15 @@ local function skip(entry, stat, reason)
   if input.explain then skipped[#skipped + 1] = { entry.data, reason } end
 end
 
+-- Whether `failed` may hold anything. Most tasks have no failures, and then no link is looked up there.
+local any_failed
+local function failure_of(id)
+  if any_failed == nil then any_failed = redis.call('EXISTS', key('failed')) == 1 end
+  return any_failed and redis.call('HGET', key('failed'), id)
+end
+
 local function record_failure(id, failure)
+  any_failed = true
   failure.run, failure.pass = state.run, state.pass
   redis.call('HSET', key('failed'), id, cjson.encode(failure))
 end
@@ -51,8 +59,7 @@ local function admit(entry)
     return skip(entry, 'dupefilter/filtered', 'already queued')
   end
   local scope = entry.origin == 'link' and entry.filter or 'run'
-  -- A page that was skipped is in the run's filter, whatever its own.
-  if scope ~= 'none' and seen(scope, entry.id) or scope == 'task' and state.skips and seen('run', entry.id) then
+  if scope ~= 'none' and (seen(scope, entry.id) or seen('skipped', entry.id)) then
     if entry.origin ~= 'push' then return skip(entry, 'dupefilter/filtered', 'already fetched') end
     if entry.root then
       state.followUp = true
@@ -60,7 +67,7 @@ local function admit(entry)
     end
     entry.filter = 'none'
   end
-  local failure = redis.call('HGET', key('failed'), entry.id)
+  local failure = failure_of(entry.id)
   if failure and entry.origin ~= 'push' and cjson.decode(failure).pass == state.pass then
     return skip(entry, 'dupefilter/filtered', 'failed in this run')
   end

@@ -11,7 +11,7 @@ local function append_item(item, run, only)
     state.sinks[OWN_DESTINATION] = { cursor = last and last[1], backlog = 0, bytes = 0 }
   end
   redis.call('XADD', key('items'), '*',
-    'id', item.id, 'run', run, 'type', item.type, 'json', item.json, 'to', item.to or '', 'only', only or '')
+    'id', item.id, 'run', whole(run), 'type', item.type, 'json', item.json, 'to', item.to or '', 'only', only or '')
   for _, sink in pairs(state.sinks) do sink.backlog, sink.bytes = sink.backlog + 1, sink.bytes + #item.json end
 end
 

@@ -11,19 +11,18 @@ local SUSPECT_CRASHES = 2
 
 -- One line of fields, then the data. Half the size of JSON, and there is one for each queued request.
 local function pack(entry)
-  return table.concat({
-    entry.sequence or 0, entry.priority, entry.depth, entry.filter, entry.origin,
-    entry.attempts or 0, entry.crashes or 0, entry.host, entry.queue,
-  }, ' ') .. '\n' .. entry.data
+  return string.format('%d %d %d %s %s %d %d ',
+    entry.sequence or 0, entry.priority, entry.depth, entry.filter, entry.origin, entry.attempts or 0, entry.crashes or 0
+  ) .. entry.host .. ' ' .. entry.queue .. '\n' .. entry.data
 end
 
 local function unpack_entry(id, packed)
-  local sequence, priority, depth, filter, origin, attempts, crashes, host, queue, data =
-    packed:match('^(%S+) (%S+) (%S+) (%S+) (%S+) (%S+) (%S+) (%S*) ([^\n]+)\n(.*)$')
+  local sequence, priority, depth, filter, origin, attempts, crashes, host, queue, data_at =
+    packed:match('^(%S+) (%S+) (%S+) (%S+) (%S+) (%S+) (%S+) (%S*) ([^\n]+)\n()')
   return {
     id = id, sequence = tonumber(sequence), priority = tonumber(priority), depth = tonumber(depth),
     filter = filter, origin = origin, attempts = tonumber(attempts), crashes = tonumber(crashes),
-    host = host, queue = queue, data = data,
+    host = host, queue = queue, data = packed:sub(data_at),
   }
 end
 
@@ -49,8 +48,9 @@ end
 -- Puts an entry back at the place that it had.
 local function requeue(entry)
   save_entry(entry)
-  redis.call('ZADD', key('lane:' .. lane_of(entry.host, queue_of(entry))), rank(entry), entry.id)
-  redis.call('ZADD', key('ready:' .. queue_of(entry)), 'LT', rank(entry), entry.host)
+  local queue, score = queue_of(entry), whole(rank(entry))
+  redis.call('ZADD', key('lane:' .. lane_of(entry.host, queue)), score, entry.id)
+  redis.call('ZADD', key('ready:' .. queue), 'LT', score, entry.host)
   wake()
 end
 

@@ -10,7 +10,9 @@ local function end_lease(id)
   local entry = load_entry(id)
   state.leased = state.leased - 1
   if is_page(entry) then state.spent = math.max(0, state.spent - 1) end
-  if redis.call('HINCRBY', key('busy'), entry.host, -1) == 0 then redis.call('HDEL', key('busy'), entry.host) end
+  local busy = redis.call('HINCRBY', key('busy'), entry.host, '-1')
+  if busy == 0 then redis.call('HDEL', key('busy'), entry.host) end
+  if busy + 1 < rules.hostConcurrency then return entry end
   for _, queue in ipairs(redis.call('SPOP', key('full:' .. entry.host), 1000)) do
     reopen(entry.host, queue)
     wake()

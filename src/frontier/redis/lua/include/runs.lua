@@ -44,7 +44,7 @@ end
 
 local function start_run()
   discard_filter('run')
-  state.skips = nil
+  discard_filter('skipped')
   state.run, state.startedAt, state.followUp, state.spent = state.run + 1, now, nil, 0
   state.progress = { pages = 0, items = 0, failures = 0 }
   if state.pending == 0 then state.sequence = 0 end

@@ -18,6 +18,9 @@ local counted, skipped = {}, {}
 
 local function key(name) return prefix .. name end
 
+-- Redis would format a number as a float, which takes longer than most commands.
+local function whole(number) return string.format('%d', number) end
+
 local function count(stat, amount) counted[stat] = (counted[stat] or 0) + (amount or 1) end
 
 -- Tells idle workers to look again, once for each time that one of them found nothing.

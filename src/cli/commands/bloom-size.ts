@@ -1,0 +1,26 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import type { ZodType } from 'zod';
+import { type BloomSize, bloomPlan } from '../../frontier/bloom.js';
+import { bloomCapacity, bloomErrorRate } from '../../spider/settings/dedupe.js';
+import type { GlobalFlags } from '../flags.js';
+import { print, printJson, table } from '../terminal.js';
+
+export function addBloomSize(program: Command): void {
+  program
+    .command('bloom-size')
+    .description('show the memory that a Bloom filter needs')
+    .requiredOption('--capacity <count>', 'URLs that it must hold, such as 1e8', numberFor(bloomCapacity))
+    .requiredOption('--error-rate <rate>', 'new URLs taken for seen when it is full', numberFor(bloomErrorRate))
+    .action((size: BloomSize, command: Command) => {
+      const plan = bloomPlan(size);
+      return command.optsWithGlobals<GlobalFlags>().json ? printJson(plan) : print(table(Object.entries(plan)));
+    });
+}
+
+function numberFor(schema: ZodType<number>): (text: string) => number {
+  return (text) => {
+    const { data, error } = schema.safeParse(Number(text));
+    if (error) throw new InvalidArgumentError(`${error.issues[0]?.message.replace(/^g/, 'G')}.`);
+    return data;
+  };
+}

@@ -1,0 +1,15 @@
+import type { Lease } from '../frontier.js';
+
+/** Reads what `pack` in `lua/include/lanes.lua` wrote. Doing it here spares Redis the time. */
+export function unpackEntry(packed: string): Omit<Lease, 'id' | 'token' | 'run'> {
+  const end = packed.indexOf('\n');
+  const [, , depth, , , attempts, crashes, host = '', ...queue] = packed.slice(0, end).split(' ');
+  return {
+    queue: queue.join(' '),
+    host,
+    depth: Number(depth),
+    attempts: Number(attempts),
+    crashes: Number(crashes),
+    data: packed.slice(end + 1),
+  };
+}

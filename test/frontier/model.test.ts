@@ -1,0 +1,162 @@
+import fc from 'fast-check';
+import { Redis } from 'ioredis';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { type RedisServer, startRedis } from '../../fixtures/redis.js';
+import { idOf } from '../../src/frontier/fingerprint.js';
+import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, START_QUEUE } from '../../src/frontier/frontier.js';
+import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
+import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
+import { drive, item, link } from './driver.js';
+
+const SEED = Number(process.env.MODEL_SEED ?? 1);
+const RUNS = Number(process.env.MODEL_RUNS ?? 60);
+const QUEUES = ['page', 'other', START_QUEUE, RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE];
+
+let server: RedisServer;
+let redis: Redis;
+beforeAll(async () => {
+  // A new run queues its roots in the order of their hash, and a small hash keeps the order of insertion.
+  server = await startRedis(['--hash-max-listpack-value', '4096']);
+  redis = new Redis(server.url, { protocol: 2 });
+  // Redis's clock can't be set, so the scripts read the test's.
+  const define = redis.defineCommand.bind(redis);
+  redis.defineCommand = (name, { lua }) =>
+    define(name, { lua: lua.replace("redis.call('TIME')", "{ redis.call('GET', 'seconds'), 0 }") });
+  vi.useFakeTimers({ toFake: ['Date'] });
+});
+afterAll(() => {
+  vi.useRealTimers();
+  redis.disconnect();
+  return server.stop();
+});
+
+const oneOf = fc.constantFrom;
+const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
+const weighted = (...choices) =>
+  fc.oneof(...choices.map(([weight, fields]) => ({ weight, arbitrary: fc.record(fields) })));
+const name = oneOf(...'abcdefgh');
+const ms = oneOf(0, 1000, 3000);
+const entry = (origin) =>
+  fc
+    .record({
+      data: name,
+      queue: oneOf('page', 'other'),
+      host: oneOf('a.test', 'b.test'),
+      priority: oneOf(0, 1, -1),
+      depth: origin === 'link' ? fc.nat(3) : oneOf(0),
+      filter: oneOf('task', 'run', 'none'),
+      root: fc.boolean(),
+    })
+    .map((fields) => link(fields.data, { ...fields, origin, root: fields.root && fields.filter === 'run' }));
+const few = (arbitrary) => fc.array(arbitrary, { maxLength: 3 });
+const keyed = fc
+  .tuple(name, maybe(oneOf('k', 'l')), oneOf('x', 'y'))
+  .map(([id, key, content]) => ({ ...item(id), key, content }));
+const reject = name.map((data) => ({ id: `reject ${data}`, data, error: 'not a URL' }));
+
+const rules = fc.record({
+  order: oneOf('priority', 'fifo', 'lifo'),
+  hostConcurrency: oneOf(1, 2, 8),
+  seeded: fc.boolean(),
+  hooks: maybe(fc.record({ runStarted: fc.boolean(), runFinished: fc.boolean(), requestFailed: fc.boolean() })),
+  maxDepth: maybe(oneOf(1, 2)),
+  maxPages: maybe(oneOf(2, 5)),
+  sinks: maybe(oneOf(['sink'])),
+  maxBacklog: maybe(oneOf(3)),
+});
+const verdict = weighted(
+  [6, { result: oneOf('done'), entries: few(entry('link')), items: few(keyed), landedOn: maybe(name.map(idOf)) }],
+  [1, { result: oneOf('skipped') }],
+  [1, { result: oneOf('retry'), afterMs: ms }],
+  [2, { result: oneOf('failed'), error: oneOf('HTTP 500'), lasting: fc.boolean() }],
+  [2, { result: oneOf('crashed'), error: oneOf('died') }],
+  [1, { result: oneOf('released'), restMs: maybe(ms) }],
+);
+const command = weighted(
+  [4, { action: oneOf('start'), fresh: fc.boolean() }],
+  [8, { action: oneOf('retry', 'resume') }],
+  [2, { action: oneOf('pause', 'abort'), reason: oneOf('asked') }],
+);
+const added = oneOf('push', 'push', 'start').chain((origin) => few(entry(origin)));
+const step = weighted(
+  [8, { call: oneOf('claim'), limit: oneOf(1, 2, 5), leaseMs: ms, queues: oneOf(QUEUES, QUEUES, ['page']) }],
+  [2, { call: oneOf('claim'), limit: oneOf(1), leaseMs: ms, queues: oneOf(QUEUES), alone: oneOf(true) }],
+  [12, { call: oneOf('commit'), pick: fc.nat(), late: oneOf(false, false, false, true), verdict }],
+  [1, { call: oneOf('renew'), leaseMs: ms }],
+  [4, { call: oneOf('add'), entries: added, rejects: maybe(few(reject)), serial: maybe(name) }],
+  [3, { call: oneOf('control'), command }],
+  [4, { call: oneOf('tend', 'wait') }],
+  [1, { call: oneOf('deliver') }],
+);
+
+/** Makes the calls on one frontier, and gives what each showed. Leases are picked by place, since tokens differ. */
+function player(frontier, { sinks }) {
+  const driver = drive(frontier);
+  const [all, open] = [[], []];
+  const calls = {
+    async claim(claim) {
+      const { leases, readyInMs } = await frontier.claim(claim);
+      all.push(...leases);
+      open.push(...leases);
+      // A job's data is JSON, whose keys Lua writes in any order.
+      const shown = leases.map(({ token, data, ...rest }) => ({
+        ...rest,
+        data: data[0] === '{' ? JSON.parse(data) : data,
+      }));
+      return { shown, readyInMs };
+    },
+    commit({ pick, late, verdict }) {
+      const lease = late ? all[pick % all.length] : open.splice(pick % open.length, 1)[0];
+      return lease && frontier.commit({ lease, ...verdict, stats: { commits: 1 } });
+    },
+    async renew({ leaseMs }) {
+      const lost = await frontier.renew(all, leaseMs);
+      return all.map(({ token }) => lost.includes(token));
+    },
+    add: ({ entries, rejects, serial }) => frontier.add({ entries, rejects }, serial && { sender: 'intake', serial }),
+    control: ({ command }) => frontier.control(command),
+    tend: driver.tend,
+    wait() {},
+    async deliver() {
+      if (!sinks || !(await frontier.status()).sinks.sink.backlog) return;
+      await frontier.items.acknowledge(await driver.deliver('sink', 2));
+    },
+  };
+  const plain = (value) => JSON.parse(JSON.stringify(value, (key, member) => (key === 'cursor' ? undefined : member)));
+  return {
+    async play(step) {
+      const result = await calls[step.call](step);
+      return plain({ result, status: await frontier.status() });
+    },
+    async end() {
+      const failures = (await driver.failures()).map(({ data, ...rest }) => ({
+        ...rest,
+        data: data[0] === '{' ? JSON.parse(data) : data,
+      }));
+      return { stats: await frontier.stats(), items: await driver.itemIds(), failures: new Set(plain(failures)) };
+    },
+  };
+}
+
+test('the Redis frontier answers as the memory one does, however calls are repeated, delayed and reordered', async () => {
+  const steps = fc.array(step, { maxLength: 200, size: 'max' });
+  const property = fc.asyncProperty(rules, steps, async (rules, steps) => {
+    let seconds = 1000;
+    const tick = () => {
+      vi.setSystemTime(++seconds * 1000);
+      return redis.set('seconds', seconds);
+    };
+    await redis.flushall();
+    await tick();
+    const stored = new RedisFrontier(redis, { task: 1, tag: 't' });
+    await stored.create(rules);
+    const [real, model] = [player(stored, rules), player(new MemoryFrontier(rules), rules)];
+    const ending = [{ call: 'control', command: { action: 'cancel' } }, ...steps.slice(0, 5)];
+    for (const [index, step] of [...steps, ...ending].entries()) {
+      if (step.call === 'wait') await tick();
+      expect(await real.play(step), `step ${index}`).toEqual(await model.play(step));
+    }
+    expect(await real.end()).toEqual(await model.end());
+  });
+  await fc.assert(property, { seed: SEED, numRuns: RUNS });
+});
