@@ -39,8 +39,10 @@ test('a submit, a subscription and a worker with few rights all outlive a failov
   await sentinel.failover();
   await redis.lpush('kept:start_urls', `${site.url}/a`);
   expect(await replicated(redis, 'written'), 'the master changed after the write').toBe(false);
+  expect(await replicated(redis, 'written'), 'it was not written again').toBe(false);
   await redis.set('written', 2);
-  expect(await replicated(redis, 'written')).toBe(true);
+  await redis.set('new', 1);
+  expect([await replicated(redis, 'written'), await replicated(redis, 'new')]).toEqual([true, true]);
 
   expect(pathsOf(jsonLines((await ok(['items', '1', '--follow'], { env })).stdout))).toEqual(['/a', '/b']);
   await until(async () => (await redis.publish('news', 'back')) && heard.length);

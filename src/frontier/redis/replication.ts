@@ -1,4 +1,4 @@
-import type { Redis } from 'ioredis';
+import type { Command, Redis } from 'ioredis';
 import { nodeAt, slotOf } from './masters.js';
 import type { RedisClient } from './scripts.js';
 
@@ -12,23 +12,30 @@ const ALONE_UNSEEN_MS = 10_000;
 class Masters {
   /** Goes up when a connection is lost. */
   #losses = 0;
-  /** For each slot, the master and the count of losses when it was last asked about. */
-  readonly #seen: (string | undefined)[];
+  /** For each slot, the master and the count of losses when this client began to write to it. */
+  readonly #began = new Map<number, string>();
+  /** Slots whose master changed, and that were sent nothing since. Asking again must not turn a no into a yes. */
+  readonly #doubted = new Set<number>();
   /** Infinity for a master that has a replica; for others, the time at which to look again. */
   readonly #known = new WeakMap<Redis, number>();
 
   constructor(private readonly redis: RedisClient) {
-    this.#seen = 'slots' in redis ? redis.slots.map(([master]) => master) : [];
     redis.on(redis.isCluster ? '-node' : 'close', () => this.#losses++);
+    const send = redis.sendCommand.bind(redis);
+    redis.sendCommand = (command: Command, ...rest: never[]) => {
+      const slot = command.getSlot();
+      if (slot !== null && (this.#doubted.delete(slot) || !this.#began.has(slot)))
+        this.#began.set(slot, this.#mark(slot));
+      return send(command, ...rest);
+    };
   }
 
   async replicated(slot: number): Promise<boolean> {
     const { redis } = this;
     const mark = this.#mark(slot);
-    const unchanged = (this.#seen[slot] ?? '') === mark;
-    this.#seen[slot] = mark;
+    if ((this.#began.get(slot) ?? mark) !== mark) this.#doubted.add(slot);
     const master = 'slots' in redis ? nodeAt(redis, redis.slots[slot]?.[0]) : redis;
-    if (!unchanged || !master) return false;
+    if (this.#doubted.has(slot) || !master) return false;
     const confirmed = await this.#confirm(master).catch((error) => {
       if (redis.status === 'end' || /NOPERM/.test(String(error))) throw error;
       return false;
@@ -38,7 +45,7 @@ class Masters {
 
   #mark(slot: number): string {
     const master = 'slots' in this.redis ? (this.redis.slots[slot]?.[0] ?? '') : '';
-    return this.#losses ? `${master} ${this.#losses}` : master;
+    return `${master} ${this.#losses}`;
   }
 
   async #confirm(master: Redis): Promise<boolean> {
@@ -74,7 +81,7 @@ export function watchMasters(redis: RedisClient): Masters {
 /**
  * Waits until a replica has what this client wrote to `key`'s master, so that a failover keeps it.
  * Returns false if there is a replica and it did not confirm in time, or if a connection was lost or the master
- * changed since the last call for that slot. The write may then be gone: make it again before asking again.
+ * changed since it began to write to that slot. The write may then be gone: the answer stays no until it is made again.
  */
 export function replicated(redis: RedisClient, key: string): Promise<boolean> {
   return watchMasters(redis).replicated(slotOf(key));
