@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Logger } from 'pino';
 
 /** Within the ten seconds that Docker allows by default, with time left to hand work back. */
 const PATIENCE_MS = 6000;
+
+export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 
 export interface Stop {
   asked: AbortSignal;
@@ -11,10 +12,10 @@ export interface Stop {
   patience: Promise<unknown>;
 }
 
-export function stopOnSignals(log: Logger): Stop {
+export function stopOnSignals(log: { info(message: string): unknown }): Stop {
   const first = new AbortController();
   const second = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+  for (const signal of STOP_SIGNALS) {
     process.on(signal, () => {
       if (first.signal.aborted) return second.abort();
       log.info('stopping once the pages in hand are done; send the signal again to hand them back now');

@@ -3,21 +3,25 @@ import { Bell } from '../engine/bell.js';
 import type { Engine } from '../engine/engine.js';
 import { parcelOfPushed } from '../engine/pushed.js';
 import { skipLogger, type Task } from '../engine/task.js';
+import { succeedsWithin } from '../fetch/deadline.js';
 import type { Commons } from '../frontier/commons.js';
 import { type Frontier, type Status, TaskGone } from '../frontier/frontier.js';
 import { Delivery } from '../items/delivery/delivery.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import { loadSpider } from '../spider/load.js';
+import type { Loads } from './loads.js';
 import type { Registry, TaskRecord } from './registry.js';
 import { verify } from './signing.js';
 import type { SinkConnections } from './sink-connections.js';
 import { StartKey } from './start-key.js';
 
 const TEND_EVERY_MS = 1000;
+const LOAD_WITHIN_MS = 30_000;
 
 export interface Host {
   registry: Registry;
   engine: Engine;
+  loads: Loads;
   commons: Commons;
   connections: SinkConnections;
   /** What a spider's `import 'crawl-cluster'` gives. */
@@ -27,6 +31,9 @@ export interface Host {
 
 /** An active task on one worker: loads its spider, takes its pushed URLs in and does its upkeep. */
 export class HostedTask {
+  /** Its spider won't load, so URLs that are pushed to it are no work for anyone. */
+  aborted = false;
+  readonly #unloaded = new AbortController();
   readonly #bell = new Bell();
   readonly #log: Logger;
   #loaded: { record: TaskRecord; frontier: Frontier; task?: Task } | undefined;
@@ -55,6 +62,12 @@ export class HostedTask {
     await this.#loaded?.task?.delivery.stop();
   }
 
+  /** Stops, and lets go of the spider's code. */
+  async unload(): Promise<void> {
+    await this.stop();
+    this.#unloaded.abort();
+  }
+
   async #serve(): Promise<void> {
     while (!this.#stopped) {
       const more = await this.#step().catch((error) => {
@@ -75,7 +88,8 @@ export class HostedTask {
     const { record, frontier } = this.#loaded;
     const { more, status } = await frontier.tend();
     const undelivered = Object.values(status.sinks).some(({ backlog }) => backlog > 0);
-    const needed = !isAborted(status) && (status.state !== 'cancelled' || undelivered);
+    this.aborted = isAborted(status);
+    const needed = !this.aborted && (status.state !== 'cancelled' || undelivered);
     if (needed) this.#loaded.task ??= await this.#load(record, frontier);
     if (undelivered) this.#loaded.task?.delivery.nudge();
     if (status.state === 'cancelled') await this.host.registry.stopFeeding(record);
@@ -87,11 +101,13 @@ export class HostedTask {
   }
 
   async #load(record: TaskRecord, frontier: Frontier): Promise<Task | undefined> {
-    const { registry, engine, commons, connections, api } = this.host;
+    const { registry, engine, commons, connections, loads, api } = this.host;
     const bundle = await registry.bundle(record.bundle);
     try {
       verify(record, bundle);
-      const spider = await loadSpider(bundle, record.params, api);
+      const spider = await loads.run(this.id, () =>
+        inTime(loadSpider(bundle, record.params, api, this.#unloaded.signal)),
+      );
       const uid = `${this.id}-${record.submittedAt}`;
       const host = { taskid: this.id, uid, spider: spider.name, params: record.params, redis: connections.get };
       const delivery = new Delivery(spider.settings.sinks, frontier.items, host, commons.shelf, this.#log);
@@ -121,6 +137,13 @@ export class HostedTask {
     engine.wake(this.id);
     return true;
   }
+}
+
+async function inTime<Result>(loading: Promise<Result>): Promise<Result> {
+  if (await succeedsWithin(LOAD_WITHIN_MS, Promise.allSettled([loading]))) return loading;
+  throw new InputError(
+    `the spider did not load in ${LOAD_WITHIN_MS / 1000} s; move slow work into startUrls or a hook`,
+  );
 }
 
 function expiryOf({ keepMs }: TaskRecord, { ended, finishedAt }: Status): number | undefined {

@@ -6,6 +6,7 @@ import type { RedisClient } from '../frontier/redis/scripts.js';
 import type { Bundle } from '../spider/bundle.js';
 import type { Params } from '../spider/context.js';
 import { InputError } from '../spider/errors.js';
+import { type ProcessInfo, type WorkerInfo, workersOf } from './fleet.js';
 import { type ScriptName, scripts } from './scripts.js';
 
 /** The version of everything that is kept in Redis. */
@@ -30,10 +31,12 @@ export interface TaskRecord {
   signature?: string;
 }
 
-export interface WorkerInfo {
-  name: string;
-  browsers: number;
-  concurrency: number;
+export type { WorkerInfo };
+
+export class NewerFormat extends InputError {
+  constructor(format: number) {
+    super(`this Redis holds store format ${format}, and this version reads ${FORMAT}; upgrade crawl-cluster`);
+  }
 }
 
 export interface Chores {
@@ -48,9 +51,7 @@ export class Registry {
   static async open(redis: RedisClient, owner?: string): Promise<Registry> {
     const format = Number(await redis.get(key('format')));
     if (format <= FORMAT) return new Registry(redis, owner);
-    throw new InputError(
-      `this Redis holds store format ${format}, and this version reads ${FORMAT}; upgrade crawl-cluster`,
-    );
+    throw new NewerFormat(format);
   }
 
   private constructor(
@@ -96,6 +97,15 @@ export class Registry {
     return (await this.redis.hget(key('feeds'), startKey)) === String(id);
   }
 
+  async feeds(): Promise<Chores['feeds']> {
+    return Object.entries(await this.redis.hgetall(key('feeds'))).map(([startKey, id]) => [startKey, Number(id)]);
+  }
+
+  /** The tasks that may have work. */
+  async activeIds(): Promise<number[]> {
+    return (await this.redis.zrange(key('active'), '0', '-1')).map(Number);
+  }
+
   async touch(id: number): Promise<void> {
     await this.#run('touch', { id });
   }
@@ -117,14 +127,17 @@ export class Registry {
   }
 
   async beat(
-    info: WorkerInfo,
+    info: ProcessInfo,
     timing: { aliveMs: number; choresEveryMs: number },
   ): Promise<{ active: Map<number, number>; chores?: Chores }> {
-    const reply = await this.#run('beat', { name: info.name, info: JSON.stringify(info), ...timing });
-    const { active, chores } = JSON.parse(String(reply)) as {
+    const name = `${info.workerId}/${info.index}`;
+    const reply = await this.#run('beat', { name, info: JSON.stringify(info), format: FORMAT, ...timing });
+    const { active, chores, newerFormat } = JSON.parse(String(reply)) as {
+      newerFormat?: number;
       active: Record<string, number>;
       chores?: { feeds: Record<string, number>; expired: string[]; deleting: string[] };
     };
+    if (newerFormat) throw new NewerFormat(newerFormat);
     return {
       active: new Map(Object.entries(active).map(([id, touchedAt]) => [Number(id), touchedAt])),
       chores: chores && {
@@ -136,7 +149,7 @@ export class Registry {
   }
 
   async workers(): Promise<WorkerInfo[]> {
-    return ((await this.#run('workers', {})) as string[]).map((json) => JSON.parse(json));
+    return workersOf(((await this.#run('workers', {})) as string[]).map((json) => JSON.parse(json)));
   }
 
   #run(script: ScriptName, input: object, ...rest: string[]): Promise<unknown> {

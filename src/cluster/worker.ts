@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import type { Logger } from 'pino';
 import { Bell } from '../engine/bell.js';
 import { Engine, type EngineOptions } from '../engine/engine.js';
@@ -6,31 +7,44 @@ import { RedisGate } from '../frontier/gate/redis-gate.js';
 import type { RedisClient } from '../frontier/redis/scripts.js';
 import { RedisShelf } from '../frontier/shelf/redis-shelf.js';
 import { messageOf } from '../spider/errors.js';
+import { bury } from './burial.js';
 import { openRedis } from './connection.js';
+import { warnOfRisks } from './durability.js';
+import type { ProcessInfo } from './fleet.js';
 import { type Host, HostedTask } from './hosted-task.js';
-import { type Chores, Registry, type WorkerInfo } from './registry.js';
+import { Loads } from './loads.js';
+import { Outages } from './outages.js';
+import { type Chores, NewerFormat, Registry } from './registry.js';
 import { SinkConnections } from './sink-connections.js';
 import { StartKey } from './start-key.js';
+import type { Death, Report, Seat } from './supervisor/protocol.js';
 
 const BEAT_EVERY_MS = 400;
 const TIMING = { aliveMs: 5000, choresEveryMs: 300 };
 
-export interface WorkerOptions extends EngineOptions {
+export interface WorkerOptions extends EngineOptions, Seat {
   redis: string;
   name: string;
+  /** How long the cluster must have had no work before the supervisor is told. */
+  idleMs?: number;
+  report(report: Report): void;
 }
 
-/** Serves every active task of a cluster. Workers are equals: all that they share is in Redis. */
+/** Serves every active task of a cluster, in one process. Processes are equals: all that they share is in Redis. */
 export class Worker {
   readonly #host: Host;
-  readonly #info: WorkerInfo;
+  readonly #outages: Outages;
   readonly #tasks = new Map<number, HostedTask>();
   readonly #bell = new Bell();
   #deleting: Promise<void> | undefined;
   #stopped = false;
+  #browsers: number;
+  #loopUse = performance.eventLoopUtilization();
+  #workSeenAt = Date.now();
 
   static async start(options: WorkerOptions, api: object, log: Logger): Promise<Worker> {
-    const registry = await Registry.open(await openRedis(options.redis, log));
+    const registry = await Registry.open(await openRedis(options.redis, log), options.owner);
+    if (options.herald) await warnOfRisks(registry.redis, log);
     const subscriber = await openRedis(options.redis, log.child({}, { level: 'silent' }));
     const shelf = new RedisShelf(registry.redis);
     const commons = { gate: new RedisGate(registry.redis), shelf, cache: shelf };
@@ -39,23 +53,26 @@ export class Worker {
     await subscriber.subscribe('cc:wake', 'cc:touched').catch((error) => {
       log.warn(`can't subscribe to the cc:* channels, so new work is noticed later: ${messageOf(error)}`);
     });
+    // Before any spider is loaded, since one of them may be what killed the last process.
+    for (const death of options.deaths) await worker.bury(death);
     await worker.#beat();
     void worker.#live();
     return worker;
   }
 
   private constructor(
-    options: WorkerOptions,
-    host: Omit<Host, 'engine'>,
+    private readonly options: WorkerOptions,
+    host: Omit<Host, 'engine' | 'loads'>,
     private readonly subscriber: RedisClient,
   ) {
-    const { name, browsers, concurrency } = options;
     const noBrowser = (error: Error): void => {
-      if (this.#info.browsers) host.log.error(`${error.message}. Until then this worker does static work only`);
-      this.#info.browsers = 0;
+      if (this.#browsers) host.log.error(`${error.message}. Until then this worker does static work only`);
+      this.#browsers = 0;
     };
-    this.#info = { name, browsers, concurrency };
-    this.#host = { ...host, engine: new Engine(options, { noBrowser }, host.log) };
+    this.#browsers = options.browsers;
+    this.#outages = new Outages(host.registry.redis);
+    const engine = new Engine(options, { noBrowser, outageSince: (time) => this.#outages.since(time) }, host.log);
+    this.#host = { ...host, engine, loads: new Loads(engine, options.suspectLoads, options.report) };
     subscriber.on('message', (channel: string, message: string) => {
       const id = Number(message);
       if (channel === 'cc:wake') this.#host.engine.wake(id);
@@ -72,23 +89,52 @@ export class Worker {
     const deliveries = Promise.all([...this.#tasks.values()].map((task) => task.stop()));
     await Promise.all([engine.stop(patience), Promise.race([deliveries, patience])]);
     connections.close();
-    await succeedsWithin(1000, registry.beat(this.#info, { aliveMs: -1, choresEveryMs: 1 }));
+    await succeedsWithin(1000, registry.beat(this.#info(), { aliveMs: -1, choresEveryMs: 1 }));
     this.subscriber.disconnect();
     registry.redis.disconnect();
   }
 
+  /** Settles what a dead process of this worker left. If that fails, its leases run out by themselves. */
+  async bury(death: Death): Promise<void> {
+    try {
+      await bury(this.#host.registry, death);
+      this.options.report({ type: 'buried', owner: death.owner });
+    } catch (error) {
+      this.#warn("could not take a dead process's requests back", error);
+    }
+  }
+
+  #info(): ProcessInfo {
+    const { name, workerId, index, concurrency } = this.options;
+    const { utilization } = performance.eventLoopUtilization(this.#loopUse);
+    this.#loopUse = performance.eventLoopUtilization();
+    const use = {
+      inFlight: this.#host.engine.inFlight,
+      load: utilization || 0,
+      memoryBytes: process.memoryUsage.rss(),
+    };
+    return { name, workerId, index, browsers: this.#browsers, concurrency, ...use };
+  }
+
   async #live(): Promise<void> {
     for (await this.#bell.wait(BEAT_EVERY_MS); !this.#stopped; await this.#bell.wait(BEAT_EVERY_MS)) {
-      await this.#beat().catch((error) => this.#warn('the heartbeat failed', error));
+      try {
+        await this.#beat();
+        if (await this.#isIdle()) this.options.report({ type: 'idle' });
+      } catch (error) {
+        if (error instanceof NewerFormat)
+          this.options.report({ type: 'failed', message: error.message, lasting: true });
+        else this.#warn('the heartbeat failed', error);
+      }
     }
   }
 
   async #beat(): Promise<void> {
-    const { active, chores } = await this.#host.registry.beat(this.#info, TIMING);
+    const { active, chores } = await this.#outages.watch(this.#host.registry.beat(this.#info(), TIMING));
     if (this.#stopped) return;
     for (const [id, task] of this.#tasks) {
       if (active.has(id)) continue;
-      void task.stop();
+      void task.unload();
       this.#tasks.delete(id);
     }
     for (const [id, touchedAt] of active) {
@@ -97,6 +143,24 @@ export class Worker {
       else this.#tasks.set(id, new HostedTask(id, touchedAt, this.#host));
     }
     if (chores) await this.#doChores(chores);
+  }
+
+  /** A task stays active while it has requests queued, delayed or in flight, or items that a sink lacks. */
+  async #isIdle(): Promise<boolean> {
+    const { idleMs } = this.options;
+    if (idleMs === undefined) return false;
+    const { registry } = this.#host;
+    const canWork = (id: number): boolean => !this.#tasks.get(id)?.aborted;
+    if ([...this.#tasks.keys()].some(canWork) || this.#outages.since(this.#workSeenAt)) {
+      this.#workSeenAt = Date.now();
+      return false;
+    }
+    if (Date.now() - this.#workSeenAt < idleMs) return false;
+    // In the order in which a pushed URL moves, so that one which came just now is seen in either place.
+    for (const [name, id] of await registry.feeds()) {
+      if (canWork(id) && (await new StartKey(registry.redis, name).hasEntries())) return false;
+    }
+    return !(await registry.activeIds()).some(canWork);
   }
 
   async #doChores({ feeds, expired, deleting }: Chores): Promise<void> {

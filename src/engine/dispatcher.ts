@@ -1,13 +1,23 @@
 import PQueue from 'p-queue';
-import { type Claimed, type Lease, TaskGone } from '../frontier/frontier.js';
+import { type Claim, type Claimed, type Lease, TaskGone } from '../frontier/frontier.js';
 import { messageOf } from '../spider/errors.js';
 import { Bell } from './bell.js';
+import type { Solitude } from './solitude.js';
 import type { Task } from './task.js';
 
 /** Wake-ups are hints; this is how often a task with no work is asked anyway. */
 const POLL_MS = 1000;
 /** However many wake-ups come, a task that had nothing is not asked again sooner. */
 const MIN_POLL_MS = 10;
+/** Once the process is empty, suspects follow one another for this long. */
+const SUSPECTS_TURN_MS = 1000;
+
+export interface Terms {
+  leaseMs: number;
+  suspectLeaseMs: number;
+  solitude: Solitude;
+  work(task: Task, lease: Lease): Promise<void>;
+}
 
 interface Share {
   task: Task;
@@ -24,13 +34,13 @@ export class Dispatcher {
   readonly #shares = new Map<number, Share>();
   readonly #bell = new Bell();
   readonly #loop: Promise<void>;
+  #claiming: Promise<void> | undefined;
   #stopped = false;
   #suspendedUntil = 0;
 
   constructor(
     capacity: number,
-    private readonly leaseMs: number,
-    private readonly work: (task: Task, lease: Lease) => Promise<void>,
+    private readonly terms: Terms,
   ) {
     this.#slots = new PQueue({ concurrency: capacity });
     this.#slots.on('next', () => this.#bell.ring());
@@ -64,40 +74,67 @@ export class Dispatcher {
     return wasOn;
   }
 
+  /** Looks again at whether it may claim. */
+  resume(): void {
+    this.#bell.ring();
+  }
+
+  async drained(): Promise<void> {
+    await this.#claiming;
+    await this.#slots.onIdle();
+  }
+
   /** Stops claiming, and resolves when the work in hand is done. */
   async stop(): Promise<void> {
     this.#stopped = true;
     this.#bell.ring();
     await this.#loop;
     await this.#slots.onIdle();
+    await this.terms.solitude.over;
   }
 
   async #fill(): Promise<void> {
     while (!this.#stopped) {
       const now = Date.now();
       const shares = [...this.#shares.values()];
-      const free = now < this.#suspendedUntil ? 0 : this.#slots.concurrency - this.busy;
+      const free = now < this.#suspendedUntil || this.terms.solitude.wanted ? 0 : this.#slots.concurrency - this.busy;
       const due = shares.filter(({ askAt }) => askAt <= now).sort((a, b) => a.running - b.running || a.askAt - b.askAt);
-      if (free > 0 && due[0]) await this.#claim(due[0], Math.ceil(free / due.length));
-      else await this.#bell.wait(Math.min(POLL_MS, ...(free > 0 ? shares.map(({ askAt }) => askAt - now) : [])));
+      if (free > 0 && due[0]) {
+        this.#claiming = this.#claim(due[0], Math.ceil(free / due.length));
+        await this.#claiming;
+      } else await this.#bell.wait(Math.min(POLL_MS, ...(free > 0 ? shares.map(({ askAt }) => askAt - now) : [])));
     }
   }
 
   async #claim(share: Share, limit: number): Promise<void> {
-    const { task, queues } = share;
+    const { leaseMs, solitude, work } = this.terms;
     // Set before the claim, so that a wake-up during it is kept.
     share.askAt = Date.now() + POLL_MS;
-    const { leases, readyInMs = POLL_MS } = await task.frontier
-      .claim({ queues, limit, leaseMs: this.leaseMs })
-      .catch((error): Claimed => {
-        if (!(error instanceof TaskGone)) task.log.warn(`could not claim work: ${messageOf(error)}`);
-        return { leases: [] };
-      });
+    const { leases, readyInMs = POLL_MS, suspects } = await ask(share, { limit, leaseMs });
     share.askAt = leases.length === limit ? Date.now() : Math.min(share.askAt, Date.now() + readyInMs);
     if (!leases.length) share.emptyAt = Date.now();
     for (const lease of leases) {
       share.running++;
-      void this.#slots.add(() => this.work(task, lease).finally(() => share.running--));
+      void this.#slots.add(() => work(share.task, lease).finally(() => share.running--));
+    }
+    if (suspects && solitude.due) void solitude.run((clear) => this.#trySuspects(share, clear));
+  }
+
+  /** A suspect is claimed only after the drain, so that a neighbour's crash is never counted against it. */
+  async #trySuspects(share: Share, clear: () => Promise<unknown>): Promise<void> {
+    const { suspectLeaseMs: leaseMs, work } = this.terms;
+    for (const end = Date.now() + SUSPECTS_TURN_MS; Date.now() < end && !this.#stopped; ) {
+      const [lease] = (await ask(share, { limit: 1, leaseMs, alone: true })).leases;
+      if (!lease) return;
+      await clear();
+      await work(share.task, lease);
     }
   }
+}
+
+function ask({ task, queues }: Share, claim: Omit<Claim, 'queues'>): Promise<Claimed> {
+  return task.frontier.claim({ ...claim, queues }).catch((error): Claimed => {
+    if (!(error instanceof TaskGone)) task.log.warn(`could not claim work: ${messageOf(error)}`);
+    return { leases: [] };
+  });
 }

@@ -12,6 +12,7 @@ import {
   RUN_HOOK_QUEUE,
   SITEMAP_QUEUE,
   START_QUEUE,
+  SUSPECT_CRASHES,
   TaskGone,
   type Verdict,
 } from '../frontier/frontier.js';
@@ -19,15 +20,20 @@ import { messageOf } from '../spider/errors.js';
 import type { Attempt } from './attempt.js';
 import { Dispatcher } from './dispatcher.js';
 import { callEventHook, callRunHook } from './hooks.js';
-import { verdictOn } from './setbacks.js';
+import { mayBeOutage, verdictOn } from './setbacks.js';
 import { readSitemap } from './sitemap.js';
+import { Solitude } from './solitude.js';
 import { seed } from './starts.js';
+import { Strays } from './strays.js';
 import type { Task } from './task.js';
 import { visit } from './visit.js';
 
 const JOB_SLOTS = 16;
 const RETRY_BROWSER_MS = 60_000;
 const HAND_BACK_WITHIN_MS = 3000;
+const STORE_ANSWERS_WITHIN_MS = 1000;
+/** A suspect's lease outlasts a stall by this factor, so that it ends with the real cause and does not just run out. */
+const STALL_MARGIN = 1.4;
 
 /** The engine's own work, by queue. Every other queue is a route's. */
 const JOBS = new Map<string, (attempt: Attempt, fetcher: Fetcher) => Promise<Verdict>>([
@@ -42,12 +48,16 @@ export interface EngineOptions extends BrowserOptions {
   /** Plain HTTP requests in flight. */
   concurrency: number;
   leaseMs: number;
+  /** How long the process may be unresponsive before it is killed. */
+  stallMs?: number;
 }
 
 export interface EngineEvents {
   /** Chromium can't be started. Browser work is left in the queue for a while. */
   noBrowser(error: NoBrowser): void;
   committed?(): void;
+  /** Whether the store has been out of reach at any moment since `time`. */
+  outageSince?(time: number): boolean;
 }
 
 /** Works on the requests of any number of tasks, within one process's slots. */
@@ -55,6 +65,10 @@ export class Engine {
   readonly #fetcher: Fetcher;
   readonly #dispatchers: Partial<Record<'browser' | 'static' | 'jobs', Dispatcher>> = {};
   readonly #attempts = new Set<Attempt>();
+  readonly #tasks = new Map<number, Task>();
+  readonly #strays: Strays;
+  readonly #solitude: Solitude;
+  readonly #suspectLeaseMs: number;
   readonly #renewal: NodeJS.Timeout;
   #handingBack = false;
 
@@ -63,20 +77,45 @@ export class Engine {
     private readonly events: EngineEvents,
     log: Logger,
   ) {
-    const { browsers, tabs, concurrency, leaseMs } = options;
+    const { browsers, tabs, concurrency, leaseMs, stallMs = 0 } = options;
     this.#fetcher = new Fetcher(options, log);
+    this.#strays = new Strays(this.#attempts, this.#tasks, log);
+    this.#suspectLeaseMs = Math.max(leaseMs, Math.ceil(stallMs * STALL_MARGIN));
+    this.#solitude = new Solitude({
+      drained: () => Promise.all(Object.values(this.#dispatchers).map((dispatcher) => dispatcher.drained())),
+      handBack: () => this.#handBack(),
+      resume: () => {
+        for (const dispatcher of Object.values(this.#dispatchers)) dispatcher.resume();
+      },
+    });
+    const terms = {
+      leaseMs,
+      suspectLeaseMs: this.#suspectLeaseMs,
+      solitude: this.#solitude,
+      work: this.#work.bind(this),
+    };
     const capacities = [
       ['browser', browsers * tabs],
       ['static', concurrency],
       ['jobs', JOB_SLOTS],
     ] as const;
     for (const [kind, slots] of capacities) {
-      if (slots > 0) this.#dispatchers[kind] = new Dispatcher(slots, leaseMs, (task, lease) => this.#work(task, lease));
+      if (slots > 0) this.#dispatchers[kind] = new Dispatcher(slots, terms);
     }
     this.#renewal = setInterval(() => this.#renew(), leaseMs / 4);
   }
 
+  get inFlight(): number {
+    return this.#attempts.size;
+  }
+
+  /** Runs `work` with no request beside it. */
+  alone<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.#solitude.run((clear) => clear().then(work));
+  }
+
   add(task: Task): void {
+    this.#tasks.set(task.id, task);
     const routes = [...task.spider.routes.values()];
     for (const mode of ['browser', 'static'] as const) {
       const queues = routes.filter((route) => route.mode === mode).map(({ name }) => name);
@@ -86,6 +125,7 @@ export class Engine {
   }
 
   remove(taskId: number): void {
+    this.#tasks.delete(taskId);
     for (const dispatcher of Object.values(this.#dispatchers)) dispatcher.remove(taskId);
   }
 
@@ -99,17 +139,24 @@ export class Engine {
     const drained = Promise.all(Object.values(this.#dispatchers).map((dispatcher) => dispatcher.stop()));
     await Promise.race([drained, patience]);
     this.#handingBack = true;
-    for (const { control } of this.#attempts) control.abort(new HandBack());
+    this.#handBack();
     await succeedsWithin(HAND_BACK_WITHIN_MS, drained);
     clearInterval(this.#renewal);
     await this.#fetcher.close();
+  }
+
+  #handBack(): void {
+    for (const { control } of this.#attempts) control.abort(new HandBack());
   }
 
   /** The life of a claimed request: fetch and handle it, then commit what came of it. */
   async #work(task: Task, lease: Lease): Promise<void> {
     const attempt: Attempt = { task, lease, control: new AbortController(), stats: {} };
     this.#attempts.add(attempt);
-    const verdict = await this.#try(attempt).catch((error) => this.#setback(error, attempt));
+    const began = Date.now();
+    const verdict = await this.#strays
+      .watch(attempt, () => this.#try(attempt))
+      .catch((error) => this.#setback(error, attempt, began));
     await this.#commit(task, { ...verdict, lease, stats: attempt.stats });
     this.#attempts.delete(attempt);
     this.wake(task.id);
@@ -122,12 +169,20 @@ export class Engine {
     return (JOBS.get(attempt.lease.queue) ?? visit)(attempt, this.#fetcher);
   }
 
-  #setback(error: unknown, attempt: Attempt): Verdict {
+  async #setback(error: unknown, attempt: Attempt, began: number): Promise<Verdict> {
     if (error instanceof NoBrowser && this.#dispatchers.browser?.suspend(RETRY_BROWSER_MS))
       this.events.noBrowser(error);
     // Tells a handler that is still running that nobody is listening.
     attempt.control.abort(error);
+    if (mayBeOutage(error) && (await this.#sawOutage(attempt, began))) return { result: 'released' };
     return verdictOn(error, attempt);
+  }
+
+  /** The task's own shard is asked too, since it can be down while the rest of the store answers. */
+  async #sawOutage({ task, lease }: Attempt, began: number): Promise<boolean> {
+    if (!this.events.outageSince) return false;
+    if (this.events.outageSince(began)) return true;
+    return !(await succeedsWithin(STORE_ANSWERS_WITHIN_MS, task.frontier.renew([lease], this.options.leaseMs)));
   }
 
   async #commit({ frontier, log }: Task, outcome: Outcome): Promise<void> {
@@ -150,8 +205,9 @@ export class Engine {
     for (const task of new Set(attempts.map(({ task }) => task))) {
       const own = attempts.filter((attempt) => attempt.task === task);
       const leases = own.map(({ lease }) => lease);
+      const suspect = leases.some(({ crashes }) => crashes >= SUSPECT_CRASHES);
       void task.frontier
-        .renew(leases, this.options.leaseMs)
+        .renew(leases, suspect ? this.#suspectLeaseMs : this.options.leaseMs)
         .catch((error) => (error instanceof TaskGone ? leases.map(({ token }) => token) : []))
         .then((lost: string[]) => {
           for (const { lease, control } of own) if (lost.includes(lease.token)) control.abort(new HandBack());

@@ -12,6 +12,11 @@ const FIRST_BACKOFF_MS = 500;
 const MAX_BACKOFF_MS = 60_000;
 const MAX_MESSAGE_LENGTH = 2000;
 
+/** Whether an error would count against its request, although a store that was out of reach may have caused it. */
+export function mayBeOutage(error: unknown): boolean {
+  return ![HandBack, NoBrowser, Skipped, BrowserLost, FailRequest, InputError].some((kind) => error instanceof kind);
+}
+
 /** Decides what becomes of a request whose attempt threw, and logs it. */
 export function verdictOn(error: unknown, { task, lease, stats }: Attempt): Verdict {
   if (error instanceof HandBack) return { result: 'released', restMs: error.restMs };

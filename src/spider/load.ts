@@ -3,6 +3,7 @@ import { compileFunction } from 'node:vm';
 import type { Bundle } from './bundle.js';
 import type { Params } from './context.js';
 import { InputError, messageOf } from './errors.js';
+import { globalsOfBundle } from './globals.js';
 import { Spider } from './spider.js';
 
 const nodeRequire = createRequire(import.meta.url);
@@ -12,16 +13,25 @@ const nodeRequire = createRequire(import.meta.url);
  * The code is compiled as a function, not imported, so that each task has its own module state and the
  * code is collected along with the task.
  */
-export async function loadSpider(bundle: Bundle, params: Params, api: object): Promise<Spider> {
+export async function loadSpider(bundle: Bundle, params: Params, api: object, unloaded?: AbortSignal): Promise<Spider> {
   const filename = `spider-${bundle.hash.slice(0, 12)}.js`;
   const trace = tracer(filename, bundle.sourceMap);
+  const globals = globalsOfBundle(unloaded);
+  const supplied = new Map<string, unknown>([
+    ['crawl-cluster', api],
+    ['process', globals.process],
+    ['node:process', globals.process],
+  ]);
   const host = {
     exported: undefined as unknown,
-    require: (name: string): unknown => (name === 'crawl-cluster' ? api : nodeRequire(name)),
+    require: (name: string): unknown => supplied.get(name) ?? nodeRequire(name),
   };
   try {
     const body = `'use strict'; return (async () => {\n${bundle.code}\n})()`;
-    await compileFunction(body, ['__host'], { filename, lineOffset: -1 })(host);
+    await compileFunction(body, ['__host', ...Object.keys(globals)], { filename, lineOffset: -1 })(
+      host,
+      ...Object.values(globals),
+    );
     return new Spider(host.exported, params, trace);
   } catch (error) {
     if (error instanceof InputError) throw error;

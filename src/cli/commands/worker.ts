@@ -1,39 +1,74 @@
-import { once } from 'node:events';
-import { hostname } from 'node:os';
+import { availableParallelism, hostname } from 'node:os';
 import { type Command, Option } from 'commander';
-import * as api from '../../authoring.js';
-import { Worker } from '../../cluster/worker.js';
-import { messageOf } from '../../spider/errors.js';
-import { duration, type GlobalFlags, type SlotFlags, withSlotOptions } from '../flags.js';
-import { createLog } from '../log.js';
-import { redisSetting } from '../saved-config.js';
+import type { Limits } from '../../cluster/supervisor/child.js';
+import { divide } from '../../cluster/supervisor/protocol.js';
+import { Supervisor } from '../../cluster/supervisor/supervisor.js';
+import { duration, type GlobalFlags, type SlotFlags, wholeNumber, withSlotOptions } from '../flags.js';
 import { stopOnSignals } from '../signals.js';
+
+const PROGRAM = new URL('../worker-process.js', import.meta.url);
 
 interface Flags extends GlobalFlags, SlotFlags {
   name?: string;
+  processes: number;
   lease: number;
+  maxMemory: number;
+  stallTimeout: number;
+  exitWhenIdle?: number;
+}
+
+export interface WorkerSettings extends GlobalFlags, SlotFlags, Limits {
+  name: string;
+  leaseMs: number;
+  idleMs?: number;
 }
 
 export function addWorker(program: Command): void {
   const command = withSlotOptions(program.command('worker').description("serve the cluster's tasks until stopped"))
-    .option('--processes <count>', 'child processes')
+    .addOption(
+      new Option('--processes <count>', 'child processes, which share --browsers and --concurrency')
+        .argParser(wholeNumber(1))
+        .default(availableParallelism(), 'one a core'),
+    )
     .option('--name <name>', 'how the fleet knows it (default: host and process id)')
     .addOption(
       new Option('--lease <duration>', 'how long its requests stay its own if it dies')
         .argParser(duration)
         .default(10_000, '10s'),
     )
+    .option('--max-memory <megabytes>', 'restart a process that uses more', wholeNumber(256), 2048)
+    .addOption(
+      new Option('--stall-timeout <duration>', 'restart a process that is unresponsive for this long')
+        .argParser(duration)
+        .default(10_000, '10s'),
+    )
+    .option('--exit-when-idle <seconds>', 'end once the whole cluster has had no work for this long', wholeNumber(0))
     .action(async () => {
       const flags = command.optsWithGlobals<Flags>();
-      const { name = `${hostname()}-${process.pid}`, lease: leaseMs, browsers, tabs, concurrency } = flags;
-      if (leaseMs < 500) command.error('error: --lease must be at least 500ms');
-      const log = createLog(flags);
-      process.on('unhandledRejection', (error) => log.error(`unhandled rejection: ${messageOf(error)}`));
-      const stop = stopOnSignals(log);
-      const worker = await Worker.start({ ...flags, name, leaseMs, redis: redisSetting(flags.redis).url }, api, log);
-      log.info({ name, browsers, tabs, concurrency }, 'worker ready');
-      if (!stop.asked.aborted) await once(stop.asked, 'abort');
-      await worker.stop(stop.patience);
-      log.info('worker stopped');
+      if (flags.lease < 500) command.error('error: --lease must be at least 500ms');
+      if (flags.stallTimeout < 1000) command.error('error: --stall-timeout must be at least 1s');
+      await supervise(flags);
     });
+}
+
+async function supervise(flags: Flags): Promise<void> {
+  const { name = `${hostname()}-${process.pid}`, browsers, tabs, concurrency, exitWhenIdle } = flags;
+  const idleMs = exitWhenIdle === undefined ? undefined : exitWhenIdle * 1000;
+  const settings: WorkerSettings = { ...flags, name, leaseMs: flags.lease, stallMs: flags.stallTimeout, idleMs };
+  const shares = divide(flags, flags.processes);
+  // The logger loads while the children start, so that they do not wait for it.
+  const logger = import('../log.js').then(({ createLog }) => createLog(flags));
+  const info = (message: string, fields = {}): Promise<void> => logger.then((log) => log.info(fields, message));
+  const { asked, patience } = stopOnSignals({ info });
+  const supervisor = new Supervisor(PROGRAM, settings, shares, {
+    ready: () => info('worker ready', { name, processes: shares.length, browsers, tabs, concurrency }),
+    restarting: (cause) => logger.then((log) => log.warn(`a process ${cause}; starting another`)),
+    idle() {
+      void info(`the cluster has had no work for ${exitWhenIdle} s`);
+      supervisor.stop(patience);
+    },
+  });
+  asked.addEventListener('abort', () => supervisor.stop(patience));
+  await supervisor.done;
+  await info('worker stopped');
 }

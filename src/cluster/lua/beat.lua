@@ -1,7 +1,11 @@
 --#include registry
--- A worker's heartbeat. The fleet's chores go to whichever worker beats first once they are due.
--- input   { name, info, aliveMs, choresEveryMs }
--- result  JSON of { active: { id: touchedAt }, chores?: { feeds: { startKey: id }, expired: [id], deleting: [record] } }
+-- A process's heartbeat. The fleet's chores go to whichever worker beats first once they are due.
+-- input   { name, info, aliveMs, choresEveryMs, format }
+-- result  JSON of { active: { id: touchedAt }, chores?: { feeds: { startKey: id }, expired: [id], deleting: [record] } },
+--         or of { newerFormat }, and then nothing is written
+local format = tonumber(redis.call('GET', KEYS[1]) or 0)
+if format > input.format then return cjson.encode({ newerFormat = format }) end
+
 local function as_map(flat, convert)
   local map = {}
   for i = 1, #flat, 2 do map[flat[i]] = convert(flat[i + 1]) end

@@ -5,7 +5,7 @@
 --   listeners:<key>      the tasks that a start key could feed; feeds maps each start key to the newest
 --   active               tasks that may have work, by when that was last said
 --   expiring, deleting   tasks by when they are to be deleted; id -> record of those being deleted
---   workers, beats       name -> JSON, and names by when their last heartbeat runs out
+--   workers, beats       process -> JSON, and processes by when their last heartbeat runs out
 --
 -- KEYS[1] is `format`. KEYS[2] never exists, which makes Cluster refuse the script while the slot migrates.
 -- ARGV[1] is the script's input, as JSON.

@@ -1,0 +1,57 @@
+// The program of each of a worker's children.
+import { Worker as Thread } from 'node:worker_threads';
+import { type Order, PULSE_MS, type Report, type Seat } from '../cluster/supervisor/protocol.js';
+import type { Worker } from '../cluster/worker.js';
+import type { WorkerSettings } from './commands/worker.js';
+import { STOP_SIGNALS } from './signals.js';
+
+// A terminal or a service manager signals the whole group. The supervisor alone counts, and passes it on.
+for (const signal of STOP_SIGNALS) process.on(signal, () => {});
+process.on('disconnect', () => process.exit(1));
+
+const [supervisor, maxMemory] = process.argv.slice(2).map(Number);
+const lifeline = new URL('../cluster/supervisor/lifeline.js', import.meta.url);
+new Thread(lifeline, { workerData: { supervisor, maxMemory }, execArgv: [] });
+
+const send = process.send?.bind(process);
+// Libraries in a spider take a `process.send` to mean that their own parent is listening.
+process.send = undefined;
+const report = (message: Report): void => void send?.(message, () => {});
+
+let worker: Promise<Worker | undefined> | undefined;
+let hurry = (): void => {};
+const patience = new Promise<void>((resolve) => {
+  hurry = resolve;
+});
+
+process.on('message', async (order: Order<WorkerSettings>) => {
+  if (order.type === 'start') worker = start(order.settings, order.seat);
+  else if (order.type === 'died') await (await worker)?.bury(order.death);
+  else if (order.type === 'hurry') hurry();
+  else {
+    await (await worker)?.stop(patience);
+    process.stdout.write('', () => process.stderr.write('', () => process.exit(0)));
+  }
+});
+
+async function start(settings: WorkerSettings, seat: Seat): Promise<Worker | undefined> {
+  const [api, { Worker }, { NewerFormat }, { messageOf }, { createLog }, { redisSetting }] = await Promise.all([
+    import('../authoring.js'),
+    import('../cluster/worker.js'),
+    import('../cluster/registry.js'),
+    import('../spider/errors.js'),
+    import('./log.js'),
+    import('./saved-config.js'),
+  ]);
+  report({ type: 'pulse' });
+  setInterval(report, PULSE_MS, { type: 'pulse' });
+  try {
+    const options = { ...settings, ...seat, redis: redisSetting(settings.redis).url, report };
+    const started = await Worker.start(options, api, createLog(settings));
+    report({ type: 'ready' });
+    return started;
+  } catch (error) {
+    report({ type: 'failed', message: messageOf(error), lasting: error instanceof NewerFormat });
+    return undefined;
+  }
+}

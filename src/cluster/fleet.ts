@@ -1,0 +1,37 @@
+/** What a process says of itself in each heartbeat. This is a stored format: only add to it. */
+export interface ProcessInfo {
+  name: string;
+  workerId: string;
+  index: number;
+  browsers: number;
+  concurrency: number;
+  inFlight: number;
+  /** The share of the time since its last heartbeat for which its event loop was busy. */
+  load: number;
+  /** Resident memory, without Chromium's. */
+  memoryBytes: number;
+}
+
+/** The totals of a worker's processes. `load` is their mean. */
+export interface WorkerInfo extends Omit<ProcessInfo, 'workerId' | 'index'> {
+  processes: number;
+}
+
+export function workersOf(processes: ProcessInfo[]): WorkerInfo[] {
+  const names = new Map(processes.map(({ workerId, name }) => [workerId, name]));
+  const workers = [...names].map(([id, name]) => {
+    const own = processes.filter(({ workerId }) => workerId === id);
+    const total = (field: Exclude<keyof WorkerInfo, 'name' | 'processes'>): number =>
+      own.reduce((sum, info) => sum + info[field], 0);
+    return {
+      name,
+      processes: own.length,
+      browsers: total('browsers'),
+      concurrency: total('concurrency'),
+      inFlight: total('inFlight'),
+      load: Math.round((100 * total('load')) / own.length) / 100,
+      memoryBytes: total('memoryBytes'),
+    };
+  });
+  return workers.sort((a, b) => a.name.localeCompare(b.name));
+}

@@ -1,0 +1,64 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { type Death, LAST_WORDS_FD, type Loading, type Order, PULSE_MS, type Report } from './protocol.js';
+
+export interface Limits {
+  /** In megabytes. */
+  maxMemory: number;
+  stallMs: number;
+}
+
+/** One process of a worker, which is killed if its event loop stalls. */
+export class Child<Settings> {
+  readonly ended: Promise<Death>;
+  ready = false;
+  readonly #process: ChildProcess;
+  #cause: string | undefined;
+  #loading: Loading | undefined;
+  /** Counted in the supervisor's own ticks, not by the clock, so a machine that was frozen has missed only one. */
+  #missedPulses: number | undefined;
+
+  constructor(entry: URL, owner: string, { maxMemory, stallMs }: Limits, onReport: (report: Report) => void) {
+    // Parsing makes short-lived garbage, and a young generation that starts large collects it far less often.
+    const heap = ['--min-semi-space-size=16', '--max-semi-space-size=16', `--max-old-space-size=${maxMemory}`];
+    this.#process = fork(entry, [String(process.pid), String(maxMemory)], {
+      execArgv: [...process.execArgv, ...heap],
+      stdio: ['ignore', 'inherit', 'inherit', 'ipc', 'pipe'],
+    });
+    this.#process.stdio?.[LAST_WORDS_FD]?.on('data', (words) => {
+      this.#cause ??= String(words);
+    });
+    this.#process.on('error', (error) => {
+      this.#cause ??= `could not be started (${error.message})`;
+    });
+    this.#process.on('message', (report: Report | null) => {
+      if (report?.type === 'pulse') this.#missedPulses = 0;
+      else if (report?.type === 'loading') this.#loading = report.loading;
+      else if (report) onReport(report);
+    });
+    const watch = setInterval(() => {
+      if (this.#missedPulses === undefined || ++this.#missedPulses * PULSE_MS <= stallMs) return;
+      this.kill(`was unresponsive for ${stallMs / 1000} s, as in an endless loop (--stall-timeout)`);
+    }, PULSE_MS);
+    this.ended = new Promise((resolve) => {
+      this.#process.once('close', (code, signal) => {
+        clearInterval(watch);
+        resolve({ owner, cause: this.#cause ?? causeOf(code, signal), loading: this.#loading });
+      });
+    });
+  }
+
+  send(order: Order<Settings>): void {
+    // A child that can't be reached is about to be reported as ended.
+    if (this.#process.connected) this.#process.send(order, () => {});
+  }
+
+  kill(cause: string): void {
+    this.#cause ??= cause;
+    this.#process.kill('SIGKILL');
+  }
+}
+
+function causeOf(code: number | null, signal: NodeJS.Signals | null): string {
+  if (signal === 'SIGABRT') return 'aborted, most likely out of memory (--max-memory)';
+  return signal ? `was killed by ${signal}` : `exited with code ${code}`;
+}
