@@ -24,6 +24,7 @@ const program = new Command('crawl-cluster')
 const commands: [names: string[], load: () => Promise<(program: Command) => void>][] = [
   [['run'], async () => (await import('./commands/run.js')).addRun],
   [['worker'], async () => (await import('./commands/worker.js')).addWorker],
+  [['workers'], async () => (await import('./commands/workers.js')).addWorkers],
   [['submit'], async () => (await import('./commands/submit.js')).addSubmit],
   [['wait'], async () => (await import('./commands/wait.js')).addWait],
   [['stat'], async () => (await import('./commands/stat.js')).addStat],
@@ -32,6 +33,7 @@ const commands: [names: string[], load: () => Promise<(program: Command) => void
   [['rerun', 'retry'], async () => (await import('./commands/rerun.js')).addRerun],
   [['pause', 'resume', 'cancel', 'delete'], async () => (await import('./commands/steering.js')).addSteering],
   [['cache'], async () => (await import('./commands/cache.js')).addCache],
+  [['bloom-size'], async () => (await import('./commands/bloom-size.js')).addBloomSize],
   [['config'], async () => (await import('./commands/config.js')).addConfig],
 ];
 // Loading is most of a short command's time, so only the one that is named is loaded. Help and typos need them all.

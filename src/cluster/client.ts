@@ -12,12 +12,15 @@ import { InputError } from '../spider/errors.js';
 import { loadSpider } from '../spider/load.js';
 import { secretOrPlaceholder } from '../spider/secret.js';
 import { openRedis } from './connection.js';
+import { warnOfRisks } from './durability.js';
 import { isAborted } from './hosted-task.js';
 import { Registry, type TaskRecord, type WorkerInfo } from './registry.js';
+import { signatureOf } from './signing.js';
 import { SinkConnections } from './sink-connections.js';
 import { StartKey } from './start-key.js';
 
 const POLL_MS = 100;
+const REPLICATION_TRIES = 5;
 /** Small, since nothing is known yet of the items' size. */
 const FIRST_BATCH = 10;
 
@@ -50,13 +53,14 @@ export class Client {
       redis.disconnect();
       throw error;
     });
-    return new Client(registry, api, new SinkConnections(async () => redis, log));
+    return new Client(registry, api, new SinkConnections(async () => redis, log), log);
   }
 
   private constructor(
     private readonly registry: Registry,
     private readonly api: object,
     private readonly connections: SinkConnections,
+    private readonly log: Logger,
   ) {}
 
   async submit(file: string, { params = {}, keepMs }: SubmitOptions = {}): Promise<TaskRecord> {
@@ -65,8 +69,11 @@ export class Client {
     const { name, startKey } = spider;
     // Before an id is taken, so that a refused submission leaves no gap.
     await checkSinks(spider.settings.sinks, { taskid: 0, uid: '', spider: name, params, redis: this.connections.get });
+    await warnOfRisks(this.registry.redis, this.log);
     const id = await this.registry.nextId();
-    const record = {
+    // Or a failover could give this id out again, while its keys live on in another shard.
+    await confirm(() => this.registry.replicated(), 'nothing was submitted');
+    const record: TaskRecord = {
       id,
       name,
       bundle: bundle.hash,
@@ -77,10 +84,13 @@ export class Client {
       submittedAt: Date.now(),
       keepMs,
     };
+    record.signature = signatureOf(record);
     const frontier = this.registry.frontierOf(record);
     await frontier.create(rulesOf(spider));
     await frontier.control({ action: 'start' });
+    await confirm(() => frontier.replicated(), 'nothing was submitted');
     await this.registry.register(record, bundle);
+    await confirm(() => this.registry.replicated(), `task ${id} may be lost in a failover; see if "stat" lists it`);
     return record;
   }
 
@@ -204,4 +214,11 @@ export class Client {
   #report(record: TaskRecord): Promise<TaskReport> {
     return reportOn(record.id, record.name, this.registry.frontierOf(record));
   }
+}
+
+async function confirm(replicated: () => Promise<boolean>, consequence: string): Promise<void> {
+  for (let tries = 0; tries < REPLICATION_TRIES; tries++) if (await replicated()) return;
+  throw new InputError(
+    `no Redis replica confirmed the write, so ${consequence}; check the replicas, then submit again`,
+  );
 }

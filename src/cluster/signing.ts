@@ -16,7 +16,9 @@ interface Signed {
 export function signatureOf({ id, bundle, params }: Signed): string | undefined {
   const secret = process.env[VARIABLE];
   if (!secret) return undefined;
-  return createHmac('sha256', secret).update(JSON.stringify([id, bundle, params])).digest('hex');
+  return createHmac('sha256', secret)
+    .update(JSON.stringify([id, bundle, params]))
+    .digest('hex');
 }
 
 /** Throws unless the code is what was submitted, by someone who knew this worker's secret, if it has one. */
@@ -31,6 +33,8 @@ export function verify(record: Signed, bundle: Bundle): void {
   }
   const given = Buffer.from(record.signature);
   if (given.length !== expected.length || !timingSafeEqual(given, Buffer.from(expected))) {
-    throw new InputError(`the spider's signature does not match: it was altered, or submitted with another ${VARIABLE}`);
+    throw new InputError(
+      `the spider's signature does not match: it was altered, or submitted with another ${VARIABLE}`,
+    );
   }
 }
