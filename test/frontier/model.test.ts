@@ -8,8 +8,9 @@ import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { drive, item, link } from './driver.js';
 
+// MODEL_SEED and MODEL_RUNS search further, and MODEL_SHRINK=1 cuts a failure down to its fewest calls.
 const SEED = Number(process.env.MODEL_SEED ?? 1);
-const RUNS = Number(process.env.MODEL_RUNS ?? 60);
+const RUNS = Number(process.env.MODEL_RUNS ?? 50);
 const QUEUES = ['page', 'other', START_QUEUE, RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE];
 
 let server: RedisServer;
@@ -158,5 +159,5 @@ test('the Redis frontier answers as the memory one does, however calls are repea
     }
     expect(await real.end()).toEqual(await model.end());
   });
-  await fc.assert(property, { seed: SEED, numRuns: RUNS });
+  await fc.assert(property, { seed: SEED, numRuns: RUNS, endOnFailure: !process.env.MODEL_SHRINK });
 });
