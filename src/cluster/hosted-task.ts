@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { Bell } from '../engine/bell.js';
 import type { Engine } from '../engine/engine.js';
 import { parcelOfPushed } from '../engine/pushed.js';
-import { skipLogger, type Task } from '../engine/task.js';
+import { capacityLogger, skipLogger, type Task } from '../engine/task.js';
 import { succeedsWithin } from '../fetch/deadline.js';
 import type { Commons } from '../frontier/commons.js';
 import { type Frontier, type Status, TaskGone } from '../frontier/frontier.js';
@@ -36,6 +36,7 @@ export class HostedTask {
   readonly #unloaded = new AbortController();
   readonly #bell = new Bell();
   readonly #log: Logger;
+  readonly #logCapacity: (status: Status) => void;
   #loaded: { record: TaskRecord; frontier: Frontier; task?: Task } | undefined;
   #stopped = false;
 
@@ -46,6 +47,7 @@ export class HostedTask {
     private readonly host: Host,
   ) {
     this.#log = host.log.child({ task: id });
+    this.#logCapacity = capacityLogger(this.#log);
     void this.#serve();
   }
 
@@ -87,6 +89,7 @@ export class HostedTask {
     }
     const { record, frontier } = this.#loaded;
     const { more, status } = await frontier.tend();
+    this.#logCapacity(status);
     const undelivered = Object.values(status.sinks).some(({ backlog }) => backlog > 0);
     this.aborted = isAborted(status);
     const needed = !this.aborted && (status.state !== 'cancelled' || undelivered);

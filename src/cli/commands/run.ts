@@ -5,7 +5,7 @@ import { SinkConnections } from '../../cluster/sink-connections.js';
 import { runLocally } from '../../engine/local-run.js';
 import { bundleSpider } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
-import { InputError, messageOf } from '../../spider/errors.js';
+import { InputError } from '../../spider/errors.js';
 import { loadSpider } from '../../spider/load.js';
 import { type GlobalFlags, paramOption, type SlotFlags, withSlotOptions } from '../flags.js';
 import { createLog } from '../log.js';
@@ -37,7 +37,6 @@ export function addRun(program: Command): void {
       const flag = mode === 'static' ? 'concurrency' : 'browsers';
       if (flags[flag] === 0) throw new InputError(`route "${name}" would never run with --${flag} 0; raise it`);
     }
-    process.on('unhandledRejection', (error) => log.error({ stack: spider.trace(error) }, messageOf(error)));
     const progress = new Progress();
     const { get: redis } = new SinkConnections(() => openRedis(redisSetting(flags.redis).url, log), log);
     const report = await runLocally(
