@@ -6,6 +6,7 @@ import { capacityLogger, skipLogger, type Task } from '../engine/task.js';
 import { succeedsWithin } from '../fetch/deadline.js';
 import type { Commons } from '../frontier/commons.js';
 import { type Frontier, type Status, TaskGone } from '../frontier/frontier.js';
+import type { RedisFrontier } from '../frontier/redis/redis-frontier.js';
 import { Delivery } from '../items/delivery/delivery.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import { loadSpider } from '../spider/load.js';
@@ -37,7 +38,7 @@ export class HostedTask {
   readonly #bell = new Bell();
   readonly #log: Logger;
   readonly #logCapacity: (status: Status) => void;
-  #loaded: { record: TaskRecord; frontier: Frontier; task?: Task } | undefined;
+  #loaded: { record: TaskRecord; frontier: RedisFrontier; task?: Task } | undefined;
   #stopped = false;
 
   constructor(
@@ -96,7 +97,7 @@ export class HostedTask {
     if (needed) this.#loaded.task ??= await this.#load(record, frontier);
     if (undelivered) this.#loaded.task?.delivery.nudge();
     if (status.state === 'cancelled') await this.host.registry.stopFeeding(record);
-    if ((this.#loaded.task && (await this.#takeIn(record, this.#loaded.task))) || more) return true;
+    if ((this.#loaded.task && (await this.#takeIn(record, frontier, this.#loaded.task))) || more) return true;
     if (status.state !== 'running' && status.inFlight === 0 && !(needed && undelivered)) {
       await this.host.registry.retire(this.id, touchedAt, expiryOf(record, status));
     }
@@ -127,7 +128,7 @@ export class HostedTask {
   }
 
   /** Moves one batch from the start key into the task, and returns whether there was one. */
-  async #takeIn(record: TaskRecord, task: Task): Promise<boolean> {
+  async #takeIn(record: TaskRecord, frontier: RedisFrontier, task: Task): Promise<boolean> {
     const { registry, engine } = this.host;
     const startKey = new StartKey(registry.redis, record.startKey);
     const batch = await startKey.nextBatch();
@@ -135,9 +136,11 @@ export class HostedTask {
     if (!batch || !(await registry.isFed(record))) return false;
     const parcel = await parcelOfPushed(task, batch.id, batch.entries);
     await registry.touch(this.id);
-    if (!(await task.frontier.add(parcel, { sender: 'intake', serial: batch.serial }))) return false;
-    await startKey.forget(batch);
+    if (!(await frontier.add(parcel, { sender: 'intake', serial: batch.serial }))) return false;
     engine.wake(this.id);
+    // The start key may be in another shard, so the batch stays there until a failover of this one would keep it.
+    if (!(await frontier.replicated())) return false;
+    await startKey.forget(batch);
     return true;
   }
 }

@@ -1,4 +1,5 @@
 import { type SkipListener, TaskGone } from '../frontier.js';
+import { onEveryMaster } from './masters.js';
 import { type RedisClient, Scripts } from './scripts.js';
 
 type ScriptName =
@@ -47,11 +48,11 @@ export class Partition {
   /** Deletes every key, a batch at a time. The state goes first, which stops all scripts. */
   async destroy(): Promise<void> {
     await this.redis.unlink(this.key('state'));
-    for (const node of 'nodes' in this.redis ? this.redis.nodes('master') : [this.redis]) {
-      for await (const keys of node.scanStream({ match: `${this.#prefix}*`, count: 250 })) {
+    await onEveryMaster(this.redis, async (master) => {
+      for await (const keys of master.scanStream({ match: `${this.#prefix}*`, count: 250 })) {
         if (keys.length) await this.redis.unlink(keys);
       }
-    }
+    });
   }
 }
 
