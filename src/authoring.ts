@@ -4,6 +4,7 @@ export { mysql } from './items/mysql/mysql.js';
 export { redisList } from './items/redis-list.js';
 export type {
   BrowserContext,
+  Captured,
   Context,
   Interaction,
   Item,

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import { Findings } from '../engine/auto/findings.js';
 import { reportOn, type TaskReport } from '../engine/report.js';
 import { type FailedRequest, reportOf } from '../engine/setbacks.js';
 import { rulesOf } from '../engine/task.js';
@@ -95,7 +96,11 @@ export class Client {
   }
 
   async stat(id: number): Promise<TaskReport> {
-    return this.#report(await this.#record(id));
+    const record = await this.#record(id);
+    return {
+      ...(await this.#report(record)),
+      auto: await Findings.of(this.registry.frontierOf(record).notes).report(),
+    };
   }
 
   /** The newest tasks, newest first. */

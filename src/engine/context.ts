@@ -1,5 +1,7 @@
 import type { Element } from 'domhandler';
 import { fileOf } from '../fetch/body.js';
+import { capturedOf } from '../fetch/browser/capture.js';
+import { pageFor } from '../fetch/browser/veil.js';
 import type { Fetcher } from '../fetch/fetcher.js';
 import type { Saver } from '../fetch/files/save.js';
 import type { Trip } from '../fetch/trip.js';
@@ -42,7 +44,7 @@ export function createContext(
   const checked = (options: unknown, caller: string): RequestOptions =>
     options === undefined ? {} : check(optionsSchema, options, caller);
 
-  return {
+  const context: Context = {
     request,
     response,
     $,
@@ -50,7 +52,7 @@ export function createContext(
     params: spider.params,
     log,
     signal,
-    ...(tab && { page: tab.page }),
+    captured: trip.exchanges?.map(capturedOf) ?? [],
     async fetch(url, options) {
       const { method = 'GET', headers = {}, body } = payloadOf(checked(options, 'fetch'));
       const target = { ...request, url: crawlableUrl(url, baseUrl()).href, method, headers, body };
@@ -84,4 +86,6 @@ export function createContext(
       }
     },
   };
+  if (tab) Object.defineProperty(context, 'page', { enumerable: true, get: () => pageFor(trip.route, tab) });
+  return context;
 }

@@ -21,7 +21,7 @@ export interface Terms {
 
 interface Share {
   task: Task;
-  queues: string[];
+  queues(): string[];
   running: number;
   /** When to ask for work next. */
   askAt: number;
@@ -51,8 +51,8 @@ export class Dispatcher {
     return this.#slots.pending + this.#slots.size;
   }
 
-  add(task: Task, queues: string[]): void {
-    if (queues.length) this.#shares.set(task.id, { task, queues, running: 0, askAt: 0, emptyAt: 0 });
+  add(task: Task, queues: () => string[]): void {
+    this.#shares.set(task.id, { task, queues, running: 0, askAt: 0, emptyAt: 0 });
     this.#bell.ring();
   }
 
@@ -132,8 +132,10 @@ export class Dispatcher {
   }
 }
 
-function ask({ task, queues }: Share, claim: Omit<Claim, 'queues'>): Promise<Claimed> {
-  return task.frontier.claim({ ...claim, queues }).catch((error): Claimed => {
+async function ask({ task, queues }: Share, claim: Omit<Claim, 'queues'>): Promise<Claimed> {
+  const names = queues();
+  if (!names.length) return { leases: [] };
+  return task.frontier.claim({ ...claim, queues: names }).catch((error): Claimed => {
     if (!(error instanceof TaskGone)) task.log.warn(`could not claim work: ${messageOf(error)}`);
     return { leases: [] };
   });

@@ -18,12 +18,15 @@ import {
 } from '../frontier/frontier.js';
 import { messageOf } from '../spider/errors.js';
 import type { Attempt } from './attempt.js';
+import { isAuto, queuesFor, type Slot } from './auto/queues.js';
+import { visitAuto } from './auto/visit-auto.js';
 import { Dispatcher } from './dispatcher.js';
 import { callEventHook, callRunHook } from './hooks.js';
 import { mayBeOutage, verdictOn } from './setbacks.js';
 import { readSitemap } from './sitemap.js';
 import { Solitude } from './solitude.js';
 import { seed } from './starts.js';
+import { routeNameOf } from './stored-request.js';
 import { Strays } from './strays.js';
 import type { Task } from './task.js';
 import { visit } from './visit.js';
@@ -92,7 +95,6 @@ export class Engine {
       leaseMs,
       suspectLeaseMs: this.#suspectLeaseMs,
       solitude: this.#solitude,
-      work: this.#work.bind(this),
     };
     const capacities = [
       ['browser', browsers * tabs],
@@ -100,7 +102,9 @@ export class Engine {
       ['jobs', JOB_SLOTS],
     ] as const;
     for (const [kind, slots] of capacities) {
-      if (slots > 0) this.#dispatchers[kind] = new Dispatcher(slots, terms);
+      const work = (task: Task, lease: Lease): Promise<void> =>
+        this.#work(task, lease, kind === 'browser' ? kind : 'static');
+      if (slots > 0) this.#dispatchers[kind] = new Dispatcher(slots, { ...terms, work });
     }
     this.#renewal = setInterval(() => this.#renew(), leaseMs / 4);
   }
@@ -116,12 +120,10 @@ export class Engine {
 
   add(task: Task): void {
     this.#tasks.set(task.id, task);
-    const routes = [...task.spider.routes.values()];
-    for (const mode of ['browser', 'static'] as const) {
-      const queues = routes.filter((route) => route.mode === mode).map(({ name }) => name);
-      this.#dispatchers[mode]?.add(task, queues);
+    for (const slot of ['browser', 'static'] as const) {
+      this.#dispatchers[slot]?.add(task, () => queuesFor(slot, task, this.options.concurrency > 0));
     }
-    this.#dispatchers.jobs?.add(task, [...JOBS.keys()]);
+    this.#dispatchers.jobs?.add(task, () => [...JOBS.keys()]);
   }
 
   remove(taskId: number): void {
@@ -150,12 +152,12 @@ export class Engine {
   }
 
   /** The life of a claimed request: fetch and handle it, then commit what came of it. */
-  async #work(task: Task, lease: Lease): Promise<void> {
+  async #work(task: Task, lease: Lease, slot: Slot): Promise<void> {
     const attempt: Attempt = { task, lease, control: new AbortController(), stats: {} };
     this.#attempts.add(attempt);
     const began = Date.now();
     const verdict = await this.#strays
-      .watch(attempt, () => this.#try(attempt))
+      .watch(attempt, () => this.#try(attempt, slot))
       .catch((error) => this.#setback(error, attempt, began));
     await this.#commit(task, { ...verdict, lease, stats: attempt.stats });
     this.#attempts.delete(attempt);
@@ -164,9 +166,12 @@ export class Engine {
     this.events.committed?.();
   }
 
-  async #try(attempt: Attempt): Promise<Verdict> {
+  async #try(attempt: Attempt, slot: Slot): Promise<Verdict> {
     if (this.#handingBack) throw new HandBack();
-    return (JOBS.get(attempt.lease.queue) ?? visit)(attempt, this.#fetcher);
+    const job = JOBS.get(attempt.lease.queue);
+    if (job) return job(attempt, this.#fetcher);
+    const route = attempt.task.spider.route(routeNameOf(attempt.lease));
+    return isAuto(route) ? visitAuto(attempt, this.#fetcher, route, slot) : visit(attempt, this.#fetcher);
   }
 
   async #setback(error: unknown, attempt: Attempt, began: number): Promise<Verdict> {

@@ -1,5 +1,6 @@
 import { type FilterFill, overCapacity } from '../frontier/bloom.js';
 import type { Frontier, State, Status } from '../frontier/frontier.js';
+import type { AutoReport } from './auto/findings.js';
 
 /** A task as `stat` shows it. */
 export interface TaskReport extends Pick<Status, 'run' | 'queued' | 'inFlight' | 'failed' | 'cutOff' | 'progress'> {
@@ -12,6 +13,8 @@ export interface TaskReport extends Pick<Status, 'run' | 'queued' | 'inFlight' |
   sinks: { name: string; backlog: number; error?: string }[];
   /** Its Bloom filters. `fill` is 1 at capacity. */
   filters?: (FilterFill & { fill: number; warning?: string })[];
+  /** How each auto route fetches from each host. Only a single task's `stat` has it. */
+  auto?: AutoReport[];
   /** Totals over all runs, under Scrapy's names. The times are the latest run's. */
   stats: Record<string, number | string>;
 }

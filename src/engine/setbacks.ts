@@ -5,7 +5,7 @@ import { redacted } from '../spider/secret.js';
 import type { FailedRequest } from '../spider/settings/lifecycle.js';
 import { REQUEST_DEFAULTS } from '../spider/settings.js';
 import type { Attempt } from './attempt.js';
-import { unpackRequest } from './stored-request.js';
+import { routeNameOf, unpackRequest } from './stored-request.js';
 import { logSkip } from './task.js';
 
 const FIRST_BACKOFF_MS = 500;
@@ -27,14 +27,14 @@ export function verdictOn(error: unknown, { task, lease, stats }: Attempt): Verd
     return { result: 'skipped' };
   }
   const message = redacted(messageOf(error)).slice(0, MAX_MESSAGE_LENGTH);
-  const log = task.log.child({ route: lease.queue, url: redacted(unpackRequest(lease.data).url) });
+  const log = task.log.child({ route: routeNameOf(lease), url: redacted(unpackRequest(lease.data).url) });
   if (error instanceof BrowserLost) {
     log.warn(`${message}; the request goes back to the queue`);
     return { result: 'crashed', error: message };
   }
   const detail = task.spider.trace(error);
   if (detail && error instanceof Error) stats[`spider_exceptions/${error.name}`] = 1;
-  const { retries = REQUEST_DEFAULTS.retries } = task.spider.routes.get(lease.queue) ?? task.spider.settings;
+  const { retries = REQUEST_DEFAULTS.retries } = task.spider.routes.get(routeNameOf(lease)) ?? task.spider.settings;
   const hopeless = error instanceof FailRequest || error instanceof InputError;
   if (hopeless || lease.attempts >= retries) {
     if (!hopeless) stats['retry/max_reached'] = 1;
@@ -56,5 +56,14 @@ export type { FailedRequest };
 /** A failure as it is reported: without headers and body, which may hold credentials. */
 export function reportOf({ data, queue, error, attempts, run, detail }: Failure): FailedRequest {
   const { url, method, meta } = unpackRequest(data);
-  return { url: redacted(url), error, attempts, run, route: queue, method, meta, stack: detail };
+  return {
+    url: redacted(url),
+    error,
+    attempts,
+    run,
+    route: queue && routeNameOf({ queue }),
+    method,
+    meta,
+    stack: detail,
+  };
 }

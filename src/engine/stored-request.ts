@@ -82,6 +82,12 @@ export function unpackRequest(data: string): StoredRequest {
 
 export function requestOf(lease: Lease): Request {
   const { url, method = 'GET', headers = {}, body, meta = {}, proxy, userAgent, account } = unpackRequest(lease.data);
-  const { queue: route, depth, attempts } = lease;
+  const { depth, attempts } = lease;
+  const route = routeNameOf(lease);
   return { url, method, headers, body, meta, route, depth, attempt: attempts + 1, proxy, userAgent, account };
+}
+
+/** A route may have further queues, named after it and a "!". */
+export function routeNameOf({ queue }: Pick<Entry, 'queue'>): string {
+  return queue.replace(/(?<=.)!.*/, '');
 }

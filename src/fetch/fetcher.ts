@@ -51,7 +51,7 @@ export class Fetcher {
     plan: TripPlan,
     use: (response: Response, trip: Trip) => Promise<Result>,
   ): Promise<Result> {
-    const trip = this.#trip(plan, plan.route.mode === 'static' ? 'http' : 'browser');
+    const trip = this.tripOf(plan, plan.route.mode === 'static' ? 'http' : 'browser');
     const hold = new TabHold(this.browsers);
     const send = chain([status, conditional], this.#send(trip, hold), trip);
     try {
@@ -69,7 +69,7 @@ export class Fetcher {
 
   /** One more plain HTTP call within a trip. */
   fetchAlso(request: Request, plan: TripPlan): Promise<Response> {
-    return this.#send(this.#trip({ ...plan, tab: undefined }, 'http'), new TabHold(this.browsers))(request);
+    return this.#send(this.tripOf({ ...plan, tab: undefined }, 'http'), new TabHold(this.browsers))(request);
   }
 
   async close(): Promise<void> {
@@ -100,7 +100,15 @@ export class Fetcher {
     const trip: Trip = {
       ...from,
       transport: 'browser',
-      route: { ...from.route, waitFor: 'html', interact: undefined, acceptStatuses: [401, 403], timeoutMs },
+      route: {
+        ...from.route,
+        waitFor: 'html',
+        handle() {},
+        interact: undefined,
+        capture: undefined,
+        acceptStatuses: [401, 403],
+        timeoutMs,
+      },
       session: randomUUID(),
       signal: AbortSignal.timeout(timeoutMs),
       deadline: Date.now() + timeoutMs,
@@ -115,9 +123,9 @@ export class Fetcher {
     });
   }
 
-  #trip(plan: TripPlan, transport: Trip['transport']): Trip {
+  tripOf(plan: TripPlan, transport: Trip['transport']): Trip {
     const sendAside: Next = (request) => {
-      const aside = this.#trip(
+      const aside = this.tripOf(
         { ...plan, route: { ...plan.route, ...RESPONSE_DEFAULTS }, tab: undefined, spool: undefined },
         'http',
       );

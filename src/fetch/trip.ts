@@ -4,6 +4,7 @@ import type { Notes } from '../frontier/notes.js';
 import type { Request } from '../spider/request.js';
 import type { Response } from '../spider/response.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
+import type { Exchange } from './browser/capture.js';
 import type { Tab } from './browser/tab.js';
 import type { Spool } from './files/spool.js';
 
@@ -25,6 +26,8 @@ export interface Trip {
   sendAside: Next;
   /** The browser tab, from when the chain has borrowed one. */
   tab?: Tab;
+  /** The page's calls that the route's `capture` matched. */
+  exchanges?: Exchange[];
   /** Where large bodies go, if the spider has `files`. */
   spool?: Spool;
   /** Set by the login step: the browser contexts of one login have this key, and no others do. */

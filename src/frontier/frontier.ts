@@ -122,8 +122,8 @@ export type Verdict =
   | { result: 'failed'; error: string; lasting?: boolean; detail?: string }
   /** Its browser or process died: no attempt is spent. */
   | { result: 'crashed'; error: string }
-  /** Handed back untouched. Its host's queue is left alone for `restMs`. */
-  | { result: 'released'; restMs?: number };
+  /** Handed back untouched. Its host's queue is left alone for `restMs`. It may be moved to another `queue`. */
+  | { result: 'released'; restMs?: number; queue?: string };
 
 export type Outcome = Verdict & { lease: Pick<Lease, 'id' | 'token'>; stats?: Stats };
 

@@ -42,6 +42,16 @@ export type Typed<Plain extends Context, Schema> = unknown extends Schema
       emit<Type extends string = 'item'>(item: Emittable<Schema, NoInfer<Type>>, options?: { type?: Type }): void;
     };
 
+/** An XHR or fetch call that a page made. */
+export interface Captured {
+  url: string;
+  method: string;
+  /** What was sent. */
+  body: string | undefined;
+  status: number;
+  json<Shape = unknown>(): Shape;
+}
+
 /** What a handler works with. Whatever it emits or enqueues takes effect only if it succeeds. */
 export interface Context {
   request: Request;
@@ -50,6 +60,8 @@ export interface Context {
   $: CheerioAPI;
   xpath: XPath;
   params: Params;
+  /** The page's own calls that the route's `capture` matched, in the order in which they were made. */
+  captured: Captured[];
   emit(item: object, options?: { type?: string }): void;
   /** Stores the response in the spider's `files` folder, at once. With no name, the server's or the URL's is used. */
   save(name?: string): Promise<SavedFile>;

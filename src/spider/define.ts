@@ -11,7 +11,8 @@ type AnySchemas = Record<string, unknown>;
 
 interface RouteByMode<Schema = unknown> {
   browser: RouteSettings & { handle(context: Typed<BrowserContext, Schema>): unknown };
-  static: Omit<RouteSettings, 'interact'> & { handle(context: Typed<Context, Schema>): unknown };
+  auto: RouteSettings & { handle(context: Typed<BrowserContext, Schema>): unknown };
+  static: Omit<RouteSettings, 'interact' | 'capture'> & { handle(context: Typed<Context, Schema>): unknown };
 }
 
 export type Mode = keyof RouteByMode;
@@ -30,7 +31,10 @@ export interface SpiderDefinition<Default extends Mode = 'browser', Schemas = An
 }
 
 /** A function's result is told apart by its `mode`: TypeScript would type its handlers before it had inferred one. */
-type DefinitionByMode = SpiderDefinition<'browser'> | (SpiderDefinition<'static'> & { mode: 'static' });
+type DefinitionByMode =
+  | SpiderDefinition<'browser'>
+  | (SpiderDefinition<'static'> & { mode: 'static' })
+  | (SpiderDefinition<'auto'> & { mode: 'auto' });
 
 export type SpiderModule<Default extends Mode = 'browser', Schemas = AnySchemas> =
   SpiderDefinition<Default, Schemas> | ((task: { params: Params }) => DefinitionByMode);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { BrowserContext, Context, Interaction } from './context.js';
 import type { Middleware } from './middleware.js';
+import { BLOCKING_DEFAULTS, blockingPerRequest } from './settings/blocking.js';
 import { cachingPerRequest } from './settings/caching.js';
 import { dedupeSettings } from './settings/dedupe.js';
 import { deliverySettings } from './settings/delivery.js';
@@ -21,13 +22,14 @@ const domain = z
 
 /** Settings that concern one request: the spider sets them, and a route may override them. */
 const perRequest = {
-  mode: oneOf(['browser', 'static']).optional(),
+  mode: oneOf(['browser', 'static', 'auto']).optional(),
   retries: count.optional(),
   timeoutMs: milliseconds.min(1).optional(),
   ...networkPerRequest,
   ...sessionPerRequest,
   ...responsesPerRequest,
   ...cachingPerRequest,
+  ...blockingPerRequest,
 };
 
 export const REQUEST_DEFAULTS = {
@@ -36,6 +38,7 @@ export const REQUEST_DEFAULTS = {
   timeoutMs: 60_000,
   ...SESSION_DEFAULTS,
   ...RESPONSE_DEFAULTS,
+  ...BLOCKING_DEFAULTS,
 } as const;
 
 export const routeSchema = fields({
@@ -45,6 +48,7 @@ export const routeSchema = fields({
   match: z.union([pattern, z.literal(false)], 'expected a RegExp, a glob, a function of the URL, or false').optional(),
   list: z.boolean().default(false),
   waitFor: z.string().min(1).optional(),
+  capture: z.instanceof(RegExp, { error: 'expected a RegExp for the URLs of the calls' }).optional(),
   interact: callback<(interaction: Interaction) => unknown>().optional(),
   handle: callback<(context: Context | BrowserContext) => unknown>(),
 });

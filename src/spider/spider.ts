@@ -89,11 +89,14 @@ function resolve(name: string, route: RouteSettings, spider: Settings): Resolved
     ...route,
     ...REQUEST_DEFAULTS,
     ...Object.fromEntries(given),
+    // A stored copy of a page has none of its calls.
+    ...(route.capture && { cache: false, conditional: false }),
     name,
     matches: match === false ? () => false : matcher(match),
   };
-  if (resolved.mode === 'static' && route.interact) {
-    throw new InputError(`route "${name}": interact needs a browser; remove it or set mode: 'browser'`);
+  const needy = (['interact', 'capture'] as const).find((field) => route[field]);
+  if (resolved.mode === 'static' && needy) {
+    throw new InputError(`route "${name}": ${needy} needs a browser; remove it or set mode: 'browser'`);
   }
   return resolved;
 }

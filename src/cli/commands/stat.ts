@@ -39,6 +39,7 @@ function details({
   cutOff,
   sinks,
   filters = [],
+  auto = [],
   stats,
 }: TaskReport): string {
   return [
@@ -49,6 +50,9 @@ function details({
       `${setting}: Bloom filter ${(100 * fill).toFixed(1)}% full, ${count} of ${capacity}`,
       ...(warning ? [`warning: ${warning}`] : []),
     ]),
+    ...auto.map(
+      ({ route, host, way, reason }) => `auto: ${route} on ${host}: ${way}${reason ? `, since ${reason}` : ''}`,
+    ),
     '',
     table(Object.entries(stats)),
   ].join('\n');

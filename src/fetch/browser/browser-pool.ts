@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Request } from '../../spider/request.js';
 import { Network } from '../network/network.js';
 import type { Trip } from '../trip.js';
+import { blockingFlags } from './blocking.js';
 import { Chromium } from './chromium.js';
 import { launch } from './launch.js';
 import { Seat } from './seat.js';
@@ -18,7 +19,7 @@ export interface BrowserOptions {
 
 /**
  * A process's browsers. The next one starts only when the others are full, so whoever bounds the requests
- * to `browsers × tabs` bounds the processes too.
+ * to `browsers × tabs` bounds the processes too, for each way of blocking images and fonts that is in use.
  */
 export class BrowserPool {
   readonly #seats = new Set<Seat>();
@@ -44,7 +45,7 @@ export class BrowserPool {
     const rotating = way.proxy !== undefined && trip.session === undefined && request.proxy !== trip.route.proxy;
     // A new run gets a new context, so that no list page comes from the last one's HTTP cache.
     const key = `${trip.taskId} ${trip.run} ${trip.session ?? ''} ${rotating ? `rotating ${way.guarded}` : way.key}`;
-    return this.#freeSeat()
+    return this.#freeSeat(blockingFlags(trip.route.block))
       .withTab({ key, network, way, rotating }, trip.signal, use)
       .finally(() => this.#tidy());
   }
@@ -55,10 +56,11 @@ export class BrowserPool {
     await Promise.all(this.#closing);
   }
 
-  #freeSeat(): Seat {
+  #freeSeat(flags: string[]): Seat {
     const { tabs, browserPath } = this.options;
-    for (const seat of this.#seats) if (seat.open && seat.lent < tabs) return seat;
-    const seat = new Seat(launch(browserPath, this.log).then(Chromium.watch), tabs);
+    const flavour = flags.join();
+    for (const seat of this.#seats) if (seat.open && seat.flavour === flavour && seat.lent < tabs) return seat;
+    const seat = new Seat(launch(browserPath, this.log, flags).then(Chromium.watch), tabs, flavour);
     this.#seats.add(seat);
     return seat;
   }

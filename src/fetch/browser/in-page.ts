@@ -18,13 +18,15 @@ export interface Look {
   /** Whether to answer as soon as the document is parsed, even if the selector does not match yet. */
   early: boolean;
   maxLength: number;
+  /** Hides the page once it is ready and read. */
+  veil: boolean;
 }
 
 /**
  * Waits up to `ms` for the document to be parsed and, if given, for `selector` to match. It returns the DOM in
  * the same call, because each round trip to the browser costs about as much as a small page does.
  */
-export function snapshotWhenReady({ selector, ms, early, maxLength }: Look): Promise<Snapshot> {
+export function snapshotWhenReady({ selector, ms, early, maxLength, veil }: Look): Promise<Snapshot> {
   return new Promise((resolve) => {
     // Before parsing ends, the selector might match the first entry of a list that is still arriving.
     const [timing] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
@@ -45,6 +47,11 @@ export function snapshotWhenReady({ selector, ms, early, maxLength }: Look): Pro
       const parsed = isParsed() && !isForwarding();
       const html = parsed ? doctype + (document.documentElement?.outerHTML ?? '') : '';
       const bodyBytes = timing?.decodedBodySize ?? 0;
+      if (veil && state === 'ready') {
+        const sheet = new CSSStyleSheet();
+        sheet.replaceSync(':root { display: none !important; --crawl-cluster-veil: 1 }');
+        document.adoptedStyleSheets.push(sheet);
+      }
       resolve({ state, parsed, url: location.href, html: html.length > maxLength ? null : html, bodyBytes });
     };
     const look = (): void => {
@@ -90,4 +97,10 @@ export async function scrollToBottom(container: string | null): Promise<string> 
     await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
   }
   return extent;
+}
+
+export function unveil(): void {
+  const isVeil = ({ cssRules }: CSSStyleSheet): boolean =>
+    cssRules[0]?.cssText.includes('--crawl-cluster-veil') === true;
+  document.adoptedStyleSheets = document.adoptedStyleSheets.filter((sheet) => !isVeil(sheet));
 }

@@ -15,10 +15,9 @@ const PLAYWRIGHT_DISABLES = `AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfil
 const FLAGS = [
   // RenderDocument builds a new frame for each navigation, which costs a reused tab a fifth of its speed.
   `--disable-features=${[...PLAYWRIGHT_DISABLES, 'RenderDocument'].join(',')}`,
+  // The first two are Playwright's. The network service, as a process of its own, costs a hop for every request.
+  '--enable-features=CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies,NetworkServiceInProcess2',
   '--disable-gpu',
-  // Blocking through request interception would turn the HTTP cache off.
-  '--blink-settings=imagesEnabled=false',
-  '--disable-remote-fonts',
   '--disable-background-networking',
   '--disable-quic',
   // WebRTC's UDP would go round a proxy and the guard. The headless shell reads one flag, a full browser the other.
@@ -28,11 +27,17 @@ const FLAGS = [
   `--user-agent=${DEFAULT_USER_AGENT}`,
 ];
 
-export async function launch(setting: string | undefined, log: Logger): Promise<Browser> {
+export async function launch(setting: string | undefined, log: Logger, flags: string[] = []): Promise<Browser> {
   const { chromium } = await import('playwright');
   const executablePath = findBrowser(setting, chromium.executablePath());
   // Signals are ours to handle: a worker first finishes its pages.
-  const options = { executablePath, args: FLAGS, handleSIGINT: false, handleSIGTERM: false, handleSIGHUP: false };
+  const options = {
+    executablePath,
+    args: [...FLAGS, ...flags],
+    handleSIGINT: false,
+    handleSIGTERM: false,
+    handleSIGHUP: false,
+  };
   const start = (chromiumSandbox: boolean): Promise<Browser> => chromium.launch({ ...options, chromiumSandbox });
   try {
     if (process.getuid?.() === 0) return await start(false);

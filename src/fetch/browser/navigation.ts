@@ -5,6 +5,7 @@ import { readResponse, tooLarge } from '../body.js';
 import { destination, isRedirect, MAX_REDIRECTS, tooManyRedirects } from '../middleware/redirects.js';
 import { isSuccess } from '../middleware/status.js';
 import type { Trip } from '../trip.js';
+import { blockingPatterns, isBlocked } from './blocking.js';
 import { declaredSize, isPage, rawBody } from './raw-body.js';
 import { type Header, type Pattern, Rewrite } from './rewrite.js';
 import type { Tab } from './tab.js';
@@ -49,7 +50,11 @@ export class Navigation {
     private readonly trip: Pick<Trip, 'route' | 'spool' | 'renewDeadline'>,
   ) {
     this.#rewrite = new Rewrite(request);
-    this.patterns = [...this.#rewrite.patterns, { resourceType: 'Document', requestStage: 'Response' }];
+    this.patterns = [
+      ...blockingPatterns(trip.route.block),
+      ...this.#rewrite.patterns,
+      { resourceType: 'Document', requestStage: 'Response' },
+    ];
   }
 
   /** Aborts when the page is past a limit or has broken off. */
@@ -93,7 +98,11 @@ export class Navigation {
   }
 
   async #onRequest({ requestId, frameId, resourceType, request }: Paused): Promise<unknown> {
-    const isDocument = frameId === this.tab.frameId && resourceType === 'Document' && !this.head;
+    const isPage = frameId === this.tab.frameId && resourceType === 'Document';
+    if (!isPage && isBlocked(this.trip.route.block, request.url, resourceType)) {
+      return this.tab.cdp.send('Fetch.failRequest', { requestId, errorReason: 'BlockedByClient' });
+    }
+    const isDocument = isPage && !this.head;
     return this.tab.cdp.send('Fetch.continueRequest', { requestId, ...this.#rewrite.changesTo(request, isDocument) });
   }
 

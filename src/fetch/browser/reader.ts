@@ -9,6 +9,7 @@ import { type Snapshot, snapshotWhenReady } from './in-page.js';
 import type { Navigation } from './navigation.js';
 import type { Tab } from './tab.js';
 import type { Traffic } from './traffic.js';
+import { mayVeil } from './veil.js';
 
 const QUIET_MS = 500;
 const QUIET_LIMIT_MS = 5000;
@@ -91,7 +92,9 @@ export class Reader {
 
   async #look(selector: string | null, ms: number): Promise<Snapshot | undefined> {
     const early = this.trip.endsWait !== undefined && this.#loginCheckedAt === 0;
-    const look = { selector, ms, early, maxLength: this.#maxLength };
+    const veil = mayVeil(this.trip.route);
+    this.tab.veiled = veil;
+    const look = { selector, ms, early, maxLength: this.#maxLength, veil };
     const snapshot = await unlessNavigated(this.tab.call(snapshotWhenReady, look));
     if (snapshot?.state !== 'unknown' || selector === null) return snapshot;
     // Not CSS, so one of Playwright's own selectors, such as text=Price.

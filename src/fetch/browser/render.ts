@@ -4,19 +4,21 @@ import { createResponse, type Response } from '../../spider/response.js';
 import { until } from '../deadline.js';
 import { tooManyRedirects } from '../middleware/redirects.js';
 import type { Trip } from '../trip.js';
+import { Capture } from './capture.js';
 import { Navigation } from './navigation.js';
 import { Reader } from './reader.js';
 import { scrollToEnd } from './scroll.js';
 import type { Tab } from './tab.js';
 import { Traffic } from './traffic.js';
 
-/** Loads one request in a tab: navigate, look for an ended login, wait, interact, read the DOM. */
+/** Loads one request in a tab: navigate, look for an ended login, wait, interact, capture, read the DOM. */
 export async function render(tab: Tab, request: Request, trip: Trip): Promise<Response> {
-  const { waitFor, interact, acceptStatuses } = trip.route;
+  const { waitFor, interact, capture: pattern, acceptStatuses } = trip.route;
   const headers = trip.repeat ? { 'cache-control': 'max-age=0', ...request.headers } : request.headers;
   const navigation = new Navigation(tab, { ...request, headers }, trip);
   const reader = new Reader(tab, navigation, trip);
   const traffic = waitFor === undefined || interact || acceptStatuses.length ? new Traffic(tab) : undefined;
+  const capture = pattern && new Capture(tab, pattern, trip);
   try {
     await until([navigation.failed], navigate(tab, navigation, request));
     let reading = await until([navigation.failed], reader.first(traffic));
@@ -31,6 +33,11 @@ export async function render(tab: Tab, request: Request, trip: Trip): Promise<Re
       });
       reading = await reader.when(null);
     }
+    if (reading?.state === 'ready' && capture) {
+      const waited = capture.pending;
+      trip.exchanges = await capture.exchanges();
+      if (waited) reading = await reader.when(null);
+    }
     if (reading) return reading.response;
     const raw = await (navigation.raw as Promise<Response>);
     // The handler's `page` must not show the request before.
@@ -38,6 +45,7 @@ export async function render(tab: Tab, request: Request, trip: Trip): Promise<Re
     return raw;
   } finally {
     traffic?.stop();
+    capture?.stop();
   }
 }
 

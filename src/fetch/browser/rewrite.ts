@@ -7,7 +7,7 @@ export interface Header {
 
 export interface Pattern {
   urlPattern?: string;
-  resourceType?: 'Document';
+  resourceType?: 'Document' | 'Media';
   requestStage: 'Request' | 'Response';
 }
 

@@ -20,6 +20,8 @@ export class Seat {
   constructor(
     private readonly launching: Promise<Chromium>,
     private readonly maxTabs: number,
+    /** Tells apart browsers that were started with different flags. */
+    readonly flavour: string,
   ) {
     const broken = (): void => {
       this.#broken = true;

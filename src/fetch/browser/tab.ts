@@ -3,14 +3,16 @@ import { BrowserLost } from '../errors.js';
 import type { Navigation } from './navigation.js';
 import { watchForTampering } from './tampering.js';
 
-/** A reused tab grows by some megabytes a page, and replacing it this often costs no speed. */
-const MAX_USES = 25;
+/** A reused tab grows by some megabytes a page, and a new one costs as much as several pages. */
+const MAX_USES = 60;
 const MAX_POPUPS = 4;
 
 /** A page that stays open between requests. */
 export class Tab {
   /** Whether the tab may serve another request. */
   reusable = true;
+  /** Whether its page may have been hidden; see veil.ts. */
+  veiled = false;
   navigation: Navigation | undefined;
   /** Aborts, with a BrowserLost, if the page's renderer dies. */
   readonly crashed: AbortSignal;

@@ -20,6 +20,11 @@ let permits = 0;
 /** The attempts that have sent a request, by their signal. Handing one back would undo that work. */
 const underway = new WeakSet<AbortSignal>();
 
+/** Makes the requests under `signal` wait for their turn in place. */
+export function markUnderway(signal: AbortSignal): void {
+  underway.add(signal);
+}
+
 /** Holds a permit of the host's gate while a request is on the wire, and obeys Retry-After. */
 export const politeness: Step = async (request, next, trip) => {
   const { gate } = trip.commons;

@@ -22,7 +22,17 @@ export class Lanes {
 
   constructor(private readonly rules: Rules) {}
 
-  push(entry: Pending, restsUntil = 0): void {
+  push(entry: Pending): void {
+    this.#laneOf(entry).entries.push(entry);
+  }
+
+  /** Closes the lane that an entry belongs to. */
+  rest(entry: Pending, until: number): void {
+    const lane = this.#laneOf(entry);
+    lane.restsUntil = Math.max(until, lane.restsUntil);
+  }
+
+  #laneOf(entry: Pending): Lane {
     const { host, queue } = entry;
     const alone = entry.crashes >= SUSPECT_CRASHES;
     let lane = this.#lanes.get(`${host} ${queue} ${alone}`);
@@ -36,15 +46,14 @@ export class Lanes {
       };
       this.#lanes.set(`${host} ${queue} ${alone}`, lane);
     }
-    lane.entries.push(entry);
-    lane.restsUntil = Math.max(restsUntil, lane.restsUntil);
+    return lane;
   }
 
   /** Takes the best request among the lanes that are ready, and counts it against its host. */
   take(wanted: (queue: string) => boolean, alone: boolean, now: number): Pending | undefined {
     let best: Lane | undefined;
     for (const lane of this.#lanes.values()) {
-      if (lane.restsUntil > now || lane.alone !== alone || !wanted(lane.queue)) continue;
+      if (lane.restsUntil > now || !lane.entries.length || lane.alone !== alone || !wanted(lane.queue)) continue;
       if ((this.#busy.get(lane.host) ?? 0) >= this.rules.hostConcurrency) continue;
       if (!best || this.#rank(lane.entries.peek()) < this.#rank(best.entries.peek())) best = lane;
     }

@@ -116,9 +116,9 @@ export class Ledger {
   }
 
   /** Puts an entry back at the place that it had. */
-  requeue(entry: Pending, restsUntil?: number): void {
+  requeue(entry: Pending): void {
     this.pending.set(entry.id, entry);
-    this.lanes.push(entry, restsUntil);
+    this.lanes.push(entry);
   }
 
   /** Enters a page in the filters, and returns false if it had been done before. */

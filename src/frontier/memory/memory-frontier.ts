@@ -198,7 +198,8 @@ export class MemoryFrontier implements Frontier {
         break;
       case 'released':
         if (isPage(entry)) ledger.count('scheduler/dequeued', -1);
-        ledger.requeue(entry, verdict.restMs === undefined ? undefined : Date.now() + verdict.restMs);
+        if (verdict.restMs !== undefined) ledger.lanes.rest(entry, Date.now() + verdict.restMs);
+        ledger.requeue({ ...entry, queue: verdict.queue ?? entry.queue });
     }
   }
 

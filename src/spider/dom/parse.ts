@@ -1,10 +1,8 @@
 import { createRequire } from 'node:module';
 import { type ChildNode, type Document, DomHandler, Element, isTag, isText, type ParentNode } from 'domhandler';
 import { Parser } from 'htmlparser2';
-import { FailRequest } from '../errors.js';
-
-/** Parsing takes time by the square of the depth, during which the process does nothing else. */
-const MAX_DEPTH = 30_000;
+import { Scanner } from './scanner.js';
+import { MAX_DEPTH, TreeBuilder, tooDeep } from './tree-builder.js';
 
 const TABLE_PARTS = new Set(['caption', 'colgroup', 'thead', 'tbody', 'tfoot']);
 
@@ -19,8 +17,7 @@ const PARENTS = new Map([
 
 class DepthBoundHandler extends DomHandler {
   override onopentag(name: string, attributes: Record<string, string>): void {
-    if (this.tagStack.length > MAX_DEPTH)
-      throw new FailRequest(`the page is past the limit of ${MAX_DEPTH} nested elements`);
+    if (this.tagStack.length > MAX_DEPTH) throw tooDeep();
     super.onopentag(name, attributes);
   }
 }
@@ -29,25 +26,25 @@ class DepthBoundHandler extends DomHandler {
 const lazily = createRequire(import.meta.url);
 
 /**
- * htmlparser2 is several times faster than a standard parser, but leaves out elements that a browser implies.
+ * The scanner is many times faster than a standard parser, but leaves out elements that a browser implies.
  * It also nests a row, cell or list item in one that was left open. Such a page goes to the standard parser.
  */
 export function parseHtml(html: string): Document {
   const tables: Element[] = [];
   let misnested = false;
-  const handler = new DepthBoundHandler(null, null, (element) => {
+  const tree = new TreeBuilder((element) => {
     misnested ||= isMisnested(element);
     if (element.name === 'table') tables.push(element);
   });
   // A browser reads every line ending as a line feed.
-  new Parser(handler).end(html.includes('\r') ? html.replace(/\r\n?/g, '\n') : html);
+  new Scanner(html.includes('\r') ? html.replace(/\r\n?/g, '\n') : html, tree).scan();
   if (misnested) {
     const { load }: typeof import('cheerio') = lazily('cheerio');
     return load(html, { scriptingEnabled: false })._root;
   }
   tables.forEach(implyTableParts);
-  implyBody(handler.root);
-  return handler.root;
+  implyBody(tree.root);
+  return tree.root;
 }
 
 export function parseXml(xml: string): Document {

@@ -41,6 +41,7 @@ function results.released(entry, outcome)
   if outcome.restMs then
     redis.call('ZADD', key('resting'), 'GT', now + outcome.restMs, lane_of(entry.host, queue_of(entry)))
   end
+  entry.queue = outcome.queue or entry.queue
   requeue(entry)
 end
 

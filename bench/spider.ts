@@ -1,0 +1,51 @@
+// Our side of the benchmark. Every setting is at its default but for concurrency and what the workload is about.
+import { type Context, defineSpider } from 'crawl-cluster';
+
+function list({ follow }: Context) {
+  follow('a.product');
+  follow('a.next');
+}
+
+function item({ $, emit }: Context) {
+  emit({ title: $('h1.title').text(), price: $('span.price').text(), sku: $('span.sku').text() });
+}
+
+function manualPage({ $, response, emit, follow }: Context) {
+  emit({ url: response.url, title: $('head > title').text() });
+  follow('a');
+}
+
+const ROUTES = {
+  rendered: {
+    list: { match: '/app/list/*', list: true, waitFor: 'a.product', handle: list },
+    item: { match: '/app/item/*', waitFor: 'h1.title', handle: item },
+  },
+  auto: {
+    list: { match: '/app/list/*', list: true, waitFor: 'a.product', handle: list },
+    item: {
+      match: '/app/item/*',
+      mode: 'auto',
+      waitFor: 'h1.title',
+      capture: /\/api\/item\//,
+      handle: ({ captured, emit }: Context) => emit(captured[0].json()),
+    },
+  },
+  static: {
+    list: { match: '/static/list/*', mode: 'static', list: true, handle: list },
+    item: { match: '/static/item/*', mode: 'static', handle: item },
+  },
+  docs: { page: { match: (url: URL) => url.pathname.endsWith('.html'), mode: 'static', handle: manualPage } },
+} as const;
+
+const agent = (version: number) =>
+  `Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/${version}.0.0.0 Safari/537.36`;
+
+export default defineSpider(({ params }) => ({
+  name: 'bench',
+  startUrls: [params.start],
+  politeness: { concurrency: 32 },
+  // The benchmark's HTTPS site signs its own certificate.
+  verifyTls: !params.start.startsWith('https:'),
+  ...(params.proxies && { proxy: params.proxies.split(' '), userAgent: [153, 154, 155].map(agent) }),
+  routes: ROUTES[params.routes as keyof typeof ROUTES],
+}));

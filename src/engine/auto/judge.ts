@@ -1,0 +1,67 @@
+import type { Parcel } from '../../frontier/frontier.js';
+import type { ApiTemplate } from './api-template.js';
+import { filledIn, sameResult } from './comparison.js';
+
+const AGREEMENTS = 3;
+const MISSES_AT_FIRST = 4;
+const MAX_MISSES = 12;
+
+/** What the cluster knows of one route on one host. This is a stored format: only add to it. */
+export interface Finding {
+  way: 'learning' | 'http' | 'api' | 'browser';
+  /** Why it is in the browser. */
+  reason?: string;
+  agreed: number;
+  missed: number;
+  /** What every rendered sample filled. */
+  always?: string[];
+  /** What some sample had only when rendered. */
+  scripted: string[];
+  api?: ApiTemplate;
+  /** The pages since the last good check have yet to be queued again. */
+  redo?: boolean;
+}
+
+export const UNKNOWN: Finding = { way: 'learning', agreed: 0, missed: 0, scripted: [] };
+
+/** What the cheap way gave: a result, or why there was none. `never` means that no other page would do better. */
+export type Trial = { parcel: Parcel } | { failure: string; never?: boolean };
+
+export function isCheap({ way }: Finding): boolean {
+  return way === 'http' || way === 'api';
+}
+
+/** What a cheap result lacks to be trusted, if anything. */
+export function lackOf({ always = [], scripted }: Finding, cheap: Parcel): string | undefined {
+  const filled = filledIn(cheap);
+  if (!filled.length) return 'it yields nothing';
+  const empty = [...always, ...scripted].find((field) => !filled.includes(field));
+  return empty && `it leaves ${empty} empty`;
+}
+
+/** The finding after a page was tried both ways. */
+export function judged(finding: Finding, way: 'http' | 'api', rendered: Parcel, trial: Trial): Finding {
+  const inBrowser = (reason: string, redo?: boolean): Finding => ({ ...UNKNOWN, way: 'browser', reason, redo });
+  const cheaply = way === 'api' ? 'calling its API' : 'plain HTTP';
+  if (finding.way === 'browser') return finding;
+  if (isCheap(finding)) {
+    const wrong = 'parcel' in trial && !lackOf(finding, trial.parcel) && !sameResult(rendered, trial.parcel);
+    return wrong ? inBrowser(`a spot check found that ${cheaply} gives another result`, true) : finding;
+  }
+  if ('never' in trial && trial.never) return inBrowser(trial.failure);
+  const filled = filledIn(rendered);
+  if (!filled.length) return finding;
+  const always = finding.always?.filter((field) => filled.includes(field)) ?? filled;
+  const got = 'parcel' in trial ? filledIn(trial.parcel) : [];
+  const lacking = filled.filter((field) => !got.includes(field));
+  if ('parcel' in trial && !lacking.length) {
+    if (!sameResult(rendered, trial.parcel)) return inBrowser(`${cheaply} gives another result`);
+    return { ...finding, always, agreed: finding.agreed + 1, way: finding.agreed + 1 >= AGREEMENTS ? way : 'learning' };
+  }
+  const missed = finding.missed + 1;
+  if (missed >= (finding.agreed ? MAX_MISSES : MISSES_AT_FIRST)) {
+    return inBrowser(`${cheaply} does not do: ${'failure' in trial ? trial.failure : `it leaves ${lacking[0]} empty`}`);
+  }
+  const scripted = got.length ? [...new Set([...finding.scripted, ...lacking])] : finding.scripted;
+  return { ...finding, always, missed, scripted };
+}

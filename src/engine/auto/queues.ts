@@ -1,0 +1,28 @@
+import type { ResolvedRoute } from '../../spider/spider.js';
+import type { Task } from '../task.js';
+import { Findings } from './findings.js';
+
+export type Slot = 'browser' | 'static';
+
+/** An auto route's pages that must be rendered, and those that are to be tried both ways. */
+export const renderQueue = (route: string): string => `${route}!render`;
+export const checkQueue = (route: string): string => `${route}!check`;
+
+/** Whether a route's pages may go a cheap way at all. */
+export function isAuto(route: ResolvedRoute): boolean {
+  return route.mode === 'auto' && !route.interact;
+}
+
+/**
+ * The queues that a kind of slot serves just now. An auto route starts in the browser, and goes over to the plain
+ * HTTP slots, if the process has any, once it is cheap on some host.
+ */
+export function queuesFor(slot: Slot, { spider, frontier }: Task, hasStaticSlots: boolean): string[] {
+  return [...spider.routes.values()].flatMap((route) => {
+    const { name, mode } = route;
+    if (!isAuto(route)) return (mode === 'static') === (slot === 'static') ? [name] : [];
+    const cheap = hasStaticSlots && Findings.of(frontier.notes).isCheapSomewhere(name);
+    if (slot === 'static') return cheap ? [name] : [];
+    return [renderQueue(name), checkQueue(name), ...(cheap ? [] : [name])];
+  });
+}
