@@ -21,6 +21,7 @@ import { SinkConnections } from './sink-connections.js';
 import { StartKey } from './start-key.js';
 
 const POLL_MS = 100;
+const POLLS_A_REPORT = 5;
 const REPLICATION_TRIES = 5;
 /** Small, since nothing is known yet of the items' size. */
 const FIRST_BATCH = 10;
@@ -115,7 +116,9 @@ export class Client {
   /** Resolves when the run has ended, no pushed URL is waiting, and the sinks hold every item. */
   async wait(id: number, onProgress?: (report: TaskReport) => unknown): Promise<TaskReport> {
     const record = await this.#record(id);
-    for (; ; await sleep(POLL_MS)) {
+    const frontier = this.registry.frontierOf(record);
+    for (let polls = 0; ; await sleep(POLL_MS)) {
+      if (polls++ % POLLS_A_REPORT && !(await frontier.status()).ended) continue;
       const { report, done } = await this.#look(record);
       if (done) return report;
       await onProgress?.(report);

@@ -7,8 +7,9 @@ import type { Task } from './task.js';
 
 /** Wake-ups are hints; this is how often a task with no work is asked anyway. */
 const POLL_MS = 1000;
-/** However many wake-ups come, a task that had nothing is not asked again sooner. */
-const MIN_POLL_MS = 10;
+/** However many wake-ups come, a task that had nothing is not asked again sooner. It doubles while that goes on. */
+const REST_MS = { first: 5, most: 160 };
+
 /** Once the process is empty, suspects follow one another for this long. */
 const SUSPECTS_TURN_MS = 1000;
 
@@ -26,6 +27,7 @@ interface Share {
   /** When to ask for work next. */
   askAt: number;
   emptyAt: number;
+  restMs: number;
 }
 
 /** Keeps the slots of one transport full, from all tasks. It claims only what it can start at once. */
@@ -52,7 +54,7 @@ export class Dispatcher {
   }
 
   add(task: Task, queues: () => string[]): void {
-    this.#shares.set(task.id, { task, queues, running: 0, askAt: 0, emptyAt: 0 });
+    this.#shares.set(task.id, { task, queues, running: 0, askAt: 0, emptyAt: 0, restMs: 0 });
     this.#bell.ring();
   }
 
@@ -63,7 +65,7 @@ export class Dispatcher {
   wake(taskId: number): void {
     const share = this.#shares.get(taskId);
     if (!share) return;
-    share.askAt = Math.min(share.askAt, share.emptyAt + MIN_POLL_MS);
+    share.askAt = Math.min(share.askAt, share.emptyAt + share.restMs);
     this.#bell.ring();
   }
 
@@ -113,6 +115,7 @@ export class Dispatcher {
     const { leases, readyInMs = POLL_MS, suspects } = await ask(share, { limit, leaseMs });
     share.askAt = leases.length === limit ? Date.now() : Math.min(share.askAt, Date.now() + readyInMs);
     if (!leases.length) share.emptyAt = Date.now();
+    share.restMs = leases.length ? 0 : Math.min(REST_MS.most, 2 * share.restMs || REST_MS.first);
     for (const lease of leases) {
       share.running++;
       void this.#slots.add(() => work(share.task, lease).finally(() => share.running--));

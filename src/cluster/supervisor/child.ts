@@ -7,6 +7,10 @@ export interface Limits {
   stallMs: number;
 }
 
+// A page's DOM is short-lived garbage. A young generation that starts large collects it far less often. Left to
+// itself, V8 may also see a few DOMs survive and allocate all later ones as old, where they are costly to collect.
+const HEAP_FLAGS = ['--min-semi-space-size=16', '--max-semi-space-size=16', '--no-allocation-site-pretenuring'];
+
 /** One process of a worker, which is killed if its event loop stalls. */
 export class Child<Settings> {
   readonly ended: Promise<Death>;
@@ -18,10 +22,8 @@ export class Child<Settings> {
   #missedPulses: number | undefined;
 
   constructor(entry: URL, owner: string, { maxMemory, stallMs }: Limits, onReport: (report: Report) => void) {
-    // Parsing makes short-lived garbage, and a young generation that starts large collects it far less often.
-    const heap = ['--min-semi-space-size=16', '--max-semi-space-size=16', `--max-old-space-size=${maxMemory}`];
     this.#process = fork(entry, [String(process.pid), String(maxMemory)], {
-      execArgv: [...process.execArgv, ...heap],
+      execArgv: [...process.execArgv, ...HEAP_FLAGS, `--max-old-space-size=${maxMemory}`],
       stdio: ['ignore', 'inherit', 'inherit', 'ipc', 'pipe'],
     });
     this.#process.stdio?.[LAST_WORDS_FD]?.on('data', (words) => {

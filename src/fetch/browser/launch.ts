@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import type { Logger } from 'pino';
 import type { Browser } from 'playwright';
 import { messageOf } from '../../spider/errors.js';
@@ -28,17 +29,23 @@ const FLAGS = [
 ];
 
 export async function launch(setting: string | undefined, log: Logger, flags: string[] = []): Promise<Browser> {
-  const { chromium } = await import('playwright');
+  // An import would first scan megabytes of source for its exports.
+  const { chromium }: typeof import('playwright') = createRequire(import.meta.url)('playwright');
   const executablePath = findBrowser(setting, chromium.executablePath());
   // Signals are ours to handle: a worker first finishes its pages.
   const options = {
     executablePath,
-    args: [...FLAGS, ...flags],
     handleSIGINT: false,
     handleSIGTERM: false,
     handleSIGHUP: false,
   };
-  const start = (chromiumSandbox: boolean): Promise<Browser> => chromium.launch({ ...options, chromiumSandbox });
+  // With no sandbox to keep it in, the GPU process is only another hop for every frame.
+  const start = (chromiumSandbox: boolean): Promise<Browser> =>
+    chromium.launch({
+      ...options,
+      chromiumSandbox,
+      args: [...FLAGS, ...flags, ...(chromiumSandbox ? [] : ['--in-process-gpu'])],
+    });
   try {
     if (process.getuid?.() === 0) return await start(false);
     return await start(true).catch(async () => {

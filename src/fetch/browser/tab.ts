@@ -3,8 +3,10 @@ import { BrowserLost } from '../errors.js';
 import type { Navigation } from './navigation.js';
 import { watchForTampering } from './tampering.js';
 
-/** A reused tab grows by some megabytes a page, and a new one costs as much as several pages. */
-const MAX_USES = 60;
+/** A new tab costs as much as several pages. */
+const MAX_USES = 300;
+/** Left alone, a renderer keeps a hundred dead documents. Collecting them costs a tenth of what a new tab does. */
+const COLLECT_EVERY = 12;
 const MAX_POPUPS = 4;
 
 /** A page that stays open between requests. */
@@ -64,6 +66,7 @@ export class Tab {
   /** Makes ready for a new request, whose documents `navigation` will see. */
   async begin(navigation: Navigation): Promise<void> {
     if (++this.#uses >= MAX_USES) this.retire();
+    if (this.#uses % COLLECT_EVERY === 0) this.cdp.send('HeapProfiler.collectGarbage').catch(() => {});
     this.navigation = navigation;
     const patterns = JSON.stringify(navigation.patterns);
     if (patterns !== this.#patterns) await this.cdp.send('Fetch.enable', { patterns: navigation.patterns });

@@ -14,6 +14,10 @@ const isSpace = (code: number): boolean => code === 0x20 || code === 0x0a || cod
 const isLetter = (code: number): boolean => (code | 0x20) >= 0x61 && (code | 0x20) <= 0x7a;
 const endsName = (code: number): boolean => code <= GREATER && (isSpace(code) || code === GREATER || code === SLASH);
 
+/** Tags by a digest of their name, so that a known one costs no string. */
+const RECENT = 1024;
+const recentKinds: (Kind | undefined)[] = Array.from({ length: RECENT });
+
 /**
  * Reads HTML into a tree. Parsing is most of what a static page costs, and a general tokenizer steps through every
  * character; this one leaps over text and attribute values with indexOf, which makes it several times faster.
@@ -137,10 +141,16 @@ export class Scanner {
   #kind(): Kind {
     const { html } = this;
     const start = this.#at;
-    let at = start + 1;
-    while (at < html.length && !endsName(html.charCodeAt(at))) at++;
+    let at = start;
+    let digest = 0;
+    do digest = (digest * 33 + html.charCodeAt(at)) & (RECENT - 1);
+    while (++at < html.length && !endsName(html.charCodeAt(at)));
     this.#at = at;
-    return kindOf(html.slice(start, at));
+    const recent = recentKinds[digest];
+    if (recent?.name.length === at - start && html.startsWith(recent.name, start)) return recent;
+    const kind = kindOf(html.slice(start, at));
+    recentKinds[digest] = kind;
+    return kind;
   }
 
   #decoded(start: number, end: number, decode: (text: string) => string): string {
