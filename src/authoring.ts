@@ -15,7 +15,10 @@ export type {
 } from './spider/context.js';
 export { defineSpider, type Route, type SpiderDefinition } from './spider/define.js';
 export { FailRequest, RetryRequest } from './spider/errors.js';
+export { defineJob, type JobContext } from './spider/job.js';
 export type { Middleware } from './spider/middleware.js';
+export { proxyList } from './spider/overrides.js';
+export type { Parents } from './spider/parents.js';
 export type { Request, RequestOptions } from './spider/request.js';
 export type { Response } from './spider/response.js';
 export { secret } from './spider/secret.js';

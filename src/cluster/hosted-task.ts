@@ -110,7 +110,7 @@ export class HostedTask {
     try {
       verify(record, bundle);
       const spider = await loads.run(this.id, () =>
-        inTime(loadSpider(bundle, record.params, api, this.#unloaded.signal)),
+        inTime(loadSpider(bundle, record.params, api, { unloaded: this.#unloaded.signal })),
       );
       const uid = `${this.id}-${record.submittedAt}`;
       const host = { taskid: this.id, uid, spider: spider.name, params: record.params, redis: connections.get };

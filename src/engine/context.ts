@@ -59,6 +59,7 @@ export function createContext(
       return fetcher.fetchAlso(target, { ...trip, referer: response.url });
     },
     emit: (item, options) => harvest.emit(item, options?.type),
+    submit: (name, options) => harvest.submit(name, options),
     save: (name) => saver.save(name),
     follow(selector, options) {
       const fixed = typeof options === 'function' ? {} : checked(options, 'follow');

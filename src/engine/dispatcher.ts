@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { type Claim, type Claimed, type Lease, TaskGone } from '../frontier/frontier.js';
 import { messageOf } from '../spider/errors.js';
 import { Bell } from './bell.js';
+import { Fairness, Share } from './shares.js';
 import type { Solitude } from './solitude.js';
 import type { Task } from './task.js';
 
@@ -17,23 +19,24 @@ export interface Terms {
   leaseMs: number;
   suspectLeaseMs: number;
   solitude: Solitude;
+  /** Claims one at a time, this long apart, so that a few long requests spread over the fleet. */
+  paceMs?: number;
   work(task: Task, lease: Lease): Promise<void>;
 }
 
-interface Share {
-  task: Task;
-  queues(): string[];
-  running: number;
+class Tenant extends Share {
+  queues = (): string[] => [];
   /** When to ask for work next. */
-  askAt: number;
-  emptyAt: number;
-  restMs: number;
+  askAt = 0;
+  emptyAt = 0;
+  restMs = 0;
 }
 
 /** Keeps the slots of one transport full, from all tasks. It claims only what it can start at once. */
 export class Dispatcher {
   readonly #slots: PQueue;
-  readonly #shares = new Map<number, Share>();
+  readonly #shares = new Map<number, Tenant>();
+  readonly #fairness = new Fairness();
   readonly #bell = new Bell();
   readonly #loop: Promise<void>;
   #claiming: Promise<void> | undefined;
@@ -53,8 +56,12 @@ export class Dispatcher {
     return this.#slots.pending + this.#slots.size;
   }
 
+  /** Adds a task, or replaces it with a later version. */
   add(task: Task, queues: () => string[]): void {
-    this.#shares.set(task.id, { task, queues, running: 0, askAt: 0, emptyAt: 0, restMs: 0 });
+    const share = this.#shares.get(task.id);
+    // What it has used counts only among tasks of one priority.
+    const kept = share?.priority === (task.standing?.priority ?? 0) ? share : new Tenant(task);
+    this.#shares.set(task.id, Object.assign(kept, { task, queues, askAt: 0 }));
     this.#bell.ring();
   }
 
@@ -100,31 +107,32 @@ export class Dispatcher {
       const now = Date.now();
       const shares = [...this.#shares.values()];
       const free = now < this.#suspendedUntil || this.terms.solitude.wanted ? 0 : this.#slots.concurrency - this.busy;
-      const due = shares.filter(({ askAt }) => askAt <= now).sort((a, b) => a.running - b.running || a.askAt - b.askAt);
-      if (free > 0 && due[0]) {
-        this.#claiming = this.#claim(due[0], Math.ceil(free / due.length));
+      const due = shares.filter(({ askAt }) => askAt <= now);
+      const turn = free > 0 && this.#fairness.choose(due, free);
+      if (turn) {
+        this.#claiming = this.#claim(turn.share, this.terms.paceMs ? 1 : turn.slots);
         await this.#claiming;
       } else await this.#bell.wait(Math.min(POLL_MS, ...(free > 0 ? shares.map(({ askAt }) => askAt - now) : [])));
     }
   }
 
-  async #claim(share: Share, limit: number): Promise<void> {
-    const { leaseMs, solitude, work } = this.terms;
+  async #claim(share: Tenant, limit: number): Promise<void> {
+    const { leaseMs, solitude, paceMs, work } = this.terms;
+    const { task } = share;
     // Set before the claim, so that a wake-up during it is kept.
     share.askAt = Date.now() + POLL_MS;
     const { leases, readyInMs = POLL_MS, suspects } = await ask(share, { limit, leaseMs });
-    share.askAt = leases.length === limit ? Date.now() : Math.min(share.askAt, Date.now() + readyInMs);
+    share.wanting = leases.length === limit;
+    share.askAt = share.wanting ? Date.now() : Math.min(share.askAt, Date.now() + readyInMs);
     if (!leases.length) share.emptyAt = Date.now();
     share.restMs = leases.length ? 0 : Math.min(REST_MS.most, 2 * share.restMs || REST_MS.first);
-    for (const lease of leases) {
-      share.running++;
-      void this.#slots.add(() => work(share.task, lease).finally(() => share.running--));
-    }
+    for (const lease of leases) void this.#slots.add(() => share.occupy(() => work(task, lease)));
     if (suspects && solitude.due) void solitude.run((clear) => this.#trySuspects(share, clear));
+    if (paceMs && leases.length) await sleep(paceMs);
   }
 
   /** A suspect is claimed only after the drain, so that a neighbour's crash is never counted against it. */
-  async #trySuspects(share: Share, clear: () => Promise<unknown>): Promise<void> {
+  async #trySuspects(share: Tenant, clear: () => Promise<unknown>): Promise<void> {
     const { suspectLeaseMs: leaseMs, work } = this.terms;
     for (const end = Date.now() + SUSPECTS_TURN_MS; Date.now() < end && !this.#stopped; ) {
       const [lease] = (await ask(share, { limit: 1, leaseMs, alone: true })).leases;
@@ -135,7 +143,7 @@ export class Dispatcher {
   }
 }
 
-async function ask({ task, queues }: Share, claim: Omit<Claim, 'queues'>): Promise<Claimed> {
+async function ask({ task, queues }: Tenant, claim: Omit<Claim, 'queues'>): Promise<Claimed> {
   const names = queues();
   if (!names.length) return { leases: [] };
   return task.frontier.claim({ ...claim, queues: names }).catch((error): Claimed => {

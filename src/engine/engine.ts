@@ -17,21 +17,27 @@ import {
   type Verdict,
 } from '../frontier/frontier.js';
 import { messageOf } from '../spider/errors.js';
+import { JOB_ROUTE, type JobRun } from '../spider/job.js';
 import type { Attempt } from './attempt.js';
 import { isAuto, queuesFor, type Slot } from './auto/queues.js';
 import { visitAuto } from './auto/visit-auto.js';
 import { Dispatcher } from './dispatcher.js';
 import { callEventHook, callRunHook } from './hooks.js';
+import { runShard, seedShards } from './job.js';
+import { rehome } from './rehome.js';
 import { mayBeOutage, verdictOn } from './setbacks.js';
 import { readSitemap } from './sitemap.js';
 import { Solitude } from './solitude.js';
 import { seed } from './starts.js';
 import { routeNameOf } from './stored-request.js';
 import { Strays } from './strays.js';
+import { carryOutSubmission, isSubmission } from './submissions.js';
 import type { Task } from './task.js';
 import { visit } from './visit.js';
 
-const JOB_SLOTS = 16;
+const CHORE_SLOTS = 16;
+const SHARD_SLOTS = 4;
+const SHARD_PACE_MS = 100;
 const RETRY_BROWSER_MS = 60_000;
 const HAND_BACK_WITHIN_MS = 3000;
 const STORE_ANSWERS_WITHIN_MS = 1000;
@@ -39,12 +45,15 @@ const STORE_ANSWERS_WITHIN_MS = 1000;
 const STALL_MARGIN = 1.4;
 
 /** The engine's own work, by queue. Every other queue is a route's. */
-const JOBS = new Map<string, (attempt: Attempt, fetcher: Fetcher) => Promise<Verdict>>([
-  [START_QUEUE, seed],
+const CHORES = new Map<string, (attempt: Attempt, fetcher: Fetcher) => Promise<Verdict>>([
+  [START_QUEUE, (attempt) => (attempt.task.spider.job ? seedShards : seed)(attempt)],
   [SITEMAP_QUEUE, readSitemap],
   [RUN_HOOK_QUEUE, callRunHook],
-  [EVENT_HOOK_QUEUE, callEventHook],
+  [EVENT_HOOK_QUEUE, (attempt) => (isSubmission(attempt.lease) ? carryOutSubmission : callEventHook)(attempt)],
 ]);
+
+/** The kinds of slot. Each is shared out apart from the others. */
+type Kind = Slot | 'shards' | 'chores';
 
 export interface EngineOptions extends BrowserOptions {
   browsers: number;
@@ -66,7 +75,7 @@ export interface EngineEvents {
 /** Works on the requests of any number of tasks, within one process's slots. */
 export class Engine {
   readonly #fetcher: Fetcher;
-  readonly #dispatchers: Partial<Record<'browser' | 'static' | 'jobs', Dispatcher>> = {};
+  readonly #dispatchers: Partial<Record<Kind, Dispatcher>> = {};
   readonly #attempts = new Set<Attempt>();
   readonly #tasks = new Map<number, Task>();
   readonly #strays: Strays;
@@ -99,12 +108,12 @@ export class Engine {
     const capacities = [
       ['browser', browsers * tabs],
       ['static', concurrency],
-      ['jobs', JOB_SLOTS],
+      ['shards', SHARD_SLOTS, SHARD_PACE_MS],
+      ['chores', CHORE_SLOTS],
     ] as const;
-    for (const [kind, slots] of capacities) {
-      const work = (task: Task, lease: Lease): Promise<void> =>
-        this.#work(task, lease, kind === 'browser' ? kind : 'static');
-      if (slots > 0) this.#dispatchers[kind] = new Dispatcher(slots, { ...terms, work });
+    for (const [kind, slots, paceMs] of capacities) {
+      const work = (task: Task, lease: Lease): Promise<void> => this.#work(task, lease, kind);
+      if (slots > 0) this.#dispatchers[kind] = new Dispatcher(slots, { ...terms, paceMs, work });
     }
     this.#renewal = setInterval(() => this.#renew(), leaseMs / 4);
   }
@@ -118,12 +127,20 @@ export class Engine {
     return this.#solitude.run((clear) => clear().then(work));
   }
 
+  isWorkingOn(task: Task): boolean {
+    return [...this.#attempts].some((attempt) => attempt.task === task);
+  }
+
+  /** Adds a task, or replaces it with a later version. Requests in hand end as they began. */
   add(task: Task): void {
     this.#tasks.set(task.id, task);
-    for (const slot of ['browser', 'static'] as const) {
-      this.#dispatchers[slot]?.add(task, () => queuesFor(slot, task, this.options.concurrency > 0));
+    if (task.spider.job) this.#dispatchers.shards?.add(task, () => [JOB_ROUTE]);
+    else {
+      for (const slot of ['browser', 'static'] as const) {
+        this.#dispatchers[slot]?.add(task, () => queuesFor(slot, task, this.options.concurrency > 0));
+      }
     }
-    this.#dispatchers.jobs?.add(task, () => [...JOBS.keys()]);
+    this.#dispatchers.chores?.add(task, () => [...CHORES.keys(), ...(task.standing?.formerQueues ?? [])]);
   }
 
   remove(taskId: number): void {
@@ -152,13 +169,14 @@ export class Engine {
   }
 
   /** The life of a claimed request: fetch and handle it, then commit what came of it. */
-  async #work(task: Task, lease: Lease, slot: Slot): Promise<void> {
+  async #work(task: Task, lease: Lease, kind: Kind): Promise<void> {
     const attempt: Attempt = { task, lease, control: new AbortController(), stats: {} };
     this.#attempts.add(attempt);
     const began = Date.now();
     const verdict = await this.#strays
-      .watch(attempt, () => this.#try(attempt, slot))
+      .watch(attempt, () => this.#try(attempt, kind))
       .catch((error) => this.#setback(error, attempt, began));
+    if (kind === 'browser' || kind === 'static') attempt.stats[`slot_time/${kind}_ms`] = Date.now() - began;
     await this.#commit(task, { ...verdict, lease, stats: attempt.stats });
     this.#attempts.delete(attempt);
     this.wake(task.id);
@@ -166,12 +184,13 @@ export class Engine {
     this.events.committed?.();
   }
 
-  async #try(attempt: Attempt, slot: Slot): Promise<Verdict> {
+  async #try(attempt: Attempt, kind: Kind): Promise<Verdict> {
     if (this.#handingBack) throw new HandBack();
-    const job = JOBS.get(attempt.lease.queue);
-    if (job) return job(attempt, this.#fetcher);
-    const route = attempt.task.spider.route(routeNameOf(attempt.lease));
-    return isAuto(route) ? visitAuto(attempt, this.#fetcher, route, slot) : visit(attempt, this.#fetcher);
+    const { spider } = attempt.task;
+    if (kind === 'chores') return (CHORES.get(attempt.lease.queue) ?? rehome)(attempt, this.#fetcher);
+    if (kind === 'shards') return runShard(attempt, spider.job as JobRun);
+    const route = spider.route(routeNameOf(attempt.lease));
+    return isAuto(route) ? visitAuto(attempt, this.#fetcher, route, kind) : visit(attempt, this.#fetcher);
   }
 
   async #setback(error: unknown, attempt: Attempt, began: number): Promise<Verdict> {

@@ -8,6 +8,7 @@ import { redacted } from '../spider/secret.js';
 import { withItemHooks } from './hooks.js';
 import { outOfScope } from './scope.js';
 import { entryOf, type StoredRequest } from './stored-request.js';
+import { submissionOf } from './submissions.js';
 import { logSkip, type Task } from './task.js';
 
 interface Found {
@@ -21,6 +22,7 @@ interface Found {
 export class Harvest {
   readonly #emitted: Emitted;
   readonly #found: Found[] = [];
+  readonly #submissions: Entry[] = [];
   readonly #identity: string;
 
   constructor(
@@ -36,6 +38,11 @@ export class Harvest {
 
   emit(item: object, type = 'item'): void {
     this.#emitted.add(item, type);
+  }
+
+  submit(spiderName: string, options: unknown): void {
+    const token = idOf(`submit ${this.#identity} ${this.#submissions.length}`);
+    this.#submissions.push(submissionOf(this.task, { url: this.pageUrl, token, spiderName, options }));
   }
 
   /** `optionsFor` is asked only about a URL that can be crawled. */
@@ -74,7 +81,7 @@ export class Harvest {
     const rejects = this.#rejects(invalid, kept.length + dropped + entries.size > 0);
     const { hooks } = this.task.spider.settings;
     const { items, jobs } = hooks.item ? withItemHooks(kept, this.pageUrl) : { items: kept, jobs: [] };
-    return { entries: [...entries.values(), ...jobs], items, rejects };
+    return { entries: [...entries.values(), ...jobs, ...this.#submissions], items, rejects };
   }
 
   /** A page that gave only invalid items fails, so that it can be retried. Any other keeps what was good. */

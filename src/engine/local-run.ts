@@ -97,7 +97,8 @@ async function crawl(spider: Spider, frontier: Frontier, options: LocalRunOption
   engine.add({ id: TASK_ID, uid, spider, frontier, commons, delivery, log });
   const reporting = setInterval(async () => {
     delivery.nudge();
-    options.onProgress(await reportOn(TASK_ID, spider.name, frontier));
+    const report = await reportOn(TASK_ID, spider.name, frontier);
+    if (!trouble.signal.aborted) options.onProgress(report);
   }, 200);
   while ((await frontier.status()).state === 'running' && !asked.aborted && !trouble.signal.aborted)
     await bell.wait(200);

@@ -2,6 +2,7 @@ import { until } from '../fetch/deadline.js';
 import { idOf } from '../frontier/fingerprint.js';
 import type { Entry, Parcel, Reject, Verdict } from '../frontier/frontier.js';
 import { InputError } from '../spider/errors.js';
+import { NO_PARENTS } from '../spider/parents.js';
 import { crawlableUrl, type RequestOptions, targetSchema } from '../spider/request.js';
 import { redacted } from '../spider/secret.js';
 import { check } from '../spider/validate.js';
@@ -65,9 +66,10 @@ export class Starts {
  */
 export function seed({ task, lease, control }: Attempt): Promise<Verdict> {
   const { settings, params } = task.spider;
+  const parents = task.standing?.parents ?? NO_PARENTS;
   const work = async (): Promise<Verdict> => {
     const { startUrls = [], sitemaps = [] } = settings;
-    const targets = typeof startUrls === 'function' ? await startUrls({ params }) : startUrls;
+    const targets = typeof startUrls === 'function' ? await startUrls({ params, parents }) : startUrls;
     const files = typeof sitemaps === 'function' ? await sitemaps({ params }) : sitemaps;
     if (!Array.isArray(files)) throw new InputError('sitemaps must return a list, such as [url]');
     if (typeof targets !== 'object') throw new InputError('startUrls must return a list, such as [url]');

@@ -4,6 +4,8 @@ import type { Commons } from '../frontier/commons.js';
 import type { Frontier, Rules, SkipListener, Status } from '../frontier/frontier.js';
 import type { Delivery } from '../items/delivery/delivery.js';
 import { namedSinks } from '../items/delivery/sinks.js';
+import type { Params } from '../spider/context.js';
+import type { Parents } from '../spider/parents.js';
 import { redacted } from '../spider/secret.js';
 import type { Spider } from '../spider/spider.js';
 import { unpackRequest } from './stored-request.js';
@@ -19,14 +21,32 @@ export interface Task {
   log: Logger;
   /** Takes its committed items to its sinks. */
   delivery: Delivery;
+  /** Absent in a run with no cluster. */
+  standing?: Standing;
 }
 
-export function rulesOf({ settings }: Spider): Rules {
+/** A task's place in its cluster. */
+export interface Standing {
+  weight: number;
+  priority: number;
+  /** The name of this worker. */
+  worker: string;
+  /** Of a job. */
+  shards: number;
+  parents: Parents;
+  /** Queues that an earlier version of the spider had, and this one lacks. */
+  formerQueues: string[];
+  /** Starts a task, once for each token. */
+  submit(spiderName: string, params: Params, token: string): Promise<void>;
+}
+
+export function rulesOf({ settings, job }: Spider): Rules {
   const { queue: order, politeness, startUrls, sitemaps, hooks, maxDepth, maxPages, maxBacklog } = settings;
   return {
     order,
     hostConcurrency: politeness.concurrency,
-    seeded: [startUrls, sitemaps].some((urls) => (Array.isArray(urls) ? urls.length > 0 : urls !== undefined)),
+    allOrNothing: job && true,
+    seeded: !!job || [startUrls, sitemaps].some((urls) => (Array.isArray(urls) ? urls.length > 0 : urls !== undefined)),
     hooks: { runStarted: !!hooks.runStarted, runFinished: !!hooks.runFinished, requestFailed: !!hooks.requestFailed },
     sinks: [...namedSinks(settings.sinks).keys()],
     maxBacklog,

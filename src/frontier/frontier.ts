@@ -28,6 +28,10 @@ export interface Rules {
   hooks?: { runStarted?: boolean; runFinished?: boolean; requestFailed?: boolean };
   /** The names of the sinks that must have an item before it is forgotten. */
   sinks?: string[];
+  /** Items stay in Redis after the sinks have them, for other tasks to read. */
+  keepItems?: boolean;
+  /** One failed request fails the run, as a job's shard does. */
+  allOrNothing?: boolean;
   maxBacklog?: number;
   maxDepth?: number;
   maxPages?: number;
@@ -139,6 +143,11 @@ export interface Failure {
 
 export type State = 'waiting' | 'running' | 'paused' | 'finished' | 'failed' | 'cancelled';
 
+/** Whether the task failed without a run of its own to blame, as when its spider would not load. */
+export function isAborted({ state, reason }: Pick<Status, 'state' | 'reason'>): boolean {
+  return state === 'failed' && reason !== 'every page failed' && reason !== 'the job failed';
+}
+
 export interface Status {
   state: State;
   /** Why it is paused, or why its last run ended. */
@@ -161,7 +170,8 @@ export interface Status {
 }
 
 export type Command =
-  | { action: 'start'; fresh?: boolean }
+  /** A start whose `tick` is no later than one that was carried out is allowed, and does nothing. */
+  | { action: 'start'; fresh?: boolean; tick?: number }
   | { action: 'retry' | 'resume' | 'cancel' }
   | { action: 'pause'; reason?: string }
   | { action: 'abort'; reason: string };

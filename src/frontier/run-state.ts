@@ -27,6 +27,8 @@ export interface RunState {
   eventHooks?: number;
   /** The last pass for which `runFinished` was queued. */
   closedPass?: number;
+  /** The latest that a start has carried. */
+  tick?: number;
   startedAt?: number;
   finishedAt?: number;
 }

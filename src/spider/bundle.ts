@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
-import { basename, dirname, resolve } from 'node:path';
+import { basename, dirname, parse, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { BuildFailure, Plugin } from 'esbuild';
 import { InputError } from './errors.js';
@@ -40,7 +40,7 @@ export async function bundleSpider(file: string): Promise<Bundle> {
   const { outputFiles } = await build({
     // ES module output allows top-level await, and this entry leaves it with no import or export statement.
     stdin: {
-      contents: `import * as file from ${JSON.stringify(`./${basename(path)}`)}; __host.exported = file.default;`,
+      contents: entryFor(path),
       resolveDir: dirname(path),
     },
     absWorkingDir: dirname(path),
@@ -71,6 +71,16 @@ export async function bundleSpider(file: string): Promise<Bundle> {
   const parts = { code: output('.js'), sourceMap: output('.map') };
   refuseIfLarge(file, Buffer.byteLength(parts.code));
   return { hash: hashOf(parts), ...parts };
+}
+
+/** A module that exports `run` and no default is a job, named after its file unless it exports a `name`. */
+function entryFor(path: string): string {
+  const name = parse(path)
+    .name.replace(/[^\p{L}\p{N}_]+/gu, '_')
+    .slice(0, 64);
+  const job = `{ name: file.name ?? ${JSON.stringify(name)}, run: file.run }`;
+  const from = JSON.stringify(`./${basename(path)}`);
+  return `import * as file from ${from}; __host.exported = file.default ?? (file.run && ${job});`;
 }
 
 function refuseIfLarge(file: string, bytes: number): void {

@@ -74,6 +74,8 @@ export interface Context {
     url: string,
     options?: Pick<RequestOptions, 'method' | 'headers' | 'body' | 'json' | 'form'>,
   ): Promise<Response>;
+  /** Starts a new task of a spider that the cluster knows, with the code of its newest task. */
+  submit(spiderName: string, options?: { params?: Record<string, string | number | boolean> }): void;
   log: Logger;
   /** Aborts when the request times out or the worker hands it back. */
   signal: AbortSignal;

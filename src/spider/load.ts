@@ -4,6 +4,7 @@ import type { Bundle } from './bundle.js';
 import type { Params } from './context.js';
 import { InputError, messageOf } from './errors.js';
 import { globalsOfBundle } from './globals.js';
+import type { Overrides } from './overrides.js';
 import { Spider } from './spider.js';
 
 const nodeRequire = createRequire(import.meta.url);
@@ -13,7 +14,12 @@ const nodeRequire = createRequire(import.meta.url);
  * The code is compiled as a function, not imported, so that each task has its own module state and the
  * code is collected along with the task.
  */
-export async function loadSpider(bundle: Bundle, params: Params, api: object, unloaded?: AbortSignal): Promise<Spider> {
+export async function loadSpider(
+  bundle: Bundle,
+  params: Params,
+  api: object,
+  { unloaded, overrides }: { unloaded?: AbortSignal; overrides?: Overrides } = {},
+): Promise<Spider> {
   const filename = `spider-${bundle.hash.slice(0, 12)}.js`;
   const trace = tracer(filename, bundle.sourceMap);
   const globals = globalsOfBundle(unloaded);
@@ -32,7 +38,7 @@ export async function loadSpider(bundle: Bundle, params: Params, api: object, un
       host,
       ...Object.values(globals),
     );
-    return new Spider(host.exported, params, trace);
+    return new Spider(host.exported, params, trace, overrides);
   } catch (error) {
     if (error instanceof InputError) throw error;
     const where = trace(error)?.split('\n')[0];

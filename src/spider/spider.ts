@@ -2,6 +2,8 @@ import picomatch from 'picomatch';
 import type { z } from 'zod';
 import type { Params } from './context.js';
 import { InputError } from './errors.js';
+import { isJob, type JobRun, spiderOfJob } from './job.js';
+import { type Overrides, overridden } from './overrides.js';
 import { BadUrl } from './request.js';
 import type { UrlPattern } from './settings/values.js';
 import { PER_REQUEST_SETTINGS, REQUEST_DEFAULTS, type routeSchema, spiderSchema } from './settings.js';
@@ -20,6 +22,8 @@ export class Spider {
   readonly routes: ReadonlyMap<string, ResolvedRoute>;
   /** How sitemap files are fetched: with the spider's settings, over plain HTTP, in every run. */
   readonly sitemapRoute: ResolvedRoute;
+  /** Set if this is a plain job, and no crawl. */
+  readonly job: JobRun | undefined;
   readonly #denied: ((url: URL) => boolean)[];
 
   constructor(
@@ -27,9 +31,13 @@ export class Spider {
     readonly params: Params,
     /** An error's stack, cut down to the author's own files and lines. */
     readonly trace: (error: unknown) => string | undefined = () => undefined,
+    overrides?: Overrides,
   ) {
     if (exported === undefined) throw new InputError('no spider found; write "export default defineSpider({ ... })"');
-    this.settings = check(spiderSchema, typeof exported === 'function' ? exported({ params }) : exported, 'spider');
+    const given = typeof exported === 'function' ? exported({ params }) : exported;
+    this.job = isJob(given) ? given.run.bind(given) : undefined;
+    const definition = isJob(given) ? spiderOfJob(given) : given;
+    this.settings = check(spiderSchema, overrides ? overridden(definition, overrides) : definition, 'spider');
     this.routes = new Map(
       Object.entries(this.settings.routes).map(([name, route]) => [name, resolve(name, route, this.settings)]),
     );

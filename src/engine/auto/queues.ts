@@ -1,4 +1,4 @@
-import type { ResolvedRoute } from '../../spider/spider.js';
+import type { ResolvedRoute, Spider } from '../../spider/spider.js';
 import type { Task } from '../task.js';
 import { Findings } from './findings.js';
 
@@ -11,6 +11,13 @@ export const checkQueue = (route: string): string => `${route}!check`;
 /** Whether a route's pages may go a cheap way at all. */
 export function isAuto(route: ResolvedRoute): boolean {
   return route.mode === 'auto' && !route.interact;
+}
+
+/** Every queue that a spider's pages can be in. */
+export function queuesOf({ routes }: Spider): string[] {
+  return [...routes.values()].flatMap((route) =>
+    isAuto(route) ? [route.name, renderQueue(route.name), checkQueue(route.name)] : route.name,
+  );
 }
 
 /**

@@ -53,8 +53,10 @@ export class Runs {
     if (phase !== 'running' || leased > 0 || runHooks || eventHooks) return;
     const closed = closedPass === pass;
     if (pending > 0 && !this.#outOfPages && !closed) return;
-    const failed = progress.pages === 0 && progress.failures > 0;
-    const reason = failed ? 'every page failed' : pending > 0 ? 'closespider_pagecount' : 'finished';
+    const { allOrNothing } = this.rules;
+    const failed = (allOrNothing || progress.pages === 0) && progress.failures > 0;
+    const failure = allOrNothing ? 'the job failed' : 'every page failed';
+    const reason = failed ? failure : pending > 0 ? 'closespider_pagecount' : 'finished';
     if (this.rules.hooks?.runFinished && !closed) {
       this.#state.closedPass = pass;
       this.ledger.admit(jobOf(RUN_HOOK_QUEUE, 'runFinished', { reason }));
@@ -67,8 +69,10 @@ export class Runs {
     if (state.phase === 'cancelled') return command.action === 'cancel';
     switch (command.action) {
       case 'start':
+        if (command.tick !== undefined && command.tick <= (state.tick ?? 0)) return true;
         if (state.phase === 'running' || (!this.rules.seeded && state.phase === 'waiting')) return false;
         if (command.fresh) this.ledger.forgetPages();
+        state.tick = command.tick ?? state.tick;
         this.start();
         break;
       case 'retry':

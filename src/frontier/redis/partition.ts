@@ -3,7 +3,18 @@ import { onEveryMaster } from './masters.js';
 import { type RedisClient, Scripts } from './scripts.js';
 
 type ScriptName =
-  'add' | 'claim' | 'close' | 'follow' | 'commit' | 'control' | 'deliver' | 'note' | 'renew' | 'status' | 'tend';
+  | 'add'
+  | 'claim'
+  | 'close'
+  | 'configure'
+  | 'follow'
+  | 'commit'
+  | 'control'
+  | 'deliver'
+  | 'note'
+  | 'renew'
+  | 'status'
+  | 'tend';
 
 const scripts = new Scripts<ScriptName>(new URL('lua/', import.meta.url), 'frontier');
 

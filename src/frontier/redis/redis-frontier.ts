@@ -76,15 +76,18 @@ export class RedisFrontier implements Frontier {
 
   async create({ blooms: { task, run } = {}, ...whole }: Rules): Promise<void> {
     const partitions = this.#home.count;
-    const share = (total: number): number => Math.ceil(total / partitions);
-    const { hostConcurrency, maxBacklog } = whole;
-    const rules = { ...whole, hostConcurrency: share(hostConcurrency), maxBacklog: maxBacklog && share(maxBacklog) };
+    const rules = this.#shareOf(whole);
     const blooms = { task: task && bloomLayout(task, partitions), run: run && bloomLayout(run, partitions) };
     const state = { ...initialState(rules), task: this.address.task, partitions, version: 0, rules, blooms };
     await this.#each((partition) => {
       const own = { ...state, index: partition.index, sizes: { task: 0, run: 0, skipped: 0 } };
       return partition.redis.set(partition.key('state'), JSON.stringify(own), 'NX');
     });
+  }
+
+  /** Replaces the rules, unless this revision or a later one is in force. The filters stay as they were created. */
+  async configure({ blooms: _, ...whole }: Rules, revision: number): Promise<void> {
+    await this.#each((partition) => partition.run('configure', { rules: this.#shareOf(whole), revision }));
   }
 
   /** Whether a failover would keep all that this client has written to the task. */
@@ -189,6 +192,12 @@ export class RedisFrontier implements Frontier {
         }
       }
     }
+  }
+
+  /** The rules of one partition. */
+  #shareOf({ hostConcurrency, maxBacklog, ...rest }: Rules): Rules {
+    const share = (total: number): number => Math.ceil(total / this.#home.count);
+    return { ...rest, hostConcurrency: share(hostConcurrency), maxBacklog: maxBacklog && share(maxBacklog) };
   }
 
   #statusOf(snapshots: Snapshot[]): Status {

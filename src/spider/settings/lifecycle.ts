@@ -1,12 +1,13 @@
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { Item, Params } from '../context.js';
+import type { Parents } from '../parents.js';
 import { type Meta, type Target, targetSchema } from '../request.js';
 import { callback, fields } from '../validate.js';
 import { count } from './values.js';
 
 type Targets = Iterable<Target> | AsyncIterable<Target>;
-export type StartUrls = (task: { params: Params }) => Targets | Promise<Targets>;
+export type StartUrls = (task: { params: Params; parents: Parents }) => Targets | Promise<Targets>;
 
 /** What every hook is given. */
 export interface HookContext {

@@ -14,3 +14,8 @@ export const milliseconds = count.max(2 ** 31 - 1);
 export const name = z
   .string()
   .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u, 'use up to 64 letters, digits, "_", "." and "-"');
+/** Numbers and booleans become text, as if they had been typed. */
+export const params = z.record(
+  z.string(),
+  z.union([z.string(), z.number(), z.boolean()], 'expected text').transform(String),
+);

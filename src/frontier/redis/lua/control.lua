@@ -1,6 +1,6 @@
 --#include runs
 -- Carries out a user's command.
--- input   { action, token, fresh?, reason? }
+-- input   { action, token, fresh?, tick?, reason? }
 -- result  false if the task's state does not allow it
 if state.lastCommand == input.token then return reply(true) end
 if state.phase == 'cancelled' then return reply(input.action == 'cancel') end
@@ -8,9 +8,11 @@ if state.phase == 'cancelled' then return reply(input.action == 'cancel') end
 local actions = {}
 
 function actions.start()
+  if input.tick and input.tick <= (state.tick or 0) then return end
   if state.phase == 'running' then return false end
   if not rules.seeded and state.phase == 'waiting' then return false end
   if input.fresh then forget_pages(state.era + 1) end
+  state.tick = input.tick or state.tick
   start_run()
 end
 

@@ -20,15 +20,15 @@ local function forget_delivered()
 end
 
 function actions.acknowledge()
-  if sink.cursor ~= input.from then return end
+  if not sink or sink.cursor ~= input.from then return end
   local was_backed_up = backed_up()
   sink.cursor, sink.error = input.cursor, nil
-  sink.backlog, sink.bytes = sink.backlog - input.items, sink.bytes - input.bytes
+  sink.backlog, sink.bytes = sink.backlog - input.items, math.max(0, sink.bytes - input.bytes)
   for name, refusal in pairs(input.refusals) do redis.call('HSET', key('refused'), name, refusal) end
   for stat, amount in pairs(input.stats) do count(stat, amount) end
-  if (rules.sinks or {})[1] then
+  if (rules.sinks or {})[1] and not rules.keepItems then
     forget_delivered()
-  elseif input.addressed[1] then
+  elseif input.addressed[1] and not rules.keepItems then
     redis.call('XDEL', key('items'), unpack(input.addressed))
   end
   if was_backed_up then wake() end

@@ -86,8 +86,10 @@ local function end_run_if_idle(others)
   local closed = state.closedPass == state.pass
   if (state.pending > 0 and not out_of_pages() and not closed) or has_work_in_hand() then return end
   others = others or { pages = 0, failures = 0 }
-  local failed = state.progress.pages + others.pages == 0 and state.progress.failures + others.failures > 0
-  local reason = failed and 'every page failed' or state.pending > 0 and 'closespider_pagecount' or 'finished'
+  local fruitless = state.progress.pages + others.pages == 0
+  local failed = (rules.allOrNothing or fruitless) and state.progress.failures + others.failures > 0
+  local failure = rules.allOrNothing and 'the job failed' or 'every page failed'
+  local reason = failed and failure or state.pending > 0 and 'closespider_pagecount' or 'finished'
   if hooks.runFinished and not closed then
     state.closedPass = state.pass
     return admit(job_of(RUN_HOOK_QUEUE, 'runFinished', { reason = reason }))

@@ -1,0 +1,20 @@
+--#include lanes
+--#include items
+-- Replaces a task's rules with those of a later revision.
+-- input  { rules, revision }
+if input.revision <= (state.revision or 0) then return reply(true) end
+state.revision, state.rules = input.revision, input.rules
+
+-- A new sink starts from the oldest item that is left, so one that replaces a broken sink takes over its backlog.
+local sinks = { [OWN_DESTINATION] = state.sinks[OWN_DESTINATION] }
+for _, name in ipairs(input.rules.sinks or {}) do
+  sinks[name] = state.sinks[name] or { backlog = redis.call('XLEN', key('items')), bytes = 0 }
+end
+state.sinks = sinks
+
+-- A host that was full may have room now.
+for _, host in ipairs(redis.call('HKEYS', key('busy'))) do
+  for _, queue in ipairs(redis.call('SPOP', key('full:' .. host), 1000)) do reopen(host, queue) end
+end
+wake()
+return reply(true)

@@ -1,0 +1,44 @@
+import type { z } from 'zod';
+import type { Context } from './context.js';
+import type { Parents } from './parents.js';
+import { routeSchema, spiderSchema } from './settings.js';
+import { callback, check, fields } from './validate.js';
+
+/** The one route of a job, in whose queue its shards wait. */
+export const JOB_ROUTE = 'run';
+
+/** What a job's `run` works with. Whatever it emits or submits takes effect only if it succeeds. */
+export interface JobContext extends Pick<Context, 'params' | 'emit' | 'submit' | 'log' | 'signal'> {
+  taskid: number;
+  run: number;
+  attempt: number;
+  /** `index` counts from 0. */
+  shard: { index: number; count: number };
+  /** The name of the worker that it runs on. */
+  worker: string;
+  parents: Parents;
+}
+
+export type JobRun = (context: JobContext) => unknown;
+
+const { name, retries, timeoutMs, pipeline, itemKey, sinks, maxItemBytes, maxBacklog } = spiderSchema.shape;
+const shared = { name, retries, timeoutMs, pipeline, itemKey, sinks, maxItemBytes, maxBacklog };
+const jobSchema = fields({ ...shared, schema: routeSchema.shape.schema, run: callback<JobRun>() });
+
+export type JobDefinition = z.input<typeof jobSchema>;
+
+/** Types a job: work for the fleet that crawls nothing. Export the result as the file's default. */
+export function defineJob(job: JobDefinition): JobDefinition {
+  return job;
+}
+
+export function isJob(definition: unknown): definition is JobDefinition {
+  return typeof definition === 'object' && definition !== null && 'run' in definition && !('routes' in definition);
+}
+
+/** A job is kept as a spider with one route that no URL leads to. */
+export function spiderOfJob(job: JobDefinition): object {
+  check(jobSchema, job, 'job');
+  const { run: _, schema, ...settings } = job;
+  return { ...settings, mode: 'static', routes: { [JOB_ROUTE]: { match: false, schema, handle() {} } } };
+}
