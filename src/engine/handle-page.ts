@@ -3,18 +3,19 @@ import type { Fetcher } from '../fetch/fetcher.js';
 import { Saver } from '../fetch/files/save.js';
 import type { Trip } from '../fetch/trip.js';
 import { fingerprint } from '../frontier/fingerprint.js';
-import type { Verdict } from '../frontier/frontier.js';
+import type { Done } from '../frontier/frontier.js';
 import type { Context } from '../spider/context.js';
 import type { Response } from '../spider/response.js';
 import { redacted } from '../spider/secret.js';
 import type { Attempt } from './attempt.js';
 import { createContext } from './context.js';
 import { Harvest } from './harvest.js';
+import { marksOf } from './paging.js';
 import { outOfScope } from './scope.js';
-import { requestOf, type StoredRequest, unpackRequest } from './stored-request.js';
+import { requestOf, type StoredRequest, scopedId, unpackRequest } from './stored-request.js';
 import { logSkip, type Task } from './task.js';
 
-export type Done = Extract<Verdict, { result: 'done' }>;
+export type { Done };
 
 /** The handler asked for `page`, where there is none. */
 export class NeedsPage extends Error {}
@@ -36,7 +37,10 @@ export async function handlePage(
   await handle(createContext({ request, response, trip, fetcher }, harvest, saver), trip);
   if (trip.tab) handlerEnded(trip.route);
   await saver.finish();
-  return { result: 'done', landedOn, ...(await harvest.parcel()) };
+  const parcel = await harvest.parcel();
+  const { list, stopEarly, revisitAfter } = trip.route;
+  const marks = stopEarly ? marksOf(parcel, stored, lease) : undefined;
+  return { result: 'done', landedOn, revisitMs: (!list && revisitAfter) || undefined, marks, ...parcel };
 }
 
 async function handle(context: Context, { route, tab }: Trip): Promise<unknown> {
@@ -68,7 +72,7 @@ async function leftScope(task: Task, request: StoredRequest, { url }: Response, 
 }
 
 /** The id of the page that a redirect led to. A form's result page says nothing about the form that was sent. */
-function landingOf(request: StoredRequest, response: Response, { route }: Trip): string | undefined {
+function landingOf(request: StoredRequest, response: Response, { spider, route }: Trip): string | undefined {
   if (response.url === request.url || request.keyed || (request.method ?? 'GET') !== 'GET') return undefined;
-  return fingerprint({ url: new URL(response.url) }, route.mode !== 'static');
+  return scopedId(spider, fingerprint({ url: new URL(response.url) }, route.mode !== 'static'), request.category);
 }

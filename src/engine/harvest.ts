@@ -48,7 +48,8 @@ export class Harvest {
   /** `optionsFor` is asked only about a URL that can be crawled. */
   link(href: string, base: string, scoped: boolean, optionsFor: (url: URL) => RequestOptions): void {
     const { spider } = this.task;
-    const parent = { request: this.request, url: this.pageUrl, depth: this.lease.depth, list: this.trip.route.list };
+    const { id, depth } = this.lease;
+    const parent = { request: this.request, id, url: this.pageUrl, depth, route: this.trip.route };
     const nonce = idOf(`link ${this.#identity} ${this.#found.length}`);
     let url: URL | undefined;
     try {

@@ -44,6 +44,8 @@ export async function runLocally(spider: Spider, options: LocalRunOptions, log: 
       `spider "${spider.name}" has no startUrls; add some, or submit it and push them through Redis`,
     );
   }
+  if (rules.shared)
+    log.warn(`sharedDedupe "${rules.shared.name}" lives in a cluster; here the filter is this spider's own`);
   const folder = options.state === undefined ? undefined : await openStateFolder(options.state, spider.name);
   try {
     const frontier = new MemoryFrontier(

@@ -55,7 +55,7 @@ async function pagesOf(hrefs: string[], base: string, { task, lease }: Attempt, 
 
 /** A site may keep its sitemaps on another host, so only `allowedDomains` confines them. */
 async function filesOf(hrefs: string[], base: string, { task, lease }: Attempt, trip: TripPlan): Promise<Entry[]> {
-  const { site, meta, account, nesting = 0 } = unpackRequest(lease.data);
+  const { site, meta, category, account, nesting = 0 } = unpackRequest(lease.data);
   const skip = (href: string, stat: string, reason: string): [] => {
     trip.count(stat);
     logSkip(task.log, href.slice(0, 200), reason);
@@ -74,6 +74,6 @@ async function filesOf(hrefs: string[], base: string, { task, lease }: Attempt, 
   return urls.flatMap((url) => {
     if (task.spider.denies(url)) return skip(url.href, 'skipped/denied', 'it matches "deny"');
     if (outside.has(url.hostname)) return skip(url.href, 'offsite/filtered', 'outside the allowed domains');
-    return sitemapEntryOf(url, 'link', { site, meta, account, nesting: nesting + 1 });
+    return sitemapEntryOf(task.spider, url, 'link', { site, meta, category, account, nesting: nesting + 1 });
   });
 }

@@ -31,10 +31,10 @@ export class Starts {
     try {
       const { url: text, ...options }: RequestOptions & { url: string } = check(targetSchema, read(), 'start URL');
       const url = crawlableUrl(text.trim());
-      const { meta, headers, proxy, userAgent, account } = options;
+      const { meta, category, headers, proxy, userAgent, account } = options;
       this.#entries.push(
         isSitemap || (options.route === undefined && this.#isUnroutedSitemap(url))
-          ? sitemapEntryOf(url, source.origin, { meta, headers, proxy, userAgent, account })
+          ? sitemapEntryOf(this.task.spider, url, source.origin, { meta, category, headers, proxy, userAgent, account })
           : entryOf(this.task.spider, url, options, source),
       );
       this.#hostnames.add(url.hostname);

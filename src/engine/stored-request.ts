@@ -1,10 +1,10 @@
 import { fingerprint, idOf } from '../frontier/fingerprint.js';
 import { type Entry, type Lease, SITEMAP_QUEUE } from '../frontier/frontier.js';
 import { type Meta, type Payload, payloadOf, type Request, type RequestOptions } from '../spider/request.js';
-import type { Spider } from '../spider/spider.js';
+import type { ResolvedRoute, Spider } from '../spider/spider.js';
 
 /** What the frontier keeps for a request, as JSON. This is a stored format: only add to it. */
-export interface StoredRequest extends Payload, Pick<Request, 'proxy' | 'userAgent' | 'account'> {
+export interface StoredRequest extends Payload, Pick<Request, 'proxy' | 'userAgent' | 'account' | 'category'> {
   url: string;
   meta?: Meta;
   /** The host name of the start URL that it descends from. */
@@ -18,6 +18,8 @@ export interface StoredRequest extends Payload, Pick<Request, 'proxy' | 'userAge
   nonce?: string;
   /** Of a sitemap: how many others led to it. */
   nesting?: number;
+  /** Of a further page of a list that may stop early: the id of the list's first page. */
+  head?: string;
 }
 
 /** Where a request comes from. */
@@ -26,7 +28,7 @@ export interface Source {
   /** The same each time that this very request is made, and different for any other. */
   nonce: string;
   scoped?: boolean;
-  parent?: { request: StoredRequest; url: string; depth: number; list: boolean };
+  parent?: { request: StoredRequest; id: string; url: string; depth: number; route: ResolvedRoute };
 }
 
 export function entryOf(spider: Spider, url: URL, options: RequestOptions, source: Source): Entry {
@@ -35,10 +37,17 @@ export function entryOf(spider: Spider, url: URL, options: RequestOptions, sourc
   const payload = payloadOf(options);
   const once = options.dedupe !== false;
   const key = once ? options.key : nonce;
+  const category = options.category ?? parent?.request.category;
+  const sameCategory = category === parent?.request.category;
+  const paging = once && route.stopEarly && route.name === parent?.route.name && sameCategory;
+  // Nothing would lead a later run to a list that was pushed, or found on a page that the run may not fetch.
+  const mayBeLeftOut = spider.settings.adaptive && parent?.request.category !== undefined && !sameCategory;
+  const stranded = origin === 'push' || parent?.route.list === false || mayBeLeftOut;
   const request: StoredRequest = {
     url: url.href,
     ...payload,
     meta: options.meta ? { ...parent?.request.meta, ...options.meta } : parent?.request.meta,
+    category,
     site: parent?.request.site ?? url.hostname,
     referer: parent?.url,
     proxy: options.proxy,
@@ -47,30 +56,39 @@ export function entryOf(spider: Spider, url: URL, options: RequestOptions, sourc
     scoped: source.scoped || undefined,
     keyed: key !== undefined || undefined,
     nonce: origin === 'push' || !once ? nonce : undefined,
+    head: paging ? (parent.request.head ?? parent.id) : undefined,
   };
+  const id = key === undefined ? fingerprint({ url, ...payload }, route.mode !== 'static') : idOf(`key ${key}`);
   return {
-    id: key === undefined ? fingerprint({ url, ...payload }, route.mode !== 'static') : idOf(`key ${key}`),
+    id: scopedId(spider, id, category),
     queue: route.name,
     host: url.host,
     priority: options.priority ?? 0,
     depth: parent ? parent.depth + 1 : 0,
     filter: once ? (route.list ? 'run' : 'task') : 'none',
     origin,
-    // Nothing would lead a later run to a list that was pushed, or found on a page that is fetched only once.
-    root: (once && route.list && (origin === 'push' || parent?.list === false)) || undefined,
+    category,
+    paging: paging || undefined,
+    root: (once && route.list && stranded) || undefined,
     data: JSON.stringify(request),
   };
 }
 
-export function sitemapEntryOf(url: URL, origin: Entry['origin'], more: Partial<StoredRequest>): Entry {
+/** Where dedupe is scoped to the category, one page in two categories is two requests. */
+export function scopedId({ settings }: Spider, id: string, category: string | undefined): string {
+  return category !== undefined && settings.dedupeScope === 'category' ? idOf(`category ${id} ${category}`) : id;
+}
+
+export function sitemapEntryOf(spider: Spider, url: URL, origin: Entry['origin'], more: Partial<StoredRequest>): Entry {
   return {
-    id: idOf(`sitemap ${fingerprint({ url }, false)}`),
+    id: scopedId(spider, idOf(`sitemap ${fingerprint({ url }, false)}`), more.category),
     queue: SITEMAP_QUEUE,
     host: url.host,
     priority: 0,
     depth: 0,
     filter: 'run',
     origin,
+    category: more.category,
     root: origin === 'push' || undefined,
     data: JSON.stringify({ site: url.hostname, ...more, url: url.href }),
   };
@@ -81,10 +99,20 @@ export function unpackRequest(data: string): StoredRequest {
 }
 
 export function requestOf(lease: Lease): Request {
-  const { url, method = 'GET', headers = {}, body, meta = {}, proxy, userAgent, account } = unpackRequest(lease.data);
+  const {
+    url,
+    method = 'GET',
+    headers = {},
+    body,
+    meta = {},
+    category,
+    proxy,
+    userAgent,
+    account,
+  } = unpackRequest(lease.data);
   const { depth, attempts } = lease;
   const route = routeNameOf(lease);
-  return { url, method, headers, body, meta, route, depth, attempt: attempts + 1, proxy, userAgent, account };
+  return { url, method, headers, body, meta, category, route, depth, attempt: attempts + 1, proxy, userAgent, account };
 }
 
 /** A route may have further queues, named after it and a "!". */

@@ -41,7 +41,7 @@ export interface Standing {
 }
 
 export function rulesOf({ settings, job }: Spider): Rules {
-  const { queue: order, politeness, startUrls, sitemaps, hooks, maxDepth, maxPages, maxBacklog } = settings;
+  const { queue: order, politeness, startUrls, sitemaps, hooks, maxDepth, maxPages, maxBacklog, adaptive } = settings;
   return {
     order,
     hostConcurrency: politeness.concurrency,
@@ -53,7 +53,18 @@ export function rulesOf({ settings, job }: Spider): Rules {
     maxDepth,
     maxPages,
     blooms: { task: bloomOf(settings.dedupe), run: bloomOf(settings.listDedupe) },
+    shared: sharingOf(settings),
+    stopEarly: Object.values(settings.routes).some(({ stopEarly }) => stopEarly) || undefined,
+    adaptive: adaptive && { maxRuns: adaptive.maxRuns, minMs: adaptive.minInterval, maxMs: adaptive.maxInterval },
   };
+}
+
+/** The terms are the settings that decide where in the filter a page is kept. They are stored, so keep their form. */
+function sharingOf({ sharedDedupe, dedupe, dedupeScope, partitions }: Spider['settings']): Rules['shared'] {
+  if (sharedDedupe === undefined) return undefined;
+  const bloom = bloomOf(dedupe);
+  const kind = bloom ? `{ bloom: { capacity: ${bloom.capacity}, errorRate: ${bloom.errorRate} } }` : "'exact'";
+  return { name: sharedDedupe, terms: `{ dedupe: ${kind}, dedupeScope: '${dedupeScope}', partitions: ${partitions} }` };
 }
 
 function bloomOf(filter: Spider['settings']['dedupe']): BloomSize | undefined {

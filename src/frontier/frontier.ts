@@ -1,4 +1,5 @@
 import type { BloomSize, FilterFill } from './bloom.js';
+import type { Span, Tally } from './history.js';
 import type { ItemOutbox, NewItem, SinkProgress } from './item-outbox.js';
 import type { Notes } from './notes.js';
 
@@ -37,6 +38,12 @@ export interface Rules {
   maxPages?: number;
   /** The filters that Redis keeps as Bloom filters. */
   blooms?: { task?: BloomSize; run?: BloomSize };
+  /** The task's filter is that of every task with its hash tag. All must have the same `terms`. */
+  shared?: { name: string; terms: string };
+  /** Some verdicts carry `marks`. */
+  stopEarly?: boolean;
+  /** The bounds on the gap between two visits to a category's lists. */
+  adaptive?: { maxRuns: number; minMs?: number; maxMs?: number };
 }
 
 /** A request as the frontier sees it. Only the engine reads `data`. */
@@ -49,8 +56,12 @@ export interface Entry {
   depth: number;
   /** How long the page is remembered once it is done. */
   filter: 'task' | 'run' | 'none';
-  /** Start and pushed requests are fetched whatever the task's filter holds. */
-  origin: 'link' | 'start' | 'push';
+  /** All but links are fetched whatever the task's filter holds. Only the frontier makes revisits. */
+  origin: 'link' | 'start' | 'push' | 'revisit';
+  /** It has no control characters. */
+  category?: string;
+  /** A further page of the list that links to it. */
+  paging?: boolean;
   /** Every later run starts from it too. */
   root?: boolean;
   data: string;
@@ -116,9 +127,21 @@ export function isLarge({ entries = [], items = [], rejects = [] }: Parcel): boo
   return Math.max(entries.length, items.length, rejects.length) > PARCEL_SIZE;
 }
 
+export interface Done extends Parcel {
+  result: 'done';
+  /** The id of the page that a redirect led to. If that one is done already, the parcel is dropped. */
+  landedOn?: string;
+  /** The first run that starts this much later fetches the page again. */
+  revisitMs?: number;
+  /**
+   * Ids for what a list page holds. If earlier runs saw them all, and the last that visited the category left none
+   * of its lists undone, the `paging` entries are dropped. The parcel must not be large.
+   */
+  marks?: string[];
+}
+
 export type Verdict =
-  /** `landedOn` is the id of the page that a redirect led to. If that one is done already, the parcel is dropped. */
-  | ({ result: 'done'; landedOn?: string } & Parcel)
+  | Done
   /** Not fetched, and remembered for this run only. */
   | { result: 'skipped' }
   | { result: 'retry'; afterMs: number }
@@ -205,5 +228,7 @@ export interface Frontier {
   control(command: Command): Promise<boolean>;
   status(): Promise<Status>;
   stats(): Promise<Stats>;
+  /** In no order. */
+  history(span: Span): Promise<Tally[]>;
   failures(): AsyncIterable<Failure>;
 }

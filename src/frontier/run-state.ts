@@ -11,6 +11,8 @@ export interface RunState {
   pass: number;
   /** Counts fresh starts, and names the task's filter. */
   era: number;
+  /** The last run that began with one. It leaves no category out. */
+  freshRun?: number;
   /** Orders requests of equal priority. */
   sequence: number;
   /** Requests that are queued, delayed or leased. */

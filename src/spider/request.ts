@@ -19,12 +19,20 @@ export const headersSchema = z
 
 const formValue = z.union([z.string(), z.number(), z.boolean()]);
 
+/** It is often cut from a page, so its white space is tidied. */
+export const categorySchema = z
+  .string()
+  .overwrite((text) => text.trim().replace(/\s+/g, ' '))
+  .regex(/^[^\p{Cc}\p{Cs}]{1,200}$/u, 'give a name of 1 to 200 characters, none of them a control character');
+
 const optionFields = {
   /** The route that handles the page, whatever its URL matches. */
   route: z.string().optional(),
   /** Higher goes first. */
   priority: z.int().min(-MAX_PRIORITY).max(MAX_PRIORITY).optional(),
   meta: z.record(z.string(), z.unknown()).optional(),
+  /** What the history counts it under. Its descendants inherit it. */
+  category: categorySchema.optional(),
   method: z
     .string()
     .regex(/^[a-z]+$/i, 'expected a method such as GET or POST')
@@ -64,6 +72,8 @@ export interface Request {
   headers: Record<string, string>;
   body: string | undefined;
   meta: Meta;
+  /** Its own, or that of its nearest ancestor that has one. */
+  category?: string;
   route: string;
   /** Links followed since a start URL. */
   depth: number;

@@ -6,6 +6,7 @@ import { cachingPerRequest } from './settings/caching.js';
 import { dedupeSettings } from './settings/dedupe.js';
 import { deliverySettings } from './settings/delivery.js';
 import { fileSettings } from './settings/files.js';
+import { incrementalPerRequest, incrementalRouteSettings, incrementalSettings } from './settings/incremental.js';
 import { itemRouteSettings, itemSettings } from './settings/items.js';
 import { lifecycleSettings } from './settings/lifecycle.js';
 import { networkPerRequest, networkSettings } from './settings/network.js';
@@ -30,6 +31,7 @@ const perRequest = {
   ...responsesPerRequest,
   ...cachingPerRequest,
   ...blockingPerRequest,
+  ...incrementalPerRequest,
 };
 
 export const REQUEST_DEFAULTS = {
@@ -45,6 +47,7 @@ export const routeSchema = fields({
   ...perRequest,
   ...politenessRouteSettings,
   ...itemRouteSettings,
+  ...incrementalRouteSettings,
   match: z.union([pattern, z.literal(false)], 'expected a RegExp, a glob, a function of the URL, or false').optional(),
   list: z.boolean().default(false),
   waitFor: z.string().min(1).optional(),
@@ -67,6 +70,7 @@ export const spiderSchema = fields({
   middleware: z.array(callback<Middleware>()).default([]),
   queue: oneOf(['priority', 'fifo', 'lifo']).default('priority'),
   ...dedupeSettings,
+  ...incrementalSettings,
   partitions: count.min(1).max(256).default(1),
   allowedDomains: z.array(domain).min(1).optional(),
   deny: z.array(pattern).default([]),

@@ -83,6 +83,8 @@ function refuseInexact(settings: Settings): void {
   const inexact = {
     maxPages,
     itemKey: settings.itemKey,
+    adaptive: settings.adaptive,
+    stopEarly: Object.values(settings.routes).some(({ stopEarly }) => stopEarly),
     [`queue: '${queue}'`]: queue !== 'priority',
   };
   const [name] = Object.entries(inexact).find(([, given]) => given) ?? [];
@@ -105,6 +107,12 @@ function resolve(name: string, route: RouteSettings, spider: Settings): Resolved
   const needy = (['interact', 'capture'] as const).find((field) => route[field]);
   if (resolved.mode === 'static' && needy) {
     throw new InputError(`route "${name}": ${needy} needs a browser; remove it or set mode: 'browser'`);
+  }
+  if (route.stopEarly && !route.list) {
+    throw new InputError(`route "${name}": stopEarly is for lists; remove it or set list: true`);
+  }
+  if (route.revisitAfter && route.list) {
+    throw new InputError(`route "${name}": every run fetches a list again; remove revisitAfter, or list: true`);
   }
   return resolved;
 }

@@ -47,6 +47,8 @@ const entry = (origin) =>
       depth: origin === 'link' ? fc.nat(3) : oneOf(0),
       filter: oneOf('task', 'run', 'none'),
       root: fc.boolean(),
+      category: maybe(oneOf('world news', 'sport')),
+      paging: fc.boolean(),
     })
     .map((fields) => link(fields.data, { ...fields, origin, root: fields.root && fields.filter === 'run' }));
 const few = (arbitrary) => fc.array(arbitrary, { maxLength: 3 });
@@ -64,9 +66,19 @@ const rules = fc.record({
   maxPages: maybe(oneOf(2, 5)),
   sinks: maybe(oneOf(['sink'])),
   maxBacklog: maybe(oneOf(3)),
+  stopEarly: fc.boolean(),
+  adaptive: maybe(fc.record({ maxRuns: oneOf(2, 8), minMs: maybe(oneOf(2000)), maxMs: maybe(oneOf(5000)) })),
 });
+const done = {
+  result: oneOf('done'),
+  entries: few(entry('link')),
+  items: few(keyed),
+  landedOn: maybe(name.map(idOf)),
+  revisitMs: maybe(oneOf(1000, 3000)),
+  marks: maybe(fc.subarray(['m', 'n'].map(idOf), { minLength: 1 })),
+};
 const verdict = weighted(
-  [6, { result: oneOf('done'), entries: few(entry('link')), items: few(keyed), landedOn: maybe(name.map(idOf)) }],
+  [6, done],
   [1, { result: oneOf('skipped') }],
   [1, { result: oneOf('retry'), afterMs: ms }],
   [2, { result: oneOf('failed'), error: oneOf('HTTP 500'), lasting: fc.boolean() }],
@@ -87,13 +99,16 @@ const step = weighted(
   [4, { call: oneOf('add'), entries: added, rejects: maybe(few(reject)), serial: maybe(name) }],
   [3, { call: oneOf('control'), command }],
   [4, { call: oneOf('tend', 'wait') }],
-  [1, { call: oneOf('deliver') }],
+  [1, { call: oneOf('deliver', 'history') }],
+  [2, { call: oneOf('rerun'), verdict }],
 );
 
 /** Makes the calls on one frontier, and gives what each showed. Leases are picked by place, since tokens differ. */
 function player(frontier, { sinks }) {
   const driver = drive(frontier);
   const [all, open] = [[], []];
+  const history = async (span) =>
+    (await frontier.history(span)).map((row) => `${row.period} ${row.category} ${row.fetched} ${row.new}`).sort();
   const calls = {
     async claim(claim) {
       const { leases, readyInMs } = await frontier.claim(claim);
@@ -118,6 +133,16 @@ function player(frontier, { sinks }) {
     control: ({ command }) => frontier.control(command),
     tend: driver.tend,
     wait() {},
+    history: async () => ({ runs: await history('run'), days: await history('day') }),
+    /** What concerns later runs is seldom reached by single calls. */
+    async rerun({ verdict }) {
+      const shown = [];
+      for (let turn = 0; turn < 3; turn++) {
+        for (const lease of open.splice(0)) await frontier.commit({ lease, ...(turn ? { result: 'done' } : verdict) });
+        shown.push(await calls.claim({ queues: QUEUES, limit: 8, leaseMs: 3000 }));
+      }
+      return [shown, await frontier.control({ action: 'start' })];
+    },
     async deliver() {
       if (!sinks || !(await frontier.status()).sinks.sink.backlog) return;
       await frontier.items.acknowledge(await driver.deliver('sink', 2));
@@ -134,7 +159,13 @@ function player(frontier, { sinks }) {
         ...rest,
         data: data[0] === '{' ? JSON.parse(data) : data,
       }));
-      return { stats: await frontier.stats(), items: await driver.itemIds(), failures: new Set(plain(failures)) };
+      const tallies = await calls.history();
+      return {
+        tallies,
+        stats: await frontier.stats(),
+        items: await driver.itemIds(),
+        failures: new Set(plain(failures)),
+      };
     },
   };
 }
@@ -142,7 +173,8 @@ function player(frontier, { sinks }) {
 test('the Redis frontier answers as the memory one does, however calls are repeated, delayed and reordered', async () => {
   const steps = fc.array(step, { maxLength: 200, size: 'max' });
   const property = fc.asyncProperty(rules, steps, async (rules, steps) => {
-    let seconds = 1000;
+    // A few seconds before midnight.
+    let seconds = 86_395;
     const tick = () => {
       vi.setSystemTime(++seconds * 1000);
       return redis.set('seconds', seconds);

@@ -93,7 +93,7 @@ export class Findings {
     const entries = noted.map(([id, json]): Entry => {
       const { depth, data }: Pick<Lease, 'depth' | 'data'> = JSON.parse(json);
       const request = { ...unpackRequest(data), keyed: true, nonce: 'redo' };
-      const place = { queue, host: new URL(request.url).host, priority: 0, depth };
+      const place = { queue, host: new URL(request.url).host, priority: 0, depth, category: request.category };
       // As start requests they are added once a run, however often this is repeated.
       return { id: idOf(`redo ${id}`), ...place, filter: 'none', origin: 'start', data: JSON.stringify(request) };
     });

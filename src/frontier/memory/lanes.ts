@@ -7,6 +7,16 @@ export interface Pending extends Entry {
   crashes: number;
 }
 
+export interface Timed<Held extends Entry = Pending> {
+  entry: Held;
+  due: number;
+}
+
+/** As a sorted set orders them. */
+export function byTime(a: Timed<Entry>, b: Timed<Entry>): number {
+  return a.due - b.due || (a.entry.id < b.entry.id ? -1 : 1);
+}
+
 interface Lane {
   host: string;
   queue: string;

@@ -12,9 +12,11 @@ import {
 } from '../frontier.js';
 import type { NewItem } from '../item-outbox.js';
 import { initialState, type RunState } from '../run-state.js';
-import { Lanes, type Pending } from './lanes.js';
+import { Lanes, type Pending, type Timed } from './lanes.js';
+import { MemoryHistory } from './memory-history.js';
 import { MemoryItemOutbox } from './memory-item-outbox.js';
 import { bookOf } from './memory-notes.js';
+import { Rounds } from './rounds.js';
 import type { Table, Tables } from './tables.js';
 
 export interface StoredFailure extends Failure {
@@ -22,6 +24,8 @@ export interface StoredFailure extends Failure {
   lasting?: boolean;
   entry?: Entry;
 }
+
+type Scope = 'task' | 'run' | 'skipped' | 'listed' | 'noticed';
 
 /** What a task knows of each request, and so what may enter it. It is the model for `lua/include/admit.lua`. */
 export class Ledger {
@@ -33,8 +37,13 @@ export class Ledger {
   readonly failed: Table<StoredFailure>;
   readonly roots: Table<Entry>;
   readonly tooDeep: Table<Entry>;
-  readonly filters: Record<'task' | 'run' | 'skipped', Table<1>>;
+  readonly revisits: Table<Timed<Entry>>;
+  readonly filters: Record<Scope, Table<1>>;
+  readonly rounds: Rounds;
+  readonly history: MemoryHistory;
   leasedPages = 0;
+  /** Keyed items that have been found to be new or changed. */
+  changedItems = 0;
   readonly #itemKeys: Table<string>;
 
   constructor(
@@ -51,7 +60,16 @@ export class Ledger {
     this.failed = tables.table('failed');
     this.roots = tables.table('roots');
     this.tooDeep = tables.table('too-deep');
-    this.filters = { task: tables.table('seen'), run: tables.table('seen-in-run'), skipped: tables.table('skipped') };
+    this.revisits = tables.table('revisits');
+    this.filters = {
+      task: tables.table('seen'),
+      run: tables.table('seen-in-run'),
+      skipped: tables.table('skipped'),
+      listed: tables.table('listed'),
+      noticed: tables.table('noticed'),
+    };
+    this.rounds = new Rounds(tables, this.state, rules);
+    this.history = new MemoryHistory(tables);
     for (const entry of this.pending.rows.values()) this.lanes.push(entry);
   }
 
@@ -93,20 +111,26 @@ export class Ledger {
     const again = entry.origin === 'push' && this.#seen('run', entry.id);
     this.tooDeep.delete(entry.id);
     this.failed.delete(entry.id);
-    this.countPending(entry, 1);
+    const pending: Pending = { ...entry, filter: again ? 'none' : entry.filter, attempts: 0, crashes: 0, sequence: 0 };
+    this.countPending(pending, 1);
     if (isPage(entry)) this.count('scheduler/enqueued');
-    this.enqueue({ ...entry, filter: again ? 'none' : entry.filter, attempts: 0, crashes: 0, sequence: 0 });
+    this.enqueue(pending);
   }
 
-  countPending({ queue }: Entry, change: 1 | -1): void {
+  countPending(entry: Entry, change: 1 | -1): void {
     const { state } = this;
+    const { queue } = entry;
     state.pending += change;
+    this.rounds.noteList(entry, change);
     if (queue === RUN_HOOK_QUEUE) state.runHooks = (state.runHooks ?? 0) + change;
     if (queue === EVENT_HOOK_QUEUE) state.eventHooks = (state.eventHooks ?? 0) + change;
   }
 
   forgetPages(): void {
+    this.state.freshRun = this.state.run + 1;
     this.filters.task.clear();
+    this.filters.listed.clear();
+    this.revisits.clear();
     this.#itemKeys.clear();
     bookOf(this.tables, COPIES_BOOK).clear();
   }
@@ -121,13 +145,23 @@ export class Ledger {
     this.lanes.push(entry);
   }
 
-  /** Enters a page in the filters, and returns false if it had been done before. */
-  firstVisit(entry: Entry, id: string): boolean {
-    if (entry.filter === 'none' && entry.origin !== 'start') return true;
+  /** Enters a page in the filters, and says whether this visit counts as its first. */
+  visit(entry: Entry, id: string): { first: boolean; newToTask: boolean } {
+    if (entry.filter === 'none' && entry.origin !== 'start') return { first: true, newToTask: false };
     const forced = entry.origin !== 'link';
     const newToTask = entry.filter === 'task' && this.#remember('task', id);
     const newToRun = (entry.filter === 'run' || forced || id !== entry.id) && this.#remember('run', id);
-    return entry.filter === 'task' && !forced ? newToTask : newToRun;
+    return { first: entry.filter === 'task' && !forced ? newToTask : newToRun, newToTask };
+  }
+
+  /** What this run was the first to see stays news, since a list may shift while it is being paged. */
+  holdsNews(marks: string[]): boolean {
+    for (const mark of marks) if (this.#remember('listed', mark)) this.#remember('noticed', mark);
+    return marks.some((mark) => this.filters.noticed.has(mark));
+  }
+
+  revisitAfter(entry: Entry, ms: number): void {
+    this.revisits.set(entry.id, { entry: { ...entry, origin: 'revisit' }, due: Date.now() + ms });
   }
 
   recordFailure(id: string, failure: Omit<StoredFailure, 'run' | 'pass'>): void {
@@ -145,6 +179,7 @@ export class Ledger {
         return;
       }
       this.#itemKeys.set(key, content);
+      this.changedItems++;
     }
     this.items.append({ ...item, run: this.state.run });
     this.state.progress.items++;
@@ -163,7 +198,9 @@ export class Ledger {
     if (entry.origin !== 'push' && this.failed.get(entry.id)?.pass === this.state.pass) {
       return ['dupefilter/filtered', 'failed in this run'];
     }
+    if (this.rounds.leavesOut(entry)) return ['adaptive/not_due', 'its category is not due'];
     if (!this.isTooDeep(entry)) return undefined;
+    this.rounds.noteList(entry, 0, 'shallow');
     this.tooDeep.set(entry.id, entry);
     return ['depth/filtered', 'deeper than maxDepth'];
   }
@@ -172,7 +209,7 @@ export class Ledger {
     return this.filters[scope].has(id) || this.filters.skipped.has(id);
   }
 
-  #remember(scope: 'task' | 'run', id: string): boolean {
+  #remember(scope: Scope, id: string): boolean {
     if (this.filters[scope].has(id)) return false;
     this.filters[scope].set(id, 1);
     return true;

@@ -3,6 +3,7 @@ import {
   type Claim,
   type Claimed,
   type Command,
+  type Done,
   EVENT_HOOK_QUEUE,
   type Failure,
   type Frontier,
@@ -21,25 +22,18 @@ import {
   type Status,
   type Verdict,
 } from '../frontier.js';
+import type { Span, Tally } from '../history.js';
 import type { ItemOutbox } from '../item-outbox.js';
 import { statusOf } from '../run-state.js';
-import type { Pending } from './lanes.js';
+import { byTime, type Pending, type Timed } from './lanes.js';
 import { Ledger } from './ledger.js';
 import { MemoryNotes } from './memory-notes.js';
 import { Runs } from './runs.js';
 import { Tables } from './tables.js';
 
-interface Timed {
-  entry: Pending;
-  due: number;
-}
-
-/** As a sorted set orders them. */
-const byTime = (a: Timed, b: Timed): number => a.due - b.due || (a.entry.id < b.entry.id ? -1 : 1);
-
 /**
  * The frontier of `crawl-cluster run`. Given tables from a state folder, it carries on where they stopped.
- * Its filters are always exact.
+ * Its filters are always exact, and its own.
  */
 export class MemoryFrontier implements Frontier {
   readonly items: ItemOutbox;
@@ -145,6 +139,10 @@ export class MemoryFrontier implements Frontier {
     return { ...this.#ledger.stats };
   }
 
+  async history(span: Span): Promise<Tally[]> {
+    return this.#ledger.history.read(span);
+  }
+
   async *failures(): AsyncIterable<Failure> {
     for (const { data, queue, error, detail, attempts, run } of this.#ledger.failed.rows.values()) {
       yield { data, queue, error, detail, attempts, run };
@@ -180,6 +178,7 @@ export class MemoryFrontier implements Frontier {
         this.#settle(entry);
         if (isPage(entry)) ledger.state.spent--;
         if (isFetched(entry)) ledger.filters.skipped.set(entry.id, 1);
+        if (entry.origin === 'revisit') ledger.revisitAfter(entry, 1);
         break;
       case 'failed':
         this.#fail(entry, verdict);
@@ -203,18 +202,31 @@ export class MemoryFrontier implements Frontier {
     }
   }
 
-  #done(entry: Pending, { landedOn = entry.id, ...parcel }: Parcel & { landedOn?: string }): void {
+  #done(entry: Pending, { landedOn = entry.id, revisitMs, marks, entries = [], ...parcel }: Done): void {
     const ledger = this.#ledger;
     this.#settle(entry);
     if (isFetched(entry)) ledger.state.progress.pages++;
-    const first = ledger.firstVisit(entry, entry.id);
-    if (landedOn === entry.id ? first : ledger.firstVisit(entry, landedOn)) ledger.open(parcel);
-    else ledger.skip(entry, 'dupefilter/filtered', 'the same page as one already fetched');
+    if (revisitMs && entry.filter === 'task') ledger.revisitAfter(entry, revisitMs);
+    const own = ledger.visit(entry, entry.id);
+    const { first, newToTask } = landedOn === entry.id ? own : ledger.visit(entry, landedOn);
+    const counts = { category: entry.category ?? '', fetched: 1, new: Number(newToTask) };
+    if (isFetched(entry)) ledger.history.add(ledger.state.run, counts);
+    if (!first) {
+      ledger.skip(entry, 'dupefilter/filtered', 'the same page as one already fetched');
+      return;
+    }
+    const stops = marks && !ledger.holdsNews(marks) && ledger.rounds.mayStop(entry);
+    for (const link of entries)
+      if (stops && link.paging) ledger.skip(link, 'paging/stopped', 'the list holds nothing new');
+    ledger.changedItems = 0;
+    ledger.open({ ...parcel, entries: stops ? entries.filter(({ paging }) => !paging) : entries });
+    if (this.rules.adaptive) ledger.rounds.noteFound(entry, entry.filter === 'run' ? ledger.changedItems : counts.new);
   }
 
   #fail(entry: Pending, { error, detail, lasting }: { error: string; detail?: string; lasting?: boolean }): void {
     const { id, data, queue, attempts } = entry;
     this.#settle(entry);
+    this.#ledger.rounds.noteList(entry, 0, 'broken');
     if (lasting) this.#ledger.roots.delete(id);
     const failure = { data, queue, error, detail, attempts: attempts + 1 };
     // The next run has hooks of its own.

@@ -1,5 +1,6 @@
 import { type Command, isFetched, jobOf, RUN_HOOK_QUEUE, type Rules, START_QUEUE } from '../frontier.js';
 import type { RunState } from '../run-state.js';
+import { byTime } from './lanes.js';
 import type { Ledger } from './ledger.js';
 
 /** Starts and ends runs. It is the model for `lua/include/runs.lua` and `lua/control.lua`. */
@@ -32,6 +33,7 @@ export class Runs {
     const state = this.#state;
     this.ledger.filters.run.clear();
     this.ledger.filters.skipped.clear();
+    this.ledger.filters.noticed.clear();
     if (state.pending === 0) state.sequence = 0;
     Object.assign(state, { run: state.run + 1, startedAt: Date.now(), followUp: undefined, spent: 0 });
     state.progress = { pages: 0, items: 0, failures: 0 };
@@ -46,6 +48,7 @@ export class Runs {
       this.ledger.tooDeep.delete(entry.id);
       this.ledger.admit(entry);
     }
+    this.#admitRevisits();
   }
 
   endIfIdle(): void {
@@ -108,6 +111,16 @@ export class Runs {
     for (const [id, { entry, lasting }] of this.ledger.failed.rows) {
       if (!entry || (lasting && !lastingToo)) continue;
       this.ledger.failed.delete(id);
+      this.ledger.admit(entry);
+    }
+  }
+
+  #admitRevisits(): void {
+    const { revisits } = this.ledger;
+    const now = Date.now();
+    const ripe = [...revisits.rows.values()].filter(({ due }) => due <= now);
+    for (const { entry } of ripe.sort(byTime)) {
+      revisits.delete(entry.id);
       this.ledger.admit(entry);
     }
   }

@@ -7,6 +7,7 @@ import { InputError } from '../../spider/errors.js';
 import { type Change, Tables } from './tables.js';
 
 const FORMAT = 1;
+const JOURNAL = 'journal.jsonl';
 
 interface Header {
   format: number;
@@ -24,7 +25,7 @@ export interface StateFolder {
  */
 export async function openStateFolder(folder: string, spider: string): Promise<StateFolder> {
   await mkdir(folder, { recursive: true });
-  const path = join(folder, 'journal.jsonl');
+  const path = join(folder, JOURNAL);
   // The lock of a process that was killed goes stale, which the retries wait for.
   const retries = { retries: 18, factor: 1, minTimeout: 250 };
   const unlock = await lock(path, { realpath: false, stale: 3000, retries }).catch((error) => {
@@ -34,7 +35,7 @@ export async function openStateFolder(folder: string, spider: string): Promise<S
   const header: Header = { format: FORMAT, spider };
   const tables = new Tables((step) => appendFileSync(journal, lineOf(step)));
   try {
-    if (existsSync(path)) await replay(path, header, tables);
+    if (existsSync(path)) await replay(path, tables, spider);
     await writeFile(`${path}.new`, compacted(header, tables), { flush: true, mode: 0o600 });
     await rename(`${path}.new`, path);
   } catch (error) {
@@ -51,7 +52,16 @@ export async function openStateFolder(folder: string, spider: string): Promise<S
   };
 }
 
-async function replay(path: string, expected: Header, tables: Tables): Promise<void> {
+/** The tables as they are now, whether or not a run is using the folder. Changes to them are not saved. */
+export async function readStateFolder(folder: string): Promise<Tables> {
+  const path = join(folder, JOURNAL);
+  if (!existsSync(path)) throw new InputError(`${folder} holds no state; give the folder that "run --state" was given`);
+  const tables = new Tables();
+  await replay(path, tables);
+  return tables;
+}
+
+async function replay(path: string, tables: Tables, spider?: string): Promise<void> {
   let number = 0;
   let broken: number | undefined;
   for await (const line of createInterface({ input: createReadStream(path) })) {
@@ -65,9 +75,9 @@ async function replay(path: string, expected: Header, tables: Tables): Promise<v
       continue;
     }
     if (Array.isArray(step)) for (const change of step) tables.restore(change);
-    else if (step.format > expected.format) {
+    else if (step.format > FORMAT) {
       throw new InputError(`${path} is in format ${step.format}, newer than this version reads; upgrade crawl-cluster`);
-    } else if (step.spider !== expected.spider) {
+    } else if (spider !== undefined && step.spider !== spider) {
       throw new InputError(`${path} belongs to spider "${step.spider}"; give each spider its own --state folder`);
     }
   }

@@ -5,7 +5,8 @@ export function unpackEntry(packed: string): Omit<Lease, 'id' | 'token' | 'run'>
   const end = packed.indexOf('\n');
   const [, , depth, , , attempts, crashes, host = '', ...queue] = packed.slice(0, end).split(' ');
   return {
-    queue: queue.join(' '),
+    // A tab sets the category apart.
+    queue: queue.join(' ').split('\t', 1)[0] as string,
     host,
     depth: Number(depth),
     attempts: Number(attempts),

@@ -11,8 +11,10 @@ type ScriptName =
   | 'commit'
   | 'control'
   | 'deliver'
+  | 'history'
   | 'note'
   | 'renew'
+  | 'share'
   | 'status'
   | 'tend';
 
@@ -28,6 +30,7 @@ export interface Address {
 
 /** The keys of a task that share one Cluster slot, and the scripts that change them. */
 export class Partition {
+  readonly #slot: string;
   readonly #prefix: string;
 
   constructor(
@@ -36,7 +39,8 @@ export class Partition {
     readonly index: number,
     private readonly onSkip?: SkipListener,
   ) {
-    this.#prefix = `cc:{${address.tag}.${index}}:${address.task}:`;
+    this.#slot = `cc:{${address.tag}.${index}}:`;
+    this.#prefix = `${this.#slot}${address.task}:`;
   }
 
   get count(): number {
@@ -56,11 +60,22 @@ export class Partition {
     return result;
   }
 
-  /** Deletes every key, a batch at a time. The state goes first, which stops all scripts. */
+  /** Joins the filter of this hash tag if it has these terms, and returns those that it has. */
+  share(terms: string): Promise<string> {
+    return this.run('share', { task: this.address.task, terms });
+  }
+
+  /** Deletes every key, and a shared filter with its last task. The state goes first, which stops all scripts. */
   async destroy(): Promise<void> {
     await this.redis.unlink(this.key('state'));
+    const founder = await this.run<string | false>('share', { task: this.address.task });
+    if (founder) await this.#deleteAll(`${this.#slot}shared:${founder}:`);
+    await this.#deleteAll(this.#prefix);
+  }
+
+  async #deleteAll(prefix: string): Promise<void> {
     await onEveryMaster(this.redis, async (master) => {
-      for await (const keys of master.scanStream({ match: `${this.#prefix}*`, count: 250 })) {
+      for await (const keys of master.scanStream({ match: `${prefix}*`, count: 250 })) {
         if (keys.length) await this.redis.unlink(keys);
       }
     });

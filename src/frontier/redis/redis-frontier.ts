@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { InputError } from '../../spider/errors.js';
 import { bloomLayout, type FilterFill } from '../bloom.js';
 import type {
   Claim,
@@ -16,6 +17,7 @@ import type {
   Status,
 } from '../frontier.js';
 import { isLarge } from '../frontier.js';
+import type { Span, Tally } from '../history.js';
 import type { ItemOutbox } from '../item-outbox.js';
 import { initialState, statusOf } from '../run-state.js';
 import { Commits, sumStats } from './commits.js';
@@ -23,6 +25,7 @@ import { Coordination, type Snapshot } from './coordination.js';
 import { unpackEntry } from './packed-entry.js';
 import { type Address, listOf, Partition } from './partition.js';
 import { mergeSinks, PartitionedOutbox } from './partitioned-outbox.js';
+import { readHistory } from './redis-history.js';
 import { RedisItemOutbox } from './redis-item-outbox.js';
 import { RedisNotes } from './redis-notes.js';
 import { replicated } from './replication.js';
@@ -32,6 +35,9 @@ import type { RedisClient } from './scripts.js';
 type StoredFailure = Omit<Failure, 'data' | 'queue'> & { data?: string; entry?: string };
 
 type ClaimReply = Omit<Claimed, 'leases'> & { run: number; ids: string[]; entries: string[] };
+
+/** A shared filter, and the tasks that have it. */
+type Sharers = { name: string; tasks: string[] };
 
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
@@ -74,19 +80,20 @@ export class RedisFrontier implements Frontier {
     this.notes = new RedisNotes(this.#home);
   }
 
-  async create({ blooms: { task, run } = {}, ...whole }: Rules): Promise<void> {
+  async create({ blooms: { task, run } = {}, shared, ...whole }: Rules): Promise<void> {
+    if (shared) await this.#join(shared);
     const partitions = this.#home.count;
     const rules = this.#shareOf(whole);
     const blooms = { task: task && bloomLayout(task, partitions), run: run && bloomLayout(run, partitions) };
     const state = { ...initialState(rules), task: this.address.task, partitions, version: 0, rules, blooms };
     await this.#each((partition) => {
-      const own = { ...state, index: partition.index, sizes: { task: 0, run: 0, skipped: 0 } };
+      const own = { ...state, index: partition.index, shared: shared?.name, sizes: { task: 0, run: 0, skipped: 0 } };
       return partition.redis.set(partition.key('state'), JSON.stringify(own), 'NX');
     });
   }
 
   /** Replaces the rules, unless this revision or a later one is in force. The filters stay as they were created. */
-  async configure({ blooms: _, ...whole }: Rules, revision: number): Promise<void> {
+  async configure({ blooms: _, shared: __, ...whole }: Rules, revision: number): Promise<void> {
     await this.#each((partition) => partition.run('configure', { rules: this.#shareOf(whole), revision }));
   }
 
@@ -166,7 +173,13 @@ export class RedisFrontier implements Frontier {
   }
 
   async control(command: Command): Promise<boolean> {
-    const allowed = await this.#home.run<boolean>('control', { ...command, token: this.#token() });
+    const allowed = await this.#home.run<boolean | Sharers>('control', { ...command, token: this.#token() });
+    if (typeof allowed === 'object') {
+      throw new InputError(
+        `tasks ${allowed.tasks.join(', ')} share the filter "${allowed.name}", and a fresh run would make them all ` +
+          'forget; delete the others first, or submit the spider with another sharedDedupe',
+      );
+    }
     await this.#coordination?.align();
     return allowed;
   }
@@ -182,6 +195,10 @@ export class RedisFrontier implements Frontier {
     return sumStats(await this.#each((partition) => partition.redis.hgetall(partition.key('stats'))));
   }
 
+  async history(span: Span): Promise<Tally[]> {
+    return (await this.#each((partition) => readHistory(partition, span))).flat();
+  }
+
   async *failures(): AsyncIterable<Failure> {
     for (const partition of this.#partitions) {
       for await (const page of partition.redis.hscanStream(partition.key('failed'), { count: 200 })) {
@@ -191,6 +208,18 @@ export class RedisFrontier implements Frontier {
           yield { data: request?.data ?? data ?? '', queue: request?.queue, error, detail, attempts, run };
         }
       }
+    }
+  }
+
+  async #join({ name, terms }: NonNullable<Rules['shared']>): Promise<void> {
+    for (const partition of this.#partitions) {
+      const inForce = await partition.share(terms);
+      if (inForce === terms) continue;
+      if (partition.index > 0) await this.destroy();
+      throw new InputError(
+        `the tasks that share the filter "${name}" have ${inForce}, and this spider has ${terms}; ` +
+          'give it the same settings, or another sharedDedupe',
+      );
     }
   }
 

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { oneOf } from '../validate.js';
+import { name } from './values.js';
 
 const FORM = "give 'exact' or { bloom: { capacity, errorRate } }, such as { capacity: 1e8, errorRate: 1e-6 }";
 const CAPACITY = 'give a whole number of URLs from 1 to 1e13';
@@ -10,4 +12,12 @@ export const bloomErrorRate = z.number(ERROR_RATE).min(1e-20, ERROR_RATE).lt(1, 
 const bloom = z.strictObject({ capacity: bloomCapacity, errorRate: bloomErrorRate });
 const filter = z.union([z.literal('exact'), z.strictObject({ bloom })], FORM).default('exact');
 
-export const dedupeSettings = { dedupe: filter, listDedupe: filter };
+/** These shape what a task stores, so they can't change in its life. */
+export const dedupeSettings = {
+  dedupe: filter,
+  listDedupe: filter,
+  /** `'category'`: a page is fetched once for each category that leads to it. */
+  dedupeScope: oneOf(['task', 'category']).default('task'),
+  /** Tasks that give the same name have one filter between them, whatever their spiders. */
+  sharedDedupe: name.optional(),
+};

@@ -1,5 +1,6 @@
 --#include runs
 --#include leases
+--#include history
 -- Ends leases and applies their effects. An outcome whose lease is gone changes nothing.
 -- input   { outcomes, stats: their sum }, each with its first parcel inline. `rest` lists the places in ARGV of its other
 --         parcels, which are shipped unread, so that a huge page does not hold Redis up.
@@ -8,21 +9,61 @@
 
 local results = {}
 
+local function revisit_after(entry, ms)
+  local again = setmetatable({ origin = 'revisit', attempts = 0, crashes = 0 }, { __index = entry })
+  redis.call('HSET', key('revisit-entries'), entry.id, pack(again))
+  redis.call('ZADD', key('revisits'), whole(now + ms), entry.id)
+end
+
+-- What this run was the first to see stays news, since a list may shift while it is being paged.
+local function holds_news(marks)
+  state.sizes.listed, state.sizes.noticed = state.sizes.listed or 0, state.sizes.noticed or 0
+  local news = false
+  for _, mark in ipairs(marks) do
+    if remember('listed', mark) then
+      remember('noticed', mark)
+      news = true
+    end
+    news = news or seen('noticed', mark)
+  end
+  return news
+end
+
+local function stop_paging(entry, outcome)
+  local round = round_of(entry)
+  if not (round and round.run == state.run and round.mayStop) then return end
+  local kept = {}
+  for _, link in ipairs(outcome.entries or {}) do
+    if link.paging then skip(link, 'paging/stopped', 'the list holds nothing new') else kept[#kept + 1] = link end
+  end
+  outcome.entries = kept
+end
+
 function results.done(entry, outcome)
   settle(entry)
-  if is_fetched(entry) then state.progress.pages = state.progress.pages + 1 end
-  local first = first_visit(entry, entry.id)
+  local fetched = is_fetched(entry)
+  if fetched then state.progress.pages = state.progress.pages + 1 end
+  if outcome.revisitMs and entry.filter == 'task' then revisit_after(entry, outcome.revisitMs) end
+  local first, new = first_visit(entry, entry.id)
   if outcome.elsewhere then
+    tally(entry.category, 1, 0)
     return ship(outcome.elsewhere.to, ARGV[outcome.elsewhere.place], { id = outcome.landedOn, entry = entry })
   end
-  if outcome.landedOn and outcome.landedOn ~= entry.id then first = first_visit(entry, outcome.landedOn) end
-  if first then open_and_ship(outcome) else skip_repeat(entry) end
+  if outcome.landedOn and outcome.landedOn ~= entry.id then first, new = first_visit(entry, outcome.landedOn) end
+  new = new and 1 or 0
+  if fetched then tally(entry.category, 1, new) end
+  if not first then return skip_repeat(entry) end
+  if outcome.marks and not holds_news(outcome.marks) then stop_paging(entry, outcome) end
+  changed_items = 0
+  open_and_ship(outcome)
+  if rules.adaptive then note_found(entry, entry.filter == 'run' and changed_items or new) end
 end
 
 function results.skipped(entry)
   settle(entry)
   if is_page(entry) then state.spent = state.spent - 1 end
   if is_fetched(entry) then remember('skipped', entry.id) end
+  if entry.origin == 'revisit' then revisit_after(entry, 1) end
 end
 
 function results.retry(entry, outcome)

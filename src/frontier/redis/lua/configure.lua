@@ -4,6 +4,8 @@
 -- input  { rules, revision }
 if input.revision <= (state.revision or 0) then return reply(true) end
 state.revision, state.rules = input.revision, input.rules
+-- Rounds that are no longer followed would mislead a later revision.
+if not (input.rules.stopEarly or input.rules.adaptive) then redis.call('UNLINK', key('rounds')) end
 
 -- A new sink starts from the oldest item that is left, so one that replaces a broken sink takes over its backlog.
 local sinks = { [OWN_DESTINATION] = state.sinks[OWN_DESTINATION] }

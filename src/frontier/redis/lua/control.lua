@@ -1,7 +1,7 @@
 --#include runs
 -- Carries out a user's command.
 -- input   { action, token, fresh?, tick?, reason? }
--- result  false if the task's state does not allow it
+-- result  false if the task's state does not allow it; { name, tasks } if a fresh start would empty a shared filter
 if state.lastCommand == input.token then return reply(true) end
 if state.phase == 'cancelled' then return reply(input.action == 'cancel') end
 
@@ -11,6 +11,9 @@ function actions.start()
   if input.tick and input.tick <= (state.tick or 0) then return end
   if state.phase == 'running' then return false end
   if not rules.seeded and state.phase == 'waiting' then return false end
+  if input.fresh and shared and redis.call('SCARD', shared .. ':members') > 1 then
+    return { name = state.shared, tasks = redis.call('SMEMBERS', shared .. ':members') }
+  end
   if input.fresh then forget_pages(state.era + 1) end
   state.tick = input.tick or state.tick
   start_run()
@@ -35,7 +38,8 @@ end
 
 function actions.abort() end_run('failed', input.reason) end
 
-if actions[input.action]() == false then return reply(false) end
+local refusal = actions[input.action]()
+if refusal ~= nil then return reply(refusal) end
 state.lastCommand = input.token
 new_version()
 sweep()

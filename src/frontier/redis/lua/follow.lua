@@ -1,4 +1,5 @@
 --#include runs
+--#include history
 -- Brings a partition into step with the first one, which leads, and opens parcels that were shipped to it.
 -- input   { lead: the first partition's state, sender?, shipments?: [{ serial, parcel, landing }] }
 local lead = input.lead
@@ -17,7 +18,10 @@ end
 for _, shipment in ipairs(input.shipments or {}) do
   if take_receipt(input.sender, shipment.serial) then
     local landing = shipment.landing ~= '' and cjson.decode(shipment.landing)
-    if not landing or first_visit(landing.entry, landing.id) then
+    local first, new = true, false
+    if landing then first, new = first_visit(landing.entry, landing.id) end
+    if new then tally(landing.entry.category, 0, 1) end
+    if first then
       open_and_ship(cjson.decode(shipment.parcel))
     else
       skip_repeat(landing.entry)

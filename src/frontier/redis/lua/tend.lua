@@ -22,7 +22,7 @@ local function empty_trash()
   local name = redis.call('HKEYS', key('trash'))[1]
   if not name then return false end
   local left = redis.call('HINCRBY', key('trash'), name, -BATCH)
-  for index = math.max(0, left), left + BATCH - 1 do redis.call('UNLINK', key(name .. ':' .. index)) end
+  for index = math.max(0, left), left + BATCH - 1 do redis.call('UNLINK', filter_key(name) .. ':' .. index) end
   if left <= 0 then redis.call('HDEL', key('trash'), name) end
   return true
 end

@@ -1,6 +1,7 @@
 --#include filter
 --#include lanes
 --#include items
+--#include rounds
 -- Decides what enters a task.
 --   failed     id -> JSON of the cause and the whole entry
 --   roots      id -> entry that every run starts from
@@ -35,6 +36,7 @@ end
 
 local function count_pending(entry, change)
   state.pending = state.pending + change
+  if keeps_rounds then note_list(entry, change) end
   if entry.queue == EVENT_HOOK_QUEUE then state.eventHooks = (state.eventHooks or 0) + change end
   if entry.queue == RUN_HOOK_QUEUE then
     state.runHooks = (state.runHooks or 0) + change
@@ -71,8 +73,10 @@ local function admit(entry)
   if failure and entry.origin ~= 'push' and cjson.decode(failure).pass == state.pass then
     return skip(entry, 'dupefilter/filtered', 'failed in this run')
   end
+  if rules.adaptive and leaves_out(entry) then return skip(entry, 'adaptive/not_due', 'its category is not due') end
   if rules.maxDepth then
     if entry.depth > rules.maxDepth then
+      if keeps_rounds then note_list(entry, 0, 'shallow') end
       redis.call('HSET', key('too-deep'), entry.id, pack(entry))
       return skip(entry, 'depth/filtered', 'deeper than maxDepth')
     end
@@ -82,10 +86,14 @@ local function admit(entry)
   accept(entry)
 end
 
+-- Keyed items that this script has found to be new or changed.
+local changed_items = 0
+
 local function store_item(item)
   if item.key then
     if redis.call('HGET', key('item-keys'), item.key) == item.content then return count('item_duplicate_count') end
     redis.call('HSET', key('item-keys'), item.key, item.content)
+    changed_items = changed_items + 1
   end
   append_item(item, state.run)
   state.progress.items = state.progress.items + 1

@@ -1,6 +1,7 @@
 --#include task
 --#include bloom
 -- The pages that are done, by scope: 'task', 'run', or 'skipped' for those that this run chose not to fetch.
+-- For `stopEarly`, 'listed' has the marks of all that lists have held, and 'noticed' those that this run added.
 -- A scope with a layout in `state.blooms` is a Bloom filter, and any other is exact.
 --
 -- The exact filter: ids are 64-bit integers in many small sets, which Redis stores at 8 bytes a member for as
@@ -9,11 +10,24 @@ local IDS_PER_SET = 190
 
 local blooms = state.blooms
 
-local function filter_name(scope) return scope == 'task' and 'seen:' .. state.era or scope .. ':' .. state.run end
+-- The keys of a filter that several tasks share are those of share.lua, and lie beside the task's own.
+local shared = state.shared and prefix:match('^.-}:') .. 'shared'
+local shared_name
+if shared then
+  local founder, era, size = unpack(redis.call('HMGET', shared, 'founder', 'era', 'size'))
+  shared_name, state.sizes.task = ':' .. founder .. ':' .. era, tonumber(size)
+end
+
+local function filter_name(scope)
+  if scope == 'task' then return shared_name or 'seen:' .. state.era end
+  return scope .. ':' .. (scope == 'listed' and state.era or state.run)
+end
+
+local function filter_key(name) return (name:sub(1, 1) == ':' and shared or prefix) .. name end
 
 local prefixes = {}
 local function filter_prefix(scope)
-  prefixes[scope] = prefixes[scope] or key(filter_name(scope) .. ':')
+  prefixes[scope] = prefixes[scope] or filter_key(filter_name(scope)) .. ':'
   return prefixes[scope]
 end
 
@@ -46,21 +60,26 @@ end
 
 -- Returns false if the filter held the id already.
 local function remember(scope, id)
+  local size = state.sizes[scope]
   if blooms[scope] then
-    local new = bloom_add(blooms[scope], filter_prefix(scope), id)
-    if new then state.sizes[scope] = state.sizes[scope] + 1 end
-    return new
+    if not bloom_add(blooms[scope], filter_prefix(scope), id) then return false end
+  else
+    local sets = sets_for(size)
+    if redis.call('SADD', set_key(scope, set_of(id, sets)), id) == 0 then return false end
+    if sets_for(size + 1) > sets then split(scope, sets) end
   end
-  local sets = sets_for(state.sizes[scope])
-  if redis.call('SADD', set_key(scope, set_of(id, sets)), id) == 0 then return false end
-  state.sizes[scope] = state.sizes[scope] + 1
-  if sets_for(state.sizes[scope]) > sets then split(scope, sets) end
+  state.sizes[scope] = size + 1
+  if shared and scope == 'task' then redis.call('HINCRBY', shared, 'size', '1') end
   return true
 end
 
 -- Leaves the filter's keys for tend to delete a few at a time. The caller then gives the filter a new name.
 local function discard_filter(scope)
+  if not state.sizes[scope] then return end
   local keys = blooms[scope] and blooms[scope].chunks or sets_for(state.sizes[scope])
   if state.sizes[scope] > 0 then redis.call('HSET', key('trash'), filter_name(scope), keys) end
   state.sizes[scope], prefixes[scope] = 0, nil
+  if not shared or scope ~= 'task' then return end
+  redis.call('HSET', shared, 'size', 0)
+  shared_name = shared_name:match('^:%d+:') .. redis.call('HINCRBY', shared, 'era', 1)
 end

@@ -13,16 +13,16 @@ local SUSPECT_CRASHES = 2
 local function pack(entry)
   return string.format('%d %d %d %s %s %d %d ',
     entry.sequence or 0, entry.priority, entry.depth, entry.filter, entry.origin, entry.attempts or 0, entry.crashes or 0
-  ) .. entry.host .. ' ' .. entry.queue .. '\n' .. entry.data
+  ) .. entry.host .. ' ' .. entry.queue .. (entry.category and '\t' .. entry.category .. '\n' or '\n') .. entry.data
 end
 
 local function unpack_entry(id, packed)
-  local sequence, priority, depth, filter, origin, attempts, crashes, host, queue, data_at =
-    packed:match('^(%S+) (%S+) (%S+) (%S+) (%S+) (%S+) (%S+) (%S*) ([^\n]+)\n()')
+  local sequence, priority, depth, filter, origin, attempts, crashes, host, queue, category, data_at =
+    packed:match('^(%S+) (%S+) (%S+) (%S+) (%S+) (%S+) (%S+) (%S*) ([^\t\n]+)\t?([^\n]*)\n()')
   return {
     id = id, sequence = tonumber(sequence), priority = tonumber(priority), depth = tonumber(depth),
     filter = filter, origin = origin, attempts = tonumber(attempts), crashes = tonumber(crashes),
-    host = host, queue = queue, data = packed:sub(data_at),
+    host = host, queue = queue, category = category ~= '' and category or nil, data = packed:sub(data_at),
   }
 end
 
@@ -70,9 +70,9 @@ local function reopen(host, queue)
   end
 end
 
--- Removes and returns up to `limit` members of a sorted set whose time has come.
-local function take_due(name, limit)
-  local due = redis.call('ZRANGEBYSCORE', key(name), '-inf', now, 'LIMIT', 0, limit)
+-- Removes and returns up to `limit` members of a sorted set whose time has come, or had come `by` then.
+local function take_due(name, limit, by)
+  local due = redis.call('ZRANGEBYSCORE', key(name), '-inf', by or now, 'LIMIT', 0, limit)
   if due[1] then redis.call('ZREM', key(name), unpack(due)) end
   return due
 end

@@ -1,6 +1,8 @@
 --#include shipping
 -- Starts and ends runs. A run begins with a sweep, which queues what earlier runs left, a batch at a time.
 -- Of several partitions only the first decides; the others follow its version.
+--   revisits          ids by the time from which a run fetches them again
+--   revisit-entries   id -> entry
 local SWEEP_BATCH = 200
 
 local function sweep_entry(table_name, id, value)
@@ -16,16 +18,31 @@ local function sweep_entry(table_name, id, value)
   admit(unpack_entry(id, failure.entry))
 end
 
+-- Each gives how many it has looked at, and whether the table is through.
+local function sweep_revisits()
+  local due = take_due('revisits', SWEEP_BATCH, state.startedAt)
+  for _, id in ipairs(due) do
+    admit(unpack_entry(id, redis.call('HGET', key('revisit-entries'), id)))
+    redis.call('HDEL', key('revisit-entries'), id)
+  end
+  return #due, #due < SWEEP_BATCH
+end
+
+local function sweep_hash(table_name)
+  local page = redis.call('HSCAN', key(table_name), state.sweep.cursor, 'COUNT', SWEEP_BATCH)
+  for i = 1, #page[2], 2 do sweep_entry(table_name, page[2][i], page[2][i + 1]) end
+  state.sweep.cursor = page[1]
+  return #page[2] / 2, page[1] == '0'
+end
+
 local function sweep()
   local swept = 0
   while state.sweep and swept < SWEEP_BATCH do
-    local progress = state.sweep
-    local table_name = progress.tables[1]
-    local page = redis.call('HSCAN', key(table_name), progress.cursor, 'COUNT', SWEEP_BATCH)
-    for i = 1, #page[2], 2 do sweep_entry(table_name, page[2][i], page[2][i + 1]) end
-    swept, progress.cursor = swept + #page[2] / 2 + 1, page[1]
-    if progress.cursor == '0' then table.remove(progress.tables, 1) end
-    if not progress.tables[1] then state.sweep = nil end
+    local tables = state.sweep.tables
+    local looked_at, through = (tables[1] == 'revisits' and sweep_revisits or sweep_hash)(tables[1])
+    swept = swept + looked_at + 1
+    if through then table.remove(tables, 1) end
+    if not tables[1] then state.sweep = nil end
   end
 end
 
@@ -45,10 +62,11 @@ end
 local function start_run()
   discard_filter('run')
   discard_filter('skipped')
+  discard_filter('noticed')
   state.run, state.startedAt, state.followUp, state.spent = state.run + 1, now, nil, 0
   state.progress = { pages = 0, items = 0, failures = 0 }
   if state.pending == 0 then state.sequence = 0 end
-  begin_pass({ 'roots', 'failed', 'too-deep' })
+  begin_pass({ 'roots', 'failed', 'too-deep', 'revisits' })
   if state.index > 0 then return end
   if hooks.runStarted then admit(job_of(RUN_HOOK_QUEUE, 'runStarted')) end
   if rules.seeded then admit(job_of('!start', 'start')) end
@@ -56,15 +74,16 @@ end
 
 local function forget_pages(era)
   discard_filter('task')
-  redis.call('UNLINK', key('item-keys'), key('notes:copies'))
-  state.era = era
+  discard_filter('listed')
+  redis.call('UNLINK', key('item-keys'), key('notes:copies'), key('revisits'), key('revisit-entries'))
+  state.era, state.freshRun = era, state.run + 1
 end
 
 local function retry_failed()
   -- What is retried has been counted once already.
   state.spent = math.max(0, state.spent - state.progress.failures)
   state.progress.failures = 0
-  begin_pass(state.sweep and { 'roots', 'failed', 'too-deep' } or { 'failed' }, true)
+  begin_pass(state.sweep and { 'roots', 'failed', 'too-deep', 'revisits' } or { 'failed' }, true)
 end
 
 local function end_run(phase, reason)

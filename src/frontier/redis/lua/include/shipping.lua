@@ -16,14 +16,14 @@ local function open_and_ship(parcel)
   for _, shipment in ipairs(parcel.rest or {}) do ship(shipment.to, shipment.parcel or ARGV[shipment.place]) end
 end
 
--- Enters a page in the filters, and returns false if it had been done before.
+-- Enters a page in the filters, and returns false if it had been done before; then whether it is new to the task.
 local function first_visit(entry, id)
   if entry.filter == 'none' and entry.origin ~= 'start' then return true end
   local forced = entry.origin ~= 'link'
   local new_to_task = entry.filter == 'task' and remember('task', id)
   local new_to_run = (entry.filter == 'run' or forced or id ~= entry.id) and remember('run', id)
-  if entry.filter == 'task' and not forced then return new_to_task end
-  return new_to_run
+  if entry.filter == 'task' and not forced then return new_to_task, new_to_task end
+  return new_to_run, new_to_task
 end
 
 local function skip_repeat(entry) skip(entry, 'dupefilter/filtered', 'the same page as one already fetched') end

@@ -1,0 +1,18 @@
+/** How many of the latest runs and days a task's history covers. `lua/include/history.lua` has the same bounds. */
+export const PERIODS_KEPT = { run: 500, day: 400 };
+/** Categories that one run or day tells apart. Further ones are counted together. */
+export const CATEGORIES_KEPT = 1000;
+export const OTHER_CATEGORIES = '(other)';
+export const DAY_MS = 86_400_000;
+
+export type Span = keyof typeof PERIODS_KEPT;
+
+/** What one category gave in one period. A task of several partitions has one from each. */
+export interface Tally {
+  /** A run's number, or days since 1970 in UTC. */
+  period: number;
+  /** Empty for pages that have none. */
+  category: string;
+  fetched: number;
+  new: number;
+}

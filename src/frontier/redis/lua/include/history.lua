@@ -1,0 +1,41 @@
+--#include task
+-- What each category gave, by span: 'run', or 'day', counted from 1970 in UTC.
+--   history:<span>            the periods that are kept
+--   history:<span>:<period>   category -> "<pages fetched> <new ones>"
+-- Pages with no category are summed in `state.tally` until their run or day changes, which costs no command.
+
+local function add_to_history(span, period, category, fetched, new)
+  local PERIODS_KEPT, CATEGORIES_KEPT = { run = 500, day = 400 }, 1000
+  local index = key('history:' .. span)
+  local rows = index .. ':' .. whole(period)
+  local row = redis.call('HGET', rows, category)
+  if not row and redis.call('ZADD', index, period, whole(period)) == 1 then
+    local forgotten = period - PERIODS_KEPT[span]
+    for _, old in ipairs(redis.call('ZRANGEBYSCORE', index, '-inf', forgotten)) do redis.call('UNLINK', index .. ':' .. old) end
+    redis.call('ZREMRANGEBYSCORE', index, '-inf', forgotten)
+  end
+  if not row and category ~= '' and redis.call('HLEN', rows) - redis.call('HEXISTS', rows, '') >= CATEGORIES_KEPT then
+    category = '(other)'
+    row = redis.call('HGET', rows, category)
+  end
+  local fetched_before, new_before = (row or '0 0'):match('(%d+) (%d+)')
+  redis.call('HSET', rows, category, string.format('%d %d', fetched_before + fetched, new_before + new))
+end
+
+local function write_tally(category, run, day, fetched, new)
+  add_to_history('run', run, category, fetched, new)
+  add_to_history('day', day, category, fetched, new)
+end
+
+local function flush_tally()
+  if state.tally then write_tally('', unpack(state.tally)) end
+  state.tally = nil
+end
+
+local function tally(category, fetched, new)
+  local day, sum = math.floor(now / 86400000), state.tally
+  if sum and (sum[1] ~= state.run or sum[2] ~= day) then flush_tally() end
+  if category then return write_tally(category, state.run, day, fetched, new) end
+  sum = state.tally or { state.run, day, 0, 0 }
+  state.tally, sum[3], sum[4] = sum, sum[3] + fetched, sum[4] + new
+end

@@ -1,0 +1,164 @@
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { BUSY, QUIET, startNews } from '../../fixtures/news.js';
+import { ROOT } from '../../scripts/project.mjs';
+import { type Cluster, connect } from '../../src/index.js';
+import { Spider } from '../../src/spider/spider.js';
+import { crawl, expectRefusal, ok } from '../support/cli.js';
+import { spiderFile, tempFolder } from '../support/files.js';
+import { sharedFleet } from '../support/fleet.js';
+import { links, serve } from '../support/sites.js';
+
+const NEWS_SPIDER = join(ROOT, 'spiders', 'news.ts');
+const RUNS = 24;
+const MAX_RUNS = 8;
+
+const fleet = sharedFleet({ workers: 2 });
+let cluster: Cluster;
+beforeAll(async () => {
+  cluster = await connect(fleet.server.url, { log: pino({ level: 'silent' }) });
+});
+afterAll(() => cluster?.close());
+
+async function serveNews(options?) {
+  const news = await startNews(options);
+  onTestFinished(() => news.stop());
+  return news;
+}
+
+async function itemsOf(id: number) {
+  await cluster.wait(id);
+  const items = [];
+  for await (const item of cluster.items(id)) items.push(item);
+  return items;
+}
+
+test('adaptive revisiting finds every article with under half the list fetches of re-running everything', async () => {
+  const spider = spiderFile(`({ params }) => ({
+    name: 'paper', mode: 'static', startUrls: [params.site], adaptive: params.adaptive === 'true',
+    routes: {
+      front: { match: '/', list: true, handle: ({ follow }) => follow('nav a', ({ text }) => ({ category: text })) },
+      section: { match: '/section/*', list: true, stopEarly: params.stopEarly === 'true', handle: ({ follow }) => follow('a') },
+      article: { handle: ({ $, emit }) => emit({ title: $('h1').text() }) },
+    },
+  })`);
+  async function listFetches(settings: object): Promise<number> {
+    const news = await serveNews();
+    const { taskid } = await cluster.submit(spider, { params: { site: news.url, ...settings } });
+    for (let run = 2; run <= RUNS; run++) {
+      await cluster.wait(taskid);
+      news.publish(BUSY, 3);
+      // Each quiet section gets one article, early enough for even the longest gap to end.
+      if (run > RUNS - MAX_RUNS - QUIET.length && run <= RUNS - MAX_RUNS) news.publish(QUIET[run % QUIET.length]);
+      await cluster.rerun(taskid);
+    }
+    expect((await itemsOf(taskid)).map(({ title }) => title).sort()).toEqual(news.titles());
+    const rows = await cluster.history(taskid, { by: 'month' });
+    const total = (count: string) => rows.reduce((sum, row) => sum + row[count], 0);
+    expect([total('fetched'), total('new')]).toEqual([news.paths().length, news.titles().length]);
+    return news.listFetches();
+  }
+  const [everything, adaptive, both] = await Promise.all(
+    [{}, { adaptive: true }, { adaptive: true, stopEarly: true }].map(listFetches),
+  );
+  expect(adaptive).toBeLessThan(everything / 2);
+  // docs/incremental.md gives these.
+  expect({ everything, adaptive, both }).toEqual({ everything: 586, adaptive: 264, both: 145 });
+});
+
+/** Emits each page's path and category. Paths under /list are list pages. */
+function pathSpider(settings: object, page = {}): string {
+  const handle = `handle({ request: { url, category }, emit, follow }) {
+    emit({ seen: new URL(url).pathname + ' ' + category });
+    follow('a', ({ url }) => (url.endsWith('/list/sub') ? { category: ' sub\\n list ' } : {}));
+  }`;
+  return spiderFile(`{
+    mode: 'static', ...${JSON.stringify(settings)},
+    routes: { list: { match: /list/, list: true, ${handle} }, page: { ...${JSON.stringify(page)}, ${handle} } },
+  }`);
+}
+const seenBy = async (id: number) => (await itemsOf(id)).map(({ seen }) => seen).sort();
+
+test('a category is inherited from pushed entries, scopes the filter, and shows in the history', async () => {
+  const moved = { status: 302, headers: { location: '/x' } };
+  const site = await serve({
+    '/list/a': links('/x', '/list/sub'),
+    '/list/b': links('/y'),
+    '/list/sub': links('/x'),
+    '/x': 'x',
+    '/y': moved,
+  });
+  const { taskid } = await cluster.submit(
+    pathSpider({ name: 'scoped', dedupeScope: 'category' }, { revisitAfter: '1ms' }),
+  );
+  await cluster.push(
+    taskid,
+    ['a', 'b'].map((category) => ({ url: `${site.url}/list/${category}`, options: { category } })),
+  );
+  const seen = ['/list/a a', '/list/b b', '/list/sub sub list', '/x a', '/x sub list', '/y b'];
+  expect(await seenBy(taskid)).toEqual(seen);
+  await cluster.rerun(taskid);
+  expect(await seenBy(taskid)).toEqual([...seen, ...seen].sort());
+  expect((await fleet.ok('history', taskid, '--category', 'sub list')).stdout).toBe(
+    'RUN  CATEGORY  FETCHED  NEW\n1    sub list  2        1\n2    sub list  2        0\n',
+  );
+});
+
+test('two spiders share a filter by its name, unless their settings disagree', async () => {
+  const site = await serve({
+    '/list/a': links('/x', '/y'),
+    '/list/b': links('/y', '/z'),
+    '/x': 'x',
+    '/y': 'y',
+    '/z': 'z',
+  });
+  const sharing = (name: string, more = {}) =>
+    cluster.submit(
+      pathSpider({
+        name,
+        sharedDedupe: 'web',
+        startUrls: [{ url: `${site.url}/list/${name}`, category: name }],
+        ...more,
+      }),
+    );
+  expect(await seenBy((await sharing('a')).taskid)).toEqual(['/list/a a', '/x a', '/y a']);
+  const { taskid } = await sharing('b');
+  expect(await seenBy(taskid)).toEqual(['/list/b b', '/z b']);
+  const dedupe = { bloom: { capacity: 1000, errorRate: 0.01 } };
+  await expect(sharing('c', { dedupe })).rejects.toThrow(/"web" have \{ dedupe: 'exact'.* has \{ dedupe: \{ bloom/);
+  expectRefusal(await fleet.cli('rerun', taskid, '--fresh'), 1, /share the filter "web"/);
+});
+
+test('a state folder remembers what is due, where paging may stop, and the history', async () => {
+  const news = await serveNews({ archive: 11 });
+  const state = tempFolder();
+  const run = () => crawl(NEWS_SPIDER, '--param', `site=${news.url}`, '--state', state);
+  expect(await run()).toHaveLength(110);
+  news.publish(BUSY);
+  expect(await run()).toEqual([{ url: `${news.url}/article/world-12`, section: BUSY, title: 'world-12' }]);
+  news.log.length = 0;
+  await run();
+  expect(news.paths()).toEqual(['/', '/section/world']);
+  const { stdout } = await ok(['history', '--state', state, '--category', BUSY, '--json']);
+  expect(JSON.parse(stdout).map((row) => Object.values(row).join(' '))).toEqual([
+    '1 world 13 11',
+    '2 world 3 1',
+    '3 world 1 0',
+  ]);
+});
+
+test.each([
+  [{ partitions: 2, adaptive: true }, {}, /adaptive can't be kept exact across partitions/],
+  [{ partitions: 2 }, { list: true, stopEarly: true }, /stopEarly can't be kept exact across partitions/],
+  [{}, { stopEarly: true }, /stopEarly is for lists/],
+  [{}, { list: true, revisitAfter: '1d' }, /remove revisitAfter/],
+  [{}, { revisitAfter: 'daily' }, /revisitAfter: give a number and a unit/],
+  [{ adaptive: { minInterval: '2h', maxInterval: '1h' } }, {}, /minInterval is longer than maxInterval/],
+  [{ adaptive: { maxRun: 3 } }, {}, /did you mean "maxRuns"/],
+  [{ startUrls: [{ url: 'http://a.test', category: ' ' }] }, {}, /category: give a name of 1 to 200/],
+])('%j with a route of %j is refused', (settings, route, message) => {
+  expect(() => new Spider({ name: 's', ...settings, routes: { page: { ...route, handle() {} } } }, {})).toThrow(
+    message,
+  );
+});

@@ -1,0 +1,253 @@
+import { Redis } from 'ioredis';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { type RedisServer, startRedis } from '../../fixtures/redis.js';
+import { historyOf } from '../../src/engine/history.js';
+import { idOf } from '../../src/frontier/fingerprint.js';
+import { CATEGORIES_KEPT, DAY_MS, PERIODS_KEPT } from '../../src/frontier/history.js';
+import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
+import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
+import { drive, item, link, list, pushed, RULES } from './driver.js';
+
+const HOUR = 3_600_000;
+const FAILED = { result: 'failed', error: 'HTTP 500' };
+const many = (length: number) => Array.from({ length }, (_, index) => `p${index}`).sort();
+const links = (pages: string[], more = {}) => ({ entries: pages.map((page) => link(page, more)) });
+const head = (name: string, category = name) => list(name, { origin: 'start', category });
+
+let server: RedisServer;
+let redis: Redis;
+let tasks = 0;
+
+function setClock(time: number | string) {
+  vi.setSystemTime(time);
+  return redis.set('seconds', Date.now() / 1000);
+}
+
+beforeAll(async () => {
+  server = await startRedis();
+  redis = new Redis(server.url, { protocol: 2 });
+  // Redis's clock can't be set, so the scripts read the test's.
+  const define = redis.defineCommand.bind(redis);
+  redis.defineCommand = (name, { lua }) =>
+    define(name, { lua: lua.replace("redis.call('TIME')", "{ redis.call('GET', 'seconds'), 0 }") });
+  vi.useFakeTimers({ toFake: ['Date'] });
+  await setClock('2026-01-01');
+});
+afterAll(() => {
+  vi.useRealTimers();
+  redis.disconnect();
+  return server.stop();
+});
+
+function runner(frontier) {
+  const driver = drive(frontier);
+  return {
+    ...driver,
+    /** Does a whole run, and returns the names of its pages. */
+    async run(site, command = {}) {
+      await frontier.control({ action: 'start', ...command });
+      const fetched: string[] = [];
+      do fetched.push(...(await driver.crawl(site, 100)));
+      while ((await driver.tend()).state === 'running');
+      return fetched.sort();
+    },
+    rows: async (query = {}) => (await historyOf(frontier, query)).map((row) => Object.values(row)),
+  };
+}
+const inMemory = async (rules = {}) => runner(new MemoryFrontier({ ...RULES, seeded: true, ...rules }));
+async function inRedis(rules = {}, address = {}) {
+  const frontier = new RedisFrontier(redis, { task: ++tasks, tag: `t${tasks}`, ...address });
+  await frontier.create({ ...RULES, seeded: true, ...rules });
+  return runner(frontier);
+}
+const FRONTIERS = [
+  ['memory', inMemory],
+  ['Redis', inRedis],
+] as const;
+
+describe.each([...FRONTIERS, ['partitioned', (rules?) => inRedis(rules, { partitions: 4 })] as const])(
+  'the %s frontier',
+  (_, open) => {
+    test('counts pages that are done, and the new among them, by run, day, week and month', async () => {
+      const { run, rows } = await open();
+      const category = 'world news';
+      const site = (...pages: string[]) => ({
+        start: { entries: [head('world', category), list('home')] },
+        world: links(pages, { category }),
+        home: links(['about']),
+        broken: FAILED,
+        alias: { landedOn: idOf('a') },
+        moved: { landedOn: idOf('elsewhere') },
+      });
+      await setClock('2026-01-31T23:59:59Z');
+      await run(site('a', 'b', 'broken'));
+      await setClock('2026-02-01');
+      await run(site('a', 'alias', 'moved'));
+      await setClock('2026-02-02');
+      await run(site('a'));
+      const of = async (by) =>
+        (await rows({ by, category })).map(([period, , ...counts]) => [period, ...counts].join(' '));
+      expect(await of('run')).toEqual(['1 3 2', '2 3 1', '3 1 0']);
+      expect(await of('day')).toEqual(['2026-01-31 3 2', '2026-02-01 3 1', '2026-02-02 1 0']);
+      expect(await of('week')).toEqual(['2026-01-26 6 3', '2026-02-02 1 0']);
+      expect(await rows({ by: 'month' })).toEqual([
+        ['2026-01', null, 2, 1],
+        ['2026-01', category, 3, 2],
+        ['2026-02', null, 2, 0],
+        ['2026-02', category, 4, 1],
+      ]);
+    });
+
+    test('fetches a page again when its time has come, linked or not, until it is gone for good', async () => {
+      const { run, rows, itemIds } = await open();
+      const revisited = Object.fromEntries(many(250).map((page) => [page, { revisitMs: HOUR }]));
+      const site = { ...revisited, p0: { revisitMs: HOUR, items: [item('p0')] } };
+      const linked = { ...site, start: links([...many(250), 'once'], { category: 'c' }) };
+      await run(linked);
+      expect(await run(linked)).toEqual([]);
+      await setClock(Date.now() + HOUR);
+      expect(await run({ ...linked, p1: { ...FAILED, lasting: true }, p2: FAILED })).toEqual(many(250));
+      expect(await itemIds()).toEqual(['p0', 'p0']);
+      expect(await run(site)).toEqual(['p2']);
+      await setClock(Date.now() + HOUR);
+      expect(await run(site)).toEqual(many(250).filter((page) => page !== 'p1'));
+      expect((await rows()).at(-1)).toEqual([5, 'c', 249, 0]);
+      await setClock(Date.now() + HOUR);
+      expect(await run(site, { fresh: true })).toEqual([]);
+    });
+  },
+);
+
+describe.each(FRONTIERS)('the %s frontier', (_, open) => {
+  test('keeps a bounded history, and shows no month that has lost days', async () => {
+    const { run, rows, frontier } = await open();
+    const crowd = many(CATEGORIES_KEPT + 3).map((page) => link(page, { category: page }));
+    await setClock('2026-01-10');
+    await run({ start: { entries: [link('plain'), ...crowd] } });
+    expect(await rows()).toHaveLength(CATEGORIES_KEPT + 2);
+    expect(await rows({ category: '(other)' })).toEqual([[1, '(other)', 3, 3]]);
+    const site = { start: { entries: [head('c')] } };
+    await setClock('2026-01-20');
+    await run(site);
+    await setClock(Date.parse('2026-01-10') + PERIODS_KEPT.day * DAY_MS);
+    await run(site);
+    expect(await frontier.history('day')).toHaveLength(2);
+    expect(await rows({ by: 'month' })).toEqual([['2027-02', 'c', 1, 0]]);
+  });
+
+  /** A list of two pages at each of its `pages`, newest first. */
+  function paged(category: string, pages: string[]) {
+    const site = { start: { entries: [head(`${category}1`, category)] } };
+    for (let page = 1; 2 * page - 2 < pages.length; page++) {
+      const held = pages.slice(2 * page - 2, 2 * page);
+      const next =
+        2 * page < pages.length ? [list(`${category}${page + 1}`, { category, paging: true, depth: page })] : [];
+      site[`${category}${page}`] = { entries: [...links(held, { category }).entries, ...next], marks: held.map(idOf) };
+    }
+    return site;
+  }
+
+  test('stops paging at a page that holds nothing new, though the list shifts under it', async () => {
+    const { run } = await open({ stopEarly: true });
+    expect(await run(paged('L', [...'fedcba']))).toHaveLength(9);
+    expect(await run(paged('L', [...'fedcba']))).toEqual(['L1']);
+    expect(await run(paged('L', [...'gfedcba']))).toEqual(['L1', 'L2', 'g']);
+    const shifted = { ...paged('L', [...'lkjihgfedcba']), L1: paged('L', [...'jihgfedcba']).L1 };
+    expect(await run(shifted)).toEqual(['L1', 'L2', 'L3', 'L4', 'h', 'i', 'j']);
+    expect(await run(paged('L', [...'fedcba']), { fresh: true })).toHaveLength(9);
+  });
+
+  test.each([
+    ['a failure', { L2: FAILED }],
+    ['a lasting failure', { L2: { ...FAILED, lasting: true } }],
+  ])('pages a category to its end after %s, and only that category', async (_, mishap) => {
+    const { run } = await open({ stopEarly: true });
+    const site = { ...paged('L', [...'fedcba']), ...paged('M', [...'zyxw']) };
+    site.start = { entries: [head('L1', 'L'), head('M1', 'M')] };
+    await run({ ...site, ...mishap });
+    expect(await run(site)).toEqual(['L1', 'L2', 'L3', 'M1', ...'abcd']);
+    expect(await run(site)).toEqual(['L1', 'M1']);
+  });
+
+  test('never stops early after a run that was aborted, or that a limit cut off', async () => {
+    const site = paged('L', [...'fedcba']);
+    const { run, frontier, one, done } = await open({ stopEarly: true });
+    await run(site);
+    await frontier.control({ action: 'start' });
+    await done(await one(), site.start);
+    await frontier.control({ action: 'abort', reason: 'asked' });
+    expect(await run(site)).toEqual(['L1', 'L2', 'L3']);
+    expect(await run(site)).toEqual(['L1']);
+    for (const limit of [{ maxDepth: 1 }, { maxPages: 3 }]) {
+      const limited = await open({ stopEarly: true, ...limit });
+      await limited.run(site);
+      await limited.run(site);
+      expect(await limited.frontier.stats()).not.toHaveProperty('paging/stopped');
+    }
+  });
+
+  test('visits a quiet category ever less often, and in every run again once it is busy', async () => {
+    const { run } = await open({ adaptive: { maxRuns: 4 } });
+    const start = { entries: [head('b'), head('k'), head('q'), list('home')] };
+    const visits = { b: '', k: '', q: '', home: '' };
+    for (let turn = 1; turn <= 15; turn++) {
+      const q = links(turn < 10 ? [] : ['x', 'y', 'z'].map((page) => page + turn), { category: 'q' });
+      const k = { items: [{ ...item('price'), key: 'price', content: `${turn}` }] };
+      const fetched = await run({ start, b: links([`b${turn}`], { category: 'b' }), k, q });
+      for (const name of Object.keys(visits)) visits[name] += fetched.includes(name) ? 'x' : '.';
+    }
+    const always = 'x'.repeat(15);
+    expect(visits).toEqual({ b: always, k: always, home: always, q: 'x.x...x...xxxxx' });
+  });
+
+  test('keeps to the bounds in time, but not after a failure, for a push or in a fresh run', async () => {
+    const { run, push, crawl } = await open({ adaptive: { maxRuns: 100, minMs: HOUR, maxMs: 3 * HOUR } });
+    const start = { entries: [head('q')] };
+    await run({ start, q: FAILED });
+    expect(await run({ start, q: links(['a'], { category: 'q' }) })).toEqual(['a', 'q']);
+    expect(await run({ start })).toEqual([]);
+    await setClock(Date.now() + HOUR);
+    expect(await run({ start })).toEqual(['q']);
+    await setClock(Date.now() + 3 * HOUR);
+    expect(await run({ start })).toEqual(['q']);
+    expect(await run({ start }, { fresh: true })).toEqual(['q']);
+    await push(pushed('more', { filter: 'run', category: 'q' }));
+    expect(await crawl({ start })).toEqual(['more', 'q']);
+  });
+});
+
+describe.each([
+  ['exact', {}, 1],
+  ['Bloom', { task: { capacity: 1e4, errorRate: 1e-9 } }, 3],
+])('a shared %s filter', (tag, blooms, partitions) => {
+  const join = (terms = 'these') => inRedis({ blooms, shared: { name: 'web', terms } }, { tag, partitions });
+
+  test('gives each page to one task, outlives all but the last, and is emptied only by a task that is alone', async () => {
+    const [first, second] = [await join(), await join()];
+    await expect(join('those')).rejects.toThrow(/share the filter "web" have these, and this spider has those/);
+    const site = (count: number) => ({ start: { entries: [list('home')] }, home: links(many(count)) });
+    expect(await first.run(site(400))).toHaveLength(401);
+    expect(await second.run(site(402))).toEqual(['home', 'p400', 'p401']);
+    await expect(second.run({}, { fresh: true })).rejects.toThrow(/tasks \d+, \d+ share the filter "web"/);
+    await first.frontier.destroy();
+    await first.frontier.destroy();
+    expect(await second.run(site(402))).toEqual(['home']);
+    expect(await second.run(site(2), { fresh: true })).toEqual(['home', 'p0', 'p1']);
+    expect(await redis.keys(`cc:{${tag}.*}:shared:*:0:*`)).toEqual([]);
+    const third = await join();
+    expect(await third.run(site(3))).toEqual(['home', 'p2']);
+    for (const { frontier } of [second, third]) await frontier.destroy();
+    expect(await redis.keys(`cc:{${tag}.*`)).toEqual([]);
+  });
+});
+
+test('a page that two tasks of one filter fetch at once gives its items once', async () => {
+  const join = () => inRedis({ shared: { name: 'race', terms: '' } }, { tag: 'race' });
+  const both = [await join(), await join()];
+  for (const { frontier, one, done } of both) {
+    await frontier.control({ action: 'start' });
+    await done(await one(), links(['a']));
+  }
+  for (const { crawl } of both) expect(await crawl({ a: { items: [item('a')] } })).toEqual(['a']);
+  expect(await Promise.all(both.map(({ itemIds }) => itemIds()))).toEqual([['a'], []]);
+});
