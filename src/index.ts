@@ -1,1 +1,17 @@
+// What `import 'crawl-cluster'` gives, to a program and to a spider alike.
+import { type Logger, pino } from 'pino';
+import * as authoring from './authoring.js';
+import { Client } from './cluster/client.js';
+import type { Cluster } from './cluster/cluster.js';
+
 export * from './authoring.js';
+export type { Cluster } from './cluster/cluster.js';
+export type { Changes, SubmitOptions } from './cluster/options.js';
+export type { TaskInfo } from './cluster/task-view.js';
+export type { Workflow } from './cluster/workflow.js';
+
+/** Connects to a cluster's Redis. Warnings go to `log`, or else to stderr. */
+export function connect(redisUrl: string, options: { log?: Logger } = {}): Promise<Cluster> {
+  const { log = pino({ level: 'warn' }, process.stderr) } = options;
+  return Client.open(redisUrl, { ...authoring, connect }, log);
+}

@@ -14,6 +14,18 @@ export interface SlotFlags {
   browserPath?: string;
 }
 
+export interface ShareFlags {
+  param?: Params;
+  weight?: number;
+  priority?: number;
+}
+
+export interface ScheduleFlags {
+  every?: number;
+  cron?: string;
+  timezone?: string;
+}
+
 const UNITS_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
 export function wholeNumber(least: number): (text: string) => number {
@@ -30,18 +42,52 @@ export function duration(text: string): number {
   throw new InvalidArgumentError('Give a number and a unit, such as 30s, 15m, 12h or 7d.');
 }
 
+/** The inverse of `duration`, in the largest unit that is exact. */
+export function shownDuration(ms: number): string {
+  const [unit, size] = Object.entries(UNITS_MS).findLast(([, each]) => ms % each === 0) ?? ['ms', 1];
+  return `${ms / size}${unit}`;
+}
+
 export function taskArgument(name = '<id>'): Argument {
   return new Argument(name, 'the task').argParser(wholeNumber(1));
 }
 
+/** Lets an option be given many times. */
+export function each<Value>(parse: (text: string) => Value): (text: string, earlier?: Value[]) => Value[] {
+  return (text, earlier = []) => [...earlier, parse(text)];
+}
+
+export function pairs(form: string): (text: string, earlier?: Params) => Params {
+  return (text, earlier) => {
+    const at = text.indexOf('=');
+    if (at < 1) throw new InvalidArgumentError(`Write it as ${form}.`);
+    return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
+  };
+}
+
 export function paramOption(): Option {
-  return new Option('-p, --param <name=value>', "one of the spider's params; repeatable").argParser<Params>(
-    (text, earlier) => {
-      const at = text.indexOf('=');
-      if (at < 1) throw new InvalidArgumentError('Write it as name=value.');
-      return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
-    },
+  return new Option('-p, --param <name=value>', "one of the spider's params; repeatable").argParser(
+    pairs('name=value'),
   );
+}
+
+export function withShareOptions(command: Command): Command {
+  const number = (form: RegExp, advice: string) => (text: string) => {
+    if (form.test(text.trim())) return Number(text);
+    throw new InvalidArgumentError(advice);
+  };
+  const weight = number(/^(?=.*[1-9])\d{0,6}\.?\d{1,3}$/, 'Give a number above 0, such as 3 or 0.5.');
+  const priority = number(/^[-+]?\d{1,6}$/, 'Give a whole number, such as 10 or -1.');
+  return command
+    .option('--weight <number>', 'its part of the slot time beside other busy tasks, each of which has 1', weight)
+    .option('--priority <number>', 'a higher one takes free slots first; others have 0', priority);
+}
+
+export function withScheduleOptions(command: Command): Command {
+  return command
+    .addOption(new Option('--every <duration>', 'run it again this often').argParser(duration).conflicts('cron'))
+    .option('--cron <expression>', 'run it again at these times')
+    .option('--timezone <name>', 'of --cron, such as Europe/Berlin (default: UTC)');
 }
 
 export function withSlotOptions(command: Command): Command {

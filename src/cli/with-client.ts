@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import * as api from '../authoring.js';
-import { Client } from '../cluster/client.js';
+import type { Client } from '../cluster/client.js';
+import { connect } from '../index.js';
 import type { GlobalFlags } from './flags.js';
 import { createLog } from './log.js';
 import { redisSetting } from './saved-config.js';
@@ -11,7 +11,7 @@ export async function withClient(
   use: (client: Client, flags: GlobalFlags) => Promise<unknown>,
 ): Promise<void> {
   const flags = command.optsWithGlobals<GlobalFlags>();
-  const client = await Client.open(redisSetting(flags.redis).url, api, createLog(flags));
+  const client = (await connect(redisSetting(flags.redis).url, { log: createLog(flags) })) as Client;
   try {
     await use(client, flags);
   } finally {

@@ -36,7 +36,7 @@ process.on('message', async (order: Order<WorkerSettings>) => {
 
 async function start(settings: WorkerSettings, seat: Seat): Promise<Worker | undefined> {
   const [api, { Worker }, { NewerFormat }, { messageOf }, { createLog }, { redisSetting }] = await Promise.all([
-    import('../authoring.js'),
+    import('../index.js'),
     import('../cluster/worker.js'),
     import('../cluster/registry.js'),
     import('../spider/errors.js'),

@@ -4,34 +4,15 @@ import { RedisFrontier } from '../frontier/redis/redis-frontier.js';
 import { replicated } from '../frontier/redis/replication.js';
 import type { RedisClient } from '../frontier/redis/scripts.js';
 import type { Bundle } from '../spider/bundle.js';
-import type { Params } from '../spider/context.js';
 import { InputError } from '../spider/errors.js';
+import { Agenda, type Intentions } from './agenda.js';
 import { type ProcessInfo, type WorkerInfo, workersOf } from './fleet.js';
-import { type ScriptName, scripts } from './scripts.js';
+import { ProxyLists } from './proxy-lists.js';
+import { key, runScript, type ScriptName } from './scripts.js';
+import type { TaskRecord } from './task-record.js';
 
 /** The version of everything that is kept in Redis. */
 const FORMAT = 1;
-
-const key = (name: string): string => `cc:{cluster}:${name}`;
-
-/** What was submitted. This is a stored format: only add to it. */
-export interface TaskRecord {
-  id: number;
-  name: string;
-  /** The hash of its code. */
-  bundle: string;
-  params: Params;
-  startKey: string;
-  /** The hash tag of its keys. */
-  tag: string;
-  partitions: number;
-  submittedAt: number;
-  /** How long after its end it is deleted. */
-  keepMs?: number;
-  signature?: string;
-}
-
-export type { WorkerInfo };
 
 export class NewerFormat extends InputError {
   constructor(format: number) {
@@ -39,7 +20,7 @@ export class NewerFormat extends InputError {
   }
 }
 
-export interface Chores {
+export interface Duties {
   /** The task that each start key feeds. */
   feeds: [startKey: string, taskId: number][];
   expired: number[];
@@ -48,6 +29,9 @@ export interface Chores {
 
 /** The cluster's list of tasks, their code and its workers. See `lua/include/registry.lua` for the keys. */
 export class Registry {
+  readonly agenda: Agenda;
+  readonly proxyLists: ProxyLists;
+
   static async open(redis: RedisClient, owner?: string): Promise<Registry> {
     const format = Number(await redis.get(key('format')));
     if (format <= FORMAT) return new Registry(redis, owner);
@@ -57,7 +41,10 @@ export class Registry {
   private constructor(
     readonly redis: RedisClient,
     /** Names this process in the leases that it takes. */ private readonly owner?: string,
-  ) {}
+  ) {
+    this.agenda = new Agenda(redis);
+    this.proxyLists = new ProxyLists(redis);
+  }
 
   frontierOf({ id, tag, partitions }: TaskRecord, onSkip?: SkipListener): RedisFrontier {
     return new RedisFrontier(this.redis, { task: id, tag, partitions }, onSkip, this.owner);
@@ -72,9 +59,29 @@ export class Registry {
     return this.redis.incr(key('last-id'));
   }
 
-  async register(record: TaskRecord, { code, sourceMap }: Bundle): Promise<void> {
-    const { id, startKey, bundle } = record;
-    await this.#run('register', { id, startKey, bundle, format: FORMAT }, JSON.stringify(record), code, sourceMap);
+  async register(record: TaskRecord, { code, sourceMap }: Bundle, intentions: Intentions): Promise<void> {
+    const input = { ...intentions, format: FORMAT };
+    await this.#run('register', input, JSON.stringify(record), code, sourceMap);
+  }
+
+  /** Stores the next revision of a record. False if somebody else has stored one first, or the task is gone. */
+  async revise(record: TaskRecord, { code, sourceMap }: Bundle): Promise<boolean> {
+    return (await this.#run('revise', { id: record.id }, JSON.stringify(record), code, sourceMap)) === 1;
+  }
+
+  async get(id: number): Promise<TaskRecord> {
+    const record = await this.find(id);
+    if (record) return record;
+    throw new InputError(`there is no task ${id}; "crawl-cluster stat" lists the tasks`);
+  }
+
+  async newestNamed(name: string): Promise<TaskRecord | undefined> {
+    const [id] = await this.redis.zrevrange(key(`named:${name}`), 0, 0);
+    return id === undefined ? undefined : this.find(Number(id));
+  }
+
+  async dependantsOf(id: number): Promise<number[]> {
+    return (await this.redis.smembers(key(`dependants:${id}`))).map(Number);
   }
 
   async find(id: number): Promise<TaskRecord | undefined> {
@@ -97,7 +104,7 @@ export class Registry {
     return (await this.redis.hget(key('feeds'), startKey)) === String(id);
   }
 
-  async feeds(): Promise<Chores['feeds']> {
+  async feeds(): Promise<Duties['feeds']> {
     return Object.entries(await this.redis.hgetall(key('feeds'))).map(([startKey, id]) => [startKey, Number(id)]);
   }
 
@@ -114,14 +121,15 @@ export class Registry {
     await this.#run('retire', { id, touchedAt, expiresAt });
   }
 
-  async stopFeeding({ id, startKey }: TaskRecord): Promise<void> {
+  /** Ends all that would start another run: pushes, a schedule, a wait for parents. */
+  async withdraw({ id, startKey }: TaskRecord): Promise<void> {
     await this.#run('withdraw', { id, startKey });
   }
 
   /** Deletes a task and all its keys. If this is interrupted, a worker finishes it. */
   async delete(record: TaskRecord): Promise<void> {
-    const { id, startKey, bundle } = record;
-    await this.#run('withdraw', { id, startKey, bundle, delete: true });
+    const { id, startKey } = record;
+    await this.#run('withdraw', { id, startKey, delete: true });
     await this.frontierOf(record).destroy();
     await this.redis.hdel(key('deleting'), String(id));
   }
@@ -129,7 +137,7 @@ export class Registry {
   async beat(
     info: ProcessInfo,
     timing: { aliveMs: number; choresEveryMs: number },
-  ): Promise<{ active: Map<number, number>; chores?: Chores }> {
+  ): Promise<{ active: Map<number, number>; chores?: Duties }> {
     const name = `${info.workerId}/${info.index}`;
     const reply = await this.#run('beat', { name, info: JSON.stringify(info), format: FORMAT, ...timing });
     const { active, chores, newerFormat } = JSON.parse(String(reply)) as {
@@ -153,6 +161,6 @@ export class Registry {
   }
 
   #run(script: ScriptName, input: object, ...rest: string[]): Promise<unknown> {
-    return scripts.run(this.redis, script, [key('format'), key('absent')], JSON.stringify(input), ...rest);
+    return runScript(this.redis, script, input, ...rest);
   }
 }

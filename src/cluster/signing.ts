@@ -9,16 +9,19 @@ interface Signed {
   id: number;
   bundle: string;
   params: object;
+  overrides?: object;
   signature?: string;
 }
 
+function signedPart({ id, bundle, params, overrides }: Signed): string {
+  return JSON.stringify([id, bundle, params, overrides]);
+}
+
 /** Undefined when no secret is set. */
-export function signatureOf({ id, bundle, params }: Signed): string | undefined {
+export function signatureOf(record: Signed): string | undefined {
   const secret = process.env[VARIABLE];
   if (!secret) return undefined;
-  return createHmac('sha256', secret)
-    .update(JSON.stringify([id, bundle, params]))
-    .digest('hex');
+  return createHmac('sha256', secret).update(signedPart(record)).digest('hex');
 }
 
 /** Throws unless the code is what was submitted, by someone who knew this worker's secret, if it has one. */
@@ -26,6 +29,19 @@ export function verify(record: Signed, bundle: Bundle): void {
   if (hashOf(bundle) !== record.bundle) {
     throw new InputError("the spider's code in Redis has been altered since it was submitted; submit it again");
   }
+  verifySignature(record);
+}
+
+/** Signs a change to a record, unless that would vouch for an earlier change by someone else. */
+export function resigned<Record extends Signed>(old: Record, changed: Record): Record {
+  verifySignature(old);
+  if (signedPart(old) === signedPart(changed)) return changed;
+  const signature = signatureOf(changed);
+  if (old.signature && !signature) throw new InputError(`task ${old.id} is signed; set ${VARIABLE} to change it`);
+  return { ...changed, signature };
+}
+
+function verifySignature(record: Signed): void {
   const expected = signatureOf(record);
   if (expected === undefined) return;
   if (typeof record.signature !== 'string') {

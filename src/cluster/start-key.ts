@@ -30,6 +30,15 @@ export class StartKey {
     return PUSHABLE.has(type) || batches > 0;
   }
 
+  /** As a user would, to a key of whichever type it has. */
+  async push(entries: string[]): Promise<void> {
+    const { redis, name } = this;
+    const type = await redis.type(name);
+    if (type === 'set') await redis.sadd(name, entries);
+    else if (type === 'zset') await redis.zadd(name, ...entries.flatMap((entry) => [0, entry]));
+    else await redis.call('LPUSH', [name, ...entries]);
+  }
+
   /** The oldest batch that no task has taken in. It stays until `forget`. */
   async nextBatch(): Promise<PushedBatch | undefined> {
     const message = await scripts.run(this.redis, 'intake', [this.name, this.#intake]);

@@ -8,13 +8,15 @@ import type { RedisClient } from '../frontier/redis/scripts.js';
 import { RedisShelf } from '../frontier/shelf/redis-shelf.js';
 import { messageOf } from '../spider/errors.js';
 import { bury } from './burial.js';
+import { Chores } from './chores.js';
 import { openRedis } from './connection.js';
 import { warnOfRisks } from './durability.js';
 import type { ProcessInfo } from './fleet.js';
-import { type Host, HostedTask } from './hosted-task.js';
+import { HostedTask } from './hosted-task.js';
+import type { Host } from './loaded-task.js';
 import { Loads } from './loads.js';
 import { Outages } from './outages.js';
-import { type Chores, NewerFormat, Registry } from './registry.js';
+import { NewerFormat, Registry } from './registry.js';
 import { SinkConnections } from './sink-connections.js';
 import { StartKey } from './start-key.js';
 import type { Death, Report, Seat } from './supervisor/protocol.js';
@@ -36,7 +38,7 @@ export class Worker {
   readonly #outages: Outages;
   readonly #tasks = new Map<number, HostedTask>();
   readonly #bell = new Bell();
-  #deleting: Promise<void> | undefined;
+  readonly #chores: Chores;
   #stopped = false;
   #browsers: number;
   #loopUse = performance.eventLoopUtilization();
@@ -49,7 +51,7 @@ export class Worker {
     const shelf = new RedisShelf(registry.redis);
     const commons = { gate: new RedisGate(registry.redis), shelf, cache: shelf };
     const connections = new SinkConnections(async () => registry.redis, log);
-    const worker = new Worker(options, { registry, commons, connections, api, log }, subscriber);
+    const worker = new Worker(options, { name: options.name, registry, commons, connections, api, log }, subscriber);
     await subscriber.subscribe('cc:wake', 'cc:touched').catch((error) => {
       log.warn(`can't subscribe to the cc:* channels, so new work is noticed later: ${messageOf(error)}`);
     });
@@ -70,6 +72,7 @@ export class Worker {
       this.#browsers = 0;
     };
     this.#browsers = options.browsers;
+    this.#chores = new Chores(host.registry, (what, error) => this.#warn(what, error));
     this.#outages = new Outages(host.registry.redis);
     const engine = new Engine(options, { noBrowser, outageSince: (time) => this.#outages.since(time) }, host.log);
     this.#host = { ...host, engine, loads: new Loads(engine, options.suspectLoads, options.report) };
@@ -142,7 +145,7 @@ export class Worker {
       if (task) task.touchedAt = touchedAt;
       else this.#tasks.set(id, new HostedTask(id, touchedAt, this.#host));
     }
-    if (chores) await this.#doChores(chores);
+    if (chores) this.#chores.begin(chores);
   }
 
   /** A task stays active while it has requests queued, delayed or in flight, or items that a sink lacks. */
@@ -156,28 +159,12 @@ export class Worker {
       return false;
     }
     if (Date.now() - this.#workSeenAt < idleMs) return false;
+    await this.#chores.startDueTasks();
     // In the order in which a pushed URL moves, so that one which came just now is seen in either place.
     for (const [name, id] of await registry.feeds()) {
       if (canWork(id) && (await new StartKey(registry.redis, name).hasEntries())) return false;
     }
     return !(await registry.activeIds()).some(canWork);
-  }
-
-  async #doChores({ feeds, expired, deleting }: Chores): Promise<void> {
-    const { registry } = this.#host;
-    const deleteAll = async (): Promise<void> => {
-      const records = await Promise.all(expired.map((id) => registry.find(id)));
-      for (const record of [...deleting, ...records]) if (record) await registry.delete(record);
-    };
-    // A huge task takes a while to delete, which must not hold the heartbeat up.
-    this.#deleting ??= deleteAll()
-      .catch((error) => this.#warn('could not delete a task', error))
-      .finally(() => {
-        this.#deleting = undefined;
-      });
-    await Promise.all(
-      feeds.map(async ([name, id]) => (await new StartKey(registry.redis, name).hasEntries()) && registry.touch(id)),
-    );
   }
 
   #warn(what: string, error: unknown): void {

@@ -21,7 +21,8 @@ export interface Terms {
   solitude: Solitude;
   /** Claims one at a time, this long apart, so that a few long requests spread over the fleet. */
   paceMs?: number;
-  work(task: Task, lease: Lease): Promise<void>;
+  /** Gives the slot time that the task is charged. */
+  work(task: Task, lease: Lease): Promise<number>;
 }
 
 class Tenant extends Share {

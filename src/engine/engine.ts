@@ -112,7 +112,7 @@ export class Engine {
       ['chores', CHORE_SLOTS],
     ] as const;
     for (const [kind, slots, paceMs] of capacities) {
-      const work = (task: Task, lease: Lease): Promise<void> => this.#work(task, lease, kind);
+      const work = (task: Task, lease: Lease): Promise<number> => this.#work(task, lease, kind);
       if (slots > 0) this.#dispatchers[kind] = new Dispatcher(slots, { ...terms, paceMs, work });
     }
     this.#renewal = setInterval(() => this.#renew(), leaseMs / 4);
@@ -169,19 +169,21 @@ export class Engine {
   }
 
   /** The life of a claimed request: fetch and handle it, then commit what came of it. */
-  async #work(task: Task, lease: Lease, kind: Kind): Promise<void> {
+  async #work(task: Task, lease: Lease, kind: Kind): Promise<number> {
     const attempt: Attempt = { task, lease, control: new AbortController(), stats: {} };
     this.#attempts.add(attempt);
     const began = Date.now();
     const verdict = await this.#strays
       .watch(attempt, () => this.#try(attempt, kind))
       .catch((error) => this.#setback(error, attempt, began));
-    if (kind === 'browser' || kind === 'static') attempt.stats[`slot_time/${kind}_ms`] = Date.now() - began;
+    const tookMs = Date.now() - began;
+    if (kind === 'browser' || kind === 'static') attempt.stats[`slot_time/${kind}_ms`] = tookMs;
     await this.#commit(task, { ...verdict, lease, stats: attempt.stats });
     this.#attempts.delete(attempt);
     this.wake(task.id);
     if (verdict.result === 'done' && verdict.items?.length) task.delivery.nudge();
     this.events.committed?.();
+    return tookMs;
   }
 
   async #try(attempt: Attempt, kind: Kind): Promise<Verdict> {

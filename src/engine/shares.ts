@@ -1,10 +1,6 @@
 import type { Task } from './task.js';
 
-/**
- * A request that has begun is reckoned to hold its slot this much longer. Without that, the task that is behind
- * would take every free slot at once, and the shares would swing instead of settling.
- */
-const OUTLOOK_MS = 500;
+const FIRST_GUESS_MS = 200;
 
 /** What one task has had of a set of slots. */
 export class Share {
@@ -14,6 +10,7 @@ export class Share {
   /** Slot time divided by weight, up to `#at`. */
   #used = 0;
   #at = performance.now();
+  #typicalMs = FIRST_GUESS_MS;
 
   constructor(public task: Task) {}
 
@@ -32,18 +29,25 @@ export class Share {
     return this.#used;
   }
 
-  /** What it would have used, if it were given `more` slots and then one. The lowest bid wins. */
+  /**
+   * What it will have used when its requests, and `more` besides, have ended. The lowest bid wins. Were those left
+   * out, the task that is behind would take every free slot at once, and the shares would swing instead of settling.
+   */
   bid(more = 0): number {
-    return this.used + ((this.running + more + 0.5) * OUTLOOK_MS) / this.#weight;
+    return this.used + ((this.running / 2 + more) * this.#typicalMs) / this.#weight;
   }
 
   catchUpTo(used: number): void {
     this.#used = Math.max(this.used, used);
   }
 
-  async occupy(work: () => Promise<void>): Promise<void> {
+  /** `work` gives the time that it is charged, which leaves out waiting for its commit. */
+  async occupy(work: () => Promise<number>): Promise<void> {
+    const began = performance.now();
     this.#change(1);
-    await work().finally(() => this.#change(-1));
+    const ms = await work().finally(() => this.#change(-1));
+    this.#used -= (performance.now() - began - ms) / this.#weight;
+    this.#typicalMs += (ms - this.#typicalMs) / 8;
   }
 
   #change(slots: number): void {

@@ -33,7 +33,7 @@ export type ProxyLists = Readonly<Record<string, string[]>>;
 export function listNamed(lists: ProxyLists, name: string): string[] {
   if (Object.hasOwn(lists, name)) return [...(lists[name] as string[])];
   const known = Object.keys(lists);
-  const fix = known.length ? suggest(name, known) : `make it with "crawl-cluster proxies ${name} FILE"`;
+  const fix = known.length ? suggest(name, known) : `make it with "crawl-cluster set --proxy-list ${name} --proxy URL"`;
   throw new InputError(`the cluster has no proxy list "${name}"; ${fix}`);
 }
 

@@ -23,13 +23,16 @@ export type Command = ReturnType<typeof spawnCli>;
 /** Port 1 refuses, so a test that names no Redis can never reach the developer's own. */
 const NO_REDIS = 'redis://127.0.0.1:1';
 
+/** No test needs the machine's certificates, and reading them slows the start of each process. */
+const { NODE_EXTRA_CA_CERTS: _, ...INHERITED } = process.env;
+
 /** Starts the built CLI, apart from the developer's settings. The caller ends it. */
 export function spawnCli(args: string[], { env, cwd }: Options = {}) {
   const home = mkdtempSync(join(tmpdir(), 'crawl-cluster-home-'));
   const child = spawn(process.execPath, [CLI, ...args], {
     cwd: cwd ?? home,
     // Chromium's profile goes in TMPDIR, where a killed process would leave it.
-    env: { ...process.env, XDG_CONFIG_HOME: home, TMPDIR: home, CRAWL_CLUSTER_REDIS: NO_REDIS, ...env },
+    env: { ...INHERITED, XDG_CONFIG_HOME: home, TMPDIR: home, CRAWL_CLUSTER_REDIS: NO_REDIS, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const pid = child.pid as number;

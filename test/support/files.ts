@@ -37,3 +37,8 @@ export function linkSpider(settings: { name: string } & Record<string, unknown>)
 }
 
 export const pathsOf = (items: { path: string }[]): string[] => items.map(({ path }) => path).sort();
+
+/** Writes a job from the source of `defineJob`'s argument. */
+export function jobFile(definition: string): string {
+  return writeSpider(`import { defineJob } from 'crawl-cluster';\nexport default defineJob(${definition});\n`);
+}

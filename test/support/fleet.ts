@@ -1,7 +1,12 @@
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import { Redis } from 'ioredis';
-import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { pino } from 'pino';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { type RedisServer, startRedis } from '../../fixtures/redis.js';
-import { type Command, cli, jsonLines, type Options, ok, spawnCli, startCli } from './cli.js';
+import { DIST } from '../../scripts/project.mjs';
+import type { Cluster } from '../../src/index.js';
+import { type Command, cli, type Options, ok, spawnCli, startCli } from './cli.js';
 
 export interface FleetOptions extends Pick<Options, 'env'> {
   workers?: number;
@@ -9,12 +14,25 @@ export interface FleetOptions extends Pick<Options, 'env'> {
   redisArgs?: string[];
 }
 
+// The build as Node loads it, which is much quicker than vitest's own loading or a command's start.
+const { connect } = createRequire(import.meta.url)(join(DIST, 'index.js'));
+
+export async function all<Member>(members: AsyncIterable<Member>): Promise<Member[]> {
+  const list = [];
+  for await (const member of members) list.push(member);
+  return list;
+}
+
+/** As `--json` would print it. */
+const printed = (value: unknown) => JSON.parse(JSON.stringify(value));
+
 type Word = string | number;
 
 /** A private Redis, its workers, and the CLI pointed at them. */
 export class Fleet {
   server: RedisServer;
   redis: Redis;
+  client: Cluster;
   readonly workers: Command[] = [];
 
   constructor(readonly options: FleetOptions) {}
@@ -22,12 +40,14 @@ export class Fleet {
   async start(): Promise<void> {
     this.server = await startRedis(this.options.redisArgs);
     this.redis = new Redis(this.server.url);
+    this.client = await connect(this.server.url, { log: pino({ level: 'silent' }) });
     await Promise.all(Array.from({ length: this.options.workers ?? 1 }, () => this.addWorker()));
   }
 
   async stop(): Promise<void> {
     await Promise.all(this.workers.map((worker) => worker.kill()));
     this.redis?.disconnect();
+    this.client?.close();
     await this.server?.stop();
   }
 
@@ -50,13 +70,13 @@ export class Fleet {
 
   submit = async (spider: string, ...args: Word[]): Promise<number> =>
     (await this.json('submit', spider, ...args)).taskid;
-  stat = (id: number) => this.json('stat', id);
-  items = async (id: number) => jsonLines((await this.ok('items', id)).stdout);
-  failed = async (id: number) => jsonLines((await this.ok('failed', id)).stdout);
+  stat = async (id: number) => printed(await this.client.stat(id));
+  items = async (id: number) => printed(await all(this.client.items(id)));
+  failed = async (id: number) => printed(await all(this.client.failed(id)));
 
   /** Waits for the task's run to end, and returns all its items. */
   async finish(id: number) {
-    await this.ok('wait', id);
+    expect(await this.client.wait(id)).toMatchObject({ state: 'finished' });
     return this.items(id);
   }
 }

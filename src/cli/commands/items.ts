@@ -48,15 +48,16 @@ export function addItems(program: Command): void {
     .action((id: number, { output: file, ...filter }: Flags, command: Command) =>
       withClient(command, async (client) => {
         // An unknown task must not empty the file.
-        const { sinks } = await client.stat(id);
+        const view = await client.view(id);
+        const { sinks } = await view.info();
         const output = await openOutput(file);
-        if (sinks.length > 0) {
+        if (sinks.length > 0 && !view.record.keepItems) {
           const names = sinks.map(({ name }) => name).join(', ');
           say(`task ${id} has sinks (${names}); items that were delivered have left Redis and are not listed`);
         }
         // Only a file needs finishing after a signal.
         const signals: NodeJS.Signals[] = file === undefined ? [] : ['SIGINT', 'SIGTERM'];
-        const ended = await copy(client.items(id, filter), output, signals).finally(() => output.close());
+        const ended = await copy(view.items(filter), output, signals).finally(() => output.close());
         if (!ended && !filter.follow) throw new InputError(`interrupted, so ${file} lacks some items; export it again`);
       }),
     );

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import * as api from '../../authoring.js';
 import { openRedis } from '../../cluster/connection.js';
 import { SinkConnections } from '../../cluster/sink-connections.js';
 import { runLocally } from '../../engine/local-run.js';
+import * as api from '../../index.js';
 import { bundleSpider } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
 import { InputError } from '../../spider/errors.js';

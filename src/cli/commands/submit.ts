@@ -1,25 +1,71 @@
-import type { Command } from 'commander';
-import type { Params } from '../../spider/context.js';
-import { duration, paramOption } from '../flags.js';
+import { type Command, Option } from 'commander';
+import type { Client } from '../../cluster/client.js';
+import type { Submitted } from '../../cluster/cluster.js';
+import {
+  duration,
+  each,
+  paramOption,
+  type ScheduleFlags,
+  type ShareFlags,
+  wholeNumber,
+  withScheduleOptions,
+  withShareOptions,
+} from '../flags.js';
 import { print, printJson, say } from '../terminal.js';
 import { withClient } from '../with-client.js';
 import { waitFor } from './wait.js';
 
+const ONLY_FOR_NEW = ['on', 'onOne', 'onEach', 'shards', 'after', 'every', 'cron', 'timezone', 'keep'];
+
+interface Flags extends ShareFlags, ScheduleFlags {
+  on?: string;
+  onOne?: boolean;
+  onEach?: boolean;
+  shards?: number;
+  after?: number[];
+  keep?: number;
+  update?: number;
+  wait?: boolean;
+}
+
 export function addSubmit(program: Command): void {
-  program
+  const submit = program
     .command('submit')
-    .description('give a spider to the cluster, as a new task')
+    .description('give a spider or a job to the cluster, as a new task')
     .argument('<spider>', 'its file')
-    .addOption(paramOption())
+    .addOption(paramOption());
+  withScheduleOptions(withShareOptions(submit))
+    .addOption(new Option('--on <worker>', 'run it only on the worker of this name').conflicts(['onOne', 'onEach']))
+    .addOption(new Option('--on-one', 'run it on any one worker').conflicts('onEach'))
+    .option('--on-each', 'run all of it once on each live worker')
+    .option('--shards <count>', 'run a job in this many parts', wholeNumber(1))
+    .option('--after <id>', 'start it when that task has finished; repeatable', each(wholeNumber(1)))
     .option('--keep <duration>', 'delete the task this long after it ends', duration)
+    .addOption(
+      new Option('--update <id>', "replace that task's code, and keep its queue and filters")
+        .argParser(wholeNumber(1))
+        .conflicts(ONLY_FOR_NEW),
+    )
     .option('--wait', 'return when its run has ended')
-    .action((file: string, options: { param?: Params; keep?: number; wait?: boolean }, command: Command) =>
-      withClient(command, async (client, { json }) => {
-        const { id, name, startKey } = await client.submit(file, { params: options.param, keepMs: options.keep });
-        await (json ? printJson({ taskid: id, name }) : print(`${id}`));
-        const { state } = await client.stat(id);
-        say(`submitted ${name} as task ${id}${state === 'waiting' ? `; push its start URLs to ${startKey}` : ''}`);
-        if (options.wait) await waitFor(client, id);
+    .action((file: string, flags: Flags) =>
+      withClient(submit, async (client, { json }) => {
+        const { param: params, every: everyMs, timezone: timeZone, keep: keepMs, update, wait, ...rest } = flags;
+        const task = await (update === undefined
+          ? client.submit(file, { ...rest, params, everyMs, timeZone, keepMs })
+          : client.update(update, file, { ...rest, params }));
+        const { taskid, name } = task;
+        await (json ? printJson({ taskid, name }) : print(`${taskid}`));
+        say(
+          update ? `task ${taskid} has its new code` : `submitted ${name} as task ${taskid}${await hint(client, task)}`,
+        );
+        if (wait) await waitFor(client, taskid);
       }),
     );
+}
+
+async function hint(client: Client, { taskid, startKey }: Submitted): Promise<string> {
+  const { state, blocked, after, on } = await client.stat(taskid);
+  if (blocked) return `; it starts after task ${after?.join(' and ')}`;
+  if (on && !(await client.workers()).some(({ name }) => name === on)) return `; it waits for worker ${on}`;
+  return state === 'waiting' ? `; push its start URLs to ${startKey}` : '';
 }

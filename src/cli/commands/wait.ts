@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Client } from '../../cluster/client.js';
-import type { TaskReport } from '../../engine/report.js';
+import type { TaskInfo } from '../../cluster/task-view.js';
 import { taskArgument } from '../flags.js';
 import { Progress } from '../progress.js';
 import { printJson } from '../terminal.js';
@@ -23,7 +23,7 @@ export function addWait(program: Command): void {
 }
 
 /** Waits with progress on stderr, and sets the exit code by how the run ends. */
-export async function waitFor(client: Client, id: number): Promise<TaskReport> {
+export async function waitFor(client: Client, id: number): Promise<TaskInfo> {
   const progress = new Progress();
   let movedAt = Date.now();
   const report = await client.wait(id, async (sofar) => {
@@ -34,11 +34,13 @@ export async function waitFor(client: Client, id: number): Promise<TaskReport> {
   return report;
 }
 
-async function noticeOn(client: Client, report: TaskReport, stalled: boolean): Promise<string | undefined> {
-  const { taskid, state, reason, queued, failed } = report;
+async function noticeOn(client: Client, report: TaskInfo, stalled: boolean): Promise<string | undefined> {
+  const { taskid, state, reason, queued, failed, on, blocked, after } = report;
   const workers = await client.workers();
   if (!workers.length) return 'no worker is alive; start one with "crawl-cluster worker"';
   if (state === 'paused') return `paused${reason ? `: ${reason}` : ''}; "crawl-cluster resume ${taskid}" goes on`;
+  if (blocked) return `waiting for task ${after?.join(' and ')}`;
+  if (on && !workers.some(({ name }) => name === on)) return `waiting for "crawl-cluster worker --name ${on}"`;
   if (!stalled) return undefined;
   if (state === 'waiting')
     return `waiting for start URLs${failed ? `; "crawl-cluster failed ${taskid}" lists some that were refused` : ''}`;

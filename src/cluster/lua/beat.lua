@@ -6,12 +6,6 @@
 local format = tonumber(redis.call('GET', KEYS[1]) or 0)
 if format > input.format then return cjson.encode({ newerFormat = format }) end
 
-local function as_map(flat, convert)
-  local map = {}
-  for i = 1, #flat, 2 do map[flat[i]] = convert(flat[i + 1]) end
-  return map
-end
-
 redis.call('HSET', key('workers'), input.name, input.info)
 redis.call('ZADD', key('beats'), now + input.aliveMs, input.name)
 local result = { active = as_map(redis.call('ZRANGE', key('active'), 0, -1, 'WITHSCORES'), tonumber) }

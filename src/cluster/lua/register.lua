@@ -1,11 +1,16 @@
 --#include registry
 -- Makes a task known to the fleet.
--- input  { id, startKey, bundle, format }; ARGV[2..4] are the record, the code and its source map
+-- input  { format, blocked?, schedule?, dueAt? }; ARGV[2..4] are the record, the code and its source map
+local record = cjson.decode(ARGV[2])
+local id = record.id
 redis.call('SET', KEYS[1], input.format, 'NX')
-if redis.call('HSETNX', key('tasks'), input.id, ARGV[2]) == 0 then return end
-redis.call('ZADD', key('task-ids'), input.id, input.id)
-redis.call('HSET', key('bundle:' .. input.bundle), 'code', ARGV[3], 'sourceMap', ARGV[4])
-redis.call('SADD', key('bundle-users:' .. input.bundle), input.id)
-redis.call('ZADD', key('listeners:' .. input.startKey), input.id, input.id)
-refresh_feed(input.startKey)
-touch(input.id)
+if redis.call('HSETNX', key('tasks'), id, ARGV[2]) == 0 then return end
+for _, list in ipairs({ 'task-ids', 'named:' .. record.name, 'listeners:' .. record.startKey }) do
+  redis.call('ZADD', key(list), id, id)
+end
+use_bundle(record.bundle, id, ARGV[3], ARGV[4])
+for _, parent in ipairs(record.after or {}) do redis.call('SADD', key('dependants:' .. parent), id) end
+if input.blocked then redis.call('HSET', key('blocked'), id, cjson.encode({ tick = now })) end
+if input.schedule then schedule(id, cjson.encode(input.schedule), input.dueAt) end
+refresh_feed(record.startKey)
+touch(id)

@@ -1,14 +1,18 @@
 --#include registry
--- Stops a start key from feeding a task. With `delete`, it also takes the task off every list but `deleting`.
--- input  { id, startKey, bundle, delete? }
-redis.call('ZREM', key('listeners:' .. input.startKey), input.id)
+-- Ends all that would start a task again. With `delete`, it also takes the task off every list but `deleting`.
+-- input  { id, startKey, delete? }
+local id = input.id
+redis.call('ZREM', key('listeners:' .. input.startKey), id)
 refresh_feed(input.startKey)
+redis.call('HDEL', key('blocked'), id)
+unschedule(id)
 
-local record = input.delete and redis.call('HGET', key('tasks'), input.id)
-if not record then return end
-redis.call('HSET', key('deleting'), input.id, record)
-redis.call('HDEL', key('tasks'), input.id)
-for _, list in ipairs({ 'task-ids', 'active', 'expiring' }) do redis.call('ZREM', key(list), input.id) end
-local users = key('bundle-users:' .. input.bundle)
-redis.call('SREM', users, input.id)
-if redis.call('EXISTS', users) == 0 then redis.call('UNLINK', key('bundle:' .. input.bundle)) end
+local stored = input.delete and redis.call('HGET', key('tasks'), id)
+if not stored then return end
+local record = cjson.decode(stored)
+redis.call('HSET', key('deleting'), id, stored)
+redis.call('HDEL', key('tasks'), id)
+for _, list in ipairs({ 'task-ids', 'active', 'expiring', 'named:' .. record.name }) do redis.call('ZREM', key(list), id) end
+for _, parent in ipairs(record.after or {}) do redis.call('SREM', key('dependants:' .. parent), id) end
+redis.call('UNLINK', key('dependants:' .. id))
+leave_bundle(record.bundle, id)

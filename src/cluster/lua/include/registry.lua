@@ -3,6 +3,10 @@
 --   tasks, task-ids      id -> record as JSON, and the ids in order
 --   bundle:<hash>        a spider's code; bundle-users:<hash> holds the tasks that run it
 --   listeners:<key>      the tasks that a start key could feed; feeds maps each start key to the newest
+--   named:<spider>       its tasks; dependants:<id> holds the tasks that were submitted after that one
+--   blocked              id -> JSON of the start that waits for the task's parents
+--   schedules, firings   id -> schedule as JSON, and the ids by when they are next due
+--   proxy-lists          name -> URLs as JSON; proxy-lists-version counts the changes
 --   active               tasks that may have work, by when that was last said
 --   expiring, deleting   tasks by when they are to be deleted; id -> record of those being deleted
 --   workers, beats       process -> JSON, and processes by when their last heartbeat runs out
@@ -24,4 +28,30 @@ end
 local function refresh_feed(start_key)
   local newest = redis.call('ZRANGE', key('listeners:' .. start_key), -1, -1)[1]
   if newest then redis.call('HSET', key('feeds'), start_key, newest) else redis.call('HDEL', key('feeds'), start_key) end
+end
+
+local function as_map(flat, convert)
+  local map = {}
+  for i = 1, #flat, 2 do map[flat[i]] = convert(flat[i + 1]) end
+  return map
+end
+
+local function use_bundle(hash, id, code, source_map)
+  redis.call('HSET', key('bundle:' .. hash), 'code', code, 'sourceMap', source_map)
+  redis.call('SADD', key('bundle-users:' .. hash), id)
+end
+
+local function leave_bundle(hash, id)
+  redis.call('SREM', key('bundle-users:' .. hash), id)
+  if redis.call('EXISTS', key('bundle-users:' .. hash)) == 0 then redis.call('UNLINK', key('bundle:' .. hash)) end
+end
+
+local function schedule(id, json, due_at)
+  redis.call('HSET', key('schedules'), id, json)
+  redis.call('ZADD', key('firings'), due_at, id)
+end
+
+local function unschedule(id)
+  redis.call('HDEL', key('schedules'), id)
+  return redis.call('ZREM', key('firings'), id)
 end

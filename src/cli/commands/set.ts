@@ -1,0 +1,103 @@
+import { type Command, Option } from 'commander';
+import type { Changes } from '../../cluster/options.js';
+import { InputError } from '../../spider/errors.js';
+import { BAD_PROXY, isProxyUrl } from '../../spider/settings/network.js';
+import {
+  duration,
+  each,
+  pairs,
+  paramOption,
+  type ShareFlags,
+  taskArgument,
+  wholeNumber,
+  withShareOptions,
+} from '../flags.js';
+import { printJson, say } from '../terminal.js';
+import { readTextFile } from '../text-file.js';
+import { withClient } from '../with-client.js';
+
+const LIST_FLAGS = ['proxyList', 'proxy', 'proxyFile'];
+
+interface Flags extends ShareFlags {
+  concurrency?: number;
+  delay?: number;
+  robots?: boolean;
+  proxy?: string[];
+  proxyFile?: string;
+  proxyList?: string;
+  direct?: boolean;
+  userAgent?: string[];
+  mode?: Changes['modes'];
+  reset?: boolean;
+}
+
+export function addSet(program: Command): void {
+  const command = program
+    .command('set')
+    .description("change a task's settings while it runs; with no id, one of the cluster's proxy lists")
+    .addArgument(taskArgument('[id]'))
+    .addOption(paramOption());
+  withShareOptions(command)
+    .option('--concurrency <count>', 'requests at once to each host', wholeNumber(1))
+    .option('--delay <duration>', 'between requests to each host', duration)
+    .option('--robots', 'obey robots.txt')
+    .option('--no-robots', 'do not')
+    .option('--proxy <url>', 'repeatable', each(String))
+    .option('--proxy-file <file>', 'one proxy URL a line')
+    .option('--proxy-list <name>', 'with an id, the list to use; with none, the list to fill')
+    .addOption(new Option('--direct', 'use no proxy').conflicts(LIST_FLAGS))
+    .option('--user-agent <text>', 'repeatable', each(String))
+    .option('--mode <route=mode>', 'browser, static or auto; repeatable', pairs('route=mode'))
+    .option('--reset', "go back to the spider's own politeness, proxies, user agents and modes")
+    .action((id: number | undefined, flags: Flags) => {
+      const given = Object.keys(flags);
+      const { proxyList: list } = flags;
+      const proxy = proxiesOf(flags);
+      if (id !== undefined) {
+        if (!given.length) command.error('error: say what to set; see "crawl-cluster set --help"');
+        return withClient(command, async (client, { json }) => {
+          await client.set(id, { ...changesOf(flags), proxy });
+          return json ? printJson(await client.stat(id)) : say(`task ${id} has its new settings`);
+        });
+      }
+      if (list === undefined || !proxy || given.some((flag) => !LIST_FLAGS.includes(flag))) {
+        return command.error("error: give a task's id, or else only --proxy-list with --proxy or --proxy-file");
+      }
+      return withClient(command, async (client, { json }) => {
+        await client.setProxyList(list, proxy);
+        const { length } = proxy;
+        return json ? printJson({ name: list, proxies: length }) : say(`proxy list ${list} holds ${length}`);
+      });
+    });
+}
+
+function changesOf({
+  param,
+  weight,
+  priority,
+  concurrency,
+  delay,
+  robots,
+  proxyList,
+  userAgent,
+  mode,
+  reset,
+}: Flags): Changes {
+  const politeness = { concurrency, delayMs: delay, robots };
+  return { params: param, weight, priority, politeness, proxyList, userAgent, modes: mode, reset };
+}
+
+function proxiesOf({ proxy, proxyFile, direct }: Flags): string[] | undefined {
+  if (proxyFile === undefined) return direct ? [] : proxy;
+  const urls = readTextFile(proxyFile)
+    .split(/\r\n?|\n/)
+    .flatMap((line, index) => {
+      const url = line.trim();
+      if (!url || url.startsWith('#')) return [];
+      if (isProxyUrl(url)) return url;
+      throw new InputError(`${proxyFile}, line ${index + 1}: ${BAD_PROXY}`);
+    });
+  // An empty list would send the task's requests out directly.
+  if (!urls.length) throw new InputError(`${proxyFile} holds no proxy; write one URL a line`);
+  return [...(proxy ?? []), ...urls];
+}

@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import type { Params } from '../../spider/context.js';
+import { paramOption } from '../flags.js';
+import { print, printJson, table } from '../terminal.js';
+import { withClient } from '../with-client.js';
+import { readWorkflow } from '../workflow-file.js';
+import { waitFor } from './wait.js';
+
+export function addWorkflow(program: Command): void {
+  program
+    .command('workflow')
+    .description('submit a graph of tasks')
+    .argument('<file>', 'its steps, in YAML or JSON')
+    .addOption(paramOption())
+    .option('--wait', 'return when all its tasks have ended')
+    .action((file: string, { param, wait }: { param?: Params; wait?: boolean }, command: Command) => {
+      const workflow = readWorkflow(file, param);
+      return withClient(command, async (client, { json }) => {
+        const tasks = Object.entries(await client.workflow(workflow)).map(([step, { taskid, name }]) => ({
+          step,
+          taskid,
+          name,
+        }));
+        const rows = tasks.map(({ step, taskid, name }) => [taskid, step, name]);
+        await (json ? printJson(tasks) : print(table([['ID', 'STEP', 'SPIDER'], ...rows])));
+        for (const { taskid } of wait ? tasks : []) await waitFor(client, taskid);
+      });
+    });
+}

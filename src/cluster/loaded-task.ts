@@ -1,0 +1,100 @@
+import type { Logger } from 'pino';
+import { queuesOf } from '../engine/auto/queues.js';
+import type { Engine } from '../engine/engine.js';
+import type { Standing, Task } from '../engine/task.js';
+import { succeedsWithin } from '../fetch/deadline.js';
+import type { Commons } from '../frontier/commons.js';
+import type { Frontier } from '../frontier/frontier.js';
+import type { RedisFrontier } from '../frontier/redis/redis-frontier.js';
+import { Delivery } from '../items/delivery/delivery.js';
+import { InputError } from '../spider/errors.js';
+import type { Spider } from '../spider/spider.js';
+import type { Desk } from './candidate.js';
+import { parentsOf } from './dependencies.js';
+import type { Loads } from './loads.js';
+import { onEach } from './placement/on-each.js';
+import { onOne } from './placement/on-one.js';
+import { canRun, type Placement } from './placement/placement.js';
+import { verify } from './signing.js';
+import { submitKnown } from './submission.js';
+import type { TaskRecord } from './task-record.js';
+import { loadTaskSpider, rulesFor } from './task-spider.js';
+
+const LOAD_WITHIN_MS = 30_000;
+
+/** A worker's process, as its tasks see it. */
+export interface Host extends Desk {
+  /** The worker's. */
+  name: string;
+  engine: Engine;
+  loads: Loads;
+  commons: Commons;
+  log: Logger;
+}
+
+/** One revision of a task, ready for the engine. */
+export interface LoadedTask {
+  task: Task;
+  placement: Placement;
+  isStale(latest: TaskRecord): Promise<boolean>;
+  /** Lets go of the spider's code. */
+  unload(): void;
+}
+
+export async function loadTask(host: Host, record: TaskRecord, whole: RedisFrontier, log: Logger): Promise<LoadedTask> {
+  const { registry, commons, connections, loads } = host;
+  const { id, params, revision } = record;
+  const bundle = await registry.bundle(record.bundle);
+  if (!bundle.code) throw new Error('its code has just been replaced');
+  verify(record, bundle);
+  const unloaded = new AbortController();
+  const { spider, isStale } = await loads.run(id, () => inTime(loadTaskSpider(host, bundle, record, unloaded.signal)));
+  // Whoever made the revision may not have lived to do this.
+  if (revision) await whole.configure(rulesFor(record, spider), revision);
+  const uid = `${id}-${record.submittedAt}`;
+  const sinkHost = { taskid: id, uid, spider: spider.name, params, redis: connections.get };
+  const delivery = new Delivery(spider.settings.sinks, whole.items, sinkHost, commons.shelf, log);
+  const placement = placementOf(host, record, whole, spider, log);
+  const standing = standingOf(host, record, whole, spider);
+  return {
+    task: { id, uid, spider, frontier: placement.frontier, commons, delivery, log, standing },
+    placement,
+    isStale: async (latest) => latest.revision !== revision || isStale(),
+    unload: () => unloaded.abort(),
+  };
+}
+
+function placementOf(
+  { name, registry }: Host,
+  record: TaskRecord,
+  frontier: Frontier,
+  spider: Spider,
+  log: Logger,
+): Placement {
+  const able = async (): Promise<Set<string>> =>
+    new Set((await registry.workers()).filter((worker) => canRun(worker, spider)).map((worker) => worker.name));
+  if (record.spread === 'one') return onOne(frontier, { self: name, able });
+  if (record.spread === 'each') return onEach(frontier, { self: name, able }, record.queues, log);
+  return { frontier, tend: async () => false };
+}
+
+function standingOf(host: Host, record: TaskRecord, { notes }: Frontier, spider: Spider): Standing {
+  const { weight, priority, shards = 1, after = [] } = record;
+  const queues = queuesOf(spider);
+  return {
+    weight,
+    priority,
+    worker: host.name,
+    shards,
+    parents: parentsOf(host.registry, after),
+    formerQueues: record.queues.filter((queue) => !queues.includes(queue)),
+    submit: (name, params, token) => submitKnown(host, notes, name, params, token),
+  };
+}
+
+async function inTime<Result>(loading: Promise<Result>): Promise<Result> {
+  if (await succeedsWithin(LOAD_WITHIN_MS, Promise.allSettled([loading]))) return loading;
+  throw new InputError(
+    `the spider did not load in ${LOAD_WITHIN_MS / 1000} s; move slow work into startUrls or a hook`,
+  );
+}

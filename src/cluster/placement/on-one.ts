@@ -1,0 +1,19 @@
+import type { Frontier } from '../../frontier/frontier.js';
+import { amended, type Placement, type Whereabouts } from './placement.js';
+
+/** The first worker to ask holds the task, until it leaves the fleet. */
+export function onOne(frontier: Frontier, { self, able }: Whereabouts): Placement {
+  let holding = false;
+  return {
+    frontier: amended(frontier, { claim: async (claim) => (holding ? frontier.claim(claim) : { leases: [] }) }),
+    async tend() {
+      const [holder] = await frontier.notes.get('placement', ['holder']);
+      const live = await able();
+      const vacant = holder === undefined || !live.has(holder);
+      holding = vacant
+        ? live.has(self) && (await frontier.notes.swap('placement', 'holder', holder, self))
+        : holder === self;
+      return false;
+    },
+  };
+}

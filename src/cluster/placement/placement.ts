@@ -1,0 +1,31 @@
+import type { Frontier } from '../../frontier/frontier.js';
+import type { Spider } from '../../spider/spider.js';
+import type { WorkerInfo } from '../fleet.js';
+
+/** Decides which of a task's work is this worker's, by standing between the engine and the frontier. */
+export interface Placement {
+  frontier: Frontier;
+  /** Follows the comings and goings of workers, and says whether there is more to do at once. */
+  tend(): Promise<boolean>;
+}
+
+export interface Whereabouts {
+  /** The name of this worker. */
+  self: string;
+  /** The names of the live workers that can run all of the task. */
+  able(): Promise<Set<string>>;
+}
+
+export function canRun({ browsers, concurrency }: WorkerInfo, { job, routes }: Spider): boolean {
+  return !!job || [...routes.values()].every(({ mode }) => (mode === 'static' ? concurrency : browsers) > 0);
+}
+
+/** `frontier`, with some of its methods replaced. */
+export function amended(frontier: Frontier, methods: Partial<Frontier>): Frontier {
+  return new Proxy(frontier, {
+    get(target, name: keyof Frontier) {
+      const member = methods[name] ?? target[name];
+      return typeof member === 'function' ? member.bind(target) : member;
+    },
+  });
+}

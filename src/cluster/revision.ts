@@ -1,0 +1,81 @@
+import type { z } from 'zod';
+import { queuesOf } from '../engine/auto/queues.js';
+import type { Bundle } from '../spider/bundle.js';
+import { InputError } from '../spider/errors.js';
+import type { Overrides } from '../spider/overrides.js';
+import { check } from '../spider/validate.js';
+import { checkSinksOf, confirm, type Desk, loadCandidate } from './candidate.js';
+import { type Changes, changesSchema } from './options.js';
+import type { Registry } from './registry.js';
+import { resigned, verify } from './signing.js';
+import type { TaskRecord } from './task-record.js';
+import { layoutOf, rulesFor } from './task-spider.js';
+
+type Checked = z.output<typeof changesSchema>;
+
+/** Changes a task's settings, and with a `replacement` its code. The spider must load with them, or nothing changes. */
+export async function revise(desk: Desk, id: number, given: Changes, replacement?: Bundle): Promise<TaskRecord> {
+  const { registry } = desk;
+  const changes = check(changesSchema, given, 'set');
+  const old = await registry.get(id);
+  const bundle = replacement ?? (await registry.bundle(old.bundle));
+  const changed = resigned(old, { ...applied(old, changes), bundle: bundle.hash });
+  // Code from Redis is about to run here.
+  verify(changed, bundle);
+  const spider = await loadCandidate(desk, bundle, changed);
+  for (const route of Object.keys(changes.modes ?? {})) spider.route(route);
+  refuseNewLayout(old, layoutOf(spider));
+  if (replacement || changes.params) await checkSinksOf(desk, spider);
+  const record = { ...changed, revision: old.revision + 1, queues: [...new Set([...old.queues, ...queuesOf(spider)])] };
+  if (!(await registry.revise(record, bundle))) return revise(desk, id, given, replacement);
+  await registry.frontierOf(record).configure(rulesFor(record, spider), record.revision);
+  await confirm(() => registry.replicated(), 'the change may be lost in a failover');
+  return record;
+}
+
+export function readsParents({ code }: Bundle): boolean {
+  return /\bparents\b/.test(code);
+}
+
+/** Items that sinks have taken leave Redis. From now on a parent's stay, if this code can be after them. */
+export async function keepParentsItems(registry: Registry, { after = [] }: TaskRecord, bundle: Bundle): Promise<void> {
+  for (const id of readsParents(bundle) ? after : []) {
+    for (let parent = await registry.find(id); parent && !parent.keepItems; parent = await registry.find(id)) {
+      const next = { ...parent, keepItems: true, revision: parent.revision + 1 };
+      await registry.revise(next, await registry.bundle(parent.bundle));
+    }
+  }
+}
+
+function applied(old: TaskRecord, changes: Checked): TaskRecord {
+  const {
+    weight = old.weight,
+    priority = old.priority,
+    reset,
+    politeness,
+    proxy,
+    proxyList,
+    userAgent,
+    modes,
+  } = changes;
+  const kept = reset ? undefined : old.overrides;
+  const given = Object.entries(politeness ?? {}).filter(([, value]) => value !== undefined);
+  const overrides: Overrides = {
+    ...kept,
+    ...(given.length && { politeness: { ...kept?.politeness, ...Object.fromEntries(given) } }),
+    ...((proxy || proxyList) && { proxy, proxyList }),
+    ...(userAgent && { userAgent }),
+    ...(modes && { modes: { ...kept?.modes, ...modes } }),
+  };
+  const params = { ...old.params, ...changes.params };
+  return { ...old, weight, priority, params, overrides: Object.keys(overrides).length ? overrides : undefined };
+}
+
+function refuseNewLayout({ id, layout }: TaskRecord, next: TaskRecord['layout']): void {
+  for (const [setting, value] of Object.entries(layout)) {
+    if (next[setting] === value) continue;
+    throw new InputError(
+      `task ${id} keeps its ${setting} for life: it is ${value}, and would be ${next[setting]}; submit a new task`,
+    );
+  }
+}

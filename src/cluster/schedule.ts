@@ -1,0 +1,55 @@
+import { Cron } from 'croner';
+import { z } from 'zod';
+import { InputError, messageOf } from '../spider/errors.js';
+
+/** This is a stored format: only add to it. */
+export type Schedule = { everyMs: number } | { cron: string; timeZone: string };
+
+export interface ScheduleOptions {
+  /** Starts a run this often, from now. At least 1000. */
+  everyMs?: number;
+  /** Five fields, or six with seconds first. */
+  cron?: string;
+  /** Of `cron`, such as "Europe/Berlin". UTC unless given. */
+  timeZone?: string;
+}
+
+export const scheduleOptions = {
+  everyMs: z.int().min(1000, 'a schedule fires at most once a second').max(1e12).optional(),
+  cron: z.string().trim().optional(),
+  timeZone: z.string().trim().optional(),
+};
+
+export function scheduleOf({ everyMs, cron, timeZone }: ScheduleOptions): Schedule | undefined {
+  if (cron === undefined) {
+    if (timeZone !== undefined) throw new InputError('a time zone belongs to a cron expression; give one');
+    return everyMs === undefined ? undefined : { everyMs };
+  }
+  if (everyMs !== undefined) throw new InputError('give an interval or a cron expression, not both');
+  const schedule = { cron, timeZone: checkedZone(timeZone ?? 'UTC') };
+  let first: number | undefined;
+  try {
+    first = nextFiring(schedule, Date.now());
+  } catch (error) {
+    const cause = messageOf(error)
+      .replace(/^CronPattern: /, '')
+      .replace(/\.$/, '');
+    throw new InputError(`"${cron}" is no cron expression (${cause}); write five fields, such as "30 6 * * 1-5"`);
+  }
+  if (first === undefined) throw new InputError(`"${cron}" would never fire; check its day and month`);
+  return schedule;
+}
+
+function checkedZone(timeZone: string): string {
+  try {
+    return new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
+  } catch {
+    throw new InputError(`"${timeZone}" is no time zone; give a name such as Europe/Berlin or UTC`);
+  }
+}
+
+/** The first firing after `now`. Those in between are passed over, and an interval keeps the beat of `last`. */
+export function nextFiring(schedule: Schedule, now: number, last = now): number | undefined {
+  if ('everyMs' in schedule) return now + schedule.everyMs - ((now - last) % schedule.everyMs);
+  return new Cron(schedule.cron, { timezone: schedule.timeZone }).nextRun(new Date(now))?.getTime();
+}

@@ -1,0 +1,48 @@
+import { rulesOf } from '../engine/task.js';
+import type { Rules } from '../frontier/frontier.js';
+import type { Bundle } from '../spider/bundle.js';
+import { loadSpider } from '../spider/load.js';
+import { listNamed } from '../spider/overrides.js';
+import { dedupeSettings } from '../spider/settings/dedupe.js';
+import type { Settings, Spider } from '../spider/spider.js';
+import type { Registry } from './registry.js';
+import type { TaskRecord } from './task-record.js';
+
+export interface TaskSpider {
+  spider: Spider;
+  /** Whether a proxy list has changed since it was loaded, if it uses any. */
+  isStale(): Promise<boolean>;
+}
+
+/** Loads a spider as a task has it: with its params, what was set for it, and the cluster's proxy lists. */
+export async function loadTaskSpider(
+  { registry: { proxyLists }, api }: { registry: Registry; api: object },
+  bundle: Bundle,
+  { params, overrides: set }: Pick<TaskRecord, 'params' | 'overrides'>,
+  unloaded?: AbortSignal,
+): Promise<TaskSpider> {
+  const version = await proxyLists.version();
+  const lists = await proxyLists.all();
+  let usesLists = false;
+  const proxyList = (name: string): string[] => {
+    usesLists = true;
+    return listNamed(lists, name);
+  };
+  const overrides = set?.proxyList ? { ...set, proxy: proxyList(set.proxyList) } : set;
+  const spider = await loadSpider(bundle, params, { ...api, proxyList }, { unloaded, overrides });
+  return { spider, isStale: async () => usesLists && (await proxyLists.version()) !== version };
+}
+
+export function rulesFor({ keepItems }: TaskRecord, spider: Spider): Rules {
+  return { ...rulesOf(spider), keepItems };
+}
+
+export function layoutOf({ settings, startKey, job }: Spider): TaskRecord['layout'] {
+  const names = ['name', 'partitions', 'queue', ...Object.keys(dedupeSettings)] as (keyof Settings)[];
+  const values = {
+    ...Object.fromEntries(names.map((name) => [name, settings[name]])),
+    startKey,
+    kind: job ? 'job' : 'crawl',
+  };
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, JSON.stringify(value ?? null)]));
+}

@@ -1,0 +1,110 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { reportOn, type TaskReport } from '../engine/report.js';
+import { isAborted } from '../frontier/frontier.js';
+import { batchSize, bytesOf, type StoredItem } from '../frontier/item-outbox.js';
+import type { RedisFrontier } from '../frontier/redis/redis-frontier.js';
+import type { Firing } from './agenda.js';
+import type { Registry } from './registry.js';
+import type { Schedule } from './schedule.js';
+import { StartKey } from './start-key.js';
+import type { TaskRecord } from './task-record.js';
+
+const POLL_MS = 100;
+const POLLS_A_REPORT = 5;
+/** Small, since nothing is known yet of the items' size. */
+const FIRST_BATCH = 10;
+
+export type ScheduleInfo = Schedule & { next: string };
+
+/** A cluster's task as `stat` shows it. */
+export interface TaskInfo extends TaskReport {
+  weight: number;
+  priority: number;
+  on?: string;
+  onOne?: true;
+  onEach?: true;
+  shards?: number;
+  after?: number[];
+  /** Whether its next run waits for the tasks in `after`. */
+  blocked?: true;
+  schedule?: ScheduleInfo;
+}
+
+export interface ItemQuery {
+  run?: number;
+  type?: string;
+  /** Goes on until the run has ended. */
+  follow?: boolean;
+}
+
+export function scheduleInfoOf({ schedule, dueAt }: Firing): ScheduleInfo {
+  return { ...schedule, next: new Date(dueAt).toISOString() };
+}
+
+/** Reads one task from outside. */
+export class TaskView {
+  readonly frontier: RedisFrontier;
+
+  constructor(
+    private readonly registry: Registry,
+    readonly record: TaskRecord,
+  ) {
+    this.frontier = registry.frontierOf(record);
+  }
+
+  async info(): Promise<TaskInfo> {
+    const { id, name, weight, priority, on, spread, shards, after } = this.record;
+    const { agenda } = this.registry;
+    // Before its state, since a task is started first and unblocked then.
+    const blocked = after && (await agenda.isBlocked(id));
+    const [report, firing] = await Promise.all([reportOn(id, name, this.frontier), agenda.firingOf(id)]);
+    return {
+      ...report,
+      ...(blocked && { blocked }),
+      ...(blocked && report.state !== 'paused' && { state: 'waiting', reason: undefined }),
+      weight,
+      priority,
+      on,
+      ...(spread && { [spread === 'one' ? 'onOne' : 'onEach']: true }),
+      shards,
+      after,
+      schedule: firing && scheduleInfoOf(firing),
+    };
+  }
+
+  /** `done` says that the run has ended, no pushed URL is waiting, and the sinks hold every item. */
+  async look(): Promise<{ info: TaskInfo; done: boolean }> {
+    const startKey = new StartKey(this.registry.redis, this.record.startKey);
+    const pushed = (await startKey.hasEntries()) && (await this.registry.isFed(this.record));
+    const info = await this.info();
+    const ended = info.stats.finish_time !== undefined && !info.blocked;
+    const delivered = info.sinks.every(({ backlog }) => backlog === 0);
+    return { info, done: ended && (isAborted(info) || (delivered && (!pushed || info.state === 'cancelled'))) };
+  }
+
+  async wait(onProgress?: (info: TaskInfo) => unknown): Promise<TaskInfo> {
+    for (let polls = 0; ; await sleep(POLL_MS)) {
+      if (polls++ % POLLS_A_REPORT && !(await this.frontier.status()).ended) continue;
+      const { info, done } = await this.look();
+      if (done) return info;
+      await onProgress?.(info);
+    }
+  }
+
+  /** The items that are in Redis, in batches. */
+  async *items({ run, type, follow }: ItemQuery = {}): AsyncIterable<StoredItem[]> {
+    const wanted = (item: StoredItem): boolean =>
+      !item.only && (run ?? item.run) === item.run && (type ?? item.type) === item.type;
+    for (let cursor: string | undefined, last = !follow, limit = FIRST_BATCH; ; ) {
+      const batch = await this.frontier.items.read(cursor, limit);
+      cursor = batch.cursor;
+      if (batch.items.some(wanted)) yield batch.items.filter(wanted);
+      if (batch.items.length) limit = batchSize(batch.items.length, bytesOf(batch.items));
+      else if (last) return;
+      else {
+        last = (await this.look()).done;
+        if (!last) await sleep(POLL_MS);
+      }
+    }
+  }
+}

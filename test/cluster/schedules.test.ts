@@ -1,0 +1,59 @@
+import { expect, test } from 'vitest';
+import { nextFiring, scheduleOf } from '../../src/cluster/schedule.js';
+import { jobFile, linkSpider, pathsOf } from '../support/files.js';
+import { sharedFleet } from '../support/fleet.js';
+import { links, serve } from '../support/sites.js';
+import { gate, grace, until } from '../support/until.js';
+
+const fleet = sharedFleet({ workers: 3 });
+
+test('three workers fire a schedule once a tick, and each run fetches only what is new', async () => {
+  const site = await serve(({ path }) => (path === '/list' ? links('/old', `/new/${site.count('/list')}`) : 'page'));
+  const before = Date.now();
+  const spider = linkSpider({ name: 'ticking', startUrls: [`${site.url}/list`] });
+  const { taskid } = await fleet.client.submit(spider, { everyMs: 1000, keepMs: 0 });
+  expect(await fleet.json('schedules')).toMatchObject([{ taskid, name: 'ticking', everyMs: 1000 }]);
+  await until(() => site.count('/list') >= 5);
+  // A busy machine may miss ticks, but none can add one.
+  expect((await fleet.stat(taskid)).run).toBeLessThanOrEqual(1 + (Date.now() - before) / 1000);
+  expect(pathsOf(await fleet.items(taskid)).filter((path) => path === '/old')).toHaveLength(1);
+  await fleet.ok('schedule', taskid, '--remove');
+  expect(await fleet.client.schedules()).toEqual([]);
+});
+
+test('firings that a long run misses become one, after it', async () => {
+  const hold = gate();
+  const site = await serve(hold.page('done'));
+  const job = jobFile(`{ name: 'long', async run({ emit, run }) { await fetch('${site.url}'); emit({ run }); } }`);
+  const { taskid } = await fleet.client.submit(job);
+  await until(() => site.log.length);
+  // Three seconds in a row, and then none for a minute.
+  const seconds = [2, 3, 4].map((ahead) => (new Date().getSeconds() + ahead) % 60);
+  const { next } = await fleet.client.schedule(taskid, { cron: `${seconds} * * * * *`, timeZone: 'Asia/Tokyo' });
+  await until(() => Date.now() > Date.parse(next) + 2100);
+  expect(site.log).toHaveLength(1);
+  hold.open();
+  await until(async () => (await fleet.items(taskid)).length === 2);
+  await grace(1000);
+  expect(await fleet.items(taskid)).toEqual([{ run: 1 }, { run: 2 }]);
+  await fleet.client.cancel(taskid);
+  expect(await fleet.client.schedules()).toEqual([]);
+});
+
+test('a cron expression keeps its local time when the clocks change, and an interval keeps its beat', () => {
+  const schedule = scheduleOf({ cron: '30 6 * * *', timeZone: 'Europe/Berlin' });
+  const after = (time: string) => new Date(nextFiring(schedule, Date.parse(time))).toISOString();
+  expect(after('2027-03-27T00:00Z')).toBe('2027-03-27T05:30:00.000Z');
+  expect(after('2027-03-27T05:30Z')).toBe('2027-03-28T04:30:00.000Z');
+  expect(nextFiring({ everyMs: 1000 }, 8300, 5000)).toBe(9000);
+});
+
+test.each([
+  [{ cron: '61 * * * *' }, /no cron expression/],
+  [{ cron: 'daily' }, /no cron expression/],
+  [{ cron: '0 0 31 2 *' }, /never fire/],
+  [{ cron: '0 0 * * *', timeZone: 'Mars/Olympus' }, /no time zone/],
+  [{ everyMs: 5000, timeZone: 'UTC' }, /belongs to a cron/],
+])('the schedule %j is refused', (options, message) => {
+  expect(() => scheduleOf(options)).toThrow(message);
+});
