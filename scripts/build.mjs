@@ -19,9 +19,13 @@ for (const file of filesIn(SRC, /\.lua$/)) {
   copyFileSync(join(SRC, file), join(DIST, file));
 }
 
+// Imported only now, since it needs the packages.
+const bundled = await (await import('./bundle-cli.mjs')).bundleCli();
+
 // Stale files go one by one: emptying the folder would break a worker that is running from it.
 for (const file of filesIn(DIST, /\.(js|d\.ts|lua)$/)) {
-  if (!existsSync(join(SRC, file.replace(/\.(js|d\.ts)$/, '.ts')))) rmSync(join(DIST, file));
+  const path = join(DIST, file);
+  if (!bundled.includes(path) && !existsSync(join(SRC, file.replace(/\.(js|d\.ts)$/, '.ts')))) rmSync(path);
 }
 
 if (!compiled) fail('The build has type errors; see above.');

@@ -1,0 +1,53 @@
+// Node takes three times as long to load a thousand small files as one large one, and every command and worker
+// process pays that. So the command line is bundled over its compiled files. The library stays as it was compiled.
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { build } from 'esbuild';
+import { DIST, ROOT } from './project.mjs';
+
+const SRC = join(ROOT, 'src');
+const OUT = join(DIST, 'cli');
+
+/** Lets a module go on finding the files beside its compiled self, such as its Lua scripts. */
+const ownPlace = {
+  name: 'own-place',
+  setup({ onLoad }) {
+    onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      const place = relative(join(SRC, 'cli'), path).replaceAll('\\', '/');
+      const url = `new URL(${JSON.stringify(place)}, import.meta.url)`;
+      return { contents: readFileSync(path, 'utf8').replace(/(?<!')import\.meta\.url/g, url), loader: 'ts' };
+    });
+  },
+};
+
+function licences(inputs) {
+  const packages = new Set(inputs.flatMap((input) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
+  return [...packages].sort().map((folder) => {
+    const read = (file) => readFileSync(join(ROOT, folder, file), 'utf8');
+    const { name, version, license } = JSON.parse(read('package.json'));
+    const texts = readdirSync(join(ROOT, folder)).filter((file) => /^licen[cs]e/i.test(file));
+    return [`${name} ${version} (${license})`, ...texts.map(read)].join('\n\n');
+  });
+}
+
+/** Returns the paths of the files that it wrote. */
+export async function bundleCli() {
+  const { metafile } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: ['src/cli/main.ts', 'src/cli/worker-process.ts'],
+    outdir: OUT,
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    // These two start programs that lie beside their own files.
+    external: ['playwright', 'esbuild'],
+    banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
+    plugins: [ownPlace],
+    metafile: true,
+    logLevel: 'error',
+  });
+  writeFileSync(join(OUT, 'LICENSES.txt'), licences(Object.keys(metafile.inputs)).join('\n\n-----\n\n'));
+  return Object.keys(metafile.outputs).map((output) => resolve(ROOT, output));
+}
