@@ -23,8 +23,10 @@ const time = text.transform((given, context) => {
   }
 });
 
+const NO_SPIDER = 'give the file of a spider or a job';
+
 const stepSchema = fields({
-  spider: z.string('give the file of a spider or a job'),
+  spider: z.string(NO_SPIDER).trim().min(1, NO_SPIDER),
   params: params.optional(),
   after: z.preprocess((given) => [given].flat(), z.array(parent)).optional(),
   weight: number.optional(),
