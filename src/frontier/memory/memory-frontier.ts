@@ -123,7 +123,7 @@ export class MemoryFrontier implements Frontier {
 
   async control(command: Command): Promise<boolean> {
     const allowed = this.#runs.control(command);
-    this.#endStep();
+    if (allowed) this.#endStep();
     return allowed;
   }
 

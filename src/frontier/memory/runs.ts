@@ -63,7 +63,10 @@ export class Runs {
     if (this.rules.hooks?.runFinished && !closed) {
       this.#state.closedPass = pass;
       this.ledger.admit(jobOf(RUN_HOOK_QUEUE, 'runFinished', { reason }));
-    } else if (followUp) this.start();
+      // It is not queued if it has failed in this pass.
+      if (this.#state.runHooks) return;
+    }
+    if (followUp) this.start();
     else this.#end(failed ? 'failed' : 'finished', reason);
   }
 
@@ -98,7 +101,6 @@ export class Runs {
       case 'abort':
         this.#end('failed', command.reason);
     }
-    this.endIfIdle();
     return true;
   }
 

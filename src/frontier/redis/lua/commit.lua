@@ -30,7 +30,7 @@ local function holds_news(marks)
 end
 
 local function stop_paging(entry, outcome)
-  local round = round_of(entry)
+  local round = keeps_rounds and round_of(entry)
   if not (round and round.run == state.run and round.mayStop) then return end
   local kept = {}
   for _, link in ipairs(outcome.entries or {}) do

@@ -32,10 +32,12 @@ local function flush_tally()
   state.tally = nil
 end
 
+local today = math.floor(now / 86400000)
+
 local function tally(category, fetched, new)
-  local day, sum = math.floor(now / 86400000), state.tally
-  if sum and (sum[1] ~= state.run or sum[2] ~= day) then flush_tally() end
-  if category then return write_tally(category, state.run, day, fetched, new) end
-  sum = state.tally or { state.run, day, 0, 0 }
+  local sum = state.tally
+  if sum and (sum[1] ~= state.run or sum[2] ~= today) then flush_tally() end
+  if category then return write_tally(category, state.run, today, fetched, new) end
+  sum = state.tally or { state.run, today, 0, 0 }
   state.tally, sum[3], sum[4] = sum, sum[3] + fetched, sum[4] + new
 end

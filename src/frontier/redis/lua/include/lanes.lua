@@ -30,7 +30,8 @@ local function load_entry(id) return unpack_entry(id, redis.call('HGET', key('pe
 
 local function save_entry(entry) redis.call('HSET', key('pending'), entry.id, pack(entry)) end
 
-local function is_page(entry) return entry.queue:sub(1, 1) ~= '!' end
+local JOB_MARK = string.byte('!')
+local function is_page(entry) return entry.queue:byte() ~= JOB_MARK end
 
 local function is_fetched(entry) return is_page(entry) or entry.queue == '!sitemap' end
 

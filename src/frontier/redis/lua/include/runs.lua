@@ -9,7 +9,7 @@ local function sweep_entry(table_name, id, value)
   if table_name == 'roots' or table_name == 'too-deep' then
     local entry = unpack_entry(id, value)
     if rules.maxDepth and entry.depth > rules.maxDepth then return end
-    redis.call('HDEL', key('too-deep'), id)
+    if table_name == 'too-deep' then redis.call('HDEL', key('too-deep'), id) end
     return admit(entry)
   end
   local failure = cjson.decode(value)
@@ -111,7 +111,9 @@ local function end_run_if_idle(others)
   local reason = failed and failure or state.pending > 0 and 'closespider_pagecount' or 'finished'
   if hooks.runFinished and not closed then
     state.closedPass = state.pass
-    return admit(job_of(RUN_HOOK_QUEUE, 'runFinished', { reason = reason }))
+    admit(job_of(RUN_HOOK_QUEUE, 'runFinished', { reason = reason }))
+    -- It is not queued if it has failed in this pass.
+    if (state.runHooks or 0) > 0 then return end
   end
   if state.followUp or others.followUp then
     start_run()

@@ -11,7 +11,8 @@ local prefix = KEYS[1]:sub(1, -#'state' - 1)
 local input = cjson.decode(ARGV[1])
 local state = cjson.decode(stored)
 local rules = state.rules
-local unchanged = cjson.encode(state)
+-- A commit all but always changes the state, so it is spared the comparison.
+local unchanged = not input.outcomes and cjson.encode(state)
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local counted, skipped = {}, {}
@@ -32,7 +33,9 @@ end
 
 -- Every script ends here.
 local function reply(result)
-  for stat, amount in pairs(counted) do redis.call('HINCRBYFLOAT', key('stats'), stat, amount) end
+  for stat, amount in pairs(counted) do
+    redis.call('HINCRBYFLOAT', key('stats'), stat, amount % 1 == 0 and whole(amount) or amount)
+  end
   local encoded = cjson.encode(state)
   if encoded ~= unchanged then redis.call('SET', KEYS[1], encoded) end
   return cjson.encode({ result = result, skipped = skipped[1] and skipped })
