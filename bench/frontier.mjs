@@ -7,7 +7,7 @@ const DEFAULTS = { pages: 20_000, batch: 32, queued: 5e6, hosts: 1e5, finished: 
 const options = Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, { type: 'string' }]));
 const flags = Object.entries(parseArgs({ options }).values).map(([name, value]) => [name, Number(value)]);
 const size = { ...DEFAULTS, ...Object.fromEntries(flags) };
-const { idOf } = await built('frontier/fingerprint.js');
+const { idOf } = await built('store/fingerprint.js');
 const { StartKey } = await built('cluster/start-key.js');
 
 const STATS = {
@@ -38,7 +38,7 @@ async function queueOf(length, hosts = 1) {
   await frontier.add({ entries: [entryOf(newUrl(), 'shop0.example', 'push')] });
   const fields = `id = id, queue = 'item', host = 'shop' .. i % ${hosts} .. '.example', priority = 0, depth = 1,
     filter = 'task', origin = 'link', data = '${dataOf('https://shop.example/item/1234567')}'`;
-  await inBulk(stateKey, ['bloom', 'filter', 'lanes', 'items', 'admit'], length, `accept({ ${fields} })`);
+  await inBulk(stateKey, ['bloom', 'filter', 'lanes', 'items', 'rounds', 'admit'], length, `accept({ ${fields} })`);
   return frontier;
 }
 

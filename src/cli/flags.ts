@@ -1,5 +1,6 @@
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 import type { Params } from '../spider/context.js';
+import { millisecondsIn, UNITS_MS } from '../spider/settings/duration.js';
 import type { LogOptions } from './log.js';
 
 export interface GlobalFlags extends LogOptions {
@@ -26,8 +27,6 @@ export interface ScheduleFlags {
   timezone?: string;
 }
 
-const UNITS_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
-
 export function wholeNumber(least: number): (text: string) => number {
   return (text) => {
     if (/^\d{1,15}$/.test(text.trim()) && Number(text) >= least) return Number(text);
@@ -36,9 +35,8 @@ export function wholeNumber(least: number): (text: string) => number {
 }
 
 export function duration(text: string): number {
-  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)\s*([a-z]+)$/.exec(text.trim()) ?? [];
-  const ms = Number(amount) * (UNITS_MS[unit] ?? Number.NaN);
-  if (ms >= 0 && ms < 1e13) return Math.round(ms);
+  const ms = millisecondsIn(text);
+  if (ms < 1e13) return ms;
   throw new InvalidArgumentError('Give a number and a unit, such as 30s, 15m, 12h or 7d.');
 }
 

@@ -1,4 +1,4 @@
-import type { RedisClient } from '../frontier/redis/scripts.js';
+import type { RedisClient } from '../store/scripts.js';
 import type { Schedule } from './schedule.js';
 import { key, runScript } from './scripts.js';
 

@@ -1,4 +1,4 @@
-import { TaskGone } from '../frontier/frontier.js';
+import { TaskGone } from '../store/task-gone.js';
 import type { Registry } from './registry.js';
 import type { Death } from './supervisor/protocol.js';
 

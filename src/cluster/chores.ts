@@ -1,4 +1,4 @@
-import { TaskGone } from '../frontier/frontier.js';
+import { TaskGone } from '../store/task-gone.js';
 import type { Firing } from './agenda.js';
 import { isAwaited, release } from './dependencies.js';
 import type { Duties, Registry } from './registry.js';

@@ -1,7 +1,7 @@
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
-import { onEveryMaster } from '../frontier/redis/masters.js';
-import type { RedisClient } from '../frontier/redis/scripts.js';
+import { onEveryMaster } from '../store/masters.js';
+import type { RedisClient } from '../store/scripts.js';
 
 /** Warns once for each setting by which a master can lose a crawl. What Redis won't tell is not warned of. */
 export async function warnOfRisks(redis: RedisClient, log: Logger): Promise<void> {

@@ -1,4 +1,4 @@
-import type { RedisClient } from '../frontier/redis/scripts.js';
+import type { RedisClient } from '../store/scripts.js';
 import { key } from './scripts.js';
 
 /** The cluster's named lists of proxy URLs. */

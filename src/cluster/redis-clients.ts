@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Cluster, Redis } from 'ioredis';
-import type { RedisClient } from '../frontier/redis/scripts.js';
 import { InputError, messageOf } from '../spider/errors.js';
+import type { RedisClient } from '../store/scripts.js';
 import type { RedisAddress } from './redis-url.js';
 import { pipelineWrites } from './resending.js';
 

@@ -1,4 +1,4 @@
-import { type RedisClient, Scripts } from '../frontier/redis/scripts.js';
+import { type RedisClient, Scripts } from '../store/scripts.js';
 
 export type ScriptName =
   'agenda' | 'beat' | 'intake' | 'register' | 'retire' | 'revise' | 'touch' | 'withdraw' | 'workers';

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { RedisClient } from '../frontier/redis/scripts.js';
+import type { RedisClient } from '../store/scripts.js';
 import { openRedis } from './connection.js';
 
 /** The Redis connections that sinks ask for: one for each URL, opened on first need. */

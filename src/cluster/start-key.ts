@@ -1,5 +1,5 @@
 import { serialOf } from '../frontier/redis/coordination.js';
-import type { RedisClient } from '../frontier/redis/scripts.js';
+import type { RedisClient } from '../store/scripts.js';
 import { scripts } from './scripts.js';
 
 const PUSHABLE = new Set(['list', 'set', 'zset']);

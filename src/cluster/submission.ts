@@ -1,11 +1,11 @@
 import type { z } from 'zod';
 import { queuesOf } from '../engine/auto/queues.js';
-import type { Notes } from '../frontier/notes.js';
 import type { Bundle } from '../spider/bundle.js';
 import type { Params } from '../spider/context.js';
 import { InputError } from '../spider/errors.js';
 import type { Spider } from '../spider/spider.js';
 import { check } from '../spider/validate.js';
+import type { Notes } from '../store/notes.js';
 import { checkSinksOf, confirm, type Desk, loadCandidate } from './candidate.js';
 import { type SubmitOptions, submitSchema } from './options.js';
 import { keepParentsItems } from './revision.js';
@@ -51,7 +51,10 @@ export async function enter(desk: Desk, id: number, given: Draft, keepItems?: bo
   await keepParentsItems(registry, record, bundle);
   await frontier.create(rulesFor(record, spider));
   if (!record.after) await frontier.control({ action: 'start', tick: 1 });
-  await confirm(() => frontier.replicated(), 'nothing was submitted');
+  await confirm(() => frontier.replicated(), 'nothing was submitted').catch(async (error) => {
+    await frontier.destroy();
+    throw error;
+  });
   const dueAt = schedule && nextFiring(schedule, await registry.agenda.now());
   await registry.register(record, bundle, { blocked: !!record.after, schedule, dueAt });
   await confirm(() => registry.replicated(), `task ${id} may be lost in a failover; see if "stat" lists it`);

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { reportOn, type TaskReport } from '../engine/report.js';
 import { isAborted } from '../frontier/frontier.js';
-import { batchSize, bytesOf, type StoredItem } from '../frontier/item-outbox.js';
 import type { RedisFrontier } from '../frontier/redis/redis-frontier.js';
+import { batchSize, bytesOf, type StoredItem } from '../store/item-outbox.js';
 import type { Firing } from './agenda.js';
 import type { Registry } from './registry.js';
 import type { Schedule } from './schedule.js';

@@ -28,16 +28,26 @@ export async function submitWorkflow(desk: Desk, workflow: Workflow): Promise<Ma
       const checked = await draft(desk, await bundleSpider(spider), { ...options, after: ids });
       steps.push({ name, parents: namesIn(step), checked });
     } catch (error) {
-      throw error instanceof InputError ? new InputError(`step "${name}": ${error.message}`) : error;
+      throw ofStep(name, error);
     }
   }
   const records = new Map<string, TaskRecord>();
   for (const { name, parents, checked } of steps) {
     checked.options.after?.push(...parents.flatMap((parent) => records.get(parent)?.id ?? []));
     const isRead = steps.some((other) => other.parents.includes(name) && readsParents(other.checked.bundle));
-    records.set(name, await enter(desk, await takeId(desk), checked, isRead || undefined));
+    try {
+      records.set(name, await enter(desk, await takeId(desk), checked, isRead || undefined));
+    } catch (error) {
+      // Only now does a step find that it disagrees with the others about a shared filter, say.
+      for (const record of records.values()) await desk.registry.delete(record);
+      throw ofStep(name, error);
+    }
   }
   return records;
+}
+
+function ofStep(name: string, error: unknown): unknown {
+  return error instanceof InputError ? new InputError(`step "${name}": ${error.message}`) : error;
 }
 
 function inOrder(workflow: Workflow): Map<string, WorkflowStep> {

@@ -68,8 +68,15 @@ export function createContext(
       const links = $<Element, string>(selector)
         .toArray()
         .flatMap((found) => (found.attribs.href === undefined ? $(found).find('a[href]').toArray() : found));
+      // Most links of a manual differ only in their anchor, and need not each be resolved and fingerprinted.
+      const pages = typeof options === 'function' || fixed.dedupe === false ? undefined : new Set<string>();
       for (const link of links) {
-        harvest.link(withEncodedQuery(link.attribs.href ?? '', pageEncoding), from, true, ({ href: url }) => {
+        const href = link.attribs.href ?? '';
+        if (pages && pages.size === pages.add(href.replace(/^([^#]*#)[^/!\s].*/s, '$1')).size) {
+          harvest.repeatedLink(href, from);
+          continue;
+        }
+        harvest.link(withEncodedQuery(href, pageEncoding), from, true, ({ href: url }) => {
           if (typeof options !== 'function') return fixed;
           const element = $(link);
           return checked(options({ url, text: element.text().trim(), element }), 'follow');

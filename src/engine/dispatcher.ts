@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import { type Claim, type Claimed, type Lease, TaskGone } from '../frontier/frontier.js';
+import type { Claim, Claimed, Lease } from '../frontier/frontier.js';
 import { messageOf } from '../spider/errors.js';
+import { TaskGone } from '../store/task-gone.js';
 import { Bell } from './bell.js';
 import { Fairness, Share } from './shares.js';
 import type { Solitude } from './solitude.js';

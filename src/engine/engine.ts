@@ -13,11 +13,11 @@ import {
   SITEMAP_QUEUE,
   START_QUEUE,
   SUSPECT_CRASHES,
-  TaskGone,
   type Verdict,
 } from '../frontier/frontier.js';
 import { messageOf } from '../spider/errors.js';
 import { JOB_ROUTE, type JobRun } from '../spider/job.js';
+import { TaskGone } from '../store/task-gone.js';
 import type { Attempt } from './attempt.js';
 import { isAuto, queuesFor, type Slot } from './auto/queues.js';
 import { visitAuto } from './auto/visit-auto.js';

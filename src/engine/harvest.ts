@@ -1,10 +1,11 @@
 import type { Trip } from '../fetch/trip.js';
-import { idOf } from '../frontier/fingerprint.js';
-import type { Entry, Lease, Parcel, Reject } from '../frontier/frontier.js';
+import type { Lease, Parcel, Reject } from '../frontier/frontier.js';
 import { Emitted, type Sorted } from '../items/emitted.js';
 import { FailRequest } from '../spider/errors.js';
 import { BadUrl, crawlableUrl, type RequestOptions } from '../spider/request.js';
 import { redacted } from '../spider/secret.js';
+import type { Entry } from '../store/entry.js';
+import { idOf } from '../store/fingerprint.js';
 import { withItemHooks } from './hooks.js';
 import { outOfScope } from './scope.js';
 import { entryOf, type StoredRequest } from './stored-request.js';
@@ -50,13 +51,14 @@ export class Harvest {
     const { spider } = this.task;
     const { id, depth } = this.lease;
     const parent = { request: this.request, id, url: this.pageUrl, depth, route: this.trip.route };
-    const nonce = idOf(`link ${this.#identity} ${this.#found.length}`);
     let url: URL | undefined;
     try {
       url = crawlableUrl(href, base);
       if (spider.denies(url)) this.#skip(url.href, 'denied', 'it matches "deny"');
       else {
-        const entry = entryOf(spider, url, optionsFor(url), { origin: 'link', nonce, scoped, parent });
+        const options = optionsFor(url);
+        const nonce = options.dedupe === false ? idOf(`link ${this.#identity} ${this.#found.length}`) : '';
+        const entry = entryOf(spider, url, options, { origin: 'link', nonce, scoped, parent });
         this.#found.push({ url, scoped, entry });
       }
     } catch (error) {
@@ -64,6 +66,11 @@ export class Harvest {
       if (url) this.#found.push({ url, scoped });
       else this.#skip(href.slice(0, 200), error.kind, error.message);
     }
+  }
+
+  repeatedLink(href: string, base: string): void {
+    const shown = this.task.log.isLevelEnabled('debug') && URL.parse(href, base)?.href;
+    this.#skip(shown || href, 'repeated', 'the page links to it twice');
   }
 
   async parcel(): Promise<Parcel> {

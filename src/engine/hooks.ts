@@ -1,10 +1,11 @@
 import { until } from '../fetch/deadline.js';
-import { type Entry, EVENT_HOOK_QUEUE, type Failure, jobOf, type Verdict } from '../frontier/frontier.js';
-import type { NewItem } from '../frontier/item-outbox.js';
+import { EVENT_HOOK_QUEUE, type Failure, jobOf, type Verdict } from '../frontier/frontier.js';
 import { messageOf } from '../spider/errors.js';
 import { redacted } from '../spider/secret.js';
 import type { HookEvents, Hooks } from '../spider/settings/lifecycle.js';
 import { REQUEST_DEFAULTS } from '../spider/settings.js';
+import type { Entry } from '../store/entry.js';
+import type { NewItem } from '../store/item-outbox.js';
 import type { Attempt } from './attempt.js';
 import { reportOn } from './report.js';
 import { reportOf } from './setbacks.js';

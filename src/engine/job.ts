@@ -1,8 +1,9 @@
 import { until } from '../fetch/deadline.js';
-import { idOf } from '../frontier/fingerprint.js';
-import type { Entry, Verdict } from '../frontier/frontier.js';
+import type { Verdict } from '../frontier/frontier.js';
 import { JOB_ROUTE, type JobContext, type JobRun } from '../spider/job.js';
 import { NO_PARENTS } from '../spider/parents.js';
+import type { Entry } from '../store/entry.js';
+import { idOf } from '../store/fingerprint.js';
 import type { Attempt } from './attempt.js';
 import { Harvest } from './harvest.js';
 import { unpackRequest } from './stored-request.js';

@@ -1,5 +1,5 @@
-import { idOf } from '../frontier/fingerprint.js';
 import { isLarge, type Lease, type Parcel } from '../frontier/frontier.js';
+import { idOf } from '../store/fingerprint.js';
 import type { StoredRequest } from './stored-request.js';
 
 /**

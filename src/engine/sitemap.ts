@@ -1,9 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Fetcher } from '../fetch/fetcher.js';
 import type { TripPlan } from '../fetch/trip.js';
-import { type Entry, PARCEL_SIZE, type Verdict } from '../frontier/frontier.js';
+import { PARCEL_SIZE, type Verdict } from '../frontier/frontier.js';
 import { FailRequest } from '../spider/errors.js';
 import { BadUrl, crawlableUrl } from '../spider/request.js';
+import type { Entry } from '../store/entry.js';
 import { type Attempt, withTrip } from './attempt.js';
 import { Harvest } from './harvest.js';
 import { outOfScope } from './scope.js';

@@ -1,11 +1,12 @@
 import { until } from '../fetch/deadline.js';
-import { idOf } from '../frontier/fingerprint.js';
-import type { Entry, Parcel, Reject, Verdict } from '../frontier/frontier.js';
+import type { Parcel, Reject, Verdict } from '../frontier/frontier.js';
 import { InputError } from '../spider/errors.js';
 import { NO_PARENTS } from '../spider/parents.js';
 import { crawlableUrl, type RequestOptions, targetSchema } from '../spider/request.js';
 import { redacted } from '../spider/secret.js';
 import { check } from '../spider/validate.js';
+import type { Entry } from '../store/entry.js';
+import { idOf } from '../store/fingerprint.js';
 import type { Attempt } from './attempt.js';
 import { widenScope } from './scope.js';
 import { entryOf, type Source, sitemapEntryOf } from './stored-request.js';

@@ -1,7 +1,8 @@
-import { fingerprint, idOf } from '../frontier/fingerprint.js';
-import { type Entry, type Lease, SITEMAP_QUEUE } from '../frontier/frontier.js';
+import { type Lease, SITEMAP_QUEUE } from '../frontier/frontier.js';
 import { type Meta, type Payload, payloadOf, type Request, type RequestOptions } from '../spider/request.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
+import type { Entry } from '../store/entry.js';
+import { fingerprint, idOf } from '../store/fingerprint.js';
 
 /** What the frontier keeps for a request, as JSON. This is a stored format: only add to it. */
 export interface StoredRequest extends Payload, Pick<Request, 'proxy' | 'userAgent' | 'account' | 'category'> {

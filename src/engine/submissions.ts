@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { type Entry, EVENT_HOOK_QUEUE, jobOf, type Lease, type Verdict } from '../frontier/frontier.js';
+import { EVENT_HOOK_QUEUE, jobOf, type Lease, type Verdict } from '../frontier/frontier.js';
 import type { Params } from '../spider/context.js';
 import { InputError } from '../spider/errors.js';
 import { name, params } from '../spider/settings/values.js';
 import { check, fields } from '../spider/validate.js';
+import type { Entry } from '../store/entry.js';
 import type { Attempt } from './attempt.js';
 import type { Task } from './task.js';
 

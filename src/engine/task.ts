@@ -1,6 +1,5 @@
 import type { Logger } from 'pino';
 import { type BloomSize, overCapacity } from '../frontier/bloom.js';
-import type { Commons } from '../frontier/commons.js';
 import type { Frontier, Rules, SkipListener, Status } from '../frontier/frontier.js';
 import type { Delivery } from '../items/delivery/delivery.js';
 import { namedSinks } from '../items/delivery/sinks.js';
@@ -8,6 +7,7 @@ import type { Params } from '../spider/context.js';
 import type { Parents } from '../spider/parents.js';
 import { redacted } from '../spider/secret.js';
 import type { Spider } from '../spider/spider.js';
+import type { Commons } from '../store/commons.js';
 import { unpackRequest } from './stored-request.js';
 
 /** A task as one process works on it. */

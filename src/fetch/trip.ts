@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
-import type { Commons } from '../frontier/commons.js';
-import type { Notes } from '../frontier/notes.js';
 import type { Request } from '../spider/request.js';
 import type { Response } from '../spider/response.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
+import type { Commons } from '../store/commons.js';
+import type { Notes } from '../store/notes.js';
 import type { Exchange } from './browser/capture.js';
 import type { Tab } from './browser/tab.js';
 import type { Spool } from './files/spool.js';

@@ -1,7 +1,8 @@
+import type { Entry } from '../store/entry.js';
+import type { ItemOutbox, NewItem, SinkProgress } from '../store/item-outbox.js';
+import type { Notes } from '../store/notes.js';
 import type { BloomSize, FilterFill } from './bloom.js';
 import type { Span, Tally } from './history.js';
-import type { ItemOutbox, NewItem, SinkProgress } from './item-outbox.js';
-import type { Notes } from './notes.js';
 
 /** The queue of the request that opens a run by reading the spider's start URLs. */
 export const START_QUEUE = '!start';
@@ -11,8 +12,6 @@ export const SITEMAP_QUEUE = '!sitemap';
 export const RUN_HOOK_QUEUE = '!run-hook';
 /** The calls of `item` and `requestFailed`. A run does not end before them, whatever limit it has reached. */
 export const EVENT_HOOK_QUEUE = '!event-hook';
-/** The book of notes that a fresh run empties: the copies of list pages for conditional GET. */
-export const COPIES_BOOK = 'copies';
 /** Lost leases after which a request is claimed only with `alone`. */
 export const SUSPECT_CRASHES = 2;
 /** Lost leases after which a request is given up. They count apart from its retries. */
@@ -44,27 +43,6 @@ export interface Rules {
   stopEarly?: boolean;
   /** The bounds on the gap between two visits to a category's lists. */
   adaptive?: { maxRuns: number; minMs?: number; maxMs?: number };
-}
-
-/** A request as the frontier sees it. Only the engine reads `data`. */
-export interface Entry {
-  id: string;
-  /** Its route. A queue whose name starts with "!" holds the engine's own jobs, which are not pages. */
-  queue: string;
-  host: string;
-  priority: number;
-  depth: number;
-  /** How long the page is remembered once it is done. */
-  filter: 'task' | 'run' | 'none';
-  /** All but links are fetched whatever the task's filter holds. Only the frontier makes revisits. */
-  origin: 'link' | 'start' | 'push' | 'revisit';
-  /** It has no control characters. */
-  category?: string;
-  /** A further page of the list that links to it. */
-  paging?: boolean;
-  /** Every later run starts from it too. */
-  root?: boolean;
-  data: string;
 }
 
 export function isPage({ queue }: Pick<Entry, 'queue'>): boolean {
@@ -207,9 +185,6 @@ export interface Receipt {
 }
 
 export type SkipListener = (data: string, reason: string) => void;
-
-/** The task was deleted. */
-export class TaskGone extends Error {}
 
 /** One task's queue, filters, leases, failed list and stats. Every call is atomic, and safe to repeat. */
 export interface Frontier {

@@ -1,5 +1,5 @@
-import type { RedisClient } from '../frontier/redis/scripts.js';
 import type { Sink, SinkItem, SinkResult, SinkTask } from '../spider/sink.js';
+import type { RedisClient } from '../store/scripts.js';
 
 /** What the built-in sinks are told, beyond what a user's own is. */
 export interface AddressedItem extends SinkItem {

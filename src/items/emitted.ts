@@ -1,7 +1,7 @@
-import { idOf } from '../frontier/fingerprint.js';
-import type { NewItem } from '../frontier/item-outbox.js';
 import { InputError } from '../spider/errors.js';
 import type { ResolvedRoute, Settings } from '../spider/spider.js';
+import { idOf } from '../store/fingerprint.js';
+import type { NewItem } from '../store/item-outbox.js';
 import { type Draft, draftOf, snapshot } from './draft.js';
 import { keyOf } from './item-key.js';
 import { refine, schemaFor } from './pipeline.js';

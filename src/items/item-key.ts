@@ -1,7 +1,7 @@
-import { idOf } from '../frontier/fingerprint.js';
-import type { NewItem } from '../frontier/item-outbox.js';
 import type { Item } from '../spider/context.js';
 import type { Settings } from '../spider/spider.js';
+import { idOf } from '../store/fingerprint.js';
+import type { NewItem } from '../store/item-outbox.js';
 import { canonical } from './serialise.js';
 
 /** The hashes by which the frontier knows a duplicate. An item that lacks a key field has none, and so always passes. */

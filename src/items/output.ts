@@ -1,6 +1,6 @@
 import { extname, resolve } from 'node:path';
-import type { Notes } from '../frontier/notes.js';
 import { InputError } from '../spider/errors.js';
+import type { Notes } from '../store/notes.js';
 import { openByType } from './export/by-type.js';
 import { openCsv } from './export/csv.js';
 import { linesOf, openJsonArray, openJsonLines } from './export/json.js';

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { Scripts } from '../frontier/redis/scripts.js';
 import type { Item } from '../spider/context.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import type { Sink, SinkItem, SinkResult, SinkTask } from '../spider/sink.js';
+import { Scripts } from '../store/scripts.js';
 import type { BuiltInSink } from './built-in-sink.js';
 
 /** Only an unacknowledged batch comes again, so this need only outlast a worker that stalls with one in hand. */

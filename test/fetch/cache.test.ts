@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { FolderShelf } from '../../src/frontier/shelf/folder-shelf.js';
+import { FolderShelf } from '../../src/store/shelf/folder-shelf.js';
 import { cli, expectRefusal, jsonLines, ok } from '../support/cli.js';
 import { spiderFile, tempFolder } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { conditional, MAX_TOTAL_BYTES } from '../../src/fetch/middleware/conditional.js';
-import { COPIES_BOOK } from '../../src/frontier/frontier.js';
 import { MemoryNotes } from '../../src/frontier/memory/memory-notes.js';
 import { Tables } from '../../src/frontier/memory/tables.js';
 import { createResponse } from '../../src/spider/response.js';
 import { Spider } from '../../src/spider/spider.js';
+import { COPIES_BOOK } from '../../src/store/notes.js';
 import { crawl } from '../support/cli.js';
 import { linkSpider, pathsOf, spiderFile, tempFolder } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';

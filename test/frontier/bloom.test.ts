@@ -5,10 +5,10 @@ import { type RedisServer, startRedis } from '../../fixtures/redis.js';
 import { reportOn } from '../../src/engine/report.js';
 import { capacityLogger, rulesOf } from '../../src/engine/task.js';
 import { bloomLayout } from '../../src/frontier/bloom.js';
-import { idOf } from '../../src/frontier/fingerprint.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { partitionOf } from '../../src/frontier/redis/routing.js';
 import { Spider } from '../../src/spider/spider.js';
+import { idOf } from '../../src/store/fingerprint.js';
 import { cli, expectRefusal, ok } from '../support/cli.js';
 import { drive, link, pushedList } from './driver.js';
 

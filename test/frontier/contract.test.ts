@@ -1,18 +1,12 @@
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { type RedisServer, startRedis } from '../../fixtures/redis.js';
-import { idOf } from '../../src/frontier/fingerprint.js';
-import {
-  COPIES_BOOK,
-  EVENT_HOOK_QUEUE,
-  jobOf,
-  MAX_CRASHES,
-  SITEMAP_QUEUE,
-  START_QUEUE,
-  TaskGone,
-} from '../../src/frontier/frontier.js';
+import { EVENT_HOOK_QUEUE, jobOf, MAX_CRASHES, SITEMAP_QUEUE, START_QUEUE } from '../../src/frontier/frontier.js';
 import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
+import { idOf } from '../../src/store/fingerprint.js';
+import { COPIES_BOOK } from '../../src/store/notes.js';
+import { TaskGone } from '../../src/store/task-gone.js';
 import { drive, item, link, list, names, pushed, pushedList, RULES, until } from './driver.js';
 
 vi.setConfig({ testTimeout: 120_000 });

@@ -1,7 +1,5 @@
 import { vi } from 'vitest';
-import { idOf } from '../../src/frontier/fingerprint.js';
 import {
-  type Entry,
   EVENT_HOOK_QUEUE,
   type Frontier,
   RUN_HOOK_QUEUE,
@@ -9,6 +7,8 @@ import {
   SITEMAP_QUEUE,
   START_QUEUE,
 } from '../../src/frontier/frontier.js';
+import type { Entry } from '../../src/store/entry.js';
+import { idOf } from '../../src/store/fingerprint.js';
 
 export const RULES: Rules = { order: 'priority', hostConcurrency: 1_000_000, seeded: false };
 const QUEUES = [START_QUEUE, SITEMAP_QUEUE, RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE, 'page', 'other'];

@@ -2,10 +2,10 @@ import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { type RedisServer, startRedis } from '../../fixtures/redis.js';
 import { historyOf } from '../../src/engine/history.js';
-import { idOf } from '../../src/frontier/fingerprint.js';
 import { CATEGORIES_KEPT, DAY_MS, PERIODS_KEPT } from '../../src/frontier/history.js';
 import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
+import { idOf } from '../../src/store/fingerprint.js';
 import { drive, item, link, list, pushed, RULES } from './driver.js';
 
 const HOUR = 3_600_000;

@@ -2,10 +2,10 @@ import fc from 'fast-check';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { type RedisServer, startRedis } from '../../fixtures/redis.js';
-import { idOf } from '../../src/frontier/fingerprint.js';
 import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, START_QUEUE } from '../../src/frontier/frontier.js';
 import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
+import { idOf } from '../../src/store/fingerprint.js';
 import { drive, item, link } from './driver.js';
 
 // MODEL_SEED and MODEL_RUNS search further, and MODEL_SHRINK=1 cuts a failure down to its fewest calls.

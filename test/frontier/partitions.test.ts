@@ -1,9 +1,9 @@
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type RedisServer, startRedis } from '../../fixtures/redis.js';
-import { idOf } from '../../src/frontier/fingerprint.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { Spider } from '../../src/spider/spider.js';
+import { idOf } from '../../src/store/fingerprint.js';
 import { drive, item, link, list, names, pushed, pushedList, RULES } from './driver.js';
 
 let server: RedisServer;

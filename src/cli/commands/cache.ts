@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { openRedis } from '../../cluster/connection.js';
-import { cachePrefix } from '../../frontier/shelf/cache-keys.js';
-import { CACHE_FOLDER, FolderShelf } from '../../frontier/shelf/folder-shelf.js';
-import { RedisShelf } from '../../frontier/shelf/redis-shelf.js';
 import { InputError } from '../../spider/errors.js';
 import { name } from '../../spider/settings/values.js';
 import { check } from '../../spider/validate.js';
+import { cachePrefix } from '../../store/shelf/cache-keys.js';
+import { CACHE_FOLDER, FolderShelf } from '../../store/shelf/folder-shelf.js';
+import { RedisShelf } from '../../store/shelf/redis-shelf.js';
 import type { GlobalFlags } from '../flags.js';
 import { createLog } from '../log.js';
 import { redisSetting } from '../saved-config.js';

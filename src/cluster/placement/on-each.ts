@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
-import { idOf } from '../../frontier/fingerprint.js';
-import { type Entry, type Frontier, isPage, type Outcome, type Parcel } from '../../frontier/frontier.js';
+import { type Frontier, isPage, type Outcome, type Parcel } from '../../frontier/frontier.js';
+import type { Entry } from '../../store/entry.js';
+import { idOf } from '../../store/fingerprint.js';
 import { amended, type Placement, type Whereabouts } from './placement.js';
 
 /** A worker must be missing for this long, since all seem so just after Redis has been away. */

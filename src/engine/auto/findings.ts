@@ -1,6 +1,7 @@
-import { idOf } from '../../frontier/fingerprint.js';
-import type { Entry, Lease } from '../../frontier/frontier.js';
-import type { Notes } from '../../frontier/notes.js';
+import type { Lease } from '../../frontier/frontier.js';
+import type { Entry } from '../../store/entry.js';
+import { idOf } from '../../store/fingerprint.js';
+import type { Notes } from '../../store/notes.js';
 import { unpackRequest } from '../stored-request.js';
 import type { Sample } from './api-template.js';
 import { type Finding, isCheap, UNKNOWN } from './judge.js';

@@ -1,7 +1,7 @@
-import { fingerprint, idOf } from '../../frontier/fingerprint.js';
-import { cachePrefix } from '../../frontier/shelf/cache-keys.js';
 import type { Request } from '../../spider/request.js';
 import { CACHE_TTL_MS } from '../../spider/settings/caching.js';
+import { fingerprint, idOf } from '../../store/fingerprint.js';
+import { cachePrefix } from '../../store/shelf/cache-keys.js';
 import { fileOf } from '../body.js';
 import { packResponse, unpackResponse } from '../stored-response.js';
 import type { Step, Trip } from '../trip.js';

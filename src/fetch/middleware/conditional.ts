@@ -1,8 +1,8 @@
-import { fingerprint, idOf } from '../../frontier/fingerprint.js';
-import { COPIES_BOOK } from '../../frontier/frontier.js';
-import type { Notes } from '../../frontier/notes.js';
 import type { Request } from '../../spider/request.js';
 import type { Response, ResponseHead } from '../../spider/response.js';
+import { fingerprint, idOf } from '../../store/fingerprint.js';
+import type { Notes } from '../../store/notes.js';
+import { COPIES_BOOK } from '../../store/notes.js';
 import { fileOf } from '../body.js';
 import { packResponse, unpackResponse } from '../stored-response.js';
 import type { Step, Trip } from '../trip.js';

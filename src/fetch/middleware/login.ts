@@ -1,8 +1,8 @@
 import type { BrowserContext } from 'playwright';
-import type { Notes } from '../../frontier/notes.js';
 import { pageDom } from '../../spider/dom/page-dom.js';
 import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
+import type { Notes } from '../../store/notes.js';
 import type { Tab } from '../browser/tab.js';
 import { AccountLogin, type Session } from '../session/account-login.js';
 import type { Credentials } from '../session/perform-login.js';

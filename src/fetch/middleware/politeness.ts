@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Answer, Ask, Report } from '../../frontier/gate/gate.js';
 import { messageOf } from '../../spider/errors.js';
+import type { Answer, Ask, Report } from '../../store/gate/gate.js';
 import { until } from '../deadline.js';
 import { HandBack } from '../errors.js';
 import { retryAfterMs } from '../retry-after.js';

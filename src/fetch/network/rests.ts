@@ -1,4 +1,4 @@
-import type { Notes } from '../../frontier/notes.js';
+import type { Notes } from '../../store/notes.js';
 import { proxyId } from './proxy-server.js';
 
 const BOOK = 'proxy_rests';

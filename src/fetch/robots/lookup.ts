@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Shelf } from '../../frontier/shelf/shelf.js';
 import { FailRequest, messageOf } from '../../spider/errors.js';
 import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
+import type { Shelf } from '../../store/shelf/shelf.js';
 import type { Trip } from '../trip.js';
 import { reportOutage, respectOutage } from './outage.js';
 import { Rules, textOf } from './rules.js';

@@ -1,6 +1,6 @@
 import type { Cookie as BrowserCookie } from 'playwright';
 import { CookieJar, domainMatch, pathMatch } from 'tough-cookie';
-import type { Notes } from '../../frontier/notes.js';
+import type { Notes } from '../../store/notes.js';
 import { siteOf } from './site.js';
 
 /** A browser's limit for one site. */

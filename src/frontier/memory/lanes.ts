@@ -1,5 +1,6 @@
 import TinyQueue from 'tinyqueue';
-import { type Entry, type Rules, SUSPECT_CRASHES } from '../frontier.js';
+import type { Entry } from '../../store/entry.js';
+import { type Rules, SUSPECT_CRASHES } from '../frontier.js';
 
 export interface Pending extends Entry {
   sequence: number;

@@ -1,6 +1,7 @@
+import type { Entry } from '../../store/entry.js';
+import type { NewItem } from '../../store/item-outbox.js';
+import { COPIES_BOOK } from '../../store/notes.js';
 import {
-  COPIES_BOOK,
-  type Entry,
   EVENT_HOOK_QUEUE,
   type Failure,
   isPage,
@@ -10,7 +11,6 @@ import {
   type SkipListener,
   type Stats,
 } from '../frontier.js';
-import type { NewItem } from '../item-outbox.js';
 import { initialState, type RunState } from '../run-state.js';
 import { Lanes, type Pending, type Timed } from './lanes.js';
 import { MemoryHistory } from './memory-history.js';

@@ -1,4 +1,5 @@
 import TinyQueue from 'tinyqueue';
+import type { ItemOutbox } from '../../store/item-outbox.js';
 import {
   type Claim,
   type Claimed,
@@ -23,7 +24,6 @@ import {
   type Verdict,
 } from '../frontier.js';
 import type { Span, Tally } from '../history.js';
-import type { ItemOutbox } from '../item-outbox.js';
 import { statusOf } from '../run-state.js';
 import { byTime, type Pending, type Timed } from './lanes.js';
 import { Ledger } from './ledger.js';

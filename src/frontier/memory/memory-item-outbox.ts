@@ -1,4 +1,3 @@
-import type { Rules } from '../frontier.js';
 import {
   type Acknowledgement,
   bytesOf,
@@ -9,7 +8,8 @@ import {
   type Refusal,
   type SinkProgress,
   type StoredItem,
-} from '../item-outbox.js';
+} from '../../store/item-outbox.js';
+import type { Rules } from '../frontier.js';
 import type { RunState } from '../run-state.js';
 import type { Table, Tables } from './tables.js';
 

@@ -1,4 +1,4 @@
-import type { Notes } from '../notes.js';
+import type { Notes } from '../../store/notes.js';
 import type { Table, Tables } from './tables.js';
 
 export function bookOf(tables: Tables, name: string): Table<string> {

@@ -1,4 +1,5 @@
-import type { Entry, Rules } from '../frontier.js';
+import type { Entry } from '../../store/entry.js';
+import type { Rules } from '../frontier.js';
 import type { RunState } from '../run-state.js';
 import type { Table, Tables } from './tables.js';
 

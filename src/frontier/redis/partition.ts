@@ -1,6 +1,7 @@
-import { type SkipListener, TaskGone } from '../frontier.js';
-import { onEveryMaster } from './masters.js';
-import { type RedisClient, Scripts } from './scripts.js';
+import { onEveryMaster } from '../../store/masters.js';
+import { type RedisClient, Scripts } from '../../store/scripts.js';
+import { TaskGone } from '../../store/task-gone.js';
+import type { SkipListener } from '../frontier.js';
 
 type ScriptName =
   | 'add'

@@ -1,4 +1,4 @@
-import type { Acknowledgement, ItemBatch, ItemOutbox, Refusal, SinkProgress } from '../item-outbox.js';
+import type { Acknowledgement, ItemBatch, ItemOutbox, Refusal, SinkProgress } from '../../store/item-outbox.js';
 
 /** The outboxes of several partitions as one. A cursor lists each one's, and a batch comes from one of them. */
 export class PartitionedOutbox implements ItemOutbox {

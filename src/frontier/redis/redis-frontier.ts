@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { InputError } from '../../spider/errors.js';
+import type { ItemOutbox } from '../../store/item-outbox.js';
+import type { RedisClient } from '../../store/scripts.js';
 import { bloomLayout, type FilterFill } from '../bloom.js';
 import type {
   Claim,
@@ -18,7 +20,6 @@ import type {
 } from '../frontier.js';
 import { isLarge } from '../frontier.js';
 import type { Span, Tally } from '../history.js';
-import type { ItemOutbox } from '../item-outbox.js';
 import { initialState, statusOf } from '../run-state.js';
 import { Commits, sumStats } from './commits.js';
 import { Coordination, type Snapshot } from './coordination.js';
@@ -30,7 +31,6 @@ import { RedisItemOutbox } from './redis-item-outbox.js';
 import { RedisNotes } from './redis-notes.js';
 import { replicated } from './replication.js';
 import { route, splitParcel } from './routing.js';
-import type { RedisClient } from './scripts.js';
 
 type StoredFailure = Omit<Failure, 'data' | 'queue'> & { data?: string; entry?: string };
 

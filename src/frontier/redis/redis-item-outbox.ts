@@ -5,7 +5,7 @@ import {
   type ItemOutbox,
   type Refusal,
   type SinkProgress,
-} from '../item-outbox.js';
+} from '../../store/item-outbox.js';
 import type { RunState } from '../run-state.js';
 import type { Partition } from './partition.js';
 

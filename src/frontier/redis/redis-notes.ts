@@ -1,4 +1,4 @@
-import type { Notes } from '../notes.js';
+import type { Notes } from '../../store/notes.js';
 import type { Partition } from './partition.js';
 
 export class RedisNotes implements Notes {

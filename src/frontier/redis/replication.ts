@@ -1,6 +1,6 @@
 import type { Command, Redis } from 'ioredis';
-import { nodeAt, slotOf } from './masters.js';
-import type { RedisClient } from './scripts.js';
+import { nodeAt, slotOf } from '../../store/masters.js';
+import type { RedisClient } from '../../store/scripts.js';
 
 const WAIT_MS = 1000;
 /** How long a master that had no replica is taken to have none. */

@@ -1,4 +1,5 @@
-import { type Entry, isFetched, PARCEL_SIZE, type Parcel } from '../frontier.js';
+import type { Entry } from '../../store/entry.js';
+import { isFetched, PARCEL_SIZE, type Parcel } from '../frontier.js';
 import { luaJson } from './partition.js';
 
 /** A parcel for partition `to`, as JSON that the sending script does not read. */

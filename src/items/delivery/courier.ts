@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { TaskGone } from '../../frontier/frontier.js';
-import { batchSize, type ItemOutbox, OWN_DESTINATION, type StoredItem } from '../../frontier/item-outbox.js';
-import type { Shelf } from '../../frontier/shelf/shelf.js';
 import { messageOf } from '../../spider/errors.js';
 import { redacted } from '../../spider/secret.js';
 import type { Sink, SinkResult } from '../../spider/sink.js';
+import { batchSize, type ItemOutbox, OWN_DESTINATION, type StoredItem } from '../../store/item-outbox.js';
+import type { Shelf } from '../../store/shelf/shelf.js';
+import { TaskGone } from '../../store/task-gone.js';
 import type { AddressedItem, SinkHost } from '../built-in-sink.js';
 
 const LOCK_MS = 5000;

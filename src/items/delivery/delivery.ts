@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { type ItemOutbox, OWN_DESTINATION } from '../../frontier/item-outbox.js';
-import type { Shelf } from '../../frontier/shelf/shelf.js';
 import { messageOf } from '../../spider/errors.js';
 import type { Sink } from '../../spider/sink.js';
+import { type ItemOutbox, OWN_DESTINATION } from '../../store/item-outbox.js';
+import type { Shelf } from '../../store/shelf/shelf.js';
 import type { SinkHost } from '../built-in-sink.js';
 import { mysqlPerItem } from '../mysql/mysql.js';
 import { Courier } from './courier.js';

@@ -1,5 +1,5 @@
-import type { StoredItem } from '../../frontier/item-outbox.js';
-import type { Notes } from '../../frontier/notes.js';
+import type { StoredItem } from '../../store/item-outbox.js';
+import type { Notes } from '../../store/notes.js';
 
 export type OutputItem = Pick<StoredItem, 'id' | 'run' | 'type' | 'json'>;
 

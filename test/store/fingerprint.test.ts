@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fingerprint, idOf } from '../../src/frontier/fingerprint.js';
+import { fingerprint, idOf } from '../../src/store/fingerprint.js';
 
 const of = (url: string, more = {}, rendered = true) =>
   fingerprint({ url: new URL(url, 'http://h'), ...more }, rendered);

@@ -1,3 +1,6 @@
+/** The book that a fresh run empties: the copies of list pages for conditional GET. */
+export const COPIES_BOOK = 'copies';
+
 /** Small facts that all of a task's workers share, such as its scope. A book is a map of text to text. */
 export interface Notes {
   get(book: string, keys: readonly string[]): Promise<(string | undefined)[]>;

@@ -1,4 +1,4 @@
-import { type RedisClient, Scripts } from '../redis/scripts.js';
+import { type RedisClient, Scripts } from '../scripts.js';
 import { type Answer, type Ask, type Gate, type Report, TIMING } from './gate.js';
 
 const scripts = new Scripts<'gate'>(new URL('./lua/', import.meta.url), 'gate');

@@ -1,4 +1,4 @@
-import type { Entry } from './frontier.js';
+import type { Entry } from './entry.js';
 
 export interface NewItem {
   /** Stays the same if the page is crawled again in the same run. */

@@ -1,8 +1,8 @@
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { type RedisServer, startRedis } from '../../fixtures/redis.js';
-import { MemoryGate } from '../../src/frontier/gate/memory-gate.js';
-import { RedisGate } from '../../src/frontier/gate/redis-gate.js';
+import { MemoryGate } from '../../src/store/gate/memory-gate.js';
+import { RedisGate } from '../../src/store/gate/redis-gate.js';
 import { grace, until } from '../support/until.js';
 
 const MINUTE = 60_000;

@@ -1,5 +1,5 @@
-import { onEveryMaster } from '../redis/masters.js';
-import type { RedisClient } from '../redis/scripts.js';
+import { onEveryMaster } from '../masters.js';
+import type { RedisClient } from '../scripts.js';
 import type { Shelf } from './shelf.js';
 
 const PREFIX = 'cc:shelf:';

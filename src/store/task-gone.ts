@@ -1,0 +1,2 @@
+/** The task was deleted. */
+export class TaskGone extends Error {}
