@@ -2,6 +2,8 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
 import { messageOf } from '../spider/errors.js';
+import { hasParts, withRedisParts } from './redis-parts.js';
+import { withLongForms } from './short-forms.js';
 import { say } from './terminal.js';
 
 const { version }: { version: string } = createRequire(import.meta.url)('../../package.json');
@@ -9,7 +11,8 @@ const { version }: { version: string } = createRequire(import.meta.url)('../../p
 const program = new Command('crawl-cluster')
   .description('Crawl sites with browsers and plain HTTP, on one machine or many.')
   .version(version)
-  .option('--redis <url>', 'the cluster; else CRAWL_CLUSTER_REDIS, the saved config, or redis://127.0.0.1:6379')
+  .option('--redis <url>', 'the cluster; else CRAWL_CLUSTER_REDIS, the saved config, or redis://127.0.0.1:6379');
+withRedisParts(program)
   .addOption(
     new Option('--log-level <level>', 'debug also says why each URL was skipped')
       .choices(['debug', 'info', 'warn', 'error', 'silent'])
@@ -19,7 +22,16 @@ const program = new Command('crawl-cluster')
   .addOption(new Option('--log-format <format>', 'of the log, on stderr').choices(['text', 'json']).default('text'))
   .option('--json', 'report as JSON')
   .configureHelp({ showGlobalOptions: true })
-  .exitOverride();
+  // What follows the = of a misspelt flag may be a password.
+  .configureOutput({ outputError: (text) => say(text.trimEnd().replace(/(unknown option '[^=']*)=.*'/s, "$1'")) })
+  .exitOverride()
+  // Commands see the parts as one --redis. `config` lays them over the saved URL instead of the one in use.
+  .hook('preAction', async (_, command) => {
+    const flags = program.opts();
+    if (!hasParts(flags) || command.name() === 'config') return;
+    const { redisSetting, urlWith } = await import('./saved-config.js');
+    program.setOptionValue('redis', urlWith(redisSetting(flags.redis), flags));
+  });
 
 const commands: [names: string[], load: () => Promise<(program: Command) => void>][] = [
   [['run'], async () => (await import('./commands/run.js')).addRun],
@@ -37,18 +49,26 @@ const commands: [names: string[], load: () => Promise<(program: Command) => void
   [['failed'], async () => (await import('./commands/failed.js')).addFailed],
   [['rerun', 'retry'], async () => (await import('./commands/rerun.js')).addRerun],
   [['pause', 'resume', 'cancel', 'delete'], async () => (await import('./commands/steering.js')).addSteering],
+  [['crawl'], async () => (await import('./commands/crawl.js')).addCrawl],
+  [['logs'], async () => (await import('./commands/logs.js')).addLogs],
+  [['dashboard'], async () => (await import('./commands/dashboard.js')).addDashboard],
+  [['metrics'], async () => (await import('./commands/metrics.js')).addMetrics],
+  [['new'], async () => (await import('./commands/new.js')).addNew],
+  [['inspect'], async () => (await import('./commands/inspect.js')).addInspect],
+  [['doctor'], async () => (await import('./commands/doctor.js')).addDoctor],
   [['cache'], async () => (await import('./commands/cache.js')).addCache],
   [['bloom-size'], async () => (await import('./commands/bloom-size.js')).addBloomSize],
   [['config'], async () => (await import('./commands/config.js')).addConfig],
 ];
 // Loading is most of a short command's time, so only the one that is named is loaded. Help and typos need them all.
-const [first = ''] = process.argv.slice(2);
+const words = process.argv.slice(2);
+const [first = ''] = words;
 const named = commands.filter(([names]) => names.includes(first));
 const needed = named.length || first === '--version' ? named : commands;
 for (const add of await Promise.all(needed.map(([, load]) => load()))) add(program);
 
 try {
-  await program.parseAsync();
+  await program.parseAsync(withLongForms(program, words), { from: 'user' });
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else if ((error as NodeJS.ErrnoException).code !== 'EPIPE') {

@@ -2,13 +2,20 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
+import { parseRedisUrl } from '../cluster/redis-url.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import { check, fields } from '../spider/validate.js';
+import type { RedisParts } from './redis-parts.js';
 
 const DEFAULT_REDIS = 'redis://127.0.0.1:6379';
 const configSchema = fields({ redis: z.string().optional() });
 
 type Config = z.output<typeof configSchema>;
+
+interface RedisSetting {
+  url: string;
+  from: string;
+}
 
 export function configPath(): string {
   return join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'crawl-cluster', 'config.json');
@@ -37,9 +44,29 @@ export function clearConfig(): void {
   rmSync(configPath(), { force: true });
 }
 
-export function redisSetting(flag: string | undefined): { url: string; from: string } {
+export function redisSetting(flag: string | undefined): RedisSetting {
   if (flag !== undefined) return { url: flag, from: '--redis' };
   if (process.env.CRAWL_CLUSTER_REDIS) return { url: process.env.CRAWL_CLUSTER_REDIS, from: 'CRAWL_CLUSTER_REDIS' };
+  return savedRedis();
+}
+
+export function savedRedis(): RedisSetting {
   const { redis } = readConfig();
   return redis === undefined ? { url: DEFAULT_REDIS, from: 'the default' } : { url: redis, from: configPath() };
+}
+
+/** The setting's URL with some parts replaced. Its user, TLS and query stay. */
+export function urlWith({ url, from }: RedisSetting, parts: RedisParts): string {
+  const address = parseRedisUrl(url);
+  const { kind, tls, hosts, username = '', name } = address;
+  const { host, port, password = address.password, db = address.db } = parts;
+  if (kind !== 'standalone' && (host ?? port)) {
+    throw new InputError(`--host and --port name one server, but ${from} names a ${kind} URL; give --redis instead`);
+  }
+  if (kind === 'cluster' && db) throw new InputError('Redis Cluster has only database 0; leave out --db');
+  const scheme = `${tls ? 'rediss' : 'redis'}${kind === 'standalone' ? '' : `+${kind}`}`;
+  const login = username || password ? `${encodeURIComponent(username)}:${encodeURIComponent(password ?? '')}@` : '';
+  const servers = hosts.map((each) => `${(host ?? each.host).replace(/.*:.*/, '[$&]')}:${port ?? each.port}`);
+  const path = `${name ? `/${encodeURIComponent(name)}` : ''}${db ? `/${db}` : ''}`;
+  return `${scheme}://${login}${servers.join(',')}${path}${/\?.*/.exec(url.trim())?.[0] ?? ''}`;
 }

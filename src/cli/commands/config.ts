@@ -1,18 +1,25 @@
 import type { Command } from 'commander';
 import { parseRedisUrl, shownRedisUrl } from '../../cluster/redis-url.js';
 import type { GlobalFlags } from '../flags.js';
-import { clearConfig, redisSetting, saveConfig } from '../saved-config.js';
+import { hasParts, type RedisParts } from '../redis-parts.js';
+import { clearConfig, redisSetting, saveConfig, savedRedis, urlWith } from '../saved-config.js';
 import { print, printJson } from '../terminal.js';
 
 export function addConfig(program: Command): void {
   const command = program
     .command('config')
-    .description('show which Redis is used; with --redis, save that one for later commands')
-    .option('--clear', 'forget the saved one')
+    .description(
+      'show which Redis is used; with --redis, --host, --port, --password or --db, save that for later commands',
+    )
+    .option('--clear', 'or -cl: forget the saved one')
     .action(() => {
-      const { redis, clear, json } = command.optsWithGlobals<GlobalFlags & { clear?: boolean }>();
+      const { redis, clear, json, ...parts } = command.optsWithGlobals<
+        GlobalFlags & RedisParts & { clear?: boolean }
+      >();
       if (clear) clearConfig();
-      if (redis !== undefined) {
+      if (hasParts(parts)) {
+        saveConfig({ redis: urlWith(redis === undefined ? savedRedis() : redisSetting(redis), parts) });
+      } else if (redis !== undefined) {
         parseRedisUrl(redis);
         saveConfig({ redis });
       }

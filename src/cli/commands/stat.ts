@@ -1,23 +1,45 @@
 import type { Command } from 'commander';
+import type { Client } from '../../cluster/client.js';
 import type { TaskInfo } from '../../cluster/task-view.js';
+import { InputError } from '../../spider/errors.js';
 import { taskArgument, wholeNumber } from '../flags.js';
 import { print, printJson, table } from '../terminal.js';
 import { withClient } from '../with-client.js';
 import { shownSchedule } from './schedule.js';
+
+interface Flags {
+  taskid?: number;
+  latest?: boolean;
+  list?: boolean;
+  limit: number;
+}
 
 export function addStat(program: Command): void {
   program
     .command('stat')
     .description('show a task, or list the recent ones')
     .addArgument(taskArgument('[id]'))
-    .option('--limit <count>', 'tasks to list', wholeNumber(1), 20)
-    .action((id: number | undefined, { limit }: { limit: number }, command: Command) =>
-      withClient(command, async (client, { json }) => {
+    .option('--taskid <id>', 'or -ta: the same as giving the id', wholeNumber(1))
+    .option('--latest', 'or -la: show the newest task')
+    .option('--list', 'or -ls: list the recent tasks, as with no id')
+    .option('--limit <count>', 'or -li: tasks to list', wholeNumber(1), 20)
+    .action((given: number | undefined, { taskid, latest, list, limit }: Flags, command: Command) => {
+      if ([given, taskid, latest, list].filter(Boolean).length > 1) {
+        command.error('error: give only one of an id, --taskid, --latest and --list');
+      }
+      return withClient(command, async (client, { json }) => {
+        const id = latest ? await newestId(client) : (given ?? taskid);
         const shown = id === undefined ? await client.list(limit) : await client.stat(id);
         if (json) return printJson(shown);
         return print(Array.isArray(shown) ? listing(shown) : details(shown));
-      }),
-    );
+      });
+    });
+}
+
+async function newestId(client: Client): Promise<number> {
+  const [newest] = await client.list(1);
+  if (!newest) throw new InputError('this cluster has no task yet; make one with "crawl-cluster submit FILE"');
+  return newest.taskid;
 }
 
 function listing(tasks: TaskInfo[]): string {

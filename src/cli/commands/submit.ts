@@ -17,7 +17,7 @@ import { waitFor } from './wait.js';
 
 const ONLY_FOR_NEW = ['on', 'onOne', 'onEach', 'shards', 'after', 'every', 'cron', 'timezone', 'keep'];
 
-interface Flags extends ShareFlags, ScheduleFlags {
+export interface SubmitFlags extends ShareFlags, ScheduleFlags {
   on?: string;
   onOne?: boolean;
   onEach?: boolean;
@@ -32,9 +32,12 @@ export function addSubmit(program: Command): void {
   const submit = program
     .command('submit')
     .description('give a spider or a job to the cluster, as a new task')
-    .argument('<spider>', 'its file')
-    .addOption(paramOption());
-  withScheduleOptions(withShareOptions(submit))
+    .argument('<spider>', 'its file');
+  withSubmitOptions(submit).action((file: string) => submitFile(submit, file));
+}
+
+export function withSubmitOptions(command: Command): Command {
+  return withScheduleOptions(withShareOptions(command.addOption(paramOption())))
     .addOption(new Option('--on <worker>', 'run it only on the worker of this name').conflicts(['onOne', 'onEach']))
     .addOption(new Option('--on-one', 'run it on any one worker').conflicts('onEach'))
     .option('--on-each', 'run all of it once on each live worker')
@@ -46,21 +49,22 @@ export function addSubmit(program: Command): void {
         .argParser(wholeNumber(1))
         .conflicts(ONLY_FOR_NEW),
     )
-    .option('--wait', 'return when its run has ended')
-    .action((file: string, flags: Flags) =>
-      withClient(submit, async (client, { json }) => {
-        const { param: params, every: everyMs, timezone: timeZone, keep: keepMs, update, wait, ...rest } = flags;
-        const task = await (update === undefined
-          ? client.submit(file, { ...rest, params, everyMs, timeZone, keepMs })
-          : client.update(update, file, { ...rest, params }));
-        const { taskid, name } = task;
-        await (json ? printJson({ taskid, name }) : print(`${taskid}`));
-        say(
-          update ? `task ${taskid} has its new code` : `submitted ${name} as task ${taskid}${await hint(client, task)}`,
-        );
-        if (wait) await waitFor(client, taskid);
-      }),
-    );
+    .option('--wait', 'return when its run has ended');
+}
+
+/** Submits `file` as the flags of `command` say. */
+export function submitFile(command: Command, file: string): Promise<void> {
+  const flags = command.opts<SubmitFlags>();
+  return withClient(command, async (client, { json }) => {
+    const { param: params, every: everyMs, timezone: timeZone, keep: keepMs, update, wait, ...rest } = flags;
+    const task = await (update === undefined
+      ? client.submit(file, { ...rest, params, everyMs, timeZone, keepMs })
+      : client.update(update, file, { ...rest, params }));
+    const { taskid, name } = task;
+    await (json ? printJson({ taskid, name }) : print(`${taskid}`));
+    say(update ? `task ${taskid} has its new code` : `submitted ${name} as task ${taskid}${await hint(client, task)}`);
+    if (wait) await waitFor(client, taskid);
+  });
 }
 
 async function hint(client: Client, { taskid, startKey }: Submitted): Promise<string> {
