@@ -1,4 +1,5 @@
-import { type Logger, pino, stdSerializers } from 'pino';
+import { type DestinationStream, type Level, type Logger, multistream, pino, stdSerializers } from 'pino';
+import { type LogLine, parseLogLine } from '../cluster/monitoring/log-line.js';
 import { say } from './terminal.js';
 
 export interface LogOptions {
@@ -6,23 +7,32 @@ export interface LogOptions {
   logFormat: 'text' | 'json';
 }
 
-export function createLog({ logLevel, logFormat }: LogOptions): Logger {
-  return pino(
-    { level: logLevel, base: null, serializers: stdSerializers, formatters: { level: (level) => ({ level }) } },
-    { write: (json) => say(logFormat === 'json' ? json.trimEnd() : asText(json)) },
-  );
+type Line = Omit<LogLine, 'worker'>;
+
+/** Logs to stderr. A `copy` gets the same lines, and those from `info` up however quiet stderr is. */
+export function createLog({ logLevel, logFormat }: LogOptions, copy?: DestinationStream): Logger {
+  const format = logFormat === 'json' ? asJson : asText;
+  const stderr = { write: (json: string) => say(format(parseLogLine(json))) };
+  const options = { base: null, serializers: stdSerializers, formatters: { level: (level: string) => ({ level }) } };
+  if (!copy) return pino({ ...options, level: logLevel }, stderr);
+  const level = logLevel === 'debug' ? 'debug' : 'info';
+  const streams = multistream([
+    { level: logLevel as Level, stream: stderr },
+    { level, stream: copy },
+  ]);
+  return pino({ ...options, level }, streams);
 }
 
-function asText(json: string): string {
-  const { time, level, msg = '', stack, ...fields } = JSON.parse(json);
+export function asText({ time, level, msg, fields: { stack, ...fields } }: Line): string {
   const pairs = Object.entries(fields).map(
     ([name, value]) => `${name}=${typeof value === 'string' && /^\S+$/.test(value) ? value : JSON.stringify(value)}`,
   );
-  const line = [
-    new Date(time).toISOString().slice(11, 19),
-    level.padEnd(5),
-    `${msg}`.replaceAll('\n', '\\n'),
-    ...pairs,
-  ];
-  return line.join(' ') + (stack ? `\n${stack}`.replaceAll('\n', '\n    ') : '');
+  const line = [new Date(time).toISOString().slice(11, 19), level.padEnd(5), msg, ...pairs].join(' ');
+  const trace = typeof stack === 'string' ? stack : JSON.stringify(stack);
+  return line.replaceAll('\n', '\\n') + (trace ? `\n${trace}`.replaceAll('\n', '\n    ') : '');
+}
+
+function asJson({ time, level, msg, fields }: Line): string {
+  // A spider's fields do not replace the line's own.
+  return JSON.stringify(Object.assign({ level, time }, fields, { level, time, msg }));
 }

@@ -9,12 +9,12 @@ export class Progress {
   #notice: string | undefined;
 
   /** A `notice` says why nothing is happening, and is shown once. */
-  update({ state, run, progress, queued, inFlight, sinks }: TaskReport, given?: string): void {
+  update({ job, state, run, progress, queued, inFlight, sinks }: TaskReport, given?: string): void {
     const stuck = sinks.find(({ error }) => error);
     const notice = given ?? (stuck && `items are waiting for sink "${stuck.name}": ${stuck.error}`);
     if (notice && notice !== this.#notice) say(notice);
     this.#notice = notice;
-    const line = `${state}: ${counts(progress)}, ${queued} queued, ${inFlight} in flight (run ${run})`;
+    const line = `${state}: ${counts(progress, job)}, ${queued} queued, ${inFlight} in flight (run ${run})`;
     if (process.stderr.isTTY) showStatus(line);
     else if (Date.now() >= this.#lineAt && !notice) {
       this.#lineAt = Date.now() + LINE_EVERY_MS;
@@ -23,13 +23,13 @@ export class Progress {
   }
 
   /** Says how the run ended, and sets the exit code by it. */
-  finish({ name, state, reason, run, progress, cutOff, sinks, stats }: TaskReport, advice?: string): void {
+  finish({ name, job, state, reason, run, progress, cutOff, sinks, stats }: TaskReport, advice?: string): void {
     if (process.stderr.isTTY) showStatus('');
     const took =
       stats.elapsed_time_seconds === undefined ? '' : ` in ${Number(stats.elapsed_time_seconds).toFixed(1)} s`;
     const ending = state === 'running' ? 'interrupted' : `${state}${reason ? ` (${reason})` : ''}`;
     const limited = cutOff && state === 'finished' ? `, ${cutOff} cut off by a limit` : '';
-    say(`${name}: run ${run} ${ending}${took}: ${counts(progress)}${limited}${advice ? `; ${advice}` : ''}`);
+    say(`${name}: run ${run} ${ending}${took}: ${counts(progress, job)}${limited}${advice ? `; ${advice}` : ''}`);
     for (const sink of sinks.filter(({ backlog }) => backlog > 0)) {
       say(`${sink.backlog} items have not reached sink "${sink.name}"`);
       process.exitCode = 1;
@@ -38,6 +38,6 @@ export class Progress {
   }
 }
 
-function counts({ pages, items, failures }: TaskReport['progress']): string {
-  return `${pages} pages, ${items} items, ${failures} failed`;
+function counts({ pages, items, failures }: TaskReport['progress'], job = false): string {
+  return `${pages} ${job ? 'shards' : 'pages'}, ${items} items, ${failures} failed`;
 }

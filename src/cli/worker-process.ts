@@ -1,7 +1,7 @@
 // The program of each of a worker's children.
 import { Worker as Thread } from 'node:worker_threads';
 import { type Order, PULSE_MS, type Report, type Seat } from '../cluster/supervisor/protocol.js';
-import type { Worker } from '../cluster/worker.js';
+import type { Worker } from '../cluster/worker/worker.js';
 import type { WorkerSettings } from './commands/worker.js';
 import { STOP_SIGNALS } from './signals.js';
 
@@ -37,7 +37,7 @@ process.on('message', async (order: Order<WorkerSettings>) => {
 async function start(settings: WorkerSettings, seat: Seat): Promise<Worker | undefined> {
   const [api, { Worker }, { NewerFormat }, { messageOf }, { createLog }, { redisSetting }] = await Promise.all([
     import('../index.js'),
-    import('../cluster/worker.js'),
+    import('../cluster/worker/worker.js'),
     import('../cluster/registry.js'),
     import('../spider/errors.js'),
     import('./log.js'),
@@ -47,7 +47,7 @@ async function start(settings: WorkerSettings, seat: Seat): Promise<Worker | und
   setInterval(report, PULSE_MS, { type: 'pulse' });
   try {
     const options = { ...settings, ...seat, redis: redisSetting(settings.redis).url, report };
-    const started = await Worker.start(options, api, createLog(settings));
+    const started = await Worker.start(options, api, (copy) => createLog(settings, copy));
     report({ type: 'ready' });
     return started;
   } catch (error) {

@@ -8,25 +8,27 @@ import { listNamed } from '../spider/overrides.js';
 import { redacted } from '../spider/secret.js';
 import { name as nameSchema } from '../spider/settings/values.js';
 import { check, fields } from '../spider/validate.js';
-import type { Desk } from './candidate.js';
 import type { Cluster, RefusedItem, Submitted } from './cluster.js';
 import { openRedis } from './connection.js';
 import { warnOfRisks } from './durability.js';
 import type { WorkerInfo } from './fleet.js';
+import { Insight, type LogLine } from './insight.js';
+import { type Backlog, backlogOf } from './monitoring/backlog.js';
 import { type Changes, proxiesSchema, type SubmitOptions } from './options.js';
 import { Registry } from './registry.js';
-import { keepParentsItems, revise } from './revision.js';
 import { nextFiring, type ScheduleOptions, scheduleOf, scheduleOptions } from './schedule.js';
 import { SinkConnections } from './sink-connections.js';
 import { Steering } from './steering.js';
-import { draft, enter, takeId } from './submission.js';
+import type { Desk } from './submission/candidate.js';
+import { keepParentsItems, revise } from './submission/revision.js';
+import { draft, enter, takeId } from './submission/submission.js';
 import type { TaskRecord } from './task-record.js';
 import { type ItemQuery, type ScheduleInfo, scheduleInfoOf, type TaskInfo, TaskView } from './task-view.js';
 import { submitWorkflow, type Workflow } from './workflow.js';
 
 const submitted = ({ id, name, startKey }: TaskRecord): Submitted => ({ taskid: id, name, startKey });
 
-/** What `connect` gives. The command line and the dashboard also use `view`, which is not public. */
+/** What `connect` gives. The command line and the dashboard also use what is not in `Cluster`. */
 export class Client implements Cluster {
   readonly #registry: Registry;
 
@@ -49,6 +51,14 @@ export class Client implements Cluster {
 
   async view(id: number): Promise<TaskView> {
     return new TaskView(this.#registry, await this.#registry.get(id));
+  }
+
+  async insight(id: number): Promise<Insight> {
+    return new Insight((await this.view(id)).frontier);
+  }
+
+  backlog(): Promise<Backlog[]> {
+    return backlogOf(this.#registry);
   }
 
   async submit(file: string, options: SubmitOptions = {}): Promise<Submitted> {
@@ -108,6 +118,10 @@ export class Client implements Cluster {
     for await (const { sink, error, item } of frontier.items.refusals()) {
       yield { sink, error, run: item.run, type: item.type, item: JSON.parse(item.json) };
     }
+  }
+
+  async *logs(id: number, { follow = false } = {}): AsyncIterable<LogLine> {
+    yield* (await this.view(id)).logs(follow);
   }
 
   async history(id: number, query: HistoryQuery = {}): Promise<HistoryRow[]> {

@@ -2,6 +2,7 @@ import type { HistoryQuery, HistoryRow } from '../engine/history.js';
 import type { Item } from '../spider/context.js';
 import type { FailedRequest } from '../spider/settings/lifecycle.js';
 import type { WorkerInfo } from './fleet.js';
+import type { LogLine } from './monitoring/log-line.js';
 import type { Changes, SubmitOptions } from './options.js';
 import type { ScheduleOptions } from './schedule.js';
 import type { ItemQuery, ScheduleInfo, TaskInfo } from './task-view.js';
@@ -43,6 +44,8 @@ export interface Cluster {
   items<Shape = Item>(id: number, query?: ItemQuery): AsyncIterable<Shape>;
   /** The requests that failed, then the items that a sink refused. */
   failed(id: number): AsyncIterable<FailedRequest | RefusedItem>;
+  /** What is kept of the task's log from all workers, oldest first. With `follow`, it goes on until the run has ended. */
+  logs(id: number, options?: { follow?: boolean }): AsyncIterable<LogLine>;
   history(id: number, query?: HistoryQuery): Promise<HistoryRow[]>;
   workers(): Promise<WorkerInfo[]>;
 

@@ -4,9 +4,9 @@ import { until } from '../fetch/deadline.js';
 import { watchMasters } from '../frontier/redis/replication.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import type { RedisClient } from '../store/scripts.js';
-import { clientFor, scoutsFor } from './redis-clients.js';
+import { clientFor, scoutsFor } from './redis/redis-clients.js';
+import { resendUntilRun } from './redis/resending.js';
 import { parseRedisUrl, type RedisAddress, type RedisKind, shownRedisUrl, urlFormOf } from './redis-url.js';
-import { resendUntilRun } from './resending.js';
 
 const REFUSAL_LOG_MS = 30_000;
 const KIND_NAMES = { standalone: 'a single server', sentinel: 'a sentinel', cluster: 'a node of a Redis Cluster' };

@@ -6,18 +6,32 @@ import type { Registry } from './registry.js';
 import type { TaskRecord } from './task-record.js';
 import { TaskView } from './task-view.js';
 
+type Outcome = 'pending' | 'finished' | { cause: string };
+
 /** Starts a blocked task if its parents have finished, and fails it if one never will. */
 export async function release(registry: Registry, record: TaskRecord, { tick, fresh }: BlockedStart): Promise<void> {
-  const outcomes = await Promise.all((record.after ?? []).map((id) => outcomeOf(registry, id)));
-  const failure = outcomes.find((outcome) => typeof outcome === 'object');
-  if (!failure && outcomes.includes('pending')) return;
-  const command: Command = failure ? { action: 'abort', reason: failure.cause } : { action: 'start', tick, fresh };
+  const outcome = await outcomeOfParents(registry, record);
+  if (outcome === 'pending') return;
+  const command: Command =
+    outcome === 'finished' ? { action: 'start', tick, fresh } : { action: 'abort', reason: outcome.cause };
   const frontier = registry.frontierOf(record);
   await frontier.control(command);
   if (await frontier.replicated()) await registry.agenda.unblock(record.id, tick);
 }
 
-async function outcomeOf(registry: Registry, id: number): Promise<'pending' | 'finished' | { cause: string }> {
+/** Whether `release` would act. */
+export async function isReleasable(registry: Registry, record: TaskRecord): Promise<boolean> {
+  return (await outcomeOfParents(registry, record)) !== 'pending';
+}
+
+async function outcomeOfParents(registry: Registry, { after = [] }: TaskRecord): Promise<Outcome> {
+  const outcomes = await Promise.all(after.map((id) => outcomeOf(registry, id)));
+  return (
+    outcomes.find((outcome) => typeof outcome === 'object') ?? (outcomes.includes('pending') ? 'pending' : 'finished')
+  );
+}
+
+async function outcomeOf(registry: Registry, id: number): Promise<Outcome> {
   const record = await registry.find(id);
   if (!record) return { cause: `its parent, task ${id}, was deleted` };
   const { info, done } = await new TaskView(registry, record).look();

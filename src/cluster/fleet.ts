@@ -4,12 +4,17 @@ export interface ProcessInfo {
   workerId: string;
   index: number;
   browsers: number;
+  /** Its browsers times the tabs of each. */
+  browserSlots: number;
   concurrency: number;
   inFlight: number;
   /** The share of the time since its last heartbeat for which its event loop was busy. */
   load: number;
   /** Resident memory, without Chromium's. */
   memoryBytes: number;
+  openBrowsers: number;
+  /** The private memory of their processes. It is known only on Linux. */
+  browserMemoryBytes: number;
 }
 
 /** The totals of a worker's processes. `load` is their mean. */
@@ -27,10 +32,13 @@ export function workersOf(processes: ProcessInfo[]): WorkerInfo[] {
       name,
       processes: own.length,
       browsers: total('browsers'),
+      browserSlots: total('browserSlots'),
       concurrency: total('concurrency'),
       inFlight: total('inFlight'),
       load: Math.round((100 * total('load')) / own.length) / 100,
       memoryBytes: total('memoryBytes'),
+      openBrowsers: total('openBrowsers'),
+      browserMemoryBytes: total('browserMemoryBytes'),
     };
   });
   return workers.sort((a, b) => a.name.localeCompare(b.name));

@@ -2,9 +2,14 @@ import { serialOf } from '../frontier/redis/coordination.js';
 import type { RedisClient } from '../store/scripts.js';
 import { scripts } from './scripts.js';
 
-const PUSHABLE = new Set(['list', 'set', 'zset']);
+/** The types of key that can be pushed to, with the command that counts each. */
+const PUSHABLE = new Map([
+  ['list', 'LLEN'],
+  ['set', 'SCARD'],
+  ['zset', 'ZCARD'],
+]);
 
-export interface PushedBatch {
+interface PushedBatch {
   id: string;
   /** The id, padded so that it sorts as text. */
   serial: string;
@@ -28,6 +33,17 @@ export class StartKey {
   async hasEntries(): Promise<boolean> {
     const [type, batches] = await Promise.all([this.redis.type(this.name), this.redis.xlen(this.#intake)]);
     return PUSHABLE.has(type) || batches > 0;
+  }
+
+  /** The entries that no task has taken in. */
+  async size(): Promise<number> {
+    const { redis, name } = this;
+    const count = PUSHABLE.get(await redis.type(name));
+    const [waiting, batches] = await Promise.all([
+      count ? redis.call(count, name) : 0,
+      redis.xrange(this.#intake, '-', '+'),
+    ]);
+    return batches.reduce((sum, [, [, entries = '[]']]) => sum + JSON.parse(entries).length, Number(waiting));
   }
 
   /** As a user would, to a key of whichever type it has. */

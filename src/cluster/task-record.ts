@@ -19,6 +19,8 @@ export interface TaskRecord {
   layout: Record<string, string>;
   /** Those of all its revisions, since requests may still wait in any of them. */
   queues: string[];
+  /** Absent for a job. */
+  routeModes?: Record<string, 'browser' | 'static' | 'auto'>;
   weight: number;
   priority: number;
   /** The name of the only worker that may run it. */

@@ -4,6 +4,7 @@ import { isAborted } from '../frontier/frontier.js';
 import type { RedisFrontier } from '../frontier/redis/redis-frontier.js';
 import { batchSize, bytesOf, type StoredItem } from '../store/item-outbox.js';
 import type { Firing } from './agenda.js';
+import { Insight, type LogLine } from './insight.js';
 import type { Registry } from './registry.js';
 import type { Schedule } from './schedule.js';
 import { StartKey } from './start-key.js';
@@ -13,6 +14,9 @@ const POLL_MS = 100;
 const POLLS_A_REPORT = 5;
 /** Small, since nothing is known yet of the items' size. */
 const FIRST_BATCH = 10;
+const LOG_BATCH = 500;
+/** Workers send their lines in batches, so the last may come after the run has ended. */
+const LAST_LINES_MS = 500;
 
 export type ScheduleInfo = Schedule & { next: string };
 
@@ -53,13 +57,14 @@ export class TaskView {
   }
 
   async info(): Promise<TaskInfo> {
-    const { id, name, weight, priority, on, spread, shards, after } = this.record;
+    const { id, name, weight, priority, on, spread, shards, after, layout } = this.record;
     const { agenda } = this.registry;
     // Before its state, since a task is started first and unblocked then.
     const blocked = after && (await agenda.isBlocked(id));
     const [report, firing] = await Promise.all([reportOn(id, name, this.frontier), agenda.firingOf(id)]);
     return {
       ...report,
+      ...(layout.kind === JSON.stringify('job') && { job: true }),
       ...(blocked && { blocked }),
       ...(blocked && report.state !== 'paused' && { state: 'waiting', reason: undefined }),
       weight,
@@ -88,6 +93,19 @@ export class TaskView {
       const { info, done } = await this.look();
       if (done) return info;
       await onProgress?.(info);
+    }
+  }
+
+  async *logs(follow: boolean): AsyncIterable<LogLine> {
+    const insight = new Insight(this.frontier);
+    for (let after: string | undefined = '0-0', last = !follow; ; ) {
+      const { lines, cursor } = await insight.logs({ after, limit: LOG_BATCH });
+      yield* lines;
+      after = cursor;
+      if (lines.length === LOG_BATCH) continue;
+      if (last) return;
+      last = (await this.look()).done;
+      await sleep(last ? LAST_LINES_MS : POLL_MS);
     }
   }
 

@@ -1,10 +1,10 @@
 import { bundleSpider } from '../spider/bundle.js';
 import { InputError } from '../spider/errors.js';
 import { suggest } from '../spider/validate.js';
-import type { Desk } from './candidate.js';
 import type { SubmitOptions } from './options.js';
-import { readsParents } from './revision.js';
-import { type Draft, draft, enter, takeId } from './submission.js';
+import type { Desk } from './submission/candidate.js';
+import { readsParents } from './submission/revision.js';
+import { type Draft, draft, enter, takeId } from './submission/submission.js';
 import type { TaskRecord } from './task-record.js';
 
 export interface WorkflowStep extends Omit<SubmitOptions, 'after'> {

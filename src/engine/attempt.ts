@@ -1,3 +1,4 @@
+import type { TabSnapshot } from '../fetch/browser/snapshot.js';
 import type { TripPlan } from '../fetch/trip.js';
 import type { Lease, Stats } from '../frontier/frontier.js';
 import { redacted } from '../spider/secret.js';
@@ -12,6 +13,8 @@ export interface Attempt {
   /** Aborted to end the attempt early. */
   control: AbortController;
   stats: Stats;
+  /** Of its tab, if it failed in one. */
+  snapshot?: Promise<TabSnapshot>;
 }
 
 /** Runs `work` on the attempt's trip, which is aborted when the route's time is up. */

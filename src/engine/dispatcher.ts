@@ -4,6 +4,7 @@ import type { Claim, Claimed, Lease } from '../frontier/frontier.js';
 import { messageOf } from '../spider/errors.js';
 import { TaskGone } from '../store/task-gone.js';
 import { Bell } from './bell.js';
+import type { LeaseTerms } from './leases.js';
 import { Fairness, Share } from './shares.js';
 import type { Solitude } from './solitude.js';
 import type { Task } from './task.js';
@@ -16,9 +17,7 @@ const REST_MS = { first: 5, most: 160 };
 /** Once the process is empty, suspects follow one another for this long. */
 const SUSPECTS_TURN_MS = 1000;
 
-export interface Terms {
-  leaseMs: number;
-  suspectLeaseMs: number;
+interface Terms extends LeaseTerms {
   solitude: Solitude;
   /** Claims one at a time, this long apart, so that a few long requests spread over the fleet. */
   paceMs?: number;

@@ -1,39 +1,18 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { BrowserOptions } from '../fetch/browser/browser-pool.js';
+import type { BrowserOptions, BrowserUse } from '../fetch/browser/browser-pool.js';
 import { succeedsWithin } from '../fetch/deadline.js';
 import { HandBack, NoBrowser } from '../fetch/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
-import {
-  EVENT_HOOK_QUEUE,
-  isLarge,
-  type Lease,
-  type Outcome,
-  RUN_HOOK_QUEUE,
-  SITEMAP_QUEUE,
-  START_QUEUE,
-  SUSPECT_CRASHES,
-  type Verdict,
-} from '../frontier/frontier.js';
-import { messageOf } from '../spider/errors.js';
-import { JOB_ROUTE, type JobRun } from '../spider/job.js';
-import { TaskGone } from '../store/task-gone.js';
+import type { Lease, Verdict } from '../frontier/frontier.js';
 import type { Attempt } from './attempt.js';
-import { isAuto, queuesFor, type Slot } from './auto/queues.js';
-import { visitAuto } from './auto/visit-auto.js';
 import { Dispatcher } from './dispatcher.js';
-import { callEventHook, callRunHook } from './hooks.js';
-import { runShard, seedShards } from './job.js';
-import { rehome } from './rehome.js';
+import { commit, leaseTermsOf, renewLeases } from './leases.js';
 import { mayBeOutage, verdictOn } from './setbacks.js';
-import { readSitemap } from './sitemap.js';
+import { keepSnapshot } from './snapshots.js';
 import { Solitude } from './solitude.js';
-import { seed } from './starts.js';
-import { routeNameOf } from './stored-request.js';
 import { Strays } from './strays.js';
-import { carryOutSubmission, isSubmission } from './submissions.js';
 import type { Task } from './task.js';
-import { visit } from './visit.js';
+import { carryOut, type Kind, kindsOf, queuesServedBy } from './work.js';
 
 const CHORE_SLOTS = 16;
 const SHARD_SLOTS = 4;
@@ -41,19 +20,6 @@ const SHARD_PACE_MS = 100;
 const RETRY_BROWSER_MS = 60_000;
 const HAND_BACK_WITHIN_MS = 3000;
 const STORE_ANSWERS_WITHIN_MS = 1000;
-/** A suspect's lease outlasts a stall by this factor, so that it ends with the real cause and does not just run out. */
-const STALL_MARGIN = 1.4;
-
-/** The engine's own work, by queue. Every other queue is a route's. */
-const CHORES = new Map<string, (attempt: Attempt, fetcher: Fetcher) => Promise<Verdict>>([
-  [START_QUEUE, (attempt) => (attempt.task.spider.job ? seedShards : seed)(attempt)],
-  [SITEMAP_QUEUE, readSitemap],
-  [RUN_HOOK_QUEUE, callRunHook],
-  [EVENT_HOOK_QUEUE, (attempt) => (isSubmission(attempt.lease) ? carryOutSubmission : callEventHook)(attempt)],
-]);
-
-/** The kinds of slot. Each is shared out apart from the others. */
-type Kind = Slot | 'shards' | 'chores';
 
 export interface EngineOptions extends BrowserOptions {
   browsers: number;
@@ -64,10 +30,18 @@ export interface EngineOptions extends BrowserOptions {
   stallMs?: number;
 }
 
-export interface EngineEvents {
+/** How an attempt ended. One whose lease was lost counts as released. */
+export interface Ending {
+  kind: Kind;
+  result: Verdict['result'];
+  tookMs: number;
+  items: number;
+}
+
+interface EngineEvents {
   /** Chromium can't be started. Browser work is left in the queue for a while. */
   noBrowser(error: NoBrowser): void;
-  committed?(): void;
+  committed?(ending: Ending): void;
   /** Whether the store has been out of reach at any moment since `time`. */
   outageSince?(time: number): boolean;
 }
@@ -75,12 +49,11 @@ export interface EngineEvents {
 /** Works on the requests of any number of tasks, within one process's slots. */
 export class Engine {
   readonly #fetcher: Fetcher;
-  readonly #dispatchers: Partial<Record<Kind, Dispatcher>> = {};
+  readonly #dispatchers = new Map<Kind, Dispatcher>();
   readonly #attempts = new Set<Attempt>();
   readonly #tasks = new Map<number, Task>();
   readonly #strays: Strays;
   readonly #solitude: Solitude;
-  readonly #suspectLeaseMs: number;
   readonly #renewal: NodeJS.Timeout;
   #handingBack = false;
 
@@ -89,22 +62,15 @@ export class Engine {
     private readonly events: EngineEvents,
     log: Logger,
   ) {
-    const { browsers, tabs, concurrency, leaseMs, stallMs = 0 } = options;
+    const { browsers, tabs, concurrency, leaseMs } = options;
     this.#fetcher = new Fetcher(options, log);
     this.#strays = new Strays(this.#attempts, this.#tasks, log);
-    this.#suspectLeaseMs = Math.max(leaseMs, Math.ceil(stallMs * STALL_MARGIN));
     this.#solitude = new Solitude({
-      drained: () => Promise.all(Object.values(this.#dispatchers).map((dispatcher) => dispatcher.drained())),
+      drained: () => Promise.all(this.#each((dispatcher) => dispatcher.drained())),
       handBack: () => this.#handBack(),
-      resume: () => {
-        for (const dispatcher of Object.values(this.#dispatchers)) dispatcher.resume();
-      },
+      resume: () => this.#each((dispatcher) => dispatcher.resume()),
     });
-    const terms = {
-      leaseMs,
-      suspectLeaseMs: this.#suspectLeaseMs,
-      solitude: this.#solitude,
-    };
+    const terms = { ...leaseTermsOf(options), solitude: this.#solitude };
     const capacities = [
       ['browser', browsers * tabs],
       ['static', concurrency],
@@ -113,13 +79,21 @@ export class Engine {
     ] as const;
     for (const [kind, slots, paceMs] of capacities) {
       const work = (task: Task, lease: Lease): Promise<number> => this.#work(task, lease, kind);
-      if (slots > 0) this.#dispatchers[kind] = new Dispatcher(slots, { ...terms, paceMs, work });
+      if (slots > 0) this.#dispatchers.set(kind, new Dispatcher(slots, { ...terms, paceMs, work }));
     }
-    this.#renewal = setInterval(() => this.#renew(), leaseMs / 4);
+    this.#renewal = setInterval(() => renewLeases([...this.#attempts], terms), leaseMs / 4);
   }
 
   get inFlight(): number {
     return this.#attempts.size;
+  }
+
+  get browserUse(): BrowserUse {
+    return this.#fetcher.browsers.use;
+  }
+
+  slotsInUse(kind: Kind): number {
+    return this.#dispatchers.get(kind)?.busy ?? 0;
   }
 
   /** Runs `work` with no request beside it. */
@@ -134,28 +108,24 @@ export class Engine {
   /** Adds a task, or replaces it with a later version. Requests in hand end as they began. */
   add(task: Task): void {
     this.#tasks.set(task.id, task);
-    if (task.spider.job) this.#dispatchers.shards?.add(task, () => [JOB_ROUTE]);
-    else {
-      for (const slot of ['browser', 'static'] as const) {
-        this.#dispatchers[slot]?.add(task, () => queuesFor(slot, task, this.options.concurrency > 0));
-      }
+    for (const kind of kindsOf(task)) {
+      this.#dispatchers.get(kind)?.add(task, () => queuesServedBy(kind, task, this.options.concurrency > 0));
     }
-    this.#dispatchers.chores?.add(task, () => [...CHORES.keys(), ...(task.standing?.formerQueues ?? [])]);
   }
 
   remove(taskId: number): void {
     this.#tasks.delete(taskId);
-    for (const dispatcher of Object.values(this.#dispatchers)) dispatcher.remove(taskId);
+    this.#each((dispatcher) => dispatcher.remove(taskId));
   }
 
   /** Says that a task may have new work. */
   wake(taskId: number): void {
-    for (const dispatcher of Object.values(this.#dispatchers)) dispatcher.wake(taskId);
+    this.#each((dispatcher) => dispatcher.wake(taskId));
   }
 
   /** Takes no more work, and lets what is in hand finish. What is left when `patience` ends is handed back. */
   async stop(patience: Promise<unknown>): Promise<void> {
-    const drained = Promise.all(Object.values(this.#dispatchers).map((dispatcher) => dispatcher.stop()));
+    const drained = Promise.all(this.#each((dispatcher) => dispatcher.stop()));
     await Promise.race([drained, patience]);
     this.#handingBack = true;
     this.#handBack();
@@ -164,39 +134,30 @@ export class Engine {
     await this.#fetcher.close();
   }
 
-  #handBack(): void {
-    for (const { control } of this.#attempts) control.abort(new HandBack());
-  }
-
   /** The life of a claimed request: fetch and handle it, then commit what came of it. */
   async #work(task: Task, lease: Lease, kind: Kind): Promise<number> {
     const attempt: Attempt = { task, lease, control: new AbortController(), stats: {} };
     this.#attempts.add(attempt);
     const began = Date.now();
     const verdict = await this.#strays
-      .watch(attempt, () => this.#try(attempt, kind))
+      .watch(attempt, () =>
+        this.#handingBack ? Promise.reject(new HandBack()) : carryOut(attempt, kind, this.#fetcher),
+      )
       .catch((error) => this.#setback(error, attempt, began));
+    if (attempt.snapshot) await keepSnapshot(attempt, verdict);
     const tookMs = Date.now() - began;
     if (kind === 'browser' || kind === 'static') attempt.stats[`slot_time/${kind}_ms`] = tookMs;
-    await this.#commit(task, { ...verdict, lease, stats: attempt.stats });
+    const applied = await commit(task, { ...verdict, lease, stats: attempt.stats }, () => this.#handingBack);
     this.#attempts.delete(attempt);
     this.wake(task.id);
-    if (verdict.result === 'done' && verdict.items?.length) task.delivery.nudge();
-    this.events.committed?.();
+    const items = applied && verdict.result === 'done' ? (verdict.items?.length ?? 0) : 0;
+    if (items) task.delivery.nudge();
+    this.events.committed?.({ kind, result: applied ? verdict.result : 'released', tookMs, items });
     return tookMs;
   }
 
-  async #try(attempt: Attempt, kind: Kind): Promise<Verdict> {
-    if (this.#handingBack) throw new HandBack();
-    const { spider } = attempt.task;
-    if (kind === 'chores') return (CHORES.get(attempt.lease.queue) ?? rehome)(attempt, this.#fetcher);
-    if (kind === 'shards') return runShard(attempt, spider.job as JobRun);
-    const route = spider.route(routeNameOf(attempt.lease));
-    return isAuto(route) ? visitAuto(attempt, this.#fetcher, route, kind) : visit(attempt, this.#fetcher);
-  }
-
   async #setback(error: unknown, attempt: Attempt, began: number): Promise<Verdict> {
-    if (error instanceof NoBrowser && this.#dispatchers.browser?.suspend(RETRY_BROWSER_MS))
+    if (error instanceof NoBrowser && this.#dispatchers.get('browser')?.suspend(RETRY_BROWSER_MS))
       this.events.noBrowser(error);
     // Tells a handler that is still running that nobody is listening.
     attempt.control.abort(error);
@@ -211,33 +172,11 @@ export class Engine {
     return !(await succeedsWithin(STORE_ANSWERS_WITHIN_MS, task.frontier.renew([lease], this.options.leaseMs)));
   }
 
-  async #commit({ frontier, log }: Task, outcome: Outcome): Promise<void> {
-    for (let wait = 100; ; wait = Math.min(2 * wait, 2000)) {
-      try {
-        if (!(await frontier.commit(outcome))) log.debug('a lease was lost, so its result is discarded');
-        // The rest of a large page would otherwise wait for the next round of upkeep.
-        if (outcome.result === 'done' && isLarge(outcome)) while ((await frontier.tend()).more);
-        return;
-      } catch (error) {
-        if (error instanceof TaskGone || this.#handingBack) return;
-        log.warn(`could not commit a page, and will try again: ${messageOf(error)}`);
-        await sleep(wait);
-      }
-    }
+  #handBack(): void {
+    for (const { control } of this.#attempts) control.abort(new HandBack());
   }
 
-  #renew(): void {
-    const attempts = [...this.#attempts];
-    for (const task of new Set(attempts.map(({ task }) => task))) {
-      const own = attempts.filter((attempt) => attempt.task === task);
-      const leases = own.map(({ lease }) => lease);
-      const suspect = leases.some(({ crashes }) => crashes >= SUSPECT_CRASHES);
-      void task.frontier
-        .renew(leases, suspect ? this.#suspectLeaseMs : this.options.leaseMs)
-        .catch((error) => (error instanceof TaskGone ? leases.map(({ token }) => token) : []))
-        .then((lost: string[]) => {
-          for (const { lease, control } of own) if (lost.includes(lease.token)) control.abort(new HandBack());
-        });
-    }
+  #each<Result>(visit: (dispatcher: Dispatcher) => Result): Result[] {
+    return Array.from(this.#dispatchers.values(), visit);
   }
 }

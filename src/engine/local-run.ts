@@ -58,7 +58,7 @@ export async function runLocally(spider: Spider, options: LocalRunOptions, log: 
     for await (const { sink, error, item } of frontier.items.refusals()) {
       log.warn({ sink, item: item.json.slice(0, 1000) }, `refused: ${error}`);
     }
-    return await reportOn(TASK_ID, spider.name, frontier);
+    return await reportOnRun(spider, frontier);
   } finally {
     await folder?.close();
   }
@@ -99,7 +99,7 @@ async function crawl(spider: Spider, frontier: Frontier, options: LocalRunOption
   engine.add({ id: TASK_ID, uid, spider, frontier, commons, delivery, log });
   const reporting = setInterval(async () => {
     delivery.nudge();
-    const report = await reportOn(TASK_ID, spider.name, frontier);
+    const report = await reportOnRun(spider, frontier);
     if (!trouble.signal.aborted) options.onProgress(report);
   }, 200);
   while ((await frontier.status()).state === 'running' && !asked.aborted && !trouble.signal.aborted)
@@ -110,6 +110,10 @@ async function crawl(spider: Spider, frontier: Frontier, options: LocalRunOption
   clearInterval(reporting);
   await output.close();
   trouble.signal.throwIfAborted();
+}
+
+async function reportOnRun({ name, job }: Spider, frontier: Frontier): Promise<TaskReport> {
+  return { ...(await reportOn(TASK_ID, name, frontier)), ...(job && { job: true }) };
 }
 
 /** A state folder keeps its id, so that sinks know an item again after a crash. Any other run gets a new one. */

@@ -12,13 +12,19 @@ const pushedSchema = z.looseObject({
   options: z.record(z.string(), z.unknown()).nullish(),
 });
 
+/** In an entry that is shown as it was written, such as a login form's. */
+const PASSWORD_FIELD = /(passw(?:or)?d"\s*:\s*)"(?:\\.|[^"\\])*"?/gi;
+
 /** Turns the entries of a start key into requests. `batch` identifies this delivery of them. */
 export function parcelOfPushed(task: Task, batch: string, entries: readonly string[]): Promise<Parcel> {
   const starts = new Starts(task);
   for (const [index, entry] of entries.entries()) {
     // trim() also removes a BOM. A blank line of a pushed file is no request.
     const text = entry.trim();
-    if (text) starts.add({ origin: 'push', nonce: `${batch} ${index}` }, text, () => targetOf(text));
+    if (text)
+      starts.add({ origin: 'push', nonce: `${batch} ${index}` }, text.replace(PASSWORD_FIELD, '$1"***"'), () =>
+        targetOf(text),
+      );
   }
   return starts.take();
 }

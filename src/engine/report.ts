@@ -6,6 +6,8 @@ import type { AutoReport } from './auto/findings.js';
 export interface TaskReport extends Pick<Status, 'run' | 'queued' | 'inFlight' | 'failed' | 'cutOff' | 'progress'> {
   taskid: number;
   name: string;
+  /** It is a job, so what `progress` counts as pages are shards. */
+  job?: true;
   state: State;
   /** Why it is paused or has failed. */
   reason?: string;

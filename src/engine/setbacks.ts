@@ -17,8 +17,27 @@ export function mayBeOutage(error: unknown): boolean {
   return ![HandBack, NoBrowser, Skipped, BrowserLost, FailRequest, InputError].some((kind) => error instanceof kind);
 }
 
+/** Never throws, although a spider can throw a value that has no text. */
+export function causeOf(error: unknown): string {
+  try {
+    return messageOf(error);
+  } catch {
+    return 'a value that has no text was thrown';
+  }
+}
+
+const isHopeless = (error: unknown): boolean => error instanceof FailRequest || error instanceof InputError;
+
+/** Whether an error puts its request in the failed list. */
+export function isFinal(error: unknown, { task: { spider }, lease }: Attempt): boolean {
+  if (isHopeless(error)) return true;
+  const { retries = REQUEST_DEFAULTS.retries } = spider.routes.get(routeNameOf(lease)) ?? spider.settings;
+  return mayBeOutage(error) && lease.attempts >= retries;
+}
+
 /** Decides what becomes of a request whose attempt threw, and logs it. */
-export function verdictOn(error: unknown, { task, lease, stats }: Attempt): Verdict {
+export function verdictOn(error: unknown, attempt: Attempt): Verdict {
+  const { task, lease, stats } = attempt;
   if (error instanceof HandBack) return { result: 'released', restMs: error.restMs };
   if (error instanceof NoBrowser) return { result: 'released' };
   if (error instanceof Skipped) {
@@ -26,7 +45,7 @@ export function verdictOn(error: unknown, { task, lease, stats }: Attempt): Verd
     logSkip(task.log, unpackRequest(lease.data).url, error.message);
     return { result: 'skipped' };
   }
-  const message = redacted(messageOf(error)).slice(0, MAX_MESSAGE_LENGTH);
+  const message = redacted(causeOf(error)).slice(0, MAX_MESSAGE_LENGTH);
   const log = task.log.child({ route: routeNameOf(lease), url: redacted(unpackRequest(lease.data).url) });
   if (error instanceof BrowserLost) {
     log.warn(`${message}; the request goes back to the queue`);
@@ -34,10 +53,8 @@ export function verdictOn(error: unknown, { task, lease, stats }: Attempt): Verd
   }
   const detail = task.spider.trace(error);
   if (detail && error instanceof Error) stats[`spider_exceptions/${error.name}`] = 1;
-  const { retries = REQUEST_DEFAULTS.retries } = task.spider.routes.get(routeNameOf(lease)) ?? task.spider.settings;
-  const hopeless = error instanceof FailRequest || error instanceof InputError;
-  if (hopeless || lease.attempts >= retries) {
-    if (!hopeless) stats['retry/max_reached'] = 1;
+  if (isFinal(error, attempt)) {
+    if (!isHopeless(error)) stats['retry/max_reached'] = 1;
     log.warn({ stack: detail, attempts: lease.attempts + 1 }, `failed: ${message}`);
     return { result: 'failed', error: message, detail, lasting: error instanceof LastingFailure };
   }

@@ -7,7 +7,7 @@ const HAND_BACK_WITHIN_MS = 3000;
 const FIRST_REST_MS = 1000;
 const REST_MS = { least: 500, most: 10_000 };
 
-export interface Crowd {
+interface Crowd {
   /** Resolves when no claim is under way and nothing that was claimed is left. */
   drained(): Promise<unknown>;
   handBack(): void;

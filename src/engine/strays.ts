@@ -1,8 +1,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Logger } from 'pino';
 import { HandBack } from '../fetch/errors.js';
-import { FailRequest, messageOf } from '../spider/errors.js';
+import { FailRequest } from '../spider/errors.js';
 import type { Attempt } from './attempt.js';
+import { causeOf } from './setbacks.js';
 import type { Task } from './task.js';
 
 /**
@@ -39,7 +40,7 @@ export class Strays {
 
   #blame(kind: string, error: unknown): void {
     this.#following = true;
-    const message = `${kind}: ${describe(error)}`;
+    const message = `${kind}: ${causeOf(error)}`;
     const authors = [...this.tasks.values()].filter(({ spider }) => spider.trace(error));
     const possible = ({ task }: Attempt): boolean => !authors.length || authors.includes(task);
     const cause = this.#current.getStore()?.deref();
@@ -58,14 +59,5 @@ export class Strays {
   #end(attempt: Attempt, error: Error): void {
     if (!this.#found.has(attempt)) this.#found.set(attempt, error);
     attempt.control.abort(error);
-  }
-}
-
-/** A throw from here would end the process, and a spider can reject with a value that has no text. */
-function describe(error: unknown): string {
-  try {
-    return messageOf(error);
-  } catch {
-    return 'a value that is no error';
   }
 }

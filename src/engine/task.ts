@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { type BloomSize, overCapacity } from '../frontier/bloom.js';
 import type { Frontier, Rules, SkipListener, Status } from '../frontier/frontier.js';
+import type { NewSnapshot } from '../frontier/redis/journal.js';
 import type { Delivery } from '../items/delivery/delivery.js';
 import { namedSinks } from '../items/delivery/sinks.js';
 import type { Params } from '../spider/context.js';
@@ -23,6 +24,8 @@ export interface Task {
   delivery: Delivery;
   /** Absent in a run with no cluster. */
   standing?: Standing;
+  /** Absent where there is nowhere to keep one. */
+  keepSnapshot?(snapshot: NewSnapshot): void;
 }
 
 /** A task's place in its cluster. */

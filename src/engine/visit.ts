@@ -5,6 +5,7 @@ import type { Verdict } from '../frontier/frontier.js';
 import type { ResolvedRoute } from '../spider/spider.js';
 import { type Attempt, withTrip } from './attempt.js';
 import { type Done, handlePage, NeedsPage } from './handle-page.js';
+import { examineTab } from './snapshots.js';
 import { requestOf, routeNameOf } from './stored-request.js';
 
 /** Sees a page's result while its trip is still open. */
@@ -24,8 +25,9 @@ export async function visit(attempt: Attempt, fetcher: Fetcher, review?: Review)
 function visitBy(route: ResolvedRoute, attempt: Attempt, fetcher: Fetcher, review?: Review): Promise<Verdict> {
   const { files, maxFileBytes } = attempt.task.spider.settings;
   const spool = files === undefined ? undefined : new Spool(files, maxFileBytes);
+  const onTabFailure: Trip['onTabFailure'] = (tab, trip, error) => examineTab(attempt, tab, trip, error);
   return withTrip(attempt, route, (plan) =>
-    fetcher.fetch(requestOf(attempt.lease), { ...plan, spool }, async (response, trip) => {
+    fetcher.fetch(requestOf(attempt.lease), { ...plan, spool, onTabFailure }, async (response, trip) => {
       const done = await handlePage(attempt, response, trip, fetcher);
       await review?.(done, trip);
       return done;

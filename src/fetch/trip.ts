@@ -26,6 +26,8 @@ export interface Trip {
   sendAside: Next;
   /** The browser tab, from when the chain has borrowed one. */
   tab?: Tab;
+  /** May look at a tab whose request has failed. The tab stays as it is until that ends, which it must do soon. */
+  onTabFailure?(tab: Tab, trip: Trip, error: unknown): Promise<unknown> | undefined;
   /** The page's calls that the route's `capture` matched. */
   exchanges?: Exchange[];
   /** Where large bodies go, if the spider has `files`. */

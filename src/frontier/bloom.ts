@@ -3,7 +3,7 @@ export interface BloomSize {
   errorRate: number;
 }
 
-export interface BloomPlan {
+interface BloomPlan {
   bits: number;
   hashes: number;
   megabytes: number;

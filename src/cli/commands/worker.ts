@@ -1,9 +1,12 @@
 import { availableParallelism, hostname } from 'node:os';
 import { type Command, Option } from 'commander';
+import type { ListenAddress } from '../../cluster/monitoring/server.js';
+import type { WorkerMetrics } from '../../cluster/monitoring/worker-metrics.js';
 import type { Limits } from '../../cluster/supervisor/child.js';
 import { divide } from '../../cluster/supervisor/protocol.js';
 import { Supervisor } from '../../cluster/supervisor/supervisor.js';
 import { duration, type GlobalFlags, type SlotFlags, wholeNumber, withSlotOptions } from '../flags.js';
+import { listenAddress } from '../listen-address.js';
 import { stopOnSignals } from '../signals.js';
 
 const PROGRAM = new URL('../worker-process.js', import.meta.url);
@@ -15,12 +18,14 @@ interface Flags extends GlobalFlags, SlotFlags {
   maxMemory: number;
   stallTimeout: number;
   exitWhenIdle?: number;
+  metrics?: ListenAddress;
 }
 
 export interface WorkerSettings extends GlobalFlags, SlotFlags, Limits {
   name: string;
   leaseMs: number;
   idleMs?: number;
+  monitored: boolean;
 }
 
 export function addWorker(program: Command): void {
@@ -43,6 +48,11 @@ export function addWorker(program: Command): void {
         .default(10_000, '10s'),
     )
     .option('--exit-when-idle <seconds>', 'end once the whole cluster has had no work for this long', wholeNumber(0))
+    .option(
+      '--metrics <[host:]port>',
+      'serve /metrics and /healthz there, on loopback unless a host is given',
+      listenAddress,
+    )
     .action(async () => {
       const flags = command.optsWithGlobals<Flags>();
       if (flags.lease < 500) command.error('error: --lease must be at least 500ms');
@@ -54,21 +64,39 @@ export function addWorker(program: Command): void {
 async function supervise(flags: Flags): Promise<void> {
   const { name = `${hostname()}-${process.pid}`, browsers, tabs, concurrency, exitWhenIdle } = flags;
   const idleMs = exitWhenIdle === undefined ? undefined : exitWhenIdle * 1000;
-  const settings: WorkerSettings = { ...flags, name, leaseMs: flags.lease, stallMs: flags.stallTimeout, idleMs };
+  const { metrics, url } = flags.metrics ? await monitor(flags.metrics) : {};
+  const timing = { leaseMs: flags.lease, stallMs: flags.stallTimeout, idleMs };
+  const settings: WorkerSettings = { ...flags, ...timing, name, monitored: metrics !== undefined };
   const shares = divide(flags, flags.processes);
   // The logger loads while the children start, so that they do not wait for it.
   const logger = import('../log.js').then(({ createLog }) => createLog(flags));
   const info = (message: string, fields = {}): Promise<void> => logger.then((log) => log.info(fields, message));
   const { asked, patience } = stopOnSignals({ info });
+  const stop = (): void => {
+    if (metrics) metrics.stopping = true;
+    supervisor.stop(patience);
+  };
   const supervisor = new Supervisor(PROGRAM, settings, shares, {
-    ready: () => info('worker ready', { name, processes: shares.length, browsers, tabs, concurrency }),
-    restarting: (cause) => logger.then((log) => log.warn(`a process ${cause}; starting another`)),
+    ready: () => info('worker ready', { name, processes: shares.length, browsers, tabs, concurrency, metrics: url }),
+    restarting(cause, index) {
+      metrics?.died(index);
+      void logger.then((log) => log.warn(`a process ${cause}; starting another`));
+    },
+    vitals: (vitals) => metrics?.hear(vitals),
     idle() {
       void info(`the cluster has had no work for ${exitWhenIdle} s`);
-      supervisor.stop(patience);
+      stop();
     },
   });
-  asked.addEventListener('abort', () => supervisor.stop(patience));
+  asked.addEventListener('abort', stop);
   await supervisor.done;
   await info('worker stopped');
+}
+
+/** Loaded only on demand, to keep the supervisor small. */
+async function monitor(address: ListenAddress): Promise<{ metrics: WorkerMetrics; url: string }> {
+  const { WorkerMetrics } = await import('../../cluster/monitoring/worker-metrics.js');
+  const { serveMetrics } = await import('../../cluster/monitoring/server.js');
+  const metrics = new WorkerMetrics();
+  return { metrics, url: await serveMetrics(address, metrics) };
 }

@@ -2,6 +2,8 @@ import type { Command } from 'commander';
 import { print, printJson, say, table } from '../terminal.js';
 import { withClient } from '../with-client.js';
 
+const megabytes = (bytes: number): string => `${Math.round(bytes / 2 ** 20)} MB`;
+
 export function addWorkers(program: Command): void {
   const command = program.command('workers').description('list the live workers, with their load and memory');
   command.action(() =>
@@ -9,12 +11,15 @@ export function addWorkers(program: Command): void {
       const workers = await client.workers();
       if (json) return printJson(workers);
       if (!workers.length) return say('no worker is alive; start one with "crawl-cluster worker"');
-      const rows = workers.map(({ name, processes, browsers, concurrency, inFlight, load, memoryBytes }) => [
+      const rows = workers.map(({ name, processes, browsers, concurrency, inFlight, load, ...use }) => [
         ...[name, processes, browsers, concurrency, inFlight],
         `${Math.round(load * 100)}%`,
-        `${Math.round(memoryBytes / 2 ** 20)} MB`,
+        megabytes(use.memoryBytes),
+        use.openBrowsers ? `${use.openBrowsers} open, ${megabytes(use.browserMemoryBytes)}` : 'none open',
       ]);
-      return print(table([['NAME', 'PROCESSES', 'BROWSERS', 'CONCURRENCY', 'IN FLIGHT', 'LOAD', 'MEMORY'], ...rows]));
+      return print(
+        table([['NAME', 'PROCESSES', 'BROWSERS', 'CONCURRENCY', 'IN FLIGHT', 'LOAD', 'MEMORY', 'CHROMIUM'], ...rows]),
+      );
     }),
   );
 }

@@ -1,3 +1,6 @@
+import type { Ending } from '../../engine/engine.js';
+import type { ProcessInfo } from '../fleet.js';
+
 /** How often a child says that its event loop turns, and how often the supervisor looks. */
 export const PULSE_MS = 250;
 /** The pipe on which a child that kills itself leaves the reason. It works while the event loop is stuck. */
@@ -35,12 +38,23 @@ export interface Seat extends Slots {
   suspectLoads: number[];
 }
 
+/** What a child tells a supervisor that serves metrics. */
+export interface Vitals {
+  info: ProcessInfo;
+  slotsInUse: Record<'browser' | 'static', number>;
+  /** Since it last told. */
+  endings: Ending[];
+  /** Why it can't work. */
+  trouble?: string;
+}
+
 export type Order<Settings> =
   { type: 'start'; settings: Settings; seat: Seat } | { type: 'died'; death: Death } | { type: 'stop' | 'hurry' };
 
 export type Report =
   | { type: 'pulse' | 'ready' | 'idle' }
   | { type: 'loading'; loading?: Loading }
+  | { type: 'vitals'; vitals: Vitals }
   | { type: 'buried'; owner: string }
   /** It can't work. No restart would mend a `lasting` cause. */
   | { type: 'failed'; message: string; lasting: boolean };

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Child, type Limits } from './child.js';
-import type { Death, Report, Slots } from './protocol.js';
+import type { Death, Report, Slots, Vitals } from './protocol.js';
 
 const FIRST_BACKOFF_MS = 50;
 /** A child that worked and was then killed by a spider comes back soon, since other tasks are waiting for it. */
@@ -11,10 +11,11 @@ const STEADY_MS = 10_000;
 /** Longer than a child takes to finish its pages and hand back the rest. */
 const STOP_WITHIN_MS = 15_000;
 
-export interface SupervisorEvents {
+interface SupervisorEvents {
   ready(): void;
   idle(): void;
-  restarting(cause: string): void;
+  restarting(cause: string, index: number): void;
+  vitals(vitals: Vitals): void;
 }
 
 /** Keeps one child alive for each share of a worker's slots. It runs no spider and never talks to Redis. */
@@ -62,7 +63,7 @@ export class Supervisor<Settings extends Limits> {
       const death = await child.ended;
       if (signal.aborted) return;
       if (this.#awaited.has(index)) return this.#fail(`a process ${death.cause} while the worker was starting`);
-      this.events.restarting(death.cause);
+      this.events.restarting(death.cause, index);
       if (child.ready) this.#announce(death);
       if (Date.now() - bornAt > STEADY_MS) backoffMs = FIRST_BACKOFF_MS;
       backoffMs = Math.min(backoffMs, MAX_BACKOFF_MS[child.ready ? 'worked' : 'neverWorked']);
@@ -90,6 +91,7 @@ export class Supervisor<Settings extends Limits> {
       if (report.lasting || this.#awaited.has(index)) this.#fail(report.message);
       else child.kill(`could not start: ${report.message}`);
     } else if (report.type === 'buried') this.#deaths.delete(report.owner);
+    else if (report.type === 'vitals') this.events.vitals(report.vitals);
     else if (report.type === 'idle' && !this.#stopping.signal.aborted) this.events.idle();
   }
 

@@ -11,7 +11,7 @@ import type { Attempt } from '../attempt.js';
 import { type Done, handlePage, NeedsPage } from '../handle-page.js';
 import { requestOf } from '../stored-request.js';
 
-export type CheapResult = { parcel: Done } | { failure: string; never?: boolean };
+type CheapResult = { parcel: Done } | { failure: string; never?: boolean };
 
 /** Runs a page's handler with no browser: on `calls` sent directly if they are given, else on the page's HTML. */
 export async function tryCheaply(

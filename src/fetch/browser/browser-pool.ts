@@ -17,6 +17,11 @@ export interface BrowserOptions {
   browserPath?: string;
 }
 
+export interface BrowserUse {
+  openBrowsers: number;
+  browserMemoryBytes: number;
+}
+
 /**
  * A process's browsers. The next one starts only when the others are full, so whoever bounds the requests
  * to `browsers × tabs` bounds the processes too, for each way of blocking images and fonts that is in use.
@@ -36,6 +41,11 @@ export class BrowserPool {
     return this.#seats.size;
   }
 
+  get use(): BrowserUse {
+    const browserMemoryBytes = [...this.#seats].reduce((sum, seat) => sum + seat.memoryBytes, 0);
+    return { openBrowsers: this.size, browserMemoryBytes };
+  }
+
   /** Runs `use` with a tab for the request's task and identity. Past the trip's time, the tab is destroyed. */
   async withTab<Result>(request: Request, trip: Trip, use: (tab: Tab) => Promise<Result>): Promise<Result> {
     const { network } = this;
@@ -46,7 +56,7 @@ export class BrowserPool {
     // A new run gets a new context, so that no list page comes from the last one's HTTP cache.
     const key = `${trip.taskId} ${trip.run} ${trip.session ?? ''} ${rotating ? `rotating ${way.guarded}` : way.key}`;
     return this.#freeSeat(blockingFlags(trip.route.block))
-      .withTab({ key, network, way, rotating }, trip.signal, use)
+      .withTab({ key, network, way, rotating }, trip, use)
       .finally(() => this.#tidy());
   }
 

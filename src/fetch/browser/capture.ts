@@ -66,13 +66,12 @@ export class Capture {
   async #until(condition: () => boolean, ms: number): Promise<void> {
     for (const end = Date.now() + ms; !this.#trouble && !condition() && Date.now() < end; ) {
       this.trip.signal.throwIfAborted();
-      await Promise.race([sleep(100), new Promise<void>((resolve) => this.#listen(resolve))]);
+      const changed = new Promise<void>((resolve) => {
+        this.#changed = resolve;
+      });
+      await Promise.race([sleep(100), changed]);
     }
     if (this.#trouble) throw this.#trouble;
-  }
-
-  #listen(changed: () => void): void {
-    this.#changed = changed;
   }
 
   /** Until then, a call is the last page's. */

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Browser, CDPSession } from 'playwright';
 import { succeedsWithin, until } from '../deadline.js';
 import { BrowserLost } from '../errors.js';
+import { privateMemoryOf } from './memory.js';
 
 const PING_EVERY_MS = 2000;
 const FROZEN_AFTER_MS = 8000;
@@ -9,8 +10,12 @@ const CLOSE_WITHIN_MS = 5000;
 
 /** One Chromium process, and the watch on its health. */
 export class Chromium {
+  memoryBytes = 0;
   readonly #life = new AbortController();
-  readonly #watchdog = setInterval(() => void this.check(), PING_EVERY_MS).unref();
+  readonly #watchdog = setInterval(() => {
+    void this.check();
+    this.#weigh();
+  }, PING_EVERY_MS).unref();
   #checking: Promise<void> | undefined;
 
   static async watch(browser: Browser): Promise<Chromium> {
@@ -26,6 +31,7 @@ export class Chromium {
   ) {
     setMaxListeners(0, this.lost);
     browser.on('disconnected', () => this.#end('the browser died'));
+    this.#weigh();
   }
 
   /** Aborts, with a BrowserLost, when the process is gone. */
@@ -57,6 +63,16 @@ export class Chromium {
     await this.must(closing);
     // Playwright goes on to reap the process and remove its profile.
     await succeedsWithin(CLOSE_WITHIN_MS, closing);
+  }
+
+  #weigh(): void {
+    this.session.send('SystemInfo.getProcessInfo').then(
+      async ({ processInfo }) => {
+        this.memoryBytes = await privateMemoryOf(processInfo.map(({ id }) => id));
+      },
+      // The watchdog sees to a browser that is gone.
+      () => {},
+    );
   }
 
   #end(cause: string): void {

@@ -12,7 +12,7 @@ export interface Snapshot {
   bodyBytes: number;
 }
 
-export interface Look {
+interface Look {
   selector: string | null;
   ms: number;
   /** Whether to answer as soon as the document is parsed, even if the selector does not match yet. */
@@ -103,4 +103,28 @@ export function unveil(): void {
   const isVeil = ({ cssRules }: CSSStyleSheet): boolean =>
     cssRules[0]?.cssText.includes('--crawl-cluster-veil') === true;
   document.adoptedStyleSheets = document.adoptedStyleSheets.filter((sheet) => !isVeil(sheet));
+}
+
+/** The page's HTML, or else `source`. Secret fields are overwritten in the page itself, so no screenshot shows them. */
+export function htmlWithoutPasswords(source: string | null, maxLength: number): string {
+  const page = source === null ? document : new DOMParser().parseFromString(source, 'text/html');
+  const values = new Set<string>();
+  for (const input of page.querySelectorAll('input')) {
+    // A "show password" button makes it a text field, so its names count too.
+    const names = `${input.type} ${input.name} ${input.id} ${input.autocomplete}`;
+    if (!/passw|passcode|passphrase|pwd|secret|token|csrf|api.?key|one-time-code|cc-(number|csc)/i.test(names))
+      continue;
+    if (/^(button|checkbox|file|image|radio|reset|submit)$/.test(input.type)) continue;
+    values.add(input.value).add(input.defaultValue);
+    if (input.defaultValue) input.defaultValue = '***';
+    if (input.value) input.value = '***';
+  }
+  let html = (page.doctype ? `<!DOCTYPE ${page.doctype.name}>` : '') + (page.documentElement?.outerHTML ?? '');
+  // A script may have copied one elsewhere. Shorter values would blank out ordinary words.
+  for (const value of values) {
+    if (value.length < 4) continue;
+    const escaped = Object.assign(document.createElement('p'), { textContent: value }).innerHTML;
+    for (const form of [value, escaped, escaped.replaceAll('"', '&quot;')]) html = html.replaceAll(form, '***');
+  }
+  return html.slice(0, maxLength);
 }

@@ -31,6 +31,8 @@ const BODILESS = new Set([204, 205, 304]);
 export class Navigation {
   /** The last document of the main frame. */
   head: ResponseHead | undefined;
+  /** That of the last answer, rendered or not. */
+  status: number | undefined;
   /** Set in place of a rendering, when the answer is an error, a download or anything else but HTML. */
   raw: Promise<Response> | undefined;
   /** Once the spider has the page, whatever it navigates to is left to the browser. */
@@ -47,7 +49,7 @@ export class Navigation {
   constructor(
     private readonly tab: Tab,
     request: Request,
-    private readonly trip: Pick<Trip, 'route' | 'spool' | 'renewDeadline'>,
+    readonly trip: Pick<Trip, 'route' | 'spool' | 'renewDeadline'>,
   ) {
     this.#rewrite = new Rewrite(request);
     this.patterns = [
@@ -134,6 +136,7 @@ export class Navigation {
       this.lastHop = href;
       return false;
     }
+    this.status = head.status;
     if (!this.#isRendered(head)) {
       const expected = request.method === 'HEAD' || BODILESS.has(head.status) ? 0 : declaredSize(head);
       this.raw = readResponse(head, rawBody(this.tab.cdp, requestId, expected), this.trip);

@@ -1,5 +1,6 @@
 import { until } from '../deadline.js';
 import { HandBack, LastingFailure } from '../errors.js';
+import type { Trip } from '../trip.js';
 import type { Chromium } from './chromium.js';
 import { explainingFailure } from './load-failure.js';
 import type { Tab } from './tab.js';
@@ -13,6 +14,7 @@ const IDLE_MS = 30_000;
 export class Seat {
   lent = 0;
   readonly #pools = new Set<TabPool>();
+  #chromium: Chromium | undefined;
   #uses = 0;
   #broken = false;
   #lastUsedAt = Date.now();
@@ -26,7 +28,14 @@ export class Seat {
     const broken = (): void => {
       this.#broken = true;
     };
-    launching.then((chromium) => chromium.lost.addEventListener('abort', broken), broken);
+    launching.then((chromium) => {
+      this.#chromium = chromium;
+      chromium.lost.addEventListener('abort', broken);
+    }, broken);
+  }
+
+  get memoryBytes(): number {
+    return this.#chromium?.memoryBytes ?? 0;
   }
 
   /** Whether it takes new requests. */
@@ -39,7 +48,7 @@ export class Seat {
   }
 
   /** Runs `use` with a tab of the planned context. It rejects with a BrowserLost if the browser was at fault. */
-  async withTab<Result>(plan: ContextPlan, signal: AbortSignal, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+  async withTab<Result>(plan: ContextPlan, trip: Trip, use: (tab: Tab) => Promise<Result>): Promise<Result> {
     this.lent++;
     this.#uses++;
     try {
@@ -49,7 +58,7 @@ export class Seat {
         pool.relay?.switchTo(plan.way);
         return explainingFailure(tab, pool.relay, use);
       };
-      return await this.#lend(pool, [signal, chromium.lost], explained).catch(async (error) => {
+      return await this.#lend(pool, trip, chromium.lost, explained).catch(async (error) => {
         await chromium.check();
         chromium.lost.throwIfAborted();
         throw error;
@@ -82,23 +91,37 @@ export class Seat {
     for (const pool of this.#pools) pool.relay?.close();
   }
 
-  async #lend<Result>(pool: TabPool, signals: AbortSignal[], use: (tab: Tab) => Promise<Result>): Promise<Result> {
+  async #lend<Result>(
+    pool: TabPool,
+    trip: Trip,
+    lost: AbortSignal,
+    use: (tab: Tab) => Promise<Result>,
+  ): Promise<Result> {
     pool.lent++;
     const acquiring = pool.acquire();
+    const signals = [trip.signal, lost];
+    let tab: Tab | undefined;
+    let examining: Promise<unknown> | undefined;
     let clean = false;
     try {
-      const tab = await until(signals, acquiring);
+      tab = await until(signals, acquiring);
       const result = await until([...signals, tab.crashed], use(tab));
       clean = true;
       return result;
     } catch (error) {
       // An error page, which is never rendered, or a host that must wait, leaves the tab as good as it was.
       clean = error instanceof LastingFailure || (error instanceof HandBack && error.restMs !== undefined);
+      examining = tab && trip.onTabFailure?.(tab, trip, error);
       throw error;
     } finally {
-      pool.lent--;
-      pool.lastUsedAt = Date.now();
-      acquiring.then((tab) => pool.release(tab, clean)).catch(() => {});
+      const giveBack = (): void => {
+        pool.lent--;
+        pool.lastUsedAt = Date.now();
+        acquiring.then((lent) => pool.release(lent, clean)).catch(() => {});
+      };
+      // Not awaited: the trip's time could run out meanwhile, and that would hide the real cause.
+      if (examining) examining.then(giveBack, giveBack);
+      else giveBack();
     }
   }
 

@@ -4,19 +4,13 @@ import {
   type Claim,
   type Claimed,
   type Command,
-  type Done,
-  EVENT_HOOK_QUEUE,
   type Failure,
   type Frontier,
-  isFetched,
   isPage,
-  jobOf,
   type Lease,
-  MAX_CRASHES,
   type Outcome,
   type Parcel,
   type Receipt,
-  RUN_HOOK_QUEUE,
   type Rules,
   type SkipListener,
   type Stats,
@@ -28,6 +22,7 @@ import { statusOf } from '../run-state.js';
 import { byTime, type Pending, type Timed } from './lanes.js';
 import { Ledger } from './ledger.js';
 import { MemoryNotes } from './memory-notes.js';
+import { Outcomes } from './outcomes.js';
 import { Runs } from './runs.js';
 import { Tables } from './tables.js';
 
@@ -40,18 +35,16 @@ export class MemoryFrontier implements Frontier {
   readonly notes: MemoryNotes;
   readonly #ledger: Ledger;
   readonly #runs: Runs;
+  readonly #outcomes: Outcomes;
   readonly #leases = new Map<string, Timed>();
   readonly #delayed = new TinyQueue<Timed>([], byTime);
   readonly #receipts = new Map<string, string>();
   #tokens = 0;
 
-  constructor(
-    private readonly rules: Rules,
-    tables = new Tables(),
-    onSkip?: SkipListener,
-  ) {
+  constructor(rules: Rules, tables = new Tables(), onSkip?: SkipListener) {
     this.#ledger = new Ledger(tables, rules, onSkip);
     this.#runs = new Runs(this.#ledger, rules);
+    this.#outcomes = new Outcomes(this.#ledger, rules, (entry, due) => this.#delayed.push({ entry, due }));
     this.items = this.#ledger.items;
     this.notes = new MemoryNotes(tables);
   }
@@ -168,81 +161,11 @@ export class MemoryFrontier implements Frontier {
     this.#leases.delete(token);
     ledger.lanes.free(entry.host);
     ledger.state.leased--;
-    if (isPage(entry)) ledger.leasedPages--;
-    if (isPage(entry)) ledger.state.spent = Math.max(0, ledger.state.spent - 1);
-    switch (verdict.result) {
-      case 'done':
-        this.#done(entry, verdict);
-        break;
-      case 'skipped':
-        this.#settle(entry);
-        if (isPage(entry)) ledger.state.spent--;
-        if (isFetched(entry)) ledger.filters.skipped.set(entry.id, 1);
-        if (entry.origin === 'revisit') ledger.revisitAfter(entry, 1);
-        break;
-      case 'failed':
-        this.#fail(entry, verdict);
-        break;
-      case 'retry': {
-        const retried = { ...entry, attempts: entry.attempts + 1 };
-        ledger.pending.set(entry.id, retried);
-        this.#delayed.push({ entry: retried, due: Date.now() + verdict.afterMs });
-        ledger.count('retry/count');
-        break;
-      }
-      case 'crashed':
-        ledger.count('scheduler/recovered');
-        if (entry.crashes + 1 < MAX_CRASHES) ledger.requeue({ ...entry, crashes: entry.crashes + 1 });
-        else this.#fail(entry, { error: `given up after ${MAX_CRASHES} crashes: ${verdict.error}` });
-        break;
-      case 'released':
-        if (isPage(entry)) ledger.count('scheduler/dequeued', -1);
-        if (verdict.restMs !== undefined) ledger.lanes.rest(entry, Date.now() + verdict.restMs);
-        ledger.requeue({ ...entry, queue: verdict.queue ?? entry.queue });
+    if (isPage(entry)) {
+      ledger.leasedPages--;
+      ledger.state.spent = Math.max(0, ledger.state.spent - 1);
     }
-  }
-
-  #done(entry: Pending, { landedOn = entry.id, revisitMs, marks, entries = [], ...parcel }: Done): void {
-    const ledger = this.#ledger;
-    this.#settle(entry);
-    if (isFetched(entry)) ledger.state.progress.pages++;
-    if (revisitMs && entry.filter === 'task') ledger.revisitAfter(entry, revisitMs);
-    const own = ledger.visit(entry, entry.id);
-    const { first, newToTask } = landedOn === entry.id ? own : ledger.visit(entry, landedOn);
-    const counts = { category: entry.category ?? '', fetched: 1, new: Number(newToTask) };
-    if (isFetched(entry)) ledger.history.add(ledger.state.run, counts);
-    if (!first) {
-      ledger.skip(entry, 'dupefilter/filtered', 'the same page as one already fetched');
-      return;
-    }
-    const stops = marks && !ledger.holdsNews(marks) && ledger.rounds.mayStop(entry);
-    for (const link of entries)
-      if (stops && link.paging) ledger.skip(link, 'paging/stopped', 'the list holds nothing new');
-    ledger.changedItems = 0;
-    ledger.open({ ...parcel, entries: stops ? entries.filter(({ paging }) => !paging) : entries });
-    if (this.rules.adaptive) ledger.rounds.noteFound(entry, entry.filter === 'run' ? ledger.changedItems : counts.new);
-  }
-
-  #fail(entry: Pending, { error, detail, lasting }: { error: string; detail?: string; lasting?: boolean }): void {
-    const { id, data, queue, attempts } = entry;
-    this.#settle(entry);
-    this.#ledger.rounds.noteList(entry, 0, 'broken');
-    if (lasting) this.#ledger.roots.delete(id);
-    const failure = { data, queue, error, detail, attempts: attempts + 1 };
-    // The next run has hooks of its own.
-    this.#ledger.recordFailure(id, { ...failure, entry, lasting: lasting || queue === RUN_HOOK_QUEUE });
-    if (this.rules.hooks?.requestFailed && isFetched(entry)) {
-      const { run, sequence } = this.#ledger.state;
-      this.#ledger.admit(jobOf(EVENT_HOOK_QUEUE, `failed:${id}:${sequence}`, { failure: { ...failure, run } }));
-    }
-    this.#ledger.state.progress.failures++;
-    this.#ledger.count('request_failed_count');
-  }
-
-  #settle(entry: Pending): void {
-    this.#ledger.pending.delete(entry.id);
-    this.#ledger.countPending(entry, -1);
-    if (isPage(entry)) this.#ledger.state.spent++;
+    this.#outcomes.apply(entry, verdict);
   }
 
   #endStep(): void {

@@ -14,7 +14,7 @@ interface Header {
   spider: string;
 }
 
-export interface StateFolder {
+interface StateFolder {
   tables: Tables;
   close(): Promise<void>;
 }

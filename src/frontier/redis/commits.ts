@@ -51,11 +51,15 @@ export class Commits {
     const place = (parcel: string): number => this.#parcels.push(parcel) + 1;
     const emptied = { entries: undefined, items: undefined, rejects: undefined };
     // Only the partition of the page that a redirect led to knows whether that is done, so all goes there.
-    if (judge !== index) return { ...emptied, elsewhere: { to: judge, place: place(luaJson({ ...first, rest })) } };
+    if (judge !== index) {
+      const elsewhere = { to: judge, place: place(luaJson({ ...first, rest })) };
+      return { ...emptied, elsewhere, shippedItems: items?.length };
+    }
     this.#size += (first.entries?.length ?? 0) + (first.items?.length ?? 0);
     return {
       ...emptied,
       ...first,
+      shippedItems: (items?.length ?? 0) - (first.items?.length ?? 0) || undefined,
       rest: rest.length ? rest.map(({ to, parcel }) => ({ to, place: place(parcel) })) : undefined,
     };
   }

@@ -1,23 +1,10 @@
-import type { BloomLayout } from '../bloom.js';
-import type { RunState } from '../run-state.js';
 import type { Partition } from './partition.js';
 import { replicated } from './replication.js';
+import type { PartitionState } from './status.js';
 
 const SHIPMENTS_AT_ONCE = 16;
 /** About 2,000 requests, all of which may be for one partition. */
 const BYTES_AT_ONCE = 600_000;
-
-export interface Snapshot {
-  /** `version` changes with each command, start and end. */
-  state: RunState & {
-    version: number;
-    sizes: Record<'task' | 'run' | 'skipped', number>;
-    blooms: { task?: BloomLayout; run?: BloomLayout };
-  };
-  failed: number;
-  tooDeep: number;
-  idle: boolean;
-}
 
 /** Stream ids as text that sorts as they do. */
 export function serialOf(streamId: string): string {
@@ -44,10 +31,10 @@ export class Coordination {
   }
 
   /** Ends the run if all partitions were idle in `before`, and nothing has happened to any since. */
-  async close(before: Snapshot[]): Promise<void> {
+  async close(before: PartitionState[]): Promise<void> {
     const [lead, ...others] = before.map(({ state }) => state);
     if (lead?.phase !== 'running' || !before.every(({ idle, state }) => idle && state.version >= lead.version)) return;
-    const after = await Promise.all(this.partitions.map((partition) => partition.run<Snapshot>('status', {})));
+    const after = await Promise.all(this.partitions.map((partition) => partition.run<PartitionState>('status', {})));
     if (!after.every(({ idle, state }, index) => idle && state.sequence === before[index]?.state.sequence)) return;
     const total = (count: 'pages' | 'failures'): number =>
       others.reduce((sum, { progress }) => sum + progress[count], 0);
@@ -60,8 +47,8 @@ export class Coordination {
   }
 
   /** Nothing is passed on while `runStarted` is pending, since no page may go before it. */
-  async #lead(): Promise<Snapshot['state'] | undefined> {
-    const { state } = await this.partitions[0].run<Snapshot>('status', {});
+  async #lead(): Promise<PartitionState['state'] | undefined> {
+    const { state } = await this.partitions[0].run<PartitionState>('status', {});
     return state.runHooks && state.phase === 'running' ? undefined : state;
   }
 

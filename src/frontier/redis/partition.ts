@@ -13,6 +13,7 @@ type ScriptName =
   | 'control'
   | 'deliver'
   | 'history'
+  | 'journal'
   | 'note'
   | 'renew'
   | 'share'
@@ -59,6 +60,13 @@ export class Partition {
     const { result, skipped = [] }: { result: Result; skipped?: [string, string][] } = JSON.parse(reply);
     for (const [data, reason] of skipped) this.onSkip?.(data, reason);
     return result;
+  }
+
+  /** The values of one of its hashes, read a few at a time. */
+  async *values(name: string): AsyncIterable<string> {
+    for await (const page of this.redis.hscanStream(this.key(name), { count: 100 })) {
+      for (let index = 1; index < page.length; index += 2) yield page[index];
+    }
   }
 
   /** Joins the filter of this hash tag if it has these terms, and returns those that it has. */

@@ -1,15 +1,17 @@
 import type { Acknowledgement, ItemBatch, ItemOutbox, Refusal, SinkProgress } from '../../store/item-outbox.js';
+import { Rotation } from './rotation.js';
 
 /** The outboxes of several partitions as one. A cursor lists each one's, and a batch comes from one of them. */
 export class PartitionedOutbox implements ItemOutbox {
-  #turn = 0;
+  readonly #rotation: Rotation<number>;
 
-  constructor(private readonly outboxes: readonly ItemOutbox[]) {}
+  constructor(private readonly outboxes: readonly ItemOutbox[]) {
+    this.#rotation = new Rotation([...outboxes.keys()]);
+  }
 
   async read(cursor: string | undefined, limit: number): Promise<ItemBatch> {
     const cursors = this.outboxes.map((_, index) => cursor?.split(',')[index] ?? '');
-    for (let tried = 0; tried < this.outboxes.length; tried++) {
-      const index = this.#turn++ % this.outboxes.length;
+    for (const index of this.#rotation.next()) {
       const batch = await this.outboxes[index]?.read(cursors[index] || undefined, limit);
       if (batch?.items.length) return { items: batch.items, cursor: cursors.with(index, batch.cursor).join() };
     }

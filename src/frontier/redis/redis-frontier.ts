@@ -2,7 +2,6 @@ import { randomBytes } from 'node:crypto';
 import { InputError } from '../../spider/errors.js';
 import type { ItemOutbox } from '../../store/item-outbox.js';
 import type { RedisClient } from '../../store/scripts.js';
-import { bloomLayout, type FilterFill } from '../bloom.js';
 import type {
   Claim,
   Claimed,
@@ -20,47 +19,39 @@ import type {
 } from '../frontier.js';
 import { isLarge } from '../frontier.js';
 import type { Span, Tally } from '../history.js';
-import { initialState, statusOf } from '../run-state.js';
 import { Commits, sumStats } from './commits.js';
-import { Coordination, type Snapshot } from './coordination.js';
+import { Coordination } from './coordination.js';
+import { readFailures } from './failures.js';
+import { Journal } from './journal.js';
 import { unpackEntry } from './packed-entry.js';
 import { type Address, listOf, Partition } from './partition.js';
-import { mergeSinks, PartitionedOutbox } from './partitioned-outbox.js';
+import { PartitionedOutbox } from './partitioned-outbox.js';
 import { readHistory } from './redis-history.js';
 import { RedisItemOutbox } from './redis-item-outbox.js';
 import { RedisNotes } from './redis-notes.js';
 import { replicated } from './replication.js';
+import { Rotation } from './rotation.js';
 import { route, splitParcel } from './routing.js';
-
-type StoredFailure = Omit<Failure, 'data' | 'queue'> & { data?: string; entry?: string };
+import { createAll, destroyAll, shareOf } from './setup.js';
+import { type PartitionState, readStates, statusOfAll } from './status.js';
 
 type ClaimReply = Omit<Claimed, 'leases'> & { run: number; ids: string[]; entries: string[] };
 
 /** A shared filter, and the tasks that have it. */
 type Sharers = { name: string; tasks: string[] };
 
-const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
-
-function fillsOf(snapshots: Snapshot[]): Pick<Status, 'filters'> {
-  const filters = (['task', 'run'] as const).flatMap((scope): FilterFill[] => {
-    const capacity = snapshots[0]?.state.blooms[scope]?.capacity;
-    const count = sum(snapshots.map(({ state }) => state.sizes[scope]));
-    return capacity ? [{ setting: scope === 'task' ? 'dedupe' : 'listDedupe', count, capacity }] : [];
-  });
-  return filters.length ? { filters } : {};
-}
-
 /** A task's frontier in Redis, over one partition or several. A lease's token starts with its partition. */
 export class RedisFrontier implements Frontier {
   readonly items: ItemOutbox;
   readonly notes: RedisNotes;
+  readonly journal: Journal;
+  readonly partitions: readonly [Partition, ...Partition[]];
   readonly #home: Partition;
-  readonly #partitions: [Partition, ...Partition[]];
   readonly #commits: Commits[];
   readonly #coordination: Coordination | undefined;
+  readonly #rotation: Rotation<Partition>;
   readonly #instance = randomBytes(6).toString('base64url');
   #tokens = 0;
-  #turn = Math.floor(Math.random() * 1000);
 
   constructor(
     redis: RedisClient,
@@ -71,30 +62,25 @@ export class RedisFrontier implements Frontier {
   ) {
     const open = (index: number): Partition => new Partition(redis, address, index, onSkip);
     this.#home = open(0);
-    this.#partitions = [this.#home, ...Array.from({ length: this.#home.count - 1 }, (_, index) => open(index + 1))];
-    this.#commits = this.#partitions.map((partition) => new Commits(partition));
-    this.#coordination = this.#home.count > 1 ? new Coordination(this.#partitions) : undefined;
+    this.partitions = [this.#home, ...Array.from({ length: this.#home.count - 1 }, (_, index) => open(index + 1))];
+    // Processes start at different partitions, so that they do not all draw on the same one.
+    this.#rotation = new Rotation(this.partitions, Math.floor(Math.random() * this.#home.count));
+    this.#commits = this.partitions.map((partition) => new Commits(partition));
+    this.#coordination = this.#home.count > 1 ? new Coordination(this.partitions) : undefined;
     this.items = this.#coordination
-      ? new PartitionedOutbox(this.#partitions.map((partition) => new RedisItemOutbox(partition)))
+      ? new PartitionedOutbox(this.partitions.map((partition) => new RedisItemOutbox(partition)))
       : new RedisItemOutbox(this.#home);
     this.notes = new RedisNotes(this.#home);
+    this.journal = new Journal(this.partitions);
   }
 
-  async create({ blooms: { task, run } = {}, shared, ...whole }: Rules): Promise<void> {
-    if (shared) await this.#join(shared);
-    const partitions = this.#home.count;
-    const rules = this.#shareOf(whole);
-    const blooms = { task: task && bloomLayout(task, partitions), run: run && bloomLayout(run, partitions) };
-    const state = { ...initialState(rules), task: this.address.task, partitions, version: 0, rules, blooms };
-    await this.#each((partition) => {
-      const own = { ...state, index: partition.index, shared: shared?.name, sizes: { task: 0, run: 0, skipped: 0 } };
-      return partition.redis.set(partition.key('state'), JSON.stringify(own), 'NX');
-    });
+  create(rules: Rules): Promise<void> {
+    return createAll(this.partitions, this.address.task, rules);
   }
 
   /** Replaces the rules, unless this revision or a later one is in force. The filters stay as they were created. */
-  async configure({ blooms: _, shared: __, ...whole }: Rules, revision: number): Promise<void> {
-    await this.#each((partition) => partition.run('configure', { rules: this.#shareOf(whole), revision }));
+  async configure(whole: Rules, revision: number): Promise<void> {
+    await this.#each((partition) => partition.run('configure', { rules: shareOf(whole, partition.count), revision }));
   }
 
   /** Whether a failover would keep all that this client has written to the task. */
@@ -102,14 +88,14 @@ export class RedisFrontier implements Frontier {
     return (await this.#each((partition) => replicated(partition.redis, partition.key('state')))).every(Boolean);
   }
 
-  async destroy(): Promise<void> {
-    for (const partition of this.#partitions) await partition.destroy();
+  destroy(): Promise<void> {
+    return destroyAll(this.partitions);
   }
 
   async claim(claim: Claim): Promise<Claimed> {
     const all: Claimed = { leases: [] };
-    for (let asked = 0; asked < this.#partitions.length && all.leases.length < claim.limit; asked++) {
-      const partition = this.#partitions[this.#turn++ % this.#partitions.length] as Partition;
+    for (const partition of this.#rotation.next()) {
+      if (all.leases.length >= claim.limit) break;
       const input = { ...claim, limit: claim.limit - all.leases.length, token: `${partition.index}:${this.#token()}` };
       const claimed = await partition.run<ClaimReply>('claim', input).catch((error): ClaimReply => {
         // What is leased already must reach the caller.
@@ -166,10 +152,10 @@ export class RedisFrontier implements Frontier {
     const coordination = this.#coordination;
     const carried = coordination ? await this.#each((partition) => coordination.carry(partition)) : [];
     await coordination?.align();
-    const snapshots = await this.#each((partition) => partition.run<Snapshot & { more: boolean }>('tend', {}));
-    await coordination?.close(snapshots);
-    const more = carried.includes(true) || snapshots.some((snapshot) => snapshot.more);
-    return { more, status: coordination ? await this.status() : this.#statusOf(snapshots) };
+    const parts = await this.#each((partition) => partition.run<PartitionState & { more: boolean }>('tend', {}));
+    await coordination?.close(parts);
+    const more = carried.includes(true) || parts.some((part) => part.more);
+    return { more, status: coordination ? await this.status() : statusOfAll(parts) };
   }
 
   async control(command: Command): Promise<boolean> {
@@ -185,10 +171,7 @@ export class RedisFrontier implements Frontier {
   }
 
   async status(): Promise<Status> {
-    // The first partition is read first: once it says that the run has ended, the others' counts are final.
-    const home = await this.#home.run<Snapshot>('status', {});
-    const others = this.#partitions.slice(1).map((partition) => partition.run<Snapshot>('status', {}));
-    return this.#statusOf([home, ...(await Promise.all(others))]);
+    return statusOfAll(await readStates(this.partitions));
   }
 
   async stats(): Promise<Stats> {
@@ -200,63 +183,19 @@ export class RedisFrontier implements Frontier {
   }
 
   async *failures(): AsyncIterable<Failure> {
-    for (const partition of this.#partitions) {
-      for await (const page of partition.redis.hscanStream(partition.key('failed'), { count: 200 })) {
-        for (let index = 1; index < page.length; index += 2) {
-          const { entry, data, error, detail, attempts, run }: StoredFailure = JSON.parse(page[index]);
-          const request = entry === undefined ? undefined : unpackEntry(entry);
-          yield { data: request?.data ?? data ?? '', queue: request?.queue, error, detail, attempts, run };
-        }
-      }
-    }
-  }
-
-  async #join({ name, terms }: NonNullable<Rules['shared']>): Promise<void> {
-    for (const partition of this.#partitions) {
-      const inForce = await partition.share(terms);
-      if (inForce === terms) continue;
-      if (partition.index > 0) await this.destroy();
-      throw new InputError(
-        `the tasks that share the filter "${name}" have ${inForce}, and this spider has ${terms}; ` +
-          'give it the same settings, or another sharedDedupe',
-      );
-    }
-  }
-
-  /** The rules of one partition. */
-  #shareOf({ hostConcurrency, maxBacklog, ...rest }: Rules): Rules {
-    const share = (total: number): number => Math.ceil(total / this.#home.count);
-    return { ...rest, hostConcurrency: share(hostConcurrency), maxBacklog: maxBacklog && share(maxBacklog) };
-  }
-
-  #statusOf(snapshots: Snapshot[]): Status {
-    const home = snapshots[0] as Snapshot;
-    const filters = fillsOf(snapshots);
-    if (!this.#coordination) return { ...statusOf(home.state, home), ...filters };
-    const total = (count: (snapshot: Snapshot) => number): number => sum(snapshots.map(count));
-    const progress = (name: keyof Status['progress']): number =>
-      total(({ state }) => (state.run === home.state.run ? state.progress[name] : 0));
-    const state = {
-      ...home.state,
-      pending: total(({ state }) => state.pending),
-      leased: total(({ state }) => state.leased),
-      progress: { pages: progress('pages'), items: progress('items'), failures: progress('failures') },
-      sinks: mergeSinks(snapshots.map(({ state }) => state.sinks)),
-    };
-    const counts = { failed: total(({ failed }) => failed), tooDeep: total(({ tooDeep }) => tooDeep) };
-    return { ...statusOf(state, counts), ...filters };
+    for (const partition of this.partitions) yield* readFailures(partition);
   }
 
   /** Only for speed: `tend` carries whatever this leaves, and reports what goes wrong. */
   #carrySoon(index: number): void {
     const carry = async (): Promise<void> => {
-      while (await this.#coordination?.carry(this.#partitions[index] as Partition));
+      while (await this.#coordination?.carry(this.partitions[index] as Partition));
     };
     if (this.#coordination) carry().catch(() => {});
   }
 
   #each<Result>(ask: (partition: Partition) => Promise<Result>): Promise<Result[]> {
-    return Promise.all(this.#partitions.map(ask));
+    return Promise.all(this.partitions.map(ask));
   }
 
   #token(): string {

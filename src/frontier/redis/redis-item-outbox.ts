@@ -5,27 +5,25 @@ import {
   type ItemOutbox,
   type Refusal,
   type SinkProgress,
+  type StoredItem,
 } from '../../store/item-outbox.js';
 import type { RunState } from '../run-state.js';
 import type { Partition } from './partition.js';
 
 const nameOf = ({ sink, item }: Refusal): string => `${sink} ${item.id}`;
 
+/** Reads what `append_item` in `lua/include/items.lua` wrote. */
+export function itemOf([cursor, fields]: [string, string[]]): StoredItem {
+  const [, id = '', , run, , type = '', , json = '', , to, , only] = fields;
+  return { id, run: Number(run), type, json, cursor, to: to || undefined, only: only || undefined };
+}
+
 export class RedisItemOutbox implements ItemOutbox {
   constructor(private readonly partition: Partition) {}
 
   async read(after = '0-0', limit: number): Promise<ItemBatch> {
     const messages = await this.partition.redis.xrange(this.partition.key('items'), `(${after}`, '+', 'COUNT', limit);
-    const items = messages.map(([cursor, [, id = '', , run, , type = '', , json = '', , to, , only]]) => ({
-      id,
-      run: Number(run),
-      type,
-      json,
-      cursor,
-      to: to || undefined,
-      only: only || undefined,
-    }));
-    return { items, cursor: messages.at(-1)?.[0] ?? after };
+    return { items: messages.map(itemOf), cursor: messages.at(-1)?.[0] ?? after };
   }
 
   async sinks(): Promise<Record<string, SinkProgress>> {
@@ -51,9 +49,7 @@ export class RedisItemOutbox implements ItemOutbox {
   }
 
   async *refusals(): AsyncIterable<Refusal> {
-    for await (const page of this.partition.redis.hscanStream(this.partition.key('refused'), { count: 100 })) {
-      for (let index = 1; index < page.length; index += 2) yield JSON.parse(page[index]);
-    }
+    for await (const json of this.partition.values('refused')) yield JSON.parse(json);
   }
 
   async redeliver(refusal: Refusal): Promise<void> {

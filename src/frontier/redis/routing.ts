@@ -3,7 +3,7 @@ import { isFetched, PARCEL_SIZE, type Parcel } from '../frontier.js';
 import { luaJson } from './partition.js';
 
 /** A parcel for partition `to`, as JSON that the sending script does not read. */
-export interface Shipment {
+interface Shipment {
   to: number;
   parcel: string;
 }

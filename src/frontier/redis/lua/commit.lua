@@ -3,7 +3,7 @@
 --#include history
 -- Ends leases and applies their effects. An outcome whose lease is gone changes nothing.
 -- input   { outcomes, stats: their sum }, each with its first parcel inline. `rest` lists the places in ARGV of its other
---         parcels, which are shipped unread, so that a huge page does not hold Redis up.
+--         parcels, which are shipped unread, so that a huge page does not hold Redis up. `shippedItems` counts theirs.
 --         The last of ARGV lists each outcome's own stats, and is read only if a lease was lost.
 -- result  for each outcome, whether it was applied
 
@@ -39,7 +39,8 @@ local function stop_paging(entry, outcome)
   outcome.entries = kept
 end
 
-function results.done(entry, outcome)
+-- Returns whether the page's parcels count.
+local function finish_page(entry, outcome)
   settle(entry)
   local fetched = is_fetched(entry)
   if fetched then state.progress.pages = state.progress.pages + 1 end
@@ -47,7 +48,8 @@ function results.done(entry, outcome)
   local first, new = first_visit(entry, entry.id)
   if outcome.elsewhere then
     tally(entry.category, 1, 0)
-    return ship(outcome.elsewhere.to, ARGV[outcome.elsewhere.place], { id = outcome.landedOn, entry = entry })
+    ship(outcome.elsewhere.to, ARGV[outcome.elsewhere.place], { id = outcome.landedOn, entry = entry })
+    return true
   end
   if outcome.landedOn and outcome.landedOn ~= entry.id then first, new = first_visit(entry, outcome.landedOn) end
   new = new and 1 or 0
@@ -57,6 +59,13 @@ function results.done(entry, outcome)
   changed_items = 0
   open_and_ship(outcome)
   if rules.adaptive then note_found(entry, entry.filter == 'run' and changed_items or new) end
+  return true
+end
+
+function results.done(entry, outcome)
+  local items_before = state.progress.items
+  local shipped = finish_page(entry, outcome) and outcome.shippedItems or 0
+  credit(entry, 1, state.progress.items - items_before + shipped, 0)
 end
 
 function results.skipped(entry)
@@ -106,5 +115,6 @@ else
     if applied[i] then count_all(stats) end
   end
 end
+save_breakdown()
 end_run_if_idle()
 return reply(applied)

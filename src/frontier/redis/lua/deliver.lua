@@ -1,5 +1,6 @@
 --#include items
 -- Records what a sink did.
+--   delivered   the last few items that have left the outbox, for people to look at
 -- input  { action, sink, ... }, with the fields that each action reads
 local sink = state.sinks[input.sink]
 local actions = {}
@@ -19,6 +20,16 @@ local function forget_delivered()
   redis.call('XDEL', key('items'), oldest)
 end
 
+local function keep_sample()
+  local ITEMS, MAX_ITEM_BYTES = 20, 64 * 2 ^ 10
+  local last = redis.call('XREVRANGE', key('delivered'), '+', '-', 'COUNT', 1)[1]
+  local taken = redis.call('XREVRANGE', key('items'), input.cursor, last and '(' .. last[1] or '-', 'COUNT', ITEMS)
+  for i = #taken, 1, -1 do
+    local id, fields = unpack(taken[i])
+    if #fields[8] <= MAX_ITEM_BYTES then redis.call('XADD', key('delivered'), 'MAXLEN', ITEMS, id, unpack(fields)) end
+  end
+end
+
 function actions.acknowledge()
   if not sink or sink.cursor ~= input.from then return end
   local was_backed_up = backed_up()
@@ -27,8 +38,10 @@ function actions.acknowledge()
   for name, refusal in pairs(input.refusals) do redis.call('HSET', key('refused'), name, refusal) end
   for stat, amount in pairs(input.stats) do count(stat, amount) end
   if (rules.sinks or {})[1] and not rules.keepItems then
+    keep_sample()
     forget_delivered()
   elseif input.addressed[1] and not rules.keepItems then
+    keep_sample()
     redis.call('XDEL', key('items'), unpack(input.addressed))
   end
   if was_backed_up then wake() end

@@ -30,6 +30,7 @@ end
 local more = open_next_parcel()
 if state.phase == 'running' then
   more = take_back_expired() or more
+  save_breakdown()
   sweep()
   end_run_if_idle()
 end

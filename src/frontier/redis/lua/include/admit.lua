@@ -36,6 +36,12 @@ end
 
 local function count_pending(entry, change)
   state.pending = state.pending + change
+  local route = route_of(entry)
+  if route then
+    state.byRoute = state.byRoute or {}
+    local pages = (state.byRoute[route] or 0) + change
+    state.byRoute[route] = pages > 0 and pages or nil
+  end
   if keeps_rounds then note_list(entry, change) end
   if entry.queue == EVENT_HOOK_QUEUE then state.eventHooks = (state.eventHooks or 0) + change end
   if entry.queue == RUN_HOOK_QUEUE then

@@ -35,6 +35,9 @@ local function is_page(entry) return entry.queue:byte() ~= JOB_MARK end
 
 local function is_fetched(entry) return is_page(entry) or entry.queue == '!sitemap' end
 
+-- Of a page. A route may have further queues, named after it and a "!".
+local function route_of(entry) return entry.queue:match('^[^!]+') end
+
 local function lane_of(host, queue) return host .. ' ' .. queue end
 
 -- A request that has been through crashes waits apart, for a worker that will run it with nothing else.

@@ -1,4 +1,5 @@
 --#include admit
+--#include breakdown
 -- The ways in which a lease ends.
 --   leases   "<id> <token>" by the time at which it expires
 local MAX_CRASHES = 4
@@ -43,6 +44,7 @@ local function fail(entry, cause)
   end
   state.progress.failures = state.progress.failures + 1
   count('request_failed_count')
+  credit(entry, 0, 0, 1)
 end
 
 local function crash(entry, cause)

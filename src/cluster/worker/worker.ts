@@ -1,34 +1,37 @@
 import { performance } from 'node:perf_hooks';
 import type { Logger } from 'pino';
-import { Bell } from '../engine/bell.js';
-import { Engine, type EngineOptions } from '../engine/engine.js';
-import { succeedsWithin } from '../fetch/deadline.js';
-import { messageOf } from '../spider/errors.js';
-import { RedisGate } from '../store/gate/redis-gate.js';
-import type { RedisClient } from '../store/scripts.js';
-import { RedisShelf } from '../store/shelf/redis-shelf.js';
+import { Bell } from '../../engine/bell.js';
+import { type Ending, Engine, type EngineOptions } from '../../engine/engine.js';
+import { succeedsWithin } from '../../fetch/deadline.js';
+import { messageOf } from '../../spider/errors.js';
+import { RedisGate } from '../../store/gate/redis-gate.js';
+import type { RedisClient } from '../../store/scripts.js';
+import { RedisShelf } from '../../store/shelf/redis-shelf.js';
+import { openRedis } from '../connection.js';
+import { warnOfRisks } from '../durability.js';
+import type { ProcessInfo } from '../fleet.js';
+import { NewerFormat, Registry } from '../registry.js';
+import { SinkConnections } from '../sink-connections.js';
+import { StartKey } from '../start-key.js';
+import type { Death, Report, Seat } from '../supervisor/protocol.js';
 import { bury } from './burial.js';
 import { Chores } from './chores.js';
-import { openRedis } from './connection.js';
-import { warnOfRisks } from './durability.js';
-import type { ProcessInfo } from './fleet.js';
 import { HostedTask } from './hosted-task.js';
 import type { Host } from './loaded-task.js';
 import { Loads } from './loads.js';
 import { Outages } from './outages.js';
-import { NewerFormat, Registry } from './registry.js';
-import { SinkConnections } from './sink-connections.js';
-import { StartKey } from './start-key.js';
-import type { Death, Report, Seat } from './supervisor/protocol.js';
 
 const BEAT_EVERY_MS = 400;
+const VITALS_EVERY_MS = 250;
 const TIMING = { aliveMs: 5000, choresEveryMs: 300 };
 
-export interface WorkerOptions extends EngineOptions, Seat {
+interface WorkerOptions extends EngineOptions, Seat {
   redis: string;
   name: string;
   /** How long the cluster must have had no work before the supervisor is told. */
   idleMs?: number;
+  /** Whether the supervisor is to be told its vitals. */
+  monitored: boolean;
   report(report: Report): void;
 }
 
@@ -39,19 +42,23 @@ export class Worker {
   readonly #tasks = new Map<number, HostedTask>();
   readonly #bell = new Bell();
   readonly #chores: Chores;
+  readonly #endings: Ending[] = [];
+  #lastInfo: ProcessInfo | undefined;
   #stopped = false;
   #browsers: number;
   #loopUse = performance.eventLoopUtilization();
   #workSeenAt = Date.now();
 
-  static async start(options: WorkerOptions, api: object, log: Logger): Promise<Worker> {
+  static async start(options: WorkerOptions, api: object, createLog: Host['createLog']): Promise<Worker> {
+    const log = createLog();
     const registry = await Registry.open(await openRedis(options.redis, log), options.owner);
     if (options.herald) await warnOfRisks(registry.redis, log);
     const subscriber = await openRedis(options.redis, log.child({}, { level: 'silent' }));
     const shelf = new RedisShelf(registry.redis);
     const commons = { gate: new RedisGate(registry.redis), shelf, cache: shelf };
     const connections = new SinkConnections(async () => registry.redis, log);
-    const worker = new Worker(options, { name: options.name, registry, commons, connections, api, log }, subscriber);
+    const host = { name: options.name, registry, commons, connections, api, createLog };
+    const worker = new Worker(options, host, subscriber, log);
     await subscriber.subscribe('cc:wake', 'cc:touched').catch((error) => {
       log.warn(`can't subscribe to the cc:* channels, so new work is noticed later: ${messageOf(error)}`);
     });
@@ -59,6 +66,7 @@ export class Worker {
     for (const death of options.deaths) await worker.bury(death);
     await worker.#beat();
     void worker.#live();
+    if (options.monitored) worker.#reportVitals();
     return worker;
   }
 
@@ -66,15 +74,18 @@ export class Worker {
     private readonly options: WorkerOptions,
     host: Omit<Host, 'engine' | 'loads'>,
     private readonly subscriber: RedisClient,
+    private readonly log: Logger,
   ) {
     const noBrowser = (error: Error): void => {
-      if (this.#browsers) host.log.error(`${error.message}. Until then this worker does static work only`);
+      if (this.#browsers) log.error(`${error.message}. Until then this worker does static work only`);
       this.#browsers = 0;
     };
     this.#browsers = options.browsers;
     this.#chores = new Chores(host.registry, (what, error) => this.#warn(what, error));
     this.#outages = new Outages(host.registry.redis);
-    const engine = new Engine(options, { noBrowser, outageSince: (time) => this.#outages.since(time) }, host.log);
+    const outageSince = (time: number): boolean => this.#outages.since(time);
+    const committed = options.monitored ? (ending: Ending) => this.#endings.push(ending) : undefined;
+    const engine = new Engine(options, { noBrowser, outageSince, committed }, log);
     this.#host = { ...host, engine, loads: new Loads(engine, options.suspectLoads, options.report) };
     subscriber.on('message', (channel: string, message: string) => {
       const id = Number(message);
@@ -92,7 +103,9 @@ export class Worker {
     const deliveries = Promise.all([...this.#tasks.values()].map((task) => task.stop()));
     await Promise.all([engine.stop(patience), Promise.race([deliveries, patience])]);
     connections.close();
-    await succeedsWithin(1000, registry.beat(this.#info(), { aliveMs: -1, choresEveryMs: 1 }));
+    const lastLines = [...this.#tasks.values()].map((task) => task.sharedLog.flush());
+    const farewell = registry.beat(this.#info(), { aliveMs: -1, choresEveryMs: 1 });
+    await succeedsWithin(1000, Promise.allSettled([...lastLines, farewell]));
     this.subscriber.disconnect();
     registry.redis.disconnect();
   }
@@ -100,7 +113,7 @@ export class Worker {
   /** Settles what a dead process of this worker left. If that fails, its leases run out by themselves. */
   async bury(death: Death): Promise<void> {
     try {
-      await bury(this.#host.registry, death);
+      await bury(this.#host.registry, this.options.name, death);
       this.options.report({ type: 'buried', owner: death.owner });
     } catch (error) {
       this.#warn("could not take a dead process's requests back", error);
@@ -108,15 +121,34 @@ export class Worker {
   }
 
   #info(): ProcessInfo {
-    const { name, workerId, index, concurrency } = this.options;
+    const { name, workerId, index, tabs, concurrency } = this.options;
     const { utilization } = performance.eventLoopUtilization(this.#loopUse);
     this.#loopUse = performance.eventLoopUtilization();
     const use = {
       inFlight: this.#host.engine.inFlight,
       load: utilization || 0,
       memoryBytes: process.memoryUsage.rss(),
+      ...this.#host.engine.browserUse,
     };
-    return { name, workerId, index, browsers: this.#browsers, concurrency, ...use };
+    const slots = { browsers: this.#browsers, browserSlots: this.#browsers * tabs, concurrency };
+    this.#lastInfo = { name, workerId, index, ...slots, ...use };
+    return this.#lastInfo;
+  }
+
+  /** On a timer of its own, since a heartbeat waits for as long as Redis is away. */
+  #reportVitals(): void {
+    const { engine } = this.#host;
+    const info = this.#lastInfo ?? this.#info();
+    const slotsInUse = { browser: engine.slotsInUse('browser'), static: engine.slotsInUse('static') };
+    const vitals = { info, slotsInUse, endings: this.#endings.splice(0), trouble: this.#trouble() };
+    this.options.report({ type: 'vitals', vitals });
+    setTimeout(() => this.#reportVitals(), VITALS_EVERY_MS).unref();
+  }
+
+  #trouble(): string | undefined {
+    if (this.#outages.since(Date.now() - 2 * BEAT_EVERY_MS)) return 'Redis does not answer';
+    const { browsers, concurrency } = this.options;
+    return browsers && !this.#browsers && !concurrency ? "Chromium can't be started" : undefined;
   }
 
   async #live(): Promise<void> {
@@ -168,6 +200,6 @@ export class Worker {
   }
 
   #warn(what: string, error: unknown): void {
-    if (!this.#stopped) this.#host.log.warn(`${what}: ${messageOf(error)}`);
+    if (!this.#stopped) this.log.warn(`${what}: ${messageOf(error)}`);
   }
 }

@@ -1,14 +1,14 @@
-import { rulesOf } from '../engine/task.js';
-import type { Rules } from '../frontier/frontier.js';
-import type { Bundle } from '../spider/bundle.js';
-import { loadSpider } from '../spider/load.js';
-import { listNamed } from '../spider/overrides.js';
-import { dedupeSettings } from '../spider/settings/dedupe.js';
-import type { Settings, Spider } from '../spider/spider.js';
-import type { Registry } from './registry.js';
-import type { TaskRecord } from './task-record.js';
+import { rulesOf } from '../../engine/task.js';
+import type { Rules } from '../../frontier/frontier.js';
+import type { Bundle } from '../../spider/bundle.js';
+import { loadSpider } from '../../spider/load.js';
+import { listNamed } from '../../spider/overrides.js';
+import { dedupeSettings } from '../../spider/settings/dedupe.js';
+import type { Settings, Spider } from '../../spider/spider.js';
+import type { Registry } from '../registry.js';
+import type { TaskRecord } from '../task-record.js';
 
-export interface TaskSpider {
+interface TaskSpider {
   spider: Spider;
   /** Whether a proxy list has changed since it was loaded, if it uses any. */
   isStale(): Promise<boolean>;
@@ -35,6 +35,10 @@ export async function loadTaskSpider(
 
 export function rulesFor({ keepItems }: TaskRecord, spider: Spider): Rules {
   return { ...rulesOf(spider), keepItems };
+}
+
+export function routeModesOf({ routes, job }: Spider): TaskRecord['routeModes'] {
+  return job ? undefined : Object.fromEntries([...routes.values()].map(({ name, mode }) => [name, mode]));
 }
 
 export function layoutOf({ settings, startKey, job }: Spider): TaskRecord['layout'] {

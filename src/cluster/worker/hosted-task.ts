@@ -1,14 +1,16 @@
 import type { Logger } from 'pino';
-import { Bell } from '../engine/bell.js';
-import { parcelOfPushed } from '../engine/pushed.js';
-import { capacityLogger, skipLogger, type Task } from '../engine/task.js';
-import { isAborted, type Status } from '../frontier/frontier.js';
-import type { RedisFrontier } from '../frontier/redis/redis-frontier.js';
-import { InputError, messageOf } from '../spider/errors.js';
-import { TaskGone } from '../store/task-gone.js';
+import { Bell } from '../../engine/bell.js';
+import { parcelOfPushed } from '../../engine/pushed.js';
+import { capacityLogger, skipLogger, type Task } from '../../engine/task.js';
+import { isAborted, type Status } from '../../frontier/frontier.js';
+import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
+import { InputError, messageOf } from '../../spider/errors.js';
+import { redacted } from '../../spider/secret.js';
+import { TaskGone } from '../../store/task-gone.js';
+import { TaskLog } from '../monitoring/task-log.js';
+import { StartKey } from '../start-key.js';
+import type { TaskRecord } from '../task-record.js';
 import { type Host, type LoadedTask, loadTask } from './loaded-task.js';
-import { StartKey } from './start-key.js';
-import type { TaskRecord } from './task-record.js';
 
 const TEND_EVERY_MS = 1000;
 
@@ -16,6 +18,7 @@ const TEND_EVERY_MS = 1000;
 export class HostedTask {
   /** Its spider won't load, or a parent failed, so URLs that are pushed to it are no work for anyone. */
   aborted = false;
+  readonly sharedLog: TaskLog;
   readonly #bell = new Bell();
   readonly #log: Logger;
   readonly #logCapacity: (status: Status) => void;
@@ -31,7 +34,8 @@ export class HostedTask {
     public touchedAt: number,
     private readonly host: Host,
   ) {
-    this.#log = host.log.child({ task: id });
+    this.sharedLog = new TaskLog(host.name, (lines) => this.#frontier?.journal.appendLog(lines));
+    this.#log = host.createLog(this.sharedLog).child({ task: id });
     this.#logCapacity = capacityLogger(this.#log);
     void this.#serve();
   }
@@ -106,7 +110,7 @@ export class HostedTask {
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       this.#log.error(error.message);
-      await frontier.control({ action: 'abort', reason: error.message });
+      await frontier.control({ action: 'abort', reason: redacted(error.message) });
       this.#loaded = undefined;
       this.host.engine.remove(this.id);
     }

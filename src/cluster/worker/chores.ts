@@ -1,10 +1,10 @@
-import { TaskGone } from '../store/task-gone.js';
-import type { Firing } from './agenda.js';
-import { isAwaited, release } from './dependencies.js';
-import type { Duties, Registry } from './registry.js';
-import { nextFiring } from './schedule.js';
-import { StartKey } from './start-key.js';
-import type { TaskRecord } from './task-record.js';
+import { TaskGone } from '../../store/task-gone.js';
+import type { Firing } from '../agenda.js';
+import { isAwaited, release } from '../dependencies.js';
+import type { Duties, Registry } from '../registry.js';
+import { nextFiring } from '../schedule.js';
+import { StartKey } from '../start-key.js';
+import type { TaskRecord } from '../task-record.js';
 
 const REPRIEVE_MS = 2000;
 

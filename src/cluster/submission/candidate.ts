@@ -1,11 +1,11 @@
-import { checkSinks } from '../items/delivery/sinks.js';
-import type { Bundle } from '../spider/bundle.js';
-import { InputError } from '../spider/errors.js';
-import { secretOrPlaceholder } from '../spider/secret.js';
-import type { Spider } from '../spider/spider.js';
-import type { Registry } from './registry.js';
-import type { SinkConnections } from './sink-connections.js';
-import type { TaskRecord } from './task-record.js';
+import { checkSinks } from '../../items/delivery/sinks.js';
+import type { Bundle } from '../../spider/bundle.js';
+import { InputError } from '../../spider/errors.js';
+import { secretOrPlaceholder } from '../../spider/secret.js';
+import type { Spider } from '../../spider/spider.js';
+import type { Registry } from '../registry.js';
+import type { SinkConnections } from '../sink-connections.js';
+import type { TaskRecord } from '../task-record.js';
 import { loadTaskSpider } from './task-spider.js';
 
 const REPLICATION_TRIES = 5;

@@ -1,19 +1,19 @@
 import type { z } from 'zod';
-import { queuesOf } from '../engine/auto/queues.js';
-import type { Bundle } from '../spider/bundle.js';
-import type { Params } from '../spider/context.js';
-import { InputError } from '../spider/errors.js';
-import type { Spider } from '../spider/spider.js';
-import { check } from '../spider/validate.js';
-import type { Notes } from '../store/notes.js';
+import { queuesOf } from '../../engine/auto/queues.js';
+import type { Bundle } from '../../spider/bundle.js';
+import type { Params } from '../../spider/context.js';
+import { InputError } from '../../spider/errors.js';
+import type { Spider } from '../../spider/spider.js';
+import { check } from '../../spider/validate.js';
+import type { Notes } from '../../store/notes.js';
+import { type SubmitOptions, submitSchema } from '../options.js';
+import { nextFiring, type Schedule, scheduleOf } from '../schedule.js';
+import type { TaskRecord } from '../task-record.js';
 import { checkSinksOf, confirm, type Desk, loadCandidate } from './candidate.js';
-import { type SubmitOptions, submitSchema } from './options.js';
 import { keepParentsItems } from './revision.js';
-import { nextFiring, type Schedule, scheduleOf } from './schedule.js';
 import { signatureOf, verify } from './signing.js';
 import { tagOf } from './tag.js';
-import type { TaskRecord } from './task-record.js';
-import { layoutOf, rulesFor } from './task-spider.js';
+import { layoutOf, routeModesOf, rulesFor } from './task-spider.js';
 
 /** A submission that has passed every check, and has left no trace yet. */
 export interface Draft {
@@ -75,6 +75,7 @@ function recordOf(id: number, { bundle, spider, options }: Draft, keepItems?: bo
     revision: 0,
     layout: layoutOf(spider),
     queues: queuesOf(spider),
+    routeModes: routeModesOf(spider),
     weight,
     priority,
     on,

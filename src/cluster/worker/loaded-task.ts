@@ -1,24 +1,24 @@
-import type { Logger } from 'pino';
-import { queuesOf } from '../engine/auto/queues.js';
-import type { Engine } from '../engine/engine.js';
-import type { Standing, Task } from '../engine/task.js';
-import { succeedsWithin } from '../fetch/deadline.js';
-import type { Frontier } from '../frontier/frontier.js';
-import type { RedisFrontier } from '../frontier/redis/redis-frontier.js';
-import { Delivery } from '../items/delivery/delivery.js';
-import { InputError } from '../spider/errors.js';
-import type { Spider } from '../spider/spider.js';
-import type { Commons } from '../store/commons.js';
-import type { Desk } from './candidate.js';
-import { parentsOf } from './dependencies.js';
+import type { DestinationStream, Logger } from 'pino';
+import { queuesOf } from '../../engine/auto/queues.js';
+import type { Engine } from '../../engine/engine.js';
+import type { Standing, Task } from '../../engine/task.js';
+import { succeedsWithin } from '../../fetch/deadline.js';
+import type { Frontier } from '../../frontier/frontier.js';
+import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
+import { Delivery } from '../../items/delivery/delivery.js';
+import { InputError, messageOf } from '../../spider/errors.js';
+import type { Spider } from '../../spider/spider.js';
+import type { Commons } from '../../store/commons.js';
+import { parentsOf } from '../dependencies.js';
+import { onEach } from '../placement/on-each.js';
+import { onOne } from '../placement/on-one.js';
+import { canRun, type Placement } from '../placement/placement.js';
+import type { Desk } from '../submission/candidate.js';
+import { verify } from '../submission/signing.js';
+import { submitKnown } from '../submission/submission.js';
+import { loadTaskSpider, rulesFor } from '../submission/task-spider.js';
+import type { TaskRecord } from '../task-record.js';
 import type { Loads } from './loads.js';
-import { onEach } from './placement/on-each.js';
-import { onOne } from './placement/on-one.js';
-import { canRun, type Placement } from './placement/placement.js';
-import { verify } from './signing.js';
-import { submitKnown } from './submission.js';
-import type { TaskRecord } from './task-record.js';
-import { loadTaskSpider, rulesFor } from './task-spider.js';
 
 const LOAD_WITHIN_MS = 30_000;
 
@@ -29,7 +29,8 @@ export interface Host extends Desk {
   engine: Engine;
   loads: Loads;
   commons: Commons;
-  log: Logger;
+  /** A logger whose lines also go to `copy`. */
+  createLog(copy?: DestinationStream): Logger;
 }
 
 /** One revision of a task, ready for the engine. */
@@ -56,8 +57,11 @@ export async function loadTask(host: Host, record: TaskRecord, whole: RedisFront
   const delivery = new Delivery(spider.settings.sinks, whole.items, sinkHost, commons.shelf, log);
   const placement = placementOf(host, record, whole, spider, log);
   const standing = standingOf(host, record, whole, spider);
+  const keepSnapshot: Task['keepSnapshot'] = (snapshot) => {
+    whole.journal.addSnapshot(snapshot).catch((error) => log.debug(`could not keep a snapshot: ${messageOf(error)}`));
+  };
   return {
-    task: { id, uid, spider, frontier: placement.frontier, commons, delivery, log, standing },
+    task: { id, uid, spider, frontier: placement.frontier, commons, delivery, log, standing, keepSnapshot },
     placement,
     isStale: async (latest) => latest.revision !== revision || isStale(),
     unload: () => unloaded.abort(),

@@ -1,5 +1,5 @@
 import type { Command, Redis } from 'ioredis';
-import type { RedisClient } from '../store/scripts.js';
+import type { RedisClient } from '../../store/scripts.js';
 
 const PAUSE_MS = 100;
 /** Answers by which a server says that it did not run the command, but that it or its successor will. */

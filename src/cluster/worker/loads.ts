@@ -1,6 +1,6 @@
-import type { Engine } from '../engine/engine.js';
-import { succeedsWithin } from '../fetch/deadline.js';
-import type { Loading, Report } from './supervisor/protocol.js';
+import type { Engine } from '../../engine/engine.js';
+import { succeedsWithin } from '../../fetch/deadline.js';
+import type { Loading, Report } from '../supervisor/protocol.js';
 
 /** A spider that awaits something at its top level holds the others up for no longer than this. */
 const TURN_MS = 1000;

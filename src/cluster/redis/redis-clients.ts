@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { Cluster, Redis } from 'ioredis';
-import { InputError, messageOf } from '../spider/errors.js';
-import type { RedisClient } from '../store/scripts.js';
-import type { RedisAddress } from './redis-url.js';
+import { InputError, messageOf } from '../../spider/errors.js';
+import type { RedisClient } from '../../store/scripts.js';
+import type { RedisAddress } from '../redis-url.js';
 import { pipelineWrites } from './resending.js';
 
 const SLOTS_REFRESH_MS = 5000;

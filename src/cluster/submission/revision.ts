@@ -1,15 +1,15 @@
 import type { z } from 'zod';
-import { queuesOf } from '../engine/auto/queues.js';
-import type { Bundle } from '../spider/bundle.js';
-import { InputError } from '../spider/errors.js';
-import type { Overrides } from '../spider/overrides.js';
-import { check } from '../spider/validate.js';
+import { queuesOf } from '../../engine/auto/queues.js';
+import type { Bundle } from '../../spider/bundle.js';
+import { InputError } from '../../spider/errors.js';
+import type { Overrides } from '../../spider/overrides.js';
+import { check } from '../../spider/validate.js';
+import { type Changes, changesSchema } from '../options.js';
+import type { Registry } from '../registry.js';
+import type { TaskRecord } from '../task-record.js';
 import { checkSinksOf, confirm, type Desk, loadCandidate } from './candidate.js';
-import { type Changes, changesSchema } from './options.js';
-import type { Registry } from './registry.js';
 import { resigned, verify } from './signing.js';
-import type { TaskRecord } from './task-record.js';
-import { layoutOf, rulesFor } from './task-spider.js';
+import { layoutOf, routeModesOf, rulesFor } from './task-spider.js';
 
 type Checked = z.output<typeof changesSchema>;
 
@@ -26,7 +26,8 @@ export async function revise(desk: Desk, id: number, given: Changes, replacement
   for (const route of Object.keys(changes.modes ?? {})) spider.route(route);
   refuseNewLayout(old, layoutOf(spider));
   if (replacement || changes.params) await checkSinksOf(desk, spider);
-  const record = { ...changed, revision: old.revision + 1, queues: [...new Set([...old.queues, ...queuesOf(spider)])] };
+  const queues = [...new Set([...old.queues, ...queuesOf(spider)])];
+  const record = { ...changed, revision: old.revision + 1, queues, routeModes: routeModesOf(spider) };
   if (!(await registry.revise(record, bundle))) return revise(desk, id, given, replacement);
   await registry.frontierOf(record).configure(rulesFor(record, spider), record.revision);
   await confirm(() => registry.replicated(), 'the change may be lost in a failover');

@@ -1,0 +1,52 @@
+import { once } from 'node:events';
+import type { Command } from 'commander';
+import type { Client } from '../../cluster/client.js';
+import { clusterMetrics } from '../../cluster/metrics.js';
+import { type ListenAddress, type Monitored, serveMetrics } from '../../cluster/monitoring/server.js';
+import { succeedsWithin } from '../../fetch/deadline.js';
+import { listenAddress } from '../listen-address.js';
+import { createLog } from '../log.js';
+import { STOP_SIGNALS } from '../signals.js';
+import { print } from '../terminal.js';
+import { withClient } from '../with-client.js';
+
+const ANSWER_WITHIN_MS = 3000;
+
+export function addMetrics(program: Command): void {
+  program
+    .command('metrics')
+    .description("print the cluster's backlog as Prometheus metrics, or serve them")
+    .option(
+      '--listen <[host:]port>',
+      'serve /metrics and /healthz there, on loopback unless a host is given',
+      listenAddress,
+    )
+    .action(({ listen }: { listen?: ListenAddress }, command: Command) =>
+      withClient(command, async (client, flags) => {
+        if (flags.json) command.error("error: metrics are in Prometheus's text format only; leave out --json");
+        const monitored = monitor(client);
+        if (!listen) return print((await monitored.metrics()).trimEnd());
+        const stopped = Promise.race(STOP_SIGNALS.map((signal) => once(process, signal)));
+        createLog(flags).info({ url: await serveMetrics(listen, monitored) }, 'serving metrics');
+        await stopped;
+      }),
+    );
+}
+
+function monitor(client: Client): Monitored {
+  const ping = inTime(() => client.workers());
+  return { metrics: inTime(() => clusterMetrics(client)), trouble: () => ping().then(() => undefined) };
+}
+
+/** A client waits for as long as Redis is away. So callers share one reading, which keeps them from piling up. */
+function inTime<Result>(read: () => Promise<Result>): () => Promise<Result> {
+  let reading: Promise<Result> | undefined;
+  return async () => {
+    reading ??= read().finally(() => {
+      reading = undefined;
+    });
+    const shared = reading;
+    if (await succeedsWithin(ANSWER_WITHIN_MS, Promise.allSettled([shared]))) return shared;
+    throw new Error(`Redis did not answer in ${ANSWER_WITHIN_MS / 1000} s`);
+  };
+}

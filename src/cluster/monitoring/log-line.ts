@@ -1,0 +1,34 @@
+import { redacted } from '../../spider/secret.js';
+
+/** One line of a task's log. This is a stored format: only add to it. */
+export interface LogLine {
+  /** By the worker's clock, in milliseconds since 1970. */
+  time: number;
+  level: string;
+  worker: string;
+  msg: string;
+  fields: Record<string, unknown>;
+}
+
+const SECRET_FIELD = /(passw(or)?d|secret|token|api[-_]?key|authorization|cookies?)$/i;
+
+/** Reads a line that pino wrote, and hides its secrets. */
+export function parseLogLine(json: string): Omit<LogLine, 'worker'> {
+  // The head is read apart, since a spider's own fields may be named `level` and `time` too.
+  const [head = '{', level = '', time] = /^\{"level":"(\w+)","time":(\d+),?/.exec(json) ?? [];
+  const { msg = '', ...fields } = fieldsIn(`{${json.slice(head.length)}`);
+  return { time: Number(time), level, msg: typeof msg === 'string' ? msg : JSON.stringify(msg), fields };
+}
+
+function fieldsIn(json: string): Record<string, unknown> {
+  try {
+    // Value by value: in the JSON text a secret may be escaped, and what is hidden could span a quote.
+    return JSON.parse(json, (name, value) => {
+      if (SECRET_FIELD.test(name)) return '***';
+      return typeof value === 'string' ? redacted(value) : value;
+    });
+  } catch {
+    // Such as one that is nested too deeply. A throw would fail the request that logged it.
+    return { msg: 'a line that could not be read' };
+  }
+}

@@ -1,0 +1,45 @@
+import type { Fetcher } from '../fetch/fetcher.js';
+import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, SITEMAP_QUEUE, START_QUEUE, type Verdict } from '../frontier/frontier.js';
+import { JOB_ROUTE, type JobRun } from '../spider/job.js';
+import type { Attempt } from './attempt.js';
+import { isAuto, queuesFor, type Slot } from './auto/queues.js';
+import { visitAuto } from './auto/visit-auto.js';
+import { callEventHook, callRunHook } from './hooks.js';
+import { runShard, seedShards } from './job.js';
+import { rehome } from './rehome.js';
+import { readSitemap } from './sitemap.js';
+import { seed } from './starts.js';
+import { routeNameOf } from './stored-request.js';
+import { carryOutSubmission, isSubmission } from './submissions.js';
+import type { Task } from './task.js';
+import { visit } from './visit.js';
+
+/** The kinds of slot. Each is shared out apart from the others. */
+export type Kind = Slot | 'shards' | 'chores';
+
+/** The engine's own work, by queue. Every other queue is a route's. */
+const CHORES = new Map<string, (attempt: Attempt, fetcher: Fetcher) => Promise<Verdict>>([
+  [START_QUEUE, (attempt) => (attempt.task.spider.job ? seedShards : seed)(attempt)],
+  [SITEMAP_QUEUE, readSitemap],
+  [RUN_HOOK_QUEUE, callRunHook],
+  [EVENT_HOOK_QUEUE, (attempt) => (isSubmission(attempt.lease) ? carryOutSubmission : callEventHook)(attempt)],
+]);
+
+export function kindsOf({ spider }: Task): Kind[] {
+  return spider.job ? ['shards', 'chores'] : ['browser', 'static', 'chores'];
+}
+
+/** The queues of a task that a kind of slot serves just now. */
+export function queuesServedBy(kind: Kind, task: Task, hasStaticSlots: boolean): string[] {
+  if (kind === 'chores') return [...CHORES.keys(), ...(task.standing?.formerQueues ?? [])];
+  return kind === 'shards' ? [JOB_ROUTE] : queuesFor(kind, task, hasStaticSlots);
+}
+
+/** Does what a request's queue calls for. */
+export function carryOut(attempt: Attempt, kind: Kind, fetcher: Fetcher): Promise<Verdict> {
+  const { spider } = attempt.task;
+  if (kind === 'chores') return (CHORES.get(attempt.lease.queue) ?? rehome)(attempt, fetcher);
+  if (kind === 'shards') return runShard(attempt, spider.job as JobRun);
+  const route = spider.route(routeNameOf(attempt.lease));
+  return isAuto(route) ? visitAuto(attempt, fetcher, route, kind) : visit(attempt, fetcher);
+}

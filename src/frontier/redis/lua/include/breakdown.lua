@@ -1,0 +1,29 @@
+--#include lanes
+-- What each route and host has given, over all runs. A script sums its own, and writes each row once.
+--   breakdown:route, breakdown:host   name -> "<pages> <items> <failures>"
+local breakdown = { route = {}, host = {} }
+
+local function credit_row(rows, name, pages, items, failures)
+  local row = rows[name] or { 0, 0, 0 }
+  rows[name], row[1], row[2], row[3] = row, row[1] + pages, row[2] + items, row[3] + failures
+end
+
+local function credit(entry, pages, items, failures)
+  if not is_fetched(entry) then return end
+  credit_row(breakdown.route, route_of(entry) or '(sitemaps)', pages, items, failures)
+  -- A job's shards have hosts in name only.
+  if not rules.allOrNothing then credit_row(breakdown.host, entry.host, pages, items, failures) end
+end
+
+local function save_breakdown()
+  local ROWS_KEPT = 200
+  for by, rows in pairs(breakdown) do
+    local hash = key('breakdown:' .. by)
+    for name, row in pairs(rows) do
+      local field, before = name, redis.call('HGET', hash, name)
+      if not before and redis.call('HLEN', hash) >= ROWS_KEPT then field, before = '(other)', redis.call('HGET', hash, '(other)') end
+      local pages, items, failures = (before or '0 0 0'):match('(%d+) (%d+) (%d+)')
+      redis.call('HSET', hash, field, string.format('%d %d %d', pages + row[1], items + row[2], failures + row[3]))
+    end
+  end
+end

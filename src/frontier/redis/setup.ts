@@ -1,0 +1,46 @@
+import { InputError } from '../../spider/errors.js';
+import { bloomLayout } from '../bloom.js';
+import type { Rules } from '../frontier.js';
+import { initialState } from '../run-state.js';
+import type { Partition } from './partition.js';
+
+/** Gives each partition its first state, unless it has one. */
+export async function createAll(partitions: readonly Partition[], task: number, given: Rules): Promise<void> {
+  const { shared, blooms: sizes = {} } = given;
+  if (shared) await join(partitions, shared);
+  const count = partitions.length;
+  const rules = shareOf(given, count);
+  const blooms = {
+    task: sizes.task && bloomLayout(sizes.task, count),
+    run: sizes.run && bloomLayout(sizes.run, count),
+  };
+  const state = { ...initialState(rules), task, partitions: count, version: 0, rules, blooms, shared: shared?.name };
+  await Promise.all(
+    partitions.map((partition) => {
+      const own = { ...state, index: partition.index, sizes: { task: 0, run: 0, skipped: 0 } };
+      return partition.redis.set(partition.key('state'), JSON.stringify(own), 'NX');
+    }),
+  );
+}
+
+export async function destroyAll(partitions: readonly Partition[]): Promise<void> {
+  for (const partition of partitions) await partition.destroy();
+}
+
+/** The rules of one partition. Those of the filters are not among them, since they are fixed for life. */
+export function shareOf({ blooms: _, shared: __, hostConcurrency, maxBacklog, ...rest }: Rules, count: number): Rules {
+  const share = (total: number): number => Math.ceil(total / count);
+  return { ...rest, hostConcurrency: share(hostConcurrency), maxBacklog: maxBacklog && share(maxBacklog) };
+}
+
+async function join(partitions: readonly Partition[], { name, terms }: NonNullable<Rules['shared']>): Promise<void> {
+  for (const partition of partitions) {
+    const inForce = await partition.share(terms);
+    if (inForce === terms) continue;
+    if (partition.index > 0) await destroyAll(partitions);
+    throw new InputError(
+      `the tasks that share the filter "${name}" have ${inForce}, and this spider has ${terms}; ` +
+        'give it the same settings, or another sharedDedupe',
+    );
+  }
+}
