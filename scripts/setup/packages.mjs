@@ -17,5 +17,7 @@ function upToDate() {
 export function installPackages() {
   if (upToDate()) return;
   console.error('Installing the npm packages: npm ci');
-  if (!succeeds('npm', 'ci', '--include=dev', '--no-audit', '--no-fund')) fail('npm ci failed; see its output above.');
+  // With scripts, npm would run `prepare`, a build inside the one that is starting. No package needs its own.
+  const flags = ['--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'];
+  if (!succeeds('npm', 'ci', ...flags)) fail('npm ci failed; see its output above.');
 }
