@@ -1,5 +1,10 @@
+import { z } from 'zod';
 import type { Sink, SinkItem, SinkResult, SinkTask } from '../spider/sink.js';
 import type { RedisClient } from '../store/scripts.js';
+
+const name = z.string().min(1);
+/** The form of a sink's `type` option. */
+export const names = z.union([name, z.array(name).min(1)], 'expected a name, or a list of names');
 
 /** What the built-in sinks are told, beyond what a user's own is. */
 export interface AddressedItem extends SinkItem {

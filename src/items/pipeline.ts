@@ -5,7 +5,7 @@ import { type Draft, draftOf } from './draft.js';
 
 const MAX_ISSUES_SHOWN = 10;
 
-export type Refined = { result: 'kept'; draft: Draft } | { result: 'dropped' } | { result: 'invalid'; error: string };
+type Refined = { result: 'kept'; draft: Draft } | { result: 'dropped' } | { result: 'invalid'; error: string };
 
 export function schemaFor({ schema }: ResolvedRoute, type: string): ItemSchema | undefined {
   if (schema === undefined || isSchema(schema)) return schema;

@@ -1,10 +1,13 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { z } from 'zod';
 import type { Item } from '../spider/context.js';
 import { InputError, messageOf } from '../spider/errors.js';
-import type { Sink, SinkItem, SinkResult, SinkTask } from '../spider/sink.js';
+import { isPlaceholder } from '../spider/secret.js';
+import type { Sink, SinkItem, SinkResult } from '../spider/sink.js';
+import { callback, check, fields } from '../spider/validate.js';
 import { Scripts } from '../store/scripts.js';
-import type { BuiltInSink } from './built-in-sink.js';
+import { type BuiltInSink, names } from './built-in-sink.js';
+import { filled } from './placeholders.js';
 
 /** Only an unacknowledged batch comes again, so this need only outlast a worker that stalls with one in hand. */
 const REMEMBERED_IDS = 10_000;
@@ -23,17 +26,12 @@ export interface RedisListOptions {
   type?: string | readonly string[];
 }
 
-const schema = z.strictObject({
-  key: z.string().min(1).optional(),
-  serialise: z.custom((value) => typeof value === 'function', 'expected a function').optional(),
+const redisListOptions = fields({
+  key: z.string().min(1).default('{spider}:items'),
+  serialise: callback<RedisListOptions['serialise']>().optional(),
   url: z.string().min(1).optional(),
-  type: z.union([z.string(), z.array(z.string())], 'expected a type or a list of types').optional(),
+  type: names.optional(),
 });
-
-function listName(pattern: string, { spider, taskid }: SinkTask, type: string): string {
-  const values: Record<string, string> = { spider, taskid: String(taskid), type };
-  return pattern.replace(/\{(spider|taskid|type)\}/g, (_, name: string) => values[name] ?? '');
-}
 
 /** The key of the ids that `writer` has pushed. It must hash to the list's Cluster slot. */
 function pushedKey(list: string, writer: string): string {
@@ -43,14 +41,9 @@ function pushedKey(list: string, writer: string): string {
 
 /** A sink that pushes each item once to the end of a Redis list, where scrapy-redis post-processors look. */
 export function redisList(options: RedisListOptions = {}): Sink {
-  const [issue] = schema.safeParse(options).error?.issues ?? [];
-  if (issue) {
-    const where = ['redisList', ...issue.path].join('.');
-    throw new InputError(`${where}: ${issue.message}; its options are key, serialise, url and type`);
-  }
-  const { key = '{spider}:items', serialise, url, type } = options;
+  const { key, serialise, url, type } = check(redisListOptions, options, 'redisList()');
   // Two sinks of one task may share a list, and must not share their memory of it.
-  const variant = createHash('sha256').update(`${type}\n${serialise}`).digest('hex').slice(0, 8);
+  const variant = hash('sha256', `${type}\n${serialise}`).slice(0, 8);
 
   const textOf = (item: SinkItem): string => {
     if (!serialise) return item.json;
@@ -64,8 +57,9 @@ export function redisList(options: RedisListOptions = {}): Sink {
     name: 'redisList',
     type,
     async check(task) {
+      if (url && isPlaceholder(url)) return;
       const redis = await task.redis(url);
-      const list = listName(key, task, '{type}');
+      const list = filled(key, task, '{type}');
       const kind = await redis.type(list);
       if (kind === 'list' || kind === 'none') return;
       throw new InputError(`the Redis key "${list}" holds a ${kind}, not a list; give redisList another key`);
@@ -76,7 +70,7 @@ export function redisList(options: RedisListOptions = {}): Sink {
       for (const item of items) {
         try {
           const text = textOf(item);
-          const list = listName(key, task, item.type);
+          const list = filled(key, task, item.type);
           const entries = lists.get(list) ?? [];
           lists.set(list, entries);
           entries.push(`${item.run}:${item.id}`, text);

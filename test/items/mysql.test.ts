@@ -1,9 +1,13 @@
 import { randomBytes } from 'node:crypto';
-import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { type MysqlServer, queryMysql, startMysql } from '../../fixtures/mysql.js';
 import { freePort } from '../../fixtures/ports.js';
+import { OUTAGE_PATIENCE_MS } from '../../src/items/mysql/dispatch.js';
 import { mysql, mysqlPerItem } from '../../src/items/mysql/mysql.js';
 import { serialise } from '../../src/items/serialise.js';
+import { ok } from '../support/cli.js';
+import { writeSpider } from '../support/files.js';
+import { serve } from '../support/sites.js';
 
 const db = `sink_${randomBytes(4).toString('hex')}`;
 const task = { taskid: 7, spider: db, params: {} };
@@ -223,10 +227,17 @@ describe('a destination per item', () => {
     expect((await closing(mysqlPerItem()).write(batch, task)).refused[0].error).toMatch(/secure connection/);
   });
 
-  test('a server that is down throws after the others are written', async () => {
+  test('a server that is down holds up the others only for a while, and alone it is waited for', async () => {
     const down = { ...login(), host: '127.0.0.1', port: await freePort() };
     const batch = items({ __mysql__: down }, { n: 1, __mysql__: { ...login(), db, table: 'reached' } });
-    await expect(closing(mysqlPerItem()).write(batch, task)).rejects.toThrow(/ECONNREFUSED/);
+    const out = closing(mysqlPerItem());
+    await expect(out.write(batch, task)).rejects.toThrow(/ECONNREFUSED/);
+    expect(await column('reached', 'n')).toEqual([1]);
+    vi.setSystemTime(Date.now() + OUTAGE_PATIENCE_MS);
+    onTestFinished(() => void vi.useRealTimers());
+    await expect(out.write(batch.slice(0, 1), task)).rejects.toThrow(/ECONNREFUSED/);
+    const { refused } = await out.write(batch, task);
+    expect(refused).toEqual([{ id: batch[0].id, error: expect.stringMatching(/ECONNREFUSED/) }]);
     expect(await column('reached', 'n')).toEqual([1]);
   });
 });
@@ -242,9 +253,33 @@ describe('options and outages', () => {
   });
 
   test('check passes for a new table, and for a secret that only workers have', async () => {
-    for (const url of [urlOf(`${db}_absent`), '<secret:URL>', 'mysql://u:<secret:PASSWORD>@127.0.0.1/d']) {
+    for (const url of [
+      urlOf(`${db}_absent`),
+      '<secret:URL>',
+      'mysql://u:<secret:PASSWORD>@127.0.0.1/d',
+      `mysql://u:${encodeURIComponent('<secret:PASSWORD>')}@${base.host}/d`,
+    ]) {
       await sink({ url }).check(task);
     }
+  });
+
+  test('check says when the login may not make the table, or use the database', async () => {
+    const own = await ownServer();
+    await own.query("GRANT SELECT, INSERT ON few.* TO clerk IDENTIFIED BY 'clerk'");
+    const check = sink({ url: `mysql://clerk:clerk@127.0.0.1:${own.port}/few` }).check(task);
+    await expect(check).rejects.toThrow(/CREATE command denied.*grant it .* on "few"/);
+    const elsewhere = sink({ url: `mysql://clerk:clerk@127.0.0.1:${own.port}`, table: '{type}s' }).check(task);
+    await expect(elsewhere).rejects.toThrow(/Access denied.*name a database/);
+    await sink({ url: urlOf(`${db}_absent`), table: '{type}s' }).check(task);
+  });
+
+  test('the built command line makes the table and writes to it', async () => {
+    const site = await serve(() => '');
+    const spider = writeSpider(`import { mysql } from 'crawl-cluster';
+      export default { name: 'first', mode: 'static', startUrls: ['${site.url}'], sinks: [mysql({ url: '${urlOf(db)}' })],
+        routes: { page: { handle: ({ emit }) => emit({ n: 1 }) } } };`);
+    await ok(['run', spider]);
+    expect(await column('first_1', 'n')).toEqual([1]);
   });
 
   test('sinks share a pool, rows past the packet limit are refused, and items outlast an outage', async () => {

@@ -62,7 +62,12 @@ test('a key that is not a list fails the check, and loses no item', async () => 
 });
 
 test('a misspelt option is refused', () => {
-  expect(() => redisList({ serialize: String })).toThrow(/"serialize".*options are key, serialise/);
+  expect(() => redisList({ serialize: String })).toThrow(/"serialize"; did you mean "serialise"/);
+});
+
+test('the check passes for a url that only the workers know', async () => {
+  const host = { ...task('far'), redis: (url) => Promise.reject(new Error(`connected to ${url}`)) };
+  await expect(redisList({ url: '<secret:URL>' }).check(host)).resolves.toBeUndefined();
 });
 
 test('it writes to a Redis Cluster at its url, with or without a hash tag', async () => {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash as digest } from 'node:crypto';
 import { isHoldable } from './address.js';
 import { type Kind, type Value, wider } from './values.js';
 
@@ -22,7 +22,7 @@ export interface Column {
   note?: Note;
 }
 
-export interface Plan {
+interface Plan {
   byField: Map<string, Column>;
   added: Required<Column>[];
   changed: Required<Column>[];
@@ -30,7 +30,7 @@ export interface Plan {
 
 const NOTE_PREFIX = 'crawl-cluster:';
 
-export const hashOf = (text: string): string => createHash('sha256').update(text).digest('hex');
+export const hashOf = (text: string): string => digest('sha256', text);
 
 /** Comments can't hold emoji, so those are escaped. */
 export function commentOf(note: Note): string {

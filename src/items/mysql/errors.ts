@@ -13,8 +13,10 @@ export const TABLE_CHANGED = 1412;
 const ROW_STATES = /^(01|22|23|44|45)/;
 /** The faults of a row that have only a general SQL state, such as too many columns or a missing value. */
 const ROW_ERRORS = [1059, 1117, 1118, 1166, 1300, 1364, 1366, 1526, 1644, 1906, 3105, 3157, 3819, 3854, 3988, 4185];
-/** A wrong login, a missing privilege, or a name that the server won't take. */
-const DESTINATION_ERRORS = [1044, 1045, 1102, 1103, 1130, 1142, 1143, 1227, 1698];
+/** A missing privilege. */
+const DENIALS = [1044, 1142, 1143, 1227];
+/** Those, a wrong login, or a name that the server won't take. */
+const DESTINATION_ERRORS = [...DENIALS, 1045, 1102, 1103, 1130, 1698];
 /** mysql2 would not log in the way that the server asked. */
 const LOGIN_CODES = ['PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED', 'AUTH_SWITCH_PLUGIN_ERROR', 'HANDSHAKE_NO_SSL_SUPPORT'];
 
@@ -29,6 +31,10 @@ export function errnoOf(error: unknown): number {
 
 export function blamesRow(error: unknown): boolean {
   return error instanceof BadRow || ROW_STATES.test(stateOf(error) ?? '') || ROW_ERRORS.includes(errnoOf(error));
+}
+
+export function isDenial(error: unknown): boolean {
+  return DENIALS.includes(errnoOf(error));
 }
 
 /** The server is up, but waiting won't help. */

@@ -2,14 +2,16 @@ import { z } from 'zod';
 import type { Item } from '../../spider/context.js';
 import { InputError } from '../../spider/errors.js';
 import { isPlaceholder } from '../../spider/secret.js';
-import type { Sink, SinkTask } from '../../spider/sink.js';
+import type { Sink } from '../../spider/sink.js';
 import { callback, check, fields } from '../../spider/validate.js';
-import type { AddressedItem, BuiltInSink } from '../built-in-sink.js';
+import { OWN_DESTINATION } from '../../store/item-outbox.js';
+import { type AddressedItem, type BuiltInSink, names } from '../built-in-sink.js';
+import { filled, PLACEHOLDER } from '../placeholders.js';
 import { type Address, addressOfItem, addressOfUrl, DEFAULT_TABLE, holdable } from './address.js';
 import { type Destination, Dispatcher, failureAt } from './dispatch.js';
-import { blamesDestination } from './errors.js';
+import { blamesDestination, isDenial } from './errors.js';
 import { Connections } from './pool.js';
-import { isMissing, readLayout } from './schema.js';
+import { checkDatabase, checkTable } from './schema.js';
 
 export interface MysqlOptions {
   /** `mysql://user:password@host:port/database`. The database defaults to `crawl_cluster`. */
@@ -22,17 +24,18 @@ export interface MysqlOptions {
   type?: string | readonly string[];
 }
 
+const PRIVILEGES = 'SELECT, INSERT, UPDATE, DELETE, CREATE and ALTER';
 const BAD_URL = 'expected mysql://user:password@host:port/database, with special characters percent-encoded';
-const PLACEHOLDER = /\{(taskid|spider|type)\}/g;
 
-const name = z.string().min(1);
-const names = z.union([name, z.array(name).min(1)], 'expected a name, or a list of names');
-const template = name.refine(
-  (text) => !/\{\w+\}/.test(text.replace(PLACEHOLDER, '')),
-  'the placeholders are {taskid}, {spider} and {type}',
-);
+const template = z
+  .string()
+  .min(1)
+  .refine(
+    (text) => !/\{\w+\}/.test(text.replace(PLACEHOLDER, '')),
+    'the placeholders are {taskid}, {spider} and {type}',
+  );
 const mysqlOptions = fields({
-  url: z.string().refine((url) => isPlaceholder(url) || addressOfUrl(url), BAD_URL),
+  url: z.string(BAD_URL).refine((url) => isPlaceholder(url) || addressOfUrl(url), BAD_URL),
   table: z
     .union(
       [template, callback<(item: Item) => string>()],
@@ -86,7 +89,7 @@ export function mysqlPerItem(): BuiltInSink {
   // One item's wrong password must not hold up the items that go elsewhere.
   const dispatcher = new Dispatcher(blamesDestination);
   return {
-    name: '__mysql__',
+    name: OWN_DESTINATION,
     write: (items, task) =>
       dispatcher.write(
         items.filter(({ to }) => to !== undefined),
@@ -99,25 +102,21 @@ export function mysqlPerItem(): BuiltInSink {
   };
 }
 
-function filled(pattern: string, { taskid, spider }: SinkTask, type: string): string {
-  return pattern.replace(PLACEHOLDER, (_, part: 'taskid' | 'spider' | 'type') =>
-    String({ taskid, spider, type }[part]),
-  );
-}
-
 function destinationOf({ server, database }: Address, table: string, key: string[]): Destination {
   return { server, table: { database: holdable('database', database), name: holdable('table', table), key } };
 }
 
-/** Logs in, and reads the table if there is one. It changes nothing and leaves no connection open. */
-async function probe({ server }: Address, destination: Destination | undefined): Promise<void> {
+/** Logs in, and checks the table if its name is known, or else the database. It leaves no connection open. */
+async function probe({ server, database }: Address, destination: Destination | undefined): Promise<void> {
   const connections = new Connections();
   try {
-    await connections.use(server, async (session) => destination && readLayout(session, destination.table));
+    await connections.use(server, (session) =>
+      destination ? checkTable(session, destination.table) : checkDatabase(session, database),
+    );
   } catch (error) {
-    if (isMissing(error)) return;
+    const grant = `; name a database in the url that this login may write to, or grant it ${PRIVILEGES} on "${database}"`;
     const fix = blamesDestination(error) ? '' : '; start the server, or correct the url of mysql()';
-    throw new InputError(failureAt(server, error) + fix);
+    throw new InputError(failureAt(server, error) + (isDenial(error) ? grant : fix));
   } finally {
     await connections.close();
   }

@@ -29,12 +29,13 @@ const prepared = new WeakMap<object, number>();
 /** One sink's share of the pools. A pool closes when the last sink that used it has closed. */
 export class Connections {
   async use<Result>(server: Server, work: (session: Session) => Promise<Result>): Promise<Result> {
-    const { createPool } = await import('mysql2/promise');
+    // mysql2 is CommonJS, which in the bundled command line has no export but its default.
+    const { default: driver } = await import('mysql2/promise');
     const id = JSON.stringify(server);
     const { options, ...login } = server;
     const shared = pools.get(id) ?? {
       holders: new Set(),
-      pool: createPool({
+      pool: driver.createPool({
         uri: `mysql://host/${options}`,
         ...login,
         connectTimeout: CONNECT_MS,

@@ -1,7 +1,7 @@
 import { InputError } from '../../spider/errors.js';
 import { quoted } from './address.js';
 import { type Column, commentOf, hashOf, ID_COLUMN, KEY_COLUMN, type Note, noteOf, planColumns } from './columns.js';
-import { errnoOf, NO_DATABASE, NO_TABLE } from './errors.js';
+import { errnoOf, isDenial, NO_DATABASE, NO_TABLE } from './errors.js';
 import { createLedger } from './ledger.js';
 import type { Session } from './pool.js';
 import { type Kind, SQL_TYPES, type Value } from './values.js';
@@ -52,6 +52,27 @@ export async function readLayout(session: Session, table: Table): Promise<Layout
     throw new InputError(`${path} has no unique index on exactly the key (${key}); add one, or use a new table`);
   }
   return { columns, hashedKey };
+}
+
+/** Throws if the table is unsuitable, or is missing and this login may not make it. It changes nothing. */
+export async function checkTable(session: Session, table: Table): Promise<void> {
+  try {
+    await readLayout(session, table);
+  } catch (error) {
+    if (!isMissing(error)) throw error;
+    // Preparing a statement checks its privileges and does not run it.
+    const creation = `CREATE TABLE ${pathOf(table)} (${ID_COLUMN} BIGINT PRIMARY KEY)`;
+    await session.query(`PREPARE creation FROM ${session.literal(creation)}`).catch((refusal) => {
+      if (isDenial(refusal)) throw refusal;
+    });
+  }
+}
+
+/** Throws if this login may use nothing in the database. */
+export async function checkDatabase(session: Session, database: string): Promise<void> {
+  await session.query(`SHOW TABLES FROM ${quoted(database)} LIKE ''`).catch((error) => {
+    if (!isMissing(error)) throw error;
+  });
 }
 
 async function hasUniqueIndex(session: Session, table: Table): Promise<boolean> {
