@@ -88,6 +88,22 @@ describe('with three workers', () => {
     expect(early(slow, 200)).toEqual([]);
   });
 
+  test("robots.txt waits for its host's turn, as a page does", async () => {
+    let order = '';
+    const site = await serve(async ({ path }) => {
+      if (path === '/held') await grace(1500);
+      order += path;
+      return '';
+    });
+    const politeness = { concurrency: 1 };
+    await fleet.submit(
+      linkSpider({ name: 'first', startUrls: [`${site.url}/held`], politeness: { ...politeness, robots: false } }),
+    );
+    await until(() => site.count('/held'));
+    await submit('second', [`${site.url}/next`], { politeness });
+    expect(order).toBe('/held/robots.txt/next');
+  });
+
   test('two tasks share one concurrency', async () => {
     let open = 0;
     let most = 0;

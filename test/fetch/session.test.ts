@@ -4,13 +4,14 @@ import { spiderFile } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 
+const wire = (text: string) => Buffer.from(text).toString('latin1');
 const headersAt = (site, path) => site.log.find((visit) => visit.path === path).headers;
 const setting = (cookie, body) => ({ headers: { 'set-cookie': cookie }, body });
 
-test('cookies pass between transports and workers, and can be deleted or turned off', async () => {
+test('cookies pass between transports and workers, in any script, and can be deleted or turned off', async () => {
   const site = await serve({
-    '/static/1': setting('a=1; Path=/', links('/browser/2')),
-    '/browser/2': `<script>document.cookie = 'b=2; path=/'</script>${links('/static/3')}`,
+    '/static/1': setting(wire('a=é; Path=/'), Buffer.from(links('/browser/2'))),
+    '/browser/2': `<script>document.cookie = 'b=\\u4e2d; path=/'</script>${links('/static/3')}`,
     '/static/3': setting('a=; Path=/; Max-Age=0', links('/browser/4')),
     '/browser/4': links('/off/5'),
     '/off/5': setting('c=3; Path=/', links('/off/6')),
@@ -29,7 +30,9 @@ test('cookies pass between transports and workers, and can be deleted or turned 
   }`);
   await fleet.finish(await fleet.submit(spider));
   const sent = site.paths().map((path) => headersAt(site, path).cookie?.split('; ').sort().join(' '));
-  expect(sent).toEqual([undefined, 'a=1', 'a=1 b=2', 'b=2', undefined, undefined, 'b=2']);
+  expect(sent).toEqual(
+    [undefined, 'a=é', 'a=é b=中', 'b=中', undefined, undefined, 'b=中'].map((text) => text && wire(text)),
+  );
 });
 
 test.each(['static', 'browser'])(

@@ -1,6 +1,6 @@
-import { isUtf8 } from 'node:buffer';
 import { extname } from 'node:path';
 import type { ResponseHead } from '../../spider/response.js';
+import { headerText } from '../header-text.js';
 
 /** File systems allow 255, and a hash may be added. */
 const MAX_NAME_BYTES = 180;
@@ -8,7 +8,7 @@ const MAX_EXTENSION_LENGTH = 12;
 
 /** The name that the server suggests, else the end of the URL's path. It never names a subfolder. */
 export function defaultName({ url, headers }: ResponseHead): string {
-  const names = [suggestedName(headers['content-disposition'] ?? ''), textOf(unescaped(new URL(url).pathname))];
+  const names = [suggestedName(headers['content-disposition'] ?? ''), headerText(unescaped(new URL(url).pathname))];
   return names.map((name) => safeSegments(name).at(-1)).find(Boolean) ?? 'index';
 }
 
@@ -42,15 +42,9 @@ function shortened(name: string): string {
 function suggestedName(disposition: string): string {
   const extended = /(?:^|;)\s*filename\*\s*=\s*"?[\w-]*'[\w-]*'([^;"\s]+)/i.exec(disposition)?.[1];
   const [, quoted, bare = ''] = /(?:^|;)\s*filename\s*=\s*(?:"((?:\\.|[^"\\])*)"|([^;]*))/i.exec(disposition) ?? [];
-  return textOf(unescaped(extended ?? quoted?.replace(/\\(["\\])/g, '$1') ?? bare));
+  return headerText(unescaped(extended ?? quoted?.replace(/\\(["\\])/g, '$1') ?? bare));
 }
 
 function unescaped(text: string): string {
   return text.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
-}
-
-/** Plain HTTP gives a header's bytes as Latin-1, where a browser has already decoded them. */
-function textOf(header: string): string {
-  const bytes = Buffer.from(header, 'latin1');
-  return bytes.toString('latin1') === header && isUtf8(bytes) ? bytes.toString() : header;
 }

@@ -13,7 +13,7 @@ const accountsOfTask = new WeakMap<Notes, Map<string, AccountLogin>>();
 const sessionOfTrip = new WeakMap<Trip, Session>();
 const restored = new WeakMap<BrowserContext | Tab, Promise<unknown>>();
 
-export interface LoginMeans {
+interface LoginMeans {
   /** Logs the request's account in. Absent where there is no browser. */
   logIn?(request: Request, trip: Trip): Promise<Credentials>;
   /** Gives the trip's tab back, since logging in needs one. */

@@ -1,9 +1,10 @@
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FailRequest, messageOf } from '../../spider/errors.js';
 import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
+import { ifUnlocked } from '../../store/shelf/lock.js';
 import type { Shelf } from '../../store/shelf/shelf.js';
+import { takePermit } from '../permit.js';
 import type { Trip } from '../trip.js';
 import { reportOutage, respectOutage } from './outage.js';
 import { Rules, textOf } from './rules.js';
@@ -40,23 +41,10 @@ export async function rulesFor(origin: string, request: Request, trip: Trip): Pr
       cache.get(origin) ??
       cache.get(ownKey) ??
       (await known()) ??
-      (await ifUnlocked(shelf, `robots-lock:${origin}`, async () => (await known()) ?? fetchOnce()));
+      (await ifUnlocked(shelf, `robots-lock:${origin}`, LOCK_MS, async () => (await known()) ?? fetchOnce()));
     if (rules) return rules;
     await sleep(pollMs);
     trip.signal.throwIfAborted();
-  }
-}
-
-async function ifUnlocked(shelf: Shelf, key: string, work: () => Promise<Rules>): Promise<Rules | undefined> {
-  const holder = randomUUID();
-  if (!(await shelf.take(key, holder, LOCK_MS))) return undefined;
-  // A lost lock costs no more than a second fetch.
-  const renewal = setInterval(() => shelf.set(key, holder, LOCK_MS).catch(() => {}), LOCK_MS / 4);
-  try {
-    return await work();
-  } finally {
-    clearInterval(renewal);
-    await shelf.delete(key);
   }
 }
 
@@ -69,6 +57,8 @@ async function download(origin: string, request: Request, trip: Trip): Promise<s
   const userAgent = request.headers['user-agent'];
   const headers: Request['headers'] = userAgent === undefined ? {} : { 'user-agent': userAgent };
   let response: Response;
+  // This does not make the trip underway: the file is shelved, so handing its page back afterwards undoes nothing.
+  const release = await takePermit(new URL(origin).host, trip);
   trip.count('robotstxt/request_count');
   try {
     response = await trip.sendAside({ ...request, url, method: 'GET', headers, body: undefined });
@@ -77,6 +67,8 @@ async function download(origin: string, request: Request, trip: Trip): Promise<s
     if (!(error instanceof FailRequest)) throw error;
     trip.log.warn(`${url} can't be read, so it counts as missing: ${messageOf(error)}`);
     return undefined;
+  } finally {
+    release();
   }
   const { status } = response;
   trip.count('robotstxt/response_count');

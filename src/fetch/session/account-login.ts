@@ -2,9 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../spider/errors.js';
 import { redacted } from '../../spider/secret.js';
+import { type Lock, tryLock } from '../../store/shelf/lock.js';
 import { BrowserLost, HandBack, NoBrowser } from '../errors.js';
 import type { Trip } from '../trip.js';
-import { Jar } from './jar.js';
+import { fromBrowser, Jar } from './jar.js';
 import { type Credentials, LoginRefused } from './perform-login.js';
 import { siteOf } from './site.js';
 
@@ -38,11 +39,9 @@ export class AccountLogin {
       this.#session = await this.#read(trip);
       if (usable(this.#session)) break;
       if (!logIn || Date.now() > giveUpAt) trip.abort(new HandBack(POLL_MS));
-      const holder = randomUUID();
+      const lock = await tryLock(trip.commons.shelf, this.#lock(trip), LOCK_MS);
       // The login outlives this request, which may be handed back meanwhile.
-      if (await trip.commons.shelf.take(this.#lock(trip), holder, LOCK_MS)) {
-        this.#replace(trip, holder, logIn, ended).catch((error) => trip.log.warn(`login: ${messageOf(error)}`));
-      }
+      if (lock) this.#replace(trip, lock, logIn, ended).catch((error) => trip.log.warn(`login: ${messageOf(error)}`));
       await sleep(POLL_MS);
     }
     return this.#session as Session;
@@ -68,14 +67,11 @@ export class AccountLogin {
     return trip.abort(new HandBack());
   }
 
-  async #replace(trip: Trip, holder: string, logIn: () => Promise<Credentials>, ended?: Session): Promise<void> {
-    const { shelf } = trip.commons;
-    const renewal = setInterval(() => shelf.set(this.#lock(trip), holder, LOCK_MS).catch(() => {}), LOCK_MS / 4);
+  async #replace(trip: Trip, lock: Lock, logIn: () => Promise<Credentials>, ended?: Session): Promise<void> {
     try {
       const old = await this.#read(trip);
       if (!old || old.id === ended?.id) await this.#store(trip, await logIn(), old);
-      clearInterval(renewal);
-      await shelf.delete(this.#lock(trip));
+      await lock.release();
     } catch (error) {
       // The lock is left to run out, so that the requests now waiting don't each try again.
       if (error instanceof BrowserLost) throw error;
@@ -83,7 +79,7 @@ export class AccountLogin {
       if (!hopeless && ++this.#unreachable < MAX_UNREACHABLE) throw error;
       await this.#pause(trip, messageOf(error));
     } finally {
-      clearInterval(renewal);
+      lock.abandon();
     }
   }
 
@@ -95,7 +91,7 @@ export class AccountLogin {
     ];
     for (const site of sitesOf(session)) {
       const cookies = session.storage.cookies.filter(({ domain }) => siteOf(domain) === site);
-      await new Jar(trip.notes, session.id, site).write(cookies);
+      await new Jar(trip.notes, session.id, site).write(cookies.map(fromBrowser));
     }
     await trip.notes.set(BOOK, { [this.account]: JSON.stringify(session) });
     for (const site of old ? sitesOf(old) : []) await new Jar(trip.notes, old?.id, site).clear();

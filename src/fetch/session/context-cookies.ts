@@ -1,5 +1,5 @@
 import type { BrowserContext } from 'playwright';
-import { type Cookie, cookieId, type Jar } from './jar.js';
+import { type Cookie, cookieId, forBrowser, fromBrowser, type Jar } from './jar.js';
 import { siteOf } from './site.js';
 
 type Cookies = Map<string, Cookie>;
@@ -9,7 +9,7 @@ const agreements = new WeakMap<BrowserContext, Map<string, Cookies>>();
 
 /** Gives a browser context what others have changed in the jar since the two last agreed. */
 export async function copyToContext(jar: Jar, context: BrowserContext): Promise<void> {
-  const changed = agree(context, jar.site, await jar.read());
+  const changed = agree(context, jar.site, (await jar.read()).map(forBrowser));
   // One cookie that Chromium refuses must not keep the others out.
   await Promise.allSettled(changed.map((cookie) => context.addCookies([cookie])));
 }
@@ -17,7 +17,7 @@ export async function copyToContext(jar: Jar, context: BrowserContext): Promise<
 /** Gives the jar what pages have changed in a context since the two last agreed. */
 export async function copyFromContext(jar: Jar, context: BrowserContext): Promise<void> {
   const own = (await context.cookies()).filter(({ domain }) => siteOf(domain) === jar.site);
-  await jar.write(agree(context, jar.site, own));
+  await jar.write(agree(context, jar.site, own).map(fromBrowser));
 }
 
 /** Notes `cookies` as agreed and returns how they differ from the last agreement, with those that went as expired. */

@@ -1,13 +1,17 @@
 import type { Cookie as BrowserCookie } from 'playwright';
 import { CookieJar, domainMatch, pathMatch } from 'tough-cookie';
 import type { Notes } from '../../store/notes.js';
+import { headerBytes, headerText } from '../header-text.js';
 import { siteOf } from './site.js';
 
 /** A browser's limit for one site. */
 const MAX_COOKIES = 180;
 const MAX_COOKIE_BYTES = 4096;
 
-/** In Playwright's shape: a domain that starts with "." covers subdomains, and `expires` is in seconds, or -1. */
+/**
+ * In Playwright's shape: a domain that starts with "." covers subdomains, and `expires` is in seconds, or -1.
+ * A jar holds names and values as a header's bytes, so that plain HTTP returns them in whatever encoding they came.
+ */
 export type Cookie = Omit<BrowserCookie, 'sameSite'> & Partial<Pick<BrowserCookie, 'sameSite'>>;
 
 const SAME_SITE: Record<string, Cookie['sameSite']> = { strict: 'Strict', lax: 'Lax', none: 'None' };
@@ -17,6 +21,14 @@ const reading = new WeakMap<Notes, Map<string, Promise<Cookie[]>>>();
 
 export function cookieId({ domain, path, name }: Cookie): string {
   return `${domain} ${path} ${name}`;
+}
+
+export function fromBrowser(cookie: Cookie): Cookie {
+  return { ...cookie, name: headerBytes(cookie.name), value: headerBytes(cookie.value) };
+}
+
+export function forBrowser(cookie: Cookie): Cookie {
+  return { ...cookie, name: headerText(cookie.name), value: headerText(cookie.value) };
 }
 
 function isExpired({ expires }: Cookie): boolean {
@@ -55,9 +67,8 @@ export class Jar {
   async write(cookies: readonly Cookie[], held: readonly Cookie[] = []): Promise<void> {
     const known = new Map(held.map((cookie) => [cookieId(cookie), JSON.stringify(cookie)]));
     const changes = new Map<string, string | null>();
-    const crowded = held.filter(
-      (cookie, index) => isExpired(cookie) || index < held.length + cookies.length - MAX_COOKIES,
-    );
+    const added = cookies.filter((cookie) => !known.has(cookieId(cookie)) && !isExpired(cookie)).length;
+    const crowded = held.filter((cookie, index) => isExpired(cookie) || index < held.length + added - MAX_COOKIES);
     for (const cookie of crowded) changes.set(cookieId(cookie), null);
     for (const cookie of cookies.slice(0, MAX_COOKIES)) {
       const json = isExpired(cookie) ? null : JSON.stringify(cookie);

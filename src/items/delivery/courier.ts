@@ -1,10 +1,10 @@
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../../spider/errors.js';
 import { redacted } from '../../spider/secret.js';
 import type { Sink, SinkResult } from '../../spider/sink.js';
 import { batchSize, type ItemOutbox, OWN_DESTINATION, type StoredItem } from '../../store/item-outbox.js';
+import { ifUnlocked } from '../../store/shelf/lock.js';
 import type { Shelf } from '../../store/shelf/shelf.js';
 import { TaskGone } from '../../store/task-gone.js';
 import type { AddressedItem, SinkHost } from '../built-in-sink.js';
@@ -13,7 +13,7 @@ const LOCK_MS = 5000;
 const MAX_RETRY_MS = 2000;
 const WRITE_TIMEOUT_MS = 120_000;
 
-export interface Round {
+interface Round {
   name: string;
   sink: Sink;
   outbox: ItemOutbox;
@@ -29,7 +29,6 @@ export interface Round {
  * since a frozen holder may wake up and write its batch again. The items' ids do that.
  */
 export class Courier {
-  readonly #holder = randomUUID();
   #delivering: Promise<void> | undefined;
   #again = false;
   #stopped = false;
@@ -54,7 +53,7 @@ export class Courier {
     for (let retryMs = 100; this.#again && !this.#stopped; ) {
       this.#again = false;
       try {
-        await this.#whileLocked(async () => {
+        await ifUnlocked(this.round.shelf, this.round.lock, LOCK_MS, async () => {
           while (!this.#stopped && (await this.#deliverBatch()));
         });
       } catch (error) {
@@ -64,18 +63,6 @@ export class Courier {
         retryMs = Math.min(2 * retryMs, MAX_RETRY_MS);
         this.#again = true;
       }
-    }
-  }
-
-  async #whileLocked(work: () => Promise<void>): Promise<void> {
-    const { shelf, lock } = this.round;
-    if (!(await shelf.take(lock, this.#holder, LOCK_MS))) return;
-    const renewal = setInterval(() => shelf.set(lock, this.#holder, LOCK_MS).catch(() => {}), LOCK_MS / 4);
-    try {
-      await work();
-    } finally {
-      clearInterval(renewal);
-      await shelf.delete(lock);
     }
   }
 
