@@ -11,7 +11,7 @@ interface Stored extends ResponseHead {
 }
 
 /** A response that was kept. Its body is unpacked only by `open`. */
-export interface StoredResponse extends ResponseHead {
+interface StoredResponse extends ResponseHead {
   storedAt: number;
   open(): Promise<Response>;
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { conditional, MAX_TOTAL_BYTES } from '../../src/fetch/middleware/conditional.js';
+import { MAX_TOTAL_BYTES } from '../../src/fetch/copies.js';
+import { conditional } from '../../src/fetch/middleware/conditional.js';
 import { MemoryNotes } from '../../src/frontier/memory/memory-notes.js';
 import { Tables } from '../../src/frontier/memory/tables.js';
 import { createResponse } from '../../src/spider/response.js';
@@ -61,7 +62,8 @@ function step() {
     notes: new MemoryNotes(new Tables()),
     count() {},
   };
-  const get = (url, next) => conditional({ url, method: 'GET', headers: {}, attempt: 1 }, next, trip);
+  const get = (url, next, run = 1) =>
+    conditional({ url, method: 'GET', headers: {}, attempt: 1 }, next, { ...trip, run });
   return { get, notes: trip.notes };
 }
 
@@ -73,15 +75,22 @@ test('a 304 from another page than the one that was kept is not believed', async
   expect((await get('http://a.test/', landingOn('http://a.test/new'))).text()).toBe('http://a.test/new');
 });
 
-test("a task's copies stay within their limit", async () => {
+test("a task's copies stay within their limit, and those that runs no longer use make room", async () => {
   const { get, notes } = step();
   const body = randomBytes(350_000);
-  const next = async ({ url }) => ({
-    ...createResponse({ url, status: 200, headers: { etag: '"1"' } }, body),
+  const next = async ({ url, headers }) => ({
+    ...createResponse({ url, status: headers['if-none-match'] ? 304 : 200, headers: { etag: '"1"' } }, body),
     text: () => '',
   });
+  await get('http://a.test/busy', next);
   await Promise.all(Array.from({ length: 80 }, (_, page) => get(`http://a.test/${page}`, next)));
   const { length } = Object.values(await notes.all(COPIES_BOOK)).join('');
   expect(length).toBeLessThan(MAX_TOTAL_BYTES);
   expect(length).toBeGreaterThan(0.9 * MAX_TOTAL_BYTES);
+  const held = async () =>
+    Object.values(await notes.all(COPIES_BOOK)).flatMap((text) => /a\.test\/(\w+)/.exec(text)?.[1] ?? []);
+  for (const page of ['busy', 'new']) await get(`http://a.test/${page}`, next, 2);
+  expect(await held()).not.toContain('new');
+  await get('http://a.test/new', next, 3);
+  expect((await held()).sort()).toEqual(['busy', 'new']);
 });
