@@ -63,9 +63,12 @@ export async function bundleSpider(file: string): Promise<Bundle> {
       __dirname: JSON.stringify(dirname(path)),
     },
     plugins: [hostModules],
-  }).catch(({ errors: [first] }: BuildFailure) => {
-    const at = first?.location;
-    throw new InputError(`${at ? `${at.file}:${at.line}:${at.column + 1}` : file}: ${first?.text}`);
+  }).catch((error: Partial<BuildFailure>) => {
+    const first = error.errors?.[0];
+    // esbuild itself failed, as when its binary is missing.
+    if (!first) throw error;
+    const at = first.location;
+    throw new InputError(`${at ? `${at.file}:${at.line}:${at.column + 1}` : file}: ${first.text}`);
   });
   const output = (suffix: string): string => outputFiles.find((made) => made.path.endsWith(suffix))?.text ?? '';
   const parts = { code: output('.js'), sourceMap: output('.map') };

@@ -8,6 +8,18 @@ const MAX_HEAD_BYTES = 64 * 1024;
 const BOM_BYTES = 3;
 /** Browsers read GBK as its superset. The decoder lacks x-user-defined, which in a `<meta>` means Windows-1252. */
 const READ_AS: Record<string, string> = { GBK: 'gb18030', 'x-user-defined': 'windows-1252' };
+/** The encodings of the standard that the sniffer does not know, by their labels. Node decodes them. */
+const NODES_OWN = new Map([
+  ['iso-2022-jp', 'iso-2022-jp'],
+  ['csiso2022jp', 'iso-2022-jp'],
+  ['iso-8859-8-i', 'iso-8859-8-i'],
+  ['csiso88598i', 'iso-8859-8-i'],
+  ['logical', 'iso-8859-8-i'],
+  ['x-mac-cyrillic', 'x-mac-cyrillic'],
+  ['x-mac-ukrainian', 'x-mac-cyrillic'],
+]);
+const BOM = /^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)/;
+const DECLARATION = /<(?:meta\s[^<>]*charset|\?xml\s[^<>]*encoding)\s*=\s*["']?([\w-]+)/i;
 
 export function decode(bytes: Buffer, mediaType: string, contentType?: string): string {
   return decodeAs(bytes, encodingOf(bytes, mediaType, contentType));
@@ -15,19 +27,24 @@ export function decode(bytes: Buffer, mediaType: string, contentType?: string): 
 
 /** Chooses as a browser does: by the byte order mark, else the header, else the document, else the bytes. */
 export function encodingOf(bytes: Buffer, mediaType: string, contentType = ''): string {
-  const isMarkup = /^$|html$|xml$/.test(mediaType);
+  // A `<meta>` that is quoted in JSON or plain text declares nothing.
+  const head = /^$|html$|xml$/.test(mediaType) ? headOf(bytes) : bytes.toString('latin1', 0, BOM_BYTES);
+  const byHeader = /charset\s*=\s*["']?([^\s;"']+)/i.exec(contentType)?.[1];
+  const nodesOwn = NODES_OWN.get((byHeader ?? DECLARATION.exec(head)?.[1] ?? '').toLowerCase());
+  if (nodesOwn && !BOM.test(head)) return nodesOwn;
   return getEncoding(bytes, {
-    transportLayerEncodingLabel: /charset\s*=\s*["']?([^\s;"']+)/i.exec(contentType)?.[1],
-    // A `<meta>` that is quoted in JSON or plain text declares nothing.
-    maxBytes: isMarkup ? Math.max(PRESCAN_BYTES, headLength(bytes)) : BOM_BYTES,
+    transportLayerEncodingLabel: byHeader,
+    maxBytes: head.length,
     defaultEncoding: mediaType.endsWith('json') || isUtf8(bytes) ? 'utf-8' : 'windows-1252',
   });
 }
 
 export function decodeAs(bytes: Buffer, encoding: string): string {
+  if (NODES_OWN.has(encoding)) return new TextDecoder(encoding).decode(bytes);
   return decodeBuffer(bytes, { userEncoding: READ_AS[encoding] ?? encoding });
 }
 
-function headLength(bytes: Buffer): number {
-  return bytes.toString('latin1', 0, MAX_HEAD_BYTES).search(/<\/head|<body/i);
+function headOf(bytes: Buffer): string {
+  const start = bytes.toString('latin1', 0, MAX_HEAD_BYTES);
+  return start.slice(0, Math.max(PRESCAN_BYTES, start.search(/<\/head|<body/i)));
 }

@@ -28,7 +28,7 @@ export function overridden(definition: SpiderDefinition, { politeness, proxy, us
   };
 }
 
-export type ProxyLists = Readonly<Record<string, string[]>>;
+type ProxyLists = Readonly<Record<string, string[]>>;
 
 export function listNamed(lists: ProxyLists, name: string): string[] {
   if (Object.hasOwn(lists, name)) return [...(lists[name] as string[])];

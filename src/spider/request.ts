@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { InputError } from './errors.js';
 import { fields } from './validate.js';
 
-export const MAX_URL_LENGTH = 8192;
+const MAX_URL_LENGTH = 8192;
 const MAX_PRIORITY = 1_000_000;
 
 /** Travels as JSON from a request to all that descend from it. */

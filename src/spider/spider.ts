@@ -117,7 +117,7 @@ function resolve(name: string, route: RouteSettings, spider: Settings): Resolved
   return resolved;
 }
 
-export function matcher(pattern: UrlPattern): (url: URL) => boolean {
+function matcher(pattern: UrlPattern): (url: URL) => boolean {
   if (typeof pattern === 'function') return pattern;
   // Unlike test(), search() ignores the position that a /g or /y RegExp remembers.
   if (typeof pattern !== 'string') return (url) => url.href.search(pattern) >= 0;

@@ -23,7 +23,7 @@ interface Brand {
 }
 
 /** In the form of CDP's UserAgentMetadata. */
-export interface ClientHints {
+interface ClientHints {
   brands: Brand[];
   fullVersionList: Brand[];
   fullVersion: string;

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { unescape as percentDecoded } from 'node:querystring';
 import { InputError } from '../../spider/errors.js';
 import { BAD_PROXY, isProxyUrl } from '../../spider/settings/network.js';
@@ -38,7 +38,7 @@ export function parseProxy(text: string): ProxyServer {
 
 /** Tells proxies apart, even by their passwords alone, and is safe to store. */
 export function proxyId(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 12);
+  return hash('sha256', text).slice(0, 12);
 }
 
 export function basicAuthOf({ username, password }: URL): string | undefined {

@@ -5,7 +5,7 @@ import { parseHtml, parseXml } from './parse.js';
 import { selectAll } from './select.js';
 import { createXPath, type XPath } from './xpath.js';
 
-export interface PageDom {
+interface PageDom {
   $: CheerioAPI;
   xpath: XPath;
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Item } from '../context.js';
 import { callback } from '../validate.js';
+import { count } from './values.js';
 
 /** The part of Standard Schema that is used here. zod, Valibot and ArkType all implement it. */
 export interface ItemSchema<Input = unknown> {
@@ -34,6 +35,8 @@ export const itemSettings = {
   itemKey: z
     .union([keyFields, z.record(z.string(), keyFields)], "expected fields, such as ['sku'], or a list for each type")
     .optional(),
+  /** Of one item, as JSON. */
+  maxItemBytes: count.min(1).default(16 * 2 ** 20),
 };
 
 export const itemRouteSettings = {

@@ -4,7 +4,6 @@ import type { Item, Params } from '../context.js';
 import type { Parents } from '../parents.js';
 import { type Meta, type Target, targetSchema } from '../request.js';
 import { callback, fields } from '../validate.js';
-import { count } from './values.js';
 
 type Targets = Iterable<Target> | AsyncIterable<Target>;
 export type StartUrls = (task: { params: Params; parents: Parents }) => Targets | Promise<Targets>;
@@ -47,7 +46,7 @@ export interface HookEvents {
 
 export type Hooks = { [Name in keyof HookEvents]?: (event: HookContext & HookEvents[Name]) => unknown };
 
-/** How runs begin and end, and what they give out. */
+/** How runs begin and end. */
 export const lifecycleSettings = {
   startUrls: z
     .union([z.array(targetSchema), callback<StartUrls>()], 'expected a list of URLs or a function')
@@ -66,6 +65,4 @@ export const lifecycleSettings = {
     item: callback<Hooks['item']>().optional(),
     requestFailed: callback<Hooks['requestFailed']>().optional(),
   }).default({}),
-  /** Of one item, as JSON. */
-  maxItemBytes: count.min(1).default(16 * 2 ** 20),
 };

@@ -2,6 +2,7 @@ import type { CheerioAPI } from 'cheerio';
 import { z } from 'zod';
 import type { Request } from '../request.js';
 import type { Response } from '../response.js';
+import { isPlaceholder } from '../secret.js';
 import { callback } from '../validate.js';
 import { milliseconds } from './values.js';
 
@@ -25,8 +26,7 @@ function choice(isValid: (text: string) => boolean, message: string) {
     .superRefine((given, context) => {
       if (typeof given === 'function') return;
       for (const [index, text] of [given].flat().entries()) {
-        // A secret has its value only on the worker.
-        if (text.includes('<secret:') || isValid(text)) continue;
+        if (isPlaceholder(text) || isValid(text)) continue;
         context.addIssue({ code: 'custom', message, path: Array.isArray(given) ? [index] : [] });
       }
     });

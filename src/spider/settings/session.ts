@@ -4,6 +4,7 @@ import { z } from 'zod';
 import type { Params } from '../context.js';
 import { headersSchema } from '../request.js';
 import type { Response } from '../response.js';
+import { isPlaceholder } from '../secret.js';
 import { callback, fields } from '../validate.js';
 
 /** One identity at a site. Any further fields, such as a user name and a password, are for `perform`. */
@@ -31,7 +32,12 @@ export const SESSION_DEFAULTS = { cookies: true, referer: true };
 
 export const sessionSettings = {
   login: fields({
-    url: z.url({ protocol: /^https?$/, error: "give the login page's URL in full" }),
+    url: z
+      .string()
+      .refine(
+        (url) => isPlaceholder(url) || /^https?:$/.test(URL.parse(url)?.protocol ?? ''),
+        "give the login page's URL in full",
+      ),
     accounts: z
       .array(
         z.custom<Account>((account) => account instanceof Object, 'expected an object, such as { user, password }'),

@@ -1,0 +1,19 @@
+import { afterAll, expect, test, vi } from 'vitest';
+import { redacted, secret, secretOrPlaceholder } from '../../src/spider/secret.js';
+import { Spider } from '../../src/spider/spider.js';
+
+afterAll(() => void vi.unstubAllEnvs());
+
+test('a secret is hidden whole, however it is spelt, even if another is part of it', () => {
+  vi.stubEnv('SHORT', 'hunter').stubEnv('LONG', 'hunter "22"');
+  const [, long] = ['SHORT', 'LONG'].map(secret);
+  expect(redacted(`${long} ${encodeURIComponent(long)} ${JSON.stringify(long)}`)).toBe('*** *** "***"');
+});
+
+test('a URL that only the workers know is left for them to check', () => {
+  const url = secretOrPlaceholder('CRAWL_CLUSTER_UNSET');
+  const routes = { page: { handle() {} } };
+  const spider = (url) => new Spider({ name: 'a', proxy: url, login: { url, perform() {} }, routes }, {});
+  expect(spider(url).settings.login.url).toBe(url);
+  expect(() => spider('/login')).toThrow(/proxy: not a valid.*login.url: give the login page's URL in full/);
+});
