@@ -3,8 +3,8 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    // Tests mostly wait on servers and browsers, so even two cores have room for two files.
-    maxWorkers: 2,
+    // Tests mostly wait on servers and browsers, so even two cores have room for three files.
+    maxWorkers: 3,
     // Limits for a hang on a loaded machine, not expectations of speed.
     testTimeout: 120_000,
     hookTimeout: 60_000,

@@ -68,8 +68,10 @@ export class Fleet {
   background = (...args: Word[]) => startCli(args.map(String), this.#settings);
   json = async (...args: Word[]) => JSON.parse((await this.ok(...args, '--json')).stdout);
 
+  /** Through the command line only if there are flags or an environment for it. */
   submit = async (spider: string, ...args: Word[]): Promise<number> =>
-    (await this.json('submit', spider, ...args)).taskid;
+    (await (args.length || this.options.env ? this.json('submit', spider, ...args) : this.client.submit(spider)))
+      .taskid;
   stat = async (id: number) => printed(await this.client.stat(id));
   items = async (id: number) => printed(await all(this.client.items(id)));
   failed = async (id: number) => printed(await all(this.client.failed(id)));
