@@ -1,0 +1,40 @@
+import { type Command, Option } from 'commander';
+import * as api from '../../index.js';
+import type { Params } from '../../spider/context.js';
+import { type Diagnosis, diagnose } from '../../workbench/doctor.js';
+import { type GlobalFlags, paramOption } from '../flags.js';
+import { redisSetting } from '../saved-config.js';
+import { print, printJson } from '../terminal.js';
+
+interface Flags extends GlobalFlags {
+  param?: Params;
+  mysql?: string;
+  browserPath?: string;
+}
+
+export function addDoctor(program: Command): void {
+  const command = program
+    .command('doctor')
+    .description('check Node, the browser, Redis, the workers and MySQL, and say how to mend each')
+    .argument('[spider]', 'also load this file, and check its sinks')
+    .addOption(paramOption())
+    .option('--mysql <url>', 'also log in to this server')
+    .addOption(new Option('--browser-path <file>', "Chromium's executable").env('CRAWL_CLUSTER_BROWSER'));
+  command.action(async (file: string | undefined) => {
+    const { redis, json, param: params = {}, mysql: mysqlUrl, browserPath } = command.optsWithGlobals<Flags>();
+    const spider = file === undefined ? undefined : { file, params, api };
+    const all: Diagnosis[] = [];
+    // Each line is shown as it is known, since a server that does not answer takes a while.
+    for await (const diagnosis of diagnose({ redisUrl: redisSetting(redis).url, browserPath, mysqlUrl, spider })) {
+      all.push(diagnosis);
+      if (!json) await print(textOf(diagnosis));
+    }
+    if (all.some(({ state }) => state === 'broken')) process.exitCode = 1;
+    if (json) await printJson(all);
+  });
+}
+
+function textOf({ state, check, detail }: Diagnosis): string {
+  const head = `${state.padEnd(8)} ${check.padEnd(11)} `;
+  return head + detail.replaceAll('\n', `\n${' '.repeat(head.length)}`);
+}

@@ -1,0 +1,65 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import * as api from '../../index.js';
+import { bundleSpider } from '../../spider/bundle.js';
+import type { Params } from '../../spider/context.js';
+import { loadSpider } from '../../spider/load.js';
+import { type Meta, optionsSchema } from '../../spider/request.js';
+import { redacted } from '../../spider/secret.js';
+import { type Inspection, inspect } from '../../workbench/inspect.js';
+import { duration, type GlobalFlags, paramOption } from '../flags.js';
+import { inspectionText } from '../inspection-text.js';
+import { createLog } from '../log.js';
+import { print, printJson } from '../terminal.js';
+
+interface Flags extends GlobalFlags {
+  param?: Params;
+  route?: string;
+  meta?: Meta;
+  output: string;
+  patience: number;
+  browserPath?: string;
+}
+
+export function addInspect(program: Command): void {
+  const command = program
+    .command('inspect')
+    .description('handle one page, store nothing, and show what came of it and which selectors missed')
+    .argument('<spider>', 'its file')
+    .argument('<url>', 'the page')
+    .addOption(paramOption())
+    .option('--route <name>', 'use this route, whatever the URL matches')
+    .option('--meta <json>', "the request's meta, as the page before it would set it", metaOf)
+    .option('-o, --output <folder>', 'for the screenshot and the HTML', '.crawl-inspect')
+    .addOption(
+      new Option('--patience <duration>', 'give up waitFor once the page has been quiet for this long')
+        .argParser(patienceOf)
+        .default(2000, '2s'),
+    )
+    .addOption(new Option('--browser-path <file>', "Chromium's executable").env('CRAWL_CLUSTER_BROWSER'));
+  command.action(async (file: string, url: string) => {
+    const flags = command.optsWithGlobals<Flags>();
+    const { param = {}, route, meta, patience: patienceMs } = flags;
+    const spider = await loadSpider(await bundleSpider(file), param, api);
+    const seen = await inspect(spider, { url, route, meta }, { ...flags, patienceMs }, createLog(flags));
+    // Value by value, since what hides a password could also swallow the quotes between two URLs.
+    const shown: Inspection = JSON.parse(JSON.stringify(seen), (_, value) =>
+      typeof value === 'string' ? redacted(value) : value,
+    );
+    if (shown.error) process.exitCode = 1;
+    await (flags.json ? printJson(shown) : print(inspectionText(shown)));
+  });
+}
+
+function metaOf(text: string): Meta | undefined {
+  try {
+    return optionsSchema.parse({ meta: JSON.parse(text) }).meta;
+  } catch {
+    throw new InvalidArgumentError('Give a JSON object, such as {"page":2}.');
+  }
+}
+
+function patienceOf(text: string): number {
+  const ms = duration(text);
+  if (ms >= 100 && ms <= 3_600_000) return ms;
+  throw new InvalidArgumentError('Give from 100ms to 1h.');
+}

@@ -1,0 +1,104 @@
+import type { Cheerio } from 'cheerio';
+import type { AnyNode, Element } from 'domhandler';
+import type { Context } from '../spider/context.js';
+import type { Spider } from '../spider/spider.js';
+
+/** The methods of a selection that search by a selector. `filter`, `not` and `is` test, and often rightly fail. */
+const SEARCHES = new Set<string | symbol>(['find', 'children', 'closest']);
+
+/** A selector as one call of the spider used it, over all the times that it did. */
+export interface SelectorUse {
+  /** `$`, `follow`, `xpath`, or a method of a selection. */
+  by: string;
+  selector: string;
+  matches: number;
+  /** The file and line. */
+  at?: string;
+  /** What was searched, if not the whole page. */
+  within?: AnyNode[];
+}
+
+/** Notes what a handler asks of its context. */
+export class HandlerWatch {
+  /** The item types and fields that were emitted as undefined, which leaves no trace in an item's JSON. */
+  readonly undefinedFields = new Map<string, Set<string>>();
+  /** The spiders that it would submit. */
+  readonly submitted: string[] = [];
+  readonly #uses = new Map<string, SelectorUse>();
+
+  constructor(private readonly trace: Spider['trace']) {}
+
+  get selectors(): SelectorUse[] {
+    return [...this.#uses.values()];
+  }
+
+  /** Changes the context in place, since a copy would read its `page`, which may throw. */
+  over(context: Context): Context {
+    const { $, xpath, follow, emit } = context;
+    const watched: Partial<Context> = {
+      $: new Proxy($, {
+        apply: (_$, _this, args: Parameters<typeof $>) => {
+          const [selector, within] = args;
+          const found = $(...args);
+          const isSelector = typeof selector === 'string' && !selector.trimStart().startsWith('<');
+          if (isSelector) this.#note('$', selector, found.length, within ? $(within).toArray() : undefined);
+          return this.#selection(found);
+        },
+      }),
+      xpath: (expression) => {
+        const found = xpath(expression);
+        if (Array.isArray(found)) this.#note('xpath', expression, found.length);
+        else if (typeof found === 'string') this.#note('xpath', expression, found ? 1 : 0);
+        return found;
+      },
+      follow: (selector, options) => {
+        follow(selector, options);
+        const found = $<Element, string>(selector);
+        this.#note('follow', selector, found.filter('[href]').add(found.find('a[href]')).length);
+      },
+      emit: (item, options) => {
+        emit(item, options);
+        const type = options?.type ?? 'item';
+        const fields = Object.entries(item).flatMap(([field, value]) => (value === undefined ? field : []));
+        this.undefinedFields.set(type, new Set([...(this.undefinedFields.get(type) ?? []), ...fields]));
+      },
+      submit: (spiderName) => void this.submitted.push(spiderName),
+    };
+    return Object.assign(context, watched);
+  }
+
+  /** All pages share Cheerio's prototype, so each selection is wrapped by itself, and those made from it in turn. */
+  #selection(selection: Cheerio<AnyNode>): Cheerio<AnyNode> {
+    return new Proxy(selection, {
+      get: (target, name) => {
+        const member: unknown = Reflect.get(target, name);
+        if (typeof member !== 'function' || name === 'constructor') return member;
+        return (...args: unknown[]): unknown => {
+          const result: unknown = member.apply(target, args);
+          if (!(result instanceof target.constructor)) return result;
+          const found = result as Cheerio<AnyNode>;
+          const [selector] = args;
+          if (SEARCHES.has(name) && typeof selector === 'string') {
+            const within = name === 'closest' ? target.parents().last() : target;
+            this.#note(String(name), selector, found.length, within.toArray());
+          }
+          return this.#selection(found);
+        };
+      },
+    });
+  }
+
+  #note(by: string, selector: string, matches: number, within?: AnyNode[]): void {
+    // The fault lies with the selector that found nothing to search in.
+    if (within?.length === 0) return;
+    const key = `${by} ${!within} ${selector}`;
+    const use = this.#uses.get(key) ?? { by, selector, matches: 0, at: this.#caller(), within: within && [] };
+    this.#uses.set(key, use);
+    use.matches += matches;
+    if (!use.matches) for (const node of within ?? []) use.within?.push(node);
+  }
+
+  #caller(): string | undefined {
+    return /([^\s(][^(]*:\d+):\d+\)?$/.exec(this.trace(new Error())?.split('\n')[0]?.replace(/^at /, '') ?? '')?.[1];
+  }
+}

@@ -1,0 +1,170 @@
+import type { CheerioAPI } from 'cheerio';
+import { type AnyNode, type Element, isText } from 'domhandler';
+import { distance } from 'fastest-levenshtein';
+
+const MAX_SUGGESTIONS = 5;
+/** Each is tried on the whole page. */
+const MAX_TRIED = 60;
+const MAX_SAMPLE_LENGTH = 60;
+/** The likeness from which two names are taken to mean the same. */
+const ALIKE = 0.6;
+/** A repair keeps the rest of what the author wrote, so it goes before a label that is a little more alike. */
+const REPAIR_LEAD = 0.25;
+
+/** A class, an id or an attribute test. Quoted text is matched too, so that a dot in it is left alone. */
+const HOOK = /[.#][\p{L}_-][\p{L}\p{N}_-]*|\[[^\]]*\]|"[^"]*"|'[^']*'/gu;
+const PLAIN_NAME = /^[\p{L}_][\p{L}\p{N}_-]*$/u;
+const NAMING_ATTRIBUTE = /^(itemprop|name|property|rel|aria-label|data-(test.*|qa|cy|field))$/;
+const FURNITURE = 'nav, header, footer, aside, head';
+
+export interface Suggestion {
+  selector: string;
+  matches: number;
+  /** The text of the first match, or its link. */
+  sample: string;
+}
+
+export interface Near {
+  /** False if no name on the page is like the selector's, and the suggestions are merely what the page has. */
+  alike: boolean;
+  suggestions: Suggestion[];
+}
+
+interface Search {
+  /** The elements whose descendants are searched. Left out, the page. */
+  within?: AnyNode[];
+  /** Only what leads to a link is of use. */
+  links?: boolean;
+}
+
+interface Candidate {
+  selector: string;
+  likeness: number;
+  /** Orders those that are equally alike. */
+  promise: number;
+}
+
+/** The selectors that match on a page and that the author of `selector` may have meant, best first. */
+export function nearSelectors($: CheerioAPI, selector: string, { within, links }: Search = {}): Near {
+  const scope = within ? $(within) : $.root();
+  const leadsToLink = (element: Element): boolean => 'href' in element.attribs || $(element).find('a[href]').length > 0;
+  const elements = scope.find('*').not('html, head, body, script, style, link').toArray();
+  const candidates = [...repairs(selector, elements), ...labels($, selector, elements, links)];
+  const shown: { found: Element[]; suggestion: Suggestion; alike: boolean }[] = [];
+  candidates.sort((a, b) => b.likeness - a.likeness || b.promise - a.promise);
+  for (const candidate of candidates.slice(0, MAX_TRIED)) {
+    const alike = candidate.likeness > 0;
+    if (shown.length === MAX_SUGGESTIONS || (shown[0]?.alike && !alike)) break;
+    const found = unlessInvalid(() => scope.find(candidate.selector).toArray()) ?? [];
+    const [first] = found;
+    if (!first || (links && !found.some(leadsToLink))) continue;
+    if (shown.some((other) => other.found.length === found.length && other.found[0] === first)) continue;
+    const suggestion = { selector: candidate.selector, matches: found.length, sample: sampleOf($, first, links) };
+    shown.push({ found, suggestion, alike });
+  }
+  return { alike: shown[0]?.alike ?? false, suggestions: shown.map(({ suggestion }) => suggestion) };
+}
+
+/** Nothing if the selector is not CSS, as Playwright's own and XPath are not. */
+export function matchesOf($: CheerioAPI, selector: string): number | undefined {
+  return unlessInvalid(() => $(selector).length);
+}
+
+function unlessInvalid<Result>(select: () => Result): Result | undefined {
+  try {
+    return select();
+  } catch {
+    return undefined;
+  }
+}
+
+/** The selector with one slip mended: a name for a like one of the page, or a child for a descendant. */
+function repairs(selector: string, elements: Element[]): Candidate[] {
+  const hooks = [...new Set(elements.flatMap(hooksOf))];
+  const renamed = [...selector.matchAll(HOOK)].flatMap(({ 0: written, index }) =>
+    hooks.flatMap((hook) => {
+      const likeness = hook === written ? 0 : likenessOf(written, hook);
+      const repaired = selector.slice(0, index) + hook + selector.slice(index + written.length);
+      return likeness ? { selector: repaired, likeness: likeness + REPAIR_LEAD, promise: 0 } : [];
+    }),
+  );
+  const loosened = { selector: selector.replace(/\s*>\s*/g, ' ').trim(), likeness: 1 + REPAIR_LEAD, promise: 0 };
+  return [loosened, ...renamed];
+}
+
+/** A short selector for each kind of element, weighed against the last step of `selector`. */
+function labels($: CheerioAPI, selector: string, elements: Element[], links?: boolean): Candidate[] {
+  const lastStep = selector
+    .match(/(?:\[[^\]]*\]|\([^)]*\)|[^\s>+~/[(])+/g)
+    ?.findLast((step) => !/^@|^text\(/.test(step));
+  const tag = /^[a-z][\w-]*/i.exec(lastStep ?? '')?.[0].toLowerCase();
+  const names = lastStep?.match(HOOK) ?? [];
+  const candidates = new Map<string, Candidate>();
+  for (const element of elements) {
+    if (!PLAIN_NAME.test(element.name)) continue;
+    const sameTag = element.name === tag || (/^h\d$/.test(element.name) && /^h\d$/.test(tag ?? ''));
+    const holdsData = links ? 'href' in element.attribs : hasOwnText(element);
+    const hooks = hooksOf(element);
+    if (!hooks.length && !sameTag && !holdsData) continue;
+    const place = $(element).closest(FURNITURE).length ? -4 : $(element).closest('main, [role=main]').length;
+    const promise = place + (sameTag ? 2 : 0) + (holdsData ? 3 : 0) + (hooks.length ? 1 : 0);
+    for (const hook of hooks.length ? hooks : ['']) {
+      const label = element.name + hook;
+      const known = candidates.get(label);
+      if (known && known.promise >= promise) continue;
+      // A class is often written without its dot.
+      const likeness =
+        known?.likeness ?? Math.max(0, ...(names.length ? names : [tag ?? '']).map((name) => likenessOf(name, hook)));
+      candidates.set(label, { selector: label, likeness, promise });
+    }
+  }
+  return [...candidates.values()];
+}
+
+/** The ways in which a selector could name an element. */
+function hooksOf({ attribs }: Element): string[] {
+  const plain = (sign: string, names = ''): string[] =>
+    names.split(/\s+/).flatMap((name) => (PLAIN_NAME.test(name) ? sign + name : []));
+  const named = Object.entries(attribs).filter(
+    ([name, value]) => NAMING_ATTRIBUTE.test(name) && PLAIN_NAME.test(name) && /^[^"\\\p{Cc}]{1,60}$/u.test(value),
+  );
+  return [
+    ...plain('.', attribs.class),
+    ...plain('#', attribs.id),
+    ...named.map(([name, value]) => `[${name}="${value}"]`),
+  ];
+}
+
+/** From ALIKE to 1 for names that differ by a slip or share words, as `.prodcut` and `#productTitle` do with `.product`. Else 0. */
+function likenessOf(written: string, hook: string): number {
+  const [ours, theirs] = [wordsOf(written), wordsOf(hook)];
+  if (!ours.length || !theirs.length) return 0;
+  const shared = ours.filter((word) => word.length > 2 && theirs.some((other) => spelling(word, other) > 0.7)).length;
+  const byWords = shared && ALIKE + (0.3 * shared) / Math.max(ours.length, theirs.length);
+  const likeness = Math.max(spelling(ours.join(''), theirs.join('')), byWords);
+  return likeness >= ALIKE ? likeness : 0;
+}
+
+function spelling(one: string, other: string): number {
+  const edits = distance(one, other);
+  // Two letters that have changed places are one slip, but two edits.
+  const swapped = edits === 2 && [...one].sort().join() === [...other].sort().join();
+  return 1 - (swapped ? 1 : edits) / Math.max(one.length, other.length);
+}
+
+/** Of an attribute test, the words of its value. */
+function wordsOf(hook: string): string[] {
+  const spaced = hook.replace(/^\[[^=]*=/, '').replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2');
+  return spaced.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+}
+
+function hasOwnText({ children }: Element): boolean {
+  return children.some((child) => isText(child) && child.data.trim() !== '');
+}
+
+function sampleOf($: CheerioAPI, element: Element, links?: boolean): string {
+  const { href, content, src, value } = element.attribs;
+  const link = href ?? $(element).find('a[href]').attr('href');
+  const text = (links && link) || $(element).text().trim() || (content ?? src ?? value ?? href ?? '');
+  return text.replace(/\s+/g, ' ').slice(0, MAX_SAMPLE_LENGTH);
+}

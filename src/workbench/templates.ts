@@ -1,0 +1,80 @@
+import { ownPackage } from './own-package.js';
+
+/** Text as a JavaScript string in single quotes. */
+function literal(text: string): string {
+  return `'${JSON.stringify(text).slice(1, -1).replaceAll("'", "\\'")}'`;
+}
+
+const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
+
+/** It knows nothing of the site, so it must give an item on any page. */
+export function spiderSource(name: string, url: URL | undefined): string {
+  const starts = url ? `[params.start ?? ${literal(url.href)}]` : 'params.start ? [params.start] : undefined';
+  return `import { defineSpider } from 'crawl-cluster';
+
+export default defineSpider(({ params }) => ({
+  name: ${literal(name)},
+  startUrls: ${starts},
+  // Raise this once the items are right.
+  maxPages: 20,
+  // To store the items, import mysql and secret too:
+  // sinks: [mysql({ url: secret('MYSQL_URL'), table: ${literal(name.replace(/[.-]/g, '_'))}, key: ['url'] })],
+  routes: {
+    // The first route that matches a URL handles it. Add one here for each kind of page, as in
+    // item: { match: '/item/*', waitFor: 'h1', handle({ $, emit }) { emit({ price: $('.price').text() }); } },
+    page: {
+      // With no waitFor, a page is read once it has gone quiet. A selector is many times faster.
+      handle({ $, response, emit, follow }) {
+        const title = $('h1').first().text() || $('title').first().text();
+        emit({ url: response.url, title: title.trim() });
+        follow('a:not(header a, nav a, footer a)');
+      },
+    },
+  },
+}));
+`;
+}
+
+/** The files around a first spider, by their paths. The test is JavaScript, which any Node runs as it is. */
+export function projectFiles(name: string): Record<string, string> {
+  const { folder, engines, devDependencies } = ownPackage;
+  return {
+    'package.json': json({
+      private: true,
+      type: 'module',
+      engines,
+      scripts: { test: 'node --test', check: 'tsc' },
+      dependencies: { 'crawl-cluster': `file:${folder}` },
+      devDependencies: { '@types/node': devDependencies['@types/node'], typescript: devDependencies.typescript },
+    }),
+    'tsconfig.json': json({
+      compilerOptions: {
+        target: 'es2023',
+        module: 'preserve',
+        types: ['node'],
+        strict: true,
+        checkJs: true,
+        noEmit: true,
+        skipLibCheck: true,
+      },
+      include: ['spiders', 'test'],
+    }),
+    '.gitignore': 'node_modules\n.crawl-cache/\n.crawl-inspect/\n',
+    [`test/${name}.test.js`]: `import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { runRoute } from 'crawl-cluster/testing';
+
+const spider = new URL(${literal(`../spiders/${name}.ts`)}, import.meta.url);
+
+// To test on a real page, save it with "crawl-cluster inspect -o test/pages" and read that file.
+test('a page gives its title, and leads to the links of its content', async () => {
+  const { items, requests } = await runRoute(spider, {
+    url: 'https://example.com/lamps',
+    html: '<nav><a href="/about">About</a></nav><h1>Lamps</h1><a href="/lamps/oak">Oak</a>',
+  });
+  assert.deepEqual(items, [{ url: 'https://example.com/lamps', title: 'Lamps' }]);
+  assert.deepEqual(requests, [{ url: 'https://example.com/lamps/oak', route: 'page' }]);
+});
+`,
+  };
+}

@@ -1,0 +1,62 @@
+import { routeNameOf, unpackRequest } from '../engine/stored-request.js';
+import { isPage, type Parcel } from '../frontier/frontier.js';
+import type { Item } from '../spider/context.js';
+import type { Request } from '../spider/request.js';
+
+/** A request that a handler followed or enqueued. What was not set is left out. */
+export type QueuedRequest = Pick<Request, 'url' | 'route'> &
+  Partial<Pick<Request, 'method' | 'headers' | 'body' | 'meta' | 'category'>> & { priority?: number };
+
+/** What a page would commit, as its author wrote it. */
+export interface Yield {
+  items: { type: string; item: Item }[];
+  /** Why each item that its schema refused was set aside. */
+  invalid: string[];
+  requests: QueuedRequest[];
+}
+
+export interface EmptyField {
+  type: string;
+  field: string;
+  /** The items of that type in which it is empty, and all of them. */
+  empty: number;
+  of: number;
+}
+
+export function yieldOf({ items = [], rejects = [], entries = [] }: Parcel): Yield {
+  return {
+    items: items.map(({ type, json }) => ({ type, item: JSON.parse(json) })),
+    invalid: rejects.map(({ error }) => error),
+    requests: entries.filter(isPage).map((entry) => {
+      const { url, method, headers, body, meta, category } = unpackRequest(entry.data);
+      const options = Object.entries({ method, headers, body, meta, category, priority: entry.priority || undefined });
+      return { url, route: routeNameOf(entry), ...Object.fromEntries(options.filter(([, set]) => set !== undefined)) };
+    }),
+  };
+}
+
+/** The fields that are blank, null (as NaN becomes) or undefined, or that hold nothing else. */
+export function emptyFields(items: Yield['items'], undefinedFields: Map<string, Set<string>>): EmptyField[] {
+  return [...new Set(items.map(({ type }) => type))].flatMap((type) => {
+    const own = items.filter((each) => each.type === type);
+    const absent = Object.fromEntries([...(undefinedFields.get(type) ?? [])].map((field) => [field, null]));
+    const counts = new Map<string, number>();
+    for (const { item } of own) {
+      for (const field of emptyIn({ ...absent, ...item })) counts.set(field, (counts.get(field) ?? 0) + 1);
+    }
+    return [...counts].map(([field, empty]) => ({ type, field, empty, of: own.length }));
+  });
+}
+
+function emptyIn(fields: object): string[] {
+  return Object.entries(fields).flatMap(([name, value]: [string, unknown]) => {
+    if (isEmpty(value)) return name;
+    const isNested = value && typeof value === 'object' && !Array.isArray(value);
+    return isNested ? emptyIn(value).map((inner) => `${name}.${inner}`) : [];
+  });
+}
+
+function isEmpty(value: unknown): boolean {
+  if (typeof value === 'string') return !value.trim();
+  return typeof value === 'object' && Object.values(value ?? {}).every(isEmpty);
+}

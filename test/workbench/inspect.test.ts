@@ -1,0 +1,76 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { product } from '../../fixtures/shop.mjs';
+import { runRoute } from '../../src/testing.js';
+import { cli, expectRefusal, ok } from '../support/cli.js';
+import { SHOP_SPIDER, spiderFile, tempFolder } from '../support/files.js';
+import { serve, serveShop } from '../support/sites.js';
+
+/** A loaded machine must not make a right selector look wrong. */
+const PATIENT = ['--patience', '20s'];
+
+test('a rendered page shows its links, its calls and a picture, and its HTML serves a test', async () => {
+  const shop = await serveShop({ items: 3 });
+  const cwd = tempFolder();
+  const url = `${shop.url}/app/list/1`;
+  const seen = JSON.parse((await ok(['inspect', SHOP_SPIDER, url, '--json', ...PATIENT], { cwd })).stdout);
+  expect(seen).toMatchObject({
+    route: { name: 'list', mode: 'browser', match: '/app/list/*' },
+    requests: [3, 2, 1].map((id) => ({ url: `${shop.url}/app/item/${id}`, route: 'item' })),
+    calls: [{ method: 'GET', url: `${shop.url}/api/list/1`, status: 200, answer: '{"ids":[3,2,1],"next":null}' }],
+    misses: [{ by: 'follow', selector: 'a.next', at: expect.stringMatching(/^shop\.ts:\d+$/) }],
+    plainHttp: { wouldDo: false, reason: 'the HTML lacks waitFor "a.product"' },
+  });
+  expect(shop.hits().item).toBeUndefined();
+  expect(readFileSync(join(cwd, seen.files.screenshot)).subarray(1, 4).toString()).toBe('PNG');
+  const html = readFileSync(join(cwd, seen.files.html), 'utf8');
+  expect((await runRoute(SHOP_SPIDER, { url, html })).requests).toEqual(seen.requests);
+});
+
+test('a wrong waitFor is given up early, and every wrong selector gets its remedy at once', async () => {
+  const shop = await serveShop();
+  const cwd = tempFolder();
+  const spider = spiderFile(`{ name: 'slips', routes: { item: { waitFor: 'h1.titel', handle({ $, emit }) {
+    emit({ sku: $('.sku').text(), price: $('main').find('.prise').text(), image: $('img').attr('data-src') });
+  } } } }`);
+  const { code, stdout } = await cli(['inspect', spider, `${shop.url}/app/item/7`], { cwd });
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/waitFor: 'h1.titel'\s+did you mean:\s+h1.title +1 match +"\w+ \w+ lamp 7"/);
+  expect(stdout).toMatch(/find\('.prise'\) at spider.ts:3\s+did you mean:\s+.price /);
+  expect(stdout).toMatch(/empty: image\s+empty: price/);
+  expect(stdout).toMatch(/Failed +waitFor "h1.titel" matched nothing/);
+  expect(stdout).toContain(product(7).sku);
+  expect(readdirSync(join(cwd, '.crawl-inspect'))).toEqual(['slips-item.html', 'slips-item.png']);
+});
+
+test('skipped links have reasons, no sink is touched, and each transport is judged by the other', async () => {
+  const site = await serve({
+    '/page': `<h1>Lamp\u001b[2J</h1><a href="/page">a</a><a href="/else">b</a><a href="mailto:x@shop.test">c</a>
+      <a href="//other.test/page">d</a><iframe srcdoc="<p class=inner>"></iframe>
+      <script>document.body.append(Object.assign(document.createElement('b'), { className: 'late' }))</script>`,
+  });
+  const spider = spiderFile(`{
+    name: 'both',
+    sinks: [{ check() { throw new Error('checked'); }, write() { console.error('written'); } }],
+    routes: {
+      live: { match: '/page', waitFor: 'h1', handle({ $, emit, follow }) { emit({ title: $('h1').text() }); follow('a'); $('.inner'); } },
+      plain: { match: false, mode: 'static', handle({ $, emit, request }) { emit({ late: $('.late').text(), ...request.meta }); } },
+    } }`);
+  const { stdout, stderr } = await ok(['inspect', spider, `${site.url}/page`, ...PATIENT]);
+  expect(stderr).not.toMatch(/checked|written/);
+  expect(stdout).not.toContain('\u001b');
+  for (const text of ['1 followed, to route live', 'no route matches', 'outside the allowed', 'not mailto:']) {
+    expect(stdout).toContain(text);
+  }
+  expect(stdout).toMatch(/Plain HTTP +would do/);
+  expect(stdout).toMatch(/\$\('.inner'\).*\s+it is in the frame/);
+
+  const plain = await ok(['inspect', spider, `${site.url}/page`, '--route', 'plain', '--meta', '{"n":1}', '--json']);
+  expect(JSON.parse(plain.stdout)).toMatchObject({
+    items: [{ item: { late: '', n: 1 } }],
+    misses: [{ selector: '.late', cause: expect.stringContaining("set mode: 'browser'") }],
+  });
+  const unrouted = await cli(['inspect', spider, `${site.url}/else`]);
+  expectRefusal(unrouted, 1, /"live" wants the path \/page, not \/else; "plain" is reached only by name/);
+});
