@@ -19,8 +19,10 @@ for (const file of filesIn(SRC, /\.lua$/)) {
   copyFileSync(join(SRC, file), join(DIST, file));
 }
 
-// Imported only now, since it needs the packages.
-const bundled = await (await import('./bundle-cli.mjs')).bundleCli();
+// Imported only now, since they need the packages.
+const { bundleCli } = await import('./bundle-cli.mjs');
+const { bundlePage } = await import('./bundle-page.mjs');
+const bundled = (await Promise.all([bundleCli(), bundlePage()])).flat();
 
 // Stale files go one by one: emptying the folder would break a worker that is running from it.
 for (const file of filesIn(DIST, /\.(js|d\.ts|lua)$/)) {

@@ -1,0 +1,47 @@
+import { once } from 'node:events';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { ListenAddress } from '../../cluster/monitoring/server.js';
+import { Guard } from '../../dashboard/guard.js';
+import { startDashboard } from '../../dashboard/server.js';
+import { each } from '../flags.js';
+import { listenAddress } from '../listen-address.js';
+import { createLog } from '../log.js';
+import { STOP_SIGNALS } from '../signals.js';
+import { print, printJson } from '../terminal.js';
+import { withClient } from '../with-client.js';
+
+const DEFAULT_ADDRESS = { host: '127.0.0.1', port: 8420 };
+
+interface Flags {
+  listen: ListenAddress;
+  token?: string;
+  allowHost?: string[];
+}
+
+function hostName(text: string): string {
+  if (/^[\w.-]+$/.test(text)) return text;
+  throw new InvalidArgumentError('Give a name with no scheme or port, such as crawl.example.com.');
+}
+
+export function addDashboard(program: Command): void {
+  program
+    .command('dashboard')
+    .description('serve a web page that shows and steers the fleet')
+    .addOption(
+      new Option('--listen <[host:]port>', 'where to serve it; any host but loopback needs a token')
+        .argParser(listenAddress)
+        .default(DEFAULT_ADDRESS, `${DEFAULT_ADDRESS.host}:${DEFAULT_ADDRESS.port}`),
+    )
+    .addOption(new Option('--token <token>', 'what a visitor must give').env('CRAWL_CLUSTER_DASHBOARD_TOKEN'))
+    .option('--allow-host <name>', 'a name by which it is reached, such as that of a proxy; repeatable', each(hostName))
+    .action(({ listen, token, allowHost = [] }: Flags, command: Command) => {
+      const guard = new Guard({ host: listen.host, token: token || undefined, allowedHosts: allowHost });
+      return withClient(command, async (client, flags) => {
+        const dashboard = await startDashboard(client, { ...listen, guard, log: createLog(flags) });
+        const stopped = Promise.race(STOP_SIGNALS.map((signal) => once(process, signal)));
+        await (flags.json ? printJson({ url: dashboard.url }) : print(`the dashboard is at ${dashboard.url}`));
+        await stopped;
+        dashboard.close();
+      });
+    });
+}

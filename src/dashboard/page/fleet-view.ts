@@ -1,0 +1,146 @@
+import type { WorkerInfo } from '../../cluster/fleet.js';
+import type { TaskInfo } from '../../cluster/task-view.js';
+import type { FleetReading } from '../readings.js';
+import { mainButton } from './actions.js';
+import { read } from './api.js';
+import { charts, sparkline } from './charts.js';
+import { type Child, h } from './dom.js';
+import { bytes, count, counted, fromNow, scheduleText } from './format.js';
+import { badge, bar, dotted, empty, matches, note, notice, numbers, panel, searchBox, table } from './parts.js';
+import { progressBar, taskLink, timing } from './task-parts.js';
+import type { Screen, View } from './view.js';
+
+const TASKS_A_STEP = 50;
+const MOST_TASKS = 1000;
+
+const choices = { search: '', limit: TASKS_A_STEP };
+
+const total = <Row>(rows: Row[], value: (row: Row) => number): number => rows.reduce((sum, row) => sum + value(row), 0);
+
+function tasksPanel({ tasks, hasOlder }: FleetReading, screen: Screen): Child {
+  if (!tasks.length) {
+    return panel(
+      'Tasks',
+      null,
+      empty('No tasks yet. Submit a spider, and it appears here.', 'crawl-cluster submit spider.ts'),
+    );
+  }
+  const shown = tasks.filter(({ taskid, name, state }) => matches(choices.search, `#${taskid}`, name, state));
+  const search = searchBox('Filter by name or state', choices.search, (text) => {
+    choices.search = text;
+    screen.redraw();
+  });
+  const showOlder = (): Promise<void> => {
+    choices.limit = Math.min(MOST_TASKS, choices.limit + TASKS_A_STEP);
+    return screen.refresh();
+  };
+  const stuck = ({ sinks }: TaskInfo): Child => sinks.some(({ error }) => error) && badge('sink error');
+  const listing = table(shown, ({ taskid }) => taskid, [
+    {
+      title: 'Task',
+      cell: (task) => [taskLink(task.taskid, task.name), h('div', { class: 'narrow' }, progressBar(task))],
+      style: 'name',
+    },
+    { title: 'State', cell: (task) => [badge(task.state), stuck(task)] },
+    { title: 'Latest run', cell: (task) => [progressBar(task), note(timing(task))], style: 'fill progress wide' },
+    { title: 'Rate', cell: ({ spark }) => sparkline(spark), style: 'rate wider' },
+    numbers('Pages', ({ progress }) => progress.pages),
+    numbers('Items', ({ progress }) => progress.items, 'wide'),
+    numbers('Queued', ({ queued }) => queued, 'wide'),
+    numbers('Failed', ({ failed }) => failed, 'alarm'),
+    { title: '', cell: (task) => mainButton(task, screen), style: 'action wide' },
+  ]);
+  const older = hasOlder && choices.limit < MOST_TASKS;
+  return panel(
+    'Tasks',
+    search,
+    shown.length ? listing : empty('No task matches the filter.'),
+    older && h('footer', {}, h('button', { type: 'button', onclick: showOlder }, 'Show older tasks')),
+  );
+}
+
+function workersPanel(workers: WorkerInfo[]): Child {
+  if (!workers.length) {
+    return panel(
+      'Workers',
+      null,
+      empty('No worker is alive. Start one on each machine that should crawl.', 'crawl-cluster worker'),
+    );
+  }
+  const load = (share: number): Child => [
+    bar({ [share < 0.9 ? 'running' : 'paused']: share }, 1),
+    `${Math.round(100 * share)}%`,
+  ];
+  return panel(
+    'Workers',
+    null,
+    table(workers, ({ name }) => name, [
+      {
+        title: 'Name',
+        cell: ({ name, processes }) => [name, processes > 1 && note(` ${processes} processes`)],
+        style: 'name fill',
+      },
+      { title: 'Load', cell: (worker) => h('span', { class: 'gauge' }, load(worker.load)), style: 'wide' },
+      numbers('In flight', ({ inFlight }) => inFlight, 'wide'),
+      {
+        title: 'Browsers',
+        cell: ({ openBrowsers, browsers }) => (browsers ? `${openBrowsers} of ${browsers}` : note('none')),
+        style: 'number',
+      },
+      { title: 'Node', cell: ({ memoryBytes }) => bytes(memoryBytes), style: 'number' },
+      { title: 'Chromium', cell: ({ browserMemoryBytes: used }) => (used ? bytes(used) : note('–')), style: 'number' },
+    ]),
+  );
+}
+
+function plansPanel(tasks: TaskInfo[]): Child {
+  const title = 'Schedules and dependencies';
+  const planned = tasks.filter(({ schedule, after, state }) => schedule || (after && state !== 'cancelled'));
+  if (!planned.length) {
+    const advice = 'No task repeats or waits for another. Submit one with --after ID, or give one a schedule.';
+    return panel(title, null, empty(advice, 'crawl-cluster schedule ID --every 15m'));
+  }
+  const parent = (id: number): Child => {
+    const { name, state } = tasks.find(({ taskid }) => taskid === id) ?? {};
+    return h('span', { class: `parent ${state ?? ''}`, title: state }, taskLink(id, name));
+  };
+  const rule = ({ schedule, after }: TaskInfo): Child => [
+    schedule && h('div', {}, scheduleText(schedule)),
+    after && h('div', {}, 'after', after.map(parent)),
+  ];
+  const next = ({ schedule, blocked, state }: TaskInfo): Child =>
+    schedule && !blocked && state !== 'paused'
+      ? h('time', { title: new Date(schedule.next).toLocaleString() }, fromNow(schedule.next))
+      : note(blocked || state === 'paused' ? state : '–');
+  return panel(
+    title,
+    null,
+    table(planned, ({ taskid }) => taskid, [
+      { title: 'Task', cell: ({ taskid, name }) => taskLink(taskid, name), style: 'name' },
+      { title: 'Runs', cell: rule, style: 'fill' },
+      { title: 'Next', cell: next, style: 'number' },
+    ]),
+  );
+}
+
+export async function fleetView(screen: Screen): Promise<View> {
+  const reading = await read<FleetReading>(`fleet?limit=${choices.limit}`);
+  const { tasks, workers, samples } = reading;
+  const running = tasks.filter(({ state }) => state === 'running');
+  const summary = [
+    `${counted(running.length, 'task')} running on ${counted(workers.length, 'worker')}`,
+    `${count(total(running, ({ queued }) => queued))} queued`,
+    `${count(total(tasks, ({ inFlight }) => inFlight))} in flight`,
+  ];
+  const stalled = running.length > 0 && !workers.length;
+  return {
+    title: 'Fleet',
+    draw: () => [
+      h('div', { class: 'heading' }, h('div', {}, h('h1', {}, 'Fleet'), h('p', {}, dotted(summary)))),
+      stalled && notice('warn', 'No worker is alive, so nothing is crawled. Start one with "crawl-cluster worker".'),
+      charts(samples),
+      tasksPanel(reading, screen),
+      h('div', { class: 'pair', 'data-key': 'pair' }, workersPanel(workers), plansPanel(tasks)),
+    ],
+  };
+}

@@ -1,0 +1,77 @@
+import { NeedsToken, post } from './api.js';
+import { type Child, h, morph } from './dom.js';
+import { fleetView } from './fleet-view.js';
+import { sentence } from './format.js';
+import { form } from './overlays.js';
+import { taskView } from './task-view.js';
+import type { Screen, View } from './view.js';
+
+const POLL_MS = 2000;
+/** A page that is slow to read is read less often, so that watching a large task takes little from Redis. */
+const REST_FACTOR = 4;
+const LONGEST_REST_MS = 10_000;
+
+const root = document.querySelector('#page') as HTMLElement;
+const screen: Screen = { redraw, refresh };
+
+let shown: { id?: string; view?: View; problem?: unknown } = {};
+let turn = 0;
+let timer: ReturnType<typeof setTimeout> | undefined;
+
+function signIn(): Child {
+  const box = h('input', {
+    type: 'password',
+    name: 'token',
+    required: true,
+    autofocus: true,
+    autocomplete: 'current-password',
+  });
+  const label = h('label', {}, h('span', {}, 'The token that the dashboard was started with'), box);
+  const submit = (answers: object): Promise<void> => post('session', answers).then(refresh);
+  return h('div', { class: 'panel sign-in' }, h('h1', {}, 'Sign in'), form({ content: label, yes: 'Sign in', submit }));
+}
+
+function redraw(): void {
+  const { id, view, problem } = shown;
+  const locked = problem instanceof NeedsToken;
+  const failing = problem !== undefined && !locked;
+  const bar = h(
+    'header',
+    { class: 'top' },
+    h('a', { class: 'brand', href: '#/' }, h('img', { src: 'icon.svg', alt: '' }), 'crawl-cluster'),
+    id && h('a', { href: '#/', 'data-key': 'back' }, '← Fleet'),
+    !locked && h('span', { class: `pulse ${failing ? 'failed' : 'finished'}` }, failing ? 'Not updating' : 'Live'),
+  );
+  const alert = failing && h('p', { class: 'notice bad', role: 'alert', 'data-key': 'problem' }, sentence(problem));
+  const main = locked
+    ? h('main', { 'data-key': 'sign-in' }, signIn())
+    : h('main', { 'data-key': id ?? 'fleet', class: failing && 'stale' }, alert, view?.draw());
+  morph(root, h('div', { id: 'page' }, bar, main));
+  document.title = [view?.title, 'crawl-cluster'].filter(Boolean).join(' · ');
+}
+
+async function refresh(): Promise<void> {
+  clearTimeout(timer);
+  const mine = ++turn;
+  const began = performance.now();
+  const [, id, tab = ''] = /^#\/tasks\/(\d+)(.*)/.exec(location.hash) ?? [];
+  const outcome = await (id ? taskView(Number(id), tab, screen) : fleetView(screen)).then(
+    (view) => ({ view, problem: undefined }),
+    // What was last read stays in sight, under the reason why it is old.
+    (problem: unknown) => ({ view: id === shown.id ? shown.view : undefined, problem }),
+  );
+  if (mine !== turn) return;
+  const moved = id !== shown.id;
+  const wasLocked = shown.problem instanceof NeedsToken;
+  const locked = outcome.problem instanceof NeedsToken;
+  shown = { id, ...outcome };
+  // The form keeps its own state, which drawing it again would lose.
+  if (!(locked && wasLocked)) redraw();
+  if (moved) scrollTo(0, 0);
+  const rest = Math.min(LONGEST_REST_MS, Math.max(POLL_MS, REST_FACTOR * (performance.now() - began)));
+  if (!locked && !document.hidden) timer = setTimeout(refresh, rest);
+}
+
+addEventListener('hashchange', refresh);
+document.addEventListener('visibilitychange', () => document.hidden || refresh());
+void refresh();

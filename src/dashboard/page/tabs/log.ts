@@ -1,0 +1,42 @@
+import type { LogLine } from '../../../cluster/insight.js';
+import { read } from '../api.js';
+import { type Child, h } from '../dom.js';
+import { clock } from '../format.js';
+import { empty, matches, note, panel, searchBox } from '../parts.js';
+import type { Tab } from '../view.js';
+
+const searches = new Map<number, string>();
+
+const fieldsText = ({ fields }: LogLine): string =>
+  Object.entries(fields)
+    .map(([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`)
+    .join('  ');
+
+function row(line: LogLine): Child {
+  const { time, level, worker, msg } = line;
+  return h(
+    'li',
+    {},
+    h('time', { title: new Date(time).toLocaleString() }, clock(time)),
+    h('span', { class: `level ${level}` }, level),
+    h('span', { class: 'worker' }, worker),
+    h('span', { class: 'message' }, msg, ' ', note(fieldsText(line))),
+  );
+}
+
+export const logTab: Tab = async (id, screen) => {
+  const lines = (await read<LogLine[]>(`tasks/${id}/log`)).reverse();
+  return () => {
+    if (!lines.length)
+      return panel('Log', null, empty('Nothing has been logged. Retries, failures and what handlers log appear here.'));
+    const search = searches.get(id) ?? '';
+    const shown = lines.filter((line) => matches(search, line.level, line.worker, line.msg, fieldsText(line)));
+    const box = searchBox('Filter by level, worker or text', search, (text) => {
+      searches.set(id, text);
+      screen.redraw();
+    });
+    // The key makes a new list for a new filter, since one that is scrolled would be held as it is.
+    const list = h('ol', { class: 'log', tabindex: 0, 'data-hold': 'feed', 'data-key': search }, shown.map(row));
+    return panel('Log', [note('newest first'), box], shown.length ? list : empty('No line matches the filter.'));
+  };
+};

@@ -1,0 +1,36 @@
+import type { TaskReading } from '../../readings.js';
+import { type Child, h } from '../dom.js';
+import { count, counted, fromNow, scheduleText } from '../format.js';
+import { facts, note, panel } from '../parts.js';
+import type { Tab } from '../view.js';
+
+type Fact = [name: string, value: Child];
+
+function settings({ task, startKey }: TaskReading): Fact[] {
+  const { weight, priority, on, onOne, onEach, shards, schedule, sinks, filters = [], auto = [] } = task;
+  return [
+    ['Start key', !shards && startKey],
+    ['Weight', weight],
+    ['Priority', priority],
+    ['Runs on', on ?? (onOne ? 'one worker' : onEach ? 'each worker' : 'any worker')],
+    ['Shards', shards],
+    ['Schedule', schedule && `${scheduleText(schedule)}, next ${fromNow(schedule.next)}`],
+    ...sinks.map(({ name, backlog }): Fact => [`Sink ${name}`, `${counted(backlog, 'item')} waiting`]),
+    ...filters.map(({ setting, fill }): Fact => [`Bloom filter of ${setting}`, `${(100 * fill).toFixed(1)}% full`]),
+    ...auto.map(
+      ({ route, host, way, reason }): Fact => [`Route ${route} on ${host}`, [way, reason && `, since ${reason}`]],
+    ),
+  ];
+}
+
+export const statsTab: Tab = async () => (reading) => {
+  const stats = Object.entries(reading.task.stats).map(
+    ([name, value]): Fact => [name, typeof value === 'number' ? count(value) : value],
+  );
+  return h(
+    'div',
+    { class: 'pair' },
+    panel('Stats', note('all runs'), facts(stats)),
+    panel('Settings', null, facts(settings(reading))),
+  );
+};

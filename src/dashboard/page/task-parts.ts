@@ -1,0 +1,22 @@
+import type { TaskInfo } from '../../cluster/task-view.js';
+import { type Child, h } from './dom.js';
+import { fromNow } from './format.js';
+import { bar } from './parts.js';
+
+export function taskLink(taskid: number, name?: string): HTMLElement {
+  return h('a', { class: 'task', href: `#/tasks/${taskid}` }, h('span', { class: 'id' }, `#${taskid}`), ' ', name);
+}
+
+/** Of the requests that this run knows so far. */
+export function progressBar({ progress, queued, inFlight, state }: TaskInfo): Child {
+  const { pages, failures } = progress;
+  return bar({ [state]: pages, errors: failures }, pages + failures + queued + inFlight);
+}
+
+/** When its latest run was, or what it waits for. */
+export function timing({ run, blocked, after, state, stats }: TaskInfo): string {
+  if (blocked) return `after ${after?.map((id) => `#${id}`).join(', ')}`;
+  if (stats.start_time === undefined) return state === 'waiting' ? 'no start URL yet' : 'not started';
+  if (stats.finish_time !== undefined) return `run ${run} ended ${fromNow(`${stats.finish_time}`)}`;
+  return `run ${run} started ${fromNow(`${stats.start_time}`)}`;
+}

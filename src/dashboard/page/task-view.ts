@@ -1,0 +1,108 @@
+import type { TaskReading } from '../readings.js';
+import { taskButtons } from './actions.js';
+import { read } from './api.js';
+import { charts } from './charts.js';
+import { type Child, h } from './dom.js';
+import { count, scheduleText, sentence } from './format.js';
+import { badge, dotted, notice } from './parts.js';
+import { failuresTab } from './tabs/failures.js';
+import { itemsTab } from './tabs/items.js';
+import { logTab } from './tabs/log.js';
+import { overviewTab } from './tabs/overview.js';
+import { statsTab } from './tabs/stats.js';
+import { progressBar, taskLink, timing } from './task-parts.js';
+import type { Screen, Tab, View } from './view.js';
+
+const TABS: [path: string, title: string, tab: Tab][] = [
+  ['', 'Overview', overviewTab],
+  ['/items', 'Items', itemsTab],
+  ['/failures', 'Failures', failuresTab],
+  ['/log', 'Log', logTab],
+  ['/stats', 'Stats', statsTab],
+];
+
+function notices({ task, startKey, hasWorkers }: TaskReading): Child {
+  const { state, reason, blocked, sinks, filters = [] } = task;
+  return [
+    reason && notice(state === 'failed' ? 'bad' : 'warn', sentence(`${state}: ${reason}`)),
+    state === 'waiting' &&
+      !blocked &&
+      notice('warn', `It waits for start URLs. Push some here, or to ${startKey} in Redis.`),
+    state === 'running' && !hasWorkers && notice('warn', 'No worker is alive. Start one with "crawl-cluster worker".'),
+    sinks.map(
+      ({ name, backlog, error }) => error && notice('bad', `Sink "${name}" is ${count(backlog)} behind: ${error}`),
+    ),
+    filters.map(({ warning }) => warning && notice('warn', sentence(warning))),
+  ];
+}
+
+function heading(reading: TaskReading, screen: Screen): Child {
+  const { task } = reading;
+  const { taskid, name, state, schedule, after, blocked } = task;
+  const standing = [
+    !blocked && timing(task),
+    schedule && scheduleText(schedule),
+    after && ['after', after.map((id) => [' ', taskLink(id)])],
+  ];
+  return h(
+    'div',
+    { class: 'heading' },
+    h(
+      'div',
+      {},
+      h('h1', {}, h('span', { class: 'id' }, `#${taskid}`), h('span', {}, name), badge(state)),
+      h('p', {}, dotted(standing)),
+    ),
+    h('div', { class: 'tools' }, taskButtons(reading, screen)),
+  );
+}
+
+function progress({ task }: TaskReading): Child {
+  const { progress, queued, inFlight, failed, cutOff } = task;
+  const figures = {
+    Pages: progress.pages,
+    Items: progress.items,
+    Queued: queued,
+    'In flight': inFlight,
+    Failed: failed,
+    ...(cutOff && { 'Cut off': cutOff }),
+  };
+  const cells = Object.entries(figures).map(([name, value]) =>
+    h(
+      'div',
+      { class: name === 'Failed' && value > 0 && 'alarm' },
+      h('dt', { class: 'label' }, name),
+      h('dd', { class: 'figure' }, count(value)),
+    ),
+  );
+  return h(
+    'section',
+    { class: 'panel run', 'aria-label': 'Latest run', 'data-key': 'run' },
+    h('dl', { 'data-hold': true }, cells),
+    progressBar(task),
+  );
+}
+
+export async function taskView(id: number, place: string, screen: Screen): Promise<View> {
+  const [current, , tab] = TABS.find(([path]) => path === place) ?? (TABS[0] as (typeof TABS)[number]);
+  const [reading, drawTab] = await Promise.all([read<TaskReading>(`tasks/${id}`), tab(id, screen)]);
+  const { name, failed } = reading.task;
+  const link = ([path, title]: (typeof TABS)[number]): Child =>
+    h(
+      'a',
+      { href: `#/tasks/${id}${path}`, 'aria-current': path === current && 'page' },
+      title,
+      path === '/failures' && failed > 0 && h('span', { class: 'count' }, count(failed)),
+    );
+  return {
+    title: `#${id} ${name}`,
+    draw: () => [
+      heading(reading, screen),
+      notices(reading),
+      progress(reading),
+      charts(reading.samples),
+      h('nav', { class: 'tabs', 'aria-label': 'Parts of the task' }, TABS.map(link)),
+      h('div', { class: 'tab', 'data-key': `tab ${current}` }, drawTab(reading)),
+    ],
+  };
+}

@@ -1,0 +1,18 @@
+import type { TaskReading } from '../readings.js';
+import type { Child } from './dom.js';
+
+export interface Screen {
+  /** Draws again from what was last read, as after a filter has changed. */
+  redraw(): void;
+  /** Reads again now, as after a command. */
+  refresh(): Promise<void>;
+}
+
+/** What has been read for one address of the page. */
+export interface View {
+  title: string;
+  draw(): Child;
+}
+
+/** Reads one part of a task's page, and gives the function that draws it. */
+export type Tab = (id: number, screen: Screen) => Promise<(reading: TaskReading) => Child>;

@@ -1,0 +1,141 @@
+import type { Client } from '../cluster/client.js';
+import type { RefusedItem } from '../cluster/cluster.js';
+import type { WorkerInfo } from '../cluster/fleet.js';
+import type { SnapshotInfo } from '../cluster/insight.js';
+import type { TaskInfo } from '../cluster/task-view.js';
+import { fieldsOf } from '../items/export/fields.js';
+import type { FailedRequest } from '../spider/settings/lifecycle.js';
+import type { Sample, Sampler } from './sampler.js';
+
+export const TASKS_LISTED = 50;
+export const MOST_TASKS = 1000;
+const SPARK_SAMPLES = 30;
+const RUNS_SHOWN = 50;
+const CATEGORIES_SHOWN = 100;
+const ITEMS_SHOWN = 30;
+const FAILURES_SHOWN = 200;
+const FIELDS_SHOWN = 100;
+const VALUE_LENGTH = 1000;
+
+export interface FleetReading {
+  /** `spark` is its latest pages a second. */
+  tasks: (TaskInfo & { spark: number[] })[];
+  hasOlder: boolean;
+  workers: WorkerInfo[];
+  samples: Sample[];
+}
+
+export interface TaskReading {
+  task: TaskInfo;
+  startKey: string;
+  /** Whether items leave Redis once its sinks have them. */
+  itemsLeave: boolean;
+  hasWorkers: boolean;
+  samples: Sample[];
+}
+
+export interface Found {
+  name: string;
+  fetched: number;
+  new: number;
+}
+
+export interface HistoryReading {
+  runs: Found[];
+  categories: Found[];
+}
+
+export interface ItemReading {
+  run: number;
+  type: string;
+  fields: [name: string, text: string][];
+}
+
+export interface FailuresReading {
+  requests: (Pick<FailedRequest, 'url' | 'error'> & Partial<FailedRequest> & { snapshot?: SnapshotInfo })[];
+  refused: (Omit<RefusedItem, 'item'> & { item: string })[];
+  hasMore: boolean;
+}
+
+const clipped = (text: string): string => (text.length > VALUE_LENGTH ? `${text.slice(0, VALUE_LENGTH)}…` : text);
+
+/** The newest tasks, and any older one that has work or a schedule. */
+export async function tasksInView(client: Client, limit: number): Promise<TaskInfo[]> {
+  const [newest, backlog, schedules] = await Promise.all([client.list(limit), client.backlog(), client.schedules()]);
+  const oldestListed = newest.at(-1)?.taskid ?? 0;
+  const alive = new Set([...backlog.map(({ id }) => id), ...schedules.map(({ taskid }) => taskid)]);
+  const ids = [...alive].filter((id) => id < oldestListed).sort((a, b) => b - a);
+  // One may be deleted meanwhile.
+  const older = await Promise.allSettled(ids.slice(0, MOST_TASKS).map(async (id) => (await client.view(id)).info()));
+  return [...newest, ...older.flatMap((result) => (result.status === 'fulfilled' ? result.value : []))];
+}
+
+export async function readFleet(client: Client, sampler: Sampler, limit: number): Promise<FleetReading> {
+  const [tasks, workers] = await Promise.all([tasksInView(client, limit), client.workers()]);
+  const sparkOf = (id: number): number[] => sampler.samples(id).map(({ pages }) => pages);
+  return {
+    tasks: tasks.map((task) => ({ ...task, spark: sparkOf(task.taskid).slice(-SPARK_SAMPLES) })),
+    hasOlder: tasks.length >= limit,
+    workers,
+    samples: sampler.samples(),
+  };
+}
+
+export async function readTask(client: Client, sampler: Sampler, id: number): Promise<TaskReading> {
+  const [task, { record }, workers] = await Promise.all([client.stat(id), client.view(id), client.workers()]);
+  return {
+    task,
+    startKey: record.startKey,
+    itemsLeave: task.sinks.length > 0 && !record.keepItems,
+    hasWorkers: workers.length > 0,
+    samples: sampler.samples(id),
+  };
+}
+
+export async function readHistory(client: Client, id: number): Promise<HistoryReading> {
+  const rows = await client.history(id);
+  const totalsBy = (field: 'period' | 'category'): Found[] => {
+    const totals = new Map<string, Found>();
+    for (const row of rows.filter((each) => each[field] !== null)) {
+      const name = String(row[field]);
+      const { fetched = 0, new: found = 0 } = totals.get(name) ?? {};
+      totals.set(name, { name, fetched: fetched + row.fetched, new: found + row.new });
+    }
+    return [...totals.values()];
+  };
+  return {
+    runs: totalsBy('period').reverse().slice(0, RUNS_SHOWN),
+    categories: totalsBy('category')
+      .sort((a, b) => b.fetched - a.fetched)
+      .slice(0, CATEGORIES_SHOWN),
+  };
+}
+
+export async function readItems(client: Client, id: number): Promise<ItemReading[]> {
+  const items = await (await client.insight(id)).recentItems(ITEMS_SHOWN);
+  // Only strings are parsed, since parsing would round large integers.
+  const textOf = (json: string): string => clipped(json.startsWith('"') ? JSON.parse(json) : json);
+  return items.map(({ run, type, json }) => ({
+    run,
+    type,
+    fields: [...fieldsOf(json)].slice(0, FIELDS_SHOWN).map(([name, value]) => [name, textOf(value)]),
+  }));
+}
+
+export async function readFailures(client: Client, id: number): Promise<FailuresReading> {
+  const snapshots = await (await client.insight(id)).snapshots();
+  const reading: FailuresReading = { requests: [], refused: [], hasMore: false };
+  for await (const failure of client.failed(id)) {
+    reading.hasMore = reading.requests.length + reading.refused.length === FAILURES_SHOWN;
+    if (reading.hasMore) break;
+    if ('sink' in failure) reading.refused.push({ ...failure, item: clipped(JSON.stringify(failure.item)) });
+    else reading.requests.push({ ...failure, snapshot: snapshots.find(({ url }) => url === failure.url) });
+  }
+  // A long list has no order, and its few snapshots are what says most.
+  for (const snapshot of snapshots) {
+    const { url, error } = snapshot;
+    if (!reading.requests.some((listed) => listed.url === url)) reading.requests.push({ url, error, snapshot });
+  }
+  reading.requests.sort((a, b) => Number(!a.snapshot) - Number(!b.snapshot) || a.url.localeCompare(b.url));
+  return reading;
+}

@@ -1,0 +1,102 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Registry as MetricsRegistry } from 'prom-client';
+import { z } from 'zod';
+import type { Client } from '../cluster/client.js';
+import { clusterMetrics } from '../cluster/metrics.js';
+import { InputError, messageOf } from '../spider/errors.js';
+import { crawlableUrl } from '../spider/request.js';
+import { check } from '../spider/validate.js';
+import { jsonLinesOf, sendFile, sendItems } from './download.js';
+import { Refusal, readJson, send, sendJson, TEXT } from './exchange.js';
+import { MOST_TASKS, readFailures, readFleet, readHistory, readItems, readTask, TASKS_LISTED } from './readings.js';
+import type { Sampler } from './sampler.js';
+
+const LOG_LINES_SHOWN = 300;
+
+export type Action = 'pause' | 'resume' | 'rerun' | 'retry' | 'cancel';
+
+export interface Call {
+  request: IncomingMessage;
+  response: ServerResponse;
+  query: Record<string, string>;
+  /** What the pattern's groups matched. */
+  parts: string[];
+}
+
+/** The pattern is for the method and path, as in "GET /metrics". */
+export type Route = [pattern: RegExp, answer: (call: Call) => Promise<void>];
+
+const count = z.coerce.number().int().min(1);
+const fleetQuery = z.object({ limit: count.max(MOST_TASKS).default(TASKS_LISTED) });
+const itemsQuery = z.object({ run: count.optional(), type: z.string().optional() });
+const pushBody = z.object({ lines: z.string() });
+
+/** A task would put a wrong line in its failed list. Here there is somebody to tell, so nothing is pushed. */
+function entriesIn(text: string): string[] {
+  const lines = text.split('\n').map((line) => line.trim());
+  for (const [index, line] of lines.entries()) {
+    try {
+      if (line.startsWith('{')) JSON.parse(line);
+      else if (line) crawlableUrl(line);
+    } catch (error) {
+      throw new InputError(`line ${index + 1}: ${messageOf(error)}`);
+    }
+  }
+  if (!lines.some(Boolean)) throw new InputError('give at least one URL');
+  return lines.filter(Boolean);
+}
+
+/** A route under one task, whose id is taken out of `parts`. */
+function ofTask(method: string, rest: string, answer: (id: number, call: Call) => Promise<void>): Route {
+  const pattern = new RegExp(`^${method} /api/tasks/(\\d{1,15})${rest}$`);
+  return [pattern, ({ parts: [id, ...parts], ...call }) => answer(Number(id), { ...call, parts })];
+}
+
+function reading(rest: string, read: (id: number) => Promise<unknown>): Route {
+  return ofTask('GET', rest, async (id, { response }) => sendJson(response, await read(id)));
+}
+
+/** All that needs Redis, and the token if there is one. */
+export function routesOf(client: Client, sampler: Sampler): Route[] {
+  return [
+    [
+      /^GET \/metrics$/,
+      async ({ response }) => send(response, MetricsRegistry.PROMETHEUS_CONTENT_TYPE, await clusterMetrics(client)),
+    ],
+    [
+      /^GET \/api\/fleet$/,
+      async ({ response, query }) =>
+        sendJson(response, await readFleet(client, sampler, check(fleetQuery, query, 'the query').limit)),
+    ],
+    reading('', (id) => readTask(client, sampler, id)),
+    reading('/breakdown', async (id) => (await client.insight(id)).breakdown()),
+    reading('/history', (id) => readHistory(client, id)),
+    reading('/items', (id) => readItems(client, id)),
+    reading('/failures', (id) => readFailures(client, id)),
+    reading('/log', async (id) => (await (await client.insight(id)).logs({ limit: LOG_LINES_SHOWN })).lines),
+    ofTask('GET', '/snapshots/([^/]+)/(screenshot|html)', async (id, { response, parts: [name = '', kind] }) => {
+      const body = await (await client.insight(id)).snapshot(name, kind as 'screenshot' | 'html');
+      if (!body) throw new Refusal(404, 'this snapshot is no longer kept; retry the request to take another');
+      // A site wrote this HTML, so it must never be served as HTML.
+      send(response, kind === 'html' ? TEXT : 'image/jpeg', body);
+    }),
+    ofTask('GET', '/items\\.(jsonl|json|csv)', async (id, { response, query, parts: [format = ''] }) =>
+      sendItems(response, await client.view(id), format, check(itemsQuery, query, 'the query')),
+    ),
+    ofTask('GET', '/failures\\.jsonl', async (id, { response }) => {
+      // An unknown task must be refused before the headers go.
+      await client.view(id);
+      await sendFile(response, `task-${id}-failures.jsonl`, jsonLinesOf(client.failed(id)));
+    }),
+    ofTask('POST', '/(pause|resume|rerun|retry|cancel)', async (id, { request, response, parts: [action] }) => {
+      await readJson(request, z.object({}));
+      await client[action as Action](id);
+      sendJson(response, {});
+    }),
+    ofTask('POST', '/push', async (id, { request, response }) => {
+      const entries = entriesIn((await readJson(request, pushBody)).lines);
+      await client.push(id, entries);
+      sendJson(response, { pushed: entries.length });
+    }),
+  ];
+}

@@ -1,0 +1,87 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { TaskInfo } from '../cluster/task-view.js';
+import { messageOf } from '../spider/errors.js';
+
+const EVERY_MS = 2000;
+const KEPT_MS = 5 * 60_000;
+/** With many busy tasks a reading is slow, and then they are taken less often. */
+const REST_FACTOR = 4;
+const LONGEST_REST_MS = 10_000;
+
+export interface Counts {
+  pages: number;
+  items: number;
+  /** Attempts that failed, whether or not they are tried again. */
+  errors: number;
+}
+
+/** Rates a second, over the span that ended at `time`. */
+export interface Sample extends Counts {
+  time: number;
+}
+
+function totalsOf({ stats }: TaskInfo): Counts {
+  const stat = (name: string): number => Number(stats[name] ?? 0);
+  return {
+    pages: stat('response_received_count'),
+    items: stat('item_scraped_count'),
+    errors: stat('retry/count') + stat('request_failed_count'),
+  };
+}
+
+const NOTHING: Counts = { pages: 0, items: 0, errors: 0 };
+
+function countsBy(count: (name: keyof Counts) => number): Counts {
+  return { pages: count('pages'), items: count('items'), errors: count('errors') };
+}
+
+/** Redis has only totals, so this keeps the last minutes' rates. A page that is opened gets its charts at once. */
+export class Sampler {
+  #frames: { time: number; rates: Map<number, Counts> }[] = [];
+  #last: { time: number; totals: Map<number, Counts> } | undefined;
+  #newestId = 0;
+
+  constructor(
+    private readonly readTasks: () => Promise<TaskInfo[]>,
+    private readonly log: Logger,
+  ) {}
+
+  async run(stop: AbortSignal): Promise<void> {
+    while (!stop.aborted) {
+      const began = performance.now();
+      try {
+        this.#add(await this.readTasks());
+      } catch (error) {
+        if (!stop.aborted) this.log.warn(`the charts miss a reading: ${messageOf(error)}`);
+      }
+      await sleep(Math.min(LONGEST_REST_MS, Math.max(EVERY_MS, REST_FACTOR * (performance.now() - began))));
+    }
+  }
+
+  /** Of one task, or of all together. */
+  samples(id?: number): Sample[] {
+    return this.#frames.map(({ time, rates }) => {
+      const parts = id === undefined ? [...rates.values()] : [rates.get(id) ?? NOTHING];
+      return { time, ...countsBy((name) => Math.round(100 * parts.reduce((sum, part) => sum + part[name], 0)) / 100) };
+    });
+  }
+
+  #add(tasks: TaskInfo[]): void {
+    const time = Date.now();
+    const last = this.#last;
+    const totals = new Map(tasks.map((task) => [task.taskid, totalsOf(task)]));
+    if (last && time > last.time) {
+      const rates = new Map<number, Counts>();
+      for (const [id, now] of totals) {
+        // A new task has done all of its work in this span; an old one that has come into view has not.
+        const before = last.totals.get(id) ?? (id > this.#newestId ? NOTHING : now);
+        const rate = countsBy((name) => (1000 * Math.max(0, now[name] - before[name])) / (time - last.time));
+        if (Object.values(rate).some(Boolean)) rates.set(id, rate);
+      }
+      this.#frames = [...this.#frames.filter((frame) => frame.time >= time - KEPT_MS), { time, rates }];
+    }
+    this.#last = { time, totals };
+    this.#newestId = Math.max(this.#newestId, ...totals.keys());
+  }
+}

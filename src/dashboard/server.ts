@@ -1,0 +1,116 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { type AddressInfo, isIPv6 } from 'node:net';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import type { Client } from '../cluster/client.js';
+import { InputError, messageOf } from '../spider/errors.js';
+import { redacted } from '../spider/secret.js';
+import { Refusal, readJson, send, sendJson, TEXT } from './exchange.js';
+import type { Guard } from './guard.js';
+import { watchRedis } from './heartbeat.js';
+import { TASKS_LISTED, tasksInView } from './readings.js';
+import { routesOf } from './routes.js';
+import { Sampler } from './sampler.js';
+
+const POLICY = [
+  "default-src 'none'",
+  ...['script', 'style', 'img', 'connect'].map((kind) => `${kind}-src 'self'`),
+  ...['base-uri', 'form-action', 'frame-ancestors', 'trusted-types'].map((name) => `${name} 'none'`),
+  // With no policy allowed, the browser itself refuses to turn any string into markup.
+  "require-trusted-types-for 'script'",
+];
+
+const HEADERS = {
+  'content-security-policy': POLICY.join('; '),
+  'x-content-type-options': 'nosniff',
+  'cross-origin-resource-policy': 'same-origin',
+  'referrer-policy': 'same-origin',
+  'cache-control': 'no-store',
+};
+
+/** The page, which holds no data. The build puts these in static/. */
+const FILES = [
+  ['/', 'index.html', 'text/html; charset=utf-8'],
+  ['/main.js', 'main.js', 'text/javascript; charset=utf-8'],
+  ['/style.css', 'style.css', 'text/css; charset=utf-8'],
+  ['/icon.svg', 'icon.svg', 'image/svg+xml'],
+] as const;
+
+const NO_REDIS = 'Redis is not answering; the dashboard goes on when it is back';
+
+const signInBody = z.object({ token: z.string() });
+
+export interface DashboardOptions {
+  host: string;
+  port: number;
+  guard: Guard;
+  log: Logger;
+}
+
+export interface Dashboard {
+  url: string;
+  close(): void;
+}
+
+export async function startDashboard(client: Client, { host, port, guard, log }: DashboardOptions): Promise<Dashboard> {
+  const sampler = new Sampler(() => tasksInView(client, TASKS_LISTED), log);
+  const routes = routesOf(client, sampler);
+  const files = new Map(
+    FILES.map(([path, name, type]) => [
+      `GET ${path}`,
+      { type, body: readFileSync(new URL(`static/${name}`, import.meta.url)) },
+    ]),
+  );
+
+  async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const url = URL.parse(`http://dashboard${request.url}`);
+    const line = `${request.method === 'HEAD' ? 'GET' : request.method} ${url?.pathname}`;
+    // A probe comes by any name and has no token. It learns one bit, and costs Redis nothing.
+    if (line === 'GET /healthz') {
+      return hearsRedis() ? send(response, TEXT, 'ok\n') : send(response, TEXT, `${NO_REDIS}\n`, 503);
+    }
+    guard.checkHost(request);
+    guard.checkSite(request);
+    const file = files.get(line);
+    if (file) return send(response, file.type, file.body);
+    if (line === 'POST /api/session') {
+      guard.signIn((await readJson(request, signInBody)).token, request, response);
+      return sendJson(response, {});
+    }
+    guard.checkToken(request);
+    // Otherwise commands would pile up, and be carried out long after whoever gave them had given up.
+    if (!hearsRedis()) throw new Refusal(503, NO_REDIS);
+    for (const [pattern, route] of routes) {
+      const parts = pattern.exec(line)?.slice(1);
+      if (parts) return route({ request, response, parts, query: Object.fromEntries(url?.searchParams ?? []) });
+    }
+    throw new Refusal(404, 'there is nothing here; the dashboard is at /');
+  }
+
+  const server = createServer((request, response) => {
+    response.setHeaders(new Map(Object.entries(HEADERS)));
+    answer(request, response).catch((error) => {
+      const status = error instanceof Refusal ? error.status : error instanceof InputError ? 400 : 500;
+      const message = redacted(messageOf(error));
+      if (status === 500 && !response.destroyed) log.error(`${request.method} ${request.url} failed: ${message}`);
+      if (status === 401) response.setHeader('www-authenticate', 'Bearer');
+      if (response.headersSent) response.destroy();
+      else sendJson(response, { error: message }, status);
+    });
+  });
+  await once(server.listen(port, host), 'listening').catch((error) => {
+    throw new InputError(`can't serve the dashboard (${messageOf(error)}); name another port or address with --listen`);
+  });
+  const stop = new AbortController();
+  const hearsRedis = watchRedis(() => client.workers(), stop.signal);
+  void sampler.run(stop.signal);
+  return {
+    url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    close() {
+      stop.abort();
+      server.close().closeAllConnections();
+    },
+  };
+}

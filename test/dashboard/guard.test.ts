@@ -1,0 +1,110 @@
+import { type OutgoingHttpHeaders, request } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { expect, test } from 'vitest';
+import { Guard } from '../../src/dashboard/guard.js';
+import { expectRefusal } from '../support/cli.js';
+import { linkSpider } from '../support/files.js';
+import { sharedFleet } from '../support/fleet.js';
+import { openDashboard, TOKEN } from './start.js';
+
+const fleet = sharedFleet({ workers: 0 });
+const JSON_TYPE = { 'content-type': 'application/json' };
+
+/** `fetch` would not let a test choose Host or Sec-Fetch-Site. A body makes it a POST. */
+function call(url: string, headers: OutgoingHttpHeaders = {}, body?: string) {
+  return new Promise<{ status?: number; headers: Record<string, unknown>; text: string }>((resolve, reject) => {
+    request(url, { method: body === undefined ? 'GET' : 'POST', headers }, async (response) =>
+      resolve({ status: response.statusCode, headers: response.headers, text: await text(response) }),
+    )
+      .on('error', reject)
+      .end(body);
+  });
+}
+
+const statusOf = async (...args: Parameters<typeof call>) => (await call(...args)).status;
+
+test('with no token it answers only its own page, by a loopback name, and refuses bad input whole', async () => {
+  const { taskid } = await fleet.client.submit(linkSpider({ name: 'guarded' }));
+  const { url, stop } = await openDashboard(fleet);
+  const task = `${url}/api/tasks/${taskid}`;
+  expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
+
+  for (const host of ['rebound.example', 'localhost.rebound.example', '192.0.2.1']) {
+    for (const path of ['/', '/api/fleet', '/metrics']) expect(await statusOf(url + path, { host })).toBe(403);
+  }
+  for (const host of ['localhost:1234', '[::1]:1234']) expect(await statusOf(task, { host })).toBe(200);
+  const foreign = [
+    { origin: 'http://other.example' },
+    { origin: 'http://127.0.0.1:1' },
+    { origin: 'null' },
+    { 'sec-fetch-site': 'cross-site', 'sec-fetch-dest': 'document' },
+    { 'sec-fetch-site': 'same-site' },
+  ];
+  for (const headers of foreign) {
+    expect(await statusOf(`${task}/cancel`, { ...JSON_TYPE, ...headers }, '{}')).toBe(403);
+    expect(await statusOf(`${task}/items.csv`, headers)).toBe(403);
+  }
+  expect(await statusOf(`${task}/cancel`, { 'content-type': 'text/plain' }, '{}')).toBe(415);
+  expect(await statusOf(`${task}/cancel`)).toBe(404);
+  const linkedTo = await call(url, { 'sec-fetch-site': 'cross-site', 'sec-fetch-dest': 'document' });
+  expect(linkedTo.status).toBe(200);
+  expect(linkedTo.headers['content-security-policy']).toMatch(/^default-src 'none'; script-src 'self';/);
+
+  const push = (lines: unknown, headers = {}) =>
+    call(`${task}/push`, { ...JSON_TYPE, ...headers }, JSON.stringify({ lines }));
+  const many = 'http://127.0.0.1:1/\n'.repeat(100_000);
+  expect(await push(many)).toMatchObject({ status: 413 });
+  expect(await push(many, { 'transfer-encoding': 'chunked' })).toMatchObject({ status: 413 });
+  expect(await push(7)).toMatchObject({ status: 400 });
+  expect(await push(' \n')).toMatchObject({ status: 400, text: expect.stringContaining('at least one URL') });
+  expect(await statusOf(`${task}/push`, JSON_TYPE, '{')).toBe(400);
+  expect((await call(`${url}/api/tasks/99/failures.jsonl`)).text).toContain('there is no task 99');
+  expect(await fleet.redis.exists('guarded:start_urls')).toBe(0);
+  expect(await fleet.stat(taskid)).toMatchObject({ state: 'waiting' });
+
+  expectRefusal(await fleet.cli('dashboard', '--listen', new URL(url).port), 1, /EADDRINUSE.*--listen/);
+  expect(await stop()).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('a token guards all but the empty page and /healthz, which follows Redis', async () => {
+  const { url, output } = await openDashboard(fleet, '--token', TOKEN, '--allow-host', 'Crawl.example');
+  const bearer = { authorization: `Bearer ${TOKEN}` };
+  const signIn = (token: string) => call(`${url}/api/session`, JSON_TYPE, JSON.stringify({ token }));
+  expect(await signIn(`${TOKEN}x`)).toMatchObject({ status: 401 });
+  const [setCookie] = (await signIn(TOKEN)).headers['set-cookie'] as string[];
+  expect(setCookie).toMatch(/; HttpOnly; SameSite=Strict$/);
+  const [cookie] = setCookie.split(';');
+
+  for (const path of ['/api/fleet', '/metrics']) {
+    for (const headers of [
+      {},
+      { authorization: 'Bearer ' },
+      { authorization: 'Bearer no' },
+      { cookie: `${cookie}0` },
+    ]) {
+      expect(await statusOf(url + path, headers)).toBe(401);
+    }
+    expect(await statusOf(url + path, { cookie: `other=1; ${cookie}`, host: 'crawl.example' })).toBe(200);
+    expect(await statusOf(url + path, { ...bearer, host: '192.0.2.1:8420' })).toBe(200);
+    expect(await statusOf(url + path, { ...bearer, host: 'rebound.example' })).toBe(403);
+  }
+  expect(await statusOf(`${url}/api/tasks/1/cancel`, JSON_TYPE, '{}')).toBe(401);
+  expect((await call(`${url}/metrics`, bearer)).text).toMatch(/^crawl_cluster_workers 0$/m);
+  expect(await call(`${url}/healthz`, { host: 'any-name' })).toMatchObject({ status: 200, text: 'ok\n' });
+
+  fleet.redis.disconnect();
+  await fleet.server.kill();
+  await expect.poll(() => statusOf(`${url}/healthz`)).toBe(503);
+  expect(await statusOf(`${url}/api/tasks/1/cancel`, { ...bearer, ...JSON_TYPE }, '{}')).toBe(503);
+  await fleet.server.restart();
+  await expect.poll(() => statusOf(`${url}/api/fleet`, bearer)).toBe(200);
+  expect(setCookie + output.stdout + output.stderr).not.toContain(TOKEN);
+});
+
+test('it does not start where others can reach it without a token that is past guessing', () => {
+  for (const host of ['0.0.0.0', '::', '192.0.2.1', 'crawl.example']) {
+    expect(() => new Guard({ host, allowedHosts: [] })).toThrow(/needs a token; set CRAWL_CLUSTER_DASHBOARD_TOKEN/);
+  }
+  expect(() => new Guard({ host: '127.0.0.1', allowedHosts: ['crawl.example'] })).toThrow(/needs a token/);
+  expect(() => new Guard({ host: '0.0.0.0', token: 'admin', allowedHosts: [] })).toThrow(/16 or more/);
+});
