@@ -27,7 +27,8 @@ export interface FleetReading {
 
 export interface TaskReading {
   task: TaskInfo;
-  startKey: string;
+  /** A job takes no URLs, and so has none. */
+  startKey?: string;
   /** Whether items leave Redis once its sinks have them. */
   itemsLeave: boolean;
   hasWorkers: boolean;
@@ -59,7 +60,7 @@ export interface FailuresReading {
 
 const clipped = (text: string): string => (text.length > VALUE_LENGTH ? `${text.slice(0, VALUE_LENGTH)}…` : text);
 
-/** The newest tasks, and any older one that has work or a schedule. */
+/** The newest tasks, and any older one that is at work or has a schedule. */
 export async function tasksInView(client: Client, limit: number): Promise<TaskInfo[]> {
   const [newest, backlog, schedules] = await Promise.all([client.list(limit), client.backlog(), client.schedules()]);
   const oldestListed = newest.at(-1)?.taskid ?? 0;
@@ -85,7 +86,7 @@ export async function readTask(client: Client, sampler: Sampler, id: number): Pr
   const [task, { record }, workers] = await Promise.all([client.stat(id), client.view(id), client.workers()]);
   return {
     task,
-    startKey: record.startKey,
+    startKey: record.layout.kind === JSON.stringify('job') ? undefined : record.startKey,
     itemsLeave: task.sinks.length > 0 && !record.keepItems,
     hasWorkers: workers.length > 0,
     samples: sampler.samples(id),

@@ -53,7 +53,7 @@ function askToCancel(task: TaskInfo, screen: Screen): void {
 }
 
 function askForUrls({ task, startKey }: TaskReading, screen: Screen): void {
-  const placeholder = 'https://shop.example/list/1\n{"url": "https://shop.example/list/2", "meta": {"from": "me"}}';
+  const placeholder = 'https://shop.example/list/1\n{"url": "https://shop.example/list/2", "method": "POST"}';
   const box = h('textarea', { name: 'lines', rows: 8, required: true, spellcheck: 'false', placeholder });
   ask(`Push URLs to task ${task.taskid}`, 'Close', {
     content: h(
@@ -95,7 +95,7 @@ export function taskButtons(reading: TaskReading, screen: Screen): Child {
     mainButton(task, screen),
     betweenRuns && commandButton('Pause', task, 'pause', screen),
     task.failed > 0 && commandButton('Retry failed', task, 'retry', screen),
-    !task.shards && button('Push URLs', () => askForUrls(reading, screen)),
+    reading.startKey && button('Push URLs', () => askForUrls(reading, screen)),
     download,
     button('Cancel', () => askToCancel(task, screen), 'danger'),
   ];

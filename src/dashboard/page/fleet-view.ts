@@ -5,7 +5,7 @@ import { mainButton } from './actions.js';
 import { read } from './api.js';
 import { charts, sparkline } from './charts.js';
 import { type Child, h } from './dom.js';
-import { bytes, count, counted, fromNow, scheduleText } from './format.js';
+import { bytes, count, counted, nextFiring, scheduleText } from './format.js';
 import { badge, bar, dotted, empty, matches, note, notice, numbers, panel, searchBox, table } from './parts.js';
 import { progressBar, taskLink, timing } from './task-parts.js';
 import type { Screen, View } from './view.js';
@@ -110,7 +110,7 @@ function plansPanel(tasks: TaskInfo[]): Child {
   ];
   const next = ({ schedule, blocked, state }: TaskInfo): Child =>
     schedule && !blocked && state !== 'paused'
-      ? h('time', { title: new Date(schedule.next).toLocaleString() }, fromNow(schedule.next))
+      ? h('time', { title: new Date(schedule.next).toLocaleString() }, nextFiring(schedule.next))
       : note(blocked || state === 'paused' ? state : '–');
   return panel(
     title,

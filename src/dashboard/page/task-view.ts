@@ -26,6 +26,7 @@ function notices({ task, startKey, hasWorkers }: TaskReading): Child {
   return [
     reason && notice(state === 'failed' ? 'bad' : 'warn', sentence(`${state}: ${reason}`)),
     state === 'waiting' &&
+      startKey &&
       !blocked &&
       notice('warn', `It waits for start URLs. Push some here, or to ${startKey} in Redis.`),
     state === 'running' && !hasWorkers && notice('warn', 'No worker is alive. Start one with "crawl-cluster worker".'),

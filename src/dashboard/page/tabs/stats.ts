@@ -1,6 +1,6 @@
 import type { TaskReading } from '../../readings.js';
 import { type Child, h } from '../dom.js';
-import { count, counted, fromNow, scheduleText } from '../format.js';
+import { count, counted, nextFiring, scheduleText } from '../format.js';
 import { facts, note, panel } from '../parts.js';
 import type { Tab } from '../view.js';
 
@@ -9,12 +9,12 @@ type Fact = [name: string, value: Child];
 function settings({ task, startKey }: TaskReading): Fact[] {
   const { weight, priority, on, onOne, onEach, shards, schedule, sinks, filters = [], auto = [] } = task;
   return [
-    ['Start key', !shards && startKey],
+    ['Start key', startKey],
     ['Weight', weight],
     ['Priority', priority],
     ['Runs on', on ?? (onOne ? 'one worker' : onEach ? 'each worker' : 'any worker')],
     ['Shards', shards],
-    ['Schedule', schedule && `${scheduleText(schedule)}, next ${fromNow(schedule.next)}`],
+    ['Schedule', schedule && `${scheduleText(schedule)}, next run ${nextFiring(schedule.next)}`],
     ...sinks.map(({ name, backlog }): Fact => [`Sink ${name}`, `${counted(backlog, 'item')} waiting`]),
     ...filters.map(({ setting, fill }): Fact => [`Bloom filter of ${setting}`, `${(100 * fill).toFixed(1)}% full`]),
     ...auto.map(
