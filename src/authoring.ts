@@ -4,14 +4,10 @@ export { mysql } from './items/mysql/mysql.js';
 export { redisList } from './items/redis-list.js';
 export type {
   BrowserContext,
-  Captured,
   Context,
   Interaction,
   Item,
-  Link,
   Params,
-  SavedFile,
-  ScrollOptions,
 } from './spider/context.js';
 export { defineSpider, type Route, type SpiderDefinition } from './spider/define.js';
 export { FailRequest, RetryRequest } from './spider/errors.js';

@@ -86,7 +86,7 @@ export async function readTask(client: Client, sampler: Sampler, id: number): Pr
   const [task, { record }, workers] = await Promise.all([client.stat(id), client.view(id), client.workers()]);
   return {
     task,
-    startKey: record.layout.kind === JSON.stringify('job') ? undefined : record.startKey,
+    startKey: task.job ? undefined : record.startKey,
     itemsLeave: task.sinks.length > 0 && !record.keepItems,
     hasWorkers: workers.length > 0,
     samples: sampler.samples(id),

@@ -32,7 +32,10 @@ export function isPlaceholder(text: string): boolean {
 
 /** Text for a log or a report: secrets, and the passwords in any URLs, are hidden. */
 export function redacted(text: string): string {
-  let shown = text.replace(/(\/\/[^\s/:@]*:)[^\s/]*@/g, '$1***@').replace(/([?&]\w*password=)[^&\s"\\]*/gi, '$1***');
+  // In a line of JSON, a URL's port is followed by the next field, which may hold an "@" of its own.
+  let shown = text
+    .replace(/(\/\/[^\s/:@"]*:)(?:(?!"[,:}\]])[^\s/])*@/g, '$1***@')
+    .replace(/([?&]\w*password=)[^&\s"\\]*/gi, '$1***');
   for (const value of handedOut) shown = shown.replaceAll(value, '***');
   return shown;
 }

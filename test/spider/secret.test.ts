@@ -17,3 +17,8 @@ test('a URL that only the workers know is left for them to check', () => {
   expect(spider(url).settings.login.url).toBe(url);
   expect(() => spider('/login')).toThrow(/proxy: not a valid.*login.url: give the login page's URL in full/);
 });
+
+test('hiding passwords leaves the other fields of a line of JSON whole', () => {
+  const line = { url: 'http://shop.example:8080', to: 'ann@shop.example', proxy: 'http://ann:a"b@proxy:1' };
+  expect(JSON.parse(redacted(JSON.stringify(line)))).toEqual({ ...line, proxy: 'http://ann:***@proxy:1' });
+});

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Call } from '../../fetch/browser/capture.js';
 import { succeedsWithin } from '../../fetch/deadline.js';
 import type { Fetcher } from '../../fetch/fetcher.js';
-import { markUnderway } from '../../fetch/middleware/politeness.js';
+import { markUnderway } from '../../fetch/permit.js';
 import type { Trip } from '../../fetch/trip.js';
 import type { Attempt } from '../attempt.js';
 import type { Done } from '../handle-page.js';
