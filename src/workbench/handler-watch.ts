@@ -2,6 +2,7 @@ import type { Cheerio } from 'cheerio';
 import type { AnyNode, Element } from 'domhandler';
 import type { Context } from '../spider/context.js';
 import type { Spider } from '../spider/spider.js';
+import { leadsToLink } from './near-selectors.js';
 
 /** The methods of a selection that search by a selector. `filter`, `not` and `is` test, and often rightly fail. */
 const SEARCHES = new Set<string | symbol>(['find', 'children', 'closest']);
@@ -53,8 +54,8 @@ export class HandlerWatch {
       },
       follow: (selector, options) => {
         follow(selector, options);
-        const found = $<Element, string>(selector);
-        this.#note('follow', selector, found.filter('[href]').add(found.find('a[href]')).length);
+        const found = $<Element, string>(selector).toArray();
+        this.#note('follow', selector, found.filter((element) => leadsToLink($, element)).length);
       },
       emit: (item, options) => {
         emit(item, options);
@@ -78,9 +79,8 @@ export class HandlerWatch {
           if (!(result instanceof target.constructor)) return result;
           const found = result as Cheerio<AnyNode>;
           const [selector] = args;
-          if (SEARCHES.has(name) && typeof selector === 'string') {
-            const within = name === 'closest' ? target.parents().last() : target;
-            this.#note(String(name), selector, found.length, within.toArray());
+          if (SEARCHES.has(name) && typeof selector === 'string' && target.length) {
+            this.#note(String(name), selector, found.length, name === 'closest' ? undefined : target.toArray());
           }
           return this.#selection(found);
         };

@@ -1,5 +1,6 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { type Done, handlePage } from '../engine/handle-page.js';
 import { requestOf } from '../engine/stored-request.js';
@@ -19,6 +20,8 @@ import { type PageChoice, Rehearsal, type Stage, stageOf } from './rehearsal.js'
 import { replay, WITHOUT_TAB } from './replay.js';
 import { type ApiCall, TabWatch, WaitInVain } from './tab-watch.js';
 import { type EmptyField, emptyFields, type Yield, yieldOf } from './yield.js';
+
+const MAX_REST_MS = 1000;
 
 export interface InspectOptions {
   /** The folder for the page's files. */
@@ -74,7 +77,7 @@ export async function inspect(
   });
   const fetcher = new Fetcher({ browsers: 1, tabs: 1, browserPath: options.browserPath }, log);
   try {
-    const loaded = await load(new Rehearsal(stage, {}, log), fetcher, options);
+    const loaded = await loadInTurn(stage, fetcher, options, log);
     const { error, response, exchanges, done } = loaded;
     if (error instanceof NoBrowser) throw error;
     const handled = await handledAnyway(stage, loaded, fetcher);
@@ -100,6 +103,24 @@ export async function inspect(
     };
   } finally {
     await fetcher.close();
+  }
+}
+
+/** A request that waits for a login is handed back meanwhile, and a queue would bring it again. */
+async function loadInTurn(stage: Stage, fetcher: Fetcher, options: InspectOptions, log: Logger): Promise<Loaded> {
+  for (const limit = Date.now() + 2 * stage.route.timeoutMs; ; ) {
+    const loaded = await load(new Rehearsal(stage, {}, log), fetcher, options);
+    if (!(loaded.error instanceof HandBack)) return loaded;
+    const { state, reason } = await stage.task.frontier.status();
+    const { restMs = 0 } = loaded.error;
+    if (state === 'paused') return { ...loaded, error: new Error(reason) };
+    if (restMs > MAX_REST_MS || Date.now() > limit) {
+      return {
+        ...loaded,
+        error: new Error('the site is not ready, so a crawl would come back to this page; try later'),
+      };
+    }
+    await sleep(restMs);
   }
 }
 
@@ -171,9 +192,11 @@ function routeOf({ task, route }: Stage, page: PageChoice): Inspection['route'] 
 }
 
 function failureOf(spider: Spider, error: unknown): Inspection['error'] {
-  const message =
-    error instanceof HandBack ? 'the site or its proxy must be left alone for now; try later' : messageOf(error);
-  return { message, stack: spider.trace(error), gaveUp: error instanceof WaitInVain || awaitedBy(error) !== undefined };
+  return {
+    message: messageOf(error),
+    stack: spider.trace(error),
+    gaveUp: error instanceof WaitInVain || awaitedBy(error) !== undefined,
+  };
 }
 
 function extensionOf(response: Response): string | undefined {

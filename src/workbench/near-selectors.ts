@@ -1,5 +1,5 @@
 import type { CheerioAPI } from 'cheerio';
-import { type AnyNode, type Element, isText } from 'domhandler';
+import { type AnyNode, type Element, isTag, isText } from 'domhandler';
 import { distance } from 'fastest-levenshtein';
 
 const MAX_SUGGESTIONS = 5;
@@ -15,7 +15,7 @@ const REPAIR_LEAD = 0.25;
 const HOOK = /[.#][\p{L}_-][\p{L}\p{N}_-]*|\[[^\]]*\]|"[^"]*"|'[^']*'/gu;
 const PLAIN_NAME = /^[\p{L}_][\p{L}\p{N}_-]*$/u;
 const NAMING_ATTRIBUTE = /^(itemprop|name|property|rel|aria-label|data-(test.*|qa|cy|field))$/;
-const FURNITURE = 'nav, header, footer, aside, head';
+const FURNITURE = /^(nav|header|footer|aside|head)$/;
 
 export interface Suggestion {
   selector: string;
@@ -46,18 +46,22 @@ interface Candidate {
 
 /** The selectors that match on a page and that the author of `selector` may have meant, best first. */
 export function nearSelectors($: CheerioAPI, selector: string, { within, links }: Search = {}): Near {
-  const scope = within ? $(within) : $.root();
-  const leadsToLink = (element: Element): boolean => 'href' in element.attribs || $(element).find('a[href]').length > 0;
-  const elements = scope.find('*').not('html, head, body, script, style, link').toArray();
-  const candidates = [...repairs(selector, elements), ...labels($, selector, elements, links)];
+  // Cheerio's own search within many elements takes time by the square of their number.
+  const holders = new Set<AnyNode>(within);
+  const select = (text: string): Element[] =>
+    $<Element, string>(text)
+      .toArray()
+      .filter((element) => !within || ancestorsOf(element).some((holder) => holders.has(holder)));
+  const elements = select(':not(html, head, body, script, style, link)');
+  const candidates = [...repairs(selector, elements), ...labels(selector, elements, links)];
   const shown: { found: Element[]; suggestion: Suggestion; alike: boolean }[] = [];
   candidates.sort((a, b) => b.likeness - a.likeness || b.promise - a.promise);
   for (const candidate of candidates.slice(0, MAX_TRIED)) {
     const alike = candidate.likeness > 0;
     if (shown.length === MAX_SUGGESTIONS || (shown[0]?.alike && !alike)) break;
-    const found = unlessInvalid(() => scope.find(candidate.selector).toArray()) ?? [];
+    const found = unlessInvalid(() => select(candidate.selector)) ?? [];
     const [first] = found;
-    if (!first || (links && !found.some(leadsToLink))) continue;
+    if (!first || (links && !found.some((element) => leadsToLink($, element)))) continue;
     if (shown.some((other) => other.found.length === found.length && other.found[0] === first)) continue;
     const suggestion = { selector: candidate.selector, matches: found.length, sample: sampleOf($, first, links) };
     shown.push({ found, suggestion, alike });
@@ -68,6 +72,11 @@ export function nearSelectors($: CheerioAPI, selector: string, { within, links }
 /** Nothing if the selector is not CSS, as Playwright's own and XPath are not. */
 export function matchesOf($: CheerioAPI, selector: string): number | undefined {
   return unlessInvalid(() => $(selector).length);
+}
+
+/** Whether `follow` would find a link at an element. */
+export function leadsToLink($: CheerioAPI, element: Element): boolean {
+  return 'href' in element.attribs || $(element).find('a[href]').length > 0;
 }
 
 function unlessInvalid<Result>(select: () => Result): Result | undefined {
@@ -93,7 +102,7 @@ function repairs(selector: string, elements: Element[]): Candidate[] {
 }
 
 /** A short selector for each kind of element, weighed against the last step of `selector`. */
-function labels($: CheerioAPI, selector: string, elements: Element[], links?: boolean): Candidate[] {
+function labels(selector: string, elements: Element[], links?: boolean): Candidate[] {
   const lastStep = selector
     .match(/(?:\[[^\]]*\]|\([^)]*\)|[^\s>+~/[(])+/g)
     ?.findLast((step) => !/^@|^text\(/.test(step));
@@ -106,7 +115,9 @@ function labels($: CheerioAPI, selector: string, elements: Element[], links?: bo
     const holdsData = links ? 'href' in element.attribs : hasOwnText(element);
     const hooks = hooksOf(element);
     if (!hooks.length && !sameTag && !holdsData) continue;
-    const place = $(element).closest(FURNITURE).length ? -4 : $(element).closest('main, [role=main]').length;
+    const around = ancestorsOf(element).flatMap((holder) => (isTag(holder) ? holder.name : []));
+    // An article's own header holds its title.
+    const place = around.includes('main') ? 1 : around.some((name) => FURNITURE.test(name)) ? -4 : 0;
     const promise = place + (sameTag ? 2 : 0) + (holdsData ? 3 : 0) + (hooks.length ? 1 : 0);
     for (const hook of hooks.length ? hooks : ['']) {
       const label = element.name + hook;
@@ -156,6 +167,12 @@ function spelling(one: string, other: string): number {
 function wordsOf(hook: string): string[] {
   const spaced = hook.replace(/^\[[^=]*=/, '').replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2');
   return spaced.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+}
+
+function ancestorsOf({ parent }: AnyNode): AnyNode[] {
+  const ancestors: AnyNode[] = [];
+  for (let node = parent; node; node = node.parent) ancestors.push(node);
+  return ancestors;
 }
 
 function hasOwnText({ children }: Element): boolean {

@@ -41,6 +41,8 @@ export async function stageOf(spider: Spider, page: PageChoice, files: string, l
   const route = page.route === undefined ? matchingRoute(spider, url) : spider.route(page.route);
   const entry = entryOf(spider, url, { route: route.name, meta: page.meta }, { origin: 'start', nonce: '' });
   const frontier = new MemoryFrontier(rulesOf(spider));
+  // Only a task that runs can be paused, which is how a refused login shows.
+  await frontier.control({ action: 'start' });
   const shelf = new MemoryShelf();
   const redis = (): Promise<never> => Promise.reject(new Error('a rehearsal has no Redis'));
   const host = { taskid: 0, uid: '', spider: spider.name, params: spider.params, redis };

@@ -140,7 +140,7 @@ async function placeOf({ page }: Tab, selector: string): Promise<string | undefi
   const found = page.locator(selector);
   if (await found.count()) {
     return (await found.first().evaluate((element) => element.getRootNode() === document))
-      ? 'it appears later; waitFor must name it, and last until it does'
+      ? 'it appears only later; the route must wait for it, with waitFor'
       : 'it is inside a shadow root, which the HTML lacks; read it with page.locator()';
   }
   for (const frame of page.mainFrame().childFrames()) {

@@ -59,6 +59,7 @@ export function projectFiles(name: string): Record<string, string> {
       },
       include: ['spiders', 'test'],
     }),
+    '.npmrc': '# Otherwise npm tries to build the linked crawl-cluster at each install.\nignore-scripts=true\n',
     '.gitignore': 'node_modules\n.crawl-cache/\n.crawl-inspect/\n',
     [`test/${name}.test.js`]: `import assert from 'node:assert/strict';
 import { test } from 'node:test';
