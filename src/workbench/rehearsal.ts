@@ -4,7 +4,7 @@ import { widenScope } from '../engine/scope.js';
 import { entryOf } from '../engine/stored-request.js';
 import { rulesOf, type Task } from '../engine/task.js';
 import { Spool } from '../fetch/files/spool.js';
-import { markUnderway } from '../fetch/middleware/politeness.js';
+import { markUnderway } from '../fetch/permit.js';
 import type { TripPlan } from '../fetch/trip.js';
 import type { Lease } from '../frontier/frontier.js';
 import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';

@@ -5,8 +5,6 @@ import { retryAfterMs } from '../retry-after.js';
 import type { Step, Trip } from '../trip.js';
 import { crawlDelayMs } from './robots.js';
 
-export { markUnderway };
-
 /** Holds a permit of the host's gate while a request is on the wire, and obeys Retry-After. */
 export const politeness: Step = async (request, next, trip) => {
   const route = trip.route.politeness && { name: trip.route.name, ...trip.route.politeness };
