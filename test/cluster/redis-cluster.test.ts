@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../../fixtures/ports.js';
 import { type RedisCluster, startRedisCluster } from '../../fixtures/redis-cluster.js';
 import { openRedis } from '../../src/cluster/connection.js';
 import { replicated } from '../../src/frontier/redis/replication.js';
@@ -67,6 +68,12 @@ test('a task of four partitions is crawled through a migration and a failover, r
   await run('delete', '1');
   await until(async () => (await keys('*{t1*')).length === 0);
   expect(worker.output.stderr).not.toMatch(/-secret|CROSSSLOT|TRYAGAIN|MOVED|CLUSTERDOWN/);
+});
+
+test('a dead node in the URL does not stop a submission', async () => {
+  const url = cluster.url.replace('@', `@127.0.0.1:${await freePort()},`);
+  const { stdout } = await ok(['submit', linkSpider({ name: 'despite' }), '--redis', url, '--json']);
+  expect(JSON.parse(stdout)).toMatchObject({ name: 'despite' });
 });
 
 test('a plain URL that names a Cluster node is told what to write', async () => {

@@ -10,8 +10,8 @@ const ALONE_UNSEEN_MS = 10_000;
 
 /** What one client knows of its masters. WAIT speaks only for the connection that it is sent on. */
 class Masters {
-  /** Goes up when a connection is lost. */
-  #losses = 0;
+  /** Connections lost, by the node's address. A single server or Sentinel has one, named ''. */
+  readonly #losses = new Map<string, number>();
   /** For each slot, the master and the count of losses when this client began to write to it. */
   readonly #began = new Map<number, string>();
   /** Slots whose master changed, and that were sent nothing since. Asking again must not turn a no into a yes. */
@@ -20,7 +20,9 @@ class Masters {
   readonly #known = new WeakMap<Redis, number>();
 
   constructor(private readonly redis: RedisClient) {
-    redis.on(redis.isCluster ? '-node' : 'close', () => this.#losses++);
+    const lose = (node: string): unknown => this.#losses.set(node, (this.#losses.get(node) ?? 0) + 1);
+    if (redis.isCluster) redis.on('-node', ({ options }: Redis) => lose(`${options.host}:${options.port}`));
+    else redis.on('close', () => lose(''));
     const send = redis.sendCommand.bind(redis);
     redis.sendCommand = (command: Command, ...rest: never[]) => {
       const slot = command.getSlot();
@@ -45,7 +47,7 @@ class Masters {
 
   #mark(slot: number): string {
     const master = 'slots' in this.redis ? (this.redis.slots[slot]?.[0] ?? '') : '';
-    return `${master} ${this.#losses}`;
+    return `${master} ${this.#losses.get(master) ?? 0}`;
   }
 
   async #confirm(master: Redis): Promise<boolean> {
@@ -80,7 +82,7 @@ export function watchMasters(redis: RedisClient): Masters {
 
 /**
  * Waits until a replica has what this client wrote to `key`'s master, so that a failover keeps it.
- * Returns false if there is a replica and it did not confirm in time, or if a connection was lost or the master
+ * Returns false if there is a replica and it did not confirm in time, or if its connection was lost or the master
  * changed since it began to write to that slot. The write may then be gone: the answer stays no until it is made again.
  */
 export function replicated(redis: RedisClient, key: string): Promise<boolean> {

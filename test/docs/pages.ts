@@ -1,0 +1,19 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT } from '../../scripts/project.mjs';
+
+const manual = readdirSync(join(ROOT, 'docs')).filter((file) => file.endsWith('.md'));
+
+export const PAGES = ['README.md', ...manual.map((file) => `docs/${file}`)].map((path) => ({
+  path,
+  text: readFileSync(join(ROOT, path), 'utf8'),
+}));
+
+export function blocksOf(language: string) {
+  return PAGES.flatMap(({ path, text }) =>
+    [...text.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, 'gms'))].map(([, code], index) => ({
+      name: `${path.replace(/^docs\/|\.md$/g, '')}-${index + 1}`,
+      code,
+    })),
+  );
+}

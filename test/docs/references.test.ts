@@ -1,0 +1,49 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ROOT } from '../../scripts/project.mjs';
+import { commandLine } from '../support/commands.js';
+import { PAGES } from './pages.js';
+
+const anchorsOf = (text: string) =>
+  [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+test('every link leads to a file and a heading, and the README lists every page', () => {
+  const broken = PAGES.flatMap(({ path, text }) =>
+    [...text.replace(/^```.*?^```/gms, '').matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(
+      ([link, file, anchor]) => {
+        const target = file ? join(dirname(path), file) : path;
+        const headings = anchorsOf(PAGES.find((page) => page.path === target)?.text ?? '');
+        return existsSync(join(ROOT, target)) && (!anchor || headings.includes(anchor)) ? [] : `${path}: ${link}`;
+      },
+    ),
+  );
+  expect(broken).toEqual([]);
+  expect(
+    PAGES.slice(1)
+      .filter(({ path }) => !PAGES[0].text.includes(`](${path})`))
+      .map(({ path }) => path),
+  ).toEqual([]);
+});
+
+test('every command line in the manual has a real command and real flags, and every command is listed', async () => {
+  const { commands, globalFlags } = await commandLine();
+  const wrong = PAGES.flatMap(({ path, text }) =>
+    [...text.matchAll(/(?:^|`|\$ |&& |npx )crawl-cluster ((?:cache )?[a-z-]+)\b([^`#&|\n]*)/gm)].flatMap(
+      ([line, name, rest]) => {
+        const flags = [...globalFlags, ...(commands.get(name)?.options.map((option) => option.flags) ?? [])];
+        const known = flags.join(' ').split(/[ ,]+/);
+        const used = rest.match(/(?<=[ [])--[a-z-]+/g) ?? [];
+        return commands.has(name) && used.every((flag) => known.includes(flag)) ? [] : `${path}: ${line}`;
+      },
+    ),
+  );
+  expect(wrong).toEqual([]);
+  const listing = PAGES.find(({ path }) => path === 'docs/cli.md').text;
+  expect([...commands.keys()].filter((name) => !listing.includes(`\`${name}`))).toEqual([]);
+});
