@@ -1,8 +1,5 @@
-/** What a process says of itself in each heartbeat. This is a stored format: only add to it. */
-export interface ProcessInfo {
+interface Resources {
   name: string;
-  workerId: string;
-  index: number;
   browsers: number;
   /** Its browsers times the tabs of each. */
   browserSlots: number;
@@ -17,8 +14,14 @@ export interface ProcessInfo {
   browserMemoryBytes: number;
 }
 
+/** What a process says of itself in each heartbeat. This is a stored format: only add to it. */
+export interface ProcessInfo extends Resources {
+  workerId: string;
+  index: number;
+}
+
 /** The totals of a worker's processes. `load` is their mean. */
-export interface WorkerInfo extends Omit<ProcessInfo, 'workerId' | 'index'> {
+export interface WorkerInfo extends Resources {
   processes: number;
 }
 

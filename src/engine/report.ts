@@ -1,9 +1,9 @@
 import { type FilterFill, overCapacity } from '../frontier/bloom.js';
-import type { Frontier, State, Status } from '../frontier/frontier.js';
+import type { Counts, Frontier, State } from '../frontier/frontier.js';
 import type { AutoReport } from './auto/findings.js';
 
 /** A task as `stat` shows it. */
-export interface TaskReport extends Pick<Status, 'run' | 'queued' | 'inFlight' | 'failed' | 'cutOff' | 'progress'> {
+export interface TaskReport extends Counts {
   taskid: number;
   name: string;
   /** It is a job, so what `progress` counts as pages are shards. */

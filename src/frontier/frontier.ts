@@ -149,12 +149,7 @@ export function isAborted({ state, reason }: Pick<Status, 'state' | 'reason'>): 
   return state === 'failed' && reason !== 'every page failed' && reason !== 'the job failed';
 }
 
-export interface Status {
-  state: State;
-  /** Why it is paused, or why its last run ended. */
-  reason?: string;
-  /** Whether the last run is over. A paused task may be either. */
-  ended: boolean;
+export interface Counts {
   run: number;
   queued: number;
   inFlight: number;
@@ -163,6 +158,14 @@ export interface Status {
   cutOff: number;
   /** What this run has done so far. */
   progress: { pages: number; items: number; failures: number };
+}
+
+export interface Status extends Counts {
+  state: State;
+  /** Why it is paused, or why its last run ended. */
+  reason?: string;
+  /** Whether the last run is over. A paused task may be either. */
+  ended: boolean;
   sinks: Record<string, SinkProgress>;
   /** Absent if every filter is exact. */
   filters?: FilterFill[];

@@ -25,7 +25,7 @@ function exportsOf(file: string): [name: string, file: string][] {
 }
 
 /** The names that an entry point exports, and the declaration of each and of every type that it leads to. */
-export function declarationsOf(entry: string, seen: Set<string>) {
+export function declarationsOf(entry: string, seen: Set<string>, alsoReached: [name: string, file: string][] = []) {
   const declarations = [];
   const visit = (name: string, file: string) => {
     const { own, from } = read(file);
@@ -38,7 +38,7 @@ export function declarationsOf(entry: string, seen: Set<string>) {
     for (const word of new Set(text.replace(/\w+\??[:(]/g, '').match(/\w+/g))) visit(word, file);
   };
   const exported = exportsOf(entry);
-  for (const [name, file] of exported) visit(name, file);
+  for (const [name, file] of [...exported, ...alsoReached]) visit(name, file);
   return {
     names: exported.map(([name]) => name).sort(),
     declarations: declarations.sort((a, b) => a.name.localeCompare(b.name)).map(({ text }) => text),

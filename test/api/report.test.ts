@@ -6,8 +6,12 @@ import { declarationsOf } from './declarations.js';
 
 const HEAD = `# Public API
 
-All that a program may rely on. A later release may add to it, and may not take from it. A test holds this page to the
-build; \`npx vitest run test/api --update\` writes it again.`;
+All that a program may rely on: the exported names, the shapes that they lead to, the settings and the flags. A later
+release may add to them, and may not take from them. A test holds this page to the build;
+\`npx vitest run test/api --update\` writes it again.`;
+
+/** Types that only the settings' schemas lead to. */
+const IN_SETTINGS = [['Hooks', join(DIST, 'spider/settings/lifecycle.d.ts')]];
 
 const block = (lines: string[]) => ['```text', ...lines, '```'].join('\n');
 
@@ -34,7 +38,7 @@ test('the public API is the one in the report', async () => {
   const seen = new Set<string>();
   const modules = Object.entries({ 'crawl-cluster': 'index', 'crawl-cluster/testing': 'testing' }).flatMap(
     ([name, file]) => {
-      const { names, declarations } = declarationsOf(join(DIST, `${file}.d.ts`), seen);
+      const { names, declarations } = declarationsOf(join(DIST, `${file}.d.ts`), seen, IN_SETTINGS);
       return [`## ${name}`, `Exports ${names.map((each) => `\`${each}\``).join(', ')}.`, block(declarations)];
     },
   );

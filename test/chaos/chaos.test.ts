@@ -7,9 +7,9 @@ import { startSentinel } from '../../fixtures/sentinel.js';
 import { ok } from '../support/cli.js';
 import { writeSpider } from '../support/files.js';
 import { links, serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 import { type Fault, workersToHurt } from './faults.js';
 
-const FULL = import.meta.env.MODE === 'full';
 const PAGES = FULL ? 17_000 : 900;
 const FAULTS = FULL ? 34 : 5;
 const FAN_OUT = 6;

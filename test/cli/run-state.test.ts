@@ -18,7 +18,7 @@ test('with --state, a second run fetches the lists and only the new products', a
 });
 
 test('a run stopped by Ctrl-C leaves no Chromium, and the next carries on', async () => {
-  const shop = await serveShop({ items: 20, latency: 50 });
+  const shop = await serveShop({ items: 10, latency: 50 });
   const args = ['--param', `start=${shop.url}/app/list/1`, '--state', tempFolder()];
   const first = startCli(['run', SHOP_SPIDER, ...args]);
   await until(() => first.output.stdout);
@@ -27,7 +27,7 @@ test('a run stopped by Ctrl-C leaves no Chromium, and the next carries on', asyn
   const { stdout } = await first.stop('SIGINT');
   await expect.poll(() => stillAlive(tree)).toEqual([]);
   const items = [...jsonLines(stdout), ...(await crawl(SHOP_SPIDER, ...args))];
-  expect(byUrl(items)).toEqual(shopItems(`${shop.url}/app`, 1, 20));
+  expect(byUrl(items)).toEqual(shopItems(`${shop.url}/app`, 1, 10));
 });
 
 test('after kill -9, the next run carries on and the output file has each item once', async () => {

@@ -3,6 +3,7 @@ import { crawl } from '../support/cli.js';
 import { spiderFile } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';
 import { servePythonDocs } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 
 const everyPage = (site: string) =>
   spiderFile(`{
@@ -20,21 +21,21 @@ const everyPage = (site: string) =>
     },
   }`);
 
-function expectWholeManual(items, site) {
+const WAYS = {
+  async 'the cluster'(spider: string) {
+    const fleet = await startFleet({ workers: 2 });
+    return fleet.finish(await fleet.submit(spider));
+  },
+  ...(FULL && { run: crawl }),
+};
+
+test.each(Object.keys(WAYS))('%s finds the 526 pages of the Python manual', async (way) => {
+  const site = await servePythonDocs();
+  const items = await WAYS[way](everyPage(site.url));
   expect(items).toHaveLength(526);
   expect(new Set(items.map(({ url }) => url)).size).toBe(526);
   expect(items.find(({ url }) => url.includes('/library/asyncio.html')).title).toMatch(/^asyncio — Asynchronous I\/O/);
   expect(new Set(site.paths()).size).toBe(site.paths().length);
-}
-
-test('run finds the 526 pages of the Python manual', async () => {
-  const site = await servePythonDocs();
-  expectWholeManual(await crawl(everyPage(site.url)), site);
-});
-
-test('the cluster finds the 526 pages of the Python manual', async () => {
-  const [site, fleet] = await Promise.all([servePythonDocs(), startFleet({ workers: 2 })]);
-  expectWholeManual(await fleet.finish(await fleet.submit(everyPage(site.url))), site);
 });
 
 test("the manual's search results are there on a browser route, and not on a static one", async () => {

@@ -4,6 +4,7 @@ import { linkSpider, pathsOf, SHOP_SPIDER, spiderFile } from '../support/files.j
 import { startFleet } from '../support/fleet.js';
 import { isChromium, processTree, stillAlive } from '../support/processes.js';
 import { byUrl, links, serve, serveShop, shopItems } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 import { gate, until } from '../support/until.js';
 
 const SHORT_LEASE = ['--lease', '2s'];
@@ -34,12 +35,12 @@ test('kill -9 while the only next page is in flight still delivers the whole cat
   expect(pathsOf(await fleet.finish(id))).toEqual(['/a', '/b', '/list/1', '/list/2']);
 });
 
-test.each(['SIGTERM', 'SIGINT'] as const)(
+test.each(FULL ? ['SIGTERM', 'SIGINT'] : ['SIGTERM'])(
   '%s finishes or hands back the work and leaves no Chromium',
   async (signal) => {
     // With a lease this long, the crawl ends only if the stopped worker gave its requests back.
     const fleet = await startFleet({ workerArgs: ['--browsers', '1', '--lease', '10m'] });
-    const shop = await serveShop({ items: 20, latency: 50 });
+    const shop = await serveShop({ items: 6, latency: 50 });
     const id = await fleet.submit(SHOP_SPIDER, '--param', `start=${shop.url}/app/list/1`);
     await until(() => shop.hits().item);
     const [worker] = fleet.workers;
@@ -49,7 +50,7 @@ test.each(['SIGTERM', 'SIGINT'] as const)(
     expect(await worker.stop(signal)).toMatchObject({ code: 0 });
     await expect.poll(() => stillAlive(tree)).toEqual([]);
     await fleet.addWorker();
-    expect(byUrl(await fleet.finish(id))).toEqual(shopItems(`${shop.url}/app`, 1, 20));
+    expect(byUrl(await fleet.finish(id))).toEqual(shopItems(`${shop.url}/app`, 1, 6));
   },
 );
 

@@ -9,6 +9,7 @@ import { jsonLines } from '../support/cli.js';
 import { SHOP_SPIDER, tempFolder } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';
 import { byUrl, serveShop, shopItems } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 
 const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 
@@ -88,7 +89,7 @@ test('installed from its tarball, it type-checks and crawls on both transports, 
   const tsc = join(ROOT, 'node_modules', '.bin', 'tsc');
   const strict = ['--noEmit', '--strict', '--target', 'es2023', 'consumer.ts', 'spiders/shop.ts'];
   await run(project, tsc, ...strict, '--module', 'nodenext');
-  await run(project, tsc, ...strict, '--module', 'esnext', '--moduleResolution', 'bundler');
+  if (FULL) await run(project, tsc, ...strict, '--module', 'esnext', '--moduleResolution', 'bundler');
   const exported = "const all = await Promise.all(['crawl-cluster', 'crawl-cluster/testing'].map((n) => import(n)));";
   const names = await run(project, process.execPath, '--input-type=module', '-e', `${exported} console.log(all)`);
   expect(names).toContain('defineSpider');

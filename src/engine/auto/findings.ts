@@ -16,7 +16,9 @@ const MAX_GAP = 200;
 
 const ofTask = new WeakMap<Notes, Findings>();
 
-export interface AutoReport extends Pick<Finding, 'way' | 'reason'> {
+export interface AutoReport {
+  way: 'learning' | 'http' | 'api' | 'browser';
+  reason?: string;
   route: string;
   host: string;
 }
