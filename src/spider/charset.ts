@@ -27,9 +27,11 @@ export function decode(bytes: Buffer, mediaType: string, contentType?: string): 
 
 /** Chooses as a browser does: by the byte order mark, else the header, else the document, else the bytes. */
 export function encodingOf(bytes: Buffer, mediaType: string, contentType = ''): string {
+  const byHeader = /charset\s*=\s*["']?([^\s;"']+)/i.exec(contentType)?.[1];
+  // The usual case, in which reading the head would cost a thirtieth of the page's time.
+  if (byHeader?.toLowerCase() === 'utf-8') return getEncoding(bytes, { defaultEncoding: 'utf-8', maxBytes: BOM_BYTES });
   // A `<meta>` that is quoted in JSON or plain text declares nothing.
   const head = /^$|html$|xml$/.test(mediaType) ? headOf(bytes) : bytes.toString('latin1', 0, BOM_BYTES);
-  const byHeader = /charset\s*=\s*["']?([^\s;"']+)/i.exec(contentType)?.[1];
   const nodesOwn = NODES_OWN.get((byHeader ?? DECLARATION.exec(head)?.[1] ?? '').toLowerCase());
   if (nodesOwn && !BOM.test(head)) return nodesOwn;
   return getEncoding(bytes, {
@@ -41,7 +43,7 @@ export function encodingOf(bytes: Buffer, mediaType: string, contentType = ''): 
 
 export function decodeAs(bytes: Buffer, encoding: string): string {
   if (NODES_OWN.has(encoding)) return new TextDecoder(encoding).decode(bytes);
-  return decodeBuffer(bytes, { userEncoding: READ_AS[encoding] ?? encoding });
+  return decodeBuffer(bytes, { userEncoding: READ_AS[encoding] ?? encoding, maxBytes: BOM_BYTES });
 }
 
 function headOf(bytes: Buffer): string {
