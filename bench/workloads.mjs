@@ -96,8 +96,8 @@ async function oursAlone(items, routes) {
 
 /** Each takes the number of products, which has its default here. */
 export const WORKLOADS = {
-  rendered: (items = 300) => rendered(items, 0),
-  latency: (items = 150) => rendered(items, 100),
+  rendered: (items = 400) => rendered(items, 0),
+  latency: (items = 100) => rendered(items, 100),
   rotation: (items = 200) => rotation(items),
   static: (items = 5000) => plain(items),
   docs,
