@@ -7,7 +7,9 @@ import { withWorker } from './crawlers.mjs';
 import { descendants } from './meter.mjs';
 import { WORKLOADS } from './workloads.mjs';
 
-const IDLE_MS = 15_000;
+const IDLE_MS = 30_000;
+/** V8 collects the garbage of start-up within this time. */
+const SETTLE_MS = 45_000;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -63,7 +65,7 @@ async function compare(name) {
 function idle() {
   return withWorker([], async ({ start }) => {
     const { pid } = start();
-    await sleep(IDLE_MS);
+    await sleep(SETTLE_MS);
     const processes = [pid, ...(await descendants(pid))];
     const ticksOf = (id) => readFileSync(`/proc/${id}/stat`, 'utf8').split(') ')[1].split(' ').slice(11, 13);
     const ticks = () => processes.flatMap(ticksOf).reduce((sum, count) => sum + Number(count), 0);

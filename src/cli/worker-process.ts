@@ -1,6 +1,6 @@
 // The program of each of a worker's children.
 import { Worker as Thread } from 'node:worker_threads';
-import { type Order, PULSE_MS, type Report, type Seat } from '../cluster/supervisor/protocol.js';
+import { type Order, pulseMsFor, type Report, type Seat } from '../cluster/supervisor/protocol.js';
 import type { Worker } from '../cluster/worker/worker.js';
 import type { WorkerSettings } from './commands/worker.js';
 import { STOP_SIGNALS } from './signals.js';
@@ -11,7 +11,12 @@ process.on('disconnect', () => process.exit(1));
 
 const [supervisor, maxMemory] = process.argv.slice(2).map(Number);
 const lifeline = new URL('../cluster/supervisor/lifeline.js', import.meta.url);
-new Thread(lifeline, { workerData: { supervisor, maxMemory }, execArgv: [] });
+const busy = new Int32Array(new SharedArrayBuffer(4));
+new Thread(lifeline, { workerData: { supervisor, maxMemory, busy }, execArgv: [] });
+
+function setBusy(state: boolean): void {
+  if (Atomics.exchange(busy, 0, Number(state)) !== Number(state)) Atomics.notify(busy, 0);
+}
 
 const send = process.send?.bind(process);
 // Libraries in a spider take a `process.send` to mean that their own parent is listening.
@@ -44,9 +49,9 @@ async function start(settings: WorkerSettings, seat: Seat): Promise<Worker | und
     import('./saved-config.js'),
   ]);
   report({ type: 'pulse' });
-  setInterval(report, PULSE_MS, { type: 'pulse' });
+  setInterval(report, pulseMsFor(settings.stallMs), { type: 'pulse' });
   try {
-    const options = { ...settings, ...seat, redis: redisSetting(settings.redis).url, report };
+    const options = { ...settings, ...seat, redis: redisSetting(settings.redis).url, setBusy, report };
     const started = await Worker.start(options, api, (copy) => createLog(settings, copy));
     report({ type: 'ready' });
     return started;

@@ -24,6 +24,8 @@ export interface Duties {
   /** The task that each start key feeds. */
   feeds: [startKey: string, taskId: number][];
   expired: number[];
+  /** Whether a schedule is due, or a task waits for its parents. */
+  agenda: boolean;
   deleting: TaskRecord[];
 }
 
@@ -143,7 +145,7 @@ export class Registry {
     const { active, chores, newerFormat } = JSON.parse(String(reply)) as {
       newerFormat?: number;
       active: Record<string, number>;
-      chores?: { feeds: Record<string, number>; expired: string[]; deleting: string[] };
+      chores?: { feeds: Record<string, number>; expired: string[]; agenda: boolean; deleting: string[] };
     };
     if (newerFormat) throw new NewerFormat(newerFormat);
     return {
@@ -151,6 +153,7 @@ export class Registry {
       chores: chores && {
         feeds: Object.entries(chores.feeds),
         expired: listOf(chores.expired).map(Number),
+        agenda: chores.agenda,
         deleting: listOf(chores.deleting).map((json) => JSON.parse(json)),
       },
     };

@@ -11,6 +11,7 @@ import type { Task } from './task.js';
 
 /** Wake-ups are hints; this is how often a task with no work is asked anyway. */
 const POLL_MS = 1000;
+const NO_TASK_MS = 60_000;
 /** However many wake-ups come, a task that had nothing is not asked again sooner. It doubles while that goes on. */
 const REST_MS = { first: 5, most: 160 };
 
@@ -113,7 +114,10 @@ export class Dispatcher {
       if (turn) {
         this.#claiming = this.#claim(turn.share, this.terms.paceMs ? 1 : turn.slots);
         await this.#claiming;
-      } else await this.#bell.wait(Math.min(POLL_MS, ...(free > 0 ? shares.map(({ askAt }) => askAt - now) : [])));
+      } else
+        await this.#bell.wait(
+          Math.min(shares.length ? POLL_MS : NO_TASK_MS, ...(free > 0 ? shares.map(({ askAt }) => askAt - now) : [])),
+        );
     }
   }
 

@@ -12,7 +12,10 @@ let handedOut: string[] = [];
 /** Reads the worker's environment, so that a password is never stored with the spider. */
 export function secret(name: string): string {
   const value = process.env[name];
-  if (!value) throw new InputError(`secret "${name}" is not set; put it in the environment of every worker, or of run or inspect`);
+  if (!value)
+    throw new InputError(
+      `secret "${name}" is not set; put it in the environment of every worker, or of run or inspect`,
+    );
   if (value.length >= MIN_HIDDEN_LENGTH && !handedOut.includes(value)) {
     const spellings = [value, encodeURIComponent(value), JSON.stringify(value).slice(1, -1)];
     handedOut = [...new Set([...handedOut, ...spellings])].sort((a, b) => b.length - a.length);

@@ -1,5 +1,5 @@
 import { type ChildProcess, fork } from 'node:child_process';
-import { type Death, LAST_WORDS_FD, type Loading, type Order, PULSE_MS, type Report } from './protocol.js';
+import { type Death, LAST_WORDS_FD, type Loading, type Order, pulseMsFor, type Report } from './protocol.js';
 
 export interface Limits {
   /** In megabytes. */
@@ -37,10 +37,11 @@ export class Child<Settings> {
       else if (report?.type === 'loading') this.#loading = report.loading;
       else if (report) onReport(report);
     });
+    const pulseMs = pulseMsFor(stallMs);
     const watch = setInterval(() => {
-      if (this.#missedPulses === undefined || ++this.#missedPulses * PULSE_MS <= stallMs) return;
+      if (this.#missedPulses === undefined || ++this.#missedPulses * pulseMs <= stallMs) return;
       this.kill(`was unresponsive for ${stallMs / 1000} s, as in an endless loop (--stall-timeout)`);
-    }, PULSE_MS);
+    }, pulseMs);
     this.ended = new Promise((resolve) => {
       this.#process.once('close', (code, signal) => {
         clearInterval(watch);

@@ -3,14 +3,17 @@ import { writeSync } from 'node:fs';
 import { workerData } from 'node:worker_threads';
 import { LAST_WORDS_FD } from './protocol.js';
 
-const LOOK_EVERY_MS = 100;
+const LOOK_EVERY_MS = { busy: 100, resting: 3000 };
 
-const { supervisor, maxMemory }: { supervisor: number; maxMemory: number } = workerData;
+/** `busy` is shared with the main thread, and holds 1 while the process has a task. */
+const { supervisor, maxMemory, busy }: { supervisor: number; maxMemory: number; busy: Int32Array } = workerData;
 
-setInterval(() => {
+for (;;) {
+  const state = Atomics.load(busy, 0);
+  Atomics.wait(busy, 0, state, state ? LOOK_EVERY_MS.busy : LOOK_EVERY_MS.resting);
   if (process.ppid !== supervisor) process.kill(process.pid, 'SIGKILL');
   // The heap's own limit does not count buffers.
-  if (process.memoryUsage.rss() <= maxMemory * 2 ** 20) return;
+  if (process.memoryUsage.rss() <= maxMemory * 2 ** 20) continue;
   writeSync(LAST_WORDS_FD, `used more than ${maxMemory} MB of memory (--max-memory)`);
   process.kill(process.pid, 'SIGKILL');
-}, LOOK_EVERY_MS);
+}

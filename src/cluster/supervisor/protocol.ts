@@ -2,7 +2,7 @@ import type { Ending } from '../../engine/engine.js';
 import type { ProcessInfo } from '../fleet.js';
 
 /** How often a child says that its event loop turns, and how often the supervisor looks. */
-export const PULSE_MS = 250;
+export const pulseMsFor = (stallMs: number): number => Math.max(250, stallMs / 10);
 /** The pipe on which a child that kills itself leaves the reason. It works while the event loop is stuck. */
 export const LAST_WORDS_FD = 4;
 

@@ -21,7 +21,8 @@ import type { Host } from './loaded-task.js';
 import { Loads } from './loads.js';
 import { Outages } from './outages.js';
 
-const BEAT_EVERY_MS = 400;
+/** A process with no task hears of a new one by pub/sub, so only pushes and schedules wait for its slower beat. */
+const BEAT_EVERY_MS = { busy: 400, resting: 1500 };
 const VITALS_EVERY_MS = 250;
 const TIMING = { aliveMs: 5000, choresEveryMs: 300 };
 
@@ -33,6 +34,8 @@ interface WorkerOptions extends EngineOptions, Seat {
   /** Whether the supervisor is to be told its vitals. */
   monitored: boolean;
   report(report: Report): void;
+  /** Told whether the process has any task. */
+  setBusy(busy: boolean): void;
 }
 
 /** Serves every active task of a cluster, in one process. Processes are equals: all that they share is in Redis. */
@@ -146,13 +149,17 @@ export class Worker {
   }
 
   #trouble(): string | undefined {
-    if (this.#outages.since(Date.now() - 2 * BEAT_EVERY_MS)) return 'Redis does not answer';
+    if (this.#outages.since(Date.now() - 2 * this.#beatEveryMs)) return 'Redis does not answer';
     const { browsers, concurrency } = this.options;
     return browsers && !this.#browsers && !concurrency ? "Chromium can't be started" : undefined;
   }
 
+  get #beatEveryMs(): number {
+    return this.#tasks.size || this.options.idleMs !== undefined ? BEAT_EVERY_MS.busy : BEAT_EVERY_MS.resting;
+  }
+
   async #live(): Promise<void> {
-    for (await this.#bell.wait(BEAT_EVERY_MS); !this.#stopped; await this.#bell.wait(BEAT_EVERY_MS)) {
+    for (await this.#bell.wait(this.#beatEveryMs); !this.#stopped; await this.#bell.wait(this.#beatEveryMs)) {
       try {
         await this.#beat();
         if (await this.#isIdle()) this.options.report({ type: 'idle' });
@@ -177,6 +184,7 @@ export class Worker {
       if (task) task.touchedAt = touchedAt;
       else this.#tasks.set(id, new HostedTask(id, touchedAt, this.#host));
     }
+    this.options.setBusy(this.#tasks.size > 0);
     if (chores) this.#chores.begin(chores);
   }
 
