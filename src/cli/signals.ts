@@ -25,3 +25,8 @@ export function stopOnSignals(log: { info(message: string): unknown }): Stop {
   const timeUp = once(first.signal, 'abort').then(() => sleep(PATIENCE_MS));
   return { asked: first.signal, patience: Promise.race([timeUp, once(second.signal, 'abort')]) };
 }
+
+/** For a server that has no work in hand to finish. */
+export function firstStopSignal(): Promise<unknown> {
+  return Promise.race(STOP_SIGNALS.map((signal) => once(process, signal)));
+}

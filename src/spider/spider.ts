@@ -77,6 +77,11 @@ export class Spider {
   }
 }
 
+/** Which of a worker's two counts must be above 0 for it to run a route. */
+export function slotsNeededBy({ mode }: ResolvedRoute): 'concurrency' | 'browsers' {
+  return mode === 'static' ? 'concurrency' : 'browsers';
+}
+
 /** These need one place that sees all of a task's requests or items. */
 function refuseInexact(settings: Settings): void {
   const { partitions, queue, maxPages } = settings;

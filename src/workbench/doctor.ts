@@ -15,7 +15,7 @@ import { messageOf } from '../spider/errors.js';
 import { loadSpider } from '../spider/load.js';
 import { isPlaceholder, redacted, secretOrPlaceholder } from '../spider/secret.js';
 import type { Sink } from '../spider/sink.js';
-import type { Spider } from '../spider/spider.js';
+import { type Spider, slotsNeededBy } from '../spider/spider.js';
 import { onEveryMaster } from '../store/masters.js';
 import type { RedisClient } from '../store/scripts.js';
 import { listeningLog } from './listening-log.js';
@@ -165,10 +165,10 @@ function checkWorkers(workers: WorkerInfo[], spider: Spider | undefined, log: Lo
     log.warn('none is alive, so a submitted task would wait; start one with "crawl-cluster worker"');
     return '';
   }
-  for (const { name, mode } of spider && !spider.job ? spider.routes.values() : []) {
-    const slots = mode === 'static' ? 'concurrency' : 'browsers';
+  for (const route of spider && !spider.job ? spider.routes.values() : []) {
+    const slots = slotsNeededBy(route);
     if (!workers.some((worker) => worker[slots] > 0))
-      log.warn(`none can run route "${name}"; start one with --${slots} above 0`);
+      log.warn(`none can run route "${route.name}"; start one with --${slots} above 0`);
   }
   return `${workers.length} alive: ${workers.map(({ name }) => name).join(', ')}`;
 }

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ListenAddress } from '../../cluster/monitoring/server.js';
 import { Guard } from '../../dashboard/guard.js';
@@ -6,7 +5,7 @@ import { startDashboard } from '../../dashboard/server.js';
 import { each } from '../flags.js';
 import { listenAddress } from '../listen-address.js';
 import { createLog } from '../log.js';
-import { STOP_SIGNALS } from '../signals.js';
+import { firstStopSignal } from '../signals.js';
 import { print, printJson } from '../terminal.js';
 import { withClient } from '../with-client.js';
 
@@ -38,7 +37,7 @@ export function addDashboard(program: Command): void {
       const guard = new Guard({ host: listen.host, token: token || undefined, allowedHosts: allowHost });
       return withClient(command, async (client, flags) => {
         const dashboard = await startDashboard(client, { ...listen, guard, log: createLog(flags) });
-        const stopped = Promise.race(STOP_SIGNALS.map((signal) => once(process, signal)));
+        const stopped = firstStopSignal();
         await (flags.json ? printJson({ url: dashboard.url }) : print(`the dashboard is at ${dashboard.url}`));
         await stopped;
         dashboard.close();

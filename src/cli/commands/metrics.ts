@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { Client } from '../../cluster/client.js';
 import { clusterMetrics } from '../../cluster/metrics.js';
@@ -6,7 +5,7 @@ import { type ListenAddress, type Monitored, serveMetrics } from '../../cluster/
 import { succeedsWithin } from '../../fetch/deadline.js';
 import { listenAddress } from '../listen-address.js';
 import { createLog } from '../log.js';
-import { STOP_SIGNALS } from '../signals.js';
+import { firstStopSignal } from '../signals.js';
 import { print } from '../terminal.js';
 import { withClient } from '../with-client.js';
 
@@ -26,7 +25,7 @@ export function addMetrics(program: Command): void {
         if (flags.json) command.error("error: metrics are in Prometheus's text format only; leave out --json");
         const monitored = monitor(client);
         if (!listen) return print((await monitored.metrics()).trimEnd());
-        const stopped = Promise.race(STOP_SIGNALS.map((signal) => once(process, signal)));
+        const stopped = firstStopSignal();
         createLog(flags).info({ url: await serveMetrics(listen, monitored) }, 'serving metrics');
         await stopped;
       }),

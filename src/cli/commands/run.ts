@@ -7,6 +7,7 @@ import { bundleSpider } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
 import { InputError } from '../../spider/errors.js';
 import { loadSpider } from '../../spider/load.js';
+import { slotsNeededBy } from '../../spider/spider.js';
 import { type GlobalFlags, paramOption, type SlotFlags, withSlotOptions } from '../flags.js';
 import { createLog } from '../log.js';
 import { Progress } from '../progress.js';
@@ -33,9 +34,9 @@ export function addRun(program: Command): void {
     const flags = run.optsWithGlobals<Flags>();
     const log = createLog(flags);
     const spider = await loadSpider(await bundleSpider(file), flags.param ?? {}, api);
-    for (const { name, mode } of spider.routes.values()) {
-      const flag = mode === 'static' ? 'concurrency' : 'browsers';
-      if (flags[flag] === 0) throw new InputError(`route "${name}" would never run with --${flag} 0; raise it`);
+    for (const route of spider.routes.values()) {
+      const flag = slotsNeededBy(route);
+      if (flags[flag] === 0) throw new InputError(`route "${route.name}" would never run with --${flag} 0; raise it`);
     }
     const progress = new Progress();
     const { get: redis } = new SinkConnections(() => openRedis(redisSetting(flags.redis).url, log), log);

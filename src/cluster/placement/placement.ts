@@ -1,5 +1,5 @@
 import type { Frontier } from '../../frontier/frontier.js';
-import type { Spider } from '../../spider/spider.js';
+import { type Spider, slotsNeededBy } from '../../spider/spider.js';
 import type { WorkerInfo } from '../fleet.js';
 
 /** Decides which of a task's work is this worker's, by standing between the engine and the frontier. */
@@ -16,8 +16,8 @@ export interface Whereabouts {
   able(): Promise<Set<string>>;
 }
 
-export function canRun({ browsers, concurrency }: WorkerInfo, { job, routes }: Spider): boolean {
-  return !!job || [...routes.values()].every(({ mode }) => (mode === 'static' ? concurrency : browsers) > 0);
+export function canRun(worker: WorkerInfo, { job, routes }: Spider): boolean {
+  return !!job || [...routes.values()].every((route) => worker[slotsNeededBy(route)] > 0);
 }
 
 /** `frontier`, with some of its methods replaced. */
