@@ -7,10 +7,11 @@ import { crawl, jsonLines, startCli } from '../support/cli.js';
 import { spiderFile } from '../support/files.js';
 import { isChromium, processTree, stillAlive } from '../support/processes.js';
 import { serve } from '../support/sites.js';
-import { until } from '../support/until.js';
+import { gate, until } from '../support/until.js';
 import { outcomes } from './outcomes.js';
 
 test('one tab serves awkward pages and handlers in turn, and none affects the next', async () => {
+  const latePopup = gate();
   const pages = {
     '/app#/one': undefined,
     '/app#/two': undefined,
@@ -26,12 +27,15 @@ test('one tab serves awkward pages and handlers in turn, and none affects the ne
     '/late': '',
     '/tamper': '',
     '/after': ({ headers }) => `<h1>${headers['x-left'] ?? 'clean'}</h1>`,
+    '/orphan': `<script>open('/late-popup')</script><h1></h1>`,
   };
   const site = await serve({
     ...pages,
     '/app': `<h1></h1><script>document.querySelector('h1').textContent = location.hash</script>`,
     '/end': '<h1>end</h1>',
     '/popup': '',
+    '/late-popup': latePopup.page(''),
+    '/let-popup-in': () => latePopup.open() ?? '',
   });
   const got = await outcomes('browser', site.url, Object.keys(pages), {
     args: ['--tabs', '1'],
@@ -48,9 +52,17 @@ test('one tab serves awkward pages and handlers in turn, and none affects the ne
         await page.route('**/after', (route) => route.fulfill({ contentType: 'text/html', body: '<h1>route</h1>' }));
         page.on('request', () => { globalThis.heard = true; });
       } },
-      after: { match: '/after', waitFor: 'h1', handle: ({ request, $, page, emit }) => emit({
-        from: request.url, heading: $('h1').text(), heard: !!globalThis.heard, tabs: page.context().pages().length,
-      }) },`,
+      after: { match: '/after', waitFor: 'h1', async handle({ request, $, page, emit, signal }) {
+        // Retired tabs close in the background.
+        while (page.context().pages().length > 1 && !signal.aborted) await page.waitForTimeout(25);
+        emit({ from: request.url, heading: $('h1').text(), heard: !!globalThis.heard, tabs: page.context().pages().length });
+      } },
+      orphan: { match: '/orphan', waitFor: 'h1', async handle({ request, page, fetch, emit }) {
+        await page.close();
+        const closed = page.context().waitForEvent('page').then((popup) => popup.waitForEvent('close'));
+        await fetch('/let-popup-in');
+        emit({ from: request.url, closed: (await closed).url() });
+      } },`,
   });
   expect(got).toMatchObject({
     '/app#/one': { heading: '#/one' },
@@ -62,6 +74,7 @@ test('one tab serves awkward pages and handlers in turn, and none affects the ne
     '/spin': { error: expect.stringContaining('timeoutMs') },
     '/late': { error: expect.stringContaining('timeoutMs') },
     '/after': { heading: 'clean', heard: false, tabs: 1 },
+    '/orphan': { closed: `${site.url}/late-popup` },
   });
   expect(got.items.filter(({ from }) => from.endsWith('/late'))).toEqual([]);
 });

@@ -3,6 +3,7 @@ import type { BrowserContext } from 'playwright';
 import { succeedsWithin } from '../deadline.js';
 import type { Network, Way } from '../network/network.js';
 import type { Chromium } from './chromium.js';
+import { closeOrphans } from './orphans.js';
 import { Relay } from './relay.js';
 import { Tab } from './tab.js';
 import { watchForTampering } from './tampering.js';
@@ -75,13 +76,15 @@ export class TabPool {
   }
 
   async #open({ verifyTls }: Way): Promise<BrowserContext> {
-    return this.chromium.browser.newContext({
+    const context = await this.chromium.browser.newContext({
       acceptDownloads: false,
       serviceWorkers: 'block',
       ignoreHTTPSErrors: !verifyTls,
       // Chromium goes to loopback addresses directly unless it is told not to.
       proxy: this.relay && { server: await this.relay.listen(), bypass: '<-loopback>' },
     });
+    closeOrphans(context);
+    return context;
   }
 
   async #closeTab(tab: Tab | Error): Promise<void> {
