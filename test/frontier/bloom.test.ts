@@ -1,7 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { Redis } from 'ioredis';
-import { afterAll, beforeAll, expect, test } from 'vitest';
-import { type RedisServer, startRedis } from '../../fixtures/redis.js';
+import { expect, test } from 'vitest';
 import { reportOn } from '../../src/engine/report.js';
 import { capacityLogger, rulesOf } from '../../src/engine/task.js';
 import { bloomLayout } from '../../src/frontier/bloom.js';
@@ -10,19 +8,11 @@ import { partitionOf } from '../../src/frontier/redis/routing.js';
 import { Spider } from '../../src/spider/spider.js';
 import { idOf } from '../../src/store/fingerprint.js';
 import { cli, expectRefusal, ok } from '../support/cli.js';
+import { sharedRedis } from '../support/redis.js';
 import { drive, link, pushedList } from './driver.js';
 
-let server: RedisServer;
-let redis: Redis;
+const redis = sharedRedis();
 let tasks = 0;
-beforeAll(async () => {
-  server = await startRedis();
-  redis = new Redis(server.url, { protocol: 2 });
-});
-afterAll(() => {
-  redis.disconnect();
-  return server.stop();
-});
 
 const spiderWith = (settings) => new Spider({ name: 's', routes: { page: { handle() {} } }, ...settings }, {});
 const bloom = (capacity, errorRate = 1e-6) => ({ bloom: { capacity, errorRate } });

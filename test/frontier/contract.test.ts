@@ -1,33 +1,20 @@
-import { Redis } from 'ioredis';
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { type RedisServer, startRedis } from '../../fixtures/redis.js';
+import { describe, expect, test } from 'vitest';
 import { EVENT_HOOK_QUEUE, jobOf, MAX_CRASHES, SITEMAP_QUEUE, START_QUEUE } from '../../src/frontier/frontier.js';
 import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { idOf } from '../../src/store/fingerprint.js';
 import { COPIES_BOOK } from '../../src/store/notes.js';
 import { TaskGone } from '../../src/store/task-gone.js';
+import { sharedRedis } from '../support/redis.js';
 import { drive, item, link, list, names, pushed, pushedList, RULES, until } from './driver.js';
-
-vi.setConfig({ testTimeout: 120_000 });
 
 const HOUR = 3_600_000;
 const FAILED = { result: 'failed', error: 'HTTP 500' };
 const many = (length: number, prefix = 'p') => Array.from({ length }, (_, index) => `${prefix}${index}`);
 const links = (...pages: string[]) => ({ entries: pages.map((page) => link(page)) });
 
-let server: RedisServer;
-let redis: Redis;
+const redis = sharedRedis();
 let tasks = 0;
-
-beforeAll(async () => {
-  server = await startRedis();
-  redis = new Redis(server.url, { protocol: 2 });
-});
-afterAll(async () => {
-  redis.disconnect();
-  await server.stop();
-});
 
 const inMemory = async (rules = {}, onSkip?) => drive(new MemoryFrontier({ ...RULES, ...rules }, undefined, onSkip));
 async function inRedis(rules = {}, onSkip?) {

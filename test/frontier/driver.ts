@@ -23,7 +23,7 @@ export const pushed = (name: string, more = {}) => link(name, { origin: 'push', 
 export const pushedList = (name: string) => pushed(name, { filter: 'run', root: true });
 export const item = (id: string) => ({ id, type: 'item', json: JSON.stringify({ id }) });
 export const names = (requests: { data: string }[]) => requests.map(({ data }) => data);
-export const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 5 });
+export const until = (check) => vi.waitFor(check, { timeout: 60_000, interval: 5 });
 
 /** Works a frontier as the engine does. */
 export function drive(frontier: Frontier) {

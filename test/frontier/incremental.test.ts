@@ -1,11 +1,10 @@
-import { Redis } from 'ioredis';
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { type RedisServer, startRedis } from '../../fixtures/redis.js';
+import { describe, expect, test } from 'vitest';
 import { historyOf } from '../../src/engine/history.js';
 import { CATEGORIES_KEPT, DAY_MS, PERIODS_KEPT } from '../../src/frontier/history.js';
 import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { idOf } from '../../src/store/fingerprint.js';
+import { sharedRedis, stoppedClock } from '../support/redis.js';
 import { drive, item, link, list, pushed, RULES } from './driver.js';
 
 const HOUR = 3_600_000;
@@ -14,30 +13,9 @@ const many = (length: number) => Array.from({ length }, (_, index) => `p${index}
 const links = (pages: string[], more = {}) => ({ entries: pages.map((page) => link(page, more)) });
 const head = (name: string, category = name) => list(name, { origin: 'start', category });
 
-let server: RedisServer;
-let redis: Redis;
+const redis = sharedRedis();
+const setClock = stoppedClock(redis);
 let tasks = 0;
-
-function setClock(time: number | string) {
-  vi.setSystemTime(time);
-  return redis.set('seconds', Date.now() / 1000);
-}
-
-beforeAll(async () => {
-  server = await startRedis();
-  redis = new Redis(server.url, { protocol: 2 });
-  // Redis's clock can't be set, so the scripts read the test's.
-  const define = redis.defineCommand.bind(redis);
-  redis.defineCommand = (name, { lua }) =>
-    define(name, { lua: lua.replace("redis.call('TIME')", "{ redis.call('GET', 'seconds'), 0 }") });
-  vi.useFakeTimers({ toFake: ['Date'] });
-  await setClock('2026-01-01');
-});
-afterAll(() => {
-  vi.useRealTimers();
-  redis.disconnect();
-  return server.stop();
-});
 
 function runner(frontier) {
   const driver = drive(frontier);

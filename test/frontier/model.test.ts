@@ -1,11 +1,10 @@
 import fc from 'fast-check';
-import { Redis } from 'ioredis';
-import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import { type RedisServer, startRedis } from '../../fixtures/redis.js';
+import { expect, test } from 'vitest';
 import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, START_QUEUE } from '../../src/frontier/frontier.js';
 import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { idOf } from '../../src/store/fingerprint.js';
+import { sharedRedis, stoppedClock } from '../support/redis.js';
 import { drive, item, link } from './driver.js';
 
 // MODEL_SEED and MODEL_RUNS search further, and MODEL_SHRINK=1 cuts a failure down to its fewest calls.
@@ -13,23 +12,9 @@ const SEED = Number(process.env.MODEL_SEED ?? 1);
 const RUNS = Number(process.env.MODEL_RUNS ?? 50);
 const QUEUES = ['page', 'other', START_QUEUE, RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE];
 
-let server: RedisServer;
-let redis: Redis;
-beforeAll(async () => {
-  // A new run queues its roots in the order of their hash, and a small hash keeps the order of insertion.
-  server = await startRedis(['--hash-max-listpack-value', '4096']);
-  redis = new Redis(server.url, { protocol: 2 });
-  // Redis's clock can't be set, so the scripts read the test's.
-  const define = redis.defineCommand.bind(redis);
-  redis.defineCommand = (name, { lua }) =>
-    define(name, { lua: lua.replace("redis.call('TIME')", "{ redis.call('GET', 'seconds'), 0 }") });
-  vi.useFakeTimers({ toFake: ['Date'] });
-});
-afterAll(() => {
-  vi.useRealTimers();
-  redis.disconnect();
-  return server.stop();
-});
+// A new run queues its roots in the order of their hash, and a small hash keeps the order of insertion.
+const redis = sharedRedis(['--hash-max-listpack-value', '4096']);
+const setClock = stoppedClock(redis);
 
 const oneOf = fc.constantFrom;
 const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
@@ -175,10 +160,7 @@ test('the Redis frontier answers as the memory one does, however calls are repea
   const property = fc.asyncProperty(rules, steps, async (rules, steps) => {
     // A few seconds before midnight.
     let seconds = 86_395;
-    const tick = () => {
-      vi.setSystemTime(++seconds * 1000);
-      return redis.set('seconds', seconds);
-    };
+    const tick = () => setClock(++seconds * 1000);
     await redis.flushall();
     await tick();
     const stored = new RedisFrontier(redis, { task: 1, tag: 't' });

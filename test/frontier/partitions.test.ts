@@ -1,22 +1,12 @@
-import { Redis } from 'ioredis';
-import { afterAll, beforeAll, expect, test } from 'vitest';
-import { type RedisServer, startRedis } from '../../fixtures/redis.js';
+import { expect, test } from 'vitest';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { Spider } from '../../src/spider/spider.js';
 import { idOf } from '../../src/store/fingerprint.js';
+import { sharedRedis } from '../support/redis.js';
 import { drive, item, link, list, names, pushed, pushedList, RULES } from './driver.js';
 
-let server: RedisServer;
-let redis: Redis;
+const redis = sharedRedis();
 let tasks = 0;
-beforeAll(async () => {
-  server = await startRedis();
-  redis = new Redis(server.url, { protocol: 2 });
-});
-afterAll(() => {
-  redis.disconnect();
-  return server.stop();
-});
 
 async function open(rules = {}) {
   const task = ++tasks;

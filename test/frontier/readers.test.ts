@@ -1,18 +1,14 @@
-import { Redis } from 'ioredis';
-import { expect, onTestFinished, test } from 'vitest';
-import { startRedis } from '../../fixtures/redis.js';
+import { expect, test } from 'vitest';
 import { readBreakdown } from '../../src/frontier/redis/breakdown.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
+import { sharedRedis } from '../support/redis.js';
 import { drive, item, link, pushed, RULES } from './driver.js';
 
+const redis = sharedRedis();
+let tasks = 0;
+
 async function open(partitions: number) {
-  const server = await startRedis();
-  const redis = new Redis(server.url, { protocol: 2 });
-  onTestFinished(() => {
-    redis.disconnect();
-    return server.stop();
-  });
-  const frontier = new RedisFrontier(redis, { task: 1, tag: 't1', partitions });
+  const frontier = new RedisFrontier(redis, { task: ++tasks, tag: `t${tasks}`, partitions });
   await frontier.create(RULES);
   return drive(frontier);
 }

@@ -5,8 +5,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { startMysql } from '../../fixtures/mysql.js';
 import { cli, jsonLines, ok } from '../support/cli.js';
 import { spiderFile, tempFolder, writeSpider } from '../support/files.js';
-import { startFleet } from '../support/fleet.js';
+import { PATIENT, startFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
+import { gate, until } from '../support/until.js';
 
 const range = (length) => Array.from({ length }, (_, index) => index);
 
@@ -28,7 +29,7 @@ test('a sink that is down holds up no other, slows the crawl past its bound, and
     routes: { page: { handle({ request, emit, follow }) { emit({ path: new URL(request.url).pathname }); follow('a'); } } },
   }`);
   const written = (name) => (existsSync(join(folder, name)) ? jsonLines(readFileSync(join(folder, name), 'utf8')) : []);
-  const fleet = await startFleet();
+  const fleet = await startFleet({ workerArgs: PATIENT });
   const id = await fleet.submit(spider);
   await expect
     .poll(async () => (await fleet.stat(id)).sinks)
@@ -51,36 +52,47 @@ test('a sink that is down holds up no other, slows the crawl past its bound, and
 test('20,000 items reach MySQL once each, with and without a key, through five kills and ten seconds without it', async () => {
   const db = await startMysql();
   onTestFinished(() => db.stop());
-  const site = await serve(async ({ path }) => (path === '/' ? links(...range(400).map((n) => `/${n}`)) : 'page'));
+  // The pages come in six stages, so that the crawl can't run ahead of the faults.
+  const stages = range(6).map(gate);
+  const site = await serve(({ path }) =>
+    path === '/'
+      ? links(...range(400).map((n) => `/${n}`))
+      : stages[Math.floor(Number(path.slice(1)) / 70)]?.page('page')(),
+  );
   const spider = writeSpider(`import { defineSpider, mysql } from 'crawl-cluster';
     const url = '${db.url.replace(/(:\d+).*/, '$1')}/chaos';
     export default defineSpider({
-      name: 'many', mode: 'static', startUrls: ['${site.url}/'],
+      name: 'many', mode: 'static', startUrls: ['${site.url}/'], politeness: { concurrency: 100 },
       sinks: [mysql({ url, table: 'plain' }), mysql({ url, table: 'keyed', key: ['n'] })],
       routes: {
         home: { match: '/', handle: ({ follow }) => follow('a') },
         page: { async handle({ request, emit }) {
-          await new Promise((resolve) => setTimeout(resolve, 60));
+          await new Promise((resolve) => setTimeout(resolve, 30));
           const page = Number(new URL(request.url).pathname.slice(1));
           for (let n = 0; n < 50; n++) emit({ n: page * 50 + n, text: 'row ' + n });
         } },
       },
     });`);
-  const fleet = await startFleet({ workers: 2, workerArgs: ['--lease', '1s', '--concurrency', '2'] });
+  const fleet = await startFleet({ workers: 2, workerArgs: ['--lease', '3s', '--concurrency', '2'] });
   const id = await fleet.submit(spider);
   let outage: Promise<void> | undefined;
   for (const kill of range(5)) {
-    await expect.poll(() => site.paths().length).toBeGreaterThan(60 * (kill + 1));
+    stages[kill].open();
+    await until(() => site.count(`/${70 * kill + 35}`));
     await fleet.workers[kill].kill();
-    if (kill === 2) outage = db.halt().then(() => sleep(10_000));
-    await fleet.addWorker();
+    if (kill === 2) {
+      await db.halt();
+      outage = sleep(10_000);
+    }
+    if (kill < 4) await fleet.addWorker();
   }
+  stages[5].open();
   await expect.poll(async () => (await fleet.stat(id)).sinks.filter(({ error }) => error)).toHaveLength(2);
   const refused = await fleet.cli('submit', spider);
   expect([refused.code, refused.stderr]).toEqual([1, expect.stringMatching(/sink "mysql.*MySQL/)]);
   await outage;
   await db.resume();
-  await fleet.ok('wait', id);
+  await fleet.finish(id);
   for (const table of ['plain', 'keyed']) {
     const [counts] = await db.query(`SELECT COUNT(*) AS total, COUNT(DISTINCT n) AS different FROM chaos.${table}`);
     expect([Number(counts.total), Number(counts.different)]).toEqual([20_000, 20_000]);

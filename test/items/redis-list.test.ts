@@ -1,7 +1,7 @@
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../fixtures/ports.js';
-import { startRedis } from '../../fixtures/redis.js';
+import { despiteTakenPorts, startRedis } from '../../fixtures/redis.js';
 import { redisList } from '../../src/items/redis-list.js';
 import { sharedFleet } from '../support/fleet.js';
 import { until } from '../support/until.js';
@@ -71,7 +71,9 @@ test('the check passes for a url that only the workers know', async () => {
 });
 
 test('it writes to a Redis Cluster at its url, with or without a hash tag', async () => {
-  const server = await startRedis(['--cluster-enabled', 'yes', '--cluster-port', String(await freePort())]);
+  const server = await despiteTakenPorts(async () =>
+    startRedis(['--cluster-enabled', 'yes', '--cluster-port', String(await freePort())]),
+  );
   const redis = new Redis(server.url);
   onTestFinished(async () => {
     redis.disconnect();

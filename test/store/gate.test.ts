@@ -1,29 +1,21 @@
-import { Redis } from 'ioredis';
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { type RedisServer, startRedis } from '../../fixtures/redis.js';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, test, vi } from 'vitest';
+import { TIMING } from '../../src/store/gate/gate.js';
 import { MemoryGate } from '../../src/store/gate/memory-gate.js';
 import { RedisGate } from '../../src/store/gate/redis-gate.js';
-import { grace, until } from '../support/until.js';
+import { readTestClock, sharedRedis, stoppedClock } from '../support/redis.js';
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 const GRANTED = { waitMs: 0 };
 const FULL = { refused: 'full' };
 
-let server: RedisServer;
-let redis: Redis;
+const redis = sharedRedis();
+const setClock = stoppedClock(redis);
+const pass = (ms: number) => setClock(Date.now() + ms);
 let hosts = 0;
 
-beforeAll(async () => {
-  server = await startRedis();
-  redis = new Redis(server.url, { protocol: 2 });
-});
-afterAll(async () => {
-  redis.disconnect();
-  await server.stop();
-});
-
-/** Waits are long and never sat out, so rounding them to minutes hides the time that the test itself takes. */
 const minutes = ({ waitMs }) => Math.round(waitMs / MINUTE);
 
 function at(gate, shared = {}, host = `host${++hosts}:80`) {
@@ -79,13 +71,15 @@ describe.each([
     expect(minutes(await ask('fast', { task: 2 }))).toBe(60);
   });
 
-  test.concurrent('the strictest concurrency holds until its task has gone', async () => {
+  test('the strictest concurrency holds until its task has gone', async () => {
     const { ask, release } = at(open());
     await ask('strict', { concurrency: 1 });
     expect(await ask('a', { task: 2 })).toMatchObject(FULL);
     release('strict');
     expect(await ask('a', { task: 2 })).toEqual(GRANTED);
-    await until(async () => !(await ask('b', { task: 2 })).refused);
+    expect(await ask('b', { task: 2 })).toMatchObject(FULL);
+    await pass(TIMING.lingerMs);
+    expect(await ask('b', { task: 2 })).toEqual(GRANTED);
   });
 
   test('tasks that wait take turns, but work that is underway goes first', async () => {
@@ -109,12 +103,14 @@ describe.each([
     expect((await ask('small', { task: 2, patienceMs: HOUR })).refused).toBeUndefined();
   });
 
-  test.concurrent('a task that does not come back loses its turn', async () => {
+  test('a task that does not come back loses its turn', async () => {
     const { ask, release } = at(open(), { concurrency: 1 });
     await ask('a');
     await ask('gone', { task: 2 });
     release('a');
-    await until(async () => !(await ask('b')).refused);
+    expect(await ask('b')).toMatchObject(FULL);
+    await pass(2 * TIMING.turnMs);
+    expect(await ask('b')).toEqual(GRANTED);
   });
 
   test('a route can be slower than its host, and holds up no other route', async () => {
@@ -168,14 +164,25 @@ describe.each([
 
 describe('in Redis', () => {
   test('a permit lasts while its holder lives, and expires when it dies', async () => {
-    const connection = new Redis(server.url, { protocol: 2 });
-    const holder = at(new RedisGate(connection, 2000), { concurrency: 1 });
+    const connection = readTestClock(redis.duplicate());
+    const holder = at(new RedisGate(connection, 200), { concurrency: 1 });
     const other = at(new RedisGate(redis), { concurrency: 1 }, holder.host);
-    await holder.ask('long');
-    await grace(2200);
+    // The host's key expires by the real clock, unless it has something lasting to remember.
+    await other.ask('lasting', { route: { name: 'slow', delayMs: HOUR } });
+    other.release('lasting');
+    await other.pause(0);
+    expect(await holder.ask('long')).toEqual(GRANTED);
+    const permit = async () => JSON.parse(await redis.get(`cc:gate:{${holder.host}}`)).permits.long;
+    for (const _ of [1, 2]) {
+      await pass(150);
+      // Vitest's own ways to wait would move the clock.
+      while ((await permit()).endsAt < Date.now() + 200) await sleep(10);
+    }
     expect(await other.ask('next')).toMatchObject(FULL);
     connection.disconnect();
-    await until(async () => !(await other.ask('next')).refused);
+    await once(connection, 'end');
+    await pass(200);
+    expect(await other.ask('next')).toEqual(GRANTED);
   });
 
   test('one turn of the event loop costs one script, on one key that expires', async () => {

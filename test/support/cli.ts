@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
@@ -44,9 +45,10 @@ export function spawnCli(args: string[], { env, cwd }: Options = {}) {
   }
   let ended = false;
   const done = new Promise<Result>((resolve) =>
-    child.once('close', (code) => {
+    child.once('close', async (code) => {
       ended = true;
-      rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+      // A Chromium that has lost its parent may still be writing there, and a folder left behind is no failure.
+      await rm(home, { recursive: true, force: true, maxRetries: 5 }).catch(() => {});
       resolve({ code, ...output });
     }),
   );

@@ -5,6 +5,7 @@ import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { type RedisServer, startRedis } from '../../fixtures/redis.js';
 import { DIST } from '../../scripts/project.mjs';
+import type { SubmitOptions } from '../../src/cluster/options.js';
 import type { Cluster } from '../../src/index.js';
 import { type Command, cli, type Options, ok, spawnCli, startCli } from './cli.js';
 
@@ -26,6 +27,9 @@ export async function all<Member>(members: AsyncIterable<Member>): Promise<Membe
 /** As `--json` would print it. */
 const printed = (value: unknown) => JSON.parse(JSON.stringify(value));
 
+/** For workers whose fetches are counted exactly: no stall makes them lose a request, and so fetch it twice. */
+export const PATIENT = ['--lease', '5m', '--stall-timeout', '5m'];
+
 type Word = string | number;
 
 /** A private Redis, its workers, and the CLI pointed at them. */
@@ -40,7 +44,7 @@ export class Fleet {
   async start(): Promise<void> {
     this.server = await startRedis(this.options.redisArgs);
     this.redis = new Redis(this.server.url);
-    this.client = await connect(this.server.url, { log: pino({ level: 'silent' }) });
+    this.client = await connect(this.#url, { log: pino({ level: 'silent' }) });
     await Promise.all(Array.from({ length: this.options.workers ?? 1 }, () => this.addWorker()));
   }
 
@@ -59,8 +63,13 @@ export class Fleet {
     return worker;
   }
 
+  /** A loaded machine can stall for longer than a connection is given by default. */
+  get #url(): string {
+    return `${this.server.url}?connectTimeout=60000`;
+  }
+
   get #settings(): Options {
-    return { env: { CRAWL_CLUSTER_REDIS: this.server.url, ...this.options.env } };
+    return { env: { CRAWL_CLUSTER_REDIS: this.#url, ...this.options.env } };
   }
 
   cli = (...args: Word[]) => cli(args.map(String), this.#settings);
@@ -72,6 +81,9 @@ export class Fleet {
   submit = async (spider: string, ...args: Word[]): Promise<number> =>
     (await (args.length || this.options.env ? this.json('submit', spider, ...args) : this.client.submit(spider)))
       .taskid;
+  /** Always in this process. */
+  enter = async (spider: string, options?: SubmitOptions): Promise<number> =>
+    (await this.client.submit(spider, options)).taskid;
   stat = async (id: number) => printed(await this.client.stat(id));
   items = async (id: number) => printed(await all(this.client.items(id)));
   failed = async (id: number) => printed(await all(this.client.failed(id)));

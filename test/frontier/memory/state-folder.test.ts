@@ -1,12 +1,11 @@
 import { mkdir, mkdtemp, readdir, readFile, rm, stat, truncate, utimes, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { MemoryFrontier } from '../../../src/frontier/memory/memory-frontier.js';
 import { openStateFolder } from '../../../src/frontier/memory/state-folder.js';
 import { drive, item, link, pushed, pushedList, RULES } from '../driver.js';
-
-vi.setConfig({ testTimeout: 60_000 });
 
 let folder: string;
 let journal: string;
@@ -67,7 +66,16 @@ test('a torn last line is a step that never happened', async () => {
 });
 
 test('a folder in use is refused', async () => {
-  await session(() => expect(openStateFolder(folder, 'shop')).rejects.toThrow(/another run is using/));
+  // By the real clock, a stall would make the lock look stale.
+  vi.useFakeTimers({ toFake: ['Date', 'setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  await session(async () => {
+    const outcomes = [];
+    void Promise.allSettled([openStateFolder(folder, 'shop')]).then(([outcome]) => outcomes.push(outcome));
+    // Time passes only while both wait: the holder to refresh its lock, and the other to try again.
+    for (; !outcomes.length; await nextTurn()) if (vi.getTimerCount() >= 2) vi.advanceTimersToNextTimer();
+    expect(outcomes).toMatchObject([{ reason: { message: expect.stringMatching(/another run is using/) } }]);
+  });
 });
 
 test('the lock of a killed run is taken over', async () => {
