@@ -4,9 +4,16 @@ import { Command, CommanderError, Option } from 'commander';
 import { messageOf } from '../spider/errors.js';
 import { hasParts, withRedisParts } from './redis-parts.js';
 import { withLongForms } from './short-forms.js';
-import { say } from './terminal.js';
+import { say, showStatus } from './terminal.js';
 
 const { version }: { version: string } = createRequire(import.meta.url)('../../package.json');
+
+/** What follows the name in a misspelt flag or a malformed param may be a password. */
+function withoutValues(complaint: string): string {
+  return complaint
+    .replace(/(unknown option '[^=']*)=.*'/s, "$1'")
+    .replace(/(--param <name=value>' argument '\w*\W).+(' is invalid)/s, '$1***$2');
+}
 
 const program = new Command('crawl-cluster')
   .description('Crawl sites with browsers and plain HTTP, on one machine or many.')
@@ -22,8 +29,7 @@ withRedisParts(program)
   .addOption(new Option('--log-format <format>', 'of the log, on stderr').choices(['text', 'json']).default('text'))
   .option('--json', 'report as JSON')
   .configureHelp({ showGlobalOptions: true })
-  // What follows the = of a misspelt flag may be a password.
-  .configureOutput({ outputError: (text) => say(text.trimEnd().replace(/(unknown option '[^=']*)=.*'/s, "$1'")) })
+  .configureOutput({ outputError: (text) => say(withoutValues(text.trimEnd())) })
   .exitOverride()
   // Commands see the parts as one --redis. `config` lays them over the saved URL instead of the one in use.
   .hook('preAction', async (_, command) => {
@@ -70,6 +76,7 @@ for (const add of await Promise.all(needed.map(([, load]) => load()))) add(progr
 try {
   await program.parseAsync(withLongForms(program, words), { from: 'user' });
 } catch (error) {
+  showStatus('');
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else if ((error as NodeJS.ErrnoException).code !== 'EPIPE') {
     say(`error: ${messageOf(error)}`);

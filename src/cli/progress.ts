@@ -8,6 +8,8 @@ export class Progress {
   #lineAt = Date.now() + LINE_EVERY_MS;
   #notice: string | undefined;
 
+  constructor(private readonly live = Boolean(process.stderr.isTTY)) {}
+
   /** A `notice` says why nothing is happening, and is shown once. */
   update({ job, state, run, progress, queued, inFlight, sinks }: TaskReport, given?: string): void {
     const stuck = sinks.find(({ error }) => error);
@@ -15,7 +17,7 @@ export class Progress {
     if (notice && notice !== this.#notice) say(notice);
     this.#notice = notice;
     const line = `${state}: ${counts(progress, job)}, ${queued} queued, ${inFlight} in flight (run ${run})`;
-    if (process.stderr.isTTY) showStatus(line);
+    if (this.live) showStatus(line);
     else if (Date.now() >= this.#lineAt && !notice) {
       this.#lineAt = Date.now() + LINE_EVERY_MS;
       say(line);
@@ -24,7 +26,7 @@ export class Progress {
 
   /** Says how the run ended, and sets the exit code by it. */
   finish({ name, job, state, reason, run, progress, cutOff, sinks, stats }: TaskReport, advice?: string): void {
-    if (process.stderr.isTTY) showStatus('');
+    showStatus('');
     const took =
       stats.elapsed_time_seconds === undefined ? '' : ` in ${Number(stats.elapsed_time_seconds).toFixed(1)} s`;
     const ending = state === 'running' ? 'interrupted' : `${state}${reason ? ` (${reason})` : ''}`;

@@ -4,7 +4,21 @@ import { redacted } from '../spider/secret.js';
 process.stdout.on('error', () => {});
 process.stderr.on('error', () => {});
 
+const ERASE_LINE = '\r\x1b[K';
+
 let statusLine = '';
+
+// Items, and whatever a spider prints, go above the status line too.
+if (process.stdout.isTTY) {
+  const write = process.stdout.write.bind(process.stdout);
+  process.stdout.write = ((...args: Parameters<typeof write>) => {
+    if (!statusLine) return write(...args);
+    process.stderr.write(ERASE_LINE);
+    const hasRoom = write(...args);
+    process.stderr.write(statusLine);
+    return hasRoom;
+  }) as typeof write;
+}
 
 /** Scraped text must not steer the terminal, so control characters are shown as escapes. */
 export function inert(text: string): string {
@@ -24,13 +38,13 @@ export function printJson(value: unknown): Promise<void> {
 
 /** Writes a message to stderr, above the status line. */
 export function say(text: string): void {
-  process.stderr.write(`${statusLine && '\r\x1b[K'}${inert(redacted(text))}\n${statusLine}`);
+  process.stderr.write(`${statusLine && ERASE_LINE}${inert(redacted(text))}\n${statusLine}`);
 }
 
 /** Replaces the line at the foot of a terminal. An empty text removes it. */
 export function showStatus(text: string): void {
   const line = inert(text).slice(0, (process.stderr.columns || 80) - 1);
-  if (line !== statusLine) process.stderr.write(`\r\x1b[K${line}`);
+  if (line !== statusLine) process.stderr.write(ERASE_LINE + line);
   statusLine = line;
 }
 

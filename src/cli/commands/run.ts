@@ -1,3 +1,4 @@
+import { fstatSync } from 'node:fs';
 import type { Command } from 'commander';
 import { openRedis } from '../../cluster/connection.js';
 import { SinkConnections } from '../../cluster/sink-connections.js';
@@ -38,7 +39,9 @@ export function addRun(program: Command): void {
       const flag = slotsNeededBy(route);
       if (flags[flag] === 0) throw new InputError(`route "${route.name}" would never run with --${flag} 0; raise it`);
     }
-    const progress = new Progress();
+    // Whatever reads the items may print to the same terminal, in the middle of a live line.
+    const isPiped = flags.output === undefined && fstatSync(process.stdout.fd).isFIFO();
+    const progress = new Progress(process.stderr.isTTY && !isPiped);
     const { get: redis } = new SinkConnections(() => openRedis(redisSetting(flags.redis).url, log), log);
     const report = await runLocally(
       spider,
