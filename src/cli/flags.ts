@@ -69,6 +69,10 @@ export function paramOption(): Option {
   );
 }
 
+export function browserPathOption(): Option {
+  return new Option('--browser-path <file>', "Chromium's executable").env('CRAWL_CLUSTER_BROWSER');
+}
+
 export function withShareOptions(command: Command): Command {
   const number = (form: RegExp, advice: string) => (text: string) => {
     if (form.test(text.trim())) return Number(text);
@@ -93,5 +97,5 @@ export function withSlotOptions(command: Command): Command {
     .option('--browsers <count>', 'Chromium processes, started on first need', wholeNumber(0), 1)
     .option('--tabs <count>', 'tabs in each browser', wholeNumber(1), 4)
     .option('--concurrency <count>', 'plain HTTP requests in flight', wholeNumber(0), 32)
-    .addOption(new Option('--browser-path <file>', "Chromium's executable").env('CRAWL_CLUSTER_BROWSER'));
+    .addOption(browserPathOption());
 }

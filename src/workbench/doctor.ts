@@ -7,19 +7,17 @@ import { Registry } from '../cluster/registry.js';
 import { SinkConnections } from '../cluster/sink-connections.js';
 import { launch } from '../fetch/browser/launch.js';
 import { until } from '../fetch/deadline.js';
-import { namedSinks } from '../items/delivery/sinks.js';
+import { namedSinks, standInHost } from '../items/delivery/sinks.js';
 import { mysql } from '../items/mysql/mysql.js';
-import { bundleSpider } from '../spider/bundle.js';
-import type { Params } from '../spider/context.js';
 import { messageOf } from '../spider/errors.js';
-import { loadSpider } from '../spider/load.js';
-import { isPlaceholder, redacted, secretOrPlaceholder } from '../spider/secret.js';
+import { redacted } from '../spider/secret.js';
 import type { Sink } from '../spider/sink.js';
 import { type Spider, slotsNeededBy } from '../spider/spider.js';
 import { onEveryMaster } from '../store/masters.js';
 import type { RedisClient } from '../store/scripts.js';
 import { listeningLog } from './listening-log.js';
 import { ownPackage } from './own-package.js';
+import { loadNoting, type SpiderFile } from './unset-secrets.js';
 
 const OLDEST_REDIS = '6.2';
 const CHECK_WITHIN_MS = 45_000;
@@ -31,12 +29,11 @@ export interface Diagnosis {
   detail: string;
 }
 
-export interface Patient {
+interface Patient {
   redisUrl: string;
   browserPath?: string;
   mysqlUrl?: string;
-  /** `api` is what the spider's `import 'crawl-cluster'` gives. */
-  spider?: { file: string; params: Params; api: object };
+  spider?: SpiderFile;
 }
 
 /** Tries all that a crawl needs, and changes nothing. */
@@ -47,14 +44,7 @@ export async function* diagnose({ redisUrl, browserPath, mysqlUrl, spider: given
   let spider: Spider | undefined;
   let redis: RedisClient | undefined;
   const trySink = async (sink: Sink): Promise<void> => {
-    const host = {
-      taskid: 0,
-      uid: '',
-      spider: spider?.name ?? 'doctor',
-      params: given?.params ?? {},
-      redis: connections.get,
-    };
-    await sink.check?.(host);
+    await sink.check?.(standInHost(spider ?? { name: 'doctor', params: {} }, connections.get));
   };
   try {
     yield await examine('node', async () => checkNode());
@@ -65,7 +55,7 @@ export async function* diagnose({ redisUrl, browserPath, mysqlUrl, spider: given
     });
     if (given) {
       yield await examine('spider', async (log) => {
-        spider = await loadNoting(given, unset);
+        spider = await loadNoting(given, (name) => unset.add(name));
         for (const name of unset)
           log.warn(`secret "${name}" is not set here; put it in the environment of every worker`);
         return `"${spider.name}" loads`;
@@ -171,14 +161,4 @@ function checkWorkers(workers: WorkerInfo[], spider: Spider | undefined, log: Lo
       log.warn(`none can run route "${route.name}"; start one with --${slots} above 0`);
   }
   return `${workers.length} alive: ${workers.map(({ name }) => name).join(', ')}`;
-}
-
-/** Loads a spider as `submit` does, and notes the secrets that this machine lacks. */
-async function loadNoting({ file, params, api }: NonNullable<Patient['spider']>, unset: Set<string>): Promise<Spider> {
-  const secret = (name: string): string => {
-    const value = secretOrPlaceholder(name);
-    if (isPlaceholder(value)) unset.add(name);
-    return value;
-  };
-  return loadSpider(await bundleSpider(file), params, { ...api, secret });
 }

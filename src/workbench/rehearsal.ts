@@ -9,6 +9,7 @@ import type { TripPlan } from '../fetch/trip.js';
 import type { Lease } from '../frontier/frontier.js';
 import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
 import { Delivery } from '../items/delivery/delivery.js';
+import { standInHost } from '../items/delivery/sinks.js';
 import { InputError } from '../spider/errors.js';
 import { crawlableUrl, type Meta } from '../spider/request.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
@@ -44,8 +45,7 @@ export async function stageOf(spider: Spider, page: PageChoice, files: string, l
   // Only a task that runs can be paused, which is how a refused login shows.
   await frontier.control({ action: 'start' });
   const shelf = new MemoryShelf();
-  const redis = (): Promise<never> => Promise.reject(new Error('a rehearsal has no Redis'));
-  const host = { taskid: 0, uid: '', spider: spider.name, params: spider.params, redis };
+  const host = standInHost(spider, () => Promise.reject(new Error('a rehearsal has no Redis')));
   const delivery = new Delivery([], frontier.items, host, shelf, log);
   const commons = { gate: new MemoryGate(), shelf, cache: shelf };
   const task = { id: host.taskid, uid: host.uid, spider, frontier, commons, delivery, log };

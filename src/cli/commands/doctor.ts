@@ -1,8 +1,8 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import * as api from '../../index.js';
 import type { Params } from '../../spider/context.js';
 import { type Diagnosis, diagnose } from '../../workbench/doctor.js';
-import { type GlobalFlags, paramOption } from '../flags.js';
+import { browserPathOption, type GlobalFlags, paramOption } from '../flags.js';
 import { redisSetting } from '../saved-config.js';
 import { print, printJson } from '../terminal.js';
 
@@ -19,7 +19,7 @@ export function addDoctor(program: Command): void {
     .argument('[spider]', 'also load this file, and check its sinks')
     .addOption(paramOption())
     .option('--mysql <url>', 'also log in to this server')
-    .addOption(new Option('--browser-path <file>', "Chromium's executable").env('CRAWL_CLUSTER_BROWSER'));
+    .addOption(browserPathOption());
   command.action(async (file: string | undefined) => {
     const { redis, json, param: params = {}, mysql: mysqlUrl, browserPath } = command.optsWithGlobals<Flags>();
     const spider = file === undefined ? undefined : { file, params, api };

@@ -1,12 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import * as api from '../../index.js';
-import { bundleSpider } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
-import { loadSpider } from '../../spider/load.js';
 import { type Meta, optionsSchema } from '../../spider/request.js';
 import { redacted } from '../../spider/secret.js';
 import { type Inspection, inspect } from '../../workbench/inspect.js';
-import { duration, type GlobalFlags, paramOption } from '../flags.js';
+import { loadForFetching } from '../../workbench/unset-secrets.js';
+import { browserPathOption, duration, type GlobalFlags, paramOption } from '../flags.js';
 import { inspectionText } from '../inspection-text.js';
 import { createLog } from '../log.js';
 import { print, printJson } from '../terminal.js';
@@ -35,12 +34,13 @@ export function addInspect(program: Command): void {
         .argParser(patienceOf)
         .default(2000, '2s'),
     )
-    .addOption(new Option('--browser-path <file>', "Chromium's executable").env('CRAWL_CLUSTER_BROWSER'));
+    .addOption(browserPathOption());
   command.action(async (file: string, url: string) => {
     const flags = command.optsWithGlobals<Flags>();
-    const { param = {}, route, meta, patience: patienceMs } = flags;
-    const spider = await loadSpider(await bundleSpider(file), param, api);
-    const seen = await inspect(spider, { url, route, meta }, { ...flags, patienceMs }, createLog(flags));
+    const { param: params = {}, route, meta, patience: patienceMs } = flags;
+    const log = createLog(flags);
+    const spider = await loadForFetching({ file, params, api }, log);
+    const seen = await inspect(spider, { url, route, meta }, { ...flags, patienceMs }, log);
     // Value by value, since what hides a password could also swallow the quotes between two URLs.
     const shown: Inspection = JSON.parse(JSON.stringify(seen), (_, value) =>
       typeof value === 'string' ? redacted(value) : value,

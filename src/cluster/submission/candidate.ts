@@ -1,4 +1,4 @@
-import { checkSinks } from '../../items/delivery/sinks.js';
+import { checkSinks, standInHost } from '../../items/delivery/sinks.js';
 import type { Bundle } from '../../spider/bundle.js';
 import { InputError } from '../../spider/errors.js';
 import { secretOrPlaceholder } from '../../spider/secret.js';
@@ -28,8 +28,8 @@ export async function loadCandidate(
   return (await loadTaskSpider(host, bundle, task, AbortSignal.abort())).spider;
 }
 
-export function checkSinksOf({ connections }: Desk, { settings, name, params }: Spider): Promise<void> {
-  return checkSinks(settings.sinks, { taskid: 0, uid: '', spider: name, params, redis: connections.get });
+export function checkSinksOf({ connections }: Desk, spider: Spider): Promise<void> {
+  return checkSinks(spider.settings.sinks, standInHost(spider, connections.get));
 }
 
 export async function confirm(replicated: () => Promise<boolean>, consequence: string): Promise<void> {

@@ -1,5 +1,6 @@
 import { InputError, messageOf } from '../../spider/errors.js';
 import type { Sink } from '../../spider/sink.js';
+import type { Spider } from '../../spider/spider.js';
 import type { SinkHost } from '../built-in-sink.js';
 
 /** Gives each sink a name of its own, which is how the outbox knows its progress. */
@@ -12,6 +13,11 @@ export function namedSinks(sinks: readonly Sink[]): Map<string, Sink> {
     named.set(name, sink);
   }
   return named;
+}
+
+/** What sinks are told while a spider is only being checked or tried, and so is no task. */
+export function standInHost({ name, params }: Pick<Spider, 'name' | 'params'>, redis: SinkHost['redis']): SinkHost {
+  return { taskid: 0, uid: '', spider: name, params, redis };
 }
 
 /** Stops a crawl from starting when its items would have nowhere to go. */
