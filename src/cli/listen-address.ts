@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import type { ListenAddress } from '../cluster/monitoring/server.js';
+import type { ListenAddress } from '../cluster/monitoring/listen.js';
 
 /** Reads [HOST:]PORT. With no host it is loopback. */
 export function listenAddress(text: string): ListenAddress {

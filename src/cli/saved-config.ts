@@ -17,7 +17,7 @@ interface RedisSetting {
   from: string;
 }
 
-export function configPath(): string {
+function configPath(): string {
   return join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'crawl-cluster', 'config.json');
 }
 

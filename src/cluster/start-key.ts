@@ -1,4 +1,5 @@
 import { serialOf } from '../frontier/redis/coordination.js';
+import { keyBeside } from '../store/key-beside.js';
 import type { RedisClient } from '../store/scripts.js';
 import { scripts } from './scripts.js';
 
@@ -24,9 +25,7 @@ export class StartKey {
     private readonly redis: RedisClient,
     readonly name: string,
   ) {
-    // The two keys must hash to one Cluster slot.
-    const tag = /^[^{]*\{([^}]+)\}/.exec(name)?.[1];
-    this.#intake = tag ? `cc:{${tag}}:intake:${name}` : `cc:{${name}}:intake`;
+    this.#intake = keyBeside(name, 'intake');
   }
 
   /** Looks at the two keys in the order in which entries move, so that none slips between them. */

@@ -1,10 +1,9 @@
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import { type AddressInfo, isIPv6 } from 'node:net';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { Client } from '../cluster/client.js';
+import { type ListenAddress, listen } from '../cluster/monitoring/listen.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import { redacted } from '../spider/secret.js';
 import { Refusal, readJson, send, sendJson, TEXT } from './exchange.js';
@@ -42,19 +41,17 @@ const NO_REDIS = 'Redis is not answering; the dashboard goes on when it is back'
 
 const signInBody = z.object({ token: z.string() });
 
-export interface DashboardOptions {
-  host: string;
-  port: number;
+interface DashboardOptions extends ListenAddress {
   guard: Guard;
   log: Logger;
 }
 
-export interface Dashboard {
+interface Dashboard {
   url: string;
   close(): void;
 }
 
-export async function startDashboard(client: Client, { host, port, guard, log }: DashboardOptions): Promise<Dashboard> {
+export async function startDashboard(client: Client, { guard, log, ...address }: DashboardOptions): Promise<Dashboard> {
   const sampler = new Sampler(() => tasksInView(client, TASKS_LISTED), log);
   const routes = routesOf(client, sampler);
   const files = new Map(
@@ -100,14 +97,12 @@ export async function startDashboard(client: Client, { host, port, guard, log }:
       else sendJson(response, { error: message }, status);
     });
   });
-  await once(server.listen(port, host), 'listening').catch((error) => {
-    throw new InputError(`can't serve the dashboard (${messageOf(error)}); name another port or address with --listen`);
-  });
+  const url = await listen(server, address, '--listen');
   const stop = new AbortController();
   const hearsRedis = watchRedis(() => client.workers(), stop.signal);
   void sampler.run(stop.signal);
   return {
-    url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    url,
     close() {
       stop.abort();
       server.close().closeAllConnections();

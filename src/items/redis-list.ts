@@ -5,6 +5,7 @@ import { InputError, messageOf } from '../spider/errors.js';
 import { isPlaceholder } from '../spider/secret.js';
 import type { Sink, SinkItem, SinkResult } from '../spider/sink.js';
 import { callback, check, fields } from '../spider/validate.js';
+import { keyBeside } from '../store/key-beside.js';
 import { Scripts } from '../store/scripts.js';
 import { type BuiltInSink, names } from './built-in-sink.js';
 import { filled } from './placeholders.js';
@@ -32,12 +33,6 @@ const redisListOptions = fields({
   url: z.string().min(1).optional(),
   type: names.optional(),
 });
-
-/** The key of the ids that `writer` has pushed. It must hash to the list's Cluster slot. */
-function pushedKey(list: string, writer: string): string {
-  const tag = /^[^{]*\{([^}]+)\}/.exec(list)?.[1];
-  return tag ? `cc:{${tag}}:pushed:${writer}:${list}` : `cc:{${list}}:pushed:${writer}`;
-}
 
 /** A sink that pushes each item once to the end of a Redis list, where scrapy-redis post-processors look. */
 export function redisList(options: RedisListOptions = {}): Sink {
@@ -80,7 +75,7 @@ export function redisList(options: RedisListOptions = {}): Sink {
       }
       const redis = await task.redis(url);
       for (const [list, entries] of lists) {
-        const keys = [list, pushedKey(list, `${task.uid}:${variant}`)];
+        const keys = [list, keyBeside(list, `pushed:${task.uid}:${variant}`)];
         await scripts.run(redis, 'push', keys, REMEMBERED_IDS + items.length, REMEMBERED_SECONDS, ...entries);
       }
       return { refused };

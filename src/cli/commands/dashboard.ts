@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { ListenAddress } from '../../cluster/monitoring/server.js';
+import type { ListenAddress } from '../../cluster/monitoring/listen.js';
 import { Guard } from '../../dashboard/guard.js';
 import { startDashboard } from '../../dashboard/server.js';
 import { each } from '../flags.js';

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import type { Client } from '../../cluster/client.js';
 import { clusterMetrics } from '../../cluster/metrics.js';
-import { type ListenAddress, type Monitored, serveMetrics } from '../../cluster/monitoring/server.js';
+import type { ListenAddress } from '../../cluster/monitoring/listen.js';
+import { type Monitored, serveMetrics } from '../../cluster/monitoring/server.js';
 import { succeedsWithin } from '../../fetch/deadline.js';
 import { listenAddress } from '../listen-address.js';
 import { createLog } from '../log.js';
@@ -26,7 +27,7 @@ export function addMetrics(program: Command): void {
         const monitored = monitor(client);
         if (!listen) return print((await monitored.metrics()).trimEnd());
         const stopped = firstStopSignal();
-        createLog(flags).info({ url: await serveMetrics(listen, monitored) }, 'serving metrics');
+        createLog(flags).info({ url: await serveMetrics(listen, '--listen', monitored) }, 'serving metrics');
         await stopped;
       }),
     );

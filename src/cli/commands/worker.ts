@@ -1,6 +1,6 @@
 import { availableParallelism, hostname } from 'node:os';
 import { type Command, Option } from 'commander';
-import type { ListenAddress } from '../../cluster/monitoring/server.js';
+import type { ListenAddress } from '../../cluster/monitoring/listen.js';
 import type { WorkerMetrics } from '../../cluster/monitoring/worker-metrics.js';
 import type { Limits } from '../../cluster/supervisor/child.js';
 import { divide } from '../../cluster/supervisor/protocol.js';
@@ -98,5 +98,5 @@ async function monitor(address: ListenAddress): Promise<{ metrics: WorkerMetrics
   const { WorkerMetrics } = await import('../../cluster/monitoring/worker-metrics.js');
   const { serveMetrics } = await import('../../cluster/monitoring/server.js');
   const metrics = new WorkerMetrics();
-  return { metrics, url: await serveMetrics(address, metrics) };
+  return { metrics, url: await serveMetrics(address, '--metrics', metrics) };
 }

@@ -1,9 +1,8 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { prometheusContentType } from 'prom-client';
-import { InputError, messageOf } from '../../spider/errors.js';
+import { messageOf } from '../../spider/errors.js';
 import { redacted } from '../../spider/secret.js';
+import { type ListenAddress, listen } from './listen.js';
 
 export interface Monitored {
   /** In Prometheus's text format. */
@@ -12,27 +11,17 @@ export interface Monitored {
   trouble(): Promise<string | undefined>;
 }
 
-export interface ListenAddress {
-  host: string;
-  port: number;
-}
-
 type Answer = [status: number, body: string, type?: string];
 
 /** Serves /metrics and /healthz for as long as the process lives, and gives the URL of the first. */
-export async function serveMetrics({ host, port }: ListenAddress, monitored: Monitored): Promise<string> {
+export async function serveMetrics(address: ListenAddress, flag: string, monitored: Monitored): Promise<string> {
   const server = createServer(async ({ method, url = '' }, response) => {
     const [status, body, type = 'text/plain; charset=utf-8'] = await answer(method, url, monitored).catch(
       (error): Answer => [503, `${redacted(messageOf(error))}\n`],
     );
     response.writeHead(status, { 'content-type': type, allow: 'GET, HEAD' }).end(body);
   });
-  const shownHost = host.includes(':') ? `[${host}]` : host;
-  await once(server.listen(port, host), 'listening').catch(({ code }) => {
-    const fix = code === 'EADDRINUSE' || code === 'EACCES' ? 'choose another port' : 'give an address of this machine';
-    throw new InputError(`can't serve metrics on ${shownHost}:${port} (${code}); ${fix}`);
-  });
-  return `http://${shownHost}:${(server.address() as AddressInfo).port}/metrics`;
+  return `${await listen(server, address, flag)}/metrics`;
 }
 
 async function answer(method: string | undefined, url: string, monitored: Monitored): Promise<Answer> {
