@@ -1,12 +1,11 @@
 import type { Logger } from 'pino';
-import { Findings } from '../engine/auto/findings.js';
 import { type HistoryQuery, type HistoryRow, historyOf } from '../engine/history.js';
 import { type FailedRequest, reportOf } from '../engine/setbacks.js';
 import { bundleSpider } from '../spider/bundle.js';
 import { InputError } from '../spider/errors.js';
 import { listNamed } from '../spider/overrides.js';
 import { redacted } from '../spider/secret.js';
-import { name as nameSchema } from '../spider/settings/values.js';
+import { count, name as nameSchema } from '../spider/settings/values.js';
 import { check, fields } from '../spider/validate.js';
 import type { Cluster, RefusedItem, Submitted } from './cluster.js';
 import { openRedis } from './connection.js';
@@ -95,12 +94,11 @@ export class Client implements Cluster {
   }
 
   async stat(id: number): Promise<TaskInfo> {
-    const view = await this.view(id);
-    return { ...(await view.info()), auto: await Findings.of(view.frontier.notes).report() };
+    return (await this.view(id)).stat();
   }
 
   async list(limit = 20): Promise<TaskInfo[]> {
-    const records = await this.#registry.newest(limit);
+    const records = await this.#registry.newest(check(count.min(1), limit, "list's limit"));
     return Promise.all(records.map((record) => new TaskView(this.#registry, record).info()));
   }
 

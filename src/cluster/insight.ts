@@ -2,7 +2,6 @@ import { readBreakdown, type Tally } from '../frontier/redis/breakdown.js';
 import type { SnapshotInfo, SnapshotPart } from '../frontier/redis/journal.js';
 import { readRecentItems } from '../frontier/redis/recent-items.js';
 import type { RedisFrontier } from '../frontier/redis/redis-frontier.js';
-import { InputError } from '../spider/errors.js';
 import type { LogLine } from './monitoring/log-line.js';
 
 export type { LogLine, SnapshotInfo, Tally };
@@ -18,9 +17,6 @@ export class Insight {
     query: { after?: string; limit?: number } = {},
   ): Promise<{ lines: LogLine[]; cursor: string | undefined }> {
     const { after, limit = 200 } = query;
-    if (after !== undefined && !/^\d{1,16}-\d{1,16}$/.test(after)) {
-      throw new InputError('that is no cursor of a log; give the one that came with the last lines');
-    }
     const stored = await this.frontier.journal.readLog(after, limit);
     return { lines: stored.map(({ line }) => JSON.parse(line)), cursor: stored.at(-1)?.cursor ?? after };
   }

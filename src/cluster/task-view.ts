@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Findings } from '../engine/auto/findings.js';
 import { reportOn, type TaskReport } from '../engine/report.js';
 import { isAborted } from '../frontier/frontier.js';
 import type { RedisFrontier } from '../frontier/redis/redis-frontier.js';
@@ -75,6 +76,11 @@ export class TaskView {
       after,
       schedule: firing && scheduleInfoOf(firing),
     };
+  }
+
+  /** With what only a single task's report has. */
+  async stat(): Promise<TaskInfo> {
+    return { ...(await this.info()), auto: await Findings.of(this.frontier.notes).report() };
   }
 
   /** `done` says that the run has ended, no pushed URL is waiting, and the sinks hold every item. */

@@ -83,7 +83,9 @@ export async function readFleet(client: Client, sampler: Sampler, limit: number)
 }
 
 export async function readTask(client: Client, sampler: Sampler, id: number): Promise<TaskReading> {
-  const [task, { record }, workers] = await Promise.all([client.stat(id), client.view(id), client.workers()]);
+  const view = await client.view(id);
+  const { record } = view;
+  const [task, workers] = await Promise.all([view.stat(), client.workers()]);
   return {
     task,
     startKey: task.job ? undefined : record.startKey,

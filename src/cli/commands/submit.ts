@@ -70,6 +70,8 @@ export function submitFile(command: Command, file: string): Promise<void> {
 async function hint(client: Client, { taskid, startKey }: Submitted): Promise<string> {
   const { state, blocked, after, on } = await client.stat(taskid);
   if (blocked) return `; it starts after task ${after?.join(' and ')}`;
-  if (on && !(await client.workers()).some(({ name }) => name === on)) return `; it waits for worker ${on}`;
-  return state === 'waiting' ? `; push its start URLs to ${startKey}` : '';
+  const workers = await client.workers();
+  if (on && !workers.some(({ name }) => name === on)) return `; it waits for worker ${on}`;
+  if (state === 'waiting') return `; push its start URLs to ${startKey}`;
+  return workers.length ? '' : '; no worker is alive, so it waits for "crawl-cluster worker"';
 }

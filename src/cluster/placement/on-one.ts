@@ -1,8 +1,9 @@
+import type { Logger } from 'pino';
 import type { Frontier } from '../../frontier/frontier.js';
 import { amended, type Placement, type Whereabouts } from './placement.js';
 
 /** The first worker to ask holds the task, until it leaves the fleet. */
-export function onOne(frontier: Frontier, { self, able }: Whereabouts): Placement {
+export function onOne(frontier: Frontier, { self, able }: Whereabouts, log: Logger): Placement {
   let holding = false;
   return {
     frontier: amended(frontier, { claim: async (claim) => (holding ? frontier.claim(claim) : { leases: [] }) }),
@@ -13,6 +14,7 @@ export function onOne(frontier: Frontier, { self, able }: Whereabouts): Placemen
       holding = vacant
         ? live.has(self) && (await frontier.notes.swap('placement', 'holder', holder, self))
         : holder === self;
+      if (vacant && holding) log.info(`worker ${self} holds this task${holder ? `, in place of ${holder}` : ''}`);
       return false;
     },
   };

@@ -77,7 +77,7 @@ function placementOf(
 ): Placement {
   const able = async (): Promise<Set<string>> =>
     new Set((await registry.workers()).filter((worker) => canRun(worker, spider)).map((worker) => worker.name));
-  if (record.spread === 'one') return onOne(frontier, { self: name, able });
+  if (record.spread === 'one') return onOne(frontier, { self: name, able }, log);
   if (record.spread === 'each') return onEach(frontier, { self: name, able }, record.queues, log);
   return { frontier, tend: async () => false };
 }
