@@ -5,6 +5,7 @@ import type { Params } from './context.js';
 import { InputError, messageOf } from './errors.js';
 import { globalsOfBundle } from './globals.js';
 import type { Overrides } from './overrides.js';
+import { hidePasswordsIn } from './secret.js';
 import { Spider } from './spider.js';
 
 const nodeRequire = createRequire(import.meta.url);
@@ -20,6 +21,7 @@ export async function loadSpider(
   api: object,
   { unloaded, overrides }: { unloaded?: AbortSignal; overrides?: Overrides } = {},
 ): Promise<Spider> {
+  hidePasswordsIn(params);
   const filename = `spider-${bundle.hash.slice(0, 12)}.js`;
   const trace = tracer(filename, bundle.sourceMap);
   const globals = globalsOfBundle(unloaded);

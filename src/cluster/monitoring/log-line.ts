@@ -1,4 +1,4 @@
-import { redacted } from '../../spider/secret.js';
+import { redacted, SECRET_NAME } from '../../spider/secret.js';
 
 /** One line of a task's log. This is a stored format: only add to it. */
 export interface LogLine {
@@ -9,8 +9,6 @@ export interface LogLine {
   msg: string;
   fields: Record<string, unknown>;
 }
-
-const SECRET_FIELD = /(passw(or)?d|secret|token|api[-_]?key|authorization|cookies?)$/i;
 
 /** Reads a line that pino wrote, and hides its secrets. */
 export function parseLogLine(json: string): Omit<LogLine, 'worker'> {
@@ -24,7 +22,7 @@ function fieldsIn(json: string): Record<string, unknown> {
   try {
     // Value by value: in the JSON text a secret may be escaped, and what is hidden could span a quote.
     return JSON.parse(json, (name, value) => {
-      if (SECRET_FIELD.test(name)) return '***';
+      if (SECRET_NAME.test(name)) return '***';
       return typeof value === 'string' ? redacted(value) : value;
     });
   } catch {
