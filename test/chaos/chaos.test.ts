@@ -2,10 +2,10 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startMysql } from '../../fixtures/mysql.js';
 import { startRedis } from '../../fixtures/redis.js';
-import { startRedisCluster } from '../../fixtures/redis-cluster.js';
 import { startSentinel } from '../../fixtures/sentinel.js';
 import { ok } from '../support/cli.js';
 import { writeSpider } from '../support/files.js';
+import { startSteadyCluster } from '../support/redis-cluster.js';
 import { links, serve } from '../support/sites.js';
 import { FULL } from '../support/size.js';
 import { type Fault, workersToHurt } from './faults.js';
@@ -27,7 +27,7 @@ const STORES = {
     return { store, partitions: 1, faults: { 'fail over a master': () => store.failover() } };
   },
   async Cluster() {
-    const store = await startRedisCluster();
+    const store = await startSteadyCluster();
     let turn = 0;
     const faults = {
       'migrate a slot': () => store.migrateSlot(partitionKey(turn++)),

@@ -4,22 +4,27 @@ import { expect, onTestFinished, test } from 'vitest';
 import { startProxy } from '../../fixtures/proxy.js';
 import { expectRefusal } from '../support/cli.js';
 import { linkSpider, pathsOf, spiderFile, tempFolder, writeSpider } from '../support/files.js';
-import { sharedFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 import { gate, until } from '../support/until.js';
 
-const fleet = sharedFleet({ workers: 2 });
+const fleet = sharedFleet({ workers: 2, workerArgs: PATIENT });
 
-const followed = (name: string, revision: number) =>
-  Promise.all(fleet.workers.map((worker) => worker.logged(new RegExp(`"${name}", revision ${revision}`))));
+/** A worker that is slow to look would miss an idle task, so an empty push keeps it in sight. */
+const followed = (id: number, revision: number) =>
+  until(async () => {
+    const { name } = await fleet.client.stat(id);
+    await fleet.client.push(id, []);
+    return fleet.workers.every(({ output }) => output.stderr.includes(`"${name}", revision ${revision}`));
+  });
 
 test("set changes a running task's params, user agent and a route's mode, and reset goes back", async () => {
   const site = await serve(() => '<h1>one</h1><h2>two</h2><script>document.querySelector("h2").append("!")</script>');
-  const id = await fleet.submit(
+  const id = await fleet.enter(
     spiderFile(`({ params }) => ({ name: 'tuned', mode: 'static', userAgent: 'own', routes: {
       page: { handle: ({ $, emit }) => emit({ text: $(params.selector).text() }) },
     } })`),
-    ...['-p', 'selector=h1'],
+    { params: { selector: 'h1' } },
   );
   const visit = async (path: string) => {
     await fleet.client.push(id, [site.url + path]);
@@ -29,10 +34,10 @@ test("set changes a running task's params, user agent and a route's mode, and re
   };
   expect(await visit('/a')).toEqual(['one', 'own']);
   await fleet.ok('set', id, '-p', 'selector=h2', '--user-agent', 'central', '--mode', 'page=browser', '--weight', 2);
-  await followed('tuned', 1);
+  await followed(id, 1);
   expect(await visit('/b')).toEqual(['two!', 'central']);
   await fleet.client.set(id, { reset: true });
-  await followed('tuned', 2);
+  await followed(id, 2);
   expect(await visit('/c')).toEqual(['two', 'own']);
   expect((await fleet.stat(id)).weight).toBe(2);
   await expect(fleet.client.set(id, { modes: { pgae: 'static' } })).rejects.toThrow(/did you mean "page"/);
@@ -61,7 +66,11 @@ test('tasks follow a named proxy list, whose passwords are never shown', async (
   const { taskid } = await fleet.client.submit(spider);
   let pushes = 0;
   const leavesBy = (proxy) =>
-    until(() => fleet.client.push(taskid, [`${site.url}/${pushes++}`]).then(() => proxy.log.length));
+    until(async () => {
+      await fleet.client.push(taskid, [`${site.url}/${pushes++}`]);
+      await fleet.finish(taskid);
+      return proxy.log.length;
+    });
   await leavesBy(proxies[0]);
 
   const file = join(tempFolder(), 'proxies.txt');
@@ -86,7 +95,7 @@ test('an update keeps the queue and the filters, and hands on the requests of a 
     /keeps its queue for life/,
   );
   expect(await fleet.submit(version('renamed', 'retries: 1'), '--update', taskid)).toBe(taskid);
-  await followed('updated', 1);
+  await followed(taskid, 1);
   await fleet.client.rerun(taskid);
   expect(pathsOf(await fleet.finish(taskid))).toEqual(['old/1', 'old/2', 'renamed/3', 'renamed/4']);
   expect(await fleet.redis.keys('cc:{cluster}:bundle:*')).toHaveLength((await fleet.client.list()).length);

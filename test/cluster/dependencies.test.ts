@@ -8,12 +8,11 @@ import { links, serve } from '../support/sites.js';
 import { gate, grace, until } from '../support/until.js';
 
 const fleet = sharedFleet({ workers: 2 });
-const submit = async (file: string, options = {}) => (await fleet.client.submit(file, options)).taskid;
 
 test("a dependant waits for its parent, and starts from the parent's items", async () => {
   const hold = gate();
   const site = await serve(({ path }) => (path === '/' ? hold.page(links('/a', '/b'))() : 'page'));
-  const parent = await submit(linkSpider({ name: 'finder', startUrls: [site.url] }), { keepMs: 0 });
+  const parent = await fleet.enter(linkSpider({ name: 'finder', startUrls: [site.url] }), { keepMs: 0 });
   const spider = spiderFile(`{
     name: 'reader', mode: 'static',
     async *startUrls({ parents }) { for await (const { path } of parents.items()) yield '${site.url}/more' + path; },
@@ -34,9 +33,9 @@ test('a failed shard fails its job and stops all its dependants with the cause, 
     if (shard.index && !(await fetch('${site.url}')).ok) throw new Error('the disk is full');
   } }`);
   const next = jobFile(`{ name: 'next', run: ({ emit }) => emit({ ran: true }) }`);
-  const parent = await submit(flaky, { shards: 2 });
-  const child = await submit(next, { after: [parent] });
-  const grandchild = await submit(next, { after: [child] });
+  const parent = await fleet.enter(flaky, { shards: 2 });
+  const child = await fleet.enter(next, { after: [parent] });
+  const grandchild = await fleet.enter(next, { after: [child] });
   expect(await fleet.client.wait(grandchild)).toMatchObject({
     state: 'failed',
     run: 0,
@@ -51,10 +50,10 @@ test('a failed shard fails its job and stops all its dependants with the cause, 
 });
 
 test("reading a parent's items that have left for its sinks is an error, not an empty list", async () => {
-  const parent = await submit(jobFile(`{ name: 'sunk', sinks: [{ write() {} }], run: ({ emit }) => emit({}) }`));
+  const parent = await fleet.enter(jobFile(`{ name: 'sunk', sinks: [{ write() {} }], run: ({ emit }) => emit({}) }`));
   await fleet.finish(parent);
   const reader = jobFile(`{ name: 'late', async run({ parents }) { for await (const _ of parents.items()); } }`);
-  const child = await submit(reader, { after: [parent] });
+  const child = await fleet.enter(reader, { after: [parent] });
   expect((await fleet.client.wait(child)).state).toBe('failed');
   expect(await fleet.failed(child)).toMatchObject([{ error: expect.stringMatching(/left Redis.*one workflow/) }]);
 });
@@ -82,8 +81,8 @@ test('a workflow file submits its graph, and a wrong one submits nothing', async
 
 test("a handler's submit starts one task, however often its page is tried", async () => {
   const site = await serve({ '/': 'page' });
-  const known = await submit(jobFile(`{ name: 'detail', run: ({ emit, params }) => emit(params) }`));
-  const caller = await submit(
+  const known = await fleet.enter(jobFile(`{ name: 'detail', run: ({ emit, params }) => emit(params) }`));
+  const caller = await fleet.enter(
     spiderFile(`{ name: 'caller', mode: 'static', startUrls: ['${site.url}'], routes: { page: { handle({ submit, request }) {
       submit('detail', { params: { sku: 7 } });
       submit('unheard-of');

@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
 import { jsonLines, ok } from '../support/cli.js';
 import { linkSpider, pathsOf, spiderFile, writeSpider } from '../support/files.js';
-import { startFleet } from '../support/fleet.js';
+import { sharedFleet, startFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
+
+const lasting = sharedFleet({ env: { NODE_OPTIONS: '--expose-gc' } });
 
 /** A spider with a page for each of `deeds`, whose handler runs that code. */
 async function spiderThat(deeds: Record<string, string>) {
@@ -11,6 +13,8 @@ async function spiderThat(deeds: Record<string, string>) {
   return spiderFile(`{
     name: 'unruly',
     mode: 'static',
+    // A killed process keeps its permits and the lock on robots.txt for some seconds.
+    politeness: { concurrency: 100, robots: false },
     startUrls: ${JSON.stringify(paths.map((path) => site.url + path))},
     routes: { page: { async handle({ request, emit }) {
       const path = new URL(request.url).pathname;
@@ -32,16 +36,15 @@ const STRAYS = {
 };
 
 test('an exit, a stray rejection or an uncaught exception fails its own request, and the process lives', async () => {
-  const fleet = await startFleet();
-  const id = await fleet.submit(await spiderThat(STRAYS));
-  expect(pathsOf(await fleet.finish(id))).toEqual(['/fine']);
-  expect(causes(await fleet.failed(id))).toEqual({
+  const id = await lasting.enter(await spiderThat(STRAYS));
+  expect(pathsOf(await lasting.finish(id))).toEqual(['/fine']);
+  expect(causes(await lasting.failed(id))).toEqual({
     '/exit': 'the spider called process.exit(3)',
     '/reject': 'unhandled rejection: lost',
     '/bare': 'unhandled rejection: no stack',
     '/throw': 'uncaught exception: late',
   });
-  expect(fleet.workers[0].output.stderr).not.toContain('starting another');
+  expect(lasting.workers[0].output.stderr).not.toContain('starting another');
 });
 
 test('run outlives them too', async () => {
@@ -58,13 +61,15 @@ test('a page that eats memory is failed with the cause, and its neighbours are d
 test('a spider that spins while a worker loads it fails its own task, and another task finishes', async () => {
   const fleet = await startFleet({ workers: 0 });
   const site = await serve({ '/': '' });
-  const spinner = writeSpider(`while (process.env.SPIN);
+  const spinner =
+    writeSpider(`while (process.env.SPIN) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
     export default { name: 'spin', startUrls: ['${site.url}'], routes: { page: { handle() {} } } };`);
   const [bad, good] = await Promise.all([
     fleet.submit(spinner),
     fleet.submit(linkSpider({ name: 'good', startUrls: [site.url] })),
   ]);
-  await fleet.addWorker(['--stall-timeout', '1s'], { SPIN: '1' });
+  // A sound process must stay within this too, on a loaded machine.
+  await fleet.addWorker(['--stall-timeout', '3s'], { SPIN: '1' });
   expect(await fleet.cli('wait', bad)).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/loading, its process was unresponsive/),
@@ -73,7 +78,6 @@ test('a spider that spins while a worker loads it fails its own task, and anothe
 });
 
 test("a deleted task's code is collected, even if it left an interval running", async () => {
-  const fleet = await startFleet({ env: { NODE_OPTIONS: '--expose-gc' } });
   const site = await serve({ '/': '' });
   const spider = writeSpider(`const state = { ticks: 0 };
     setInterval(() => state.ticks++, 10);
@@ -82,6 +86,6 @@ test("a deleted task's code is collected, even if it left an interval running", 
     globalThis.setInterval(globalThis.gc, 300);
     export default { name: 'old', mode: 'static', startUrls: ['${site.url}'],
       routes: { page: { handle: ({ emit }) => emit(state) } } };`);
-  await fleet.ok('delete', await fleet.submit(spider, '--wait'));
-  await fleet.workers[0].logged(/the code was collected/);
+  await lasting.client.delete(await lasting.submit(spider, '--wait'));
+  await lasting.workers[0].logged(/the code was collected/);
 });

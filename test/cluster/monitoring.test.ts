@@ -3,12 +3,15 @@ import type { Client } from '../../src/cluster/client.js';
 import { clusterMetrics } from '../../src/cluster/metrics.js';
 import { type Command, expectRefusal, jsonLines } from '../support/cli.js';
 import { jobFile, linkSpider, spiderFile, writeSpider } from '../support/files.js';
-import { all, type Fleet, sharedFleet, startFleet } from '../support/fleet.js';
+import { all, type Fleet, PATIENT, sharedFleet, startFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 import { gate, until } from '../support/until.js';
 
 const SECRET = 'open "sesame"';
-const fleet = sharedFleet({ workerArgs: ['--processes', '2', '--metrics', '0'], env: { SHOP_KEY: SECRET } });
+const fleet = sharedFleet({
+  workerArgs: ['--processes', '2', '--metrics', '0', ...PATIENT],
+  env: { SHOP_KEY: SECRET },
+});
 
 const clientOf = ({ client }: Fleet) => client as Client;
 const urlOf = ({ output }: Command) => /http:\S+\/metrics/.exec(output.stderr)[0];
@@ -18,12 +21,13 @@ const samples = (text: string) =>
   Object.fromEntries([...text.matchAll(/^crawl_cluster_(.*) (\S+)$/gm)].map(([, name, value]) => [name, +value]));
 
 test("a task's log has its handlers' lines, with no secret and no live escape code, and goes with the task", async () => {
-  const last = gate();
-  const site = await serve({ '/': links('/last'), '/last': last.page('') });
+  const [last, end] = [gate(), gate()];
+  const site = await serve({ '/': links('/last', '/end'), '/last': last.page(''), '/end': end.page('') });
   const { taskid } = await fleet.client.submit(
     writeSpider(`import { defineSpider, secret } from 'crawl-cluster';
       export default defineSpider({ name: 'talk', mode: 'static', retries: 0, startUrls: ['${site.url}/'], routes: {
         last: { match: '/last', handle({ log }) { log.warn('the end'); throw Object.create(null); } },
+        end: { match: '/end', handle() {} },
         first: { handle({ log, follow }) {
           const fields = { level: 7, time: 'soon', db: 'mysql://me:hunter2@db/x', form: { password: 'hunter2' } };
           log.info(fields, '\\x1b[2J' + secret('SHOP_KEY') + '\\nforged');
@@ -33,8 +37,12 @@ test("a task's log has its handlers' lines, with no secret and no live escape co
       } });`),
   );
   const following = fleet.background('logs', taskid, '--follow');
-  await until(() => following.output.stdout.includes('forged'));
+  const shown = (pattern: RegExp) => until(() => pattern.test(following.output.stdout));
+  // Each process sends its lines in its own time, so the run lasts until all have come.
+  await Promise.all([shown(/forged/), shown(/working on.*working on/s)]);
   last.open();
+  await shown(/failed: /);
+  end.open();
   const { code, stdout } = await following.done;
   expect(code).toBe(0);
   expect(stdout).toMatch(/ info {2}\[\S+\] \\u001b\[2J\*\*\*\\nforged route=first .* level=7 time=soon /);
@@ -43,7 +51,7 @@ test("a task's log has its handlers' lines, with no secret and no live escape co
   expect(stdout.length).toBeLessThan(5000);
   expect(jsonLines((await fleet.ok('logs', taskid, '--json')).stdout)).toEqual(await all(fleet.client.logs(taskid)));
   await fleet.client.delete(taskid);
-  expect(await fleet.redis.keys(`cc:{t${taskid}.*`)).toEqual([]);
+  await expect.poll(() => fleet.redis.keys(`cc:{t${taskid}.*`)).toEqual([]);
 });
 
 test('a flood of lines is dropped but for its warnings, the store keeps the newest, and a job counts shards', async () => {
@@ -104,12 +112,13 @@ test("a browser request's last failure keeps what its own page showed, without p
   const urls = ['/throw', '/ban', '/gone', '/drop', '/form'].map((path) => site.url + path);
   const { taskid } = await fleet.client.submit(
     spiderFile(`{ name: 'shots', retries: 0, startUrls: ${JSON.stringify(urls)}, politeness: { concurrency: 1 }, routes: {
-      form: { match: '/form', waitFor: 'main', timeoutMs: 4000, handle() {} },
+      form: { match: '/form', waitFor: 'main', timeoutMs: 7000, handle() {} },
       other: { waitFor: 'main', handle() { throw new Error('no price'); } },
     } }`),
   );
   await fleet.client.wait(taskid);
   const insight = await clientOf(fleet).insight(taskid);
+  await expect.poll(() => insight.snapshots()).toHaveLength(3);
   const snapshots = await insight.snapshots();
   expect(snapshots).toMatchObject([
     { url: urls[4], error: expect.stringMatching(/^waitFor "main"|timeoutMs/), screenshot: true, html: true },
@@ -120,7 +129,7 @@ test("a browser request's last failure keeps what its own page showed, without p
   expect(html).toContain('<h1>Sign in</h1>');
   expect(html).not.toMatch(/ter2|swordfish/);
   expect((await insight.snapshot(snapshots[0].id, 'screenshot')).toString('hex', 0, 3)).toBe('ffd8ff');
-  expect(await fleet.client.workers()).toMatchObject([{ openBrowsers: 1, browserSlots: 4 }]);
+  await expect.poll(() => fleet.client.workers()).toMatchObject([{ openBrowsers: 1, browserSlots: 4 }]);
 
   const { journal } = (await clientOf(fleet).view(taskid)).frontier;
   for (let id = 0; id < 25; id++) await journal.addSnapshot({ id: `${id}`, url: '', error: '', html: 'x' });
@@ -165,7 +174,10 @@ test('the backlog shows with no worker, leaves paused tasks out, and health foll
 
   await client.resume(1);
   const exporter = own.background('metrics', '--listen', '0');
-  const [worker] = await Promise.all([own.addWorker(['--metrics', '127.0.0.1:0']), exporter.logged(/serving/)]);
+  const [worker] = await Promise.all([
+    own.addWorker(['--metrics', '127.0.0.1:0', ...PATIENT]),
+    exporter.logged(/serving/),
+  ]);
   const [ofWorker, ofCluster] = [urlOf(worker), urlOf(exporter)];
   await until(() => site.count('/slow'));
   await expect

@@ -1,37 +1,24 @@
 import { join } from 'node:path';
-import { pino } from 'pino';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
 import { BUSY, QUIET, startNews } from '../../fixtures/news.js';
 import { ROOT } from '../../scripts/project.mjs';
-import { type Cluster, connect } from '../../src/index.js';
 import { Spider } from '../../src/spider/spider.js';
 import { crawl, expectRefusal, ok } from '../support/cli.js';
 import { spiderFile, tempFolder } from '../support/files.js';
-import { sharedFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 
 const NEWS_SPIDER = join(ROOT, 'spiders', 'news.ts');
 const RUNS = 24;
 const MAX_RUNS = 8;
 
-const fleet = sharedFleet({ workers: 2 });
-let cluster: Cluster;
-beforeAll(async () => {
-  cluster = await connect(fleet.server.url, { log: pino({ level: 'silent' }) });
-});
-afterAll(() => cluster?.close());
+const fleet = sharedFleet({ workers: 2, workerArgs: PATIENT });
 
 async function serveNews(options?) {
   const news = await startNews(options);
   onTestFinished(() => news.stop());
   return news;
-}
-
-async function itemsOf(id: number) {
-  await cluster.wait(id);
-  const items = [];
-  for await (const item of cluster.items(id)) items.push(item);
-  return items;
 }
 
 test('adaptive revisiting finds every article with under half the list fetches of re-running everything', async () => {
@@ -45,16 +32,16 @@ test('adaptive revisiting finds every article with under half the list fetches o
   })`);
   async function listFetches(settings: object): Promise<number> {
     const news = await serveNews();
-    const { taskid } = await cluster.submit(spider, { params: { site: news.url, ...settings } });
+    const { taskid } = await fleet.client.submit(spider, { params: { site: news.url, ...settings } });
     for (let run = 2; run <= RUNS; run++) {
-      await cluster.wait(taskid);
+      await fleet.client.wait(taskid);
       news.publish(BUSY, 3);
       // Each quiet section gets one article, early enough for even the longest gap to end.
       if (run > RUNS - MAX_RUNS - QUIET.length && run <= RUNS - MAX_RUNS) news.publish(QUIET[run % QUIET.length]);
-      await cluster.rerun(taskid);
+      await fleet.client.rerun(taskid);
     }
-    expect((await itemsOf(taskid)).map(({ title }) => title).sort()).toEqual(news.titles());
-    const rows = await cluster.history(taskid, { by: 'month' });
+    expect((await fleet.finish(taskid)).map(({ title }) => title).sort()).toEqual(news.titles());
+    const rows = await fleet.client.history(taskid, { by: 'month' });
     const total = (count: string) => rows.reduce((sum, row) => sum + row[count], 0);
     expect([total('fetched'), total('new')]).toEqual([news.paths().length, news.titles().length]);
     return news.listFetches();
@@ -78,7 +65,7 @@ function pathSpider(settings: object, page = {}): string {
     routes: { list: { match: /list/, list: true, ${handle} }, page: { ...${JSON.stringify(page)}, ${handle} } },
   }`);
 }
-const seenBy = async (id: number) => (await itemsOf(id)).map(({ seen }) => seen).sort();
+const seenBy = async (id: number) => (await fleet.finish(id)).map(({ seen }) => seen).sort();
 
 test('a category is inherited from pushed entries, scopes the filter, and shows in the history', async () => {
   const moved = { status: 302, headers: { location: '/x' } };
@@ -89,16 +76,18 @@ test('a category is inherited from pushed entries, scopes the filter, and shows 
     '/x': 'x',
     '/y': moved,
   });
-  const { taskid } = await cluster.submit(
+  const { taskid } = await fleet.client.submit(
     pathSpider({ name: 'scoped', dedupeScope: 'category' }, { revisitAfter: '1ms' }),
   );
-  await cluster.push(
+  await fleet.client.push(
     taskid,
     ['a', 'b'].map((category) => ({ url: `${site.url}/list/${category}`, options: { category } })),
   );
   const seen = ['/list/a a', '/list/b b', '/list/sub sub list', '/x a', '/x sub list', '/y b'];
   expect(await seenBy(taskid)).toEqual(seen);
-  await cluster.rerun(taskid);
+  // Until the last page is due again.
+  await sleep(5);
+  await fleet.client.rerun(taskid);
   expect(await seenBy(taskid)).toEqual([...seen, ...seen].sort());
   expect((await fleet.ok('history', taskid, '--category', 'sub list')).stdout).toBe(
     'RUN  CATEGORY  FETCHED  NEW\n1    sub list  2        1\n2    sub list  2        0\n',
@@ -114,7 +103,7 @@ test('two spiders share a filter by its name, unless their settings disagree', a
     '/z': 'z',
   });
   const sharing = (name: string, more = {}) =>
-    cluster.submit(
+    fleet.client.submit(
       pathSpider({
         name,
         sharedDedupe: 'web',

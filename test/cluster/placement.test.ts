@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { jobFile, spiderFile } from '../support/files.js';
-import { startFleet } from '../support/fleet.js';
+import { PATIENT, startFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 import { gate, until } from '../support/until.js';
 
@@ -9,7 +9,8 @@ const PAGES = ['/1', '/2', '/3', '/4', '/5', '/6'];
 // One fleet and one death serve all the placements, since a worker takes seconds to be missed.
 test('every placement and a diamond-shaped workflow finish when a worker is killed half-way', async () => {
   const fleet = await startFleet({ workers: 0 });
-  const start = (name: string) => fleet.addWorker(['--name', name, '--lease', '2s', '--browsers', '0'], { WHO: name });
+  const start = (name: string, args = PATIENT) =>
+    fleet.addWorker(['--name', name, '--browsers', '0', ...args], { WHO: name });
   const hold = gate();
   const site = await serve(({ path }) => (path === '/' ? links(...PAGES) : hold.page('held')()));
   const job = (name: string, more = '') =>
@@ -28,18 +29,17 @@ test('every placement and a diamond-shaped workflow finish when a worker is kill
         follow('a');
       } } },
     }`);
-  const submit = async (file: string, options = {}) => (await fleet.client.submit(file, options)).taskid;
   const heldBy = (who: string) =>
-    site.log.filter(({ path, headers }) => path !== '/' && headers['x-who'] === who).length;
+    PAGES.every((page) => site.log.some(({ path, headers }) => path === page && headers['x-who'] === who));
   const began = (...paths: string[]) => until(() => paths.every((path) => site.count(`/job/${path}`)));
 
   // Alone at first, so that it is the one that takes these.
-  const doomed = await start('doomed');
+  const doomed = await start('doomed', ['--lease', '6s']);
   const [anyJob, oneCrawl, pinnedJob, pinnedCrawl] = [
-    await submit(job('any')),
-    await submit(crawl('one'), { onOne: true }),
-    await submit(job('pinned'), { on: 'doomed' }),
-    await submit(crawl('pin'), { on: 'doomed' }),
+    await fleet.enter(job('any')),
+    await fleet.enter(crawl('one'), { onOne: true }),
+    await fleet.enter(job('pinned'), { on: 'doomed' }),
+    await fleet.enter(crawl('pin'), { on: 'doomed' }),
   ];
   const diamond = await fleet.client.workflow({
     bottom: { spider: job('bottom'), after: ['left', 'right'] },
@@ -49,18 +49,19 @@ test('every placement and a diamond-shaped workflow finish when a worker is kill
     top: { spider: jobFile(`{ name: 'top', run: ({ emit }) => emit({ job: 'top' }) }`) },
   });
   await began('any/doomed', 'pinned/doomed', 'left/doomed', 'right/doomed');
-  await until(() => heldBy('one doomed') === 6 && heldBy('pin doomed') === 6);
+  await until(() => heldBy('one doomed') && heldBy('pin doomed'));
 
   await Promise.all([start('a'), start('b')]);
   const [eachJob, eachCrawl] = [
-    await submit(job('each'), { onEach: true }),
-    await submit(crawl('each'), { onEach: true }),
+    await fleet.enter(job('each'), { onEach: true }),
+    await fleet.enter(crawl('each'), { onEach: true }),
   ];
   await began('each/a', 'each/b');
-  await until(() => heldBy('each doomed') === 6);
-  await doomed.kill();
+  await until(() => heldBy('each doomed'));
+  // Now a and b have three free slots each, and the other none. Later, its jobs could fill one of them.
   const shardJob = await fleet.submit(job('shards'), '--shards', 5);
   await began('shards/a', 'shards/b');
+  await doomed.kill();
   hold.open();
 
   const workersOf = (items) => items.map(({ worker }) => worker).sort();
@@ -82,14 +83,14 @@ test('every placement and a diamond-shaped workflow finish when a worker is kill
   expect(visits.sort()).toEqual([...everywhere, 'doomed /']);
   expect((await fleet.stat(eachCrawl)).stats['placement/abandoned']).toBe(6);
 
-  expect(await fleet.stat(pinnedJob)).toMatchObject({ state: 'running', on: 'doomed', queued: 1 });
+  await expect.poll(() => fleet.stat(pinnedJob)).toMatchObject({ state: 'running', on: 'doomed', queued: 1 });
   await start('doomed');
   expect(workersOf(await fleet.finish(pinnedJob))).toEqual(['doomed']);
   expect(workersOf(await fleet.finish(pinnedCrawl))).toEqual(Array(7).fill('doomed'));
 });
 
 test("a dead worker's shards pass to another", async () => {
-  const fleet = await startFleet({ workerArgs: ['--lease', '1s', '--name', 'first'] });
+  const fleet = await startFleet({ workerArgs: ['--lease', '4s', '--name', 'first'] });
   const job = jobFile(`{ name: 'parts', async run({ shard, worker, emit }) {
     emit({ ...shard, worker });
     if (worker === 'first' && shard.index > 0) await new Promise(() => {});

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { crawl } from '../support/cli.js';
 import { spiderFile } from '../support/files.js';
-import { startFleet } from '../support/fleet.js';
+import { PATIENT, startFleet } from '../support/fleet.js';
 import { servePythonDocs } from '../support/sites.js';
 import { FULL } from '../support/size.js';
 
@@ -23,7 +23,7 @@ const everyPage = (site: string) =>
 
 const WAYS = {
   async 'the cluster'(spider: string) {
-    const fleet = await startFleet({ workers: 2 });
+    const fleet = await startFleet({ workers: 2, workerArgs: PATIENT });
     return fleet.finish(await fleet.submit(spider));
   },
   ...(FULL && { run: crawl }),

@@ -3,11 +3,12 @@ import { promisify } from 'node:util';
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../fixtures/ports.js';
-import { type RedisCluster, startRedisCluster } from '../../fixtures/redis-cluster.js';
+import type { RedisCluster } from '../../fixtures/redis-cluster.js';
 import { openRedis } from '../../src/cluster/connection.js';
 import { replicated } from '../../src/frontier/redis/replication.js';
 import { jsonLines, ok, startCli } from '../support/cli.js';
 import { linkSpider, pathsOf } from '../support/files.js';
+import { startSteadyCluster } from '../support/redis-cluster.js';
 import { links, serve } from '../support/sites.js';
 import { gate, grace, until } from '../support/until.js';
 
@@ -16,7 +17,7 @@ let cluster: RedisCluster;
 
 beforeAll(async () => {
   const args = '--user crawler on >user-secret ~* resetchannels +@all -@admin'.split(' ');
-  cluster = await startRedisCluster({ tls: true, password: 'data-secret', args });
+  cluster = await startSteadyCluster({ tls: true, password: 'data-secret', args });
 });
 afterAll(() => cluster?.stop());
 
@@ -44,7 +45,7 @@ test('a task of four partitions is crawled through a migration and a failover, r
     (await Promise.all(cluster.nodes.map((node) => cluster.ask<string[]>(node, 'KEYS', pattern)))).flat();
   const heard: string[] = [];
   await subscriber.on('message', (_, message) => heard.push(message)).subscribe('news');
-  const worker = startCli(['worker'], { env });
+  const worker = startCli(['worker', '--processes', '1'], { env });
   await run('submit', linkSpider({ name: 'spread', partitions: 4, cache: true }));
   await pushWithRedisCli('spread:start_urls', site.url + paths[0]);
   await until(() => site.log.length);
@@ -62,8 +63,7 @@ test('a task of four partitions is crawled through a migration and a failover, r
   expect(new Set(pathsOf(jsonLines(await run('items', '1', '--follow'))))).toEqual(new Set(paths));
   await until(async () => (await redis.publish('news', 'back')) >= 0 && heard.length);
 
-  await run('rerun', '1');
-  await run('wait', '1');
+  await run('rerun', '1', '--wait');
   expect(JSON.parse(await run('cache', 'clear', '--json'))).toEqual({ cleared: paths.length });
   await run('delete', '1');
   await until(async () => (await keys('*{t1*')).length === 0);

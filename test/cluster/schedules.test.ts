@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { nextFiring, scheduleOf } from '../../src/cluster/schedule.js';
 import { jobFile, linkSpider, pathsOf } from '../support/files.js';
-import { sharedFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 import { gate, grace, until } from '../support/until.js';
 
-const fleet = sharedFleet({ workers: 3 });
+const fleet = sharedFleet({ workers: 3, workerArgs: PATIENT });
 
 test('three workers fire a schedule once a tick, and each run fetches only what is new', async () => {
   const site = await serve(({ path }) => (path === '/list' ? links('/old', `/new/${site.count('/list')}`) : 'page'));
@@ -28,9 +28,15 @@ test('firings that a long run misses become one, after it', async () => {
   const { taskid } = await fleet.client.submit(job);
   await until(() => site.log.length);
   // Three seconds in a row, and then none for a minute.
-  const seconds = [2, 3, 4].map((ahead) => (new Date().getSeconds() + ahead) % 60);
-  const { next } = await fleet.client.schedule(taskid, { cron: `${seconds} * * * * *`, timeZone: 'Asia/Tokyo' });
-  await until(() => Date.now() > Date.parse(next) + 2100);
+  const last = await until(async () => {
+    const second = Math.floor(Date.now() / 1000);
+    const times = [1, 2, 3].map((ahead) => (second + ahead) * 1000);
+    const cron = `${times.map((time) => (time / 1000) % 60)} * * * * *`;
+    const { next } = await fleet.client.schedule(taskid, { cron, timeZone: 'Asia/Tokyo' });
+    // Otherwise the first went by before the schedule was made.
+    return Date.parse(next) === times[0] && times[2];
+  });
+  await until(() => Date.now() > last + 100);
   expect(site.log).toHaveLength(1);
   hold.open();
   await until(async () => (await fleet.items(taskid)).length === 2);

@@ -29,11 +29,12 @@ test('a submit, a subscription and a worker with few rights all outlive a failov
   const [redis, subscriber] = [await open(), await open()];
   const heard: string[] = [];
   await subscriber.on('message', (_, message) => heard.push(message)).subscribe('news');
-  const worker = startCli(['worker'], { env });
+  const worker = startCli(['worker', '--processes', '1'], { env });
   await ok(['submit', linkSpider({ name: 'kept' })], { env });
   await worker.logged(/worker ready/);
-  await redis.set('written', 1);
-  expect(await replicated(redis, 'written')).toBe(true);
+  // A replica that is slow to confirm gives a no, as it should.
+  const kept = (key: string) => redis.set(key, 1).then(() => replicated(redis, key));
+  await expect.poll(() => kept('written')).toBe(true);
 
   await redis.set('written', 2);
   await sentinel.failover();
@@ -42,7 +43,9 @@ test('a submit, a subscription and a worker with few rights all outlive a failov
   expect(await replicated(redis, 'written'), 'it was not written again').toBe(false);
   await redis.set('written', 2);
   await redis.set('new', 1);
-  expect([await replicated(redis, 'written'), await replicated(redis, 'new')]).toEqual([true, true]);
+  await expect
+    .poll(async () => [await replicated(redis, 'written'), await replicated(redis, 'new')])
+    .toEqual([true, true]);
 
   expect(pathsOf(jsonLines((await ok(['items', '1', '--follow'], { env })).stdout))).toEqual(['/a', '/b']);
   await until(async () => (await redis.publish('news', 'back')) && heard.length);

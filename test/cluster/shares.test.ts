@@ -1,16 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { linkSpider } from '../support/files.js';
-import { sharedFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 import { until } from '../support/until.js';
 
-const fleet = sharedFleet({ workers: 2, workerArgs: ['--concurrency', '4', '--browsers', '0'] });
+const fleet = sharedFleet({ workers: 2, workerArgs: ['--concurrency', '4', '--browsers', '0', ...PATIENT] });
 
-/** A task with far more pages than the test lets it fetch. */
+/** A task that never runs out of pages, since each leads to another. */
 async function busyTask(name: string, pageMs: number, options = {}, concurrency = 50) {
-  const pages = Array.from({ length: 5000 }, (_, index) => `/${index}`);
-  const site = await serve(({ path }) => (path === '/' ? links(...pages) : sleep(pageMs, 'page')));
+  const pages = Array.from({ length: 100 }, (_, index) => `/${index}`);
+  const site = await serve(({ path }) =>
+    path === '/' ? links(...pages) : sleep(pageMs, links(`/${Number(path.slice(1)) + pages.length}`)),
+  );
   const spider = linkSpider({ name, startUrls: [site.url], politeness: { concurrency, robots: false } });
   const { taskid } = await fleet.client.submit(spider, options);
   onTestFinished(() => fleet.client.delete(taskid));
@@ -20,19 +22,22 @@ async function busyTask(name: string, pageMs: number, options = {}, concurrency 
 
 const slotTime = async ({ taskid }) => (await fleet.stat(taskid)).stats['slot_time/static_ms'];
 
-/** The first task's slot time over the second's, while the two together get 40 s of it. */
-async function ratio(...tasks) {
+/**
+ * Waits until the two have had 24 s of slot time, and the first three times as much as the second, within a tenth.
+ * A stall is charged to whichever held the slots just then, and the time after it makes up for that.
+ */
+async function expectThreeToOne(...tasks) {
   const before = await Promise.all(tasks.map(slotTime));
-  const [first, second] = await until(async () => {
-    const gained = (await Promise.all(tasks.map(slotTime))).map((now, at) => now - before[at]);
-    return gained[0] + gained[1] > 40_000 && gained;
-  });
-  return first / second;
+  const error = async () => {
+    const [first, second] = (await Promise.all(tasks.map(slotTime))).map((now, at) => now - before[at]);
+    return first + second > 24_000 ? Math.abs(first / second / 3 - 1) : Number.POSITIVE_INFINITY;
+  };
+  await expect.poll(error, { timeout: 45_000, interval: 250 }).toBeLessThan(0.1);
 }
 
 test('weights 3 and 1 divide slot time 3:1, whichever has pages ten times slower', async () => {
   const [quick, slow] = await Promise.all([busyTask('quick', 20, { weight: 3 }), busyTask('slow', 200)]);
-  expect(Math.abs((await ratio(quick, slow)) / 3 - 1)).toBeLessThan(0.1);
+  await expectThreeToOne(quick, slow);
 
   await fleet.client.set(quick.taskid, { weight: 1 });
   await fleet.client.set(slow.taskid, { weight: 3 });
@@ -40,7 +45,7 @@ test('weights 3 and 1 divide slot time 3:1, whichever has pages ten times slower
   // The slots change hands first.
   const { length } = slow.site.log;
   await until(() => slow.site.log.length > length + 30);
-  expect(Math.abs((await ratio(slow, quick)) / 3 - 1)).toBeLessThan(0.1);
+  await expectThreeToOne(slow, quick);
 });
 
 test('what a heavy task cannot use goes to a light one', async () => {

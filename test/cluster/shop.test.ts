@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { SHOP_SPIDER } from '../support/files.js';
-import { startFleet } from '../support/fleet.js';
+import { PATIENT, startFleet } from '../support/fleet.js';
 import { isChromium, processTree } from '../support/processes.js';
 import { byUrl, serveShop, shopItems } from '../support/sites.js';
 import { FULL } from '../support/size.js';
@@ -9,7 +9,7 @@ const [FIRST, MORE] = FULL ? [300, 20] : [50, 5];
 const LISTS = FIRST / 50;
 
 test('two workers render each product once; a rerun or a second push fetches only the new ones', async () => {
-  const fleet = await startFleet({ workers: 2, workerArgs: ['--browsers', '1'] });
+  const fleet = await startFleet({ workers: 2, workerArgs: ['--browsers', '1', ...PATIENT] });
   const shop = await serveShop({ items: FIRST });
   const app = `${shop.url}/app`;
   const push = () => fleet.redis.lpush('shop:start_urls', `${app}/list/1`);

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { hashOf } from '../../src/spider/bundle.js';
-import { ok } from '../support/cli.js';
 import { tempFolder, writeSpider } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';
 
@@ -13,14 +12,13 @@ test('a worker with a secret runs signed code, and none that is unsigned, altere
     const spider = writeSpider(`import { writeFileSync } from 'node:fs';
       if (process.env.ON_WORKER) writeFileSync('${folder}/${name}', '');
       export default { name: '${name}', startUrls: () => [], routes: { page: { handle() {} } } };`);
-    return ok(['submit', spider], { env: { CRAWL_CLUSTER_REDIS: fleet.server.url, CRAWL_CLUSTER_SECRET: secret } });
+    vi.stubEnv('CRAWL_CLUSTER_SECRET', secret);
+    return fleet.enter(spider);
   };
+  onTestFinished(() => void vi.unstubAllEnvs());
   const tasks = { signed: 'ours', unsigned: undefined, other: 'theirs', altered: 'ours', rehashed: 'ours' };
-  const submitted = Object.entries(tasks).map(async ([name, secret]) => [
-    name,
-    (await submit(name, secret)).stdout.trim(),
-  ]);
-  const ids = Object.fromEntries(await Promise.all(submitted));
+  const ids = {};
+  for (const [name, secret] of Object.entries(tasks)) ids[name] = await submit(name, secret);
   for (const name of ['altered', 'rehashed']) {
     const record = JSON.parse(await fleet.redis.hget('cc:{cluster}:tasks', ids[name]));
     const stored = await fleet.redis.hgetall(`cc:{cluster}:bundle:${record.bundle}`);
@@ -31,7 +29,7 @@ test('a worker with a secret runs signed code, and none that is unsigned, altere
   }
   await fleet.addWorker([], { CRAWL_CLUSTER_SECRET: 'ours', ON_WORKER: '1' });
   const outcomes = async () =>
-    Object.fromEntries((await fleet.json('stat')).map(({ name, state, reason }) => [name, reason ?? state]));
+    Object.fromEntries((await fleet.client.list()).map(({ name, state, reason }) => [name, reason ?? state]));
   await expect.poll(outcomes).toEqual({
     signed: 'finished',
     unsigned: expect.stringMatching(/unsigned.*CRAWL_CLUSTER_SECRET/),

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { linkSpider, pathsOf, spiderFile } from '../support/files.js';
-import { sharedFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 import { gate, until } from '../support/until.js';
 
-const fleet = sharedFleet({ workers: 2 });
+const fleet = sharedFleet({ workers: 2, workerArgs: PATIENT });
 const ONE_AT_A_TIME = { politeness: { concurrency: 1 } };
 
 test("a spider's start URLs are seeded once, however many workers there are", async () => {
@@ -18,14 +18,14 @@ test("a spider's start URLs are seeded once, however many workers there are", as
 test('a list pushed before there is a task waits for it, and is taken oldest first', async () => {
   const site = await serve(() => '');
   await fleet.redis.lpush('early:start_urls', `${site.url}/c`, `${site.url}/a`, `${site.url}/b`);
-  await fleet.submit(linkSpider({ name: 'early', ...ONE_AT_A_TIME }), '--wait');
+  await fleet.finish(await fleet.submit(linkSpider({ name: 'early', ...ONE_AT_A_TIME })));
   expect(site.paths()).toEqual(['/c', '/a', '/b']);
 });
 
 test('a sorted set is taken highest score first', async () => {
   const site = await serve(() => '');
   await fleet.redis.zadd('scored:start_urls', 1, `${site.url}/low`, 9, `${site.url}/high`, 5, `${site.url}/mid`);
-  await fleet.submit(linkSpider({ name: 'scored', ...ONE_AT_A_TIME }), '--wait');
+  await fleet.finish(await fleet.submit(linkSpider({ name: 'scored', ...ONE_AT_A_TIME })));
   expect(site.paths()).toEqual(['/high', '/mid', '/low']);
 });
 
@@ -97,7 +97,7 @@ test('a pushed URL is fetched though the task has seen it', async () => {
   const id = await fleet.submit(linkSpider({ name: 'again' }));
   for (let push = 0; push < 2; push++) {
     await fleet.redis.lpush('again:start_urls', `${site.url}/a`);
-    await fleet.ok('wait', id);
+    await fleet.finish(id);
   }
   expect(site.paths()).toEqual(['/a', '/b', '/a']);
 });
@@ -111,7 +111,7 @@ test('a pushed list page that this run has done is held for the next run, which 
   await fleet.redis.lpush('held:start_urls', `${site.url}/list`);
   await expect.poll(() => fleet.stat(id)).toMatchObject({ run: 1, stats: { 'scheduler/held': 1 } });
   slow.open();
-  await fleet.ok('wait', id);
+  await fleet.finish(id);
   expect(site.paths()).toEqual(['/list', '/slow', '/list']);
 });
 
@@ -119,7 +119,7 @@ test("pushes feed the spider's newest task that is not cancelled", async () => {
   const site = await serve(() => '');
   const spider = linkSpider({ name: 'newest' });
   const ids = [await fleet.submit(spider), await fleet.submit(spider), await fleet.submit(spider)];
-  await fleet.ok('cancel', ids[2]);
+  await fleet.client.cancel(ids[2]);
   await fleet.redis.lpush('newest:start_urls', `${site.url}/a`);
   expect(pathsOf(await fleet.finish(ids[1]))).toEqual(['/a']);
   expect(site.paths()).toEqual(['/a']);

@@ -4,7 +4,7 @@ import { linkSpider, pathsOf, spiderFile } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';
 import { isChromium, processTree, signalTree, stillAlive } from '../support/processes.js';
 import { serve } from '../support/sites.js';
-import { gate, grace, until } from '../support/until.js';
+import { gate, until } from '../support/until.js';
 
 test('slots are divided whole, and no process is left without any', () => {
   expect(divide({ browsers: 1, concurrency: 3 }, 2)).toEqual([
@@ -21,7 +21,11 @@ test('a worker is one row of the fleet, and a signal to all its processes counts
   const site = await serve({ '/': page.page('') });
   const id = await fleet.submit(linkSpider({ name: 'held', startUrls: [site.url] }));
   await until(() => site.count('/'));
-  const [row, ...others] = await fleet.json('workers');
+  // A process that has stalled is left out until its next heartbeat.
+  const [row, ...others] = await until(async () => {
+    const rows = await fleet.json('workers');
+    return rows.reduce((sum, { processes }) => sum + processes, 0) >= 2 && rows;
+  });
   expect(others).toEqual([]);
   expect(row).toMatchObject({ name: 'ada', processes: 2, browsers: 1, concurrency: 5, load: expect.any(Number) });
   expect(row.memoryBytes).toBeGreaterThan(2 ** 25);
@@ -49,19 +53,22 @@ test('kill -9 of the supervisor leaves neither a spinning child nor its Chromium
 
 test('a frozen Redis spends no retry, and a store of a newer format then stops the worker', async () => {
   const fleet = await startFleet();
-  let frozen = false;
-  const site = await serve({
-    '/': () => {
-      if (frozen) return '';
-      frozen = fleet.server.process.kill('SIGSTOP');
-      return new Promise(() => {});
-    },
-  });
-  const id = await fleet.submit(linkSpider({ name: 'outage', retries: 0, timeoutMs: 1000, startUrls: [site.url] }));
-  await until(() => frozen);
-  await grace(2500);
-  fleet.server.process.kill('SIGCONT');
+  const site = await serve({ '/': '' });
+  // The worker itself times the outage, so that no stall can make it miss it.
+  const { pid } = fleet.server.process;
+  const handle = `handle({ emit }) {
+    if (globalThis.frozen) return emit({ path: '/' });
+    globalThis.frozen = process.kill(${pid}, 'SIGSTOP');
+    setTimeout(() => setTimeout(() => process.kill(${pid}, 'SIGCONT'), 1500), 500);
+    throw new Error('no answer');
+  }`;
+  const id = await fleet.submit(
+    spiderFile(
+      `{ name: 'outage', mode: 'static', retries: 0, startUrls: ['${site.url}'], routes: { page: { ${handle} } } }`,
+    ),
+  );
   expect(pathsOf(await fleet.finish(id))).toEqual(['/']);
+  expect(site.count('/')).toBeGreaterThan(1);
 
   await fleet.redis.set('cc:{cluster}:format', 99);
   expect(await fleet.workers[0].done).toMatchObject({ code: 1, stderr: expect.stringContaining('store format 99') });

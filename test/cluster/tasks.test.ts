@@ -3,15 +3,23 @@ import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { expectRefusal } from '../support/cli.js';
 import { linkSpider, pathsOf, spiderFile, writeSpider } from '../support/files.js';
-import { sharedFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 import { gate, grace, until } from '../support/until.js';
 
-const fleet = sharedFleet();
+const fleet = sharedFleet({ workerArgs: PATIENT });
+
+async function crawled(spider: string): Promise<number> {
+  const id = await fleet.submit(spider);
+  await fleet.finish(id);
+  return id;
+}
+
+const listed = async () => (await fleet.client.list()).map(({ taskid }) => taskid);
 
 test("stat reports a task under Scrapy's names, and alone lists the recent tasks", async () => {
   const site = await serve({ '/': links('/a', '/gone'), '/a': links('/') });
-  const id = await fleet.submit(linkSpider({ name: 'counted', startUrls: [site.url] }), '--wait');
+  const id = await crawled(linkSpider({ name: 'counted', startUrls: [site.url] }));
   const stat = await fleet.stat(id);
   expect(stat).toMatchObject({
     taskid: id,
@@ -46,10 +54,10 @@ test('a submitted spider needs neither its file nor its imports, and its errors 
       'read.ts': `export function read(url: string) {\n  if (url.endsWith('bad')) throw new Error('unreadable');\n  return { read: true };\n}`,
     },
   );
-  const id = await fleet.submit(spider, '--wait');
+  const id = await crawled(spider);
   rmSync(dirname(spider), { recursive: true });
-  await fleet.ok('rerun', id, '--wait');
-  expect(await fleet.items(id)).toEqual([{ read: true }, { read: true }]);
+  await fleet.client.rerun(id);
+  expect(await fleet.finish(id)).toEqual([{ read: true }, { read: true }]);
   expect((await fleet.ok('failed', id)).stdout).toMatch(/unreadable.*read\.ts:2/);
 });
 
@@ -67,7 +75,7 @@ test('tasks on one site share no filter, params, items or cookies', async () => 
       show: { waitFor: 'p', handle: ({ $, params, emit }) => emit({ who: params.who, cookie: $('p').text() }) },
     },
   })`);
-  const crawlAs = async (who) => fleet.finish(await fleet.submit(spider, '--param', `who=${who}`));
+  const crawlAs = async (who) => fleet.finish(await fleet.enter(spider, { params: { who } }));
   expect(await Promise.all([crawlAs('ann'), crawlAs('bo')])).toEqual([
     [{ who: 'ann', cookie: 'who=ann' }],
     [{ who: 'bo', cookie: 'who=bo' }],
@@ -109,14 +117,14 @@ test('a deleted task is gone, and its late page does not bring it back', async (
   release();
   await grace();
   expectRefusal(await fleet.cli('stat', id), 1, new RegExp(`task ${id}`));
-  expect((await fleet.ok('stat')).stdout).not.toContain('deleted');
+  expect(await listed()).not.toContain(id);
   expect(site.count('/next')).toBe(0);
 });
 
 test('a page that keeps failing is retried, then listed, and retry fetches it again', async () => {
   let mended = false;
   const site = await serve({ '/': links('/flaky', '/gone'), '/flaky': () => (mended ? '' : 500) });
-  const id = await fleet.submit(linkSpider({ name: 'retried', retries: 1, startUrls: [site.url] }), '--wait');
+  const id = await crawled(linkSpider({ name: 'retried', retries: 1, startUrls: [site.url] }));
   expect((await fleet.failed(id)).toSorted((a, b) => a.url.localeCompare(b.url))).toMatchObject([
     { url: `${site.url}/flaky`, attempts: 2, error: expect.stringContaining('500') },
     { url: `${site.url}/gone`, attempts: 1, error: expect.stringContaining('404') },
@@ -136,8 +144,9 @@ test('a task whose every page failed has failed', async () => {
 
 test('rerun skips the pages that are done, and --fresh forgets them', async () => {
   const site = await serve({ '/list': links('/a'), '/a': '' });
-  const id = await fleet.submit(linkSpider({ name: 'fresh', startUrls: [`${site.url}/list`] }), '--wait');
-  await fleet.ok('rerun', id, '--wait');
+  const id = await crawled(linkSpider({ name: 'fresh', startUrls: [`${site.url}/list`] }));
+  await fleet.client.rerun(id);
+  await fleet.finish(id);
   await fleet.ok('rerun', id, '--fresh', '--wait');
   expect(site.paths()).toEqual(['/list', '/a', '/list', '/list', '/a']);
 });
@@ -149,5 +158,5 @@ test('--keep deletes a task after it has ended, and not before', async () => {
   await grace(1200);
   expect(await fleet.stat(id)).toMatchObject({ state: 'running' });
   slow.open();
-  await expect.poll(() => fleet.cli('stat', id), { interval: 500 }).toMatchObject({ code: 1 });
+  await expect.poll(() => fleet.client.stat(id).catch(String), { interval: 100 }).toMatch(`there is no task ${id}`);
 });

@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { type MysqlServer, queryMysql, startMysql } from '../../fixtures/mysql.js';
+import { freePort } from '../../fixtures/ports.js';
 import { OUTAGE_PATIENCE_MS } from '../../src/items/mysql/dispatch.js';
 import { mysql, mysqlPerItem } from '../../src/items/mysql/mysql.js';
 import { serialise } from '../../src/items/serialise.js';
 import { ok } from '../support/cli.js';
 import { writeSpider } from '../support/files.js';
-import { refusingPort } from '../support/ports.js';
 import { serve } from '../support/sites.js';
 
 const db = `sink_${randomBytes(4).toString('hex')}`;
@@ -228,7 +228,7 @@ describe('a destination per item', () => {
   });
 
   test('a server that is down holds up the others only for a while, and alone it is waited for', async () => {
-    const down = { ...login(), host: '127.0.0.1', port: await refusingPort() };
+    const down = { ...login(), host: '127.0.0.1', port: await freePort() };
     const batch = items({ __mysql__: down }, { n: 1, __mysql__: { ...login(), db, table: 'reached' } });
     const out = closing(mysqlPerItem());
     await expect(out.write(batch, task)).rejects.toThrow(/ECONNREFUSED/);
