@@ -115,28 +115,3 @@ test('failed pages are reported, and are an error only when every page failed', 
   expect(jsonLines(some.stdout)).toEqual([{ path: '/' }]);
   expect(all).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('404') });
 });
-
-test('interact clicks, and scrollToEnd loads a whole feed but stops on an endless one', async () => {
-  const feed = (total) => `<!doctype html><button onclick="more()">Show</button><script>
-    function more() {
-      if (document.querySelectorAll('p').length < ${total}) document.body.insertAdjacentHTML('beforeend', '<p style="height:2000px">post</p>');
-    }
-    onscroll = () => scrollY + innerHeight >= document.body.scrollHeight - 50 && more();
-  </script>`;
-  const site = await serve({ '/finite': feed(4), '/endless': feed(Infinity) });
-  const items = await crawl(
-    spiderFile(`{
-      name: 'feed',
-      startUrls: ['${site.url}/finite', '${site.url}/endless'],
-      routes: { feed: {
-        waitFor: 'button',
-        async interact({ page, scrollToEnd }) { await page.click('button'); await scrollToEnd({ maxScrolls: 8 }); },
-        handle: ({ $, request, emit }) => emit({ [new URL(request.url).pathname]: $('p').length }),
-      } },
-    }`),
-  );
-  const posts = Object.assign({}, ...items);
-  expect(posts['/finite']).toBe(4);
-  expect(posts['/endless']).toBeGreaterThan(4);
-  expect(posts['/endless']).toBeLessThanOrEqual(9);
-});

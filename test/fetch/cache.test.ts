@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { FolderShelf } from '../../src/store/shelf/folder-shelf.js';
 import { cli, expectRefusal, jsonLines, ok } from '../support/cli.js';
 import { spiderFile, tempFolder } from '../support/files.js';
-import { startFleet } from '../support/fleet.js';
+import { PATIENT, startFleet } from '../support/fleet.js';
 import { byUrl, links, serve } from '../support/sites.js';
 
 const GBK = { 'content-type': 'text/html; charset=gbk' };
@@ -41,10 +41,10 @@ test("the cluster's tasks share the cache, but for errors, what has expired and 
     live: { match: '/live', mode: 'browser', waitFor: 'html', async handle({ page, emit }) { emit({ title: await page.title() }); } },
     brief: { match: '/brief', cache: { ttlMs: 1 }, handle() {} },
     page: { handle: ({ follow }) => follow('a') } } }`);
-  const fleet = await startFleet();
-  await fleet.ok('submit', spider, '--wait');
+  const fleet = await startFleet({ workerArgs: PATIENT });
+  await fleet.finish(await fleet.submit(spider));
   site.log.length = 0;
-  await fleet.ok('submit', spider, '--wait');
+  await fleet.finish(await fleet.submit(spider));
   expect(site.paths().sort()).toEqual(['/brief', '/down', '/live']);
   expect(await fleet.items(2)).toEqual([{ title: 'up' }]);
   expect(await fleet.json('cache', 'clear', 'share')).toEqual({ cleared: 0 });

@@ -9,7 +9,7 @@ import { Spider } from '../../src/spider/spider.js';
 import { COPIES_BOOK } from '../../src/store/notes.js';
 import { crawl } from '../support/cli.js';
 import { linkSpider, pathsOf, spiderFile, tempFolder } from '../support/files.js';
-import { startFleet } from '../support/fleet.js';
+import { PATIENT, startFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 
 const DATE = 'Wed, 01 Jan 2025 00:00:00 GMT';
@@ -47,10 +47,12 @@ test('in a browser it is by opt-in, and the handler gets the DOM that was render
   const route = `list: true, waitFor: 'a', handle({ $, emit, follow }) { emit({ path: $('a').text() }); follow('a'); }`;
   const spider = spiderFile(`{ name: 'rendered', startUrls: ['${site.url}/list/1'], routes: {
     first: { match: '/list/1', conditional: true, ${route} }, rest: { ${route} } } }`);
-  const fleet = await startFleet();
-  await fleet.ok('submit', spider, '--wait');
-  expect((await fleet.json('rerun', 1, '--wait')).stats['conditional/not_modified']).toBe(1);
-  expect(pathsOf(await fleet.items(1))).toEqual(['/list/1', '/list/1', '/list/2', '/list/2']);
+  const fleet = await startFleet({ workerArgs: PATIENT });
+  const id = await fleet.submit(spider);
+  await fleet.finish(id);
+  await fleet.client.rerun(id);
+  expect(pathsOf(await fleet.finish(id))).toEqual(['/list/1', '/list/1', '/list/2', '/list/2']);
+  expect((await fleet.stat(id)).stats['conditional/not_modified']).toBe(1);
 });
 
 function step() {

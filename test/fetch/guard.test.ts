@@ -1,4 +1,5 @@
-// Here 127.0.0.2 plays the internet and 127.0.0.1 the private network, so nothing leaves loopback.
+// Here 127.0.0.21 plays the internet and 127.0.0.1 the private network, so nothing leaves loopback.
+// No other file listens on the first, so a port there that is to refuse does.
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
@@ -22,10 +23,10 @@ function networkOf(names, asked = []) {
     asked.push(name);
     return names[name].map((address) => ({ address, family: 4 }));
   };
-  return new Network(resolve, (address) => address === '127.0.0.2');
+  return new Network(resolve, (address) => address === '127.0.0.21');
 }
 
-const NAMES = { 'shop.test': ['127.0.0.2'], 'inner.test': ['127.0.0.1'] };
+const NAMES = { 'shop.test': ['127.0.0.21'], 'inner.test': ['127.0.0.1'] };
 
 function tripFrom(site, settings = {}) {
   const spider = new Spider({ name: 'guard', ...settings, routes: { page: { waitFor: 'h1', handle() {} } } }, {});
@@ -62,7 +63,7 @@ test.each(['http', 'browser'])(
     const byName = `http://inner.test:${inner.port}/`;
     const shop = await serve(
       { '/': '<h1>shop</h1>', '/away': { status: 302, headers: { location: byName } } },
-      { host: '127.0.0.2' },
+      { host: '127.0.0.21' },
     );
     const asked = [];
     const fetch = fetcherOf(transport, networkOf(NAMES, asked));
@@ -95,7 +96,7 @@ test("a page's own requests, sockets and WebRTC do not reach a private address",
       new Promise((closed) => { new WebSocket('ws://127.0.0.1:${inner.port}/socket').onclose = closed; }),
     ]).then(() => document.body.append(document.createElement('h1')));
   </script>`;
-  const shop = await serve({ '/': page }, { host: '127.0.0.2' });
+  const shop = await serve({ '/': page }, { host: '127.0.0.21' });
   await fetcherOf('browser', networkOf(NAMES))(shop.url, tripFrom('shop.test'));
   await grace();
   expect([inner.log, packets]).toEqual([[], []]);
@@ -105,8 +106,8 @@ test('only the public addresses of a name are tried, and a site that turns priva
   const inner = await serve(() => '');
   const trip = tripFrom('both.test');
   const url = `http://both.test:${inner.port}/`;
-  const addresses = { 'both.test': ['127.0.0.1', '127.0.0.2'] };
-  await expect(fetcherOf('http', networkOf(addresses))(url, trip)).rejects.toThrow(/ECONNREFUSED 127.0.0.2/);
+  const addresses = { 'both.test': ['127.0.0.1', '127.0.0.21'] };
+  await expect(fetcherOf('http', networkOf(addresses))(url, trip)).rejects.toThrow(/ECONNREFUSED 127.0.0.21/);
   await expect(fetcherOf('http', networkOf({ 'both.test': ['127.0.0.1'] }))(url, trip)).rejects.toThrow(REFUSED);
   expect(inner.log).toEqual([]);
 });

@@ -28,6 +28,7 @@ describe.each(MODES)('on a %s route', (mode) => {
       '/long': redirect(`/${'a'.repeat(9000)}`),
       '/ftp': redirect('ftp://127.0.0.1/file'),
       '/ping': '<meta http-equiv="refresh" content="0; url=/pong">',
+      '/nested': '<div>'.repeat(1_000_000),
     };
     const site = await serve({
       ...pages,
@@ -39,7 +40,8 @@ describe.each(MODES)('on a %s route', (mode) => {
     });
     const got = await outcomes(mode, site.url, [...Object.keys(pages), '/hops?20', '/hops?21'], {
       settings: `maxBodyBytes: ${LIMIT},`,
-      routes: `slow: { match: /trickle|silence/, timeoutMs: 2000, retries: 0, waitFor: 'body', handle: report },`,
+      routes: `slow: { match: /trickle|silence/, timeoutMs: 2000, retries: 0, waitFor: 'body', handle: report },
+        nested: { match: '/nested', mode: 'static', maxBodyBytes: 1e7, handle: report },`,
     });
     const tooLarge = failure(/size limit of 200000 bytes.*maxBodyBytes/);
     expect(got).toMatchObject({
@@ -54,14 +56,10 @@ describe.each(MODES)('on a %s route', (mode) => {
       '/long': failure(/length limit of 8192/),
       '/ftp': failure(/only http and https/),
       '/ping': failure(/limit of 20 redirects/),
+      '/nested': failure(/limit of 30000 nested elements/),
       '/hops?20': { heading: 'arrived' },
       '/hops?21': failure(/limit of 20 redirects/),
     });
     expect(['/bomb', '/flood', '/long', '/hops?21'].map(site.count)).toEqual([1, 1, 1, 1]);
   });
-});
-
-test('a page nested too deeply to parse in good time fails by name', async () => {
-  const site = await serve({ '/': '<div>'.repeat(1_000_000) });
-  expect((await outcomes('static', site.url, ['/']))['/']).toMatchObject(failure(/limit of 30000 nested elements/));
 });

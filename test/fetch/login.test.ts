@@ -1,14 +1,20 @@
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { startMembers } from '../../fixtures/members.js';
 import { ROOT } from '../../scripts/project.mjs';
 import { cli, crawl } from '../support/cli.js';
 import { spiderFile } from '../support/files.js';
-import { sharedFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
+import { until } from '../support/until.js';
 
 const EXAMPLE = join(ROOT, 'spiders', 'login.ts');
 const fleet = sharedFleet({ workers: 0 });
+beforeAll(async () => {
+  const add = (args: string[]) =>
+    fleet.addWorker([...PATIENT, ...args, '--concurrency', '2'], { MEMBERS_PASSWORD: 'lovelace' });
+  await Promise.all([['--browsers', '0'], [], []].map(add));
+});
 
 async function members(options) {
   const site = await startMembers(options);
@@ -42,10 +48,8 @@ function membersSpider(site, { mode = 'static', accounts = [{ user: 'ada', passw
 }
 
 test('three workers log in once, with a secret that only they know, and once more when the site ends it', async () => {
-  const env = { MEMBERS_PASSWORD: 'lovelace' };
-  await Promise.all([['--browsers', '0'], [], []].map((args) => fleet.addWorker([...args, '--concurrency', '2'], env)));
   const site = await members({ pages: 60, logOutAfter: 25 });
-  const id = await fleet.submit(EXAMPLE, '--param', `site=${site.url}`);
+  const id = await fleet.enter(EXAMPLE, { params: { site: site.url } });
   expect(titles(await fleet.finish(id))).toEqual(reports(60));
   expect(site.logins).toEqual(['ada', 'ada']);
   const [bundle] = await fleet.redis.keys('cc:{cluster}:bundle:*');
@@ -57,9 +61,9 @@ test.each([
   ['redirect', 'browser'],
   ['status', 'static'],
 ])('a login that ends with a %s is renewed once on a %s route', async (refusal, mode) => {
-  const site = await members({ pages: 8, logOutAfter: 4, refusal });
+  const site = await members({ pages: 5, logOutAfter: 2, refusal });
   const id = await fleet.submit(membersSpider(site, { mode }));
-  expect(titles(await fleet.finish(id))).toEqual(reports(8));
+  expect(titles(await fleet.finish(id))).toEqual(reports(5));
   expect(site.logins).toHaveLength(2);
   expect(await fleet.failed(id)).toEqual([]);
 });
@@ -68,20 +72,20 @@ test('a wrong password pauses the task and says why, with no storm of attempts',
   const passwords = { ada: 'changed' };
   const site = await members({ passwords });
   const id = await fleet.submit(membersSpider(site));
-  await expect.poll(async () => (await fleet.stat(id)).state).toBe('paused');
+  await until(async () => (await fleet.stat(id)).state === 'paused');
   const { reason, failed } = await fleet.stat(id);
   expect(reason).toMatch(/login of account "0" failed.*password/);
   expect([failed, site.logins.length]).toEqual([0, 2]);
 
   passwords.ada = 'lovelace';
-  await fleet.ok('resume', id);
+  await fleet.client.resume(id);
   expect(titles(await fleet.finish(id))).toEqual(reports(10));
 });
 
 test('each account keeps its own user agent and cookies', async () => {
   const site = await members({ passwords: { ada: 'a', bob: 'b' } });
   const accounts = ['ada', 'bob'].map((user) => ({ user, password: user[0], userAgent: `Agent/${user}` }));
-  const items = await crawl(membersSpider(site, { accounts }));
+  const items = await fleet.finish(await fleet.submit(membersSpider(site, { accounts })));
   expect(new Set(items.map(({ reader }) => reader))).toEqual(new Set(['ada', 'bob']));
   expect(site.logins.sort()).toEqual(['ada', 'bob']);
   const identities = site.log

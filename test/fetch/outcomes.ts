@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { cli, jsonLines, lines } from '../support/cli.js';
 import { spiderFile } from '../support/files.js';
+import type { Fleet } from '../support/fleet.js';
 
 export const MODES = ['static', 'browser'];
 
@@ -9,11 +10,27 @@ const REPORT = `({ request, response, $, emit }) => emit({
   heading: $('h1').text(), text: response.text().slice(0, 2000), rows: $('table > tbody > tr').length,
 })`;
 
+async function alone(spider: string, args: string[]) {
+  const { stdout, stderr } = await cli(['run', spider, '--browsers', '1', '--log-format', 'json', ...args]);
+  expect(stderr).toMatch(/cases: run 1/);
+  const failures = lines(stderr)
+    .flatMap((line) => (line.startsWith('{') ? JSON.parse(line) : []))
+    .filter(({ msg }) => msg.startsWith('failed: '))
+    .map(({ msg, url, attempts }) => ({ url, error: msg, attempts }));
+  return { items: jsonLines(stdout), failures };
+}
+
+async function inFleet(spider: string, fleet: Fleet) {
+  const id = await fleet.submit(spider);
+  return { items: await fleet.finish(id), failures: await fleet.failed(id) };
+}
+
 /**
  * Crawls many cases at once, and gives for each start URL's path its item, or `{ error }` if it failed.
  * `settings` and `routes` are source text, in which `report` is a handler that describes the page.
+ * It takes `run` with `args`, or else a `fleet`, whose browser serves one crawl after another.
  */
-export async function outcomes(mode, base, targets, { settings = '', routes = '', args = [] } = {}) {
+export async function outcomes(mode, base, targets, { settings = '', routes = '', args = [], fleet = undefined } = {}) {
   const startUrls = targets
     .map((target) => (typeof target === 'string' ? { url: target } : target))
     .map((target) => ({ ...target, url: base + target.url }));
@@ -24,15 +41,9 @@ export async function outcomes(mode, base, targets, { settings = '', routes = ''
       routes: { ${routes} other: { waitFor: 'body', handle: report } },
     };
   }`);
-  const { stdout, stderr } = await cli(['run', spider, '--browsers', '1', '--log-format', 'json', ...args]);
-  expect(stderr).toMatch(/cases: run 1/);
-  const items = jsonLines(stdout);
+  const { items, failures } = await (fleet ? inFleet(spider, fleet) : alone(spider, args));
   const found = Object.fromEntries(items.map((item) => [item.from.replace(base, ''), item]));
-  for (const { msg, url, attempts } of lines(stderr).flatMap((line) =>
-    line.startsWith('{') ? JSON.parse(line) : [],
-  )) {
-    if (msg.startsWith('failed: ')) found[url.replace(base, '')] = { error: msg, attempts };
-  }
+  for (const { url, error, attempts } of failures) found[url.replace(base, '')] = { error, attempts };
   return Object.assign(found, { items });
 }
 

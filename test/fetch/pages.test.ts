@@ -1,8 +1,11 @@
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { spiderFile } from '../support/files.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 import { MODES, outcomes } from './outcomes.js';
 
+const fleet = sharedFleet({ workerArgs: PATIENT });
 const html = (body, headers = {}) => ({ body, headers: { 'content-type': 'text/html', ...headers } });
 const declared = (label, hex) =>
   Buffer.concat([Buffer.from(`<meta charset="${label}"><h1>`), Buffer.from(hex, 'hex'), Buffer.from('</h1>')]);
@@ -46,7 +49,7 @@ describe.each(MODES)('on a %s route', (mode) => {
       '/file': html('a,b', { 'content-disposition': 'attachment; filename=a.csv' }),
     };
     const site = await serve(pages);
-    const got = await outcomes(mode, site.url, Object.keys(pages));
+    const got = await outcomes(mode, site.url, Object.keys(pages), { fleet });
     for (const [path, [, heading]] of Object.entries(cases)) expect.soft(got[path], path).toMatchObject({ heading });
     expect(got).toMatchObject({
       '/table': { rows: 3 },
@@ -66,6 +69,7 @@ describe.each(MODES)('on a %s route', (mode) => {
       return `<base href="/dir/">${links(...Array(10).fill('/'), ...bad, ...good)}`;
     });
     await outcomes(mode, site.url, ['/'], {
+      fleet,
       settings: 'maxPages: 10,',
       routes: `home: { match: '/', waitFor: 'a', handle: ({ follow }) => follow('a') },`,
     });
@@ -73,4 +77,29 @@ describe.each(MODES)('on a %s route', (mode) => {
       ['/', '/dir/a%20b', '/dir/line', '/dir/%C3%A9?q=%C3%A9', '/rooted', '/up', '/dir/?x=1&y=2'].sort(),
     );
   });
+});
+
+test('interact clicks, and scrollToEnd loads a whole feed but stops on an endless one', async () => {
+  const feed = (total) => `<!doctype html><button onclick="more()">Show</button><script>
+    function more() {
+      if (document.querySelectorAll('p').length < ${total}) document.body.insertAdjacentHTML('beforeend', '<p style="height:2000px">post</p>');
+    }
+    onscroll = () => scrollY + innerHeight >= document.body.scrollHeight - 50 && more();
+  </script>`;
+  const site = await serve({ '/finite': feed(4), '/endless': feed(Infinity) });
+  const id = await fleet.submit(
+    spiderFile(`{
+      name: 'feed',
+      startUrls: ['${site.url}/finite', '${site.url}/endless'],
+      routes: { feed: {
+        waitFor: 'button',
+        async interact({ page, scrollToEnd }) { await page.click('button'); await scrollToEnd({ maxScrolls: 8 }); },
+        handle: ({ $, request, emit }) => emit({ [new URL(request.url).pathname]: $('p').length }),
+      } },
+    }`),
+  );
+  const posts = Object.assign({}, ...(await fleet.finish(id)));
+  expect(posts['/finite']).toBe(4);
+  expect(posts['/endless']).toBeGreaterThan(4);
+  expect(posts['/endless']).toBeLessThanOrEqual(9);
 });

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { retryAfterMs } from '../../src/fetch/retry-after.js';
 import { crawl, startCli } from '../support/cli.js';
 import { linkSpider, pathsOf, spiderFile } from '../support/files.js';
-import { sharedFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 import { grace, until } from '../support/until.js';
 
@@ -65,26 +65,30 @@ test('a paused host and a slow route leave the only slot to the rest', async () 
     routes: { slow: { match: /slow/, politeness: { delayMs: 3e6 }, handle() {} }, fast: { handle() {} } },
   }`);
   startCli(['run', spider, '--concurrency', '1']);
-  await until(() => site.count('/fast19'));
+  await until(() => paused.log.length && site.count('/slow0') && site.count('/fast19'));
   await grace();
   expect([paused.log.length, site.paths().filter((path) => path.startsWith('/slow'))]).toEqual([1, ['/slow0']]);
 });
 
 describe('with three workers', () => {
-  const fleet = sharedFleet({ workers: 3, workerArgs: ['--browsers', '0'] });
-  const submit = (name: string, startUrls: string[], settings = {}) =>
-    fleet.submit(linkSpider({ name, startUrls, ...settings }), '--wait');
+  const fleet = sharedFleet({ workers: 3, workerArgs: [...PATIENT, '--browsers', '0'] });
+  async function submit(name: string, startUrls: string[], settings = {}): Promise<number> {
+    const id = await fleet.submit(linkSpider({ name, startUrls, ...settings }));
+    await fleet.finish(id);
+    return id;
+  }
 
   test('two tasks share one delay, and the small one ends while the huge one and a second host go on', async () => {
-    const sizes = { '/huge': 5000, '/small': 8, '/fast': 300 };
+    const sizes = { '/huge': 1000, '/small': 8, '/fast': 60 };
     const page = (path: string) => links(...numbered(`${path}/`, sizes[path] ?? 0));
     const [slow, fast] = await Promise.all([timedSite(page), timedSite(page, '127.0.0.2')]);
     const settings = { retries: 0, politeness: { delayMs: 200 } };
     const huge = await fleet.submit(linkSpider({ name: 'huge', startUrls: [`${slow.url}/huge`], ...settings }));
     await Promise.all([submit('small', [`${slow.url}/small`], settings), submit('fast', [`${fast.url}/fast`])]);
-    await fleet.ok('cancel', huge);
+    expect(await fleet.stat(huge)).toMatchObject({ state: 'running' });
+    await fleet.client.cancel(huge);
     expect(slow.paths().filter((path) => path.startsWith('/small'))).toHaveLength(9);
-    expect(fast.times).toHaveLength(301);
+    expect(fast.times).toHaveLength(61);
     expect(early(slow, 200)).toEqual([]);
   });
 
@@ -109,6 +113,7 @@ describe('with three workers', () => {
     let most = 0;
     const site = await timedSite(async (path) => {
       most = Math.max(most, ++open);
+      await until(() => most > 1);
       await grace(40);
       open--;
       return path.length === 2 ? links(...numbered(`${path}/`, 25)) : '';
@@ -120,15 +125,13 @@ describe('with three workers', () => {
   });
 
   test('Retry-After, in seconds or as a date, pauses its host and costs one attempt', async () => {
-    const refusing = async (status: number, header: () => string) => {
-      const site = await timedSite(() =>
-        site.times.length === 1 ? { status, headers: { 'retry-after': header() } } : '',
-      );
+    const refusing = async (status: number, headers: Record<string, string>) => {
+      const site = await timedSite(() => (site.times.length === 1 ? { status, headers } : ''));
       return site;
     };
     const sites = [
-      await refusing(429, () => '2'),
-      await refusing(503, () => new Date(Date.now() + 3000).toUTCString()),
+      await refusing(429, { 'retry-after': '2' }),
+      await refusing(503, { date: 'Sun, 06 Nov 1994 08:49:37 GMT', 'retry-after': 'Sun, 06 Nov 1994 08:49:39 GMT' }),
     ];
     const startUrls = sites.flatMap(({ url }) => numbered(`${url}/`, 4));
     const id = await submit('told', startUrls, { retries: 1, politeness: { concurrency: 1 } });

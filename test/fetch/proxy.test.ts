@@ -6,10 +6,14 @@ import { startProxy } from '../../fixtures/proxy.js';
 import { startSocks } from '../../fixtures/socks.js';
 import { startTlsSite } from '../../fixtures/tls.js';
 import { ROOT } from '../../scripts/project.mjs';
-import { cli, crawl, expectRefusal, jsonLines, ok } from '../support/cli.js';
+import { cli, expectRefusal } from '../support/cli.js';
 import { spiderFile } from '../support/files.js';
-import { startFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve, serveShop } from '../support/sites.js';
+
+const fleet = sharedFleet({ workerArgs: [...PATIENT, '--tabs', '2', '--log-level', 'debug'] });
+const crawl = async (spider: string) => fleet.finish(await fleet.submit(spider));
+const workerLog = () => fleet.workers[0].output.stderr;
 
 const DEAD = 'http://ann:dead-secret@127.0.0.1:1';
 const range = (length) => Array.from({ length }, (_, index) => index);
@@ -60,9 +64,8 @@ describe.each(['static', 'browser'])('%s', (mode) => {
       { url: `http://localhost:${plain.port}/name`, proxy: socks.url },
     ];
     const spider = emitting({ mode, startUrls, proxy: proxies.map(({ url }) => url) });
-    const { stdout, stderr } = await ok(['run', spider, '--tabs', '2', '--browsers', '1', '--log-level', 'debug']);
-    const items = jsonLines(stdout);
-    expect(items, stderr).toHaveLength(startUrls.length);
+    const items = await crawl(spider);
+    expect(items, workerLog()).toHaveLength(startUrls.length);
     for (const { url, exit } of named) expect(items).toContainEqual({ url, from: exit });
     const turns = items.filter(({ url }) => url.includes('/turn/'));
     expect(new Set(turns.map(({ from }) => from)).size).toBe(3);
@@ -70,8 +73,8 @@ describe.each(['static', 'browser'])('%s', (mode) => {
     expect(log.filter(({ from, headers }) => from === '127.0.0.1' || headers['proxy-authorization'])).toEqual([]);
     expect(new Set(http.log.map(({ password }) => password))).toEqual(new Set(['p@ss:1']));
     expect(new Set(https.log.map(({ password }) => password))).toEqual(new Set(['p@ss:2']));
-    expect(socks.log()).toContain(`localhost:${plain.port}`);
-    expect(stderr).not.toMatch(/p(@|%40)ss/);
+    await expect.poll(socks.log).toContain(`localhost:${plain.port}`);
+    expect(workerLog()).not.toMatch(/p(@|%40)ss/);
   });
 
   test('dead proxies and wrong passwords cost no retry, and a request that names one fails', async () => {
@@ -86,16 +89,14 @@ describe.each(['static', 'browser'])('%s', (mode) => {
     const proxy = [DEAD, ...wrong, `http://127.0.0.1:${rude.address().port}`, good.url];
     const pages = range(4).flatMap((page) => [`${plain.url}/${page}`, `${secure.url}/${page}`]);
     const startUrls = [...pages, { url: `${plain.url}/named`, proxy: DEAD }];
-    const { stdout, stderr } = await ok(['run', emitting({ mode, proxy, startUrls })]);
-    expect(
-      jsonLines(stdout)
-        .map(({ url }) => url)
-        .sort(),
-      stderr,
-    ).toEqual(pages.sort());
+    const id = await fleet.submit(emitting({ mode, proxy, startUrls }));
+    expect((await fleet.finish(id)).map(({ url }) => url).sort(), workerLog()).toEqual(pages.sort());
     expect(new Set(log.map(({ from }) => from))).toEqual(new Set([good.exit]));
-    expect(stderr).toMatch(/failed: the proxy http:\/\/ann:\*\*\*@127.0.0.1:1 failed/);
-    expect(stderr).not.toContain('-secret');
+    expect(await fleet.failed(id)).toMatchObject([
+      { url: `${plain.url}/named`, error: expect.stringMatching(/^the proxy http:\/\/ann:\*\*\*@127.0.0.1:1 failed/) },
+    ]);
+    await fleet.workers[0].logged(new RegExp(`failed: the proxy .*${plain.url}/named`));
+    expect(workerLog()).not.toContain('-secret');
   });
 
   test('a sticky proxy keeps its user agent and cookies, and a ban changes all three', async () => {
@@ -122,7 +123,7 @@ describe.each(['static', 'browser'])('%s', (mode) => {
 });
 
 test("a worker counts for each proxy, and a handler's fetch keeps to its page's", async () => {
-  const [fleet, { plain }] = await Promise.all([startFleet(), mirror()]);
+  const { plain } = await mirror();
   const proxies = await Promise.all(
     [11, 12].map((host) => own(startProxy({ exit: `127.0.0.${host}`, password: 'good-secret' }))),
   );
@@ -149,9 +150,15 @@ test('a proxy that never answers is rested once a request has timed out on it', 
   const silent = await serve(() => new Promise(() => {}));
   const good = await own(startProxy({ exit: '127.0.0.11' }));
   const site = await serve({ '/': links('/a'), '/a': links('/b'), '/b': '' });
-  const settings = { mode: 'static', timeoutMs: 2500, retries: 2, politeness: { robots: false } };
-  expect(await crawl(emitting({ ...settings, proxy: [silent.url, good.url], startUrls: [site.url] }))).toHaveLength(3);
-  expect(silent.paths()).toEqual([`${site.url}/`]);
+  // Only the first page is in a hurry. If a stall times it out on the good proxy too, it may try both again.
+  const handle = `handle({ request, emit, follow }) { emit({ retried: request.attempt > 1 }); follow('a'); }`;
+  const spider = spiderFile(`{
+    name: 'silence', mode: 'static', politeness: { robots: false },
+    proxy: ['${silent.url}', '${good.url}'], startUrls: ['${site.url}'],
+    routes: { first: { match: '/', timeoutMs: 1500, retries: 7, ${handle} }, rest: { ${handle} } },
+  }`);
+  expect(await crawl(spider)).toEqual([{ retried: true }, { retried: false }, { retried: false }]);
+  expect(silent.paths().filter((url) => url !== `${site.url}/`)).toEqual([]);
 });
 
 test('a malformed proxy URL is refused without its password', async () => {
@@ -166,12 +173,9 @@ test('the example spider crawls the shop through each of its proxies', async () 
     own(startProxy({ exit: '127.0.0.11' })),
     own(startSocks({ exit: '127.0.0.13' })),
   ]);
-  const params = [`start=${shop.url}/static/list/1`, `proxies=${http.url},${socks.url}`];
-  const items = await crawl(
-    join(ROOT, 'spiders', 'proxy-rotation.ts'),
-    ...params.flatMap((param) => ['--param', param]),
-  );
-  expect(items).toHaveLength(12);
+  const params = { start: `${shop.url}/static/list/1`, proxies: `${http.url},${socks.url}` };
+  const id = await fleet.enter(join(ROOT, 'spiders', 'proxy-rotation.ts'), { params });
+  expect(await fleet.finish(id)).toHaveLength(12);
   expect(http.log).not.toEqual([]);
-  expect(socks.log()).toContain('connected to');
+  await expect.poll(socks.log).toContain('connected to');
 });

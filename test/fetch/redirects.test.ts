@@ -2,9 +2,11 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { startTlsSite } from '../../fixtures/tls.js';
 import { redirects } from '../../src/fetch/middleware/redirects.js';
 import { createResponse } from '../../src/spider/response.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 import { MODES, outcomes, redirect } from './outcomes.js';
 
+const fleet = sharedFleet({ workerArgs: PATIENT });
 const refresh = (content) => `<meta http-equiv="Refresh" content="${content}">`;
 const echo = ({ method, body }) => `<h1>${method} ${body}</h1>`;
 const PASSING = [408, 500, 502, 503, 504, 522, 524];
@@ -37,6 +39,7 @@ describe.each(MODES)('on a %s route', (mode) => {
     const headers = { authorization: 'Bearer t', 'x-api-key': 'k' };
     const posts = [302, 303, 307].map((status) => ({ url: `/post?${status}`, form: { a: 1 } }));
     const got = await outcomes(mode, site.url, [...Object.keys(pages), ...posts, { url: '/secret', headers }], {
+      fleet,
       routes: `twins: { match: '/twins', waitFor: 'a', handle: ({ follow }) => follow('a') },`,
     });
     expect.soft(got).toMatchObject({
@@ -68,6 +71,7 @@ describe.each(MODES)('on a %s route', (mode) => {
       headers.host === 'shop.test' ? redirect('http://www.shop.test/') : page,
     );
     const { items } = await outcomes(mode, '', [`${plain.url}/`, 'http://shop.test/'], {
+      fleet,
       settings: `verifyTls: false, proxy: ({ url }) => (url.includes('shop.test') ? '${named.url}' : undefined),`,
       routes: `home: { match: '/', waitFor: 'a', handle: ({ follow }) => follow('a') },`,
     });
@@ -90,6 +94,7 @@ describe.each(MODES)('on a %s route', (mode) => {
     const failing = [...PASSING, 404].map((status) => `/status?${status}`);
     const accepted = ['404', '500', '401', 'bare', '302', '403'].map((name) => `/accept/${name}`);
     const got = await outcomes(mode, site.url, [...failing, '/reset', ...accepted], {
+      fleet,
       settings: 'retries: 1,',
       routes: `accept: { match: '/accept/*', acceptStatuses: [302, 401, 404, 500], waitFor: '.product', handle: report },`,
     });

@@ -3,7 +3,7 @@ import { productToken, Rules, textOf } from '../../src/fetch/robots/rules.js';
 import { RulesCache } from '../../src/fetch/robots/rules-cache.js';
 import { jsonLines, ok } from '../support/cli.js';
 import { linkSpider, pathsOf, spiderFile } from '../support/files.js';
-import { startFleet } from '../support/fleet.js';
+import { PATIENT, startFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 
 const FORBID = 'User-agent: *\nDisallow: /no\n';
@@ -59,13 +59,15 @@ test('each answer to robots.txt has its outcome, and two workers fetch it once',
     siteWith(() => (errors-- > 0 ? 503 : FORBID)),
     siteWith(500),
     serve((_, response) => void response.destroy()),
-    startFleet({ workers: 2, workerArgs: ['--browsers', '0'] }),
+    startFleet({ workers: 2, workerArgs: [...PATIENT, '--browsers', '0'] }),
   ]);
   const startUrls = [marked, moved, missing, looping, recovering].flatMap(({ url }) => [url, `${url}/yes`]);
   const [good, bad] = await Promise.all([
-    fleet.submit(linkSpider({ name: 'good', retries: 0, startUrls }), '--wait'),
+    fleet.submit(linkSpider({ name: 'good', retries: 0, startUrls })),
+    // A request that a stall times out is tried again, so this timeout only bounds the wait for robots.txt.
     fleet.submit(linkSpider({ name: 'bad', timeoutMs: 2000, startUrls: [broken.url, down.url] })),
   ]);
+  await fleet.finish(good);
   for (const site of [marked, moved, recovering]) expect(site.paths()).not.toContain('/no');
   for (const site of [missing, looping]) expect(site.paths()).toContain('/no');
   expect([marked, moved, missing, recovering].map((site) => site.count('/robots.txt'))).toEqual([1, 1, 1, 5]);
@@ -79,7 +81,7 @@ test('each answer to robots.txt has its outcome, and two workers fetch it once',
     },
   });
 
-  await fleet.cli('wait', bad);
+  await fleet.client.wait(bad);
   expect(await fleet.failed(bad)).toEqual(
     expect.arrayContaining([
       expect.objectContaining({ url: `${broken.url}/`, error: expect.stringMatching(/robots\.txt.*HTTP 500/) }),

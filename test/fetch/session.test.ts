@@ -1,9 +1,15 @@
-import { expect, test } from 'vitest';
-import { crawl } from '../support/cli.js';
+import { beforeAll, expect, test } from 'vitest';
 import { spiderFile } from '../support/files.js';
-import { startFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 
+const fleet = sharedFleet({ workers: 0 });
+// One worker for each transport.
+beforeAll(async () => {
+  await Promise.all(['--browsers', '--concurrency'].map((flag) => fleet.addWorker([...PATIENT, flag, '0'])));
+});
+
+const crawl = async (spider: string) => fleet.finish(await fleet.submit(spider));
 const wire = (text: string) => Buffer.from(text).toString('latin1');
 const headersAt = (site, path) => site.log.find((visit) => visit.path === path).headers;
 const setting = (cookie, body) => ({ headers: { 'set-cookie': cookie }, body });
@@ -18,8 +24,6 @@ test('cookies pass between transports and workers, in any script, and can be del
     '/off/6': links('/static/7'),
     '/static/7': 'end',
   });
-  const fleet = await startFleet({ workers: 0 });
-  await Promise.all([fleet.addWorker(['--browsers', '0']), fleet.addWorker(['--concurrency', '0'])]);
   const spider = spiderFile(`{
     name: 'jar', startUrls: ['${site.url}/static/1'],
     routes: {
@@ -28,7 +32,7 @@ test('cookies pass between transports and workers, in any script, and can be del
       rendered: { waitFor: 'a', handle: ({ follow }) => follow('a') },
     },
   }`);
-  await fleet.finish(await fleet.submit(spider));
+  await crawl(spider);
   const sent = site.paths().map((path) => headersAt(site, path).cookie?.split('; ').sort().join(' '));
   expect(sent).toEqual(
     [undefined, 'a=é', 'a=é b=中', 'b=中', undefined, undefined, 'b=中'].map((text) => text && wire(text)),
