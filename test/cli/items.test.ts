@@ -4,13 +4,13 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { CLI } from '../../scripts/project.mjs';
-import { jsonLines } from '../support/cli.js';
+import { jsonLines, lines } from '../support/cli.js';
 import { spiderFile, tempFolder, writeSpider } from '../support/files.js';
-import { sharedFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
 import { gate, until } from '../support/until.js';
 
-const fleet = sharedFleet();
+const fleet = sharedFleet({ workerArgs: PATIENT });
 
 const spiderOf = (name, urls, body) =>
   spiderFile(`{
@@ -51,13 +51,14 @@ test('run and items end quietly when their reader goes', async () => {
     const stderr = child.stderr.toArray();
     child.stdout.once('data', () => child.stdout.destroy());
     const [code] = await once(child, 'close');
-    return { code, stderr: (await stderr).join('') };
+    // A run that is slow reports its progress now and then.
+    return { code, stderr: lines((await stderr).join('')).filter((line) => !/ in flight \(run 1\)$/.test(line)) };
   };
   const ends = await Promise.all([
     head('run', spider),
     fleet.submit(spider).then((id) => head('items', String(id), '--follow')),
   ]);
-  expect(ends).toEqual(Array(2).fill({ code: 0, stderr: '' }));
+  expect(ends).toEqual(Array(2).fill({ code: 0, stderr: [] }));
 });
 
 test('a task with a redisList fills the list, and items says where they went', async () => {

@@ -17,7 +17,8 @@ test.each([[['stat']], [['worker']], [['submit', SHOP_SPIDER]]])(
 test('a wrong password is one line that does not show it, and the right one works', async () => {
   const server = await startRedis(['--requirepass', 'p@ss']);
   onTestFinished(() => server.stop());
-  const stat = (password) => cli(['stat', '--redis', `redis://:${password}@127.0.0.1:${server.port}`]);
+  const stat = (password) =>
+    cli(['stat', '--redis', `redis://:${password}@127.0.0.1:${server.port}?connectTimeout=60000`]);
   const [wrong, right] = await Promise.all([stat('hunter2'), stat('p%40ss')]);
   expectRefusal(wrong, 1, /password/i);
   expect(wrong.stderr).not.toContain('hunter2');
@@ -59,7 +60,7 @@ test('submit refuses a misspelt setting, an unknown route and a missing file, an
   expectRefusal(results[0], 1, /"maxDeth".*did you mean "maxDepth"/);
   expectRefusal(results[1], 1, /"itme".*did you mean "item"/);
   expectRefusal(results[2], 1, /absent\.ts/);
-  expectRefusal(await fleet.cli('stat', 1), 1, /task 1/);
+  expect(await fleet.client.list()).toEqual([]);
 });
 
 test('with no browser, a browser spider is told how to install one and a static spider still runs', async () => {

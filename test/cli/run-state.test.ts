@@ -2,10 +2,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { crawl, jsonLines, ok, startCli } from '../support/cli.js';
-import { linkSpider, pathsOf, SHOP_SPIDER, tempFolder } from '../support/files.js';
+import { linkSpider, pathsOf, SHOP_SPIDER, spiderFile, tempFolder } from '../support/files.js';
 import { isChromium, processTree, stillAlive } from '../support/processes.js';
 import { byUrl, links, serve, serveShop, shopItems } from '../support/sites.js';
-import { gate, until } from '../support/until.js';
+import { gate, grace, until } from '../support/until.js';
 
 test('with --state, a second run fetches the lists and only the new products', async () => {
   const shop = await serveShop({ items: 60 });
@@ -18,16 +18,31 @@ test('with --state, a second run fetches the lists and only the new products', a
 });
 
 test('a run stopped by Ctrl-C leaves no Chromium, and the next carries on', async () => {
-  const shop = await serveShop({ items: 10, latency: 50 });
-  const args = ['--param', `start=${shop.url}/app/list/1`, '--state', tempFolder()];
-  const first = startCli(['run', SHOP_SPIDER, ...args]);
-  await until(() => first.output.stdout);
+  const held = gate();
+  const site = await serve({
+    '/list': links('/a', '/held'),
+    '/a': '',
+    '/held': held.page(links('/b', '/c')),
+    '/b': '',
+    '/c': '',
+  });
+  const handle = `handle({ request, emit, follow }) { emit({ path: new URL(request.url).pathname }); follow('a'); }`;
+  const spider = spiderFile(`{ name: 'stopped', startUrls: ['${site.url}/list'], routes: {
+    list: { match: '/list', list: true, waitFor: 'a', handle: ({ follow }) => follow('a') },
+    rendered: { match: '/held', waitFor: 'a', ${handle} },
+    plain: { mode: 'static', ${handle} } } }`);
+  const args = ['--state', tempFolder()];
+  const first = startCli(['run', spider, ...args]);
+  await until(() => first.output.stdout && site.count('/held'));
   const tree = processTree(first.pid);
   expect(tree.some(isChromium)).toBe(true);
-  const { stdout } = await first.stop('SIGINT');
+  const stopped = first.stop('SIGINT');
+  await first.logged(/stopping once/);
+  await grace();
+  held.open();
+  const { stdout } = await stopped;
   await expect.poll(() => stillAlive(tree)).toEqual([]);
-  const items = [...jsonLines(stdout), ...(await crawl(SHOP_SPIDER, ...args))];
-  expect(byUrl(items)).toEqual(shopItems(`${shop.url}/app`, 1, 10));
+  expect(pathsOf([...jsonLines(stdout), ...(await crawl(spider, ...args))])).toEqual(['/a', '/b', '/c', '/held']);
 });
 
 test('after kill -9, the next run carries on and the output file has each item once', async () => {

@@ -28,7 +28,10 @@ test("crawl finds a spider by its own name before its file's, past broken neighb
     'spiders/shop.test.ts': spider('shop'),
     'spiders/more/store.js': spider('shop', 'startUrls: [params.start]'),
   });
-  const options = { cwd: join(root, 'spiders', 'more'), env: { CRAWL_CLUSTER_REDIS: fleet.server.url } };
+  const options = {
+    cwd: join(root, 'spiders', 'more'),
+    env: { CRAWL_CLUSTER_REDIS: `${fleet.server.url}?connectTimeout=60000` },
+  };
   const json = async (...args: string[]) => JSON.parse((await ok(['crawl', ...args, '--json'], options)).stdout);
 
   const listed = await json();

@@ -13,7 +13,8 @@ const JSON_TYPE = { 'content-type': 'application/json' };
 /** `fetch` would not let a test choose Host or Sec-Fetch-Site. A body makes it a POST. */
 function call(url: string, headers: OutgoingHttpHeaders = {}, body?: string) {
   return new Promise<{ status?: number; headers: Record<string, unknown>; text: string }>((resolve, reject) => {
-    request(url, { method: body === undefined ? 'GET' : 'POST', headers }, async (response) =>
+    // A connection that was kept open could be closed just as it is used again.
+    request(url, { method: body === undefined ? 'GET' : 'POST', headers, agent: false }, async (response) =>
       resolve({ status: response.statusCode, headers: response.headers, text: await text(response) }),
     )
       .on('error', reject)
@@ -90,7 +91,7 @@ test('a token guards all but the empty page and /healthz, which follows Redis', 
   }
   expect(await statusOf(`${url}/api/tasks/1/cancel`, JSON_TYPE, '{}')).toBe(401);
   expect((await call(`${url}/metrics`, bearer)).text).toMatch(/^crawl_cluster_workers 0$/m);
-  expect(await call(`${url}/healthz`, { host: 'any-name' })).toMatchObject({ status: 200, text: 'ok\n' });
+  await expect.poll(() => call(`${url}/healthz`, { host: 'any-name' })).toMatchObject({ status: 200, text: 'ok\n' });
 
   fleet.redis.disconnect();
   await fleet.server.kill();

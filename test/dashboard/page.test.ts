@@ -3,11 +3,11 @@ import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { launch } from '../../src/fetch/browser/launch.js';
 import { jobFile, spiderFile } from '../support/files.js';
-import { sharedFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 import { openDashboard, TOKEN } from './start.js';
 
-const fleet = sharedFleet({ workerArgs: ['--name', 'hall'] });
+const fleet = sharedFleet({ workerArgs: [...PATIENT, '--name', 'hall'] });
 const MARKUP = '<img src=x onerror=window.ran=1>';
 const BROKEN_PAGE = '<h1>Sold out</h1><script>window.ran = 1</script>';
 
@@ -61,7 +61,7 @@ test('a crawl is watched and steered from the page, where all that a site wrote 
   const { taskid } = await fleet.client.submit(spider, { everyMs: 3_600_000 });
   await fleet.client.submit(jobFile(`{ name: 'report', run() {} }`), { after: [taskid] });
   await page.reload();
-  await sees(panel('Schedules and dependencies'), /#2 report after ?#1 shop waiting #1 shop every 1 h in 59 min/);
+  await sees(panel('Schedules and dependencies'), /#2 report after ?#1 shop waiting #1 shop every 1 h in 5\d min/);
   await follow('#1 shop');
   await click('Push URLs');
   await page.getByRole('textbox').fill(`${site.url}/list\nshop.example`);

@@ -7,7 +7,7 @@ import { transformSync } from 'esbuild';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { DIST, ROOT } from '../../scripts/project.mjs';
 import { built } from '../support/commands.js';
-import { sharedFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { serve, serveShop } from '../support/sites.js';
 import { blocksOf } from './pages.js';
 
@@ -15,7 +15,7 @@ const EXAMPLES = blocksOf('ts');
 const SPIDERS = EXAMPLES.filter(({ code }) => code.includes('export default define'));
 const example = (name: string) => EXAMPLES.find((each) => each.name === name).code;
 
-const fleet = sharedFleet();
+const fleet = sharedFleet({ workerArgs: PATIENT });
 const folder = mkdtempSync(join(tmpdir(), 'crawl-cluster-docs-'));
 const run = (file: string, ...args: string[]) =>
   promisify(execFile)(file, args, { cwd: folder }).catch((error) => expect.fail(error.stdout + error.stderr));

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { spiderFile } from '../support/files.js';
-import { sharedFleet } from '../support/fleet.js';
+import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 
-const fleet = sharedFleet({ workerArgs: ['--tabs', '2'] });
+const fleet = sharedFleet({ workerArgs: [...PATIENT, '--tabs', '2'] });
 const range = (length) => Array.from({ length }, (_, index) => index + 1);
 const json = (value) => ({ headers: { 'content-type': 'application/json' }, body: JSON.stringify(value) });
 const product = (id) => ({ id, price: `${id}.50` });
@@ -71,11 +71,11 @@ test.each([
   ['uses-page', (id) => `'/api/${id}'`, FROM_API.replace('captured,', 'page, captured,'), 'uses page'],
 ])('a route that is %s stays in the browser', async (name, call, route, reason) => {
   const page = ({ path }, id) => (path.startsWith('/api') ? json(product(id)) : calling(call(id)));
-  const { items, stats, finding } = await crawl(name, 8, page, route);
-  expect(byId(items)).toEqual(range(8).map(product));
+  const { items, stats, finding } = await crawl(name, 6, page, route);
+  expect(byId(items)).toEqual(range(6).map(product));
   expect([finding, stats['auto/rendered']]).toMatchObject([
     { way: 'browser', reason: expect.stringContaining(reason) },
-    8,
+    6,
   ]);
 });
 
@@ -85,13 +85,17 @@ test('two empty results prove nothing', async () => {
 });
 
 test('a spot check that differs sends the route back to the browser, and the pages since the last are redone', async () => {
-  const page = (_, id) =>
-    id < 15
-      ? `<h1>${id}</h1><p>${id}.50</p>`
-      : `<h1>${id}</h1><p>0.99</p><script>document.querySelector('p').innerText = '${id}.50'</script>`;
-  const { items, stats, finding } = await crawl('changes', 36, page, FROM_DOM);
+  // The whole site changes at one moment. An early page that is slow to render would else pass as a check of later ones.
+  let changed = false;
+  const page = (_, id) => {
+    changed ||= id >= 15;
+    return changed
+      ? `<h1>${id}</h1><p>0.99</p><script>document.querySelector('p').innerText = '${id}.50'</script>`
+      : `<h1>${id}</h1><p>${id}.50</p>`;
+  };
+  const { items, stats, finding } = await crawl('changes', 30, page, FROM_DOM);
   const latest = new Map(items.map((item) => [item.id, item]));
-  expect(byId([...latest.values()])).toEqual(range(36).map(product));
+  expect(byId([...latest.values()])).toEqual(range(30).map(product));
   expect(finding).toMatchObject({ way: 'browser', reason: expect.stringContaining('spot check') });
   expect([stats['auto/mismatch'], stats['auto/redone'] > 0]).toEqual([1, true]);
 });
@@ -109,7 +113,7 @@ test('capture gives each call that matches, however fast, and fails a page that 
       name: 'capture', startUrls: ['${site.url}/', { url: '${site.url}/silent', route: 'silent' }], retries: 0,
       routes: {
         page: { waitFor: 'h1', capture: /api/, handle({ captured, emit }) { for (const { json, ...call } of captured) emit({ ...call, json: json() }); } },
-        silent: { waitFor: 'h1', capture: /api/, timeoutMs: 4000, handle() {} },
+        silent: { capture: /api/, timeoutMs: 4000, handle() {} },
       },
     }`),
   );

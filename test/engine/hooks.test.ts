@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { jsonLines, ok } from '../support/cli.js';
 import { pathsOf, spiderFile } from '../support/files.js';
-import { startFleet } from '../support/fleet.js';
+import { PATIENT, startFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
 
 /** Every hook reports to the site, so that its log shows their order, and then throws. */
@@ -58,7 +58,7 @@ test('run calls each hook once and in order, and one that throws is logged and l
 
 test('two workers call each hook once, and wait returns after runFinished', async () => {
   const { spider, check } = await hooked();
-  const fleet = await startFleet({ workers: 2 });
+  const fleet = await startFleet({ workers: 2, workerArgs: PATIENT });
   await fleet.ok('submit', spider, '--wait');
   check();
 });

@@ -6,7 +6,7 @@ import { ROOT } from '../../scripts/project.mjs';
 import { listedIn } from '../../src/engine/sitemap-file.js';
 import { crawl } from '../support/cli.js';
 import { pathsOf, spiderFile, tempFolder } from '../support/files.js';
-import { startFleet } from '../support/fleet.js';
+import { PATIENT, startFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
 
 test('the example reads the sitemaps in every run, and fetches only the new articles', async () => {
@@ -37,7 +37,7 @@ test('a pushed index gives every good URL, whatever is wrong with its other file
   };
   const index = sitemapIndex(...Object.keys(files), '/sitemap.xml', 'http://[bad');
   const site = await serve(({ path }) => ({ ...files, '/sitemap.xml': index, '/robots.txt': 404 })[path] ?? '');
-  const fleet = await startFleet();
+  const fleet = await startFleet({ workerArgs: PATIENT });
   const id = await fleet.submit(
     spiderFile(`{ name: 'maps', mode: 'static', maxDepth: 0, deny: ['/p/denied'], routes: {
       page: { match: '/p/*', handle: ({ request, emit }) => emit({ path: request.url.split('/p/')[1] }) } } }`),
@@ -57,7 +57,8 @@ test('a pushed index gives every good URL, whatever is wrong with its other file
     expect.stringMatching(/^.broken.*breaks off/),
     expect.stringMatching(/^.missing.*404/),
   ]);
-  expect(await fleet.json('rerun', id, '--wait')).toMatchObject({ state: 'finished', progress: { items: 0 } });
+  await fleet.client.rerun(id);
+  expect(await fleet.client.wait(id)).toMatchObject({ state: 'finished', progress: { items: 0 } });
   expect([site.count('/sitemap.xml'), site.count('/cdata.xml'), site.count('/p/gz')]).toEqual([2, 2, 1]);
 });
 

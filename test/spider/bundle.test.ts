@@ -1,12 +1,10 @@
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { bundleSpider } from '../../src/spider/bundle.js';
 import { defineSpider } from '../../src/spider/define.js';
 import { FailRequest } from '../../src/spider/errors.js';
 import { loadSpider } from '../../src/spider/load.js';
 import { project } from './project.js';
-
-vi.setConfig({ testTimeout: 30_000 });
 
 const API = { defineSpider, FailRequest };
 const source = (body: string, above = '') => `import { defineSpider, FailRequest } from 'crawl-cluster';

@@ -86,4 +86,4 @@ test("a browser route's page is not optional, a static route has none, a schema 
   });
   const tsc = spawnSync(resolve('node_modules/.bin/tsc'), ['-p', join(folder, 'tsconfig.json')], { encoding: 'utf8' });
   expect({ output: tsc.stdout + tsc.stderr, status: tsc.status }).toEqual({ output: '', status: 0 });
-}, 120_000);
+});

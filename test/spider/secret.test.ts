@@ -5,7 +5,8 @@ import { Spider } from '../../src/spider/spider.js';
 afterAll(() => void vi.unstubAllEnvs());
 
 test('a secret is hidden whole, however it is spelt, even if another is part of it', () => {
-  vi.stubEnv('SHORT', 'hunter').stubEnv('LONG', 'hunter "22"');
+  // The process hides these from then on, in other files too, so no other test may use them.
+  vi.stubEnv('SHORT', 'quillon').stubEnv('LONG', 'quillon "22"');
   const [, long] = ['SHORT', 'LONG'].map(secret);
   expect(redacted(`${long} ${encodeURIComponent(long)} ${JSON.stringify(long)}`)).toBe('*** *** "***"');
 });

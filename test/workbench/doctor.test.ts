@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startMysql } from '../../fixtures/mysql.js';
-import { freePort } from '../../fixtures/ports.js';
 import { cli } from '../support/cli.js';
 import { writeSpider } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';
+import { signalTree } from '../support/processes.js';
 
 const SPIDER = `import { defineSpider, mysql } from 'crawl-cluster';
   export default defineSpider(({ params }) => ({ name: 'ill', sinks: [mysql({ url: params.db })], routes: { page: { handle() {} } } }));`;
@@ -12,6 +12,11 @@ test('risks are warnings, what is broken has its remedy, and no password is show
   const redisArgs = ['--maxmemory', '100mb', '--maxmemory-policy', 'allkeys-lru', '--save', '', '--appendonly', 'no'];
   const [fleet, db] = await Promise.all([startFleet({ redisArgs, workerArgs: ['--browsers', '0'] }), startMysql()]);
   onTestFinished(() => db.stop());
+  // A worker that stalls for a few seconds counts as dead, so this one is stopped and its heartbeat made to last.
+  const beats = 'cc:{cluster}:beats';
+  signalTree(fleet.workers[0].pid, 'SIGSTOP');
+  const [name] = await fleet.redis.zrange(beats, 0, 0);
+  await fleet.redis.zadd(beats, Date.now() + 3_600_000, name);
   const spider = writeSpider(SPIDER);
   const working = await fleet.cli('doctor', spider, '-p', `db=${db.url}`, '--mysql', db.url, '--json');
   expect(working.code, working.stdout).toBe(0);
@@ -26,7 +31,7 @@ test('risks are warnings, what is broken has its remedy, and no password is show
   ]);
 
   const wrong = Object.assign(new URL(db.url), { password: 'hunter2' }).href;
-  const redis = `redis://:hunter2@127.0.0.1:${await freePort()}`;
+  const redis = 'redis://:hunter2@127.0.0.1:1';
   const flags = ['-p', `db=${wrong}`, '--redis', redis, '--browser-path', '/no/chromium'];
   const { code, stdout, stderr } = await cli(['doctor', spider, ...flags]);
   expect(code).toBe(1);

@@ -84,4 +84,4 @@ test('an empty page selects nothing', () => {
 test('20,000 nested divs are parsed and searched', () => {
   const { $ } = dom(`${'<div>'.repeat(20_000)}<a href="/deep">end</a>`);
   expect([$('div').length, $('a').attr('href'), $('a').text()]).toEqual([20_000, '/deep', 'end']);
-}, 60_000);
+});
