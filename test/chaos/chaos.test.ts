@@ -2,10 +2,9 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startMysql } from '../../fixtures/mysql.js';
 import { startRedis } from '../../fixtures/redis.js';
-import { startSentinel } from '../../fixtures/sentinel.js';
 import { ok } from '../support/cli.js';
+import { startSteadyCluster, startSteadySentinel } from '../support/failovers.js';
 import { writeSpider } from '../support/files.js';
-import { startSteadyCluster } from '../support/redis-cluster.js';
 import { links, serve } from '../support/sites.js';
 import { FULL } from '../support/size.js';
 import { type Fault, workersToHurt } from './faults.js';
@@ -23,7 +22,7 @@ const STORES = {
     return { store, partitions: 1, faults: { 'restart Redis': () => store.restart() } };
   },
   async Sentinel() {
-    const store = await startSentinel();
+    const store = await startSteadySentinel();
     return { store, partitions: 1, faults: { 'fail over a master': () => store.failover() } };
   },
   async Cluster() {

@@ -7,8 +7,8 @@ import type { RedisCluster } from '../../fixtures/redis-cluster.js';
 import { openRedis } from '../../src/cluster/connection.js';
 import { replicated } from '../../src/frontier/redis/replication.js';
 import { jsonLines, ok, startCli } from '../support/cli.js';
+import { startSteadyCluster } from '../support/failovers.js';
 import { linkSpider, pathsOf } from '../support/files.js';
-import { startSteadyCluster } from '../support/redis-cluster.js';
 import { links, serve } from '../support/sites.js';
 import { gate, grace, until } from '../support/until.js';
 

@@ -1,9 +1,10 @@
 import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { type Sentinel, startSentinel } from '../../fixtures/sentinel.js';
+import type { Sentinel } from '../../fixtures/sentinel.js';
 import { openRedis } from '../../src/cluster/connection.js';
 import { replicated } from '../../src/frontier/redis/replication.js';
 import { cli, expectRefusal, jsonLines, ok, startCli } from '../support/cli.js';
+import { startSteadySentinel } from '../support/failovers.js';
 import { linkSpider, pathsOf } from '../support/files.js';
 import { links, serve } from '../support/sites.js';
 import { until } from '../support/until.js';
@@ -13,7 +14,7 @@ let sentinel: Sentinel;
 
 beforeAll(async () => {
   const args = '--user crawler on >user-secret ~* resetchannels +@all -@dangerous'.split(' ');
-  sentinel = await startSentinel({ tls: true, password: 'data-secret', sentinelPassword: 'watch-secret', args });
+  sentinel = await startSteadySentinel({ tls: true, password: 'data-secret', sentinelPassword: 'watch-secret', args });
 });
 afterAll(() => sentinel?.stop());
 
