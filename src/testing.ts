@@ -1,6 +1,6 @@
 // What `import 'crawl-cluster/testing'` gives.
 import { fileURLToPath } from 'node:url';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import * as api from './index.js';
 import { bundleSpider } from './spider/bundle.js';
 import type { Item } from './spider/context.js';

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseRedisUrl } from '../cluster/redis-url.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import { check, fields } from '../spider/validate.js';

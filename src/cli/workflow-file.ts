@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { parse } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Workflow } from '../cluster/workflow.js';
 import type { Params } from '../spider/context.js';
 import { InputError, messageOf } from '../spider/errors.js';

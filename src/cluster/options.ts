@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Mode } from '../spider/define.js';
 import { BAD_PROXY, isProxyUrl } from '../spider/settings/network.js';
 import { count, milliseconds, name, params } from '../spider/settings/values.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError } from '../spider/errors.js';
 import { redacted } from '../spider/secret.js';
 import { check, fields } from '../spider/validate.js';

@@ -1,5 +1,5 @@
 import { Cron } from 'croner';
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError, messageOf } from '../spider/errors.js';
 
 /** This is a stored format: only add to it. */

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { check } from '../spider/validate.js';
 
 const MAX_BODY_BYTES = 2 ** 20;

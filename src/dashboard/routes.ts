@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Registry as MetricsRegistry } from 'prom-client';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Client } from '../cluster/client.js';
 import { clusterMetrics } from '../cluster/metrics.js';
 import { InputError, messageOf } from '../spider/errors.js';

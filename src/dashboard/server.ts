@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Client } from '../cluster/client.js';
 import { type ListenAddress, listen } from '../cluster/monitoring/listen.js';
 import { InputError, messageOf } from '../spider/errors.js';

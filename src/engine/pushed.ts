@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Parcel } from '../frontier/frontier.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import { check } from '../spider/validate.js';

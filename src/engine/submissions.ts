@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { EVENT_HOOK_QUEUE, jobOf, type Lease, type Verdict } from '../frontier/frontier.js';
 import type { Params } from '../spider/context.js';
 import { InputError } from '../spider/errors.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Sink, SinkItem, SinkResult, SinkTask } from '../spider/sink.js';
 import type { RedisClient } from '../store/scripts.js';
 

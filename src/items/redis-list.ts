@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Item } from '../spider/context.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import { isPlaceholder } from '../spider/secret.js';

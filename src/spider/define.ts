@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { BrowserContext, Context, Params, Typed } from './context.js';
 import type { Target } from './request.js';
 import type { StartUrls } from './settings/lifecycle.js';

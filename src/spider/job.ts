@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Context } from './context.js';
 import type { Parents } from './parents.js';
 import { routeSchema, spiderSchema } from './settings.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { BrowserContext, Context, Interaction } from './context.js';
 import type { Middleware } from './middleware.js';
 import { BLOCKING_DEFAULTS, blockingPerRequest } from './settings/blocking.js';

@@ -1,5 +1,5 @@
 import picomatch from 'picomatch';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Params } from './context.js';
 import { InputError } from './errors.js';
 import { isJob, type JobRun, spiderOfJob } from './job.js';

@@ -1,5 +1,5 @@
 import { closest, distance } from 'fastest-levenshtein';
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError } from './errors.js';
 
 /** Says what was probably meant by `name`, or else what is on offer. */

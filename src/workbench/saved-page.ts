@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import { NeedsPage } from '../engine/handle-page.js';
 import type { Exchange } from '../fetch/browser/capture.js';
 import { Fetcher } from '../fetch/fetcher.js';

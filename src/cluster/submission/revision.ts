@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { queuesOf } from '../../engine/auto/queues.js';
 import type { Bundle } from '../../spider/bundle.js';
 import { InputError } from '../../spider/errors.js';

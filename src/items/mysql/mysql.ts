@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Item } from '../../spider/context.js';
 import { InputError } from '../../spider/errors.js';
 import { isPlaceholder } from '../../spider/secret.js';

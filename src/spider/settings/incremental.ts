@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { fields } from '../validate.js';
 import { DURATION_FORM, duration } from './duration.js';
 import { count } from './values.js';

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Item, Params } from '../context.js';
 import type { Parents } from '../parents.js';
 import { type Meta, type Target, targetSchema } from '../request.js';

@@ -1,5 +1,5 @@
 import type { CheerioAPI } from 'cheerio';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Request } from '../request.js';
 import type { Response } from '../response.js';
 import { isPlaceholder } from '../secret.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { count } from './values.js';
 
 /** Which responses reach a handler. A route may override these. */

@@ -1,6 +1,6 @@
 import type { CheerioAPI } from 'cheerio';
 import type { Page } from 'playwright';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Params } from '../context.js';
 import { headersSchema } from '../request.js';
 import type { Response } from '../response.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { callback } from '../validate.js';
 
 /** A RegExp on the whole URL, a glob on the path, or a test. */
