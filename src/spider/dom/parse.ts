@@ -6,15 +6,6 @@ import { MAX_DEPTH, TreeBuilder, tooDeep } from './tree-builder.js';
 
 const TABLE_PARTS = new Set(['caption', 'colgroup', 'thead', 'tbody', 'tfoot']);
 
-/** Elements whose end tag is optional, with the parents that they may have, implied ones aside. */
-const PARENTS = new Map([
-  ...[...TABLE_PARTS].map((part): [string, RegExp] => [part, /^table$/]),
-  ['tr', /^t(able|head|body|foot)$/],
-  ['td', /^t(able|head|body|foot|r)$/],
-  ['th', /^t(able|head|body|foot|r)$/],
-  ['li', /^(ul|ol|menu)$/],
-]);
-
 class DepthBoundHandler extends DomHandler {
   override onopentag(name: string, attributes: Record<string, string>): void {
     if (this.tagStack.length > MAX_DEPTH) throw tooDeep();
@@ -32,9 +23,9 @@ const lazily = createRequire(import.meta.url);
 export function parseHtml(html: string): Document {
   const tables: Element[] = [];
   let misnested = false;
-  const tree = new TreeBuilder((element) => {
-    misnested ||= isMisnested(element);
-    if (element.name === 'table') tables.push(element);
+  const tree = new TreeBuilder((element, { name, parents }) => {
+    if (parents) misnested ||= isMisnested(element, parents);
+    if (name === 'table') tables.push(element);
   });
   // A browser reads every line ending as a line feed.
   new Scanner(html.includes('\r') ? html.replace(/\r\n?/g, '\n') : html, tree).scan();
@@ -54,13 +45,11 @@ export function parseXml(xml: string): Document {
 }
 
 /** A row outside any table is left alone: it is a fragment, whose tags a standard parser would drop. */
-function isMisnested(element: Element): boolean {
-  const allowed = PARENTS.get(element.name);
-  if (!allowed) return false;
+function isMisnested(element: Element, allowed: ReadonlySet<string>): boolean {
   const container = element.name === 'li' ? 'li' : 'table';
   for (let above = element.parent; above && isTag(above); above = above.parent) {
     const isParent = above === element.parent;
-    if (allowed.test(above.name) && (isParent || container === 'li')) return false;
+    if (allowed.has(above.name) && (isParent || container === 'li')) return false;
     if (above.name === container) return true;
   }
   return false;

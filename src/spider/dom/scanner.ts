@@ -1,22 +1,23 @@
 import { Comment, ProcessingInstruction } from 'domhandler';
 import { decodeHTML, decodeHTMLAttribute } from 'entities/decode';
+import { Lexicon } from './lexicon.js';
 import { type Kind, kindOf, type TreeBuilder } from './tree-builder.js';
 
 const BANG = 0x21;
 const DOUBLE_QUOTE = 0x22;
 const SINGLE_QUOTE = 0x27;
 const SLASH = 0x2f;
+const LESS = 0x3c;
 const EQUALS = 0x3d;
 const GREATER = 0x3e;
 const QUESTION = 0x3f;
 
 const isSpace = (code: number): boolean => code === 0x20 || code === 0x0a || code === 0x09 || code === 0x0c;
 const isLetter = (code: number): boolean => (code | 0x20) >= 0x61 && (code | 0x20) <= 0x7a;
-const endsName = (code: number): boolean => code <= GREATER && (isSpace(code) || code === GREATER || code === SLASH);
+const NAME_ENDERS = ' \n\t\f/>';
 
-/** Tags by a digest of their name, so that a known one costs no string. */
-const RECENT = 1024;
-const recentKinds: (Kind | undefined)[] = Array.from({ length: RECENT });
+const tags = new Lexicon(NAME_ENDERS, kindOf);
+const attributeNames = new Lexicon(`${NAME_ENDERS}=`, (name) => name);
 
 /**
  * Reads HTML into a tree. Parsing is most of what a static page costs, and a general tokenizer steps through every
@@ -35,7 +36,7 @@ export class Scanner {
   scan(): void {
     const { html, tree } = this;
     while (this.#at < html.length) {
-      const tag = this.#find('<', this.#at);
+      const tag = html.charCodeAt(this.#at) === LESS ? this.#at : this.#find('<', this.#at);
       if (tag > this.#at) tree.text(this.#decoded(this.#at, tag, decodeHTML));
       if (tag === html.length) return;
       this.#at = tag + 1;
@@ -67,14 +68,8 @@ export class Scanner {
 
   #attribute(attributes: Record<string, string>): void {
     const { html } = this;
-    const start = this.#at;
-    let at = start;
-    let upper = false;
-    for (let code = html.charCodeAt(at); at < html.length; code = html.charCodeAt(++at)) {
-      if (endsName(code) || (code === EQUALS && at > start)) break;
-      if (code >= 0x41 && code <= 0x5a) upper = true;
-    }
-    const name = upper ? html.slice(start, at).toLowerCase() : html.slice(start, at);
+    const name = attributeNames.read(html, this.#at);
+    let at = attributeNames.end;
     while (isSpace(html.charCodeAt(at))) at++;
     this.#at = at;
     const value = html.charCodeAt(at) === EQUALS ? this.#value(at + 1) : '';
@@ -106,9 +101,10 @@ export class Scanner {
   /** The content of a script, a title or the like, in which only its own end tag counts. */
   #textOf({ name, text }: Kind): void {
     const { html } = this;
-    const closes = (at: number): boolean =>
-      endsName(html.charCodeAt(at + 2 + name.length)) &&
-      html.slice(at + 2, at + 2 + name.length).toLowerCase() === name;
+    const closes = (at: number): boolean => {
+      const after = at + 2 + name.length;
+      return NAME_ENDERS.includes(html[after] ?? '<') && html.slice(at + 2, after).toLowerCase() === name;
+    };
     let end = this.#find('</', this.#at);
     while (end < html.length && !closes(end)) end = this.#find('</', end + 2);
     if (end > this.#at)
@@ -139,17 +135,8 @@ export class Scanner {
   }
 
   #kind(): Kind {
-    const { html } = this;
-    const start = this.#at;
-    let at = start;
-    let digest = 0;
-    do digest = (digest * 33 + html.charCodeAt(at)) & (RECENT - 1);
-    while (++at < html.length && !endsName(html.charCodeAt(at)));
-    this.#at = at;
-    const recent = recentKinds[digest];
-    if (recent?.name.length === at - start && html.startsWith(recent.name, start)) return recent;
-    const kind = kindOf(html.slice(start, at));
-    recentKinds[digest] = kind;
+    const kind = tags.read(this.html, this.#at);
+    this.#at = tags.end;
     return kind;
   }
 

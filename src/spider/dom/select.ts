@@ -1,22 +1,29 @@
 import { compile } from 'css-select';
 import type { AnyNode, Document, Element, ParentNode } from 'domhandler';
 
-type Test = (element: Element) => boolean;
+interface Query {
+  test(element: Element): boolean;
+  /** The name that every match has, if the selector plainly gives one. Comparing it spares most elements the test. */
+  name: string | undefined;
+}
 
 const MAX_CACHED = 1000;
 /** HTML to be parsed, and selectors that only cheerio reads aright: those relative to a context. */
 const CHEERIOS_OWN = /^\s*[<>+~]|,\s*[>+~]|:scope|<|^\s*$/;
-const compiled = new Map<string, Test | undefined>();
+const NAME_OF_LAST = /^(?:[\w.#\s>-]*[\s>])?([a-z][a-z\d]*)(?:[.#][\w-]+)*$/;
+const compiled = new Map<string, Query | undefined>();
 
 /** The elements that a selector matches, or undefined if it is cheerio's to answer. cheerio compiles it on each call. */
 export function selectAll(selector: string, root: Document): Element[] | undefined {
-  const test = testFor(selector);
-  if (!test) return undefined;
+  const query = queryFor(selector);
+  if (!query) return undefined;
+  const { test, name } = query;
   const found: Element[] = [];
   // By sibling and parent links, since recursion would overflow on a deep page.
   for (let node: AnyNode | null = root.children[0] ?? null; node; ) {
     const { children } = node as Partial<ParentNode>;
-    if (children && node.type !== 'root' && test(node as Element)) found.push(node as Element);
+    const element = node as Element;
+    if (children && (name ? element.name === name : node.type !== 'root') && test(element)) found.push(element);
     if (children?.length) node = children[0] as AnyNode;
     else {
       while (node && !node.next) node = node.parent;
@@ -26,16 +33,17 @@ export function selectAll(selector: string, root: Document): Element[] | undefin
   return found;
 }
 
-function testFor(selector: string): Test | undefined {
+function queryFor(selector: string): Query | undefined {
   if (compiled.has(selector)) return compiled.get(selector);
   if (compiled.size >= MAX_CACHED) compiled.clear();
-  let test: Test | undefined;
+  let query: Query | undefined;
   try {
     // Cached results would go stale when a handler changes the tree.
-    if (!CHEERIOS_OWN.test(selector)) test = compile<AnyNode, Element>(selector, { cacheResults: false });
+    const test = !CHEERIOS_OWN.test(selector) && compile<AnyNode, Element>(selector, { cacheResults: false });
+    if (test) query = { test, name: NAME_OF_LAST.exec(selector)?.[1] };
   } catch {
     // It has one of jQuery's own pseudo-classes, such as :first, or an error that cheerio will report.
   }
-  compiled.set(selector, test);
-  return test;
+  compiled.set(selector, query);
+  return query;
 }

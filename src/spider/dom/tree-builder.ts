@@ -15,6 +15,8 @@ export interface Kind {
   text?: 'raw' | 'escapable';
   /** Open elements that its start tag ends. */
   ends?: ReadonlySet<string>;
+  /** If its end tag is optional, the parents that it may have, implied ones aside. */
+  parents?: ReadonlySet<string>;
   /** Whether what it holds is SVG or MathML, where `/>` closes an element, or HTML again. */
   foreign?: boolean;
 }
@@ -37,26 +39,28 @@ const ENDS: [starting: string[], ended: string][] = [
   [['button'], 'button'],
   [['body'], 'head'],
 ];
-const MAX_KINDS = 2000;
-const kinds = new Map<string, Kind>();
+const PARENTS: [children: string[], parents: string][] = [
+  [['caption', 'colgroup', 'thead', 'tbody', 'tfoot'], 'table'],
+  [['tr'], 'table thead tbody tfoot'],
+  [['td', 'th'], 'table thead tbody tfoot tr'],
+  [['li'], 'ul ol menu'],
+];
+const RAW_TEXT = words('script style xmp iframe noembed noframes');
+const HTML_AGAIN = words('foreignobject desc mi mo mn ms mtext annotation-xml');
 
-/** `written` is the tag's name in whatever case the page has it. */
-export function kindOf(written: string): Kind {
-  let kind = kinds.get(written);
-  if (kind) return kind;
-  // A slice would keep its whole page in memory.
-  const name = Buffer.from(written.toLowerCase()).toString();
-  const ended = ENDS.find(([starting]) => starting.includes(name))?.[1];
-  const among = (names: string): boolean => words(names).includes(name);
-  kind = {
+export function kindOf(name: string): Kind {
+  const namesIn = (table: [string[], string][]): Set<string> | undefined => {
+    const row = table.find(([names]) => names.includes(name));
+    return row && new Set(words(row[1]));
+  };
+  return {
     name,
     isVoid: VOID.includes(name),
-    text: among('script style xmp iframe noembed noframes') ? 'raw' : among('title textarea') ? 'escapable' : undefined,
-    ends: ended === undefined ? undefined : new Set(words(ended)),
-    foreign: among('svg math') || (among('foreignobject desc mi mo mn ms mtext annotation-xml') ? false : undefined),
+    text: RAW_TEXT.includes(name) ? 'raw' : name === 'title' || name === 'textarea' ? 'escapable' : undefined,
+    ends: namesIn(ENDS),
+    parents: namesIn(PARENTS),
+    foreign: name === 'svg' || name === 'math' || (HTML_AGAIN.includes(name) ? false : undefined),
   };
-  if (kinds.size < MAX_KINDS) kinds.set(Buffer.from(written).toString(), kind);
-  return kind;
 }
 
 /** Builds cheerio's tree from tags and text, ending elements where the standard implies it. */
@@ -68,7 +72,7 @@ export class TreeBuilder {
   readonly #wasForeign: boolean[] = [];
   #parent: ParentNode = this.root;
 
-  constructor(private readonly onElement: (element: Element) => void) {}
+  constructor(private readonly onElement: (element: Element, kind: Kind) => void) {}
 
   add(node: ChildNode): void {
     const parent = this.#parent;
@@ -95,7 +99,7 @@ export class TreeBuilder {
     if (kind.ends) while (kind.ends.has((this.#parent as Element).name)) this.#pop();
     const element = new Element(kind.name, attributes, []);
     this.add(element);
-    this.onElement(element);
+    this.onElement(element, kind);
     if (kind.isVoid || (selfClosing && (this.foreign || kind.foreign))) return;
     if (this.#open.push(element) > MAX_DEPTH) throw tooDeep();
     this.#wasForeign.push(this.foreign);
