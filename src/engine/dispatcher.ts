@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import type { Claim, Claimed, Lease } from '../frontier/frontier.js';
 import { messageOf } from '../spider/errors.js';
@@ -114,10 +114,12 @@ export class Dispatcher {
       if (turn) {
         this.#claiming = this.#claim(turn.share, this.terms.paceMs ? 1 : turn.slots);
         await this.#claiming;
-      } else
-        await this.#bell.wait(
-          Math.min(shares.length ? POLL_MS : NO_TASK_MS, ...(free > 0 ? shares.map(({ askAt }) => askAt - now) : [])),
-        );
+      } else {
+        const waits = free > 0 ? shares.map(({ askAt }) => askAt - now) : [];
+        await this.#bell.wait(Math.min(shares.length ? POLL_MS : NO_TASK_MS, ...waits));
+      }
+      // One turn of the event loop may free many slots. Seeing it out makes one claim of what would be several.
+      await nextTurn();
     }
   }
 
