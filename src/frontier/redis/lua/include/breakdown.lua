@@ -15,15 +15,20 @@ local function credit(entry, pages, items, failures)
   if not rules.allOrNothing then credit_row(breakdown.host, entry.host, pages, items, failures) end
 end
 
+local function add_row(hash, name, row, before)
+  local pages, items, failures = (before or '0 0 0'):match('(%d+) (%d+) (%d+)')
+  redis.call('HSET', hash, name, string.format('%d %d %d', pages + row[1], items + row[2], failures + row[3]))
+end
+
 local function save_breakdown()
   local ROWS_KEPT = 200
   for by, rows in pairs(breakdown) do
-    local hash = key('breakdown:' .. by)
+    local hash, spilled, full = key('breakdown:' .. by), {}, false
     for name, row in pairs(rows) do
-      local field, before = name, redis.call('HGET', hash, name)
-      if not before and redis.call('HLEN', hash) >= ROWS_KEPT then field, before = '(other)', redis.call('HGET', hash, '(other)') end
-      local pages, items, failures = (before or '0 0 0'):match('(%d+) (%d+) (%d+)')
-      redis.call('HSET', hash, field, string.format('%d %d %d', pages + row[1], items + row[2], failures + row[3]))
+      local before = redis.call('HGET', hash, name)
+      full = full or (not before and redis.call('HLEN', hash) >= ROWS_KEPT)
+      if before or not full then add_row(hash, name, row, before) else credit_row(spilled, '(other)', unpack(row)) end
     end
+    for name, row in pairs(spilled) do add_row(hash, name, row, redis.call('HGET', hash, name)) end
   end
 end
