@@ -174,11 +174,11 @@ export interface Status extends Counts {
 }
 
 export type Command =
-  /** A start whose `tick` is no later than one that was carried out is allowed, and does nothing. */
+  /** A start or abort whose `tick` is no later than one that was carried out is allowed, and does nothing. */
   | { action: 'start'; fresh?: boolean; tick?: number }
   | { action: 'retry' | 'resume' | 'cancel' }
   | { action: 'pause'; reason?: string }
-  | { action: 'abort'; reason: string };
+  | { action: 'abort'; reason: string; tick?: number };
 
 /** Numbers the batches of one sender, so that a batch which is sent twice is added once. */
 export interface Receipt {

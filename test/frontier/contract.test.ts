@@ -333,6 +333,16 @@ describe.each([
       await until(async () => expect((await tend()).queued).toBe(2));
       expect(await crawl()).toEqual(['a', 'b']);
     });
+
+    test('an abort that comes again after a later start does nothing', async () => {
+      const { push, tend, frontier } = await open();
+      await push(pushed('a'));
+      const abort = { action: 'abort', reason: 'its parent failed', tick: 1 };
+      await frontier.control(abort);
+      await frontier.control({ action: 'start', tick: 2 });
+      await frontier.control(abort);
+      expect(await tend()).toMatchObject({ state: 'running', run: 2 });
+    });
   });
 
   describe('filters and limits', () => {

@@ -73,6 +73,7 @@ const verdict = weighted(
 const command = weighted(
   [4, { action: oneOf('start'), fresh: fc.boolean() }],
   [8, { action: oneOf('retry', 'resume') }],
+  [1, { action: oneOf('start', 'abort'), reason: oneOf('asked'), tick: oneOf(1, 2, 3) }],
   [2, { action: oneOf('pause', 'abort'), reason: oneOf('asked') }],
 );
 const added = oneOf('push', 'push', 'start').chain((origin) => few(entry(origin)));

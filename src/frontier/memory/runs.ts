@@ -73,12 +73,12 @@ export class Runs {
   control(command: Command): boolean {
     const state = this.#state;
     if (state.phase === 'cancelled') return command.action === 'cancel';
+    const tick = 'tick' in command ? command.tick : undefined;
+    if (tick !== undefined && tick <= (state.tick ?? 0)) return true;
     switch (command.action) {
       case 'start':
-        if (command.tick !== undefined && command.tick <= (state.tick ?? 0)) return true;
         if (state.phase === 'running' || (!this.rules.seeded && state.phase === 'waiting')) return false;
         if (command.fresh) this.ledger.forgetPages();
-        state.tick = command.tick ?? state.tick;
         this.start();
         break;
       case 'retry':
@@ -101,6 +101,7 @@ export class Runs {
       case 'abort':
         this.#end('failed', command.reason);
     }
+    state.tick = tick ?? state.tick;
     return true;
   }
 

@@ -4,18 +4,17 @@
 -- result  false if the task's state does not allow it; { name, tasks } if a fresh start would empty a shared filter
 if state.lastCommand == input.token then return reply(true) end
 if state.phase == 'cancelled' then return reply(input.action == 'cancel') end
+if input.tick and input.tick <= (state.tick or 0) then return reply(true) end
 
 local actions = {}
 
 function actions.start()
-  if input.tick and input.tick <= (state.tick or 0) then return end
   if state.phase == 'running' then return false end
   if not rules.seeded and state.phase == 'waiting' then return false end
   if input.fresh and shared and redis.call('SCARD', shared .. ':members') > 1 then
     return { name = state.shared, tasks = redis.call('SMEMBERS', shared .. ':members') }
   end
   if input.fresh then forget_pages(state.era + 1) end
-  state.tick = input.tick or state.tick
   start_run()
 end
 
@@ -40,7 +39,7 @@ function actions.abort() end_run('failed', input.reason) end
 
 local refusal = actions[input.action]()
 if refusal ~= nil then return reply(refusal) end
-state.lastCommand = input.token
+state.lastCommand, state.tick = input.token, input.tick or state.tick
 new_version()
 sweep()
 end_run_if_idle()
