@@ -4,6 +4,7 @@ import { until } from '../fetch/deadline.js';
 import { watchMasters } from '../frontier/redis/replication.js';
 import { InputError, messageOf } from '../spider/errors.js';
 import type { RedisClient } from '../store/scripts.js';
+import { AwakeTimer } from './awake-timer.js';
 import { clientFor, scoutsFor } from './redis/redis-clients.js';
 import { resendUntilRun } from './redis/resending.js';
 import { parseRedisUrl, type RedisAddress, type RedisKind, shownRedisUrl, urlFormOf } from './redis-url.js';
@@ -68,13 +69,13 @@ async function scout(address: RedisAddress): Promise<void> {
 async function connect(redis: RedisClient, timeoutMs: number, examine: () => Promise<void>): Promise<void> {
   const failed = new AbortController();
   redis.on('error', (error) => failed.abort(error));
-  const timer = setTimeout(() => failed.abort(new Error('no answer')), timeoutMs);
+  const timer = new AwakeTimer(timeoutMs, () => failed.abort(new Error('no answer')));
   try {
     await until([failed.signal], redis.connect().then(examine));
   } catch (error) {
     throw failed.signal.reason ?? error;
   } finally {
-    clearTimeout(timer);
+    timer.stop();
   }
 }
 
