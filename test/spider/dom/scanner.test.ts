@@ -21,9 +21,16 @@ test.each([
   '<script>if (a < b && "</div>") x = "<p>&amp;"</SCRIPT ><style>a>b{}</style><textarea><b>&lt;</textarea>after',
   '<!-- <b>no</b> --><!--><?php x ?><![CDATA[ y ]]></>a < b <3 </ c><i>z</i></span>',
   '<svg><path d="M0"/><title>a</title><g><![CDATA[<b>]]></g><foreignObject><p>in</p></foreignObject></svg><b>out</b>',
+  `<x-é é=1 ${'long'.repeat(20)}=2 ==3 a/b>c</x-é><td-x constructor=1>d</td-x>`,
   '<a href="1">one<a href="2">two</a><b class="cut',
 ])('%s is read as a standard parser reads it', (html) => {
   expect(outline(ours(inBody(html)))).toEqual(outline(load(inBody(html))));
+});
+
+test('a page of thousands of different names is read whole', () => {
+  const names = Array.from({ length: 3000 }, (_, index) => `x-${((index + 1) * 2654435761).toString(36)}`);
+  const html = inBody(names.map((name) => `<${name} ${name}=1><b>${name}</b></${name}>`).join(''));
+  expect(outline(ours(html))).toEqual(outline(load(html)));
 });
 
 test('any run of markup is read to its end, and selections agree with cheerio', () => {
@@ -49,7 +56,7 @@ test('any run of markup is read to its end, and selections agree with cheerio', 
   ];
   const property = fc.property(fc.array(fc.constantFrom(...bits), { maxLength: 30 }), (parts) => {
     const $ = ours(parts.join(''));
-    for (const selector of ['a', 'p > a, svg', '[class]']) {
+    for (const selector of ['a', 'p > a, svg', 'svg, a', 'p a', 'p>a.b', 'A', 'a *', '[class]']) {
       expect($(selector).toArray()).toEqual($.root().find(selector).toArray());
     }
   });
