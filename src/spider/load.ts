@@ -21,7 +21,7 @@ export async function loadSpider(
   api: object,
   { unloaded, overrides }: { unloaded?: AbortSignal; overrides?: Overrides } = {},
 ): Promise<Spider> {
-  hidePasswordsIn(params);
+  hidePasswordsIn(params, unloaded);
   const filename = `spider-${bundle.hash.slice(0, 12)}.js`;
   const trace = tracer(filename, bundle.sourceMap);
   const globals = globalsOfBundle(unloaded);

@@ -8,11 +8,13 @@ const MIN_HIDDEN_LENGTH = 4;
 /** The name of a param, or of a log line's field, whose value is to be hidden. */
 export const SECRET_NAME = /(passw(or)?d|(\b|_)(pass|pwd)|secret|token|api[-_]?key|authorization|cookies?)$/i;
 
-/**
- * Like the environment that they come from, these belong to the whole process.
- * The longest is first, since hiding a secret that is part of another would leave the rest of that one showing.
- */
-let handedOut: string[] = [];
+/** A spider's last words may come some time after it was unloaded. */
+const LINGER_MS = 60_000;
+
+/** How many hold each value. Like the environment that secrets come from, these belong to the whole process. */
+const holders = new Map<string, number>();
+/** The longest is first, since hiding a secret that is part of another would leave the rest of that one showing. */
+let spellings: string[] = [];
 
 /** Reads the worker's environment, so that a password is never stored with the spider. */
 export function secret(name: string): string {
@@ -21,25 +23,38 @@ export function secret(name: string): string {
     throw new InputError(
       `secret "${name}" is not set; put it in the environment of every worker, or of run or inspect`,
     );
-  hide(value);
+  hold(value, 1);
   return value;
 }
 
-/** A spider may take a param apart before it logs it, so the password of a URL is hidden by itself too. */
-export function hidePasswordsIn(params: Params): void {
-  for (const [name, value] of Object.entries(params)) {
-    if (SECRET_NAME.test(name) && !/^(true|false)$/.test(value)) hide(value);
-    // A URL does not parse if its password should have been percent-encoded.
-    const password = URL.parse(value)?.password ?? /^[\w+]+:\/\/[^/:@]*:(.+)@/.exec(value)?.[1] ?? '';
-    hide(password);
-    hide(percentDecoded(password));
-  }
+/** Hides them only while their spider is loaded, or a worker would gather those of every task that it has served. */
+export function hidePasswordsIn(params: Params, unloaded?: AbortSignal): void {
+  const passwords = Object.entries(params).flatMap(([name, value]) => {
+    // A spider may take a URL apart before it logs it. One whose password should be percent-encoded does not parse.
+    const inUrl = URL.parse(value)?.password ?? /^[\w+]+:\/\/[^/:@]*:(.+)@/.exec(value)?.[1] ?? '';
+    const isSecret = SECRET_NAME.test(name) && !/^(true|false)$/.test(value);
+    return [inUrl, percentDecoded(inUrl), isSecret ? value : ''];
+  });
+  const holdAll = (change: number): void => {
+    for (const password of passwords) hold(password, change);
+  };
+  holdAll(1);
+  unloaded?.addEventListener('abort', () => setTimeout(holdAll, LINGER_MS, -1).unref());
 }
 
-function hide(value: string): void {
-  if (value.length < MIN_HIDDEN_LENGTH || handedOut.includes(value)) return;
-  const spellings = [value, encodeURIComponent(value), JSON.stringify(value).slice(1, -1)];
-  handedOut = [...new Set([...handedOut, ...spellings])].sort((a, b) => b.length - a.length);
+function hold(value: string, change: number): void {
+  if (value.length < MIN_HIDDEN_LENGTH) return;
+  const { size } = holders;
+  const count = (holders.get(value) ?? 0) + change;
+  if (count) holders.set(value, count);
+  else holders.delete(value);
+  if (holders.size === size) return;
+  const all = [...holders.keys()].flatMap((each) => [
+    each,
+    encodeURIComponent(each),
+    JSON.stringify(each).slice(1, -1),
+  ]);
+  spellings = [...new Set(all)].sort((a, b) => b.length - a.length);
 }
 
 /** What `secret` is while a spider is checked at submit, on a machine that need not know the value. */
@@ -58,6 +73,6 @@ export function redacted(text: string): string {
   let shown = text
     .replace(/(\/\/[^\s/:@"]*:)(?:(?!"[,:}\]])[^\s/])*@/g, '$1***@')
     .replace(/([?&]\w*password=)[^&\s"\\]*/gi, '$1***');
-  for (const value of handedOut) shown = shown.replaceAll(value, '***');
+  for (const value of spellings) shown = shown.replaceAll(value, '***');
   return shown;
 }

@@ -1,5 +1,5 @@
-import { afterAll, expect, test, vi } from 'vitest';
-import { redacted, secret, secretOrPlaceholder } from '../../src/spider/secret.js';
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
+import { hidePasswordsIn, redacted, secret, secretOrPlaceholder } from '../../src/spider/secret.js';
 import { Spider } from '../../src/spider/spider.js';
 
 afterAll(() => void vi.unstubAllEnvs());
@@ -9,6 +9,20 @@ test('a secret is hidden whole, however it is spelt, even if another is part of 
   vi.stubEnv('SHORT', 'quillon').stubEnv('LONG', 'quillon "22"');
   const [, long] = ['SHORT', 'LONG'].map(secret);
   expect(redacted(`${long} ${encodeURIComponent(long)} ${JSON.stringify(long)}`)).toBe('*** *** "***"');
+});
+
+test("a param's password is hidden until a minute after the last spider that has it is unloaded", () => {
+  vi.useFakeTimers({ toFake: ['setTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const tasks = [new AbortController(), new AbortController()];
+  for (const { signal } of tasks) hidePasswordsIn({ token: 'marrowfat' }, signal);
+  const shown = tasks.flatMap((task) => {
+    task.abort();
+    const atOnce = redacted('marrowfat');
+    vi.advanceTimersByTime(60_000);
+    return [atOnce, redacted('marrowfat')];
+  });
+  expect(shown).toEqual(['***', '***', '***', 'marrowfat']);
 });
 
 test('a URL that only the workers know is left for them to check', () => {
