@@ -3,6 +3,7 @@ import type { Request as PageRequest } from 'playwright';
 import type { Captured } from '../../spider/context.js';
 import { createResponse, type Response } from '../../spider/response.js';
 import { tooLarge } from '../body.js';
+import { joinHeaders } from '../response-headers.js';
 import type { Trip } from '../trip.js';
 import type { Tab } from './tab.js';
 
@@ -112,7 +113,10 @@ export class Capture {
     };
     return {
       call,
-      response: createResponse({ url: last.url(), status: answer.status(), headers: answer.headers() }, bytes),
+      response: createResponse(
+        { url: last.url(), status: answer.status(), headers: joinHeaders(Object.entries(answer.headers())) },
+        bytes,
+      ),
     };
   }
 }

@@ -4,6 +4,7 @@ import type { Response, ResponseHead } from '../../spider/response.js';
 import { readResponse, tooLarge } from '../body.js';
 import { destination, isRedirect, MAX_REDIRECTS, tooManyRedirects } from '../middleware/redirects.js';
 import { isSuccess } from '../middleware/status.js';
+import { joinHeaders } from '../response-headers.js';
 import type { Trip } from '../trip.js';
 import { blockingPatterns, isBlocked } from './blocking.js';
 import { declaredSize, isPage, rawBody } from './raw-body.js';
@@ -109,10 +110,11 @@ export class Navigation {
   }
 
   async #onResponse(event: Paused): Promise<unknown> {
-    const { requestId, frameId, request, responseStatusCode: status, responseHeaders } = event;
+    const { requestId, frameId, request, responseStatusCode: status, responseHeaders = [] } = event;
+    const headers = joinHeaders(responseHeaders.map(({ name, value }) => [name, value]));
     const isOurs = status !== undefined && frameId === this.tab.frameId;
     try {
-      if (!isOurs || (await this.#admit({ url: request.url, status, headers: joined(responseHeaders) }, event))) {
+      if (!isOurs || (await this.#admit({ url: request.url, status, headers }, event))) {
         return this.tab.cdp.send('Fetch.continueRequest', { requestId });
       }
     } catch (error) {
@@ -159,15 +161,4 @@ export class Navigation {
     if (!isSuccess(status) && !isAccepted) return false;
     return isPage(head);
   }
-}
-
-function joined(list: Header[] = []): Record<string, string> {
-  const headers: Record<string, string> = {};
-  for (const { name: written, value } of list) {
-    const name = written.toLowerCase();
-    headers[name] = Object.hasOwn(headers, name)
-      ? `${headers[name]}${name === 'set-cookie' ? '\n' : ', '}${value}`
-      : value;
-  }
-  return headers;
 }

@@ -1,12 +1,14 @@
 import { errors } from 'undici';
-import { messageOf } from '../../spider/errors.js';
+import { FailRequest, messageOf } from '../../spider/errors.js';
 import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
 import { readResponse } from '../body.js';
+import { isRedirect } from '../middleware/redirects.js';
 import { ProxyFailure } from '../network/errors.js';
 import { forwards, Network } from '../network/network.js';
 import { basicAuthOf } from '../network/proxy-server.js';
 import { proxyRefusal } from '../network/tunnel.js';
+import { joinHeaders } from '../response-headers.js';
 import type { Trip } from '../trip.js';
 import { Agents } from './agents.js';
 import { decoded } from './decoding.js';
@@ -46,11 +48,11 @@ export class HttpTransport {
       });
     try {
       if (forwarder && reply.statusCode === 407) throw proxyRefusal(forwarder, 407);
-      const headers: Record<string, string> = {};
-      for (const [name, value = ''] of Object.entries(reply.headers)) {
-        headers[name] = typeof value === 'string' ? value : value.join(name === 'set-cookie' ? '\n' : ', ');
-      }
+      const headers = joinHeaders(Object.entries(reply.headers));
       const head = { url: request.url, status: reply.statusCode, headers };
+      if (isRedirect(head) && new Set([reply.headers.location].flat()).size > 1) {
+        throw new FailRequest('the redirect has Location headers that differ, so it is not known where it leads');
+      }
       return await readResponse(head, decoded(reply.body, headers['content-encoding']), trip);
     } catch (error) {
       reply.body.on('error', () => {}).destroy();
