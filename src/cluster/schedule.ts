@@ -51,5 +51,19 @@ function checkedZone(timeZone: string): string {
 /** The first firing after `now`. Those in between are passed over, and an interval keeps the beat of `last`. */
 export function nextFiring(schedule: Schedule, now: number, last = now): number | undefined {
   if ('everyMs' in schedule) return now + schedule.everyMs - ((now - last) % schedule.everyMs);
-  return new Cron(schedule.cron, { timezone: schedule.timeZone }).nextRun(new Date(now))?.getTime();
+  return cronOf(schedule).nextRun(new Date(now))?.getTime();
+}
+
+/** The last firing up to `now`, of a schedule that has been due since `dueAt`. */
+export function latestFiring(schedule: Schedule, now: number, dueAt: number): number {
+  if ((nextFiring(schedule, dueAt) ?? Number.POSITIVE_INFINITY) > now) return dueAt;
+  if ('everyMs' in schedule) return now - ((now - dueAt) % schedule.everyMs);
+  // It gives only what is before the time that it is asked about, and firings fall on whole seconds.
+  const [latest] = cronOf(schedule).previousRuns(1, new Date(now - (now % 1000) + 1000));
+  return Math.max(dueAt, Math.min(now, latest?.getTime() ?? dueAt));
+}
+
+/** By default, croner takes a list or range of times for an interval, which a clock change skips or repeats. */
+function cronOf({ cron, timeZone }: { cron: string; timeZone: string }): Cron {
+  return new Cron(cron, { timezone: timeZone, fixedTimeRule: 'no-wildcard' });
 }

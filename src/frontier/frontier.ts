@@ -109,7 +109,7 @@ export interface Done extends Parcel {
   result: 'done';
   /** The id of the page that a redirect led to. If that one is done already, the parcel is dropped. */
   landedOn?: string;
-  /** The first run that starts this much later fetches the page again. */
+  /** The run that starts this long after the present one was due fetches the page again. */
   revisitMs?: number;
   /**
    * Ids for what a list page holds. If earlier runs saw them all, and the last that visited the category left none
@@ -174,7 +174,10 @@ export interface Status extends Counts {
 }
 
 export type Command =
-  /** A start or abort whose `tick` is no later than one that was carried out is allowed, and does nothing. */
+  /**
+   * A `tick` is the time at which a start or abort was due. One whose tick is no later than one that was carried out
+   * is allowed, and does nothing.
+   */
   | { action: 'start'; fresh?: boolean; tick?: number }
   | { action: 'retry' | 'resume' | 'cancel' }
   | { action: 'pause'; reason?: string }

@@ -32,7 +32,24 @@ export interface RunState {
   /** The latest that a start has carried. */
   tick?: number;
   startedAt?: number;
+  /** When the run was due to start. Periods count from it, so a late start or a long crawl does not stretch them. */
+  dueAt?: number;
+  /** A period that ends by this time is over for this run. Where either is absent, `startedAt` stands for it. */
+  horizon?: number;
   finishedAt?: number;
+}
+
+/**
+ * The times of a run that starts now. Runs never start exactly a period apart, so a run looks ahead by a quarter of the
+ * time since the one before: better a little early than a whole run late. `lua/include/runs.lua` does the same.
+ */
+export function timesOfNextRun(
+  last: RunState,
+  now: number,
+  tick = now,
+): Pick<RunState, 'startedAt' | 'dueAt' | 'horizon'> {
+  const gap = Math.max(0, now - (last.startedAt ?? now));
+  return { startedAt: now, dueAt: Math.min(tick, now), horizon: now + Math.floor(gap / 4) };
 }
 
 export function initialState(rules: Rules): RunState {

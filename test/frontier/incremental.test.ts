@@ -93,6 +93,46 @@ describe.each([...FRONTIERS, ['partitioned', (rules?) => inRedis(rules, { partit
       await setClock(Date.now() + HOUR);
       expect(await run(site, { fresh: true })).toEqual([]);
     });
+
+    /** Starts a run at each of these hours, whose page is done `takes` hours later, and marks those that fetch it. */
+    async function revisits(hours: number[], { after = 24, takes = 0, ticks = [] as number[] }) {
+      const { run, frontier } = await open();
+      const first = Date.now();
+      let marks = '';
+      for (const [index, hour] of hours.entries()) {
+        await setClock(first + hour * HOUR);
+        await frontier.control({ action: 'start', tick: ticks.length ? first + ticks[index] * HOUR : undefined });
+        await setClock(Date.now() + takes * HOUR);
+        marks += (await run({ start: links(['a']), a: { revisitMs: after * HOUR } })).length ? 'x' : '.';
+      }
+      return marks;
+    }
+
+    test.each([
+      ['a crawl takes most of the period', [0, 24, 48], { takes: 20 }, 'xxx'],
+      ['runs start a little late, and a day has 23 hours', [0.5, 24, 47, 71.25, 95], {}, 'xxxxx'],
+      ['a scheduled run starts very late', [0, 44, 48], { ticks: [0, 24, 48] }, 'xxx'],
+      ['runs are more frequent', [0, 6, 12, 18, 21, 23, 24, 25], {}, 'x.....x.'],
+      ['it spans several runs', [0, 24, 48, 71, 95], { after: 72, takes: 20 }, 'x..x.'],
+      ['the run before came after a long pause', [0, 2400, 2412, 2424], {}, 'xx.x'],
+    ])('revisits keep their period when %s', async (_, hours, options, marks) => {
+      expect(await revisits(hours, options)).toBe(marks);
+    });
+
+    test('a page that is due again at once is fetched once in each run, while others are still being queued', async () => {
+      const { run, frontier, claim, done } = await open();
+      const site = Object.fromEntries(many(900).map((page) => [page, { revisitMs: 1 }]));
+      await run({ ...site, start: links(many(900)) });
+      await setClock(Date.now() + HOUR);
+      await frontier.control({ action: 'start' });
+      const early = await claim(250);
+      await Promise.all(early.map((lease) => done(lease, site[lease.data])));
+      await frontier.control({ action: 'retry' });
+      const pages = early.map(({ data }) => data).filter((name) => site[name]);
+      expect([...pages, ...(await run(site))].sort()).toEqual(many(900));
+      await setClock(Date.now() + 1000);
+      expect(await run(site)).toEqual(many(900));
+    });
   },
 );
 
@@ -176,6 +216,17 @@ describe.each(FRONTIERS)('the %s frontier', (_, open) => {
     }
     const always = 'x'.repeat(15);
     expect(visits).toEqual({ b: always, k: always, home: always, q: 'x.x...x...xxxxx' });
+  });
+
+  test.each([
+    { minMs: 24 * HOUR, maxRuns: 1 },
+    { maxMs: 24 * HOUR, maxRuns: 100 },
+  ])('visits a category in every daily run with %j, on a day of 23 hours too', async (adaptive) => {
+    const { run } = await open({ adaptive });
+    for (const hours of [0, 24, 23]) {
+      await setClock(Date.now() + hours * HOUR);
+      expect(await run({ start: { entries: [head('q')] } })).toEqual(['q']);
+    }
   });
 
   test('keeps to the bounds in time, but not after a failure, for a push or in a fresh run', async () => {

@@ -2,7 +2,7 @@ import { TaskGone } from '../../store/task-gone.js';
 import type { Firing } from '../agenda.js';
 import { isAwaited, release } from '../dependencies.js';
 import type { Duties, Registry } from '../registry.js';
-import { nextFiring } from '../schedule.js';
+import { latestFiring, nextFiring } from '../schedule.js';
 import { StartKey } from '../start-key.js';
 import type { TaskRecord } from '../task-record.js';
 
@@ -35,19 +35,20 @@ export class Chores {
   }
 
   /** A firing stays due while the task is busy or paused, so all that it misses become one. */
-  async #fire(record: TaskRecord, { schedule, dueAt: tick }: Firing): Promise<void> {
+  async #fire(record: TaskRecord, { schedule, dueAt }: Firing): Promise<void> {
     const { registry } = this;
     const { agenda } = registry;
     const frontier = registry.frontierOf(record);
     if (record.after && (await agenda.isBlocked(record.id))) return;
     const { state } = await frontier.status();
     if (state === 'running' || state === 'paused') return;
+    const tick = latestFiring(schedule, await agenda.now(), dueAt);
     await registry.touch(record.id);
     if (record.after) await agenda.block(record.id, { tick });
     else if (!(await frontier.control({ action: 'start', tick })) && state !== 'waiting') return;
     await registry.touch(record.id);
     if (await frontier.replicated())
-      await agenda.advance(record.id, tick, nextFiring(schedule, await agenda.now(), tick));
+      await agenda.advance(record.id, dueAt, nextFiring(schedule, await agenda.now(), dueAt));
   }
 
   async #noticePushes({ feeds }: Duties): Promise<void> {

@@ -161,7 +161,8 @@ export class Ledger {
   }
 
   revisitAfter(entry: Entry, ms: number): void {
-    this.revisits.set(entry.id, { entry: { ...entry, origin: 'revisit' }, due: Date.now() + ms });
+    const { startedAt = 0, dueAt = startedAt } = this.state;
+    this.revisits.set(entry.id, { entry: { ...entry, origin: 'revisit' }, due: dueAt + ms });
   }
 
   recordFailure(id: string, failure: Omit<StoredFailure, 'run' | 'pass'>): void {

@@ -97,7 +97,7 @@ export class MemoryFrontier implements Frontier {
     const first = parcel.entries?.[0];
     if (first?.origin === 'push') this.#runs.notePush();
     if (!first || phase === 'running') this.#ledger.open(parcel);
-    else if (first.origin === 'push') this.#runs.start(() => this.#ledger.open(parcel));
+    else if (first.origin === 'push') this.#runs.start({ first: () => this.#ledger.open(parcel) });
     else return false;
     this.#endStep();
     return true;

@@ -6,7 +6,7 @@ import type { Table, Tables } from './tables.js';
 /** What one run did with one category's lists. */
 interface Round {
   run: number;
-  /** When that run started. */
+  /** When that run was due to start. */
   startedAt: number;
   /** The runs that it was meant to come after the round before. */
   gap: number;
@@ -45,13 +45,13 @@ export class Rounds {
 
   /** Whether the entry is a list of a category that is not due in this run. */
   leavesOut(entry: Entry): boolean {
-    const { run, freshRun, startedAt = 0 } = this.state;
+    const { run, freshRun, startedAt = 0, horizon = startedAt } = this.state;
     const { category, origin } = entry;
     if (!this.rules.adaptive || !category || origin === 'push' || !recurs(entry) || freshRun === run) return false;
     const round = this.#rounds.get(category);
     if (!round || round.run === run || !isComplete(round)) return false;
     const { minMs = 0, maxMs = Number.POSITIVE_INFINITY } = this.rules.adaptive;
-    const elapsed = startedAt - round.startedAt;
+    const elapsed = horizon - round.startedAt;
     if (elapsed >= maxMs || (elapsed >= minMs && run - round.run >= this.#gapAfter(round))) return false;
     this.#rounds.set(category, { ...round, leftOutOf: run });
     return true;
@@ -77,7 +77,8 @@ export class Rounds {
   }
 
   #after(last: Round | undefined): Round {
-    const { run, startedAt = 0 } = this.state;
+    const { run } = this.state;
+    const startedAt = this.state.dueAt ?? this.state.startedAt ?? 0;
     if (!last) return { run, startedAt, found: 0, gap: 1, open: 0 };
     const inherited = { open: last.open, broken: last.leftOutOf === run, mayStop: isComplete(last) && !last.shallow };
     return { run, startedAt, found: 0, gap: this.#gapAfter(last), ...inherited };

@@ -1,5 +1,5 @@
 import { type Command, isFetched, jobOf, RUN_HOOK_QUEUE, type Rules, START_QUEUE } from '../frontier.js';
-import type { RunState } from '../run-state.js';
+import { type RunState, timesOfNextRun } from '../run-state.js';
 import { byTime } from './lanes.js';
 import type { Ledger } from './ledger.js';
 
@@ -29,13 +29,17 @@ export class Runs {
   }
 
   /** `first` adds what goes ahead of all that the earlier runs left. */
-  start(first?: () => void): void {
+  start({ first, tick }: { first?: () => void; tick?: number } = {}): void {
     const state = this.#state;
     this.ledger.filters.run.clear();
     this.ledger.filters.skipped.clear();
     this.ledger.filters.noticed.clear();
     if (state.pending === 0) state.sequence = 0;
-    Object.assign(state, { run: state.run + 1, startedAt: Date.now(), followUp: undefined, spent: 0 });
+    Object.assign(state, timesOfNextRun(state, Date.now(), tick), {
+      run: state.run + 1,
+      followUp: undefined,
+      spent: 0,
+    });
     state.progress = { pages: 0, items: 0, failures: 0 };
     this.#beginPass();
     if (this.rules.hooks?.runStarted) this.ledger.admit(jobOf(RUN_HOOK_QUEUE, 'runStarted'));
@@ -79,7 +83,7 @@ export class Runs {
       case 'start':
         if (state.phase === 'running' || (!this.rules.seeded && state.phase === 'waiting')) return false;
         if (command.fresh) this.ledger.forgetPages();
-        this.start();
+        this.start({ tick });
         break;
       case 'retry':
         if (state.run === 0) return false;
@@ -120,8 +124,8 @@ export class Runs {
 
   #admitRevisits(): void {
     const { revisits } = this.ledger;
-    const now = Date.now();
-    const ripe = [...revisits.rows.values()].filter(({ due }) => due <= now);
+    const { horizon = 0 } = this.#state;
+    const ripe = [...revisits.rows.values()].filter(({ due }) => due <= horizon);
     for (const { entry } of ripe.sort(byTime)) {
       revisits.delete(entry.id);
       this.ledger.admit(entry);

@@ -12,7 +12,9 @@ local results = {}
 local function revisit_after(entry, ms)
   local again = setmetatable({ origin = 'revisit', attempts = 0, crashes = 0 }, { __index = entry })
   redis.call('HSET', key('revisit-entries'), entry.id, pack(again))
-  redis.call('ZADD', key('revisits'), whole(now + ms), entry.id)
+  local due = (state.dueAt or state.startedAt) + ms
+  redis.call('ZADD', key('revisits'), whole(due), entry.id)
+  if state.sweep then redis.call('SADD', key('revisits-ahead'), entry.id) end
 end
 
 -- What this run was the first to see stays news, since a list may shift while it is being paged.

@@ -15,7 +15,7 @@ function actions.start()
     return { name = state.shared, tasks = redis.call('SMEMBERS', shared .. ':members') }
   end
   if input.fresh then forget_pages(state.era + 1) end
-  start_run()
+  start_run(input.tick)
 end
 
 function actions.retry()

@@ -7,6 +7,7 @@ if state.index > 0 and lead.version > state.version then
   if lead.era ~= state.era then forget_pages(lead.era) end
   if lead.run ~= state.run then
     start_run()
+    state.dueAt, state.horizon = lead.dueAt, lead.horizon
   elseif lead.pass ~= state.pass then
     retry_failed()
   end

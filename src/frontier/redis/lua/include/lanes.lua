@@ -74,9 +74,9 @@ local function reopen(host, queue)
   end
 end
 
--- Removes and returns up to `limit` members of a sorted set whose time has come, or had come `by` then.
-local function take_due(name, limit, by)
-  local due = redis.call('ZRANGEBYSCORE', key(name), '-inf', by or now, 'LIMIT', 0, limit)
+-- Removes and returns up to `limit` members of a sorted set whose time has come.
+local function take_due(name, limit)
+  local due = redis.call('ZRANGEBYSCORE', key(name), '-inf', now, 'LIMIT', 0, limit)
   if due[1] then redis.call('ZREM', key(name), unpack(due)) end
   return due
 end

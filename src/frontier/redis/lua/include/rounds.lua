@@ -28,7 +28,7 @@ if keeps_rounds then
     if not entry.category or entry.origin == 'push' or not recurs(entry) or state.freshRun == state.run then return false end
     local round, bounds = round_of(entry), rules.adaptive
     if not round or round.run == state.run or not is_complete(round) then return false end
-    local elapsed = state.startedAt - round.startedAt
+    local elapsed = (state.horizon or state.startedAt) - round.startedAt
     if elapsed >= (bounds.maxMs or math.huge) then return false end
     if elapsed >= (bounds.minMs or 0) and state.run - round.run >= gap_after(round) then return false end
     round.leftOutOf = state.run
@@ -42,7 +42,7 @@ if keeps_rounds then
     local last = round_of(entry)
     local round = last
     if not last or last.run ~= state.run then
-      round = { run = state.run, startedAt = state.startedAt, found = 0, gap = 1, open = 0 }
+      round = { run = state.run, startedAt = state.dueAt or state.startedAt, found = 0, gap = 1, open = 0 }
       if last then
         round.gap, round.open, round.broken = gap_after(last), last.open, last.leftOutOf == state.run
         round.mayStop = is_complete(last) and not last.shallow

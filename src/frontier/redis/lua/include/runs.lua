@@ -3,6 +3,7 @@
 -- Of several partitions only the first decides; the others follow its version.
 --   revisits          ids by the time from which a run fetches them again
 --   revisit-entries   id -> entry
+--   revisits-ahead    ids that were done during this run's sweep, which must leave them for the next run
 local SWEEP_BATCH = 200
 
 local function sweep_entry(table_name, id, value)
@@ -20,12 +21,20 @@ end
 
 -- Each gives how many it has looked at, and whether the table is through.
 local function sweep_revisits()
-  local due = take_due('revisits', SWEEP_BATCH, state.startedAt)
-  for _, id in ipairs(due) do
-    admit(unpack_entry(id, redis.call('HGET', key('revisit-entries'), id)))
-    redis.call('HDEL', key('revisit-entries'), id)
+  local passed = state.sweep.passed or 0
+  local page = redis.call('ZRANGE', key('revisits'), passed, passed + SWEEP_BATCH - 1, 'WITHSCORES')
+  for i = 1, #page, 2 do
+    local id = page[i]
+    if tonumber(page[i + 1]) > (state.horizon or state.startedAt) then return (i - 1) / 2, true end
+    if redis.call('SISMEMBER', key('revisits-ahead'), id) == 1 then
+      state.sweep.passed = (state.sweep.passed or 0) + 1
+    else
+      admit(unpack_entry(id, redis.call('HGET', key('revisit-entries'), id)))
+      redis.call('HDEL', key('revisit-entries'), id)
+      redis.call('ZREM', key('revisits'), id)
+    end
   end
-  return #due, #due < SWEEP_BATCH
+  return #page / 2, #page / 2 < SWEEP_BATCH
 end
 
 local function sweep_hash(table_name)
@@ -59,10 +68,14 @@ local function begin_pass(tables, lasting)
   wake()
 end
 
-local function start_run()
+-- The times are those of `timesOfNextRun` in run-state.ts.
+local function start_run(tick)
   discard_filter('run')
   discard_filter('skipped')
   discard_filter('noticed')
+  redis.call('UNLINK', key('revisits-ahead'))
+  state.dueAt = math.min(tick or now, now)
+  state.horizon = now + math.floor(math.max(0, now - (state.startedAt or now)) / 4)
   state.run, state.startedAt, state.followUp, state.spent = state.run + 1, now, nil, 0
   state.progress = { pages = 0, items = 0, failures = 0 }
   if state.pending == 0 then state.sequence = 0 end
@@ -83,7 +96,11 @@ local function retry_failed()
   -- What is retried has been counted once already.
   state.spent = math.max(0, state.spent - state.progress.failures)
   state.progress.failures = 0
-  begin_pass(state.sweep and { 'roots', 'failed', 'too-deep', 'revisits' } or { 'failed' }, true)
+  local tables = { 'failed' }
+  for _, unswept in ipairs(state.sweep and state.sweep.tables or {}) do
+    if unswept ~= 'failed' then tables[#tables + 1] = unswept end
+  end
+  begin_pass(tables, true)
 end
 
 local function end_run(phase, reason)
