@@ -1,0 +1,90 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { type MysqlServer, startMysql } from '../../fixtures/mysql.js';
+import { loadStores, movedTo } from '../../fixtures/released/stores.js';
+import { ROOT } from '../../scripts/project.mjs';
+import { jsonLines, ok, startCli } from '../support/cli.js';
+import { tempFolder, writeSpider } from '../support/files.js';
+import { sharedRedis } from '../support/redis.js';
+import { links, serve } from '../support/sites.js';
+
+// Only the built command line is used here, so that these tests outlive any change to the source.
+// fixtures/released/make.ts says what the stores hold.
+const FIXTURES = join(ROOT, 'fixtures', 'released');
+const SOURCE = readFileSync(join(FIXTURES, 'spider.ts'), 'utf8');
+
+const redis = sharedRedis();
+let db: MysqlServer;
+beforeAll(async () => {
+  db = await startMysql();
+});
+afterAll(() => db?.stop());
+
+const range = (first: number, last: number) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
+const sorted = (items: { n?: number }[]) => items.map(({ n }) => Number(n)).sort((a, b) => a - b);
+const spiderWith = (sinks: string) => writeSpider(SOURCE.replace('[ahead, behind,', `[${sinks},`));
+
+async function restore(version: string, kind: string) {
+  const stores = movedTo(Date.now(), JSON.parse(readFileSync(join(FIXTURES, version, `${kind}.json`), 'utf8')));
+  await redis.flushall();
+  for (const name of ['ahead', 'behind']) await db.query(`DROP DATABASE IF EXISTS ${name}`);
+  await loadStores(stores, redis, db.url);
+  const folder = tempFolder();
+  if (stores.journal) writeFileSync(join(folder, 'journal.jsonl'), `${stores.journal.join('\n')}\n`);
+  const shop = { products: 30 };
+  const site = await serve(({ path }) =>
+    path === '/list' ? links(...range(1, shop.products).map((n) => `/${n}`)) : `<h1>${path.slice(1)}</h1>`,
+  );
+  const url = `redis://127.0.0.1:${redis.options.port}?connectTimeout=60000`;
+  const env = { CRAWL_CLUSTER_REDIS: url, SITE: site.url, AHEAD_MYSQL: db.url, BEHIND_MYSQL: db.url };
+  return {
+    shop,
+    folder,
+    fetched: () => [...new Set(site.paths())].sort(),
+    command: async (...args: string[]) => (await ok(args, { env })).stdout,
+    startWorker: () => startCli(['worker', '--processes', '1'], { env }),
+  };
+}
+
+async function expectEachOnce(last: number, databases = ['ahead', 'behind']): Promise<void> {
+  for (const name of databases) {
+    expect(sorted(await db.query(`SELECT n FROM ${name}.products`)), name).toEqual(range(1, last));
+    expect(await db.query(`SELECT item FROM ${name}._crawl_cluster_delivered`), name).toHaveLength(last);
+  }
+  expect(sorted(jsonLines((await redis.lrange('released:items', 0, -1)).join('\n')))).toEqual(range(1, last));
+}
+
+const pathsTo = (last: number) => [...range(21, last).map((n) => `/${n}`), '/list'];
+
+describe.each(['0.1.0'])('what release %s stored in the middle of a crawl', (version) => {
+  test('a task finishes with each item once in each sink, and keeps its schedule and its Bloom filter', async () => {
+    const { shop, fetched, command, startWorker } = await restore(version, 'cluster');
+    expect(JSON.parse(await command('stat', '1', '--json'))).toMatchObject({
+      state: 'running',
+      schedule: { everyMs: 86_400_000 },
+      filters: [{ capacity: 200, count: 20 }],
+      sinks: [{ backlog: 0 }, { backlog: 10 }, { backlog: 0 }],
+    });
+    startWorker();
+    await command('wait', '1');
+    await expectEachOnce(30);
+
+    shop.products = 32;
+    await command('rerun', '1', '--wait');
+    await expectEachOnce(32);
+    expect(fetched()).toEqual(pathsTo(32));
+  });
+
+  test('a --state folder finishes with each item once in each sink, and keeps its filter', async () => {
+    const { shop, folder, fetched, command } = await restore(version, 'state-folder');
+    const args = ['run', spiderWith('ahead, behind'), '--state', folder];
+    expect(sorted(jsonLines(await command(...args)))).toEqual(range(21, 30));
+    await expectEachOnce(30);
+
+    shop.products = 32;
+    expect(sorted(jsonLines(await command(...args)))).toEqual([31, 32]);
+    await expectEachOnce(32);
+    expect(fetched()).toEqual(pathsTo(32));
+  });
+});
