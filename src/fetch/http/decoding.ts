@@ -1,5 +1,7 @@
 import { pipeline, type Transform } from 'node:stream';
 import { constants, createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
+import { FailRequest } from '../../spider/errors.js';
+import { unzstd } from './zstd.js';
 
 type Chunks = AsyncIterable<Buffer>;
 
@@ -28,11 +30,23 @@ const DECODERS = new Map<string, (chunks: Chunks) => Chunks>([
   ['x-gzip', unzip],
   ['deflate', inflate],
   ['br', (chunks) => through(chunks, createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH }))],
+  ['zstd', unzstd],
 ]);
+
+/** Real encodings that have no decoder here. Any other name, such as "none" or "UTF-8", is ignored as in a browser. */
+const UNSUPPORTED = /^((x-)?(compress|bzip2|xz|lzma|lz4|snappy)|dcb|dcz|sdch|aes128gcm|exi|pack200-gzip)$/;
+
+async function* refuse(chunks: Chunks, name: string): Chunks {
+  for await (const chunk of chunks) {
+    if (chunk.length) throw new FailRequest(`the body has the Content-Encoding "${name}", which can't be decoded`);
+    yield chunk;
+  }
+}
 
 /** Undoes a Content-Encoding header's encodings, last first. */
 export function decoded(body: Chunks, encodings = ''): Chunks {
-  return encodings
-    .split(',')
-    .reduceRight((chunks, name) => DECODERS.get(name.trim().toLowerCase())?.(chunks) ?? chunks, body);
+  return encodings.split(',').reduceRight((chunks, written) => {
+    const name = written.trim().toLowerCase();
+    return UNSUPPORTED.test(name) ? refuse(chunks, name) : (DECODERS.get(name)?.(chunks) ?? chunks);
+  }, body);
 }
