@@ -4,6 +4,7 @@ import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
 import { readResponse } from '../body.js';
 import { isRedirect } from '../middleware/redirects.js';
+import { pathAndQuery } from '../network/addresses.js';
 import { ProxyFailure } from '../network/errors.js';
 import { forwards, Network } from '../network/network.js';
 import { basicAuthOf } from '../network/proxy-server.js';
@@ -30,7 +31,7 @@ export class HttpTransport {
       .for(way)
       .request({
         origin: url.origin,
-        path: (forwarder ? url.origin : '') + url.pathname + url.search,
+        path: (forwarder ? url.origin : '') + pathAndQuery(url),
         method: request.method,
         headers: {
           'accept-encoding': 'gzip, deflate, br',

@@ -15,8 +15,10 @@ export function isRedirect({ status, headers }: Pick<ResponseHead, 'status' | 'h
   return REDIRECTS.has(status) && headers.location !== undefined;
 }
 
+export class TooManyRedirects extends FailRequest {}
+
 export function tooManyRedirects(): FailRequest {
-  return new FailRequest(`past the limit of ${MAX_REDIRECTS} redirects`);
+  return new TooManyRedirects(`past the limit of ${MAX_REDIRECTS} redirects`);
 }
 
 /** Where a redirect leads. It throws if that can't be crawled. */

@@ -1,7 +1,7 @@
 import type { Request } from '../../spider/request.js';
 import { Skipped } from '../errors.js';
 import { rulesFor } from '../robots/lookup.js';
-import { productToken } from '../robots/rules.js';
+import { productToken } from '../robots/product-token.js';
 import { isLoginPage } from '../session/site.js';
 import type { Step, Trip } from '../trip.js';
 

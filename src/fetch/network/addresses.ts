@@ -19,3 +19,8 @@ export function bareHost(hostname: string): string {
 export function isLocalName(host: string): boolean {
   return /(^|\.)localhost\.?$/i.test(host);
 }
+
+/** A URL's path and query as a browser sends them. `search` would leave out a "?" that has nothing after it. */
+export function pathAndQuery({ href, protocol }: URL): string {
+  return href.slice(href.indexOf('/', `${protocol}//`.length)).replace(/#.*/, '');
+}

@@ -4,6 +4,8 @@ import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
 import { ifUnlocked } from '../../store/shelf/lock.js';
 import type { Shelf } from '../../store/shelf/shelf.js';
+import { TooManyRedirects } from '../middleware/redirects.js';
+import { BadCertificate } from '../network/errors.js';
 import { takePermit } from '../permit.js';
 import type { Trip } from '../trip.js';
 import { reportOutage, respectOutage } from './outage.js';
@@ -31,7 +33,7 @@ export async function rulesFor(origin: string, request: Request, trip: Trip): Pr
   const fetchOnce = async (): Promise<Rules> => {
     await respectOutage(origin, trip);
     const text = await download(origin, request, trip);
-    // What one task's limits refuse, another task may be able to read.
+    // Another task, with another proxy or user agent, may not be sent round in a loop.
     if (text === undefined) return cache.set(ownKey, new Rules(''), PROCESS_MS);
     await shelf.set(`robots:${origin}`, text, SHELF_MS);
     return cache.set(origin, new Rules(text), PROCESS_MS);
@@ -49,8 +51,8 @@ export async function rulesFor(origin: string, request: Request, trip: Trip): Pr
 }
 
 /**
- * The text of a robots.txt, empty if the site has none, or nothing if it can never be read, as with a redirect loop.
- * A network or proxy error is the page's own, and is not remembered.
+ * The text of a robots.txt, empty if the site has none, or nothing after a redirect loop, which RFC 9309 lets count
+ * as none. Any other failure forbids the site (2.3.1.4): it is the page's own, and is not remembered.
  */
 async function download(origin: string, request: Request, trip: Trip): Promise<string | undefined> {
   const url = `${origin}/robots.txt`;
@@ -65,6 +67,7 @@ async function download(origin: string, request: Request, trip: Trip): Promise<s
   } catch (error) {
     trip.count('robotstxt/exception_count');
     if (!(error instanceof FailRequest)) throw error;
+    if (!(error instanceof TooManyRedirects)) throw unreadable(url, error);
     trip.log.warn(`${url} can't be read, so it counts as missing: ${messageOf(error)}`);
     return undefined;
   } finally {
@@ -73,6 +76,17 @@ async function download(origin: string, request: Request, trip: Trip): Promise<s
   const { status } = response;
   trip.count('robotstxt/response_count');
   trip.count(`robotstxt/response_status_count/${status}`);
-  if (status >= 500 || status === 429) return reportOutage(response, origin, trip);
-  return status < 300 ? textOf(response.bytes()) : '';
+  if (status >= 500 || status === 429 || status === 408) return reportOutage(response, origin, trip);
+  if (status >= 400) return '';
+  if (status >= 300) throw unreadable(url, new Error(`HTTP ${status}, with no redirect to follow`));
+  return textOf(response.bytes());
+}
+
+function unreadable(url: string, cause: Error): FailRequest {
+  // Chromium may well accept the certificate, so the user must learn that Node is the one to convince.
+  const fix = cause instanceof BadCertificate ? ', or give Node its issuer in NODE_EXTRA_CA_CERTS' : '';
+  return new FailRequest(
+    `${url} can't be read, which forbids the whole site: ${messageOf(cause)}${fix}; ` +
+      'to crawl without the file, set politeness: { robots: false }',
+  );
 }

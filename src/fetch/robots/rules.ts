@@ -1,53 +1,86 @@
-import robotsParser from 'robots-parser';
+import { decodeBuffer } from 'encoding-sniffer';
 import { MAX_IMPOSED_WAIT_MS } from '../retry-after.js';
-
-/** The package is CommonJS, but its types describe a default export. */
-const parse = robotsParser as unknown as typeof robotsParser.default;
+import { Pattern, pathsOf } from './pattern.js';
 
 /** RFC 9309 asks that at least this much is read. */
 const MAX_BYTES = 500 * 1024;
-const OWN_TOKEN = 'crawl-cluster';
+/** Sites sometimes leave out the colon. */
+const RECORD = /^(user-agent|allow|disallow|crawl-delay)(?:\s*:|\s)\s*(.*)/i;
 
-/** The rules of one robots.txt. */
+interface Rule {
+  allows: boolean;
+  pattern: Pattern;
+}
+
+/** What the file says to one user agent. Its groups are shared with the others that they name. */
+interface Agent {
+  groups: Set<Rule[]>;
+  crawlDelayMs?: number;
+}
+
+/** The rules of one robots.txt, as RFC 9309 reads them. */
 export class Rules {
   readonly size: number;
-  readonly #parsed: ReturnType<typeof parse> | undefined;
+  readonly #agents = new Map<string, Agent>();
 
   constructor(text: string) {
     this.size = text.length;
-    this.#parsed = text ? parse('/robots.txt', unescaped(text)) : undefined;
+    let group: Rule[] = [];
+    let withoutDelay: Agent[] = [];
+    // Only a rule ends a group's User-agent lines. Sitemap, Crawl-delay and blank lines do not (2.2.4).
+    let hasRules = false;
+    for (const line of text.split(/[\r\n]/)) {
+      const [, written = '', value = ''] = RECORD.exec(line.replace(/#.*/s, '').trim()) ?? [];
+      const field = written.toLowerCase();
+      if (field === 'user-agent') {
+        if (hasRules) [group, withoutDelay, hasRules] = [[], [], false];
+        withoutDelay.push(this.#join(value, group));
+      } else if (field === 'crawl-delay' && value && Number(value) >= 0) {
+        const delayMs = Math.min(Math.round(1000 * Number(value)), MAX_IMPOSED_WAIT_MS);
+        for (const agent of withoutDelay.splice(0)) agent.crawlDelayMs = delayMs;
+      } else if (field === 'allow' || field === 'disallow') {
+        hasRules = true;
+        if (value) group.push({ allows: field === 'allow', pattern: new Pattern(value) });
+      }
+    }
   }
 
-  allows({ pathname, search }: URL, token: string): boolean {
-    if (!this.#parsed || pathname === '/robots.txt') return true;
-    // The parser escapes its patterns in this way, but not the URL. The dot keeps "//a" from being read as a host.
-    const path = encodeURI(unescaped(pathname + search)).replaceAll('%25', '%');
-    return this.#parsed.isAllowed(`/.${path}`, token) !== false;
+  allows(url: URL, token: string): boolean {
+    const agent = this.#agentFor(token);
+    if (!agent || url.pathname === '/robots.txt') return true;
+    const paths = pathsOf(url);
+    let best = { allows: true, length: 0 };
+    for (const group of agent.groups) {
+      for (const { allows, pattern } of group) {
+        const { length } = pattern;
+        const wouldWin = length > best.length || (length === best.length && allows);
+        if (wouldWin && paths.some((path) => pattern.matches(path))) best = { allows, length };
+      }
+    }
+    return best.allows;
   }
 
   crawlDelayMs(token: string): number {
-    const seconds = this.#parsed?.getCrawlDelay(token) ?? 0;
-    return Math.min(Math.max(0, Math.round(1000 * seconds)), MAX_IMPOSED_WAIT_MS);
+    return this.#agentFor(token)?.crawlDelayMs ?? 0;
+  }
+
+  #agentFor(token: string): Agent | undefined {
+    return this.#agents.get(token.toLowerCase()) ?? this.#agents.get('*');
+  }
+
+  /** `written` may have more after the name, as in "ShopBot/1.0". */
+  #join(written: string, group: Rule[]): Agent {
+    const name = /^(\*(?!\S)|[\w-]*)/.exec(written.toLowerCase())?.[0] ?? '';
+    const agent = this.#agents.get(name) ?? { groups: new Set() };
+    agent.groups.add(group);
+    if (name) this.#agents.set(name, agent);
+    return agent;
   }
 }
 
 /** The part of a robots.txt that counts. A line that the limit cuts is dropped, since it would match too much. */
 export function textOf(body: Buffer): string {
-  if (body.length <= MAX_BYTES) return body.toString();
-  const text = body.toString('utf8', 0, MAX_BYTES);
+  const text = decodeBuffer(body.subarray(0, MAX_BYTES), { defaultEncoding: 'utf-8', maxBytes: 3 });
+  if (body.length <= MAX_BYTES) return text;
   return text.slice(0, Math.max(0, text.lastIndexOf('\n'), text.lastIndexOf('\r')));
-}
-
-/** The name to look for in User-agent lines: a bot's own, or this program's when it passes for a browser. */
-export function productToken(userAgent = ''): string {
-  const name = (/\bcompatible; *([\w-]+)[/;)]/.exec(userAgent) ?? /^([\w-]+)/.exec(userAgent))?.[1];
-  return name && name !== 'Mozilla' ? name : OWN_TOKEN;
-}
-
-/** "%7E" and "~" are the same to a rule; "%2F" and "/" are not. */
-function unescaped(text: string): string {
-  return text.replace(/%[2-7][\da-f]/gi, (code) => {
-    const character = decodeURIComponent(code);
-    return /[\w.~-]/.test(character) ? character : code;
-  });
 }
