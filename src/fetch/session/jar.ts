@@ -1,8 +1,8 @@
 import type { Cookie as BrowserCookie } from 'playwright';
-import { CookieJar, domainMatch, pathMatch } from 'tough-cookie';
+import { CookieJar, domainMatch, pathMatch, Cookie as SetCookie } from 'tough-cookie';
 import type { Notes } from '../../store/notes.js';
 import { headerBytes, headerText } from '../header-text.js';
-import { siteOf } from './site.js';
+import { hasSite, siteOf } from './site.js';
 
 /** A browser's limit for one site. */
 const MAX_COOKIES = 180;
@@ -99,17 +99,20 @@ export function pairsFor(url: URL, cookies: readonly Cookie[]): string[] {
 
 /** The cookies that a response from `url` may set, of those in its Set-Cookie lines. */
 export function parseCookies(url: string, lines: readonly string[]): Cookie[] {
-  const rules = new CookieJar(null, { looseMode: true, allowSpecialUseDomain: true });
+  const rules = new CookieJar(null, { allowSpecialUseDomain: true });
+  const { hostname } = new URL(url);
   return lines.flatMap((line) => {
-    const cookie =
-      line.length > 2 * MAX_COOKIE_BYTES ? undefined : rules.setCookieSync(line, url, { ignoreError: true });
+    const parsed = line.length > 2 * MAX_COOKIE_BYTES ? undefined : SetCookie.parse(line, { loose: true });
+    // A host that no cookie may cover as a domain can still name itself, and gets a host-only cookie (RFC 6265, 5.3).
+    if (parsed?.domain === hostname && !hasSite(hostname)) parsed.domain = null;
+    const cookie = parsed && rules.setCookieSync(parsed, url, { ignoreError: true });
     if (!cookie) return [];
     const { key: name, value, hostOnly, domain, path, httpOnly, secure, sameSite } = cookie;
     const expiresAt = cookie.expiryTime() ?? Number.POSITIVE_INFINITY;
     return {
       name,
       value,
-      domain: hostOnly ? new URL(url).hostname : `.${domain}`,
+      domain: hostOnly ? hostname : `.${domain}`,
       path: path ?? '/',
       expires:
         expiresAt === Number.POSITIVE_INFINITY ? -1 : Math.max(0, Math.min(2 ** 32, Math.floor(expiresAt / 1000))),
