@@ -1,13 +1,13 @@
-import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
-import { connect, isIP, type Socket } from 'node:net';
+import { isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { messageOf } from '../../spider/errors.js';
 import type { Request } from '../../spider/request.js';
 import type { Notes } from '../../store/notes.js';
 import type { Trip } from '../trip.js';
 import { bareHost, isLocalName, isPublicAddress } from './addresses.js';
+import { connectToAny } from './connect.js';
 import { cachedResolver, type Resolve } from './dns-cache.js';
 import { PrivateAddress, ProxyFailure } from './errors.js';
 import { type ProxyServer, parseProxy } from './proxy-server.js';
@@ -76,14 +76,22 @@ export class Network {
     // The socket is given the very addresses that were checked, so a second answer from DNS can't differ.
     const addresses = guarded && !proxy ? found.filter(({ address }) => this.isPublic(address)) : found;
     if (!addresses.length) throw new PrivateAddress(`${host} (${found[0]?.address})`);
-    const socket = open(proxy ?? { host, port }, addresses, way);
-    const timer = setTimeout(() => socket.destroy(new Error(`no connection in ${connectMs} ms`)), connectMs);
+    const connecting = new AbortController();
+    let socket: Socket | undefined;
+    const timer = setTimeout(() => {
+      connecting.abort(new Error(`no connection in ${connectMs} ms`));
+      socket?.destroy(connecting.signal.reason);
+    }, connectMs);
     try {
-      await once(socket, proxy?.kind === 'https' ? 'secureConnect' : 'connect').catch(blame);
+      socket = await connectToAny(addresses, proxy?.port ?? port, connecting.signal).catch(blame);
+      if (proxy?.kind === 'https') {
+        socket = secured(socket, proxy.host, way);
+        await once(socket, 'secureConnect').catch(blame);
+      }
       if (proxy && tunnelled) await tunnel(socket, proxy, host, port);
       return socket;
     } catch (error) {
-      socket.destroy();
+      socket?.destroy();
       throw error;
     } finally {
       clearTimeout(timer);
@@ -118,21 +126,8 @@ export class Network {
   }
 }
 
-function open({ host, port }: { host: string; port: number }, addresses: LookupAddress[], way: Way): Socket {
-  const plain = connect({
-    host,
-    port,
-    noDelay: true,
-    keepAlive: true,
-    keepAliveInitialDelay: 60_000,
-    autoSelectFamily: true,
-    lookup: (_host, _options, answer) => process.nextTick(answer, null, addresses),
-  });
+function secured(socket: Socket, host: string, { verifyTls }: Way): Socket {
   const servername = isIP(host) ? undefined : host;
-  const socket =
-    way.proxy?.kind === 'https'
-      ? connectTls({ socket: plain, host, servername, rejectUnauthorized: way.verifyTls })
-      : plain;
   // Between one owner and the next, an error with no listener would end the process.
-  return socket.on('error', () => {});
+  return connectTls({ socket, host, servername, rejectUnauthorized: verifyTls }).on('error', () => {});
 }
