@@ -1,36 +1,29 @@
+import { TextDecoder } from 'node:util';
 import { constants, createGunzip } from 'node:zlib';
-import { Parser } from 'htmlparser2';
+import { getEncoding } from 'encoding-sniffer';
 import { FailRequest, messageOf } from '../spider/errors.js';
+import { type Listed, type Reader, xmlReader } from './sitemap-xml.js';
 
 const CHUNK_BYTES = 64 * 2 ** 10;
-const MAX_XML_DEPTH = 64;
-
-/** What a file lists: a page or another sitemap, by its address as written. */
-export interface Listed {
-  kind: 'url' | 'sitemap';
-  href: string;
-}
-
-interface Reader {
-  write(text: string): void;
-  end(): void;
-}
+/** Enough for an XML declaration, and too little to reach a <meta> that a feed quotes. */
+const DECLARATION_BYTES = 100;
 
 /**
- * Reads a sitemap, an index, a text list or a robots.txt, gzipped or not, a chunk at a time.
+ * Reads a sitemap, an index, a feed, a text list or a robots.txt that is at `url`, gzipped or not, a chunk at a time.
  * A broken file gives all that comes before the damage, and then throws.
  */
-export async function* listedIn(body: Buffer, maxBytes: number): AsyncIterable<Listed> {
+export async function* listedIn(body: Buffer, maxBytes: number, url: string): AsyncIterable<Listed> {
   const found: Listed[] = [];
-  const decoder = new TextDecoder();
+  let decoder: TextDecoder | undefined;
   let reader: Reader | undefined;
   let size = 0;
   try {
     for await (const chunk of chunksOf(body)) {
       size += chunk.length;
       if (size > maxBytes) throw new Error(`it is past the size limit of ${maxBytes} bytes (maxBodyBytes)`);
+      decoder ??= new TextDecoder(getEncoding(chunk, { defaultEncoding: 'utf-8', maxBytes: DECLARATION_BYTES }));
       const text = decoder.decode(chunk, { stream: true });
-      if (!reader && text.trim()) reader = text.trimStart().startsWith('<') ? xmlReader(found) : lineReader(found);
+      if (!reader && text.trim()) reader = text.trimStart().startsWith('<') ? xmlReader(found, url) : lineReader(found);
       reader?.write(text);
       yield* found.splice(0);
     }
@@ -48,42 +41,6 @@ async function* chunksOf(body: Buffer): AsyncIterable<Buffer> {
   if (body[0] === 0x1f && body[1] === 0x8b) {
     yield* createGunzip({ chunkSize: CHUNK_BYTES, finishFlush: constants.Z_SYNC_FLUSH }).end(body);
   } else for (let at = 0; at < body.length; at += CHUNK_BYTES) yield body.subarray(at, at + CHUNK_BYTES);
-}
-
-function xmlReader(found: Listed[]): Reader {
-  const open: string[] = [];
-  let text = '';
-  let closed = false;
-  const parser = new Parser(
-    {
-      onopentagname(tag) {
-        const name = tag.slice(tag.indexOf(':') + 1).toLowerCase();
-        if (!open.length && !closed && name !== 'urlset' && name !== 'sitemapindex') {
-          throw new Error(`it starts with <${tag.slice(0, 40)}>, not <urlset> or <sitemapindex>`);
-        }
-        if (open.push(name) > MAX_XML_DEPTH) throw new Error(`its elements nest deeper than ${MAX_XML_DEPTH}`);
-        text = '';
-      },
-      ontext(more) {
-        if (open.at(-1) === 'loc') text += more;
-      },
-      onclosetag(_tag, implied) {
-        const name = open.pop();
-        const kind = open.at(-1);
-        closed ||= !open.length;
-        // An image's <loc> has another parent, and one that was never closed may be half an address.
-        if (name !== 'loc' || implied || !text.trim()) return;
-        if (kind === 'url' || kind === 'sitemap') found.push({ kind, href: text.trim() });
-      },
-    },
-    { xmlMode: true },
-  );
-  return {
-    write: (more) => parser.write(more),
-    end() {
-      if (!closed) throw new Error('its XML breaks off');
-    },
-  };
 }
 
 function lineReader(found: Listed[]): Reader {

@@ -8,7 +8,8 @@ import type { Entry } from '../store/entry.js';
 import { type Attempt, withTrip } from './attempt.js';
 import { Harvest } from './harvest.js';
 import { outOfScope } from './scope.js';
-import { type Listed, listedIn } from './sitemap-file.js';
+import { listedIn } from './sitemap-file.js';
+import type { Listed } from './sitemap-xml.js';
 import { requestOf, sitemapEntryOf, unpackRequest } from './stored-request.js';
 import { logSkip } from './task.js';
 
@@ -36,7 +37,7 @@ export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<V
     await nextTurn();
   };
   try {
-    for await (const listed of listedIn(response.bytes(), route.maxBodyBytes)) {
+    for await (const listed of listedIn(response.bytes(), route.maxBodyBytes, response.url)) {
       if (batch.push(listed) === PARCEL_SIZE) await add();
     }
   } finally {

@@ -33,6 +33,7 @@ test('a pushed index gives every good URL, whatever is wrong with its other file
     '/encoded.xml.gz': { body: gzipSync(urlset('/p/encoded')), headers: { 'content-encoding': 'gzip' } },
     '/twice.xml.gz': { body: gzipSync(gzipSync(urlset('/p/twice'))), headers: { 'content-encoding': 'gzip' } },
     '/broken.xml': '<urlset><url><loc>/p/before</loc></url><url><loc>/p/ha',
+    '/feed': '<feed xml:base="/p/"><entry><link href="feed"/></entry></feed>',
     '/missing.xml': 404,
   };
   const index = sitemapIndex(...Object.keys(files), '/sitemap.xml', 'http://[bad');
@@ -48,6 +49,7 @@ test('a pushed index gives every good URL, whatever is wrong with its other file
     'cdata?a&b',
     'encoded',
     'entity?a&b',
+    'feed',
     'gz',
     'relative',
     'twice',
@@ -65,6 +67,36 @@ test('a pushed index gives every good URL, whatever is wrong with its other file
 test.each([
   ['a BOM and prefixes', '\ufeff\n<s:urlset><s:url><s:loc>/é</s:loc></s:url></s:urlset>', ['url /é']],
   ['images', '<urlset><url><loc>/a</loc><i:image><i:loc>/a.png</i:loc></i:image></url></urlset>', ['url /a']],
+  [
+    'RSS',
+    `<rss><channel><link>/home</link><image><link>/logo</link></image>
+      <item><guid>http://a.test/id</guid><link><![CDATA[ /a?b&c ]]></link><media:link>/clip</media:link></item>
+      <item><atom:link href="/self" rel="self"/><guid>http://a.test/b</guid></item>
+      <item><guid isPermaLink="false">http://a.test/c</guid></item><item><guid>17</guid></item></channel></rss>`,
+    ['url /a?b&c', 'url http://a.test/b'],
+  ],
+  ['RSS 1.0', '<rdf:RDF><channel><link>/</link></channel><item><link>/a</link></item></rdf:RDF>', ['url /a']],
+  [
+    'Atom',
+    `<feed><link href="/home"/><entry><link rel="edit" href="/edit"/><link href="/a?b&amp;c"/>
+      <source><link href="/source"/></source></entry><entry><link rel="alternate" href="/b"></link></entry></feed>`,
+    ['url /a?b&c', 'url /b'],
+  ],
+  [
+    'xml:base',
+    '<feed xml:base="/blog/"><entry xml:base="2026/"><link href="a"/></entry><entry><link href="b"/></entry></feed>',
+    ['url http://a.test/blog/2026/a', 'url http://a.test/blog/b'],
+  ],
+  [
+    'a declared encoding',
+    Buffer.from(
+      '<?xml version="1.0" encoding="ISO-8859-1"?><rss><channel><item><link>/é</link></item></channel></rss>',
+      'latin1',
+    ),
+    ['url /é'],
+  ],
+  ['UTF-16', Buffer.from(`\ufeff${urlset('/é')}`, 'utf16le'), ['url /é']],
+  ['a cut feed', '<rss><channel><item><link>/a</link></item><item><link>/ha', ['url /a', /breaks off/]],
   ['no entries', '<urlset/>', []],
   ['text', 'http://a.test/1\r\n\r\nhttp://a.test/2', ['url http://a.test/1', 'url http://a.test/2']],
   ['robots.txt', 'User-agent: *\rSITEMAP : /a.xml # all', ['sitemap /a.xml']],
@@ -76,7 +108,8 @@ test.each([
 ])('a file with %s gives what it lists, or the cause', async (_, body, expected) => {
   const seen = [];
   try {
-    for await (const { kind, href } of listedIn(Buffer.from(body), 2 ** 20)) seen.push(`${kind} ${href}`);
+    for await (const { kind, href } of listedIn(Buffer.from(body), 2 ** 20, 'http://a.test/feed'))
+      seen.push(`${kind} ${href}`);
   } catch (error) {
     seen.push(error.message);
   }
