@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Mode } from '../spider/define.js';
-import { BAD_PROXY, isProxyUrl } from '../spider/settings/network.js';
+import { asProxyUrl, BAD_PROXY, isProxy } from '../spider/proxy-url.js';
 import { count, milliseconds, name, params } from '../spider/settings/values.js';
 import { fields, oneOf } from '../spider/validate.js';
 import { type ScheduleOptions, scheduleOptions } from './schedule.js';
@@ -63,7 +63,7 @@ export const submitSchema = fields({
   keepMs: count.optional(),
 }).refine(({ on, onOne, onEach }) => [on, onOne, onEach].filter(Boolean).length < 2, 'choose one placement');
 
-export const proxiesSchema = z.array(z.string().refine(isProxyUrl, BAD_PROXY)).max(MAX_PROXIES);
+export const proxiesSchema = z.array(z.string().overwrite(asProxyUrl).refine(isProxy, BAD_PROXY)).max(MAX_PROXIES);
 
 export const changesSchema = fields({
   ...shareOptions,

@@ -13,7 +13,7 @@ const pushedSchema = z.looseObject({
 });
 
 /** In an entry that is shown as it was written, such as a login form's. */
-const PASSWORD_FIELD = /(passw(?:or)?d"\s*:\s*)"(?:\\.|[^"\\])*"?/gi;
+const PASSWORD_FIELD = /((?:passw(?:or)?d|proxy)"\s*:\s*)"(?:\\.|[^"\\])*"?/gi;
 
 /** Turns the entries of a start key into requests. `batch` identifies this delivery of them. */
 export function parcelOfPushed(task: Task, batch: string, entries: readonly string[]): Promise<Parcel> {

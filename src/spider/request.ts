@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { InputError } from './errors.js';
+import { asProxyUrl } from './proxy-url.js';
 import { fields } from './validate.js';
 
 const MAX_URL_LENGTH = 8192;
@@ -44,7 +45,7 @@ const optionFields = {
   json: z.unknown().optional(),
   /** Sent as a form, by POST unless `method` is given. */
   form: z.record(z.string(), z.union([formValue, z.array(formValue)], 'expected text, a number or a list')).optional(),
-  proxy: z.string().optional(),
+  proxy: z.string().overwrite(asProxyUrl).optional(),
   userAgent: z.string().optional(),
   /** The name of one of `login.accounts`. */
   account: z.string().optional(),

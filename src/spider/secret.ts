@@ -1,6 +1,7 @@
 import { unescape as percentDecoded } from 'node:querystring';
 import type { Params } from './context.js';
 import { InputError } from './errors.js';
+import { proxyUrlOf } from './proxy-url.js';
 
 /** Shorter values would blank out ordinary words and numbers. */
 const MIN_HIDDEN_LENGTH = 4;
@@ -33,7 +34,9 @@ export function hidePasswordsIn(params: Params, unloaded?: AbortSignal): void {
     // A spider may take a URL apart before it logs it. One whose password should be percent-encoded does not parse.
     const inUrl = URL.parse(value)?.password ?? /^[\w+]+:\/\/[^/:@]*:(.+)@/.exec(value)?.[1] ?? '';
     const isSecret = SECRET_NAME.test(name) && !/^(true|false)$/.test(value);
-    return [inUrl, percentDecoded(inUrl), isSecret ? value : ''];
+    const proxies = /prox(y|ies)/i.test(name) ? [value, ...value.split(/[\s,]+/)] : [];
+    const inProxies = proxies.map((proxy) => percentDecoded(URL.parse(proxyUrlOf(proxy) ?? '')?.password ?? ''));
+    return [inUrl, percentDecoded(inUrl), isSecret ? value : '', ...inProxies];
   });
   const holdAll = (change: number): void => {
     for (const password of passwords) hold(password, change);

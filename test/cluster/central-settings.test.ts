@@ -78,6 +78,10 @@ test('tasks follow a named proxy list, whose passwords are never shown', async (
   await fleet.ok('set', '--proxy-list', 'pool', '--proxy-file', file);
   await leavesBy(proxies[1]);
   expect(await fleet.client.proxyLists()).toEqual({ pool: [proxies[1].url.replace('hush-hush', '***')] });
+  writeFileSync(file, 'a.test:1\na.test:2:ann:hush/hush\nann:hush@hush@a.test:3\n');
+  await fleet.ok('set', '--proxy-list', 'bought', '--proxy-file', file, '--proxy', 'a.test:4:ann:hush');
+  const bought = ['http://ann:***@a.test:4', 'http://a.test:1', 'http://ann:***@a.test:2', 'http://ann:***@a.test:3'];
+  expect(await fleet.client.proxyLists()).toMatchObject({ bought });
   writeFileSync(file, 'http://ann:hush/hush@proxy:1\n');
   expectRefusal(await fleet.cli('set', taskid, '--proxy-file', file), 1, /^(?!.*hush).*line 1: not a valid proxy/);
 });

@@ -56,6 +56,8 @@ describe.each(['static', 'browser'])('%s', (mode) => {
     const named = sites.flatMap((site) =>
       proxies.map(({ url, exit }, index) => ({ url: `${site}/named/${index}`, proxy: url, exit })),
     );
+    const { host, username } = new URL(http.url);
+    named.push({ url: `${plain.url}/short`, proxy: `${username}:p@ss:1@${host}`, exit: http.exit });
     const startUrls = [
       ...sites.flatMap((site) => range(6).map((page) => `${site}/turn/${page}`)),
       ...named.map(({ url, proxy }) => ({ url, proxy })),

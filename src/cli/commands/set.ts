@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Changes } from '../../cluster/options.js';
 import { InputError } from '../../spider/errors.js';
-import { BAD_PROXY, isProxyUrl } from '../../spider/settings/network.js';
+import { BAD_PROXY, isProxy } from '../../spider/proxy-url.js';
 import {
   duration,
   each,
@@ -43,7 +43,7 @@ export function addSet(program: Command): void {
     .option('--robots', 'obey robots.txt')
     .option('--no-robots', 'do not')
     .option('--proxy <url>', 'repeatable', each(String))
-    .option('--proxy-file <file>', 'one proxy URL a line')
+    .option('--proxy-file <file>', 'one proxy a line: a URL, host:port or host:port:user:password')
     .option('--proxy-list <name>', 'with an id, the list to use; with none, the list to fill')
     .addOption(new Option('--direct', 'use no proxy').conflicts(LIST_FLAGS))
     .option('--user-agent <text>', 'repeatable', each(String))
@@ -94,10 +94,10 @@ function proxiesOf({ proxy, proxyFile, direct }: Flags): string[] | undefined {
     .flatMap((line, index) => {
       const url = line.trim();
       if (!url || url.startsWith('#')) return [];
-      if (isProxyUrl(url)) return url;
+      if (isProxy(url)) return url;
       throw new InputError(`${proxyFile}, line ${index + 1}: ${BAD_PROXY}`);
     });
   // An empty list would send the task's requests out directly.
-  if (!urls.length) throw new InputError(`${proxyFile} holds no proxy; write one URL a line`);
+  if (!urls.length) throw new InputError(`${proxyFile} holds no proxy; write one on each line`);
   return [...(proxy ?? []), ...urls];
 }

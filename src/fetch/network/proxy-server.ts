@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { unescape as percentDecoded } from 'node:querystring';
 import { InputError } from '../../spider/errors.js';
-import { BAD_PROXY, isProxyUrl } from '../../spider/settings/network.js';
+import { BAD_PROXY, proxyUrlOf } from '../../spider/proxy-url.js';
 import { bareHost } from './addresses.js';
 
 export interface ProxyServer {
@@ -19,8 +19,9 @@ export interface ProxyServer {
 const DEFAULT_PORTS = { http: 80, https: 443, socks: 1080 };
 
 export function parseProxy(text: string): ProxyServer {
-  if (!isProxyUrl(text)) throw new InputError(`proxy: ${BAD_PROXY}`);
-  const url = new URL(text);
+  const href = proxyUrlOf(text);
+  if (href === undefined) throw new InputError(`proxy: ${BAD_PROXY}`);
+  const url = new URL(href);
   const kind = url.protocol === 'http:' ? 'http' : url.protocol === 'https:' ? 'https' : 'socks';
   const authorization = basicAuthOf(url);
   // A user name that stands alone is an API key.

@@ -1,26 +1,16 @@
 import type { CheerioAPI } from 'cheerio';
 import * as z from 'zod';
+import { asProxyUrl, BAD_PROXY, isProxy } from '../proxy-url.js';
 import type { Request } from '../request.js';
 import type { Response } from '../response.js';
 import { isPlaceholder } from '../secret.js';
 import { callback } from '../validate.js';
 import { milliseconds } from './values.js';
 
-/** It never quotes the URL, whose password can't be found and hidden when the URL is malformed. */
-export const BAD_PROXY =
-  'not a valid proxy URL; write http://, https:// or socks5://, then user:password@host:port, ' +
-  'with any of "/?#" in the password percent-encoded';
-
-export function isProxyUrl(text: string): boolean {
-  const url = URL.parse(text);
-  if (!url?.hostname || !/^(https?|socks5h?):$/.test(url.protocol)) return false;
-  return url.pathname.length <= 1 && !url.search && !url.hash;
-}
-
-function choice(isValid: (text: string) => boolean, message: string) {
+function choice(isValid: (text: string) => boolean, message: string, entry = z.string()) {
   return z
     .union(
-      [z.string(), z.array(z.string()).min(1), callback<(request: Request) => string | undefined>()],
+      [entry, z.array(entry).min(1), callback<(request: Request) => string | undefined>()],
       'expected a string, a list of them, or a function of the request',
     )
     .superRefine((given, context) => {
@@ -34,7 +24,7 @@ function choice(isValid: (text: string) => boolean, message: string) {
 
 /** How a request reaches its site. A route may override these. */
 export const networkPerRequest = {
-  proxy: choice(isProxyUrl, BAD_PROXY).optional(),
+  proxy: choice(isProxy, BAD_PROXY, z.string().overwrite(asProxyUrl)).optional(),
   userAgent: choice((text) => /^[\x20-\x7e]+$/.test(text), 'a user agent must be one line of ASCII text').optional(),
   /** Keeps one proxy, one user agent and one cookie jar together, instead of rotating. */
   stickyProxy: z.boolean().optional(),
