@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { type HistoryQuery, type HistoryRow, historyOf } from '../engine/history.js';
 import { type FailedRequest, reportOf } from '../engine/setbacks.js';
+import { parseItem } from '../items/serialise.js';
 import { bundleSpider } from '../spider/bundle.js';
 import { InputError } from '../spider/errors.js';
 import { listNamed } from '../spider/overrides.js';
@@ -107,14 +108,16 @@ export class Client implements Cluster {
   }
 
   async *items<Shape>(id: number, query?: ItemQuery): AsyncIterable<Shape> {
-    for await (const batch of (await this.view(id)).items(query)) for (const { json } of batch) yield JSON.parse(json);
+    for await (const batch of (await this.view(id)).items(query)) {
+      for (const { json } of batch) yield parseItem<Shape>(json, query?.bigint);
+    }
   }
 
-  async *failed(id: number): AsyncIterable<FailedRequest | RefusedItem> {
+  async *failed(id: number, { bigint = false } = {}): AsyncIterable<FailedRequest | RefusedItem> {
     const { frontier } = await this.view(id);
     for await (const failure of frontier.failures()) yield reportOf(failure);
     for await (const { sink, error, item } of frontier.items.refusals()) {
-      yield { sink, error, run: item.run, type: item.type, item: JSON.parse(item.json) };
+      yield { sink, error, run: item.run, type: item.type, item: parseItem(item.json, bigint) };
     }
   }
 

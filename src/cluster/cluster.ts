@@ -43,7 +43,7 @@ export interface Cluster {
   /** The items that are in Redis. */
   items<Shape = Item>(id: number, query?: ItemQuery): AsyncIterable<Shape>;
   /** The requests that failed, then the items that a sink refused. */
-  failed(id: number): AsyncIterable<FailedRequest | RefusedItem>;
+  failed(id: number, options?: { bigint?: boolean }): AsyncIterable<FailedRequest | RefusedItem>;
   /** What is kept of the task's log from all workers, oldest first. With `follow`, it goes on until the run has ended. */
   logs(id: number, options?: { follow?: boolean }): AsyncIterable<LogLine>;
   history(id: number, query?: HistoryQuery): Promise<HistoryRow[]>;

@@ -1,4 +1,5 @@
 import type { Command } from '../frontier/frontier.js';
+import { parseItem } from '../items/serialise.js';
 import { InputError } from '../spider/errors.js';
 import type { Parents } from '../spider/parents.js';
 import type { BlockedStart } from './agenda.js';
@@ -53,7 +54,7 @@ export async function isAwaited(registry: Registry, id: number): Promise<boolean
 export function parentsOf(registry: Registry, ids: number[]): Parents {
   return {
     ids,
-    async *items({ taskid, type } = {}) {
+    async *items({ taskid, type, bigint } = {}) {
       if (taskid !== undefined && !ids.includes(taskid)) {
         throw new InputError(`task ${taskid} is no parent of this one; take an id from parents.ids`);
       }
@@ -62,7 +63,7 @@ export function parentsOf(registry: Registry, ids: number[]): Parents {
         let missing = (await parent.frontier.stats()).item_scraped_count ?? 0;
         for await (const batch of parent.items()) {
           missing -= batch.length;
-          for (const item of batch) if ((type ?? item.type) === item.type) yield JSON.parse(item.json);
+          for (const item of batch) if ((type ?? item.type) === item.type) yield parseItem(item.json, bigint);
         }
         if (missing <= 0) continue;
         throw new InputError(

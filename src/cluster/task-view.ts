@@ -40,6 +40,8 @@ export interface ItemQuery {
   type?: string;
   /** Goes on until the run has ended. */
   follow?: boolean;
+  /** Gives an integer past 2^53 as a BigInt, where a number would round it. */
+  bigint?: boolean;
 }
 
 export function scheduleInfoOf({ schedule, dueAt }: Firing): ScheduleInfo {

@@ -7,6 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import type { ItemQuery, TaskView } from '../cluster/task-view.js';
 import { linesOf } from '../items/export/json.js';
 import { openOutput } from '../items/output.js';
+import { serialise } from '../items/serialise.js';
 
 /** Sends text as a file that a browser saves and never shows. `name` must hold nothing that a user or a site wrote. */
 export function sendFile(response: ServerResponse, name: string, text: AsyncIterable<string | Buffer>): Promise<void> {
@@ -17,8 +18,8 @@ export function sendFile(response: ServerResponse, name: string, text: AsyncIter
   return pipeline(text, response);
 }
 
-export async function* jsonLinesOf(values: AsyncIterable<unknown>): AsyncIterable<string> {
-  for await (const value of values) yield `${JSON.stringify(value)}\n`;
+export async function* jsonLinesOf(values: AsyncIterable<object>): AsyncIterable<string> {
+  for await (const value of values) yield `${serialise(value)}\n`;
 }
 
 async function* itemLines(view: TaskView, query: ItemQuery): AsyncIterable<string> {

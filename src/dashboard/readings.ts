@@ -4,6 +4,7 @@ import type { WorkerInfo } from '../cluster/fleet.js';
 import type { SnapshotInfo } from '../cluster/insight.js';
 import type { TaskInfo } from '../cluster/task-view.js';
 import { fieldsOf } from '../items/export/fields.js';
+import { serialise } from '../items/serialise.js';
 import type { FailedRequest } from '../spider/settings/lifecycle.js';
 import type { Sample, Sampler } from './sampler.js';
 
@@ -128,10 +129,10 @@ export async function readItems(client: Client, id: number): Promise<ItemReading
 export async function readFailures(client: Client, id: number): Promise<FailuresReading> {
   const snapshots = await (await client.insight(id)).snapshots();
   const reading: FailuresReading = { requests: [], refused: [], hasMore: false };
-  for await (const failure of client.failed(id)) {
+  for await (const failure of client.failed(id, { bigint: true })) {
     reading.hasMore = reading.requests.length + reading.refused.length === FAILURES_SHOWN;
     if (reading.hasMore) break;
-    if ('sink' in failure) reading.refused.push({ ...failure, item: clipped(JSON.stringify(failure.item)) });
+    if ('sink' in failure) reading.refused.push({ ...failure, item: clipped(serialise(failure.item)) });
     else reading.requests.push({ ...failure, snapshot: snapshots.find(({ url }) => url === failure.url) });
   }
   // A long list has no order, and its few snapshots are what says most.

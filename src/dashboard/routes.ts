@@ -86,7 +86,7 @@ export function routesOf(client: Client, sampler: Sampler): Route[] {
     ofTask('GET', '/failures\\.jsonl', async (id, { response }) => {
       // An unknown task must be refused before the headers go.
       await client.view(id);
-      await sendFile(response, `task-${id}-failures.jsonl`, jsonLinesOf(client.failed(id)));
+      await sendFile(response, `task-${id}-failures.jsonl`, jsonLinesOf(client.failed(id, { bigint: true })));
     }),
     ofTask('POST', '/(pause|resume|rerun|retry|cancel)', async (id, { request, response, parts: [action] }) => {
       await readJson(request, z.object({}));

@@ -1,8 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import type { Item } from '../spider/context.js';
 import { InputError } from '../spider/errors.js';
 
 const BIGINT_MARK = randomUUID();
 const MARKED_BIGINT = new RegExp(`"${BIGINT_MARK}(-?\\d+)"`, 'g');
+const MAY_HOLD_LARGE = /[:,[]\s*-?\d{16}/;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 function jsonOf(root: unknown, change?: (value: unknown) => unknown): string {
   return JSON.stringify(root, (_, value) => {
@@ -18,6 +21,17 @@ export function serialise(item: object, maxBytes = Number.POSITIVE_INFINITY): st
   if (bytes <= maxBytes) return text;
   throw new InputError(
     `an item of ${bytes} bytes is past the item size limit of ${maxBytes} (maxItemBytes); emit less, or raise it`,
+  );
+}
+
+/** Parses an item. With `bigint`, an integer that is too large for a number becomes a BigInt, and is not rounded. */
+export function parseItem<Shape = Item>(json: string, bigint = false): Shape {
+  if (!bigint || !MAY_HOLD_LARGE.test(json)) return JSON.parse(json);
+  const marked = json.replace(STRING_OR_NUMBER, (token) =>
+    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${BIGINT_MARK}${token}"` : token,
+  );
+  return JSON.parse(marked, (_, value) =>
+    typeof value === 'string' && value.startsWith(BIGINT_MARK) ? BigInt(value.slice(BIGINT_MARK.length)) : value,
   );
 }
 

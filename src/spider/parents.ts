@@ -4,7 +4,7 @@ import type { Item } from './context.js';
 export interface Parents {
   ids: readonly number[];
   /** Their items, over all their runs, a parent at a time. */
-  items<Shape = Item>(filter?: { taskid?: number; type?: string }): AsyncIterable<Shape>;
+  items<Shape = Item>(filter?: { taskid?: number; type?: string; bigint?: boolean }): AsyncIterable<Shape>;
 }
 
 export const NO_PARENTS: Parents = { ids: [], async *items() {} };

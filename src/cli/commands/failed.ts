@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
+import { serialise } from '../../items/serialise.js';
 import { taskArgument } from '../flags.js';
-import { printJson } from '../terminal.js';
+import { print } from '../terminal.js';
 import { withClient } from '../with-client.js';
 
 export function addFailed(program: Command): void {
@@ -10,7 +11,7 @@ export function addFailed(program: Command): void {
     .addArgument(taskArgument())
     .action((id: number, _options, command: Command) =>
       withClient(command, async (client) => {
-        for await (const failure of client.failed(id)) await printJson(failure);
+        for await (const failure of client.failed(id, { bigint: true })) await print(serialise(failure));
       }),
     );
 }
