@@ -5,6 +5,7 @@ import { openByType } from './export/by-type.js';
 import { openCsv } from './export/csv.js';
 import { linesOf, openJsonArray, openJsonLines } from './export/json.js';
 import type { Format, Output, OutputItem } from './export/output.js';
+import { openWholeFile } from './export/whole-file.js';
 
 export type { Output };
 
@@ -30,10 +31,21 @@ const standardOutput: Output = {
  * is continued; the batch that was last written to it may come again, and then replaces itself.
  */
 export async function openOutput(file: string | undefined, notes?: Notes): Promise<Output> {
-  if (file === undefined) return standardOutput;
+  return file === undefined ? standardOutput : openFiles(file, formatOf(file), notes);
+}
+
+/** Opens a file that replaces the old one on closing, and not at all after a failure. */
+export async function openWholeOutput(file: string): Promise<Output> {
+  const format = formatOf(file);
+  return openFiles(file, (path) => openWholeFile(path, format));
+}
+
+function formatOf(file: string): Format {
   const format = FORMATS.get(extname(file).toLowerCase());
-  if (!format) {
-    throw new InputError(`can't tell the format of "${file}"; end its name with .jsonl, .ndjson, .json or .csv`);
-  }
+  if (format) return format;
+  throw new InputError(`can't tell the format of "${file}"; end its name with .jsonl, .ndjson, .json or .csv`);
+}
+
+function openFiles(file: string, format: Format, notes?: Notes): Promise<Output> {
   return file.includes('{type}') ? openByType(file, format, notes) : format(resolve(file), notes);
 }

@@ -1,11 +1,20 @@
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { MemoryNotes } from '../../src/frontier/memory/memory-notes.js';
 import { Tables } from '../../src/frontier/memory/tables.js';
 import { fieldsOf } from '../../src/items/export/fields.js';
-import { openOutput } from '../../src/items/output.js';
+import { openOutput, openWholeOutput } from '../../src/items/output.js';
 import { serialise } from '../../src/items/serialise.js';
 import { jsonLines } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
@@ -64,6 +73,34 @@ describe.each([
     await save(join(folder, name), []);
     expect(parse(read(join(folder, name)))).toEqual([]);
     expect(readdirSync(folder)).toEqual([name]);
+  });
+
+  test('an old file stays until there is an item to replace it, and after a failure with none', async () => {
+    const folder = tempFolder();
+    const file = join(folder, name);
+    const notes = newNotes();
+    writeFileSync(file, 'old');
+    const output = await openOutput(file, notes);
+    expect(read(file)).toBe('old');
+    await output.close({ failed: true });
+    expect([read(file), readdirSync(folder)]).toEqual(['old', [name]]);
+    await save(file, numbered(1), notes);
+    expect(numbersIn(file)).toEqual([1]);
+  });
+
+  test('a whole export replaces a file only if it succeeds, and keeps its mode and a link to it', async () => {
+    const folder = tempFolder();
+    const [file, link] = [join(folder, `real.${extension}`), join(folder, `item.${extension}`)];
+    writeFileSync(file, 'old', { mode: 0o600 });
+    symlinkSync(file, link);
+    for (const failed of [true, false]) {
+      const output = await openWholeOutput(join(folder, `{type}.${extension}`));
+      await output.write(numbered(1));
+      expect(read(file)).toBe('old');
+      await output.close({ failed });
+      expect(readdirSync(folder)).toHaveLength(2);
+    }
+    expect([numbersIn(file), statSync(file).mode & 0o777]).toEqual([[1], 0o600]);
   });
 
   test('a batch that was cut at any byte is replaced when it comes again', async () => {

@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
-import { type Output, openOutput } from '../../items/output.js';
+import type { ItemQuery, TaskView } from '../../cluster/task-view.js';
+import { type Output, openOutput, openWholeOutput } from '../../items/output.js';
 import { InputError } from '../../spider/errors.js';
+import { OWN_DESTINATION } from '../../store/item-outbox.js';
 import { taskArgument, wholeNumber } from '../flags.js';
 import { say } from '../terminal.js';
 import { withClient } from '../with-client.js';
@@ -36,6 +38,66 @@ async function copy(batches: AsyncIterable<Batch>, output: Output, signals: Node
   return false;
 }
 
+async function printItems(view: TaskView, query: ItemQuery): Promise<void> {
+  await mentionSinks(view);
+  await copy(view.items(query), await openOutput(undefined), []);
+}
+
+async function mentionSinks(view: TaskView): Promise<void> {
+  const { id, keepItems } = view.record;
+  const names = (await view.info()).sinks.map(({ name }) => name).join(', ');
+  if (names && !keepItems) {
+    say(`task ${id} has sinks (${names}); items that were delivered have left Redis and are not listed`);
+  }
+}
+
+/** Throws if the file would lack items because sinks have taken them, or with `follow` are going to. */
+async function checkNoneTaken(view: TaskView, follow: boolean | undefined, file: string): Promise<void> {
+  const { id, keepItems } = view.record;
+  const { sinks, stats } = await view.info();
+  const names = sinks.map(({ name }) => name);
+  const refusal = (what: string) =>
+    new InputError(
+      `the sinks${names.length ? ` (${names.join(', ')})` : ''} of task ${id} ${what} out of Redis, so ${file} was ` +
+        'not written; read them where they went, or leave out -o to print any that remain',
+    );
+  if (follow && !keepItems && names.some((name) => name !== OWN_DESTINATION)) throw refusal('take its items');
+  const delivering = Object.keys(stats).filter((stat) => /^sink\/.*\/delivered$/s.test(stat));
+  if (!delivering.length) return;
+  let held = 0;
+  for await (const batch of view.items()) held += batch.length;
+  const taken = Number(stats.item_scraped_count ?? 0) - held;
+  // Items that name their own destination leave alone, and those that do not are then all there.
+  const restIsWhole = held > 0 && delivering.every((stat) => stat === `sink/${OWN_DESTINATION}/delivered`);
+  if (taken > 0 && !restIsWhole) throw refusal(`took ${taken} of its items`);
+}
+
+async function saveItems(view: TaskView, query: ItemQuery, file: string): Promise<void> {
+  const { run, follow } = query;
+  const latest = (await view.info()).run;
+  if (!follow && run !== undefined && run > latest) {
+    throw new InputError(
+      `task ${view.record.id} has no run ${run}, so ${file} was not written; see its runs with history`,
+    );
+  }
+  await checkNoneTaken(view, follow, file);
+  // A file that is followed is read while it grows, so it can't wait in a draft.
+  const output = await (follow ? openOutput(file) : openWholeOutput(file));
+  let failed = true;
+  try {
+    const ended = await copy(view.items(query), output, ['SIGINT', 'SIGTERM']);
+    if (!follow) {
+      if (!ended) throw new InputError(`interrupted, so ${file} was not written; export it again`);
+      // A sink may have caught up meanwhile.
+      await checkNoneTaken(view, follow, file);
+    }
+    failed = false;
+  } finally {
+    await output.close({ failed });
+  }
+  await mentionSinks(view);
+}
+
 export function addItems(program: Command): void {
   program
     .command('items')
@@ -45,20 +107,10 @@ export function addItems(program: Command): void {
     .option('--type <type>', 'only those of that type')
     .option('--follow', 'keep printing until the run ends')
     .option('-o, --output <file>', 'write them to a .jsonl, .json or .csv file; {type} in its name splits them')
-    .action((id: number, { output: file, ...filter }: Flags, command: Command) =>
+    .action((id: number, { output: file, ...query }: Flags, command: Command) =>
       withClient(command, async (client) => {
-        // An unknown task must not empty the file.
         const view = await client.view(id);
-        const { sinks } = await view.info();
-        const output = await openOutput(file);
-        if (sinks.length > 0 && !view.record.keepItems) {
-          const names = sinks.map(({ name }) => name).join(', ');
-          say(`task ${id} has sinks (${names}); items that were delivered have left Redis and are not listed`);
-        }
-        // Only a file needs finishing after a signal.
-        const signals: NodeJS.Signals[] = file === undefined ? [] : ['SIGINT', 'SIGTERM'];
-        const ended = await copy(view.items(filter), output, signals).finally(() => output.close());
-        if (!ended && !filter.follow) throw new InputError(`interrupted, so ${file} lacks some items; export it again`);
+        await (file === undefined ? printItems(view, query) : saveItems(view, query, file));
       }),
     );
 }

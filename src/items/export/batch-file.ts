@@ -30,10 +30,11 @@ export class BatchFile {
   static async open(path: string, layout: Layout, notes?: Notes): Promise<BatchFile> {
     const mark = await lastMark(path, notes);
     await mkdir(dirname(path), { recursive: true });
-    const handle = await open(path, 'a+');
-    if (!mark && (await handle.stat()).size > 0) await handle.truncate(0);
-    return new BatchFile(path, handle, layout, notes, mark);
+    return new BatchFile(path, await open(path, 'a+'), layout, notes, mark);
   }
+
+  /** Whether what the file holds is from before, and has yet to be replaced. */
+  #stale: boolean;
 
   private constructor(
     private readonly path: string,
@@ -41,11 +42,14 @@ export class BatchFile {
     private readonly layout: Layout,
     private readonly notes: Notes | undefined,
     private mark: Mark | undefined,
-  ) {}
+  ) {
+    this.#stale = !mark;
+  }
 
   async write(items: readonly OutputItem[]): Promise<void> {
     const [first] = items;
     if (!first) return;
+    await this.#dropStale();
     const { handle, layout, mark, path } = this;
     const { size } = await handle.stat();
     // A file that is shorter than its mark has been replaced by the user.
@@ -59,11 +63,17 @@ export class BatchFile {
     for (const text of layout.text(items, offset)) await handle.appendFile(text);
   }
 
-  async close(): Promise<void> {
+  async close({ failed = false } = {}): Promise<void> {
     try {
+      if (!failed) await this.#dropStale();
       if ((await this.handle.stat()).size === 0) await this.handle.appendFile(this.layout.empty);
     } finally {
       await this.handle.close();
     }
+  }
+
+  async #dropStale(): Promise<void> {
+    if (this.#stale && (await this.handle.stat()).size > 0) await this.handle.truncate(0);
+    this.#stale = false;
   }
 }

@@ -28,8 +28,8 @@ export async function openByType(pattern: string, format: Format, notes?: Notes)
       }
       for (const [type, group] of groups) await (outputs.get(type) ?? (await open(type))).write(group);
     },
-    async close() {
-      const results = await Promise.allSettled([...outputs.values()].map((output) => output.close()));
+    async close(outcome) {
+      const results = await Promise.allSettled([...outputs.values()].map((output) => output.close(outcome)));
       for (const result of results) if (result.status === 'rejected') throw result.reason;
     },
   };

@@ -1,5 +1,5 @@
 import { createReadStream, existsSync } from 'node:fs';
-import { rename, rm, writeFile } from 'node:fs/promises';
+import { rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { stringify } from 'csv-stringify/sync';
 import { InputError } from '../../spider/errors.js';
@@ -65,15 +65,16 @@ export const openCsv: Format = async (path, notes) => {
 
   const spool = await BatchFile.open(spoolPath, LINES, notes);
   // A file that can't be written should stop the crawl before it starts.
-  await writeFile(path, '', { flag: continued ? 'a' : 'w' }).catch(async (error) => {
+  await writeFile(path, '', { flag: 'a' }).catch(async (error) => {
     await spool.close();
     if (!continued) await rm(spoolPath);
     throw error;
   });
   return {
     write: (items) => spool.write(items),
-    async close() {
+    async close({ failed } = { failed: false }) {
       await spool.close();
+      if (failed && !continued && (await stat(spoolPath)).size === 0) return rm(spoolPath);
       const draft = `${spoolPath}.draft`;
       await writeFile(draft, csvOf(spoolPath));
       await rename(draft, path);
