@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { Frontier } from '../frontier/frontier.js';
 import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
 import { openStateFolder } from '../frontier/memory/state-folder.js';
-import type { SinkHost } from '../items/built-in-sink.js';
+import { type SinkHost, UNTIMED } from '../items/built-in-sink.js';
 import { Delivery } from '../items/delivery/delivery.js';
 import { checkSinks } from '../items/delivery/sinks.js';
 import { openOutput } from '../items/output.js';
@@ -71,8 +71,9 @@ async function crawl(spider: Spider, frontier: Frontier, options: LocalRunOption
   await checkSinks(sinks, host);
   const output = await openOutput(options.output, frontier.notes);
   const trouble = new AbortController();
-  const outputSink: Sink = {
+  const outputSink: Sink & { [UNTIMED]: true } = {
     name: OUTPUT,
+    [UNTIMED]: true,
     // Unlike a database, a closed pipe or a full disk is not worth waiting for.
     write: (items) =>
       output.write(items).catch((error) => {
@@ -108,7 +109,9 @@ async function crawl(spider: Spider, frontier: Frontier, options: LocalRunOption
   await Promise.race([delivery.drain(), patience]);
   await Promise.race([delivery.stop(), patience]);
   clearInterval(reporting);
-  await output.close();
+  const { state, ended } = await frontier.status();
+  const succeeded = state === 'finished' || (state === 'paused' && ended);
+  await output.close({ failed: trouble.signal.aborted || !succeeded });
   trouble.signal.throwIfAborted();
 }
 

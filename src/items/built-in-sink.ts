@@ -19,6 +19,9 @@ export interface SinkHost extends SinkTask {
   redis(url?: string): Promise<RedisClient>;
 }
 
+/** Marks a sink whose write can be neither stopped nor repeated, and so is given as long as it takes. */
+export const UNTIMED = Symbol('untimed');
+
 export interface BuiltInSink extends Sink {
   check?(task: SinkHost): Promise<void>;
   write(items: AddressedItem[], task: SinkHost): Promise<SinkResult>;

@@ -13,6 +13,7 @@ import { filled } from './placeholders.js';
 /** Only an unacknowledged batch comes again, so this need only outlast a worker that stalls with one in hand. */
 const REMEMBERED_IDS = 10_000;
 const REMEMBERED_SECONDS = 7 * 86_400;
+const UNUSABLE_KEY = /WRONGTYPE|CROSSSLOT/;
 
 const scripts = new Scripts<'push'>(new URL('lua/', import.meta.url), 'items');
 
@@ -61,22 +62,30 @@ export function redisList(options: RedisListOptions = {}): Sink {
     },
     async write(items, task) {
       const refused: NonNullable<SinkResult['refused']> = [];
-      const lists = new Map<string, string[]>();
+      const lists = new Map<string, { id: string; run: number; text: string }[]>();
       for (const item of items) {
         try {
           const text = textOf(item);
           const list = filled(key, task, item.type);
           const entries = lists.get(list) ?? [];
           lists.set(list, entries);
-          entries.push(`${item.run}:${item.id}`, text);
+          entries.push({ id: item.id, run: item.run, text });
         } catch (error) {
           refused.push({ id: item.id, error: messageOf(error) });
         }
       }
       const redis = await task.redis(url);
       for (const [list, entries] of lists) {
+        task.signal?.throwIfAborted();
         const keys = [list, keyBeside(list, `pushed:${task.uid}:${variant}`)];
-        await scripts.run(redis, 'push', keys, REMEMBERED_IDS + items.length, REMEMBERED_SECONDS, ...entries);
+        const pairs = entries.flatMap(({ id, run, text }) => [`${run}:${id}`, text]);
+        try {
+          await scripts.run(redis, 'push', keys, REMEMBERED_IDS + items.length, REMEMBERED_SECONDS, ...pairs);
+        } catch (error) {
+          // One type's key must not hold up the other types.
+          if (!key.includes('{type}') || !UNUSABLE_KEY.test(messageOf(error))) throw error;
+          for (const { id } of entries) refused.push({ id, error: `the Redis key "${list}": ${messageOf(error)}` });
+        }
       }
       return { refused };
     },

@@ -15,6 +15,8 @@ export interface SinkTask {
   taskid: number;
   spider: string;
   params: Params;
+  /** Given to `write`. It aborts when the write has taken too long, which must then stop: the batch will come again. */
+  signal?: AbortSignal;
 }
 
 export interface SinkResult {

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { CLI } from '../../scripts/project.mjs';
-import { jsonLines, lines } from '../support/cli.js';
+import { cli, expectRefusal, jsonLines, lines } from '../support/cli.js';
 import { spiderFile, tempFolder, writeSpider } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
@@ -61,7 +61,7 @@ test('run and items end quietly when their reader goes', async () => {
   expect(ends).toEqual(Array(2).fill({ code: 0, stderr: [] }));
 });
 
-test('a task with a redisList fills the list, and items says where they went', async () => {
+test('a task with a redisList fills the list, and items says where they went and leaves an old file alone', async () => {
   const site = await serve({ '/a': 'a' });
   const id = await fleet.submit(
     writeSpider(`import { defineSpider, redisList } from 'crawl-cluster';
@@ -72,4 +72,53 @@ test('a task with a redisList fills the list, and items says where they went', a
   );
   await expect.poll(() => fleet.redis.lrange('sunk:items', 0, -1)).toEqual(['{"n":1}']);
   expect((await fleet.ok('items', id)).stderr).toMatch(/delivered have left Redis/);
+
+  await fleet.finish(id);
+  const folder = tempFolder();
+  const file = join(folder, 'old.csv');
+  writeFileSync(file, 'old');
+  for (const flags of [[], ['--follow']]) {
+    expectRefusal(await fleet.cli('items', id, '-o', file, ...flags), 1, /sinks \(redisList.*old.csv was not written/);
+  }
+  expect([readFileSync(file, 'utf8'), readdirSync(folder)]).toEqual(['old', ['old.csv']]);
+});
+
+test('a run that fails before its first item leaves an old file alone', async () => {
+  const file = join(tempFolder(), 'old.jsonl');
+  writeFileSync(file, 'old');
+  const spider = spiderFile(`{
+    name: 'broken', mode: 'static', startUrls() { throw new Error('no list'); }, routes: { page: { handle() {} } },
+  }`);
+  expect([(await cli(['run', spider, '-o', file])).code, readFileSync(file, 'utf8')]).toEqual([1, 'old']);
+});
+
+test('a run that the task has not had is not exported', async () => {
+  const site = await serve({ '/a': 'a' });
+  const id = await fleet.submit(spiderOf('once', [`${site.url}/a`], 'emit({ path });'));
+  await fleet.finish(id);
+  const file = join(tempFolder(), 'old.json');
+  writeFileSync(file, 'old');
+  expectRefusal(await fleet.cli('items', id, '--run', 2, '-o', file), 1, /has no run 2/);
+  expect(readFileSync(file, 'utf8')).toBe('old');
+});
+
+test('large integers are exact in what failed prints, and from the client with bigint', async () => {
+  const site = await serve({ '/a': 'a' });
+  const item = { id: 2n ** 53n + 1n, ids: [-(2n ** 64n), 1, 1.5], text: ':12345678901234567890' };
+  const emit = `emit({ id: 2n ** 53n + 1n, ids: [-(2n ** 64n), 1, 1.5], text: '${item.text}' });`;
+  const kept = await fleet.submit(spiderOf('exact', [`${site.url}/a`], emit));
+  const refusing = await fleet.submit(
+    spiderFile(`{
+      name: 'refusing', mode: 'static', startUrls: ['${site.url}/a'],
+      sinks: [{ write: (items, { signal }) => ({ refused: items.map(({ id }) => ({ id, error: 'aborted: ' + signal.aborted })) }) }],
+      routes: { page: { handle({ emit }) { ${emit} } } },
+    }`),
+  );
+  expect(await fleet.finish(kept)).toMatchObject([{ id: 2 ** 53 }]);
+  await fleet.finish(refusing);
+  expect((await fleet.ok('failed', refusing)).stdout).toContain('{"id":9007199254740993,"ids":[-18446744073709551616,');
+  const exact = [];
+  for await (const each of fleet.client.items(kept, { bigint: true })) exact.push(each);
+  for await (const each of fleet.client.failed(refusing, { bigint: true })) exact.push(each);
+  expect(exact).toEqual([item, expect.objectContaining({ item, error: 'aborted: false' })]);
 });

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { createConnection } from 'mysql2/promise';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { type MysqlServer, queryMysql, startMysql } from '../../fixtures/mysql.js';
 import { freePort } from '../../fixtures/ports.js';
@@ -115,6 +116,47 @@ describe('values and names', () => {
     expect(chosen.stats).toEqual({ [`mysql/rows/${db}.one`]: 1 });
     expect(chosen.refused).toHaveLength(2);
   });
+
+  test('an item that chooses a table which cannot take it is set aside, and the rest are stored', async () => {
+    await query('CREATE VIEW a_view AS SELECT 1 AS n');
+    await query('CREATE TABLE no_transactions (n INT) ENGINE=MyISAM');
+    const bad = ['表'.repeat(60), '#mysql50#a/b', 'a_view', 'no_transactions', '_crawl_cluster_delivered'];
+    const good = '表'.repeat(50);
+    for (const table of [({ to }) => to, '{type}']) {
+      const batch = items(...[...bad, good].map((to) => ({ to }))).map((item) => ({ ...item, type: item.data.to }));
+      const { refused, stats } = await sink({ table }).write(batch, task);
+      expect(refused.map(({ id }) => id).sort()).toEqual(batch.slice(0, -1).map(({ id }) => id));
+      expect(stats).toEqual({ [`mysql/rows/${db}.${good}`]: 1 });
+    }
+    await expect(sink({ table: 'no_transactions' }).write(items({ n: 1 }), task)).rejects.toThrow(/InnoDB/);
+    await expect(sink({ table: bad[0] }).check(task)).rejects.toThrow(/too long/);
+  });
+
+  test('a table that the login may not use sets aside the items that chose it, and a denied ledger does not', async () => {
+    const own = await ownServer();
+    await sink({ url: `${own.url}/granted`, table: 'open' }).write(items({ to: 'open' }), task);
+    await own.query("GRANT SELECT, INSERT ON granted.open TO porter IDENTIFIED BY 'porter'");
+    const out = sink({ url: `mysql://porter:porter@127.0.0.1:${own.port}/granted`, table: ({ to }) => to });
+    const batch = items({ to: 'shut' }, { to: 'open' });
+    await expect(out.write(batch, task)).rejects.toThrow(/denied.*_crawl_cluster_delivered/);
+    await own.query('GRANT SELECT, INSERT ON granted._crawl_cluster_delivered TO porter');
+    expect(await out.write(batch, task)).toEqual({
+      refused: [{ id: batch[0].id, error: expect.stringMatching(/denied.*shut/) }],
+      stats: { 'mysql/rows/granted.open': 1 },
+    });
+  });
+
+  test('half of a surrogate pair is stored as U+FFFD, at any depth', async () => {
+    const item = (half) => ({ text: `a${half}`, tags: [`a${half}`, '😀', '\\ud83d'], map: { [half]: `\\${half}` } });
+    const { refused } = await sink({ table: 'halves' }).write(items(item('\ud83d'), item('\ude00')), task);
+    expect(refused).toEqual([]);
+    const stored = (await rows('halves')).map(({ text, tags, map }) => ({
+      text,
+      tags: parsed(tags),
+      map: parsed(map),
+    }));
+    expect(stored).toEqual([item('\ufffd'), item('\ufffd')]);
+  });
 });
 
 describe('keys', () => {
@@ -147,6 +189,24 @@ describe('exactly once', () => {
     const again = await sink({ table, key }).write(batch, task);
     expect(again).toEqual({ refused: [], stats: { [`mysql/rows/${db}.${table}`]: 300 } });
     expect(await rows(table)).toHaveLength(300);
+  });
+
+  test('a write that is aborted while it waits for a lock ends at once, and stores nothing', async () => {
+    const out = sink({ table: 'aborted', key: 'k' });
+    await out.write(items({ k: 1, v: 'first' }), task);
+    const rival = await createConnection(urlOf(db));
+    onTestFinished(() => rival.end());
+    await rival.query('BEGIN');
+    await rival.query('SELECT * FROM aborted FOR UPDATE');
+    const waiting = () => query("SELECT 1 FROM information_schema.processlist WHERE info LIKE 'INSERT%aborted%'");
+    const abort = new AbortController();
+    const write = out.write(items({ k: 1, v: 'old' }), { ...task, signal: abort.signal });
+    await expect.poll(waiting).toHaveLength(1);
+    abort.abort(new Error('too slow'));
+    await expect(write).rejects.toThrow('too slow');
+    await rival.query('COMMIT');
+    await expect.poll(waiting).toHaveLength(0);
+    expect(await query('SELECT v FROM aborted FOR UPDATE')).toEqual([{ v: 'first' }]);
   });
 
   test('two sinks each store the same item', async () => {
@@ -250,6 +310,23 @@ describe('options and outages', () => {
     [{ key: [] }, /key/],
   ])('%j is refused', (options, message) => {
     expect(() => sink(options)).toThrow(message);
+  });
+
+  test('TLS that is required is never left out, and TLS that is preferred may be', async () => {
+    const { url } = await ownServer();
+    for (const option of ['ssl-mode=REQUIRED', 'sslmode=require', 'ssl=true']) {
+      await expect(sink({ url: `${url}/d?${option}` }).check(task)).rejects.toThrow(/secure connection/);
+    }
+    const preferring = sink({ url: `${url}/preferring?ssl-mode=PREFERRED` });
+    for (const n of [1, 2]) expect((await preferring.write(items({ n }), task)).refused).toEqual([]);
+  });
+
+  test('options for reading results, and another character set, do not change what is stored', async () => {
+    const { url, query } = await ownServer();
+    const options = 'charset=latin1&rowsAsArray=true&nestTables=true&typeCast=false&noBackslashEscapes=true';
+    const item = { text: `中 😀 \\ '` };
+    await sink({ url: `${url}/spelt?${options}`, table: 't' }).write(items(item), task);
+    expect(await query('SELECT text FROM spelt.t')).toEqual([item]);
   });
 
   test('check passes for a new table, and for a secret that only workers have', async () => {

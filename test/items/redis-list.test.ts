@@ -52,6 +52,20 @@ test('the record of ids is bounded and expires', async () => {
   expect(await fleet.redis.ttl(key)).toBeGreaterThan(0);
 });
 
+test('a type whose key is not a list is set aside, and the other types are pushed', async () => {
+  await fleet.redis.set('typed:taken', 'x');
+  const batch = [item(1, { type: 'taken' }), item(2, { type: 'free' })];
+  const { refused } = await redisList({ key: 'typed:{type}' }).write(batch, task('typed'));
+  expect(refused).toEqual([{ id: '1', error: expect.stringMatching(/typed:taken.*WRONGTYPE/) }]);
+  expect(await list('typed:free')).toEqual(['{"n":2}']);
+});
+
+test('a write that is aborted before it has its connection pushes nothing', async () => {
+  const signal = AbortSignal.abort(new Error('too slow'));
+  await expect(redisList().write([item(1)], { ...task('aborted'), signal })).rejects.toThrow('too slow');
+  expect(await list('aborted:items')).toEqual([]);
+});
+
 test('a key that is not a list fails the check, and loses no item', async () => {
   await fleet.redis.set('taken:items', 'x');
   await expect(redisList().check(task('taken'))).rejects.toThrow(/holds a string, not a list/);

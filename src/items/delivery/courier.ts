@@ -2,16 +2,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../../spider/errors.js';
 import { redacted } from '../../spider/secret.js';
-import type { Sink, SinkResult } from '../../spider/sink.js';
+import type { Sink } from '../../spider/sink.js';
 import { batchSize, type ItemOutbox, OWN_DESTINATION, type StoredItem } from '../../store/item-outbox.js';
 import { ifUnlocked } from '../../store/shelf/lock.js';
 import type { Shelf } from '../../store/shelf/shelf.js';
 import { TaskGone } from '../../store/task-gone.js';
 import type { AddressedItem, SinkHost } from '../built-in-sink.js';
+import { timedWrite } from './timed-write.js';
 
 const LOCK_MS = 5000;
 const MAX_RETRY_MS = 2000;
-const WRITE_TIMEOUT_MS = 120_000;
 
 interface Round {
   name: string;
@@ -68,12 +68,12 @@ export class Courier {
 
   /** Returns whether there was one. */
   async #deliverBatch(): Promise<boolean> {
-    const { name, outbox, log } = this.round;
+    const { name, sink, host, outbox, log } = this.round;
     const progress = (await outbox.sinks())[name];
     if (!progress?.backlog) return false;
     const batch = await outbox.read(progress.cursor, batchSize(progress.backlog, progress.bytes));
     const items = batch.items.filter((item) => this.#takes(item));
-    const { refused = [], stats = {} } = (items.length && (await this.#write(items))) || {};
+    const { refused = [], stats = {} } = items.length ? await timedWrite(sink, items.map(forSink), host) : {};
     const causes = new Map(refused.map(({ id, error }) => [id, redacted(`${error}`)]));
     const refusals = items.flatMap(({ cursor: _, only: __, ...item }) => {
       const error = causes.get(item.id);
@@ -92,18 +92,6 @@ export class Courier {
     const { name, sink } = this.round;
     if (only !== undefined) return only === name;
     return name === OWN_DESTINATION ? to !== undefined : [sink.type ?? type].flat().includes(type);
-  }
-
-  // biome-ignore lint/suspicious/noConfusingVoidType: it is what a sink returns
-  #write(items: StoredItem[]): Promise<void | SinkResult> {
-    const { sink, host } = this.round;
-    return new Promise((resolve, reject) => {
-      const timer = setTimeout(reject, WRITE_TIMEOUT_MS, new Error(`no answer in ${WRITE_TIMEOUT_MS / 1000} s`));
-      const write = async (): Promise<void> => resolve(await sink.write(items.map(forSink), host));
-      write()
-        .catch(reject)
-        .finally(() => clearTimeout(timer));
-    });
   }
 
   async #complain(trouble: string): Promise<void> {

@@ -26,14 +26,18 @@ export function addressOfUrl(text: string): Address | undefined {
   const url = new URL(text);
   if (!['mysql:', 'mariadb:'].includes(url.protocol) || !url.hostname || url.hash) return undefined;
   try {
-    const server = {
+    const login = {
       host: url.hostname.replace(/^\[|\]$/g, ''),
       port: Number(url.port || DEFAULT_PORT),
       user: decodeURIComponent(url.username),
       password: decodeURIComponent(url.password),
-      options: url.search,
     };
-    return { server, database: decodeURIComponent(url.pathname.slice(1)) || DEFAULT_DATABASE };
+    const database = decodeURIComponent(url.pathname.slice(1)) || DEFAULT_DATABASE;
+    // An option that only repeats the address is harmless. One that differs is refused on connecting.
+    for (const [name, value] of Object.entries({ ...login, database })) {
+      if (url.searchParams.get(name) === String(value)) url.searchParams.delete(name);
+    }
+    return { server: { ...login, options: url.search }, database };
   } catch {
     return undefined;
   }

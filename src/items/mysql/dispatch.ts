@@ -33,7 +33,11 @@ export class Dispatcher {
   constructor(private readonly refuses: (error: unknown) => boolean) {}
 
   /** An item is refused if `route` throws for it. */
-  async write(items: AddressedItem[], route: (item: AddressedItem) => Destination): Promise<SinkResult> {
+  async write(
+    items: AddressedItem[],
+    route: (item: AddressedItem) => Destination,
+    signal?: AbortSignal,
+  ): Promise<SinkResult> {
     const result: Required<SinkResult> = { refused: [], stats: {} };
     const servers = new Map<string, Map<string, Batch>>();
     const routed = new Map<Destination, Batch>();
@@ -51,13 +55,14 @@ export class Dispatcher {
     await Promise.all(
       [...servers].map(async ([server, batches]) => {
         try {
-          for (const batch of batches.values()) await this.#writeTable(batch, result);
+          for (const batch of batches.values()) await this.#writeTable(batch, result, signal);
           this.#outages.delete(server);
         } catch (error) {
           failures.set(server, error);
         }
       }),
     );
+    signal?.throwIfAborted();
     const lasting = [...failures.keys()].filter((server) => this.#noteOutage(server) >= OUTAGE_PATIENCE_MS);
     for (const [server, error] of failures) {
       // While no server takes items, waiting holds up nothing.
@@ -82,7 +87,7 @@ export class Dispatcher {
     return now - since;
   }
 
-  async #writeTable(batch: Batch, result: Required<SinkResult>): Promise<void> {
+  async #writeTable(batch: Batch, result: Required<SinkResult>, signal?: AbortSignal): Promise<void> {
     const { server, table, unsettled } = batch;
     const { refused, stats } = result;
     const id = JSON.stringify([server, table]);
@@ -98,7 +103,7 @@ export class Dispatcher {
       else refused.push({ id: item.id, error: redacted(refusal) });
     };
     try {
-      await this.#connections.use(server, (session) => writer.write(session, [...unsettled], settle));
+      await this.#connections.use(server, (session) => writer.write(session, [...unsettled], settle), signal);
     } catch (error) {
       if (!this.refuses(error)) throw new Error(failureAt(server, error));
       refuseRest(batch, failureAt(server, error), result);

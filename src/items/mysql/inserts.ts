@@ -3,7 +3,7 @@ import { type Column, hashOf, KEY_COLUMN, planColumns } from './columns.js';
 import { BadRow } from './errors.js';
 import type { Session } from './pool.js';
 import { type Layout, pathOf, type Table } from './schema.js';
-import type { Value } from './values.js';
+import { type Value, wellFormed } from './values.js';
 
 type Values = Map<string, Value>;
 
@@ -83,6 +83,8 @@ function writer(session: Session, { name, type }: Column): (value: Value | undef
     if (whole && kind === 'real') throw new BadRow(`${text} is not a whole number, as column "${name}" needs`);
     if (numeric && (kind === 'integer' || kind === 'real' || kind === 'large' || kind === 'boolean')) return text;
     if (temporal && kind === 'time') return `'${text.slice(0, 10)} ${text.slice(11, -1)}'`;
-    return session.literal(type === 'json' && (kind === 'text' || kind === 'time') ? JSON.stringify(text) : text);
+    return session.literal(
+      type === 'json' && (kind === 'text' || kind === 'time') ? wellFormed(JSON.stringify(text)) : text,
+    );
   };
 }

@@ -1,6 +1,6 @@
 import { quoted } from './address.js';
 import { hashOf } from './columns.js';
-import { DUPLICATE, errnoOf, NO_TABLE } from './errors.js';
+import { DUPLICATE, errnoOf, LEDGER, NO_TABLE } from './errors.js';
 import type { Session } from './pool.js';
 
 /** A batch comes again as soon as a worker is running, so this is how long the whole cluster may be stopped. */
@@ -12,7 +12,7 @@ interface Target {
   name: string;
 }
 
-const ledgerOf = (database: string): string => `${quoted(database)}._crawl_cluster_delivered`;
+const ledgerOf = (database: string): string => `${quoted(database)}.${LEDGER}`;
 /** Two sinks may put one item in two tables of a database. */
 const tagOf = ({ name }: Target): number => Number.parseInt(hashOf(name).slice(0, 13), 16);
 

@@ -9,7 +9,7 @@ import { type AddressedItem, type BuiltInSink, names } from '../built-in-sink.js
 import { filled, PLACEHOLDER } from '../placeholders.js';
 import { type Address, addressOfItem, addressOfUrl, DEFAULT_TABLE, holdable } from './address.js';
 import { type Destination, Dispatcher, failureAt } from './dispatch.js';
-import { blamesDestination, isDenial } from './errors.js';
+import { blamesDestination, blamesTable, isDenial } from './errors.js';
 import { Connections } from './pool.js';
 import { checkDatabase, checkTable } from './schema.js';
 
@@ -50,7 +50,9 @@ const mysqlOptions = fields({
 export function mysql(options: MysqlOptions): Sink {
   const { url, table, key = [], type } = check(mysqlOptions, options, 'mysql()');
   const keyFields = [...new Set([key].flat())];
-  const dispatcher = new Dispatcher(() => false);
+  const fixed = typeof table === 'string' && !table.includes('{type}');
+  // A table that one item chose must not hold up the items that go to others.
+  const dispatcher = new Dispatcher((error) => !fixed && blamesTable(error));
   const address = (): Address => {
     const found = addressOfUrl(url);
     if (!found) throw new InputError(`mysql(): url: ${BAD_URL}`);
@@ -63,7 +65,6 @@ export function mysql(options: MysqlOptions): Sink {
       if (isPlaceholder(url)) return;
       const at = address();
       holdable('database', at.database);
-      const fixed = typeof table === 'string' && !table.includes('{type}');
       await probe(at, fixed ? destinationOf(at, filled(table, task, ''), keyFields) : undefined);
     },
     async write(items: AddressedItem[], task) {
@@ -78,6 +79,7 @@ export function mysql(options: MysqlOptions): Sink {
           known.set(id, destination);
           return destination;
         },
+        task.signal,
       );
     },
     close: () => dispatcher.close(),
@@ -97,6 +99,7 @@ export function mysqlPerItem(): BuiltInSink {
           const { table, ...at } = addressOfItem(to as string);
           return destinationOf(at, filled(table, task, type), []);
         },
+        task.signal,
       ),
     close: () => dispatcher.close(),
   };

@@ -1,12 +1,11 @@
-import type { Pool, PoolConnection, RowDataPacket } from 'mysql2/promise';
+import type { Pool, PoolConnection, PoolOptions, RowDataPacket, SslOptions } from 'mysql2/promise';
 import type { Server } from './address.js';
 import { errnoOf } from './errors.js';
+import { poolOptionsOf } from './pool-options.js';
+import { explained, lacksTls } from './tls.js';
 
-const CONNECT_MS = 10_000;
 const ACQUIRE_MS = 30_000;
 const QUERY_MS = 60_000;
-const IDLE_MS = 30_000;
-const CONNECTIONS = 4;
 const PACKET_OVERHEAD = 16;
 
 // Strict mode turns truncation into an error. This mode also leaves backslash escapes on, which quoting relies on.
@@ -15,52 +14,64 @@ const SESSION_SETTINGS = `SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES,NO_EN
   autocommit = 1, lock_wait_timeout = 30, innodb_lock_wait_timeout = 30, wait_timeout = 120`;
 
 export interface Session {
+  /** A statement that is given `timeoutMs` is run even if the write is aborted, or a long change might never finish. */
   query<Result = RowDataPacket[]>(sql: string, timeoutMs?: number): Promise<Result>;
   literal(text: string): string;
   maxStatementBytes: number;
 }
 
+type Work<Result> = (session: Session) => Promise<Result>;
+
+interface SharedPool {
+  pool: Pool;
+  holders: Set<object>;
+  /** Whether plain text will do, and whether the server has been found to need it. */
+  plainText: 'refused' | 'allowed' | 'needed';
+}
+
 /** Shared by every sink and task of the process, as the server's limit on connections is. */
-const pools = new Map<string, { pool: Pool; holders: Set<object> }>();
+const pools = new Map<string, SharedPool>();
 
 /** The connections that have their settings, with the longest statement that each takes. */
 const prepared = new WeakMap<object, number>();
 
 /** One sink's share of the pools. A pool closes when the last sink that used it has closed. */
 export class Connections {
-  async use<Result>(server: Server, work: (session: Session) => Promise<Result>): Promise<Result> {
+  async use<Result>(server: Server, work: Work<Result>, signal?: AbortSignal, plain = false): Promise<Result> {
     // mysql2 is CommonJS, which in the bundled command line has no export but its default.
     const { default: driver } = await import('mysql2/promise');
-    const id = JSON.stringify(server);
-    const { options, ...login } = server;
-    const shared = pools.get(id) ?? {
-      holders: new Set(),
-      pool: driver.createPool({
-        uri: `mysql://host/${options}`,
-        ...login,
-        connectTimeout: CONNECT_MS,
-        connectionLimit: CONNECTIONS,
-        // mysql2 ends idle connections only when this is below the limit.
-        maxIdle: CONNECTIONS - 1,
-        idleTimeout: IDLE_MS,
-        resetOnRelease: false,
-        flags: ['-LOCAL_FILES'],
-      }),
-    };
+    signal?.throwIfAborted();
+    const id = JSON.stringify([server, plain]);
+    const shared = pools.get(id) ?? openPool(driver.createPool, server, plain);
     pools.set(id, shared);
     // The work holds the pool too, since tasks can share a sink and one may close it while another writes.
     const running = {};
     shared.holders.add(this).add(running);
     try {
-      return await inSession(await acquire(shared.pool), work);
+      if (shared.plainText !== 'needed') return await inSession(await acquire(shared.pool, signal), work, signal);
+    } catch (error) {
+      if (shared.plainText === 'refused' || !lacksTls(error)) throw explained(error);
+      shared.plainText = 'needed';
     } finally {
       await release(running);
     }
+    return this.use(server, work, signal, true);
   }
 
   close(): Promise<void> {
     return release(this);
   }
+}
+
+function openPool(createPool: (options: PoolOptions) => Pool, server: Server, plain: boolean): SharedPool {
+  const { options, tls } = poolOptionsOf(server);
+  const pool = createPool(plain ? { ...options, ssl: undefined } : options);
+  if (tls?.profile) {
+    // A profile gives only issuers, and mysql2 takes no other option for TLS beside one.
+    const { connectionConfig } = pool.pool.config as { connectionConfig: { ssl: SslOptions } };
+    connectionConfig.ssl = { ...connectionConfig.ssl, ...tls.ssl };
+  }
+  return { pool, holders: new Set(), plainText: tls?.optional && !plain ? 'allowed' : 'refused' };
 }
 
 async function release(holder: object): Promise<void> {
@@ -70,28 +81,47 @@ async function release(holder: object): Promise<void> {
   await Promise.allSettled(unused.map(([, { pool }]) => pool.end()));
 }
 
-/** mysql2's pool would wait for ever. */
-function acquire(pool: Pool): Promise<PoolConnection> {
+/** Rejects as soon as `signal` aborts, though `pending` goes on. */
+function unlessAborted<Result>(pending: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+  if (!signal) return pending;
   return new Promise((resolve, reject) => {
-    const pending = pool.getConnection();
-    const timer = setTimeout(() => {
-      reject(new Error(`no connection came free in ${ACQUIRE_MS / 1000} s`));
-      pending.then((late) => late.release(), reject);
-    }, ACQUIRE_MS);
-    pending.then(resolve, reject).finally(() => clearTimeout(timer));
+    const abort = () => reject(signal.reason);
+    signal.addEventListener('abort', abort, { once: true });
+    pending.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
 }
 
+/** mysql2's pool would wait for ever. */
+async function acquire(pool: Pool, signal: AbortSignal | undefined): Promise<PoolConnection> {
+  const pending = pool.getConnection();
+  let timer: NodeJS.Timeout | undefined;
+  const timeout = new Promise<never>((_, reject) => {
+    timer = setTimeout(reject, ACQUIRE_MS, new Error(`no connection came free in ${ACQUIRE_MS / 1000} s`));
+  });
+  try {
+    return await unlessAborted(Promise.race([pending, timeout]), signal);
+  } catch (error) {
+    pending.then((late) => late.release()).catch(() => {});
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** On an abort the connection is closed, which rolls back its transaction. */
 async function inSession<Result>(
   connection: PoolConnection,
-  work: (session: Session) => Promise<Result>,
+  work: Work<Result>,
+  signal?: AbortSignal,
 ): Promise<Result> {
   let broken: unknown;
-  async function query<Rows = RowDataPacket[]>(sql: string, timeout = QUERY_MS): Promise<Rows> {
+  async function query<Rows = RowDataPacket[]>(sql: string, timeoutMs?: number): Promise<Rows> {
     // After a timeout, a clean-up statement would only queue behind the one that hangs.
     if (broken) throw broken;
+    if (!timeoutMs) signal?.throwIfAborted();
     try {
-      return (await connection.query({ sql, timeout }))[0] as Rows;
+      const pending = connection.query({ sql, timeout: timeoutMs ?? QUERY_MS });
+      return (await (timeoutMs ? pending : unlessAborted(pending, signal)))[0] as Rows;
     } catch (error) {
       if (!errnoOf(error)) broken = error;
       throw error;

@@ -1,7 +1,6 @@
-import { InputError } from '../../spider/errors.js';
 import { quoted } from './address.js';
 import { type Column, commentOf, hashOf, ID_COLUMN, KEY_COLUMN, type Note, noteOf, planColumns } from './columns.js';
-import { errnoOf, isDenial, NO_DATABASE, NO_TABLE } from './errors.js';
+import { errnoOf, isDenial, LEDGER, NO_DATABASE, NO_TABLE, UnsuitableTable } from './errors.js';
 import { createLedger } from './ledger.js';
 import type { Session } from './pool.js';
 import { type Kind, SQL_TYPES, type Value } from './values.js';
@@ -9,6 +8,8 @@ import { type Kind, SQL_TYPES, type Value } from './values.js';
 /** Widening a column copies the table. */
 const ALTER_MS = 30 * 60_000;
 const LOCK_SECONDS = 30;
+/** What Linux allows, less an extension. */
+const MAX_FILE_NAME_BYTES = 251;
 
 export interface Table {
   database: string;
@@ -33,6 +34,7 @@ export const isMissing = (error: unknown): boolean => [NO_DATABASE, NO_TABLE].in
 /** Reads a table's layout, and throws if items can't go there exactly once. */
 export async function readLayout(session: Session, table: Table): Promise<Layout> {
   const path = pathOf(table);
+  if (table.name === LEDGER) throw new UnsuitableTable(`${path} is the sink's own ledger; name another table`);
   const described = await session.query(`SHOW FULL COLUMNS FROM ${path}`);
   const columns = described.map((row) => ({ name: row.Field, type: String(row.Type), note: noteOf(row.Comment) }));
   const [storage] = await session.query(
@@ -41,7 +43,7 @@ export async function readLayout(session: Session, table: Table): Promise<Layout
      AND transactions = 'NO'`,
   );
   if (storage) {
-    throw new InputError(
+    throw new UnsuitableTable(
       `${path} uses ${storage.name}, which has no transactions; run ALTER TABLE ${path} ENGINE=InnoDB`,
     );
   }
@@ -49,9 +51,14 @@ export async function readLayout(session: Session, table: Table): Promise<Layout
   const hashedKey = columns.some(({ note }) => note?.hash === hash);
   if (table.key.length && !hashedKey && !(await hasUniqueIndex(session, table))) {
     const key = table.key.map(quoted).join(', ');
-    throw new InputError(`${path} has no unique index on exactly the key (${key}); add one, or use a new table`);
+    throw new UnsuitableTable(`${path} has no unique index on exactly the key (${key}); add one, or use a new table`);
   }
   return { columns, hashedKey };
+}
+
+/** At least this many: the server spells a character with no case in five bytes, and a letter in one to five. */
+function fileNameBytes(name: string): number {
+  return name.length + 4 * (name.match(/\p{Lo}/gu)?.length ?? 0);
 }
 
 /** Throws if the table is unsuitable, or is missing and this login may not make it. It changes nothing. */
@@ -60,6 +67,9 @@ export async function checkTable(session: Session, table: Table): Promise<void> 
     await readLayout(session, table);
   } catch (error) {
     if (!isMissing(error)) throw error;
+    if (fileNameBytes(table.name) > MAX_FILE_NAME_BYTES) {
+      throw new UnsuitableTable(`${pathOf(table)} is too long for the name of the table's file; shorten it`);
+    }
     // Preparing a statement checks its privileges and does not run it.
     const creation = `CREATE TABLE ${pathOf(table)} (${ID_COLUMN} BIGINT PRIMARY KEY)`;
     await session.query(`PREPARE creation FROM ${session.literal(creation)}`).catch((refusal) => {

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { parseItem, serialise } from '../serialise.js';
 
 /** The types that the sink gives to columns. `empty` has held only nulls, so it can still become any other. */
 export const SQL_TYPES = {
@@ -20,43 +20,38 @@ export interface Value {
   text: string;
 }
 
-const MARK = randomUUID();
-const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
-const MAY_HOLD_LARGE = /[:,[]\s*-?\d{16}/;
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+/** JSON.stringify escapes a surrogate only when it has no partner. */
+const BACKSLASH_OR_SURROGATE = /\\(?:\\|ud[89a-f][0-9a-f]{2})/g;
 const ISO_TIME = /^[1-9]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 
-/** An item's fields. Integers too large for a number cross JSON.parse as marked strings. */
+/** An item's fields. */
 export function valuesOf(json: string): Map<string, Value> {
-  const marked = MAY_HOLD_LARGE.test(json) ? json.replace(STRING_OR_NUMBER, markIfLarge) : json;
-  const item: Record<string, unknown> = JSON.parse(marked);
+  const item = parseItem<Record<string, unknown>>(json, true);
   const values = new Map<string, Value>();
   for (const field of Object.keys(item)) values.set(field, classify(item[field]));
   return values;
 }
 
-function markIfLarge(token: string): string {
-  return /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${MARK}${token}"` : token;
+/** JSON that MySQL takes: it refuses half of a surrogate pair, so that becomes U+FFFD, as it does in plain text. */
+export function wellFormed(json: string): string {
+  return json.replace(BACKSLASH_OR_SURROGATE, (found) => (found === '\\\\' ? found : '\ufffd'));
 }
 
 function classify(value: unknown): Value {
   if (value === null) return { kind: 'empty', text: 'null' };
   if (typeof value === 'boolean') return { kind: 'boolean', text: String(value) };
   if (typeof value === 'number') return { kind: Number.isSafeInteger(value) ? 'integer' : 'real', text: String(value) };
+  if (typeof value === 'bigint') return { kind: String(value).length <= 65 ? 'large' : 'text', text: String(value) };
   if (typeof value === 'string') {
-    if (value.startsWith(MARK)) {
-      const text = value.slice(MARK.length);
-      return { kind: text.length <= 65 ? 'large' : 'text', text };
-    }
     return { kind: ISO_TIME.test(value) && new Date(value).toJSON() === value ? 'time' : 'text', text: value };
   }
-  const marked = JSON.stringify(value);
-  if (!marked.includes(MARK)) return { kind: 'json', text: marked };
-  // Oracle MySQL's JSON type rounds an integer of more than 64 bits.
-  const exact = [...marked.matchAll(MARKED)].every(
-    ([, digits = '']) => BigInt.asIntN(64, BigInt(digits)) === BigInt(digits),
-  );
-  return { kind: exact ? 'json' : 'text', text: marked.replace(MARKED, '$1') };
+  return { kind: fitsJsonType(value) ? 'json' : 'text', text: wellFormed(serialise(value as object)) };
+}
+
+/** Oracle MySQL's JSON type rounds an integer of more than 64 bits. */
+function fitsJsonType(value: unknown): boolean {
+  if (typeof value === 'bigint') return BigInt.asIntN(64, value) === value;
+  return typeof value !== 'object' || value === null || Object.values(value).every(fitsJsonType);
 }
 
 /** The narrowest kind that holds both with no loss. */

@@ -1,0 +1,30 @@
+import { setMaxListeners } from 'node:events';
+import type { Sink, SinkItem, SinkResult, SinkTask } from '../../spider/sink.js';
+import { UNTIMED } from '../built-in-sink.js';
+
+const WRITE_TIMEOUT_MS = 120_000;
+/** How long an aborted write has to stop before its batch comes again. */
+const STOPPING_MS = 10_000;
+
+/** Writes a batch. One that takes too long is aborted and then waited for, so that it does not run beside its retry. */
+export async function timedWrite(sink: Sink, items: SinkItem[], task: SinkTask): Promise<SinkResult> {
+  const timeout = new AbortController();
+  const { signal } = timeout;
+  // A write to many servers listens once for each.
+  setMaxListeners(0, signal);
+  let timer: NodeJS.Timeout | undefined;
+  const givenUp = new Promise<undefined>((resolve) => {
+    if (UNTIMED in sink) return;
+    timer = setTimeout(() => {
+      timer = setTimeout(() => resolve(undefined), STOPPING_MS);
+      timeout.abort(new Error(`no answer in ${WRITE_TIMEOUT_MS / 1000} s`));
+    }, WRITE_TIMEOUT_MS);
+  });
+  try {
+    return (await Promise.race([sink.write(items, { ...task, signal }), givenUp])) || {};
+  } finally {
+    clearTimeout(timer);
+    // Even if the write returned, since it may have stopped halfway.
+    signal.throwIfAborted();
+  }
+}
