@@ -82,6 +82,9 @@ test('tasks follow a named proxy list, whose passwords are never shown', async (
   await fleet.ok('set', '--proxy-list', 'bought', '--proxy-file', file, '--proxy', 'a.test:4:ann:hush');
   const bought = ['http://ann:***@a.test:4', 'http://a.test:1', 'http://ann:***@a.test:2', 'http://ann:***@a.test:3'];
   expect(await fleet.client.proxyLists()).toMatchObject({ bought });
+  await fleet.redis.lpush('listed:start_urls', '{"url":"nowhere","options":{"proxy":"a.test:1:ann:hush"}}');
+  const refused = await until(async () => (await fleet.failed(taskid))[0]);
+  expect(refused.url).toBe('{"url":"nowhere","options":{"proxy":"***"}}');
   writeFileSync(file, 'http://ann:hush/hush@proxy:1\n');
   expectRefusal(await fleet.cli('set', taskid, '--proxy-file', file), 1, /^(?!.*hush).*line 1: not a valid proxy/);
 });

@@ -75,6 +75,11 @@ test('a Crawl-delay is for the user agents above it in its group', () => {
   expect(['a', 'b', 'c', 'd'].map((token) => rules.crawlDelayMs(token))).toEqual([2000, 5000, 0, 0]);
 });
 
+test('a damaged byte order mark does not hide the first group', () => {
+  const rules = new Rules(textOf(Buffer.from(`\xef\xbb${FORBID}`, 'latin1')));
+  expect(rules.allows(new URL('https://site.test/no'), productToken())).toBe(false);
+});
+
 test('a file in UTF-16 is read', () => expect(textOf(Buffer.from(`\uFEFF${FORBID}`, 'utf16le'))).toBe(FORBID));
 
 test('a line that the size limit cuts is not read as a shorter rule', () => {

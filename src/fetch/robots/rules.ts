@@ -4,8 +4,8 @@ import { Pattern, pathsOf } from './pattern.js';
 
 /** RFC 9309 asks that at least this much is read. */
 const MAX_BYTES = 500 * 1024;
-/** Sites sometimes leave out the colon. */
-const RECORD = /^(user-agent|allow|disallow|crawl-delay)(?:\s*:|\s)\s*(.*)/i;
+/** Sites sometimes leave out the colon, or start with a damaged byte order mark. */
+const RECORD = /^\uFFFD*(user-agent|allow|disallow|crawl-delay)(?:\s*:|\s)\s*(.*)/i;
 
 interface Rule {
   allows: boolean;
