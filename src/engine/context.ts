@@ -8,6 +8,7 @@ import type { Trip } from '../fetch/trip.js';
 import { encodingOf } from '../spider/charset.js';
 import type { BrowserContext, Context } from '../spider/context.js';
 import { pageDom } from '../spider/dom/page-dom.js';
+import { InputError } from '../spider/errors.js';
 import { withEncodedQuery } from '../spider/link-query.js';
 import {
   crawlableUrl,
@@ -54,9 +55,14 @@ export function createContext(
     signal,
     captured: trip.exchanges?.map(capturedOf) ?? [],
     async fetch(url, options) {
-      const { method = 'GET', headers = {}, body } = payloadOf(checked(options, 'fetch'));
+      const given = checked(options, 'fetch');
+      if (given.account !== undefined && !spider.settings.login) {
+        throw new InputError('fetch: "account" needs a spider that has "login"; add one, or remove the option');
+      }
+      const { method = 'GET', headers = {}, body } = payloadOf(given);
+      const { proxy = request.proxy, userAgent = request.userAgent, account = request.account } = given;
       const target = { ...request, url: crawlableUrl(url, baseUrl()).href, method, headers, body };
-      return fetcher.fetchAlso(target, { ...trip, referer: response.url });
+      return fetcher.fetchAlso({ ...target, proxy, userAgent, account }, { ...trip, referer: response.url });
     },
     emit: (item, options) => harvest.emit(item, options?.type),
     submit: (name, options) => harvest.submit(name, options),

@@ -22,6 +22,8 @@ interface Terms extends LeaseTerms {
   solitude: Solitude;
   /** Claims one at a time, this long apart, so that a few long requests spread over the fleet. */
   paceMs?: number;
+  /** While this holds, nothing is claimed. */
+  isSuspended(): boolean;
   /** Gives the slot time that the task is charged. */
   work(task: Task, lease: Lease): Promise<number>;
 }
@@ -43,7 +45,6 @@ export class Dispatcher {
   readonly #loop: Promise<void>;
   #claiming: Promise<void> | undefined;
   #stopped = false;
-  #suspendedUntil = 0;
 
   constructor(
     capacity: number,
@@ -78,13 +79,6 @@ export class Dispatcher {
     this.#bell.ring();
   }
 
-  /** Claims nothing for a while. Returns false if it was suspended already. */
-  suspend(ms: number): boolean {
-    const wasOn = this.#suspendedUntil <= Date.now();
-    this.#suspendedUntil = Date.now() + ms;
-    return wasOn;
-  }
-
   /** Looks again at whether it may claim. */
   resume(): void {
     this.#bell.ring();
@@ -108,7 +102,7 @@ export class Dispatcher {
     while (!this.#stopped) {
       const now = Date.now();
       const shares = [...this.#shares.values()];
-      const free = now < this.#suspendedUntil || this.terms.solitude.wanted ? 0 : this.#slots.concurrency - this.busy;
+      const free = this.terms.isSuspended() || this.terms.solitude.wanted ? 0 : this.#slots.concurrency - this.busy;
       const due = shares.filter(({ askAt }) => askAt <= now);
       const turn = free > 0 && this.#fairness.choose(due, free);
       if (turn) {

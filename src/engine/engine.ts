@@ -5,6 +5,7 @@ import { HandBack, NoBrowser } from '../fetch/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import type { Lease, Verdict } from '../frontier/frontier.js';
 import type { Attempt } from './attempt.js';
+import { BrowserRecovery } from './browser-recovery.js';
 import { Dispatcher } from './dispatcher.js';
 import { commit, leaseTermsOf, renewLeases } from './leases.js';
 import { mayBeOutage, verdictOn } from './setbacks.js';
@@ -17,7 +18,6 @@ import { carryOut, type Kind, kindsOf, queuesServedBy } from './work.js';
 const CHORE_SLOTS = 16;
 const SHARD_SLOTS = 4;
 const SHARD_PACE_MS = 100;
-const RETRY_BROWSER_MS = 60_000;
 const HAND_BACK_WITHIN_MS = 3000;
 const STORE_ANSWERS_WITHIN_MS = 1000;
 
@@ -39,7 +39,7 @@ export interface Ending {
 }
 
 interface EngineEvents {
-  /** Chromium can't be started. Browser work is left in the queue for a while. */
+  /** Chromium can't be started. Browser work is left in the queue until it can. */
   noBrowser(error: NoBrowser): void;
   committed?(ending: Ending): void;
   /** Whether the store has been out of reach at any moment since `time`. */
@@ -54,6 +54,7 @@ export class Engine {
   readonly #tasks = new Map<number, Task>();
   readonly #strays: Strays;
   readonly #solitude: Solitude;
+  readonly #browserRecovery: BrowserRecovery;
   readonly #renewal: NodeJS.Timeout;
   #handingBack = false;
 
@@ -64,6 +65,13 @@ export class Engine {
   ) {
     const { browsers, tabs, concurrency, leaseMs } = options;
     this.#fetcher = new Fetcher(options, log);
+    this.#browserRecovery = new BrowserRecovery(
+      () => this.#fetcher.browsers.canLaunch(),
+      () => {
+        log.info('Chromium starts again, so this worker takes browser work');
+        this.#dispatchers.get('browser')?.resume();
+      },
+    );
     this.#strays = new Strays(this.#attempts, this.#tasks, log);
     this.#solitude = new Solitude({
       drained: () => Promise.all(this.#each((dispatcher) => dispatcher.drained())),
@@ -79,7 +87,8 @@ export class Engine {
     ] as const;
     for (const [kind, slots, paceMs] of capacities) {
       const work = (task: Task, lease: Lease): Promise<number> => this.#work(task, lease, kind);
-      if (slots > 0) this.#dispatchers.set(kind, new Dispatcher(slots, { ...terms, paceMs, work }));
+      const isSuspended = (): boolean => kind === 'browser' && this.browserDown;
+      if (slots > 0) this.#dispatchers.set(kind, new Dispatcher(slots, { ...terms, paceMs, work, isSuspended }));
     }
     this.#renewal = setInterval(() => renewLeases([...this.#attempts], terms), leaseMs / 4);
   }
@@ -90,6 +99,11 @@ export class Engine {
 
   get browserUse(): BrowserUse {
     return this.#fetcher.browsers.use;
+  }
+
+  /** Whether Chromium failed to start, and has not started since. */
+  get browserDown(): boolean {
+    return this.#browserRecovery.down;
   }
 
   slotsInUse(kind: Kind): number {
@@ -131,6 +145,7 @@ export class Engine {
     this.#handBack();
     await succeedsWithin(HAND_BACK_WITHIN_MS, drained);
     clearInterval(this.#renewal);
+    this.#browserRecovery.stop();
     await this.#fetcher.close();
   }
 
@@ -157,8 +172,7 @@ export class Engine {
   }
 
   async #setback(error: unknown, attempt: Attempt, began: number): Promise<Verdict> {
-    if (error instanceof NoBrowser && this.#dispatchers.get('browser')?.suspend(RETRY_BROWSER_MS))
-      this.events.noBrowser(error);
+    if (error instanceof NoBrowser && this.#browserRecovery.begin()) this.events.noBrowser(error);
     // Tells a handler that is still running that nobody is listening.
     attempt.control.abort(error);
     if (mayBeOutage(error) && (await this.#sawOutage(attempt, began))) return { result: 'released' };

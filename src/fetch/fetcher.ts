@@ -13,6 +13,7 @@ import { HttpTransport } from './http/http-transport.js';
 import { accountIndex, chooseAccount } from './middleware/account.js';
 import { cache } from './middleware/cache.js';
 import { conditional } from './middleware/conditional.js';
+import { dropConnectionHeaders } from './middleware/connection-headers.js';
 import { apartWithoutCookies, cookies } from './middleware/cookies.js';
 import { defaultHeaders } from './middleware/headers.js';
 import { loggedIn, restoreLogin } from './middleware/login.js';
@@ -84,7 +85,7 @@ export class Fetcher {
       releaseTab: () => hold.release(),
     });
     const outer = [...identity, ...trip.spider.settings.middleware.map(asStep), cache, login, watchProxy];
-    const inner = [sendUserAgent, cookies, politeness, stats];
+    const inner = [dropConnectionHeaders, sendUserAgent, cookies, politeness, stats];
     if (trip.transport === 'http') {
       return chain([...outer, redirects, robots, ...inner], (hop) => this.#http.fetch(hop, trip), trip);
     }
@@ -118,7 +119,8 @@ export class Fetcher {
     const form: Request = { ...request, url: login.url, method: 'GET', headers: {}, body: undefined };
     return this.browsers.withTab(form, trip, async (tab) => {
       trip.tab = tab;
-      await chain([status, defaultHeaders, sendUserAgent], (opening) => render(tab, opening, trip), trip)(form);
+      const steps = [status, defaultHeaders, dropConnectionHeaders, sendUserAgent];
+      await chain(steps, (opening) => render(tab, opening, trip), trip)(form);
       return performLogin(tab, login, account, trip);
     });
   }

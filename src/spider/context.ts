@@ -69,10 +69,10 @@ export interface Context {
   follow(selector: string, options?: RequestOptions | ((link: Link) => RequestOptions | undefined)): void;
   /** Enqueues URLs, absolute or relative to the page. They may be off-site unless `allowedDomains` is set. */
   enqueue(targets: Target | readonly Target[], options?: RequestOptions): void;
-  /** One more plain HTTP call, with this request's identity and politeness. It resolves whatever the status. */
+  /** One more plain HTTP call, politely, with this request's identity unless given. It resolves whatever the status. */
   fetch(
     url: string,
-    options?: Pick<RequestOptions, 'method' | 'headers' | 'body' | 'json' | 'form'>,
+    options?: Pick<RequestOptions, 'method' | 'headers' | 'body' | 'json' | 'form' | 'proxy' | 'userAgent' | 'account'>,
   ): Promise<Response>;
   /** Starts a new task of a spider that the cluster knows, with the code of its newest task. */
   submit(spiderName: string, options?: { params?: Record<string, string | number | boolean> }): void;

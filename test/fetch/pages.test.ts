@@ -103,3 +103,26 @@ test('interact clicks, and scrollToEnd loads a whole feed but stops on an endles
   expect(posts['/endless']).toBeGreaterThan(4);
   expect(posts['/endless']).toBeLessThanOrEqual(9);
 });
+
+test('a captured answer is decoded once, by its charset', async () => {
+  const windows1251 = Buffer.from('22cff0e8e2e5f222', 'hex');
+  const answers = [
+    ['application/json; charset=windows-1251', windows1251],
+    ['text/plain', windows1251, 'Ïðèâåò'],
+    ['text/plain', '"Привет"'],
+    ['text/csv; charset=nonesuch', '"Привет"'],
+    ['application/json', '\ufeff"Привет"'],
+    ['application/json; charset=utf-16le', Buffer.from('"Привет"', 'utf16le')],
+    ['application/octet-stream', '"Привет"'],
+  ];
+  const site = await serve({
+    '/': `<h1></h1><script>for (const n in [${answers.map(() => 0)}]) fetch('/api/' + n).then((r) => r.text())</script>`,
+    ...Object.fromEntries(answers.map(([type, body], n) => [`/api/${n}`, html(body, { 'content-type': type })])),
+  });
+  const got = await outcomes('browser', site.url, ['/'], {
+    fleet,
+    routes: `page: { capture: /api/, handle: ({ request, captured, emit }) =>
+      emit({ from: request.url, texts: captured.map((call) => call.json()) }) },`,
+  });
+  expect(got['/'].texts).toEqual(answers.map(([, , text = 'Привет']) => text));
+});

@@ -48,7 +48,6 @@ export class Worker {
   readonly #endings: Ending[] = [];
   #lastInfo: ProcessInfo | undefined;
   #stopped = false;
-  #browsers: number;
   #loopUse = performance.eventLoopUtilization();
   #workSeenAt = Date.now();
 
@@ -79,11 +78,8 @@ export class Worker {
     private readonly subscriber: RedisClient,
     private readonly log: Logger,
   ) {
-    const noBrowser = (error: Error): void => {
-      if (this.#browsers) log.error(`${error.message}. Until then this worker does static work only`);
-      this.#browsers = 0;
-    };
-    this.#browsers = options.browsers;
+    const noBrowser = (error: Error): void =>
+      log.error(`${error.message}. Until then this worker does static work only`);
     this.#chores = new Chores(host.registry, (what, error) => this.#warn(what, error));
     this.#outages = new Outages(host.registry.redis);
     const outageSince = (time: number): boolean => this.#outages.since(time);
@@ -121,6 +117,10 @@ export class Worker {
     } catch (error) {
       this.#warn("could not take a dead process's requests back", error);
     }
+  }
+
+  get #browsers(): number {
+    return this.#host.engine.browserDown ? 0 : this.options.browsers;
   }
 
   #info(): ProcessInfo {

@@ -60,6 +60,13 @@ export class BrowserPool {
       .finally(() => this.#tidy());
   }
 
+  /** Starts a browser, and closes it again. */
+  async canLaunch(): Promise<boolean> {
+    const browser = await launch(this.options.browserPath, this.log).catch(() => undefined);
+    await browser?.close();
+    return browser !== undefined;
+  }
+
   async close(): Promise<void> {
     clearInterval(this.#timer);
     for (const seat of this.#seats) this.#retire(seat);

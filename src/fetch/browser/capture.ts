@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Request as PageRequest } from 'playwright';
 import type { Captured } from '../../spider/context.js';
@@ -5,6 +6,7 @@ import { createResponse, type Response } from '../../spider/response.js';
 import { tooLarge } from '../body.js';
 import { joinHeaders } from '../response-headers.js';
 import type { Trip } from '../trip.js';
+import type { Navigation } from './navigation.js';
 import type { Tab } from './tab.js';
 
 /** A page that polls, or keeps a call open, must not keep its handler waiting. */
@@ -38,6 +40,7 @@ export class Capture {
     private readonly tab: Tab,
     private readonly pattern: RegExp,
     private readonly trip: Trip,
+    private readonly navigation: Navigation,
   ) {
     tab.unwatched.on('framenavigated', this.#onNavigated);
     tab.unwatched.on('request', this.#onRequest);
@@ -75,9 +78,9 @@ export class Capture {
     if (this.#trouble) throw this.#trouble;
   }
 
-  /** Until then, a call is the last page's. */
+  /** Until then, a call is the earlier page's. If that page causes this event, the navigation gives the tab up. */
   readonly #onNavigated = (frame: unknown): void => {
-    this.#arrived ||= frame === this.tab.page.mainFrame();
+    this.#arrived ||= this.navigation.head !== undefined && frame === this.tab.page.mainFrame();
   };
 
   readonly #onRequest = (request: PageRequest): void => {
@@ -102,9 +105,18 @@ export class Capture {
       answer = await last.response();
     }
     if (!answer) return undefined;
-    const bytes = await answer.body();
+    const given = await answer.body();
+    const sent = this.navigation.callBodies.take({
+      url: last.url(),
+      method: last.method(),
+      postData: last.postData() ?? undefined,
+    });
+    const bytes = sent ?? given;
     const { maxBodyBytes } = this.trip.route;
     if (bytes.length > maxBodyBytes) this.#trouble = tooLarge(maxBodyBytes, 'captured body');
+    // Text that Playwright gives has been decoded already.
+    const body = sent ?? (isUtf8(given) ? given.toString() : given);
+    const headers = joinHeaders(Object.entries(answer.headers()));
     const call = {
       url: request.url(),
       method: request.method(),
@@ -113,10 +125,7 @@ export class Capture {
     };
     return {
       call,
-      response: createResponse(
-        { url: last.url(), status: answer.status(), headers: joinHeaders(Object.entries(answer.headers())) },
-        bytes,
-      ),
+      response: createResponse({ url: last.url(), status: answer.status(), headers }, body),
     };
   }
 }

@@ -28,6 +28,10 @@ const FLAGS = [
   `--user-agent=${DEFAULT_USER_AGENT}`,
 ];
 
+/** What Playwright and Chromium write when the kernel or the container denies what the sandbox needs. */
+const SANDBOX_FAILURE =
+  /sandboxing failed|No usable sandbox|SUID sandbox helper|move to new namespace|FATAL:.*(sandbox\/linux|credentials\.cc|zygote_host)/;
+
 export async function launch(setting: string | undefined, log: Logger, flags: string[] = []): Promise<Browser> {
   // An import would first scan megabytes of source for its exports.
   const { chromium }: typeof import('playwright') = createRequire(import.meta.url)('playwright');
@@ -48,7 +52,8 @@ export async function launch(setting: string | undefined, log: Logger, flags: st
     });
   try {
     if (process.getuid?.() === 0) return await start(false);
-    return await start(true).catch(async () => {
+    return await start(true).catch(async (error) => {
+      if (!SANDBOX_FAILURE.test(String(error))) throw error;
       const browser = await start(false);
       log.warn("Chromium's sandbox can't run on this machine, so pages are rendered without it");
       return browser;

@@ -10,8 +10,13 @@ export async function explainingFailure<Result>(
   work: (tab: Tab) => Promise<Result>,
 ): Promise<Result> {
   let cause: Error | undefined;
-  const look = (event: { frameId: string; request: { url: string }; responseErrorReason?: string }): void => {
-    if (event.frameId === tab.frameId)
+  const look = (event: {
+    frameId: string;
+    networkId?: string;
+    request: { url: string };
+    responseErrorReason?: string;
+  }): void => {
+    if (event.frameId === tab.frameId && tab.navigation?.documents.owns(event.networkId))
       cause = event.responseErrorReason ? relay?.failureOf(event.request.url) : undefined;
   };
   tab.cdp.on('Fetch.requestPaused', look);

@@ -1,12 +1,16 @@
 import { refreshHeaderTarget } from '../../spider/dom/refresh.js';
+import { FailRequest, messageOf } from '../../spider/errors.js';
 import type { Request } from '../../spider/request.js';
 import type { Response, ResponseHead } from '../../spider/response.js';
 import { readResponse, tooLarge } from '../body.js';
+import { HandBack } from '../errors.js';
 import { destination, isRedirect, MAX_REDIRECTS, tooManyRedirects } from '../middleware/redirects.js';
 import { isSuccess } from '../middleware/status.js';
 import { joinHeaders } from '../response-headers.js';
 import type { Trip } from '../trip.js';
 import { blockingPatterns, isBlocked } from './blocking.js';
+import { CallBodies } from './call-bodies.js';
+import { DocumentTracker, withoutFragment } from './document-tracker.js';
 import { declaredSize, isPage, rawBody } from './raw-body.js';
 import { type Header, type Pattern, Rewrite } from './rewrite.js';
 import type { Tab } from './tab.js';
@@ -17,7 +21,7 @@ interface Paused {
   networkId?: string;
   frameId: string;
   resourceType: string;
-  request: { url: string; method: string; headers: Record<string, string> };
+  request: { url: string; method: string; headers: Record<string, string>; postData?: string };
   responseStatusCode?: number;
   responseHeaders?: Header[];
   responseErrorReason?: string;
@@ -41,21 +45,26 @@ export class Navigation {
   /** Chromium follows one redirect fewer than the standard does, so the last hop is a navigation of its own. */
   lastHop: string | undefined;
   readonly patterns: Pattern[];
+  readonly documents: DocumentTracker;
+  readonly callBodies: CallBodies;
   readonly #rewrite: Rewrite;
   readonly #failure = new AbortController();
   #leaving = false;
-  #documents = 0;
+  #hops = 0;
   #arriving: { networkId?: string; bytes: number } | undefined;
 
   constructor(
     private readonly tab: Tab,
     request: Request,
-    readonly trip: Pick<Trip, 'route' | 'spool' | 'renewDeadline'>,
+    readonly trip: Trip,
   ) {
+    this.documents = new DocumentTracker(tab, (reason) => this.#giveUpTab(reason));
+    this.callBodies = new CallBodies(tab.cdp, trip.route.capture);
     this.#rewrite = new Rewrite(request);
     this.patterns = [
       ...blockingPatterns(trip.route.block),
       ...this.#rewrite.patterns,
+      ...this.callBodies.patterns,
       { resourceType: 'Document', requestStage: 'Response' },
     ];
   }
@@ -71,16 +80,29 @@ export class Navigation {
   }
 
   leave(): void {
-    this.#leaving = true;
+    if (this.documents.arrived) this.#leaving = true;
   }
 
-  arrive(): void {
+  committed(document: { loaderId: string; url: string }): void {
+    this.documents.documentCommitted(document);
+    this.#moved();
+  }
+
+  movedWithinDocument(url: string): void {
+    this.documents.urlChanged(url);
+    this.#moved();
+  }
+
+  #moved(): void {
     this.#leaving = false;
+    // Playwright reports a move of the earlier page just as it does our arrival, from which on calls are captured.
+    if (!this.documents.arrived && this.trip.route.capture) this.documents.conflict('changed its URL');
   }
 
   /** A browser shows the part of a document that came before the connection broke. A handler must not see it. */
-  breakOff(cause: string): void {
-    if (this.head && !this.raw && cause !== 'net::ERR_ABORTED') this.#fail(new Error(cause));
+  breakOff(url: string, cause: string): void {
+    const isOurs = this.documents.arrived || withoutFragment(url) === this.head?.url;
+    if (isOurs && this.head && !this.raw && cause !== 'net::ERR_ABORTED') this.#fail(new Error(cause));
   }
 
   receive(networkId: string, bytes: number): void {
@@ -93,26 +115,63 @@ export class Navigation {
   answer(event: Paused): void {
     const isResponse = event.responseStatusCode !== undefined || event.responseErrorReason !== undefined;
     // This fails only when the request has been cancelled meanwhile.
-    (isResponse ? this.#onResponse(event) : this.#onRequest(event)).catch(() => {});
+    this.#answer(event, isResponse).catch(() => {});
+  }
+
+  async #answer(event: Paused, isResponse: boolean): Promise<unknown> {
+    const { requestId, frameId, resourceType, networkId } = event;
+    const isPage = frameId === this.tab.frameId && resourceType === 'Document';
+    if (isPage && !this.documents.owns(networkId)) {
+      if (this.#isSpidersDownload(event)) return this.tab.cdp.send('Fetch.continueRequest', { requestId });
+      return this.tab.cdp.send('Fetch.failRequest', { requestId, errorReason: 'Aborted' });
+    }
+    return isResponse ? this.#onResponse(event, isPage) : this.#onRequest(event, isPage);
+  }
+
+  /** A download is never the response, but a spider that clicks on one may be waiting for Playwright's event. */
+  #isSpidersDownload({ networkId, request: { headers } }: Paused): boolean {
+    const from = URL.parse(headers.Referer ?? '');
+    const namesOtherPage = from && from.pathname + from.search !== '/' && !this.documents.hasShown(from.href);
+    return this.handedOver && networkId === undefined && !namesOtherPage;
+  }
+
+  /** The request is not at fault, so it goes back to the queue with no retry spent. */
+  #giveUpTab(reason: string): void {
+    const { tab, trip } = this;
+    tab.retire();
+    if (trip.signal.aborted) return;
+    trip.count('browser/tab_conflict_count');
+    trip.log.debug(`the tab's earlier page ${reason}, so the request is sent again in another tab`);
+    const error = new HandBack();
+    this.#failure.abort(error);
+    try {
+      trip.abort(error);
+    } catch {
+      // It throws for callers that are inside the attempt. This one is an event listener.
+    }
   }
 
   #fail(error: unknown): void {
     if (!this.handedOver) this.#failure.abort(error);
   }
 
-  async #onRequest({ requestId, frameId, resourceType, request }: Paused): Promise<unknown> {
-    const isPage = frameId === this.tab.frameId && resourceType === 'Document';
+  async #onRequest({ requestId, resourceType, request }: Paused, isPage: boolean): Promise<unknown> {
     if (!isPage && isBlocked(this.trip.route.block, request.url, resourceType)) {
       return this.tab.cdp.send('Fetch.failRequest', { requestId, errorReason: 'BlockedByClient' });
     }
-    const isDocument = isPage && !this.head;
-    return this.tab.cdp.send('Fetch.continueRequest', { requestId, ...this.#rewrite.changesTo(request, isDocument) });
+    const changes = this.#rewrite.changesTo(request, isPage && !this.head);
+    return this.tab.cdp.send('Fetch.continueRequest', { requestId, ...changes }).catch((error) => {
+      // The request stays paused then, and the page would hang.
+      const refusal = /(Unsafe|Invalid) header.*/i.exec(messageOf(error))?.[0];
+      if (refusal) this.#fail(new FailRequest(`Chromium won't send one of the headers (${refusal}); remove it`));
+    });
   }
 
-  async #onResponse(event: Paused): Promise<unknown> {
-    const { requestId, frameId, request, responseStatusCode: status, responseHeaders = [] } = event;
+  async #onResponse(event: Paused, isPage: boolean): Promise<unknown> {
+    const { requestId, request, responseStatusCode: status, responseHeaders = [] } = event;
     const headers = joinHeaders(responseHeaders.map(({ name, value }) => [name, value]));
-    const isOurs = status !== undefined && frameId === this.tab.frameId;
+    const isOurs = status !== undefined && isPage;
+    if (!isPage) await this.callBodies.keep(event);
     try {
       if (!isOurs || (await this.#admit({ url: request.url, status, headers }, event))) {
         return this.tab.cdp.send('Fetch.continueRequest', { requestId });
@@ -127,14 +186,14 @@ export class Navigation {
   async #admit(head: ResponseHead, { requestId, networkId, request }: Paused): Promise<boolean> {
     if (this.handedOver) {
       if (this.#isRendered(head)) this.head = head;
-      else if (!isRedirect(head)) this.arrive();
+      else if (!isRedirect(head)) this.#leaving = false;
       return true;
     }
     // Refreshes and script redirects count as hops too, and the browser puts no limit on those.
-    if (this.#documents++ > MAX_REDIRECTS) throw tooManyRedirects();
+    if (this.#hops++ > MAX_REDIRECTS) throw tooManyRedirects();
     if (isRedirect(head)) {
       const { href } = destination(head.headers.location ?? '', head.url);
-      if (this.#documents !== MAX_REDIRECTS || this.head || request.method !== 'GET') return true;
+      if (this.#hops !== MAX_REDIRECTS || this.head || request.method !== 'GET') return true;
       this.lastHop = href;
       return false;
     }
@@ -151,6 +210,8 @@ export class Navigation {
     else if (Number(length) > maxBodyBytes) throw tooLarge(maxBodyBytes);
     this.#arriving = { networkId, bytes: 0 };
     this.head = head;
+    this.documents.responseAccepted();
+    if (!this.documents.arrived) this.callBodies.clear();
     return true;
   }
 

@@ -61,6 +61,7 @@ export class Reader {
       }
       const snapshot = await this.#look(selector, left > 0 ? Math.min(left, LOOK_EVERY_MS) : LOOK_EVERY_MS);
       if (snapshot?.url.startsWith('chrome-error:')) throw new Error('the page moved on to one that did not load');
+      if (snapshot?.url.startsWith('about:')) throw new Error(`the page moved on to ${snapshot.url}`);
       parsed = snapshot?.parsed === true && !this.navigation.leaving;
       if (!snapshot || !parsed) await sleep(10);
       else {

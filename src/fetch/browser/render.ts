@@ -1,10 +1,10 @@
-import { messageOf } from '../../spider/errors.js';
 import type { Request } from '../../spider/request.js';
 import { createResponse, type Response } from '../../spider/response.js';
 import { until } from '../deadline.js';
 import { tooManyRedirects } from '../middleware/redirects.js';
 import type { Trip } from '../trip.js';
 import { Capture } from './capture.js';
+import { withoutFragment } from './document-tracker.js';
 import { Navigation } from './navigation.js';
 import { Reader } from './reader.js';
 import { scrollToEnd } from './scroll.js';
@@ -18,9 +18,11 @@ export async function render(tab: Tab, request: Request, trip: Trip): Promise<Re
   const navigation = new Navigation(tab, { ...request, headers }, trip);
   const reader = new Reader(tab, navigation, trip);
   const traffic = waitFor === undefined || interact || acceptStatuses.length ? new Traffic(tab) : undefined;
-  const capture = pattern && new Capture(tab, pattern, trip);
+  let capture: Capture | undefined;
   try {
-    await until([navigation.failed], navigate(tab, navigation, request));
+    await until([navigation.failed], prepare(tab, navigation, request));
+    capture = pattern && new Capture(tab, pattern, trip, navigation);
+    await until([navigation.failed], open(navigation, request.url, request.headers.referer));
     let reading = await until([navigation.failed], reader.first(traffic));
     navigation.handedOver = true;
     if (reading?.state === 'ready' && traffic && interact) {
@@ -41,7 +43,7 @@ export async function render(tab: Tab, request: Request, trip: Trip): Promise<Re
     if (reading) return reading.response;
     const raw = await (navigation.raw as Promise<Response>);
     // The handler's `page` must not show the request before.
-    await tab.page.goto('about:blank');
+    await until([navigation.failed], navigation.documents.load('about:blank'));
     return raw;
   } finally {
     traffic?.stop();
@@ -49,24 +51,28 @@ export async function render(tab: Tab, request: Request, trip: Trip): Promise<Re
   }
 }
 
-async function navigate(tab: Tab, navigation: Navigation, { url, headers }: Request): Promise<void> {
+/** Unloading the earlier page first costs a navigation, so it is done only where that page would be in the way. */
+async function prepare(tab: Tab, navigation: Navigation, { url, method }: Request): Promise<void> {
   await tab.begin(navigation);
-  // A URL that differs only after "#" would load nothing, and leave the last request's DOM in place.
-  if (url.includes('#') && tab.page.url().split('#')[0] === url.split('#')[0]) await tab.page.goto('about:blank');
-  await open(tab, navigation, url, headers.referer);
+  // A URL that differs only after "#" would load nothing, and leave the earlier page's DOM in place.
+  const isSameDocument = url.includes('#') && withoutFragment(tab.page.url()) === withoutFragment(url);
+  // A web worker outlives its page for a moment, and its calls would be captured.
+  const hasWorkers = navigation.trip.route.capture !== undefined && tab.page.workers().length > 0;
+  // A conflict with the earlier page would send a form twice.
+  if (tab.reused && (isSameDocument || hasWorkers || method !== 'GET')) await navigation.documents.load('about:blank');
 }
 
-async function open(tab: Tab, navigation: Navigation, url: string, referer: string | undefined): Promise<void> {
-  await tab.page.goto(url, { waitUntil: 'commit', timeout: 0, referer }).catch(async (error) => {
-    const { raw, lastHop } = navigation;
-    if (raw) return;
-    navigation.lastHop = undefined;
-    if (lastHop) return open(tab, navigation, lastHop, referer);
-    const cause = /net::\w+/.exec(messageOf(error))?.[0];
-    if (cause === 'net::ERR_HTTP_RESPONSE_CODE_FAILURE' && navigation.head) {
-      // Chromium puts a page of its own in place of an error that has no body.
-      navigation.raw = Promise.resolve(createResponse(navigation.head, ''));
-    } else if (cause === 'net::ERR_TOO_MANY_REDIRECTS') throw tooManyRedirects();
-    else throw cause ? new Error(cause) : error;
-  });
+async function open(navigation: Navigation, url: string, referer: string | undefined): Promise<void> {
+  const cause = await navigation.documents.load(url, referer);
+  const { raw, lastHop, head } = navigation;
+  if (!cause || raw) return;
+  navigation.lastHop = undefined;
+  if (lastHop) return open(navigation, lastHop, referer);
+  if (cause === 'net::ERR_HTTP_RESPONSE_CODE_FAILURE' && head) {
+    // Chromium puts a page of its own in place of an error that has no body.
+    navigation.raw = Promise.resolve(createResponse(head, ''));
+    return;
+  }
+  if (cause === 'net::ERR_ABORTED' && !navigation.failed.aborted) navigation.documents.conflict('stopped the load');
+  throw cause === 'net::ERR_TOO_MANY_REDIRECTS' ? tooManyRedirects() : new Error(cause);
 }

@@ -7,7 +7,7 @@ export interface Header {
 
 export interface Pattern {
   urlPattern?: string;
-  resourceType?: 'Document' | 'Media';
+  resourceType?: 'Document' | 'Media' | 'XHR' | 'Fetch';
   requestStage: 'Request' | 'Response';
 }
 
@@ -49,9 +49,11 @@ export class Rewrite {
     this.#sent ||= first;
     const { method, body } = this.request;
     const own = isDocument ? this.#forDocument.filter(([name]) => first || name !== 'content-type') : this.#forAll;
-    const merged = new Map(
-      [...Object.entries(paused.headers), ...own].map(([name, text]) => [name.toLowerCase(), text]),
-    );
+    const merged = new Map(Object.entries(paused.headers).map(([name, text]) => [name.toLowerCase(), text]));
+    for (const [name, text] of own) {
+      // As over plain HTTP, the request's cookies go in front of the jar's.
+      merged.set(name, name === 'cookie' && merged.has(name) ? `${text}; ${merged.get(name)}` : text);
+    }
     return {
       headers: [...merged].map(([name, value]) => ({ name, value })),
       ...(first && { method, postData: body === undefined ? undefined : Buffer.from(body).toString('base64') }),

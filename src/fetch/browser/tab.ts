@@ -16,6 +16,8 @@ export class Tab {
   /** Whether its page may have been hidden; see veil.ts. */
   veiled = false;
   navigation: Navigation | undefined;
+  /** Whether one of its pages has opened a window. */
+  openedWindow = false;
   /** Aborts, with a BrowserLost, if the page's renderer dies. */
   readonly crashed: AbortSignal;
   /** Adds listeners without retiring the tab. Whoever does so removes them. */
@@ -48,15 +50,29 @@ export class Tab {
     cdp.on('Network.dataReceived', (event) => this.navigation?.receive(event.requestId, event.dataLength));
     page.on('requestfailed', (request) => {
       const isPage = request.isNavigationRequest() && request.frame() === page.mainFrame();
-      if (isPage) this.navigation?.breakOff(request.failure()?.errorText ?? 'the page broke off');
+      if (isPage) this.navigation?.breakOff(request.url(), request.failure()?.errorText ?? 'the page broke off');
     });
     cdp.on('Page.frameRequestedNavigation', (event) => {
       const here = event.frameId === frameId && event.disposition === 'currentTab';
       if (here && event.url.startsWith('http')) this.navigation?.leave();
     });
-    cdp.on('Page.frameNavigated', ({ frame }) => frame.id === frameId && this.navigation?.arrive());
-    cdp.on('Page.navigatedWithinDocument', (event) => event.frameId === frameId && this.navigation?.arrive());
+    cdp.on('Page.frameStartedNavigating', (event) => {
+      if (event.frameId === frameId) this.navigation?.documents.navigationStarted(event);
+    });
+    cdp.on('Page.frameNavigated', ({ frame }) => frame.id === frameId && this.navigation?.committed(frame));
+    cdp.on('Page.navigatedWithinDocument', (event) => {
+      if (event.frameId === frameId) this.navigation?.movedWithinDocument(event.url);
+    });
+    cdp.on('Page.windowOpen', () => {
+      this.openedWindow = true;
+      this.retire();
+    });
     this.unwatched = watchForTampering(page, () => this.retire());
+  }
+
+  /** Whether it served another request before the present one. */
+  get reused(): boolean {
+    return this.#uses > 1;
   }
 
   retire(): void {

@@ -2,6 +2,7 @@ import type { Request } from '../../spider/request.js';
 import type { Response, ResponseHead } from '../../spider/response.js';
 import { fingerprint, idOf } from '../../store/fingerprint.js';
 import { fileOf } from '../body.js';
+import { withoutFragment } from '../browser/document-tracker.js';
 import { Copies } from '../copies.js';
 import { packResponse, unpackResponse } from '../stored-response.js';
 import type { Step, Trip } from '../trip.js';
@@ -47,10 +48,6 @@ function applies({ method, headers }: Request, { route, spider, transport }: Tri
 function conditionsOf({ headers }: ResponseHead): Record<string, string> | undefined {
   if (headers.etag) return { 'if-none-match': headers.etag };
   return headers['last-modified'] ? { 'if-modified-since': headers['last-modified'] } : undefined;
-}
-
-function withoutFragment(url: string): string {
-  return url.replace(/#.*/, '');
 }
 
 function isWorthKeeping(response: Response): boolean {
