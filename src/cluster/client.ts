@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { type HistoryQuery, type HistoryRow, historyOf } from '../engine/history.js';
 import { type FailedRequest, reportOf } from '../engine/setbacks.js';
+import { warnOfRepeats } from '../items/delivery/bindings.js';
 import { parseItem } from '../items/serialise.js';
 import { bundleSpider } from '../spider/bundle.js';
 import { InputError } from '../spider/errors.js';
@@ -79,6 +80,7 @@ export class Client implements Cluster {
     await steering.refuseIfCancelled();
     const bundle = await bundleSpider(file);
     const record = await revise(this.desk, id, changes, bundle);
+    if (record.sinks) warnOfRepeats(record.sinks, this.log);
     await keepParentsItems(this.#registry, record, bundle);
     await steering.reviveIfAborted();
     return submitted(record);
@@ -86,7 +88,8 @@ export class Client implements Cluster {
 
   async set(id: number, changes: Changes): Promise<void> {
     await (await this.#steer(id)).refuseIfCancelled();
-    await revise(this.desk, id, changes);
+    const { sinks } = await revise(this.desk, id, changes);
+    if (sinks && changes.params) warnOfRepeats(sinks, this.log);
   }
 
   async push(id: number, entries: Parameters<Cluster['push']>[1]): Promise<void> {

@@ -1,3 +1,4 @@
+import type { SinkBindings } from '../items/delivery/bindings.js';
 import type { Params } from '../spider/context.js';
 import type { Overrides } from '../spider/overrides.js';
 
@@ -21,6 +22,8 @@ export interface TaskRecord {
   queues: string[];
   /** Absent for a job. */
   routeModes?: Record<string, 'browser' | 'static' | 'auto'>;
+  /** If absent, its sinks are named by their places in the spider's list. */
+  sinks?: SinkBindings;
   weight: number;
   priority: number;
   /** The name of the only worker that may run it. */

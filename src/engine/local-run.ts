@@ -3,7 +3,9 @@ import type { Logger } from 'pino';
 import type { Frontier } from '../frontier/frontier.js';
 import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
 import { openStateFolder } from '../frontier/memory/state-folder.js';
+import { Tables } from '../frontier/memory/tables.js';
 import { type SinkHost, UNTIMED } from '../items/built-in-sink.js';
+import { type SinkBindings, sinkRulesOf } from '../items/delivery/bindings.js';
 import { Delivery } from '../items/delivery/delivery.js';
 import { checkSinks } from '../items/delivery/sinks.js';
 import { openOutput } from '../items/output.js';
@@ -16,6 +18,7 @@ import { CACHE_FOLDER, FolderShelf } from '../store/shelf/folder-shelf.js';
 import { MemoryShelf } from '../store/shelf/memory-shelf.js';
 import { Bell } from './bell.js';
 import { Engine, type EngineOptions } from './engine.js';
+import { bindLocalSinks, type SpiderSource, saveBindings } from './local-sinks.js';
 import { reportOn, type TaskReport } from './report.js';
 import { rulesOf, skipLogger } from './task.js';
 
@@ -30,6 +33,7 @@ export interface LocalRunOptions extends Omit<EngineOptions, 'leaseMs'> {
   /** Items go to standard output unless a file is named. */
   output?: string;
   fresh?: boolean;
+  source: SpiderSource;
   redis: SinkHost['redis'];
   /** Ends the run early. Pages in hand have until `patience` to finish. */
   stop: { asked: AbortSignal; patience: Promise<unknown> };
@@ -48,12 +52,11 @@ export async function runLocally(spider: Spider, options: LocalRunOptions, log: 
     log.warn(`sharedDedupe "${rules.shared.name}" lives in a cluster; here the filter is this spider's own`);
   const folder = options.state === undefined ? undefined : await openStateFolder(options.state, spider.name);
   try {
-    const frontier = new MemoryFrontier(
-      { ...rules, sinks: [...(rules.sinks ?? []), OUTPUT] },
-      folder?.tables,
-      skipLogger(log),
-    );
-    await crawl(spider, frontier, options, log);
+    const tables = folder?.tables ?? new Tables();
+    const bindings = bindLocalSinks(tables, spider.settings.sinks, options.source, log);
+    const { sinks, sinkStarts } = sinkRulesOf(bindings);
+    const frontier = new MemoryFrontier({ ...rules, sinks: [...sinks, OUTPUT], sinkStarts }, tables, skipLogger(log));
+    await crawl(spider, { frontier, tables, bindings }, options, log);
     // There is no `failed` command to ask afterwards.
     for await (const { sink, error, item } of frontier.items.refusals()) {
       log.warn({ sink, item: item.json.slice(0, 1000) }, `refused: ${error}`);
@@ -64,12 +67,21 @@ export async function runLocally(spider: Spider, options: LocalRunOptions, log: 
   }
 }
 
-async function crawl(spider: Spider, frontier: Frontier, options: LocalRunOptions, log: Logger): Promise<void> {
+interface Store {
+  frontier: Frontier;
+  tables: Tables;
+  bindings: SinkBindings;
+}
+
+async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log: Logger): Promise<void> {
+  const { frontier, tables, bindings } = store;
   const { sinks } = spider.settings;
   const uid = await uidOf(frontier.notes);
   const host = { taskid: TASK_ID, uid, spider: spider.name, params: spider.params, redis: options.redis };
   await checkSinks(sinks, host);
   const output = await openOutput(options.output, frontier.notes);
+  // Only now, so that a run which is refused for a mistyped URL moves no cursor.
+  saveBindings(tables, bindings);
   const trouble = new AbortController();
   const outputSink: Sink & { [UNTIMED]: true } = {
     name: OUTPUT,
@@ -87,7 +99,8 @@ async function crawl(spider: Spider, frontier: Frontier, options: LocalRunOption
     shelf: new MemoryShelf(),
     cache: new FolderShelf(options.state ?? CACHE_FOLDER),
   };
-  const delivery = new Delivery([...sinks, outputSink], frontier.items, host, commons.shelf, log);
+  const bound = { ...bindings, sinks: [...bindings.sinks, { listed: OUTPUT, name: OUTPUT, base: OUTPUT }] };
+  const delivery = new Delivery([...sinks, outputSink], frontier.items, host, commons.shelf, log, bound);
 
   await frontier.control({ action: 'resume' });
   for await (const refusal of frontier.items.refusals()) await frontier.items.redeliver(refusal);

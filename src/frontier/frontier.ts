@@ -1,5 +1,5 @@
 import type { Entry } from '../store/entry.js';
-import type { ItemOutbox, NewItem, SinkProgress } from '../store/item-outbox.js';
+import type { ItemOutbox, NewItem, SinkProgress, SinkStart } from '../store/item-outbox.js';
 import type { Notes } from '../store/notes.js';
 import type { BloomSize, FilterFill } from './bloom.js';
 import type { Span, Tally } from './history.js';
@@ -28,6 +28,8 @@ export interface Rules {
   hooks?: { runStarted?: boolean; runFinished?: boolean; requestFailed?: boolean };
   /** The names of the sinks that must have an item before it is forgotten. */
   sinks?: string[];
+  /** Of the sinks that the task did not have from its start. */
+  sinkStarts?: Record<string, SinkStart>;
   /** Items stay in Redis after the sinks have them, for other tasks to read. */
   keepItems?: boolean;
   /** One failed request fails the run, as a job's shard does. */

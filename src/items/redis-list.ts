@@ -7,7 +7,7 @@ import type { Sink, SinkItem, SinkResult } from '../spider/sink.js';
 import { callback, check, fields } from '../spider/validate.js';
 import { keyBeside } from '../store/key-beside.js';
 import { Scripts } from '../store/scripts.js';
-import { type BuiltInSink, names } from './built-in-sink.js';
+import { BUILT_IN, type BuiltInSink, names } from './built-in-sink.js';
 import { filled } from './placeholders.js';
 
 /** Only an unacknowledged batch comes again, so this need only outlast a worker that stalls with one in hand. */
@@ -52,6 +52,7 @@ export function redisList(options: RedisListOptions = {}): Sink {
   const sink: BuiltInSink = {
     name: 'redisList',
     type,
+    [BUILT_IN]: { url, target: key, variant, remembers: { items: REMEMBERED_IDS, ms: REMEMBERED_SECONDS * 1000 } },
     async check(task) {
       if (url && isPlaceholder(url)) return;
       const redis = await task.redis(url);

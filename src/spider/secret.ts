@@ -65,6 +65,15 @@ export function secretOrPlaceholder(name: string): string {
   return process.env[name] ? secret(name) : `<secret:${name}>`;
 }
 
+/** `text` as it would be on a machine that has none of the secrets. */
+export function withPlaceholders(text: string): string {
+  const secrets = Object.entries(process.env).flatMap(([name, value = '']) =>
+    holders.has(value) ? { name, value } : [],
+  );
+  secrets.sort((a, b) => b.value.length - a.value.length);
+  return secrets.reduce((rest, { name, value }) => rest.replaceAll(value, `<secret:${name}>`), text);
+}
+
 /** Whether `text` holds a placeholder, as it is or percent-encoded. Such text can be checked only on a worker. */
 export function isPlaceholder(text: string): boolean {
   return /<secret:|%3Csecret%3A/.test(text);

@@ -28,7 +28,7 @@ export interface SinkResult {
 
 /** Somewhere that items go. Each item comes at least once, in order, and one batch at a time. */
 export interface Sink {
-  /** Names it in the stats. */
+  /** Names it in the stats, and keeps its place among the items when the list of sinks changes. */
   name?: string;
   /** The item types that it takes. Left out, all. */
   type?: string | readonly string[];

@@ -33,7 +33,17 @@ export const OWN_DESTINATION = '__mysql__';
 /** Past this many bytes waiting for one sink, as past `maxBacklog` items, no more pages are claimed. */
 export const MAX_BACKLOG_BYTES = 256 * 2 ** 20;
 
+/** How a sink starts that joins a task later, perhaps under the name of one that has left. */
+export interface SinkStart {
+  /** Tells it from earlier sinks of its name, so that a worker which still has one of those can't move its cursor. */
+  epoch: number;
+  /** It may be any of these sinks, so it goes on from the one that is furthest behind. Left out, it gets every item. */
+  after?: string[];
+}
+
 export interface SinkProgress {
+  /** That of its `SinkStart`. */
+  epoch?: number;
   /** The last item that it has. */
   cursor?: string;
   backlog: number;
@@ -51,6 +61,7 @@ export interface Refusal {
 
 export interface Acknowledgement {
   sink: string;
+  epoch?: number;
   /** The sink's cursor when the batch was read. */
   from: string | undefined;
   batch: ItemBatch;
@@ -77,6 +88,6 @@ export interface ItemOutbox {
   /** Notes why a sink is behind. */
   complain(sink: string, error: string): Promise<void>;
   refusals(): AsyncIterable<Refusal>;
-  /** Puts a refused item back in the outbox, for its sink alone. */
+  /** Puts a refused item back in the outbox, for its sink alone. If that sink is gone, the item stays refused. */
   redeliver(refusal: Refusal): Promise<void>;
 }

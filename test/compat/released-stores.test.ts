@@ -87,4 +87,24 @@ describe.each(['0.1.0'])('what release %s stored in the middle of a crawl', (ver
     await expectEachOnce(32);
     expect(fetched()).toEqual(pathsTo(32));
   });
+
+  test.each([
+    ['behind, ahead', ['ahead', 'behind']],
+    ['behind', ['behind']],
+  ])('sinks keep their places when the first command is an update to [%s]', async (sinks, databases) => {
+    const { command, startWorker } = await restore(version, 'cluster');
+    await command('submit', spiderWith(sinks), '--update', '1');
+    startWorker();
+    await command('wait', '1');
+    await expectEachOnce(30, databases);
+  });
+
+  test.each([
+    ['behind, ahead', ['ahead', 'behind']],
+    ['behind', ['behind']],
+  ])('no item is lost when the first run on a --state folder has the sinks [%s]', async (sinks, databases) => {
+    const { folder, command } = await restore(version, 'state-folder');
+    await command('run', spiderWith(sinks), '--state', folder);
+    await expectEachOnce(30, databases);
+  });
 });

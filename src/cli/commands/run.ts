@@ -1,9 +1,10 @@
-import { fstatSync } from 'node:fs';
+import { fstatSync, statSync } from 'node:fs';
 import type { Command } from 'commander';
 import { openRedis } from '../../cluster/connection.js';
 import { SinkConnections } from '../../cluster/sink-connections.js';
 import { runLocally } from '../../engine/local-run.js';
 import * as api from '../../index.js';
+import { versionOf } from '../../items/delivery/bindings.js';
 import { bundleSpider } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
 import { InputError } from '../../spider/errors.js';
@@ -20,6 +21,7 @@ interface Flags extends GlobalFlags, SlotFlags {
   output?: string;
   state?: string;
   fresh?: boolean;
+  sameSinks?: boolean;
 }
 
 export function addRun(program: Command): void {
@@ -30,11 +32,15 @@ export function addRun(program: Command): void {
     .addOption(paramOption())
     .option('-o, --output <file>', 'write the items there instead of to stdout')
     .option('--state <folder>', 'remember this run, so that the next is incremental or carries it on')
-    .option('--fresh', 'with --state, first forget every page that was seen');
+    .option('--fresh', 'with --state, first forget every page that was seen')
+    .option('--same-sinks', 'with a --state folder from version 0.1.0, the sinks are listed as in its last run');
   withSlotOptions(run).action(async (file: string) => {
     const flags = run.optsWithGlobals<Flags>();
     const log = createLog(flags);
-    const spider = await loadSpider(await bundleSpider(file), flags.param ?? {}, api);
+    const bundle = await bundleSpider(file);
+    const spider = await loadSpider(bundle, flags.param ?? {}, api);
+    const version = versionOf(bundle.hash, spider.params);
+    const source = { version, modifiedAt: statSync(file).mtimeMs, sameSinks: flags.sameSinks };
     for (const route of spider.routes.values()) {
       const flag = slotsNeededBy(route);
       if (flags[flag] === 0) throw new InputError(`route "${route.name}" would never run with --${flag} 0; raise it`);
@@ -45,7 +51,7 @@ export function addRun(program: Command): void {
     const { get: redis } = new SinkConnections(() => openRedis(redisSetting(flags.redis).url, log), log);
     const report = await runLocally(
       spider,
-      { ...flags, redis, stop: stopOnSignals(log), onProgress: (sofar) => progress.update(sofar) },
+      { ...flags, source, redis, stop: stopOnSignals(log), onProgress: (sofar) => progress.update(sofar) },
       log,
     );
     progress.finish(report, report.state === 'running' && flags.state ? 'run it again to carry on' : undefined);

@@ -9,6 +9,7 @@ import type { Registry } from '../registry.js';
 import type { TaskRecord } from '../task-record.js';
 import { checkSinksOf, confirm, type Desk, loadCandidate } from './candidate.js';
 import { resigned, verify } from './signing.js';
+import { reviseSinks } from './sink-revision.js';
 import { layoutOf, routeModesOf, rulesFor } from './task-spider.js';
 
 type Checked = z.output<typeof changesSchema>;
@@ -25,7 +26,10 @@ export async function revise(desk: Desk, id: number, given: Changes, replacement
   const spider = await loadCandidate(desk, bundle, changed);
   for (const route of Object.keys(changes.modes ?? {})) spider.route(route);
   refuseNewLayout(old, layoutOf(spider));
-  if (replacement || changes.params) await checkSinksOf(desk, spider);
+  if (replacement || changes.params) {
+    await checkSinksOf(desk, spider);
+    changed.sinks = await reviseSinks(desk, old, changed, spider.settings.sinks);
+  }
   const queues = [...new Set([...old.queues, ...queuesOf(spider)])];
   const record = { ...changed, revision: old.revision + 1, queues, routeModes: routeModesOf(spider) };
   if (!(await registry.revise(record, bundle))) return revise(desk, id, given, replacement);

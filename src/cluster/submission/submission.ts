@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { queuesOf } from '../../engine/auto/queues.js';
+import { bindSinks, versionOf } from '../../items/delivery/bindings.js';
 import type { Bundle } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
 import { InputError } from '../../spider/errors.js';
@@ -76,6 +77,7 @@ function recordOf(id: number, { bundle, spider, options }: Draft, keepItems?: bo
     layout: layoutOf(spider),
     queues: queuesOf(spider),
     routeModes: routeModesOf(spider),
+    sinks: bindSinks(spider.settings.sinks, versionOf(bundle.hash, spider.params)),
     weight,
     priority,
     on,

@@ -1,5 +1,6 @@
 import { rulesOf } from '../../engine/task.js';
 import type { Rules } from '../../frontier/frontier.js';
+import { sinkRulesOf } from '../../items/delivery/bindings.js';
 import type { Bundle } from '../../spider/bundle.js';
 import { loadSpider } from '../../spider/load.js';
 import { listNamed } from '../../spider/overrides.js';
@@ -33,8 +34,8 @@ export async function loadTaskSpider(
   return { spider, isStale: async () => usesLists && (await proxyLists.version()) !== version };
 }
 
-export function rulesFor({ keepItems }: TaskRecord, spider: Spider): Rules {
-  return { ...rulesOf(spider), keepItems };
+export function rulesFor({ keepItems, sinks }: TaskRecord, spider: Spider): Rules {
+  return { ...rulesOf(spider), ...(sinks && sinkRulesOf(sinks)), keepItems };
 }
 
 export function routeModesOf({ routes, job }: Spider): TaskRecord['routeModes'] {

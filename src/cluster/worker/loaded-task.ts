@@ -54,7 +54,7 @@ export async function loadTask(host: Host, record: TaskRecord, whole: RedisFront
   if (revision) await whole.configure(rulesFor(record, spider), revision);
   const uid = `${id}-${record.submittedAt}`;
   const sinkHost = { taskid: id, uid, spider: spider.name, params, redis: connections.get };
-  const delivery = new Delivery(spider.settings.sinks, whole.items, sinkHost, commons.shelf, log);
+  const delivery = new Delivery(spider.settings.sinks, whole.items, sinkHost, commons.shelf, log, record.sinks);
   const placement = placementOf(host, record, whole, spider, log);
   const standing = standingOf(host, record, whole, spider);
   const keepSnapshot: Task['keepSnapshot'] = (snapshot) => {

@@ -38,9 +38,13 @@ export class MemoryItemOutbox implements ItemOutbox {
     const saved = keeper.state.sinks;
     const left = [...this.#items.rows.values()];
     const names = [...(rules.sinks ?? []), ...(saved[OWN_DESTINATION] ? [OWN_DESTINATION] : [])];
-    this.#sinks = Object.fromEntries(
-      names.map((name) => [name, saved[name] ?? { backlog: left.length, bytes: bytesOf(left) }]),
-    );
+    const progressOf = (name: string): SinkProgress => {
+      const { epoch, after = [] } = rules.sinkStarts?.[name] ?? {};
+      if (saved[name] && saved[name].epoch === epoch) return saved[name];
+      const [behind] = after.flatMap((other) => saved[other] ?? []).sort((a, b) => b.backlog - a.backlog);
+      return { ...(behind ?? { backlog: left.length, bytes: bytesOf(left) }), epoch, error: undefined };
+    };
+    this.#sinks = Object.fromEntries(names.map((name) => [name, progressOf(name)]));
     keeper.state.sinks = this.#sinks;
   }
 
@@ -75,10 +79,11 @@ export class MemoryItemOutbox implements ItemOutbox {
     return structuredClone(this.#sinks);
   }
 
-  async acknowledge({ sink: name, from, batch: { items, cursor }, refusals, stats }: Acknowledgement): Promise<void> {
+  async acknowledge({ sink: name, epoch, from, batch, refusals, stats }: Acknowledgement): Promise<void> {
+    const { items, cursor } = batch;
     const sink = this.#sinks[name];
-    if (!sink || sink.cursor !== from) return;
-    this.#sinks[name] = { cursor, backlog: sink.backlog - items.length, bytes: sink.bytes - bytesOf(items) };
+    if (!sink || sink.epoch !== epoch || sink.cursor !== from) return;
+    this.#sinks[name] = { epoch, cursor, backlog: sink.backlog - items.length, bytes: sink.bytes - bytesOf(items) };
     for (const refusal of refusals) this.refused.set(`${name} ${refusal.item.id}`, refusal);
     for (const [stat, amount] of Object.entries(stats)) this.keeper.count(stat, amount);
     if (this.rules.sinks?.length) this.#forgetDelivered();
@@ -96,7 +101,7 @@ export class MemoryItemOutbox implements ItemOutbox {
   }
 
   async redeliver({ sink, item }: Refusal): Promise<void> {
-    if (!this.refused.has(`${sink} ${item.id}`)) return;
+    if (!this.#sinks[sink] || !this.refused.has(`${sink} ${item.id}`)) return;
     this.refused.delete(`${sink} ${item.id}`);
     this.append({ ...item, only: sink });
     this.keeper.save();

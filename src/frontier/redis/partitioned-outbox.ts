@@ -50,6 +50,8 @@ const AT_THE_END = '99999999999999-0';
 
 export function mergeSinks(parts: Record<string, SinkProgress>[]): Record<string, SinkProgress> {
   const merged = (name: string): SinkProgress => ({
+    // Partitions differ only while a revision is reaching them, and then the earlier sink must stop.
+    epoch: Math.max(...parts.map((sinks) => sinks[name]?.epoch ?? 0)) || undefined,
     cursor: parts.map((sinks) => (sinks[name] ? (sinks[name].cursor ?? '') : AT_THE_END)).join(),
     backlog: parts.reduce((sum, sinks) => sum + (sinks[name]?.backlog ?? 0), 0),
     bytes: parts.reduce((sum, sinks) => sum + (sinks[name]?.bytes ?? 0), 0),

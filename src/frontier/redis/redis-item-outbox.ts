@@ -30,10 +30,11 @@ export class RedisItemOutbox implements ItemOutbox {
     return (await this.partition.run<{ state: RunState }>('status', {})).state.sinks;
   }
 
-  async acknowledge({ sink, from, batch: { items, cursor }, refusals, stats }: Acknowledgement): Promise<void> {
+  async acknowledge({ sink, epoch, from, batch: { items, cursor }, refusals, stats }: Acknowledgement): Promise<void> {
     await this.partition.run('deliver', {
       action: 'acknowledge',
       sink,
+      epoch,
       from,
       cursor,
       stats,

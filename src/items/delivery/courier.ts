@@ -15,6 +15,8 @@ const MAX_RETRY_MS = 2000;
 
 interface Round {
   name: string;
+  /** See `SinkStart`. */
+  epoch?: number;
   sink: Sink;
   outbox: ItemOutbox;
   host: SinkHost;
@@ -68,9 +70,9 @@ export class Courier {
 
   /** Returns whether there was one. */
   async #deliverBatch(): Promise<boolean> {
-    const { name, sink, host, outbox, log } = this.round;
+    const { name, epoch, sink, host, outbox, log } = this.round;
     const progress = (await outbox.sinks())[name];
-    if (!progress?.backlog) return false;
+    if (!progress?.backlog || progress.epoch !== epoch) return false;
     const batch = await outbox.read(progress.cursor, batchSize(progress.backlog, progress.bytes));
     const items = batch.items.filter((item) => this.#takes(item));
     const { refused = [], stats = {} } = items.length ? await timedWrite(sink, items.map(forSink), host) : {};
@@ -82,7 +84,7 @@ export class Courier {
     if (refusals.length) log.warn({ sink: name }, `set ${refusals.length} items aside: ${refusals[0]?.error}`);
     const counts = Object.entries({ ...stats, [`sink/${name}/delivered`]: items.length - refusals.length });
     const whole = Object.fromEntries(counts.filter(([, amount]) => Number.isSafeInteger(amount)));
-    await outbox.acknowledge({ sink: name, from: progress.cursor, batch, refusals, stats: whole });
+    await outbox.acknowledge({ sink: name, epoch, from: progress.cursor, batch, refusals, stats: whole });
     if (this.#trouble) log.info({ sink: name }, 'the sink is taking items again');
     this.#trouble = undefined;
     return batch.items.length > 0;

@@ -6,6 +6,7 @@ import { type ItemOutbox, OWN_DESTINATION } from '../../store/item-outbox.js';
 import type { Shelf } from '../../store/shelf/shelf.js';
 import type { SinkHost } from '../built-in-sink.js';
 import { mysqlPerItem } from '../mysql/mysql.js';
+import { bindSinks, type SinkBindings } from './bindings.js';
 import { Courier } from './courier.js';
 import { namedSinks } from './sinks.js';
 
@@ -25,11 +26,15 @@ export class Delivery {
     host: SinkHost,
     shelf: Shelf,
     private readonly log: Logger,
+    bindings: SinkBindings = bindSinks(sinks, ''),
   ) {
     this.#sinks = namedSinks(sinks).set(OWN_DESTINATION, mysqlPerItem());
-    for (const [name, sink] of this.#sinks) {
+    const own = { listed: OWN_DESTINATION, name: OWN_DESTINATION, start: undefined };
+    for (const { listed, name, start } of [...bindings.sinks, own]) {
+      const sink = this.#sinks.get(listed);
       const lock = `delivery:${host.uid}:${name}`;
-      this.#couriers.set(name, new Courier({ name, sink, outbox, host, shelf, lock, log }));
+      if (sink)
+        this.#couriers.set(name, new Courier({ name, epoch: start?.epoch, sink, outbox, host, shelf, lock, log }));
     }
   }
 

@@ -3,15 +3,18 @@ import type { Sink } from '../../spider/sink.js';
 import type { Spider } from '../../spider/spider.js';
 import type { SinkHost } from '../built-in-sink.js';
 
-/** Gives each sink a name of its own, which is how the outbox knows its progress. */
+export const baseNameOf = (sink: Sink): string => sink.name ?? 'sink';
+
+export function freeName(base: string, taken: { has(name: string): boolean }): string {
+  let name = base;
+  for (let number = 2; taken.has(name); number++) name = `${base}-${number}`;
+  return name;
+}
+
+/** Gives each sink a name of its own, by its place in the list. */
 export function namedSinks(sinks: readonly Sink[]): Map<string, Sink> {
   const named = new Map<string, Sink>();
-  for (const sink of sinks) {
-    const base = sink.name ?? 'sink';
-    let name = base;
-    for (let number = 2; named.has(name); number++) name = `${base}-${number}`;
-    named.set(name, sink);
-  }
+  for (const sink of sinks) named.set(freeName(baseNameOf(sink), named), sink);
   return named;
 }
 

@@ -4,7 +4,7 @@ import { DUPLICATE, errnoOf, LEDGER, NO_TABLE } from './errors.js';
 import type { Session } from './pool.js';
 
 /** A batch comes again as soon as a worker is running, so this is how long the whole cluster may be stopped. */
-const KEEP_DAYS = 30;
+export const KEEP_DAYS = 30;
 const PRUNE_ROWS = 10_000;
 
 interface Target {

@@ -5,11 +5,12 @@ import { isPlaceholder } from '../../spider/secret.js';
 import type { Sink } from '../../spider/sink.js';
 import { callback, check, fields } from '../../spider/validate.js';
 import { OWN_DESTINATION } from '../../store/item-outbox.js';
-import { type AddressedItem, type BuiltInSink, names } from '../built-in-sink.js';
+import { type AddressedItem, BUILT_IN, type BuiltInSink, names } from '../built-in-sink.js';
 import { filled, PLACEHOLDER } from '../placeholders.js';
 import { type Address, addressOfItem, addressOfUrl, DEFAULT_TABLE, holdable } from './address.js';
 import { type Destination, Dispatcher, failureAt } from './dispatch.js';
 import { blamesDestination, blamesTable, isDenial } from './errors.js';
+import { KEEP_DAYS } from './ledger.js';
 import { Connections } from './pool.js';
 import { checkDatabase, checkTable } from './schema.js';
 
@@ -58,9 +59,15 @@ export function mysql(options: MysqlOptions): Sink {
     if (!found) throw new InputError(`mysql(): url: ${BAD_URL}`);
     return found;
   };
-  return {
+  const sink: BuiltInSink = {
     name: 'mysql',
     type,
+    [BUILT_IN]: {
+      url,
+      target: typeof table === 'string' ? table : undefined,
+      variant: String(table),
+      remembers: { items: Number.POSITIVE_INFINITY, ms: KEEP_DAYS * 86_400_000 },
+    },
     async check(task) {
       if (isPlaceholder(url)) return;
       const at = address();
@@ -84,6 +91,7 @@ export function mysql(options: MysqlOptions): Sink {
     },
     close: () => dispatcher.close(),
   };
+  return sink;
 }
 
 /** The sink for items that carry their own `__mysql__` destination. */

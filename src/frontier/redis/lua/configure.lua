@@ -8,9 +8,21 @@ state.revision, state.rules = input.revision, input.rules
 if not (input.rules.stopEarly or input.rules.adaptive) then redis.call('UNLINK', key('rounds')) end
 
 -- A new sink starts from the oldest item that is left, so one that replaces a broken sink takes over its backlog.
+-- See `SinkStart` in store/item-outbox.ts.
+local function started(start)
+  local behind
+  for _, name in ipairs(start.after or {}) do
+    local other = state.sinks[name]
+    if other and (not behind or other.backlog > behind.backlog) then behind = other end
+  end
+  behind = behind or { backlog = redis.call('XLEN', key('items')), bytes = 0 }
+  return { epoch = start.epoch, cursor = behind.cursor, backlog = behind.backlog, bytes = behind.bytes }
+end
+
 local sinks = { [OWN_DESTINATION] = state.sinks[OWN_DESTINATION] }
 for _, name in ipairs(input.rules.sinks or {}) do
-  sinks[name] = state.sinks[name] or { backlog = redis.call('XLEN', key('items')), bytes = 0 }
+  local known, start = state.sinks[name], (input.rules.sinkStarts or {})[name] or {}
+  sinks[name] = known and known.epoch == start.epoch and known or started(start)
 end
 state.sinks = sinks
 

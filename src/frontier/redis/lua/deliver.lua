@@ -31,7 +31,7 @@ local function keep_sample()
 end
 
 function actions.acknowledge()
-  if not sink or sink.cursor ~= input.from then return end
+  if not sink or sink.epoch ~= input.epoch or sink.cursor ~= input.from then return end
   local was_backed_up = backed_up()
   sink.cursor, sink.error = input.cursor, nil
   sink.backlog, sink.bytes = sink.backlog - input.items, math.max(0, sink.bytes - input.bytes)
@@ -52,6 +52,7 @@ function actions.complain()
 end
 
 function actions.redeliver()
+  if not sink then return end
   if redis.call('HDEL', key('refused'), input.name) == 1 then append_item(input.item, input.item.run, input.sink) end
 end
 

@@ -1,0 +1,101 @@
+import { hash } from 'node:crypto';
+import type { Logger } from 'pino';
+import type { Params } from '../../spider/context.js';
+import type { Sink } from '../../spider/sink.js';
+import type { SinkStart } from '../../store/item-outbox.js';
+import { type Destination, destinationOf, isSameDestination } from './destination.js';
+import { baseNameOf, freeName, namedSinks } from './sinks.js';
+
+interface Binding {
+  /** Which of the spider's sinks it is: the name that `namedSinks` gives it by its place in the list. */
+  listed: string;
+  /** Its name in the outbox and the stats. It keeps this while it keeps its destination. */
+  name: string;
+  base: string;
+  /** Absent if it was never recorded. */
+  destination?: Destination;
+  /** Absent for a sink that the task has had from its start. */
+  start?: SinkStart;
+}
+
+/** Which of the outbox's cursors belongs to which of a spider's sinks. This is a stored format: only add to it. */
+export interface SinkBindings {
+  /** From `versionOf`. */
+  version: string;
+  /** Counts the times that the sinks were bound again. */
+  epoch: number;
+  sinks: Binding[];
+}
+
+/** Changes with a spider's code and params, which decide its list of sinks. */
+export function versionOf(bundleHash: string, params: Params): string {
+  return hash('sha256', JSON.stringify([bundleHash, Object.entries(params).sort()])).slice(0, 16);
+}
+
+/** Names sinks by their places in the list, as for a new task. */
+export function bindSinks(sinks: readonly Sink[], version: string): SinkBindings {
+  const bound = [...namedSinks(sinks)].map(([name, sink]) => ({
+    listed: name,
+    name,
+    base: baseNameOf(sink),
+    destination: destinationOf(sink),
+  }));
+  return { version, epoch: 0, sinks: bound };
+}
+
+/** For a store that holds only the names that `sinks`, or an earlier list, had by their places. */
+export function bindNames(names: readonly string[], sinks: readonly Sink[]): SinkBindings {
+  const bases = new Set(sinks.map(baseNameOf));
+  const baseOf = (name: string): string => (bases.has(name) ? name : name.replace(/-\d+$/, ''));
+  return { version: '', epoch: 0, sinks: names.map((name) => ({ listed: name, name, base: baseOf(name) })) };
+}
+
+/** Binds a changed list of sinks. One that has the destination of an earlier sink gets its name, and so its cursor. */
+export function rebindSinks(before: SinkBindings, sinks: readonly Sink[], version: string): SinkBindings {
+  const epoch = before.epoch + 1;
+  const bound = bindSinks(sinks, version).sinks;
+  const [former, unmatched] = [new Set(before.sinks), new Set(bound)];
+  const isUnchanged: Likeness = (a, b) => before.version === version && a.listed === b.listed && isAlike(a, b);
+  for (const matches of [isUnchanged, isAlike, mayBeSame]) {
+    for (const sink of unmatched) {
+      const [match, ...others] = [...former].filter((old) => matches(old, sink));
+      if (!match || others.length || [...unmatched].some((rival) => rival !== sink && matches(match, rival))) continue;
+      Object.assign(sink, { name: match.name, start: match.start });
+      former.delete(match);
+      unmatched.delete(sink);
+    }
+  }
+  const taken = new Set(bound.filter((sink) => !unmatched.has(sink)).map(({ name }) => name));
+  for (const sink of unmatched) {
+    const candidates = [...former].filter((old) => mayBeSame(old, sink)).map(({ name }) => name);
+    sink.name = candidates.find((name) => !taken.has(name)) ?? freeName(sink.base, taken);
+    sink.start = { epoch, after: candidates.length ? candidates : undefined };
+    taken.add(sink.name);
+  }
+  return { version, epoch, sinks: bound };
+}
+
+type Likeness = (old: Binding, sink: Binding) => boolean;
+
+const mayBeSame: Likeness = ({ base, destination: a }, { base: other, destination: b }) =>
+  base === other && (!a || !b || isSameDestination(a, b));
+
+const isAlike: Likeness = (old, sink) => mayBeSame(old, sink) && old.destination?.variant === sink.destination?.variant;
+
+/** The part of a task's rules that tells its outbox of the sinks. */
+export function sinkRulesOf({ sinks }: SinkBindings): { sinks: string[]; sinkStarts: Record<string, SinkStart> } {
+  return {
+    sinks: sinks.map(({ name }) => name),
+    sinkStarts: Object.fromEntries(sinks.flatMap(({ name, start }) => (start ? [[name, start]] : []))),
+  };
+}
+
+/** Of the sinks that the latest binding could not tell apart. */
+export function warnOfRepeats({ epoch, sinks }: SinkBindings, log: Logger): void {
+  const names = sinks.filter(({ start }) => start?.epoch === epoch && start.after).map(({ name }) => `"${name}"`);
+  if (!names.length) return;
+  log.warn(
+    `can't tell which of the earlier sinks is now ${names.join(' or ')}, so delivery goes on from the one that was ` +
+      'furthest behind; mysql() skips the items that it has, and a sink of your own needs a name to avoid repeats',
+  );
+}
