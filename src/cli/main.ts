@@ -54,6 +54,7 @@ const commands: [names: string[], load: () => Promise<(program: Command) => void
   [['items'], async () => (await import('./commands/items.js')).addItems],
   [['failed'], async () => (await import('./commands/failed.js')).addFailed],
   [['rerun', 'retry'], async () => (await import('./commands/rerun.js')).addRerun],
+  [['dismiss'], async () => (await import('./commands/dismiss.js')).addDismiss],
   [['pause', 'resume', 'cancel', 'delete'], async () => (await import('./commands/steering.js')).addSteering],
   [['crawl'], async () => (await import('./commands/crawl.js')).addCrawl],
   [['logs'], async () => (await import('./commands/logs.js')).addLogs],

@@ -12,6 +12,7 @@ import { check, fields } from '../spider/validate.js';
 import type { Cluster, RefusedItem, Submitted } from './cluster.js';
 import { openRedis } from './connection.js';
 import { warnOfRisks } from './durability.js';
+import { dismiss } from './failed-list.js';
 import type { WorkerInfo } from './fleet.js';
 import { Insight, type LogLine } from './insight.js';
 import { type Backlog, backlogOf } from './monitoring/backlog.js';
@@ -142,6 +143,10 @@ export class Client implements Cluster {
 
   async retry(id: number): Promise<void> {
     await (await this.#steer(id)).retry();
+  }
+
+  async dismiss(id: number, which: readonly string[] | 'all'): Promise<number> {
+    return dismiss((await this.view(id)).frontier, which);
   }
 
   async pause(id: number): Promise<void> {

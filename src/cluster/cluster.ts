@@ -53,6 +53,8 @@ export interface Cluster {
   rerun(id: number, options?: { fresh?: boolean }): Promise<void>;
   /** Queues the failed requests again, and gives refused items to their sinks again. */
   retry(id: number): Promise<void>;
+  /** Takes the failures of these URLs off the failed list, or all, with the refused items. Resolves to their number. */
+  dismiss(id: number, which: readonly string[] | 'all'): Promise<number>;
   pause(id: number): Promise<void>;
   resume(id: number): Promise<void>;
   cancel(id: number): Promise<void>;

@@ -1,6 +1,7 @@
 import { type Command, isAborted } from '../frontier/frontier.js';
 import type { RedisFrontier } from '../frontier/redis/redis-frontier.js';
 import { InputError } from '../spider/errors.js';
+import { upgradeRejects } from './failed-list.js';
 import type { Registry } from './registry.js';
 import { StartKey } from './start-key.js';
 import type { TaskRecord } from './task-record.js';
@@ -41,6 +42,7 @@ export class Steering {
       if (!retried.has(name)) await items.redeliver(refusal);
       retried.add(name);
     }
+    await upgradeRejects(this.#frontier);
     await this.command({ action: 'retry' });
   }
 

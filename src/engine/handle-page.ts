@@ -37,7 +37,7 @@ export async function handlePage(
   await handle(createContext({ request, response, trip, fetcher }, harvest, saver), trip);
   if (trip.tab) handlerEnded(trip.route);
   await saver.finish();
-  const parcel = await harvest.parcel();
+  const parcel = await harvest.parcel(response);
   const { list, stopEarly, revisitAfter } = trip.route;
   const marks = stopEarly ? marksOf(parcel, stored, lease) : undefined;
   return { result: 'done', landedOn, revisitMs: (!list && revisitAfter) || undefined, marks, ...parcel };

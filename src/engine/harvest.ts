@@ -1,12 +1,14 @@
 import type { Trip } from '../fetch/trip.js';
-import type { Lease, Parcel, Reject } from '../frontier/frontier.js';
+import { type Lease, type Parcel, type Reject, SITEMAP_QUEUE } from '../frontier/frontier.js';
 import { Emitted, type Sorted } from '../items/emitted.js';
 import { FailRequest } from '../spider/errors.js';
 import { BadUrl, crawlableUrl, type RequestOptions } from '../spider/request.js';
+import type { Response } from '../spider/response.js';
 import { redacted } from '../spider/secret.js';
 import type { Entry } from '../store/entry.js';
 import { idOf } from '../store/fingerprint.js';
 import { withItemHooks } from './hooks.js';
+import { givenBy, notYetGiven, refetchOf } from './refetch.js';
 import { outOfScope } from './scope.js';
 import { entryOf, type StoredRequest } from './stored-request.js';
 import { submissionOf } from './submissions.js';
@@ -17,6 +19,8 @@ interface Found {
   scoped: boolean;
   /** Absent if no route matches. That is reported only once the link is known to be in scope. */
   entry?: Entry;
+  /** What a `match` or `deny` function threw on it. */
+  error?: string;
 }
 
 /** Collects what a handler emits and enqueues, for one commit. */
@@ -63,9 +67,15 @@ export class Harvest {
       }
     } catch (error) {
       if (!(error instanceof BadUrl)) throw error;
-      if (url) this.#found.push({ url, scoped });
+      if (url && error.kind === 'pattern_threw') this.setAside(url, scoped, error);
+      else if (url) this.#found.push({ url, scoped });
       else this.#skip(href.slice(0, 200), error.kind, error.message);
     }
+  }
+
+  /** Puts a link in the failed list, so that it costs the page nothing else. */
+  setAside(url: URL, scoped: boolean, { message }: BadUrl): void {
+    this.#found.push({ url, scoped, error: redacted(`its link to ${url.href}: ${message}`) });
   }
 
   repeatedLink(href: string, base: string): void {
@@ -73,27 +83,38 @@ export class Harvest {
     this.#skip(shown || href, 'repeated', 'the page links to it twice');
   }
 
-  async parcel(): Promise<Parcel> {
+  async parcel(response?: Response): Promise<Parcel> {
     const found = [...this.#found];
     const { items: kept, invalid, dropped } = await this.#emitted.sort(this.trip.signal);
     const hostnames = found.filter(({ scoped }) => scoped).map(({ url }) => url.hostname);
     const outside = await outOfScope(this.task, this.request.site, hostnames);
     const entries = new Map<string, Entry>();
-    for (const { url, scoped, entry } of found) {
+    const badLinks = new Map<string, string>();
+    for (const { url, scoped, entry, error } of found) {
       if (scoped && outside.has(url.hostname)) this.#skip(url.href, 'offsite', 'outside the allowed domains');
+      else if (error) badLinks.set(idOf(`bad link ${this.lease.id} ${url.href}`), error);
       else if (!entry) this.#skip(url.href, 'no_route', 'no route matches it');
       else if (entries.has(entry.id)) this.#skip(url.href, 'repeated', 'the page links to it twice');
       else entries.set(entry.id, entry);
     }
     if (dropped) this.trip.count('item_dropped_count', dropped);
-    const rejects = this.#rejects(invalid, kept.length + dropped + entries.size > 0);
+    const rejects = [
+      ...this.#invalidItems(invalid, kept.length + dropped + entries.size > 0),
+      ...this.#badLinks(badLinks),
+    ];
+    const { given } = this.request;
+    const [first] = rejects;
+    const body = ((given || first) && response?.text()) || '';
+    const visit = { body, emitted: this.#emitted.ids, items: kept, links: [...entries.values()] };
+    if (first) first.retry = refetchOf(this.lease, this.request, givenBy(visit), idOf(this.#identity));
+    const news = given ? notYetGiven(visit, given) : visit;
     const { hooks } = this.task.spider.settings;
-    const { items, jobs } = hooks.item ? withItemHooks(kept, this.pageUrl) : { items: kept, jobs: [] };
-    return { entries: [...entries.values(), ...jobs, ...this.#submissions], items, rejects };
+    const { items, jobs } = hooks.item ? withItemHooks(news.items, this.pageUrl) : { items: news.items, jobs: [] };
+    return { entries: [...news.links, ...jobs, ...(given ? [] : this.#submissions)], items, rejects };
   }
 
   /** A page that gave only invalid items fails, so that it can be retried. Any other keeps what was good. */
-  #rejects(invalid: Sorted['invalid'], gaveMore: boolean): Reject[] {
+  #invalidItems(invalid: Sorted['invalid'], gaveMore: boolean): Reject[] {
     const [first] = invalid;
     if (!first) return [];
     this.trip.count('item_invalid_count', invalid.length);
@@ -101,7 +122,16 @@ export class Harvest {
     if (!gaveMore) throw new FailRequest(summary);
     this.trip.log.warn(`set aside: ${redacted(summary)}`);
     const data = JSON.stringify({ url: this.request.url });
-    return invalid.map(({ id, error }) => ({ id, data, error: redacted(error) }));
+    return invalid.map(({ id, error }) => ({ id, data, error: redacted(error), keptUntil: 'fresh' }));
+  }
+
+  #badLinks(errors: Map<string, string>): Reject[] {
+    const [first] = errors.values();
+    if (!first) return [];
+    this.trip.log.warn(`set aside: ${first}${errors.size > 1 ? ` (and ${errors.size - 1} more links)` : ''}`);
+    const data = JSON.stringify({ url: this.request.url });
+    const keptUntil = this.lease.queue === SITEMAP_QUEUE ? 'run' : 'fresh';
+    return [...errors].map(([id, error]) => ({ id, data, error, keptUntil }));
   }
 
   #skip(url: string, kind: string, reason: string): void {

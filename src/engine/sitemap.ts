@@ -31,8 +31,14 @@ export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<V
     const listed = batch.splice(0);
     const hrefs = (wanted: Listed['kind']): string[] =>
       listed.flatMap(({ kind, href }) => (kind === wanted ? href : []));
-    const pages = await pagesOf(hrefs('url'), response.url, attempt, trip);
-    await task.frontier.add({ entries: [...pages, ...(await filesOf(hrefs('sitemap'), response.url, attempt, trip))] });
+    // The file stands above its pages, which have the depth of start URLs.
+    const harvest = new Harvest(task, { ...lease, depth: -1 }, unpackRequest(lease.data), response.url, trip);
+    const pages = hrefs('url');
+    for (const href of pages) harvest.link(href, response.url, true, () => ({}));
+    trip.count('sitemap/url_count', pages.length);
+    const files = await filesOf(hrefs('sitemap'), response.url, attempt, trip, harvest);
+    const { entries = [], rejects } = await harvest.parcel();
+    await task.frontier.add({ entries: [...entries, ...files], rejects });
     // The memory frontier never waits, so a large file would hold up the whole process.
     await nextTurn();
   };
@@ -47,16 +53,14 @@ export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<V
   return { result: 'done' };
 }
 
-async function pagesOf(hrefs: string[], base: string, { task, lease }: Attempt, trip: TripPlan): Promise<Entry[]> {
-  // The file stands above its pages, which have the depth of start URLs.
-  const harvest = new Harvest(task, { ...lease, depth: -1 }, unpackRequest(lease.data), base, trip);
-  for (const href of hrefs) harvest.link(href, base, true, () => ({}));
-  trip.count('sitemap/url_count', hrefs.length);
-  return (await harvest.parcel()).entries ?? [];
-}
-
 /** A site may keep its sitemaps on another host, so only `allowedDomains` confines them. */
-async function filesOf(hrefs: string[], base: string, { task, lease }: Attempt, trip: TripPlan): Promise<Entry[]> {
+async function filesOf(
+  hrefs: string[],
+  base: string,
+  { task, lease }: Attempt,
+  trip: TripPlan,
+  harvest: Harvest,
+): Promise<Entry[]> {
   const { site, meta, category, account, nesting = 0 } = unpackRequest(lease.data);
   const skip = (href: string, stat: string, reason: string): [] => {
     trip.count(stat);
@@ -74,7 +78,13 @@ async function filesOf(hrefs: string[], base: string, { task, lease }: Attempt, 
   const confined = task.spider.settings.allowedDomains ? urls.map(({ hostname }) => hostname) : [];
   const outside = await outOfScope(task, site, confined);
   return urls.flatMap((url) => {
-    if (task.spider.denies(url)) return skip(url.href, 'skipped/denied', 'it matches "deny"');
+    try {
+      if (task.spider.denies(url)) return skip(url.href, 'skipped/denied', 'it matches "deny"');
+    } catch (error) {
+      if (!(error instanceof BadUrl)) throw error;
+      harvest.setAside(url, false, error);
+      return [];
+    }
     if (outside.has(url.hostname)) return skip(url.href, 'offsite/filtered', 'outside the allowed domains');
     return sitemapEntryOf(task.spider, url, 'link', { site, meta, category, account, nesting: nesting + 1 });
   });

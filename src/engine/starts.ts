@@ -1,5 +1,6 @@
+import { inspect } from 'node:util';
 import { until } from '../fetch/deadline.js';
-import type { Parcel, Reject, Verdict } from '../frontier/frontier.js';
+import { jobOf, type Parcel, type Reject, START_QUEUE, type Verdict } from '../frontier/frontier.js';
 import { InputError } from '../spider/errors.js';
 import { NO_PARENTS } from '../spider/parents.js';
 import { crawlableUrl, type RequestOptions, targetSchema } from '../spider/request.js';
@@ -9,11 +10,19 @@ import type { Entry } from '../store/entry.js';
 import { idOf } from '../store/fingerprint.js';
 import type { Attempt } from './attempt.js';
 import { widenScope } from './scope.js';
+import { causeOf } from './setbacks.js';
 import { entryOf, type Source, sitemapEntryOf } from './stored-request.js';
 import type { Task } from './task.js';
 
 const BATCH = 500;
 const SITEMAP_PATH = /^\/robots\.txt$|\.xml(\.gz)?$|sitemap[^/]*$/i;
+
+const MAX_SHOWN = 2000;
+
+/** How the failed list shows a start or pushed URL, and how it is retried. */
+export type Listing = Pick<Reject, 'id' | 'keptUntil' | 'retry'> & { written: string };
+
+export const rejectIdOf = (written: string): string => idOf(`reject ${written}`);
 
 /** Start or pushed URLs on their way into a task. One that is wrong goes to the failed list, alone. */
 export class Starts {
@@ -27,8 +36,8 @@ export class Starts {
     return this.#entries.length + this.#rejects.length;
   }
 
-  /** `written` is how the failed list shows it, if `read` throws or gives what can't be crawled. */
-  add(source: Source, written: string, read: () => unknown, isSitemap = false): void {
+  /** `listing` is asked for if `read` throws or gives what can't be crawled. */
+  add(source: Source, listing: () => Listing, read: () => unknown, isSitemap = false): void {
     try {
       const { url: text, ...options }: RequestOptions & { url: string } = check(targetSchema, read(), 'start URL');
       const url = crawlableUrl(text.trim());
@@ -40,10 +49,12 @@ export class Starts {
       );
       this.#hostnames.add(url.hostname);
     } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      const url = redacted(written).slice(0, 2000);
-      this.task.log.warn({ url }, `refused: ${error.message}`);
-      this.#rejects.push({ id: idOf(`reject ${written}`), data: JSON.stringify({ url }), error: error.message });
+      const { written, ...reject } = listing();
+      const url = redacted(written).slice(0, MAX_SHOWN);
+      const cause = redacted(error instanceof InputError ? error.message : `can't be read: ${causeOf(error)}`);
+      const message = cause.slice(0, MAX_SHOWN);
+      this.task.log.warn({ url }, `refused: ${message}`);
+      this.#rejects.push({ ...reject, data: JSON.stringify({ url }), error: message });
     }
   }
 
@@ -61,6 +72,15 @@ export class Starts {
   }
 }
 
+/** A retry reads all the start URLs again, as the next run does. The run's filter drops those that are done. */
+function listingOf(target: unknown): Listing {
+  // It may be anything, even a value that has no text.
+  const url: unknown = Object.getOwnPropertyDescriptor(Object(target), 'url')?.value ?? target;
+  const written =
+    typeof url === 'string' || url instanceof URL ? String(url) : inspect(url, { depth: -1, customInspect: false });
+  return { id: rejectIdOf(written), written, keptUntil: 'run', retry: jobOf(START_QUEUE, 'start') };
+}
+
 /**
  * The job that opens a run. It is leased like any request, so one worker does it and another takes over if that
  * one dies; the run's filter makes adding a batch twice harmless.
@@ -75,11 +95,20 @@ export function seed({ task, lease, control }: Attempt): Promise<Verdict> {
     if (!Array.isArray(files)) throw new InputError('sitemaps must return a list, such as [url]');
     if (typeof targets !== 'object') throw new InputError('startUrls must return a list, such as [url]');
     const starts = new Starts(task);
-    for (const url of files) starts.add({ origin: 'start', nonce: url }, String(url), () => url, true);
+    for (const url of files)
+      starts.add(
+        { origin: 'start', nonce: url },
+        () => listingOf(url),
+        () => url,
+        true,
+      );
     let index = 0;
     for await (const target of targets) {
-      const written = typeof target === 'string' ? target : String(target?.url);
-      starts.add({ origin: 'start', nonce: `start ${lease.run} ${index++}` }, written, () => target);
+      starts.add(
+        { origin: 'start', nonce: `start ${lease.run} ${index++}` },
+        () => listingOf(target),
+        () => target,
+      );
       if (starts.size < BATCH) continue;
       control.signal.throwIfAborted();
       await task.frontier.add(await starts.take());

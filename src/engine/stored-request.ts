@@ -21,6 +21,17 @@ export interface StoredRequest extends Payload, Pick<Request, 'proxy' | 'userAge
   nesting?: number;
   /** Of a further page of a list that may stop early: the id of the list's first page. */
   head?: string;
+  /** Of a page that is fetched again for the items or links that were set aside. */
+  given?: Given;
+}
+
+/** Hashes of what a page has given already. */
+export interface Given {
+  body: string;
+  /** One for each item that was emitted, in order. It is empty if the item was not kept. */
+  items: string[];
+  /** Of those that no filter would stop a second time. */
+  links: string[];
 }
 
 /** Where a request comes from. */

@@ -6,6 +6,7 @@ import { isAuto, queuesFor, type Slot } from './auto/queues.js';
 import { visitAuto } from './auto/visit-auto.js';
 import { callEventHook, callRunHook } from './hooks.js';
 import { runShard, seedShards } from './job.js';
+import { isPushRetry, retryPush } from './pushed.js';
 import { rehome } from './rehome.js';
 import { readSitemap } from './sitemap.js';
 import { seed } from './starts.js';
@@ -38,6 +39,7 @@ export function queuesServedBy(kind: Kind, task: Task, hasStaticSlots: boolean):
 /** Does what a request's queue calls for. */
 export function carryOut(attempt: Attempt, kind: Kind, fetcher: Fetcher): Promise<Verdict> {
   const { spider } = attempt.task;
+  if (isPushRetry(attempt.lease)) return retryPush(attempt);
   if (kind === 'chores') return (CHORES.get(attempt.lease.queue) ?? rehome)(attempt, fetcher);
   if (kind === 'shards') return runShard(attempt, spider.job as JobRun);
   const route = spider.route(routeNameOf(attempt.lease));

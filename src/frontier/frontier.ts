@@ -75,6 +75,8 @@ export interface Claim {
   leaseMs: number;
   /** Claims suspects, and only them. The caller runs one with nothing beside it, so that a crash is its own. */
   alone?: boolean;
+  /** The task's revision that the caller has loaded. One that has just been replaced gets no more work. */
+  revision?: number;
 }
 
 export interface Claimed {
@@ -87,11 +89,18 @@ export interface Claimed {
 
 export type Stats = Record<string, number>;
 
-/** Input that could not become a request. It goes straight to the failed list. */
+/** Input that could not become a request or an item. It goes straight to the failed list. */
 export interface Reject {
   id: string;
   data: string;
   error: string;
+  /**
+   * What takes it off the list, besides the `retry` command: any new run, since that reads its source again; a fresh
+   * run; or only its own retry, which a fresh run makes too. Without this it stays until it is dismissed.
+   */
+  keptUntil?: 'run' | 'fresh' | 'retry';
+  /** What is queued to retry it. Of several with one source, the first may carry this for all. */
+  retry?: Entry;
 }
 
 export interface Parcel {

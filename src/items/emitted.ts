@@ -24,6 +24,10 @@ export class Emitted {
     private readonly route: ResolvedRoute,
   ) {}
 
+  get ids(): string[] {
+    return this.#all.map(({ id }) => id);
+  }
+
   add(item: object, type: string): void {
     const draft = draftOf(item);
     if (!draft) {

@@ -111,7 +111,7 @@ export function payloadOf({ method, headers, body, json, form }: RequestOptions)
 /** A URL that can't be crawled. `kind` names it in the stats. */
 export class BadUrl extends InputError {
   constructor(
-    readonly kind: 'invalid' | 'scheme' | 'too_long' | 'no_route',
+    readonly kind: 'invalid' | 'scheme' | 'too_long' | 'no_route' | 'pattern_threw',
     message: string,
   ) {
     super(message);

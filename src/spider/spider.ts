@@ -1,7 +1,8 @@
+import { inspect } from 'node:util';
 import picomatch from 'picomatch';
 import type * as z from 'zod';
 import type { Params } from './context.js';
-import { InputError } from './errors.js';
+import { InputError, messageOf } from './errors.js';
 import { isJob, type JobRun, spiderOfJob } from './job.js';
 import { type Overrides, overridden } from './overrides.js';
 import { BadUrl } from './request.js';
@@ -48,7 +49,7 @@ export class Spider {
       .flatMap((pattern): UrlPattern[] =>
         typeof pattern === 'string' ? [pattern, `${pattern.replace(/\/$/, '')}/**`] : [pattern],
       )
-      .map(matcher);
+      .map((pattern) => matcher(pattern, 'a "deny" function'));
     refuseInexact(this.settings);
     for (const name of routeNamesUsed(this.settings)) this.route(name);
   }
@@ -107,7 +108,7 @@ function resolve(name: string, route: RouteSettings, spider: Settings): Resolved
     // A stored copy of a page has none of its calls.
     ...(route.capture && { cache: false, conditional: false }),
     name,
-    matches: match === false ? () => false : matcher(match),
+    matches: match === false ? () => false : matcher(match, `route "${name}": its "match" function`),
   };
   const needy = (['interact', 'capture'] as const).find((field) => route[field]);
   if (resolved.mode === 'static' && needy) {
@@ -122,8 +123,17 @@ function resolve(name: string, route: RouteSettings, spider: Settings): Resolved
   return resolved;
 }
 
-function matcher(pattern: UrlPattern): (url: URL) => boolean {
-  if (typeof pattern === 'function') return pattern;
+function matcher(pattern: UrlPattern, subject: string): (url: URL) => boolean {
+  if (typeof pattern === 'function') {
+    return (url) => {
+      try {
+        return pattern(url);
+      } catch (error) {
+        const cause = error instanceof Error ? messageOf(error) : inspect(error);
+        throw new BadUrl('pattern_threw', `${subject} threw on this URL (${cause}); have it return true or false`);
+      }
+    };
+  }
   // Unlike test(), search() ignores the position that a /g or /y RegExp remembers.
   if (typeof pattern !== 'string') return (url) => url.href.search(pattern) >= 0;
   const glob = picomatch(pattern.replace(/[^\p{ASCII}]+| /gu, encodeURI), { dot: true, windows: false });

@@ -177,6 +177,26 @@ describe.each([
       expect((await frontier.status()).state).toBe('finished');
     });
 
+    test.each([
+      [{ action: 'start' }, ['fresh', 'retry'], []],
+      [{ action: 'start', fresh: true }, [], ['retry again']],
+      [{ action: 'retry' }, [], ['fresh again', 'retry again', 'run again']],
+    ])('after %j the rejects that are left are %j', async (command, left, fetched) => {
+      const { crawl, failures, frontier } = await open();
+      const rejects = ['run', 'fresh', 'retry'].map((data) => ({
+        id: idOf(data),
+        data,
+        error: 'refused',
+        keptUntil: data,
+        retry: link(`${data} again`),
+      }));
+      await frontier.add({ entries: [pushed('a')], rejects });
+      await crawl();
+      await frontier.control(command);
+      expect((await crawl()).sort()).toEqual(fetched);
+      expect(names(await failures())).toEqual(left);
+    });
+
     test('half a surrogate pair in an error does not stop the commit', async () => {
       const { push, crawl, failures } = await open();
       await push(pushed('a'));

@@ -40,7 +40,9 @@ const few = (arbitrary) => fc.array(arbitrary, { maxLength: 3 });
 const keyed = fc
   .tuple(name, maybe(oneOf('k', 'l')), oneOf('x', 'y'))
   .map(([id, key, content]) => ({ ...item(id), key, content }));
-const reject = name.map((data) => ({ id: `reject ${data}`, data, error: 'not a URL' }));
+const reject = fc
+  .record({ data: name, keptUntil: maybe(oneOf('run', 'fresh', 'retry')), retry: maybe(entry('link')) })
+  .map((fields) => ({ id: `reject ${fields.data}`, error: 'not a URL', ...fields }));
 
 const rules = fc.record({
   order: oneOf('priority', 'fifo', 'lifo'),

@@ -38,7 +38,11 @@ export function onEach(frontier: Frontier, { self, able }: Whereabouts, queues: 
     if (outcome.result === 'released') return { ...outcome, queue: outcome.queue && queueOn(self, outcome.queue) };
     if (outcome.result !== 'done') return outcome;
     const { entries, landedOn } = outcome;
-    return { ...outcome, entries: copies(entries, [self]), landedOn: landedOn && idOn(self, landedOn) };
+    const rejects = outcome.rejects?.map((reject) => ({
+      ...reject,
+      retry: reject.retry && copies([reject.retry], [self])[0],
+    }));
+    return { ...outcome, entries: copies(entries, [self]), rejects, landedOn: landedOn && idOn(self, landedOn) };
   }
 
   async function dropPartOf(worker: string): Promise<boolean> {

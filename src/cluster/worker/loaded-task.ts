@@ -12,7 +12,7 @@ import type { Commons } from '../../store/commons.js';
 import { parentsOf } from '../dependencies.js';
 import { onEach } from '../placement/on-each.js';
 import { onOne } from '../placement/on-one.js';
-import { canRun, type Placement } from '../placement/placement.js';
+import { amended, canRun, type Placement } from '../placement/placement.js';
 import type { Desk } from '../submission/candidate.js';
 import { verify } from '../submission/signing.js';
 import { submitKnown } from '../submission/submission.js';
@@ -55,7 +55,9 @@ export async function loadTask(host: Host, record: TaskRecord, whole: RedisFront
   const uid = `${id}-${record.submittedAt}`;
   const sinkHost = { taskid: id, uid, spider: spider.name, params, redis: connections.get };
   const delivery = new Delivery(spider.settings.sinks, whole.items, sinkHost, commons.shelf, log, record.sinks);
-  const placement = placementOf(host, record, whole, spider, log);
+  // Or a retry that follows an update at once would be done by the old code.
+  const revised = amended(whole, { claim: (claim) => whole.claim({ ...claim, revision }) });
+  const placement = placementOf(host, record, revised, spider, log);
   const standing = standingOf(host, record, whole, spider);
   const keepSnapshot: Task['keepSnapshot'] = (snapshot) => {
     whole.journal.addSnapshot(snapshot).catch((error) => log.debug(`could not keep a snapshot: ${messageOf(error)}`));

@@ -6,6 +6,7 @@ import {
   type Failure,
   isPage,
   type Parcel,
+  type Reject,
   RUN_HOOK_QUEUE,
   type Rules,
   type SkipListener,
@@ -19,7 +20,7 @@ import { bookOf } from './memory-notes.js';
 import { Rounds } from './rounds.js';
 import type { Table, Tables } from './tables.js';
 
-export interface StoredFailure extends Failure {
+export interface StoredFailure extends Failure, Pick<Reject, 'keptUntil' | 'retry'> {
   pass: number;
   lasting?: boolean;
   entry?: Entry;
@@ -93,8 +94,8 @@ export class Ledger {
   open({ entries = [], items = [], rejects = [] }: Parcel): void {
     for (const entry of entries) this.admit(entry);
     for (const item of items) this.#store(item);
-    for (const { id, data, error } of rejects) {
-      this.recordFailure(id, { data, error, attempts: 0 });
+    for (const { id, ...reject } of rejects) {
+      this.recordFailure(id, { ...reject, attempts: 0 });
       if (this.state.phase === 'running') this.state.progress.failures++;
     }
   }

@@ -1,7 +1,7 @@
 import { type Command, isFetched, jobOf, RUN_HOOK_QUEUE, type Rules, START_QUEUE } from '../frontier.js';
 import { type RunState, timesOfNextRun } from '../run-state.js';
 import { byTime } from './lanes.js';
-import type { Ledger } from './ledger.js';
+import type { Ledger, StoredFailure } from './ledger.js';
 
 /** Starts and ends runs. It is the model for `lua/include/runs.lua` and `lua/control.lua`. */
 export class Runs {
@@ -29,7 +29,7 @@ export class Runs {
   }
 
   /** `first` adds what goes ahead of all that the earlier runs left. */
-  start({ first, tick }: { first?: () => void; tick?: number } = {}): void {
+  start({ first, tick, retrying = false }: { first?: () => void; tick?: number; retrying?: boolean } = {}): void {
     const state = this.#state;
     this.ledger.filters.run.clear();
     this.ledger.filters.skipped.clear();
@@ -46,7 +46,7 @@ export class Runs {
     if (this.rules.seeded) this.ledger.admit(jobOf(START_QUEUE, 'start'));
     first?.();
     for (const entry of this.ledger.roots.rows.values()) if (!this.ledger.isTooDeep(entry)) this.ledger.admit(entry);
-    this.#readmitFailed(false);
+    this.#readmitFailed(retrying);
     for (const entry of this.ledger.tooDeep.rows.values()) {
       if (this.ledger.isTooDeep(entry)) continue;
       this.ledger.tooDeep.delete(entry.id);
@@ -86,11 +86,10 @@ export class Runs {
         this.start({ tick });
         break;
       case 'retry':
-        if (state.run === 0) return false;
-        state.spent = Math.max(0, state.spent - state.progress.failures);
-        state.progress.failures = 0;
-        this.#beginPass();
-        this.#readmitFailed(true);
+        if (state.run > 0) this.#retry();
+        // All that has been pushed so far was refused.
+        else if (this.ledger.failed.rows.size) this.start({ retrying: true });
+        else return false;
         break;
       case 'pause':
         state.paused = command.reason ?? 'paused';
@@ -109,17 +108,34 @@ export class Runs {
     return true;
   }
 
+  #retry(): void {
+    const state = this.#state;
+    state.spent = Math.max(0, state.spent - state.progress.failures);
+    state.progress.failures = 0;
+    this.#beginPass();
+    this.#readmitFailed(true);
+  }
+
   #beginPass(): void {
     Object.assign(this.#state, { phase: 'running', reason: undefined, finishedAt: undefined });
     this.#state.pass++;
   }
 
-  #readmitFailed(lastingToo: boolean): void {
-    for (const [id, { entry, lasting }] of this.ledger.failed.rows) {
-      if (!entry || (lasting && !lastingToo)) continue;
+  #readmitFailed(retrying: boolean): void {
+    for (const [id, failure] of this.ledger.failed.rows) {
+      if (failure.pass === this.#state.pass) continue;
+      if (failure.keptUntil) this.#sweepReject(id, failure, retrying);
+      if (!failure.entry || (failure.lasting && !retrying)) continue;
       this.ledger.failed.delete(id);
-      this.ledger.admit(entry);
+      this.ledger.admit(failure.entry);
     }
+  }
+
+  #sweepReject(id: string, { keptUntil, retry }: StoredFailure, retrying: boolean): void {
+    const fresh = this.#state.freshRun === this.#state.run;
+    const retried = retrying || (fresh && keptUntil === 'retry');
+    if (retried || fresh || keptUntil === 'run') this.ledger.failed.delete(id);
+    if (retried && retry) this.ledger.admit(retry);
   }
 
   #admitRevisits(): void {

@@ -1,14 +1,44 @@
-import type { Failure } from '../frontier.js';
+import type { Failure, Reject } from '../frontier.js';
 import { unpackEntry } from './packed-entry.js';
 import type { Partition } from './partition.js';
 
-type StoredFailure = Omit<Failure, 'data' | 'queue'> & { data?: string; entry?: string };
+type StoredFailure = Omit<Failure, 'data' | 'queue'> & Partial<Reject> & { entry?: string };
 
 /** Reads what `record_failure` in `lua/include/admit.lua` wrote. */
+function failureOf(json: string): Failure {
+  const { entry, data, error, detail, attempts, run }: StoredFailure = JSON.parse(json);
+  const request = entry === undefined ? undefined : unpackEntry(entry);
+  return { data: request?.data ?? data ?? '', queue: request?.queue, error, detail, attempts, run };
+}
+
 export async function* readFailures(partition: Partition): AsyncIterable<Failure> {
-  for await (const json of partition.values('failed')) {
-    const { entry, data, error, detail, attempts, run }: StoredFailure = JSON.parse(json);
-    const request = entry === undefined ? undefined : unpackEntry(entry);
-    yield { data: request?.data ?? data ?? '', queue: request?.queue, error, detail, attempts, run };
+  for await (const json of partition.values('failed')) yield failureOf(json);
+}
+
+/** The rejects that were stored with no way to retry them. */
+export async function* readBareRejects(partition: Partition): AsyncIterable<Reject> {
+  for await (const page of partition.pages('failed')) {
+    for (const [id, json] of page) {
+      const { data, error, keptUntil }: StoredFailure = JSON.parse(json);
+      if (data !== undefined && !keptUntil) yield { id, data, error };
+    }
   }
+}
+
+/** Removes the failures that are `chosen`, and counts them. */
+export function dismissFailures(partition: Partition, chosen: (failure: Failure) => boolean): Promise<number> {
+  return remove(partition, 'failed', (json) => chosen(failureOf(json)));
+}
+
+export function dismissRefusals(partition: Partition): Promise<number> {
+  return remove(partition, 'refused', () => true);
+}
+
+async function remove(partition: Partition, hash: string, chosen: (json: string) => boolean): Promise<number> {
+  let removed = 0;
+  for await (const page of partition.pages(hash)) {
+    const fields = page.flatMap(([field, json]) => (chosen(json) ? field : []));
+    if (fields.length) removed += await partition.redis.hdel(partition.key(hash), ...fields);
+  }
+  return removed;
 }

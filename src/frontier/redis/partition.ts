@@ -64,8 +64,12 @@ export class Partition {
 
   /** The values of one of its hashes, read a few at a time. */
   async *values(name: string): AsyncIterable<string> {
+    for await (const page of this.pages(name)) for (const [, value] of page) yield value;
+  }
+
+  async *pages(name: string): AsyncIterable<[field: string, value: string][]> {
     for await (const page of this.redis.hscanStream(this.key(name), { count: 100 })) {
-      for (let index = 1; index < page.length; index += 2) yield page[index];
+      yield Array.from({ length: page.length / 2 }, (_, index) => [page[2 * index], page[2 * index + 1]]);
     }
   }
 

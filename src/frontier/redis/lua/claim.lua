@@ -1,10 +1,14 @@
 --#include runs
 -- Leases the best requests of some queues.
--- input   { queues, limit, leaseMs, token, alone? }
+-- input   { queues, limit, leaseMs, token, alone?, revision? }
 -- result  { run, ids, entries, readyInMs?, suspects? }, with the entries packed. The nth lease's token is "<token>.<n>".
 local BATCH = 200
 
-if state.phase ~= 'running' or state.paused then
+-- Only for a while, since a failover may have lost the record of the revision that workers are waiting to load.
+local RELOAD_WITHIN_MS = 30000
+local outdated = input.revision and input.revision < (state.revision or 0) and now < (state.revisedAt or 0) + RELOAD_WITHIN_MS
+
+if state.phase ~= 'running' or state.paused or outdated then
   state.hungry = true
   return reply({ ids = {} })
 end

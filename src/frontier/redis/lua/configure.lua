@@ -3,7 +3,7 @@
 -- Replaces a task's rules with those of a later revision.
 -- input  { rules, revision }
 if input.revision <= (state.revision or 0) then return reply(true) end
-state.revision, state.rules = input.revision, input.rules
+state.revision, state.revisedAt, state.rules = input.revision, now, input.rules
 -- Rounds that are no longer followed would mislead a later revision.
 if not (input.rules.stopEarly or input.rules.adaptive) then redis.call('UNLINK', key('rounds')) end
 

@@ -19,8 +19,11 @@ function actions.start()
 end
 
 function actions.retry()
-  if state.run == 0 then return false end
-  retry_failed()
+  if state.run > 0 then return retry_failed() end
+  -- All that has been pushed so far was refused.
+  if redis.call('EXISTS', key('failed')) == 0 then return false end
+  start_run()
+  state.sweep.lasting = true
 end
 
 function actions.pause() state.paused = input.reason or 'paused' end

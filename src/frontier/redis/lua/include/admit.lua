@@ -3,7 +3,7 @@
 --#include items
 --#include rounds
 -- Decides what enters a task.
---   failed     id -> JSON of the cause and the whole entry
+--   failed     id -> JSON of the cause and the whole entry, or of a `Reject`
 --   roots      id -> entry that every run starts from
 --   too-deep   id -> entry past maxDepth, kept in case the limit is raised
 --   item-keys  hash of an item's key -> hash of its last content
@@ -111,7 +111,9 @@ local function open_parcel(parcel)
   for _, entry in ipairs(parcel.entries or {}) do admit(entry) end
   for _, item in ipairs(parcel.items or {}) do store_item(item) end
   for _, reject in ipairs(parcel.rejects or {}) do
-    record_failure(reject.id, { data = reject.data, error = reject.error, attempts = 0 })
+    record_failure(reject.id, {
+      data = reject.data, error = reject.error, attempts = 0, keptUntil = reject.keptUntil, retry = reject.retry,
+    })
     if state.phase == 'running' then state.progress.failures = state.progress.failures + 1 end
   end
 end

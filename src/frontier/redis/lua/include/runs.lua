@@ -6,6 +6,13 @@
 --   revisits-ahead    ids that were done during this run's sweep, which must leave them for the next run
 local SWEEP_BATCH = 200
 
+local function sweep_reject(id, reject)
+  local fresh = state.freshRun == state.run
+  local retried = state.sweep.lasting or (fresh and reject.keptUntil == 'retry')
+  if retried or fresh or reject.keptUntil == 'run' then redis.call('HDEL', key('failed'), id) end
+  if retried and reject.retry then admit(reject.retry) end
+end
+
 local function sweep_entry(table_name, id, value)
   if table_name == 'roots' or table_name == 'too-deep' then
     local entry = unpack_entry(id, value)
@@ -14,7 +21,9 @@ local function sweep_entry(table_name, id, value)
     return admit(entry)
   end
   local failure = cjson.decode(value)
-  if not failure.entry or failure.pass == state.pass or (failure.lasting and not state.sweep.lasting) then return end
+  if failure.pass == state.pass then return end
+  if failure.keptUntil then return sweep_reject(id, failure) end
+  if not failure.entry or (failure.lasting and not state.sweep.lasting) then return end
   redis.call('HDEL', key('failed'), id)
   admit(unpack_entry(id, failure.entry))
 end
