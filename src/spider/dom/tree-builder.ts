@@ -1,123 +1,164 @@
-import { type ChildNode, Document, Element, isText, type ParentNode, Text } from 'domhandler';
-import { FailRequest } from '../errors.js';
+import { Comment, type Element, isTag, type ParentNode, ProcessingInstruction } from 'domhandler';
+import { BodyBuilder, NOT_SPACE } from './body-builder.js';
+import { UnsupportedMarkup } from './limits.js';
+import { type Attributes, append, OpenElements } from './open-elements.js';
+import { Group, Rule, type Tag, tagNamed } from './tags.js';
 
-export const MAX_DEPTH = 30_000;
-
-export function tooDeep(): FailRequest {
-  return new FailRequest(`the page is past the limit of ${MAX_DEPTH} nested elements`);
+/** The standard's insertion modes up to the body, in the order that every page passes through them. */
+enum Mode {
+  Initial,
+  BeforeHtml,
+  BeforeHead,
+  InHead,
+  AfterHead,
+  InBody,
 }
 
-/** What the HTML standard says of an element, looked up once for each tag. */
-export interface Kind {
-  name: string;
-  isVoid: boolean;
-  /** Its content is text up to its end tag, with entities (`escapable`) or without (`raw`). */
-  text?: 'raw' | 'escapable';
-  /** Open elements that its start tag ends. */
-  ends?: ReadonlySet<string>;
-  /** If its end tag is optional, the parents that it may have, implied ones aside. */
-  parents?: ReadonlySet<string>;
-  /** Whether what it holds is SVG or MathML, where `/>` closes an element, or HTML again. */
-  foreign?: boolean;
-}
+const HTML = tagNamed('html');
+const HEAD = tagNamed('head');
+const BODY = tagNamed('body');
 
-const words = (text: string): string[] => text.split(/\s+/);
-const VOID = words('area base basefont br col embed frame hr img input keygen link meta param source track wbr');
-const BLOCKS = words(`address article aside blockquote center details dialog div dl fieldset figcaption figure footer
-  form h1 h2 h3 h4 h5 h6 header hgroup hr main menu nav ol p pre section summary table ul`);
-const ENDS: [starting: string[], ended: string][] = [
-  [BLOCKS, 'p'],
-  [['li'], 'p li'],
-  [['dd', 'dt'], 'p dd dt'],
-  [['td', 'th'], 'p td th'],
-  [['tr'], 'p td th tr'],
-  [['thead', 'tbody', 'tfoot'], 'p td th tr thead tbody tfoot caption colgroup'],
-  [['option'], 'option'],
-  [['optgroup'], 'option optgroup'],
-  [['rt', 'rp'], 'rt rp'],
-  [['a'], 'a'],
-  [['button'], 'button'],
-  [['body'], 'head'],
-];
-const PARENTS: [children: string[], parents: string][] = [
-  [['caption', 'colgroup', 'thead', 'tbody', 'tfoot'], 'table'],
-  [['tr'], 'table thead tbody tfoot'],
-  [['td', 'th'], 'table thead tbody tfoot tr'],
-  [['li'], 'ul ol menu'],
-];
-const RAW_TEXT = words('script style xmp iframe noembed noframes');
-const HTML_AGAIN = words('foreignobject desc mi mo mn ms mtext annotation-xml');
-
-export function kindOf(name: string): Kind {
-  const namesIn = (table: [string[], string][]): Set<string> | undefined => {
-    const row = table.find(([names]) => names.includes(name));
-    return row && new Set(words(row[1]));
-  };
-  return {
-    name,
-    isVoid: VOID.includes(name),
-    text: RAW_TEXT.includes(name) ? 'raw' : name === 'title' || name === 'textarea' ? 'escapable' : undefined,
-    ends: namesIn(ENDS),
-    parents: namesIn(PARENTS),
-    foreign: name === 'svg' || name === 'math' || (HTML_AGAIN.includes(name) ? false : undefined),
-  };
-}
-
-/** Builds cheerio's tree from tags and text, ending elements where the standard implies it. */
+/**
+ * Builds cheerio's tree from tokens by the rules of the HTML standard, and throws `UnsupportedMarkup` where it has no
+ * rule. This class places html, head and body, and `BodyBuilder` their content.
+ */
 export class TreeBuilder {
-  readonly root = new Document([]);
-  /** Whether the current element is SVG or MathML. */
-  foreign = false;
-  readonly #open: Element[] = [];
-  readonly #wasForeign: boolean[] = [];
-  #parent: ParentNode = this.root;
+  readonly #open: OpenElements;
+  readonly #content: BodyBuilder;
+  #mode = Mode.Initial;
+  #html: Element | undefined;
+  #head: Element | undefined;
+  #body: Element | undefined;
+  /** Where comments go after `</body>` or `</html>`, until more content takes the parser back into the body. */
+  #afterBody: ParentNode | undefined;
 
-  constructor(private readonly onElement: (element: Element, kind: Kind) => void) {}
-
-  add(node: ChildNode): void {
-    const parent = this.#parent;
-    const { children } = parent;
-    node.parent = parent;
-    if (children.length) {
-      node.prev = children[children.length - 1] as ChildNode;
-      node.prev.next = node;
-      children.push(node);
-    } else {
-      // Most elements have one child, and push would make room for seventeen.
-      parent.children = [node];
+  /** A `root` that is an element is filled with a fragment. */
+  constructor(readonly root: ParentNode) {
+    this.#open = new OpenElements(root);
+    this.#content = new BodyBuilder(this.#open);
+    if (isTag(root)) {
+      this.#mode = Mode.InBody;
+      this.#content.quirks = undefined;
     }
   }
 
+  doctype(data: string): void {
+    if (this.#mode !== Mode.Initial) {
+      if (this.#afterBody || this.#open.current.name === 'colgroup') throw new UnsupportedMarkup('a late doctype');
+      return;
+    }
+    append(this.root, new ProcessingInstruction('!doctype', data));
+    this.#content.quirks = /^!doctype html *$/i.test(data) ? false : undefined;
+    this.#mode = Mode.BeforeHtml;
+  }
+
+  comment(data: string): void {
+    append(this.#afterBody ?? this.#open.node, new Comment(data));
+  }
+
+  /** Whether a CDATA section is text here, and not a comment. */
+  allowsCdata(): boolean {
+    if (!this.#content.foreignDepth) return false;
+    if (this.#open.current.groups & Group.IntegrationPoint)
+      throw new UnsupportedMarkup('CDATA in an integration point');
+    return true;
+  }
+
   text(data: string): void {
-    const { children } = this.#parent;
-    const last = children.length ? children[children.length - 1] : undefined;
-    if (last && isText(last)) last.data += data;
-    else this.add(new Text(data));
+    if (this.#beforeBody()) this.#textBeforeBody(data);
+    else {
+      if (this.#afterBody && NOT_SPACE.test(data)) this.#afterBody = undefined;
+      this.#content.text(data);
+    }
   }
 
-  start(kind: Kind, attributes: Record<string, string>, selfClosing: boolean): void {
-    if (kind.ends) while (kind.ends.has((this.#parent as Element).name)) this.#pop();
-    const element = new Element(kind.name, attributes, []);
-    this.add(element);
-    this.onElement(element, kind);
-    if (kind.isVoid || (selfClosing && (this.foreign || kind.foreign))) return;
-    if (this.#open.push(element) > MAX_DEPTH) throw tooDeep();
-    this.#wasForeign.push(this.foreign);
-    this.foreign = kind.foreign ?? this.foreign;
-    this.#parent = element;
+  /** Returns the element if text up to its end tag is to follow. */
+  start(tag: Tag, attributes: Attributes, selfClosing: boolean): Element | undefined {
+    if (tag.rule === Rule.Frame) {
+      this.#startFrame(tag, attributes);
+      return undefined;
+    }
+    if (this.#beforeBody()) {
+      const inHead = tag.groups & Group.Head || (tag.name === 'noscript' && this.#mode <= Mode.InHead);
+      this.#advanceTo(inHead ? Mode.InHead : Mode.InBody);
+      if (this.#mode === Mode.AfterHead) return this.#addToClosedHead(tag, attributes);
+    }
+    this.#afterBody = undefined;
+    return this.#content.start(tag, attributes, selfClosing);
   }
 
-  end(kind: Kind): void {
+  end(tag: Tag): void {
+    if (this.#beforeBody()) {
+      if (tag.name === 'head') this.#advanceTo(Mode.AfterHead);
+      else this.#advanceTo(tag.rule === Rule.Frame || tag.name === 'br' ? Mode.InBody : Mode.BeforeHtml);
+      if (this.#mode !== Mode.InBody) return;
+    }
+    this.#afterBody = undefined;
+    if (tag.rule !== Rule.Frame) this.#content.end(tag);
+    else {
+      this.#checkFrameTag();
+      if (tag.name === 'head' || !this.#open.find('body', Group.Scope)) return;
+      this.#afterBody = tag.name === 'body' ? this.#html : this.root;
+    }
+  }
+
+  finish(): void {
+    if (this.#mode === Mode.InHead) while (this.#open.node !== this.#head) this.#open.pop();
+    this.#advanceTo(Mode.InBody);
+  }
+
+  /** What a template in the head holds is read as if it were in the body. */
+  #beforeBody(): boolean {
+    return this.#mode !== Mode.InBody && this.#open.depth <= 2;
+  }
+
+  #textBeforeBody(data: string): void {
+    const content = data.search(NOT_SPACE);
+    if (content !== 0 && this.#mode >= Mode.InHead) this.#open.addText(content < 0 ? data : data.slice(0, content));
+    if (content < 0) return;
+    this.#advanceTo(Mode.InBody);
+    this.#open.addText(data.slice(content));
+  }
+
+  #startFrame({ name }: Tag, attributes: Attributes): void {
+    this.#checkFrameTag();
+    if (name !== 'html') this.#afterBody = undefined;
+    this.#advanceTo(name === 'body' ? Mode.InBody : Mode.BeforeHead);
+    if (name === 'head') {
+      if (this.#head) return;
+      this.#advanceTo(Mode.InHead);
+    }
+    const { attribs } = (name === 'html' ? this.#html : name === 'head' ? this.#head : this.#body) as Element;
+    for (const [key, value] of Object.entries(attributes)) if (!Object.hasOwn(attribs, key)) attribs[key] = value;
+  }
+
+  /** The tags of html, head and body have rules of their own in these places. */
+  #checkFrameTag(): void {
     const open = this.#open;
-    let depth = open.length - 1;
-    while (depth >= 0 && (open[depth] as Element).name !== kind.name) depth--;
-    if (depth >= 0) while (open.length > depth) this.#pop();
-    // A browser ignores every other stray end tag.
-    else if (kind.name === 'p' || kind.name === 'br') this.add(new Element(kind.name, {}, []));
+    if (
+      isTag(this.root) ||
+      !this.#content.inPlainHtml ||
+      open.current.name === 'colgroup' ||
+      open.find('template', 0)
+    ) {
+      throw new UnsupportedMarkup('a misplaced html, head or body tag');
+    }
   }
 
-  #pop(): void {
-    this.#parent = this.#open.pop()?.parent ?? this.root;
-    this.foreign = this.#wasForeign.pop() ?? false;
+  #addToClosedHead(tag: Tag, attributes: Attributes): Element | undefined {
+    if (tag.rule === Rule.Template) throw new UnsupportedMarkup('a template between head and body');
+    const element = new OpenElements(this.#head as Element).add(tag, attributes);
+    return tag.rule === Rule.RawText ? element : undefined;
+  }
+
+  /** Opens and closes the elements that the page has left out before `mode`. */
+  #advanceTo(mode: Mode): void {
+    const open = this.#open;
+    for (; this.#mode < mode; this.#mode++) {
+      if (this.#mode === Mode.BeforeHtml) this.#html = open.push(HTML, {});
+      else if (this.#mode === Mode.BeforeHead) this.#head = open.push(HEAD, {});
+      else if (this.#mode === Mode.InHead) open.pop();
+      else if (this.#mode === Mode.AfterHead) this.#body = open.push(BODY, {});
+    }
   }
 }

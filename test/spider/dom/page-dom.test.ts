@@ -30,7 +30,7 @@ test.each([
 });
 
 test("cheerio's static methods read the page", () => {
-  const html = '<html><body><h1>é &amp; b</h1><a href="/1">x</a><a href="/2">y</a><br></body></html>';
+  const html = '<html><head></head><body><h1>é &amp; b</h1><a href="/1">x</a><a href="/2">y</a><br></body></html>';
   const { $ } = dom(html);
   expect($.html()).toBe(html);
   expect($.html($('h1'))).toBe('<h1>é &amp; b</h1>');
@@ -70,6 +70,28 @@ test('xpath gives texts, attributes and the values of functions', () => {
 
 test('a fragment of a table keeps its rows', () => {
   expect(dom('<tr><td>a</td></tr><tr><td>b</td></tr>').$('tr > td')).toHaveLength(2);
+});
+
+test.each([
+  ['<tr><td>a<td><b>b<tr><td>c', '<tr><td>a</td><td><b>b</b></td></tr><tr><td>c</td></tr>'],
+  ['<td>a</td><td>b</td>'],
+  ['<thead><tr><th>a</th></tr></thead><tr><td>b</td></tr><p>more</p>'],
+  ['<input name="page"><div><tr><td>a</td></tr></div><p>b</p>'],
+  ['<colgroup><col><col></colgroup><tr><td><table><tbody><tr><td>a</td></tr></tbody></table></td><td>b</td></tr>'],
+])('the fragment %j keeps its table parts where they stand', (html, expected = html) => {
+  expect(dom(html).$('body').html()).toBe(expected);
+});
+
+test.each([
+  ['well-formed', ''],
+  ['misnested', '<b><p></b>'],
+])('noscript, template and SVG are selected like other elements on a %s page', (_, rest) => {
+  const { $ } = dom(`<head><noscript><img src="pixel"></noscript><title>t</title></head>
+    <p><noscript><div>off</div></noscript></p><template><i>later</i></template>
+    <svg viewBox="0 1"><clipPath/><use xlink:href="#a"/></svg>${rest}`);
+  expect([$('noscript > img').attr('src'), $('head > title').text()]).toEqual(['pixel', 't']);
+  expect([$('p > noscript > div').text(), $('template > i').text()]).toEqual(['off', 'later']);
+  expect([$('svg').attr('viewbox'), $('clipPath').length, $('use').attr('xlink:href')]).toEqual(['0 1', 1, '#a']);
 });
 
 test('xpath reads a misnested page as a browser does', () => {

@@ -3,11 +3,17 @@ const ASCII = 0x80;
 const MAX_NODES = 4096;
 const MAX_LENGTH = 40;
 
+/** HTML leaves the case of other letters alone. */
+export const asciiLowerCase = (name: string): string => name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+
+/** V8 keeps one copy of each property key, and compares such strings by their address. */
+const internalized = (name: string): string => Object.keys({ [name]: 0 })[0] as string;
+
 /**
  * The names that pages have used, each with what it stands for. It is a trie, so a known name is read in one pass
  * and makes no string. Node 0 is a dead end, and node 1 the root.
  */
-export class Lexicon<Meaning> {
+export class NameInterner<Meaning> {
   /** Where the name that was last read ends. */
   end = 0;
   readonly #next = new Uint16Array(MAX_NODES * ASCII);
@@ -41,12 +47,12 @@ export class Lexicon<Meaning> {
 
   #learn(written: string): Meaning {
     const bytes = Buffer.from(written);
-    if (bytes.length > written.length || bytes.length > MAX_LENGTH) return this.define(written.toLowerCase());
+    if (bytes.length > written.length || bytes.length > MAX_LENGTH) return this.define(asciiLowerCase(written));
     if (this.#nodes + bytes.length > MAX_NODES) this.#forget();
     let node = 1;
     for (const code of bytes) node = this.#next[node * ASCII + code] ||= this.#nodes++;
     // From the bytes, since a slice would keep its whole page in memory.
-    const meaning = this.define(bytes.toString().toLowerCase());
+    const meaning = this.define(internalized(bytes.toString().toLowerCase()));
     this.#meanings[node] = meaning;
     return meaning;
   }
