@@ -79,6 +79,13 @@ describe.each(['static', 'browser'])('%s', (mode) => {
     expect(workerLog()).not.toMatch(/p(@|%40)ss/);
   });
 
+  test('an empty query keeps its question mark', async () => {
+    const { log, plain } = await mirror();
+    const socks = await own(startSocks({ exit: '127.0.0.13', password: 'p@ss:3' }));
+    await crawl(emitting({ mode, startUrls: [`${plain.url}/a?`], proxy: socks.url }));
+    expect(log.map(({ path }) => path)).toContain('/a?');
+  });
+
   test('dead proxies and wrong passwords cost no retry, and a request that names one fails', async () => {
     const { log, plain, secure } = await mirror();
     const good = await own(startProxy({ exit: '127.0.0.11' }));

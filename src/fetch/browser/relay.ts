@@ -3,7 +3,7 @@ import { Agent, createServer, type IncomingMessage, request, type ServerResponse
 import type { AddressInfo, Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { messageOf } from '../../spider/errors.js';
-import { bareHost } from '../network/addresses.js';
+import { bareHost, pathAndQuery } from '../network/addresses.js';
 import { ProxyFailure } from '../network/errors.js';
 import { forwards, type Network, type Way } from '../network/network.js';
 import { proxyRefusal } from '../network/tunnel.js';
@@ -91,7 +91,7 @@ export class Relay {
       host,
       port,
       method: incoming.method,
-      path: (forwarder ? url.origin : '') + url.pathname + url.search,
+      path: (forwarder ? url.origin : '') + pathAndQuery(url),
       headers: [...endToEnd(incoming), ...Object.entries(forwarder?.headers ?? {}).flat()],
       maxHeaderSize: MAX_HEADER_BYTES,
     });
