@@ -68,7 +68,7 @@ function node(script) {
 }
 
 async function renderingNode() {
-  const { findBrowser } = await import(join(DIST, 'fetch', 'browser', 'executable.js'));
+  const { findBrowser } = await import(join(DIST, 'fetch', 'browser', 'pool', 'executable.js'));
   const { chromium } = await import('playwright');
   const browser = findBrowser(process.env.CRAWL_CLUSTER_BROWSER, chromium.executablePath());
   return [...node('crawlee-browser.mjs'), browser ?? ''];

@@ -8,7 +8,7 @@ const options = Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, { 
 const flags = Object.entries(parseArgs({ options }).values).map(([name, value]) => [name, Number(value)]);
 const size = { ...DEFAULTS, ...Object.fromEntries(flags) };
 const { idOf } = await built('store/fingerprint.js');
-const { StartKey } = await built('cluster/start-key.js');
+const { StartKey } = await built('cluster/registry/start-key.js');
 
 const STATS = {
   'downloader/request_count': 1,

@@ -24,7 +24,7 @@ await build({
   packages: 'external',
 });
 const { startMysql } = await load(fixture);
-const { mysql } = await load(join(DIST, 'items', 'mysql', 'mysql.js'));
+const { mysql } = await load(join(DIST, 'items', 'sinks', 'mysql', 'mysql.js'));
 
 function itemOf(n) {
   const sku = randomBytes(8).toString('hex');

@@ -1,7 +1,7 @@
 // What a spider gets from `import 'crawl-cluster'`.
 
-export { mysql } from './items/mysql/mysql.js';
-export { redisList } from './items/redis-list.js';
+export { mysql } from './items/sinks/mysql/mysql.js';
+export { redisList } from './items/sinks/redis-list.js';
 export type {
   BrowserContext,
   Context,
@@ -10,7 +10,6 @@ export type {
   Params,
 } from './spider/context.js';
 export { defineSpider, type Route, type SpiderDefinition } from './spider/define.js';
-export { FailRequest, RetryRequest } from './spider/errors.js';
 export { defineJob, type JobContext } from './spider/job.js';
 export type { Middleware } from './spider/middleware.js';
 export { proxyList } from './spider/overrides.js';
@@ -20,3 +19,4 @@ export type { Response } from './spider/response.js';
 export { secret } from './spider/secret.js';
 export type { PipelineStep } from './spider/settings/items.js';
 export type { Sink, SinkItem, SinkResult, SinkTask } from './spider/sink.js';
+export { FailRequest, RetryRequest } from './util/errors.js';

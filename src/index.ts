@@ -1,14 +1,14 @@
 // What `import 'crawl-cluster'` gives, to a program and to a spider alike.
 import { type Logger, pino } from 'pino';
 import * as authoring from './authoring.js';
-import { Client } from './cluster/client.js';
-import type { Cluster } from './cluster/cluster.js';
+import { Client } from './cluster/client/client.js';
+import type { Cluster } from './cluster/client/cluster.js';
 
 export * from './authoring.js';
-export type { Cluster } from './cluster/cluster.js';
-export type { Changes, SubmitOptions } from './cluster/options.js';
-export type { TaskInfo } from './cluster/task-view.js';
-export type { Workflow } from './cluster/workflow.js';
+export type { Cluster } from './cluster/client/cluster.js';
+export type { TaskInfo } from './cluster/client/task-view.js';
+export type { Workflow } from './cluster/client/workflow.js';
+export type { Changes, SubmitOptions } from './cluster/submission/options.js';
 
 /** Connects to a cluster's Redis. Warnings go to `log`, or else to stderr. */
 export function connect(redisUrl: string, options: { log?: Logger } = {}): Promise<Cluster> {

@@ -1,14 +1,14 @@
 // What `import 'crawl-cluster/testing'` gives.
 import { fileURLToPath } from 'node:url';
 import type * as z from 'zod';
+import { handleSaved, savedPageSchema } from './devtools/saved-page.js';
+import type { QueuedRequest } from './devtools/yield.js';
 import * as api from './index.js';
 import { bundleSpider } from './spider/bundle.js';
 import type { Item } from './spider/context.js';
 import { loadSpider } from './spider/load.js';
 import { secretOrPlaceholder } from './spider/secret.js';
-import { check } from './spider/validate.js';
-import { handleSaved, savedPageSchema } from './workbench/saved-page.js';
-import type { QueuedRequest } from './workbench/yield.js';
+import { check } from './util/validate.js';
 
 interface RouteResult {
   /** As they leave the schema and the pipeline. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Inspection } from '../workbench/inspect.js';
-import type { Miss } from '../workbench/misses.js';
+import type { Inspection } from '../devtools/inspect.js';
+import type { Miss } from '../devtools/misses.js';
 import { table } from './terminal.js';
 
 const MAX_ROWS = 5;

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
-import { messageOf } from '../spider/errors.js';
+import { messageOf } from '../util/errors.js';
 import { hasParts, withRedisParts } from './redis-parts.js';
 import { withLongForms } from './short-forms.js';
 import { say, showStatus } from './terminal.js';

@@ -1,4 +1,4 @@
-import type { TaskReport } from '../engine/report.js';
+import type { TaskReport } from '../engine/reports/report.js';
 import { say, showStatus } from './terminal.js';
 
 const LINE_EVERY_MS = 5000;

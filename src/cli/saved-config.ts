@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { parseRedisUrl } from '../cluster/redis-url.js';
-import { InputError, messageOf } from '../spider/errors.js';
-import { check, fields } from '../spider/validate.js';
+import { parseRedisUrl } from '../redis/url.js';
+import { InputError, messageOf } from '../util/errors.js';
+import { check, fields } from '../util/validate.js';
 import type { RedisParts } from './redis-parts.js';
 
 const DEFAULT_REDIS = 'redis://127.0.0.1:6379';

@@ -1,4 +1,4 @@
-import { redacted } from '../spider/secret.js';
+import { redacted } from '../util/redaction.js';
 
 // A reader such as `head` may go at any time. Whoever is waiting to write hears of it; nobody else need.
 process.stdout.on('error', () => {});

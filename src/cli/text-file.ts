@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { decodeBuffer } from 'encoding-sniffer';
-import { InputError, messageOf } from '../spider/errors.js';
+import { InputError, messageOf } from '../util/errors.js';
 
 /** A file that a user saved: UTF-8, unless its byte order mark says otherwise. */
 export function readTextFile(path: string): string {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Client } from '../cluster/client.js';
+import type { Client } from '../cluster/client/client.js';
 import { connect } from '../index.js';
 import type { GlobalFlags } from './flags.js';
 import { createLog } from './log.js';

@@ -10,7 +10,7 @@ for (const signal of STOP_SIGNALS) process.on(signal, () => {});
 process.on('disconnect', () => process.exit(1));
 
 const [supervisor, maxMemory] = process.argv.slice(2).map(Number);
-const lifeline = new URL('../cluster/supervisor/lifeline.js', import.meta.url);
+const lifeline = new URL('../cluster/supervisor/watchdog.js', import.meta.url);
 const busy = new Int32Array(new SharedArrayBuffer(4));
 new Thread(lifeline, { workerData: { supervisor, maxMemory, busy }, execArgv: [] });
 
@@ -43,8 +43,8 @@ async function start(settings: WorkerSettings, seat: Seat): Promise<Worker | und
   const [api, { Worker }, { NewerFormat }, { messageOf }, { createLog }, { redisSetting }] = await Promise.all([
     import('../index.js'),
     import('../cluster/worker/worker.js'),
-    import('../cluster/registry.js'),
-    import('../spider/errors.js'),
+    import('../cluster/registry/registry.js'),
+    import('../util/errors.js'),
     import('./log.js'),
     import('./saved-config.js'),
   ]);

@@ -1,10 +1,10 @@
 import { dirname, resolve } from 'node:path';
 import { parse } from 'yaml';
 import * as z from 'zod';
-import type { Workflow } from '../cluster/workflow.js';
+import type { Workflow } from '../cluster/client/workflow.js';
 import type { Params } from '../spider/context.js';
-import { InputError, messageOf } from '../spider/errors.js';
-import { check, fields } from '../spider/validate.js';
+import { InputError, messageOf } from '../util/errors.js';
+import { check, fields } from '../util/validate.js';
 import { duration } from './flags.js';
 import { readTextFile } from './text-file.js';
 

@@ -4,10 +4,10 @@ import type { ServerResponse } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { ItemQuery, TaskView } from '../cluster/task-view.js';
+import type { ItemQuery, TaskView } from '../cluster/client/task-view.js';
 import { linesOf } from '../items/export/json.js';
-import { openOutput } from '../items/output.js';
-import { serialise } from '../items/serialise.js';
+import { openOutput } from '../items/export/open-output.js';
+import { serialise } from '../items/pipeline/serialise.js';
 
 /** Sends text as a file that a browser saves and never shows. `name` must hold nothing that a user or a site wrote. */
 export function sendFile(response: ServerResponse, name: string, text: AsyncIterable<string | Buffer>): Promise<void> {

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type * as z from 'zod';
-import { check } from '../spider/validate.js';
+import { check } from '../util/validate.js';
 
 const MAX_BODY_BYTES = 2 ** 20;
 

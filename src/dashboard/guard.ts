@@ -2,7 +2,7 @@ import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
-import { InputError } from '../spider/errors.js';
+import { InputError } from '../util/errors.js';
 import { Refusal } from './exchange.js';
 
 /** Wrong guesses are not throttled, so a token must be past guessing. */

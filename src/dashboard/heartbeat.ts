@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AwakeTimer } from '../cluster/awake-timer.js';
+import { AwakeTimer } from '../redis/awake-timer.js';
 
 const EVERY_MS = 1000;
 const SILENCE_MS = 5000;

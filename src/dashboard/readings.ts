@@ -1,10 +1,10 @@
-import type { Client } from '../cluster/client.js';
-import type { RefusedItem } from '../cluster/cluster.js';
-import type { WorkerInfo } from '../cluster/fleet.js';
-import type { SnapshotInfo } from '../cluster/insight.js';
-import type { TaskInfo } from '../cluster/task-view.js';
+import type { Client } from '../cluster/client/client.js';
+import type { RefusedItem } from '../cluster/client/cluster.js';
+import type { SnapshotInfo } from '../cluster/client/task-diagnostics.js';
+import type { TaskInfo } from '../cluster/client/task-view.js';
+import type { WorkerInfo } from '../cluster/registry/fleet.js';
 import { fieldsOf } from '../items/export/fields.js';
-import { serialise } from '../items/serialise.js';
+import { serialise } from '../items/pipeline/serialise.js';
 import type { FailedRequest } from '../spider/settings/lifecycle.js';
 import type { Sample, Sampler } from './sampler.js';
 

@@ -1,11 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Registry as MetricsRegistry } from 'prom-client';
 import * as z from 'zod';
-import type { Client } from '../cluster/client.js';
-import { clusterMetrics } from '../cluster/metrics.js';
-import { InputError, messageOf } from '../spider/errors.js';
+import type { Client } from '../cluster/client/client.js';
+import { clusterMetrics } from '../cluster/monitoring/cluster-metrics.js';
 import { crawlableUrl } from '../spider/request.js';
-import { check } from '../spider/validate.js';
+import { InputError, messageOf } from '../util/errors.js';
+import { check } from '../util/validate.js';
 import { jsonLinesOf, sendFile, sendItems } from './download.js';
 import { Refusal, readJson, send, sendJson, TEXT } from './exchange.js';
 import { MOST_TASKS, readFailures, readFleet, readHistory, readItems, readTask, TASKS_LISTED } from './readings.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { TaskInfo } from '../cluster/task-view.js';
-import { messageOf } from '../spider/errors.js';
+import type { TaskInfo } from '../cluster/client/task-view.js';
+import { messageOf } from '../util/errors.js';
 
 const EVERY_MS = 2000;
 const KEPT_MS = 5 * 60_000;

@@ -1,8 +1,8 @@
-import type { TabSnapshot } from '../fetch/browser/snapshot.js';
-import type { TripPlan } from '../fetch/trip.js';
+import type { TabSnapshot } from '../fetch/browser/page/snapshot.js';
+import type { TripPlan } from '../fetch/fetch-context.js';
 import type { Lease, Stats } from '../frontier/frontier.js';
-import { redacted } from '../spider/secret.js';
 import type { ResolvedRoute } from '../spider/spider.js';
+import { redacted } from '../util/redaction.js';
 import { unpackRequest } from './stored-request.js';
 import type { Task } from './task.js';
 

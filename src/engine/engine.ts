@@ -1,17 +1,17 @@
 import type { Logger } from 'pino';
-import type { BrowserOptions, BrowserUse } from '../fetch/browser/browser-pool.js';
-import { succeedsWithin } from '../fetch/deadline.js';
+import type { BrowserOptions, BrowserUse } from '../fetch/browser/pool/browser-pool.js';
 import { HandBack, NoBrowser } from '../fetch/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import type { Lease, Verdict } from '../frontier/frontier.js';
+import { succeedsWithin } from '../util/async.js';
 import type { Attempt } from './attempt.js';
-import { BrowserRecovery } from './browser-recovery.js';
-import { Dispatcher } from './dispatcher.js';
-import { commit, leaseTermsOf, renewLeases } from './leases.js';
-import { mayBeOutage, verdictOn } from './setbacks.js';
-import { keepSnapshot } from './snapshots.js';
-import { Solitude } from './solitude.js';
-import { Strays } from './strays.js';
+import { Solitude } from './isolation/exclusive-runner.js';
+import { Strays } from './isolation/unhandled-error-tracker.js';
+import { keepSnapshot } from './page/snapshots.js';
+import { mayBeOutage, verdictOn } from './retry-policy.js';
+import { BrowserRecovery } from './scheduling/browser-recovery.js';
+import { Dispatcher } from './scheduling/dispatcher.js';
+import { commit, leaseTermsOf, renewLeases } from './scheduling/leases.js';
 import type { Task } from './task.js';
 import { carryOut, type Kind, kindsOf, queuesServedBy } from './work.js';
 

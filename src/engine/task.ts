@@ -1,14 +1,14 @@
 import type { Logger } from 'pino';
 import { type BloomSize, overCapacity } from '../frontier/bloom.js';
 import type { Frontier, Rules, SkipListener, Status } from '../frontier/frontier.js';
-import type { NewSnapshot } from '../frontier/redis/journal.js';
+import type { NewSnapshot } from '../frontier/redis/task-log-store.js';
 import type { Delivery } from '../items/delivery/delivery.js';
 import { namedSinks } from '../items/delivery/sinks.js';
 import type { Params } from '../spider/context.js';
 import type { Parents } from '../spider/parents.js';
-import { redacted } from '../spider/secret.js';
 import type { Spider } from '../spider/spider.js';
-import type { Commons } from '../store/commons.js';
+import type { Commons } from '../store/shared-services.js';
+import { redacted } from '../util/redaction.js';
 import { unpackRequest } from './stored-request.js';
 
 /** A task as one process works on it. */

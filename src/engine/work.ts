@@ -2,18 +2,18 @@ import type { Fetcher } from '../fetch/fetcher.js';
 import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, SITEMAP_QUEUE, START_QUEUE, type Verdict } from '../frontier/frontier.js';
 import { JOB_ROUTE, type JobRun } from '../spider/job.js';
 import type { Attempt } from './attempt.js';
+import { visitAuto } from './auto/crawl-auto.js';
 import { isAuto, queuesFor, type Slot } from './auto/queues.js';
-import { visitAuto } from './auto/visit-auto.js';
-import { callEventHook, callRunHook } from './hooks.js';
-import { runShard, seedShards } from './job.js';
-import { isPushRetry, retryPush } from './pushed.js';
-import { rehome } from './rehome.js';
-import { readSitemap } from './sitemap.js';
-import { seed } from './starts.js';
+import { visit } from './crawl-page.js';
 import { routeNameOf } from './stored-request.js';
-import { carryOutSubmission, isSubmission } from './submissions.js';
+import { callEventHook, callRunHook } from './system/hooks.js';
+import { runShard, seedShards } from './system/job.js';
+import { isPushRetry, retryPush } from './system/pushed.js';
+import { rehome } from './system/reroute.js';
+import { readSitemap } from './system/sitemap.js';
+import { seed } from './system/start-urls.js';
+import { carryOutSubmission, isSubmission } from './system/submissions.js';
 import type { Task } from './task.js';
-import { visit } from './visit.js';
 
 /** The kinds of slot. Each is shared out apart from the others. */
 export type Kind = Slot | 'shards' | 'chores';

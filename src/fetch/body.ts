@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { FailRequest } from '../spider/errors.js';
 import { createResponse, type Response, type ResponseHead } from '../spider/response.js';
+import { FailRequest } from '../util/errors.js';
+import type { Trip } from './fetch-context.js';
 import type { BodyFile } from './files/spool.js';
-import type { Trip } from './trip.js';
 
 /** A spider with `files` holds no more of a body in memory than this, until a handler asks for it. */
 const SPOOL_AFTER_BYTES = 4 * 2 ** 20;

@@ -1,4 +1,4 @@
-import { FailRequest } from '../spider/errors.js';
+import { FailRequest } from '../util/errors.js';
 
 /** A failure that the next run would only meet again, such as a 404. */
 export class LastingFailure extends FailRequest {}

@@ -4,11 +4,12 @@ import type { Request } from '../spider/request.js';
 import type { Response } from '../spider/response.js';
 import { RESPONSE_DEFAULTS } from '../spider/settings/responses.js';
 import type { Login } from '../spider/settings/session.js';
-import { type BrowserOptions, BrowserPool } from './browser/browser-pool.js';
-import { render } from './browser/render.js';
+import { until } from '../util/async.js';
+import { render } from './browser/page/render.js';
+import { type BrowserOptions, BrowserPool } from './browser/pool/browser-pool.js';
+import { TabHold } from './browser/pool/tab-lease.js';
 import type { Tab } from './browser/tab.js';
-import { TabHold } from './browser/tab-hold.js';
-import { until } from './deadline.js';
+import { chain, type Next, type Trip, type TripPlan } from './fetch-context.js';
 import { HttpTransport } from './http/http-transport.js';
 import { accountIndex, chooseAccount } from './middleware/account.js';
 import { cache } from './middleware/cache.js';
@@ -27,7 +28,6 @@ import { chooseUserAgent, sendUserAgent } from './middleware/user-agent.js';
 import { asStep } from './middleware/user-middleware.js';
 import { Network } from './network/network.js';
 import { type Credentials, performLogin } from './session/perform-login.js';
-import { chain, type Next, type Trip, type TripPlan } from './trip.js';
 
 const LOGIN_TIMEOUT_MS = 60_000;
 

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../spider/errors.js';
-import type { Answer, Ask, Report } from '../store/gate/gate.js';
-import { until } from './deadline.js';
+import type { Answer, Ask, Report } from '../store/host-limiter/host-limiter.js';
+import { until } from '../util/async.js';
+import { messageOf } from '../util/errors.js';
 import { HandBack } from './errors.js';
-import type { Trip } from './trip.js';
+import type { Trip } from './fetch-context.js';
 
 /** How long a request that could go back to the queue may keep its slot while it waits. */
 const PATIENCE_MS = 250;

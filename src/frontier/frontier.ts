@@ -1,6 +1,6 @@
 import type { Entry } from '../store/entry.js';
 import type { ItemOutbox, NewItem, SinkProgress, SinkStart } from '../store/item-outbox.js';
-import type { Notes } from '../store/notes.js';
+import type { Notes } from '../store/task-kv.js';
 import type { BloomSize, FilterFill } from './bloom.js';
 import type { Span, Tally } from './history.js';
 

@@ -4,7 +4,7 @@ import { isBuiltin } from 'node:module';
 import { basename, dirname, parse, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { BuildFailure, Plugin } from 'esbuild';
-import { InputError } from './errors.js';
+import { InputError } from '../util/errors.js';
 
 const MAX_BUNDLE_BYTES = 16 * 2 ** 20;
 

@@ -2,7 +2,7 @@ import type { Cheerio, CheerioAPI } from 'cheerio';
 import type { Element } from 'domhandler';
 import type { Logger } from 'pino';
 import type { Page } from 'playwright';
-import type { XPath } from './dom/xpath.js';
+import type { XPath } from '../html/xpath.js';
 import type { Request, RequestOptions, Target } from './request.js';
 import type { Response } from './response.js';
 import type { ItemSchema } from './settings/items.js';

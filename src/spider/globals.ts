@@ -1,4 +1,4 @@
-import { FailRequest } from './errors.js';
+import { FailRequest } from '../util/errors.js';
 
 /** The globals that a bundle gets in place of the real ones, since it shares its process with other tasks. */
 export function globalsOfBundle(unloaded?: AbortSignal): { process: NodeJS.Process; setInterval: unknown } {

@@ -1,8 +1,8 @@
 import type * as z from 'zod';
+import { callback, check, fields } from '../util/validate.js';
 import type { Context } from './context.js';
 import type { Parents } from './parents.js';
 import { routeSchema, spiderSchema } from './settings.js';
-import { callback, check, fields } from './validate.js';
 
 /** The one route of a job, in whose queue its shards wait. */
 export const JOB_ROUTE = 'run';

@@ -1,8 +1,8 @@
 import { createRequire, SourceMap } from 'node:module';
 import { compileFunction } from 'node:vm';
+import { InputError, messageOf } from '../util/errors.js';
 import type { Bundle } from './bundle.js';
 import type { Params } from './context.js';
-import { InputError, messageOf } from './errors.js';
 import { globalsOfBundle } from './globals.js';
 import type { Overrides } from './overrides.js';
 import { hidePasswordsIn } from './secret.js';

@@ -1,6 +1,6 @@
+import { InputError } from '../util/errors.js';
+import { suggest } from '../util/validate.js';
 import type { Mode, SpiderDefinition } from './define.js';
-import { InputError } from './errors.js';
-import { suggest } from './validate.js';
 
 /** What `set` lays over a spider's own settings. This is a stored format: only add to it. */
 export interface Overrides {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { InputError } from './errors.js';
+import { InputError } from '../util/errors.js';
+import { fields } from '../util/validate.js';
 import { asProxyUrl } from './proxy-url.js';
-import { fields } from './validate.js';
 
 const MAX_URL_LENGTH = 8192;
 const MAX_PRIORITY = 1_000_000;

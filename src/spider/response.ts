@@ -1,4 +1,4 @@
-import { decode } from './charset.js';
+import { decode } from '../html/charset.js';
 
 export interface Response {
   /** Where the request ended, after any redirects. */

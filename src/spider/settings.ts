@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { callback, fields, oneOf } from '../util/validate.js';
 import type { BrowserContext, Context, Interaction } from './context.js';
 import type { Middleware } from './middleware.js';
 import { BLOCKING_DEFAULTS, blockingPerRequest } from './settings/blocking.js';
@@ -14,7 +15,6 @@ import { politenessRouteSettings, politenessSettings } from './settings/politene
 import { RESPONSE_DEFAULTS, responsesPerRequest } from './settings/responses.js';
 import { SESSION_DEFAULTS, sessionPerRequest, sessionSettings } from './settings/session.js';
 import { count, milliseconds, name, pattern } from './settings/values.js';
-import { callback, fields, oneOf } from './validate.js';
 
 const domain = z
   .string()

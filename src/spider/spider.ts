@@ -1,14 +1,14 @@
 import { inspect } from 'node:util';
 import picomatch from 'picomatch';
 import type * as z from 'zod';
+import { InputError, messageOf } from '../util/errors.js';
+import { check, suggest } from '../util/validate.js';
 import type { Params } from './context.js';
-import { InputError, messageOf } from './errors.js';
 import { isJob, type JobRun, spiderOfJob } from './job.js';
 import { type Overrides, overridden } from './overrides.js';
 import { BadUrl } from './request.js';
 import type { UrlPattern } from './settings/values.js';
 import { PER_REQUEST_SETTINGS, REQUEST_DEFAULTS, type routeSchema, spiderSchema } from './settings.js';
-import { check, suggest } from './validate.js';
 
 export type Settings = z.output<typeof spiderSchema>;
 type RouteSettings = z.output<typeof routeSchema>;

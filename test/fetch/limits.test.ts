@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { MODES, outcomes, redirect } from '../support/outcomes.js';
 import { serve } from '../support/sites.js';
-import { MODES, outcomes, redirect } from './outcomes.js';
 
 const LIMIT = 200_000;
 const failure = (pattern) => ({ error: expect.stringMatching(pattern) });

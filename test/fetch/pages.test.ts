@@ -2,8 +2,8 @@ import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:
 import { describe, expect, test } from 'vitest';
 import { spiderFile } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
+import { MODES, outcomes } from '../support/outcomes.js';
 import { links, serve } from '../support/sites.js';
-import { MODES, outcomes } from './outcomes.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
 const html = (body, headers = {}) => ({ body, headers: { 'content-type': 'text/html', ...headers } });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { joinHeaders } from '../../src/fetch/response-headers.js';
+import { MODES, outcomes } from '../support/outcomes.js';
 import { serve } from '../support/sites.js';
-import { MODES, outcomes } from './outcomes.js';
 
 const DATE = 'Wed, 21 Oct 2026 07:28:00 GMT';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { reportOn } from '../../src/engine/report.js';
+import { reportOn } from '../../src/engine/reports/report.js';
 import { capacityLogger, rulesOf } from '../../src/engine/task.js';
 import { bloomLayout } from '../../src/frontier/bloom.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';

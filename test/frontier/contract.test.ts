@@ -3,8 +3,8 @@ import { EVENT_HOOK_QUEUE, jobOf, MAX_CRASHES, SITEMAP_QUEUE, START_QUEUE } from
 import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { idOf } from '../../src/store/fingerprint.js';
-import { COPIES_BOOK } from '../../src/store/notes.js';
 import { TaskGone } from '../../src/store/task-gone.js';
+import { COPIES_BOOK } from '../../src/store/task-kv.js';
 import { sharedRedis } from '../support/redis.js';
 import { drive, item, link, list, names, pushed, pushedList, RULES, until } from './driver.js';
 

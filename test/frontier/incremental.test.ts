@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { historyOf } from '../../src/engine/history.js';
+import { historyOf } from '../../src/engine/reports/history.js';
 import { CATEGORIES_KEPT, DAY_MS, PERIODS_KEPT } from '../../src/frontier/history.js';
 import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { bundleSpider } from '../../src/spider/bundle.js';
 import { defineSpider } from '../../src/spider/define.js';
-import { FailRequest } from '../../src/spider/errors.js';
 import { loadSpider } from '../../src/spider/load.js';
+import { FailRequest } from '../../src/util/errors.js';
 import { project } from './project.js';
 
 const API = { defineSpider, FailRequest };

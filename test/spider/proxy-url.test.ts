@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseProxy } from '../../src/fetch/network/proxy-server.js';
-import { hidePasswordsIn, redacted } from '../../src/spider/secret.js';
+import { hidePasswordsIn } from '../../src/spider/secret.js';
+import { redacted } from '../../src/util/redaction.js';
 
 test.each([
   ['proxy.test:3128', { kind: 'http', host: 'proxy.test', port: 3128, label: 'http://proxy.test:3128' }],

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { crawlableUrl, optionsSchema, payloadOf } from '../../src/spider/request.js';
-import { check } from '../../src/spider/validate.js';
+import { check } from '../../src/util/validate.js';
 
 const payload = (options) => payloadOf(check(optionsSchema, options, 'enqueue'));
 const typed = (type: string) => ({ 'content-type': type });

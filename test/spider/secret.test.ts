@@ -1,6 +1,7 @@
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
-import { hidePasswordsIn, redacted, secret, secretOrPlaceholder } from '../../src/spider/secret.js';
+import { hidePasswordsIn, secret, secretOrPlaceholder } from '../../src/spider/secret.js';
 import { Spider } from '../../src/spider/spider.js';
+import { redacted } from '../../src/util/redaction.js';
 
 afterAll(() => void vi.unstubAllEnvs());
 

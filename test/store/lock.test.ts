@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { ifUnlocked, tryLock } from '../../src/store/shelf/lock.js';
-import { MemoryShelf } from '../../src/store/shelf/memory-shelf.js';
+import { ifUnlocked, tryLock } from '../../src/store/ttl-store/lock.js';
+import { MemoryShelf } from '../../src/store/ttl-store/memory-ttl-store.js';
 
 test('a lock outlasts its time while held, and a holder that has lost it leaves the next one alone', async () => {
   vi.useFakeTimers();

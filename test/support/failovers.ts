@@ -1,8 +1,8 @@
 import { type RedisCluster, startRedisCluster } from '../../fixtures/redis-cluster.js';
 import type { GroupOptions } from '../../fixtures/redis-group.js';
 import { type Sentinel, type SentinelOptions, startSentinel } from '../../fixtures/sentinel.js';
-import { scoutsFor } from '../../src/cluster/redis/redis-clients.js';
-import { parseRedisUrl } from '../../src/cluster/redis-url.js';
+import { scoutsFor } from '../../src/redis/clients.js';
+import { parseRedisUrl } from '../../src/redis/url.js';
 
 /** A Redis Cluster that is quick to replace a master only during `failover`. At other times, one has merely stalled. */
 export async function startSteadyCluster(options?: GroupOptions): Promise<RedisCluster> {

@@ -5,7 +5,7 @@ import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { type RedisServer, startRedis } from '../../fixtures/redis.js';
 import { DIST } from '../../scripts/project.mjs';
-import type { SubmitOptions } from '../../src/cluster/options.js';
+import type { SubmitOptions } from '../../src/cluster/submission/options.js';
 import type { Cluster } from '../../src/index.js';
 import { type Command, cli, type Options, ok, spawnCli, startCli } from './cli.js';
 

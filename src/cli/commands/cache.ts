@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import { openRedis } from '../../cluster/connection.js';
-import { InputError } from '../../spider/errors.js';
+import { openRedis } from '../../redis/connection.js';
 import { name } from '../../spider/settings/values.js';
-import { check } from '../../spider/validate.js';
-import { cachePrefix } from '../../store/shelf/cache-keys.js';
-import { CACHE_FOLDER, FolderShelf } from '../../store/shelf/folder-shelf.js';
-import { RedisShelf } from '../../store/shelf/redis-shelf.js';
+import { cachePrefix } from '../../store/ttl-store/cache-keys.js';
+import { CACHE_FOLDER, FolderShelf } from '../../store/ttl-store/folder-ttl-store.js';
+import { RedisShelf } from '../../store/ttl-store/redis-ttl-store.js';
+import { InputError } from '../../util/errors.js';
+import { check } from '../../util/validate.js';
 import type { GlobalFlags } from '../flags.js';
 import { createLog } from '../log.js';
 import { redisSetting } from '../saved-config.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { parseRedisUrl, shownRedisUrl } from '../../cluster/redis-url.js';
+import { parseRedisUrl, shownRedisUrl } from '../../redis/url.js';
 import type { GlobalFlags } from '../flags.js';
 import { hasParts, type RedisParts } from '../redis-parts.js';
 import { clearConfig, redisSetting, saveConfig, savedRedis, urlWith } from '../saved-config.js';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { type Diagnosis, diagnose } from '../../devtools/doctor.js';
 import * as api from '../../index.js';
 import type { Params } from '../../spider/context.js';
-import { type Diagnosis, diagnose } from '../../workbench/doctor.js';
 import { browserPathOption, type GlobalFlags, paramOption } from '../flags.js';
 import { redisSetting } from '../saved-config.js';
 import { print, printJson } from '../terminal.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { serialise } from '../../items/serialise.js';
+import { serialise } from '../../items/pipeline/serialise.js';
 import { taskArgument } from '../flags.js';
 import { print } from '../terminal.js';
 import { withClient } from '../with-client.js';

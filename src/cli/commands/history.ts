@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { HISTORY_PERIODS, type HistoryQuery, type HistoryRow } from '../../engine/history.js';
-import { localHistory } from '../../engine/local-history.js';
+import { HISTORY_PERIODS, type HistoryQuery, type HistoryRow } from '../../engine/reports/history.js';
+import { localHistory } from '../../local/history.js';
 import { type GlobalFlags, taskArgument } from '../flags.js';
 import { print, printJson, say, table } from '../terminal.js';
 import { withClient } from '../with-client.js';

@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Inspection, inspect } from '../../devtools/inspect.js';
+import { loadForFetching } from '../../devtools/unset-secrets.js';
 import * as api from '../../index.js';
 import type { Params } from '../../spider/context.js';
 import { type Meta, optionsSchema } from '../../spider/request.js';
-import { redacted } from '../../spider/secret.js';
-import { type Inspection, inspect } from '../../workbench/inspect.js';
-import { loadForFetching } from '../../workbench/unset-secrets.js';
+import { redacted } from '../../util/redaction.js';
 import { browserPathOption, duration, type GlobalFlags, paramOption } from '../flags.js';
 import { inspectionText } from '../inspection-text.js';
 import { createLog } from '../log.js';

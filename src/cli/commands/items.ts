@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { ItemQuery, TaskView } from '../../cluster/task-view.js';
-import { type Output, openOutput, openWholeOutput } from '../../items/output.js';
-import { InputError } from '../../spider/errors.js';
+import type { ItemQuery, TaskView } from '../../cluster/client/task-view.js';
+import { type Output, openOutput, openWholeOutput } from '../../items/export/open-output.js';
 import { OWN_DESTINATION } from '../../store/item-outbox.js';
+import { InputError } from '../../util/errors.js';
 import { taskArgument, wholeNumber } from '../flags.js';
 import { say } from '../terminal.js';
 import { withClient } from '../with-client.js';

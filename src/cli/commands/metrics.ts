@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { Client } from '../../cluster/client.js';
-import { clusterMetrics } from '../../cluster/metrics.js';
+import type { Client } from '../../cluster/client/client.js';
+import { clusterMetrics } from '../../cluster/monitoring/cluster-metrics.js';
 import type { ListenAddress } from '../../cluster/monitoring/listen.js';
 import { type Monitored, serveMetrics } from '../../cluster/monitoring/server.js';
-import { succeedsWithin } from '../../fetch/deadline.js';
+import { succeedsWithin } from '../../util/async.js';
 import { listenAddress } from '../listen-address.js';
 import { createLog } from '../log.js';
 import { firstStopSignal } from '../signals.js';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { redacted } from '../../spider/secret.js';
-import { scaffold } from '../../workbench/scaffold.js';
+import { scaffold } from '../../devtools/scaffold.js';
+import { redacted } from '../../util/redaction.js';
 import type { GlobalFlags } from '../flags.js';
 import { print, printJson, table } from '../terminal.js';
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Client } from '../../cluster/client.js';
+import type { Client } from '../../cluster/client/client.js';
 import { taskArgument } from '../flags.js';
 import { printJson, say } from '../terminal.js';
 import { withClient } from '../with-client.js';

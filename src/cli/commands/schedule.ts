@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { Schedule } from '../../cluster/schedule.js';
+import type { Schedule } from '../../cluster/scheduling/schedule.js';
 import { type ScheduleFlags, shownDuration, taskArgument, withScheduleOptions } from '../flags.js';
 import { print, printJson, say, table } from '../terminal.js';
 import { withClient } from '../with-client.js';

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import type { Changes } from '../../cluster/options.js';
-import { InputError } from '../../spider/errors.js';
+import type { Changes } from '../../cluster/submission/options.js';
 import { BAD_PROXY, isProxy } from '../../spider/proxy-url.js';
+import { InputError } from '../../util/errors.js';
 import {
   duration,
   each,

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { Client } from '../../cluster/client.js';
-import type { TaskInfo } from '../../cluster/task-view.js';
-import { InputError } from '../../spider/errors.js';
+import type { Client } from '../../cluster/client/client.js';
+import type { TaskInfo } from '../../cluster/client/task-view.js';
+import { InputError } from '../../util/errors.js';
 import { taskArgument, wholeNumber } from '../flags.js';
 import { print, printJson, table } from '../terminal.js';
 import { withClient } from '../with-client.js';

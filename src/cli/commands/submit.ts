@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { Client } from '../../cluster/client.js';
-import type { Submitted } from '../../cluster/cluster.js';
+import type { Client } from '../../cluster/client/client.js';
+import type { Submitted } from '../../cluster/client/cluster.js';
 import {
   duration,
   each,

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { Client } from '../../cluster/client.js';
-import type { TaskInfo } from '../../cluster/task-view.js';
+import type { Client } from '../../cluster/client/client.js';
+import type { TaskInfo } from '../../cluster/client/task-view.js';
 import { taskArgument } from '../flags.js';
 import { Progress } from '../progress.js';
 import { printJson } from '../terminal.js';

@@ -3,9 +3,9 @@ import { parentPort } from 'node:worker_threads';
 import * as api from '../../index.js';
 import type { Bundle } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
-import { messageOf } from '../../spider/errors.js';
 import { loadSpider } from '../../spider/load.js';
 import { secretOrPlaceholder } from '../../spider/secret.js';
+import { messageOf } from '../../util/errors.js';
 
 export interface Question {
   bundle: Bundle;

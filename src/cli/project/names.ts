@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Worker as Thread } from 'node:worker_threads';
 import { bundleSpider } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
-import { messageOf } from '../../spider/errors.js';
+import { messageOf } from '../../util/errors.js';
 import type { Answer, Question } from './name-thread.js';
 
 const PROGRAM = new URL('./name-thread.js', import.meta.url);

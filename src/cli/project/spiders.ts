@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join, parse, relative } from 'node:path';
 import type { Params } from '../../spider/context.js';
-import { InputError } from '../../spider/errors.js';
-import { suggest } from '../../spider/validate.js';
+import { InputError } from '../../util/errors.js';
+import { suggest } from '../../util/validate.js';
 import { type Named, namesOf } from './names.js';
 
 const SOURCE = /(?<!\.(d|test|spec))\.[cm]?[jt]s$/i;

@@ -1,10 +1,10 @@
 import { isAborted } from '../../frontier/frontier.js';
 import { readStates, statusOfAll } from '../../frontier/redis/status.js';
 import { TaskGone } from '../../store/task-gone.js';
-import { isReleasable } from '../dependencies.js';
-import type { Registry } from '../registry.js';
-import { StartKey } from '../start-key.js';
-import type { TaskRecord } from '../task-record.js';
+import type { Registry } from '../registry/registry.js';
+import { StartKey } from '../registry/start-key.js';
+import type { TaskRecord } from '../registry/task-record.js';
+import { isReleasable } from '../scheduling/dependencies.js';
 
 /** The work of one task that a worker could do now. Of a paused task, that is only what its sinks lack. */
 export interface Backlog {

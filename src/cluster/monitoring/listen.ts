@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { InputError } from '../../spider/errors.js';
+import { InputError } from '../../util/errors.js';
 
 export interface ListenAddress {
   host: string;

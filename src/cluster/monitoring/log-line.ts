@@ -1,4 +1,4 @@
-import { redacted, SECRET_NAME } from '../../spider/secret.js';
+import { redacted, SECRET_NAME } from '../../util/redaction.js';
 
 /** One line of a task's log. This is a stored format: only add to it. */
 export interface LogLine {

@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import { prometheusContentType } from 'prom-client';
-import { messageOf } from '../../spider/errors.js';
-import { redacted } from '../../spider/secret.js';
+import { messageOf } from '../../util/errors.js';
+import { redacted } from '../../util/redaction.js';
 import { type ListenAddress, listen } from './listen.js';
 
 export interface Monitored {

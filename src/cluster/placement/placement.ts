@@ -1,6 +1,6 @@
 import type { Frontier } from '../../frontier/frontier.js';
 import { type Spider, slotsNeededBy } from '../../spider/spider.js';
-import type { WorkerInfo } from '../fleet.js';
+import type { WorkerInfo } from '../registry/fleet.js';
 
 /** Decides which of a task's work is this worker's, by standing between the engine and the frontier. */
 export interface Placement {

@@ -1,6 +1,6 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { type Bundle, hashOf } from '../../spider/bundle.js';
-import { InputError } from '../../spider/errors.js';
+import { InputError } from '../../util/errors.js';
 
 const VARIABLE = 'CRAWL_CLUSTER_SECRET';
 

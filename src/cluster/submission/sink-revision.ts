@@ -1,8 +1,8 @@
-import { succeedsWithin } from '../../fetch/deadline.js';
 import { bindNames, bindSinks, rebindSinks, type SinkBindings, versionOf } from '../../items/delivery/bindings.js';
 import type { Sink } from '../../spider/sink.js';
-import type { TaskRecord } from '../task-record.js';
-import { type Desk, loadCandidate } from './candidate.js';
+import { succeedsWithin } from '../../util/async.js';
+import type { TaskRecord } from '../registry/task-record.js';
+import { type Desk, loadCandidate } from './dry-load.js';
 import { verify } from './signing.js';
 
 const LOAD_WITHIN_MS = 10_000;

@@ -6,8 +6,8 @@ import { loadSpider } from '../../spider/load.js';
 import { listNamed } from '../../spider/overrides.js';
 import { dedupeSettings } from '../../spider/settings/dedupe.js';
 import type { Settings, Spider } from '../../spider/spider.js';
-import type { Registry } from '../registry.js';
-import type { TaskRecord } from '../task-record.js';
+import type { Registry } from '../registry/registry.js';
+import type { TaskRecord } from '../registry/task-record.js';
 
 interface TaskSpider {
   spider: Spider;

@@ -1,5 +1,5 @@
 import type { Ending } from '../../engine/engine.js';
-import type { ProcessInfo } from '../fleet.js';
+import type { ProcessInfo } from '../registry/fleet.js';
 
 /** How often a child says that its event loop turns, and how often the supervisor looks. */
 export const pulseMsFor = (stallMs: number): number => Math.max(250, stallMs / 10);

@@ -1,15 +1,15 @@
 import type { Logger } from 'pino';
-import { Bell } from '../../engine/bell.js';
-import { parcelOfPushed } from '../../engine/pushed.js';
+import { parcelOfPushed } from '../../engine/system/pushed.js';
 import { capacityLogger, skipLogger, type Task } from '../../engine/task.js';
 import { isAborted, type Status } from '../../frontier/frontier.js';
 import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
-import { InputError, messageOf } from '../../spider/errors.js';
-import { redacted } from '../../spider/secret.js';
 import { TaskGone } from '../../store/task-gone.js';
+import { InputError, messageOf } from '../../util/errors.js';
+import { redacted } from '../../util/redaction.js';
+import { Bell } from '../../util/wakeup.js';
 import { TaskLog } from '../monitoring/task-log.js';
-import { StartKey } from '../start-key.js';
-import type { TaskRecord } from '../task-record.js';
+import { StartKey } from '../registry/start-key.js';
+import type { TaskRecord } from '../registry/task-record.js';
 import { type Host, type LoadedTask, loadTask } from './loaded-task.js';
 
 const TEND_EVERY_MS = 1000;

@@ -1,5 +1,5 @@
 import type { Engine } from '../../engine/engine.js';
-import { succeedsWithin } from '../../fetch/deadline.js';
+import { succeedsWithin } from '../../util/async.js';
 import type { Loading, Report } from '../supervisor/protocol.js';
 
 /** A spider that awaits something at its top level holds the others up for no longer than this. */

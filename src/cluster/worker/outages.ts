@@ -1,4 +1,4 @@
-import type { RedisClient } from '../../store/scripts.js';
+import type { RedisClient } from '../../redis/scripts.js';
 
 /** A Redis that is frozen or cut off closes no connection. It shows as a heartbeat that takes this long. */
 const SILENCE_MS = 1000;

@@ -1,4 +1,4 @@
-import type { TaskInfo } from '../../cluster/task-view.js';
+import type { TaskInfo } from '../../cluster/client/task-view.js';
 import type { TaskReading } from '../readings.js';
 import type { Action } from '../routes.js';
 import { post } from './api.js';

@@ -1,5 +1,5 @@
-import type { WorkerInfo } from '../../cluster/fleet.js';
-import type { TaskInfo } from '../../cluster/task-view.js';
+import type { TaskInfo } from '../../cluster/client/task-view.js';
+import type { WorkerInfo } from '../../cluster/registry/fleet.js';
 import type { FleetReading } from '../readings.js';
 import { mainButton } from './actions.js';
 import { read } from './api.js';

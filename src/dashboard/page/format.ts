@@ -1,4 +1,4 @@
-import type { Schedule } from '../../cluster/schedule.js';
+import type { Schedule } from '../../cluster/scheduling/schedule.js';
 
 const UNITS: [name: string, ms: number][] = [
   ['d', 86_400_000],

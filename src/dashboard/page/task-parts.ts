@@ -1,4 +1,4 @@
-import type { TaskInfo } from '../../cluster/task-view.js';
+import type { TaskInfo } from '../../cluster/client/task-view.js';
 import { type Child, h } from './dom.js';
 import { fromNow } from './format.js';
 import { bar } from './parts.js';

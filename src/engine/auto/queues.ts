@@ -1,6 +1,6 @@
 import type { ResolvedRoute, Spider } from '../../spider/spider.js';
 import type { Task } from '../task.js';
-import { Findings } from './findings.js';
+import { Findings } from './mode-decisions.js';
 
 export type Slot = 'browser' | 'static';
 

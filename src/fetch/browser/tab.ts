@@ -1,7 +1,7 @@
 import type { BrowserContext, CDPSession, Page } from 'playwright';
 import { BrowserLost } from '../errors.js';
-import type { Navigation } from './navigation.js';
-import { watchForTampering } from './tampering.js';
+import type { Navigation } from './page/navigation.js';
+import { watchForTampering } from './pool/dirty-check.js';
 
 /** A new tab costs as much as several pages. */
 const MAX_USES = 300;

@@ -3,13 +3,13 @@ import { createReadStream } from 'node:fs';
 import { link, lstat, mkdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SavedFile } from '../../spider/context.js';
-import { FailRequest, InputError } from '../../spider/errors.js';
 import type { Request } from '../../spider/request.js';
 import { mediaType, type Response } from '../../spider/response.js';
+import { FailRequest, InputError } from '../../util/errors.js';
 import { fileOf, fileTooLarge, sizeOf } from '../body.js';
-import { declaredSize, isPage } from '../browser/raw-body.js';
+import { declaredSize, isPage } from '../browser/page/raw-body.js';
+import type { Trip } from '../fetch-context.js';
 import type { Fetcher } from '../fetcher.js';
-import type { Trip } from '../trip.js';
 import { defaultName, safeSegments, withSuffix } from './file-name.js';
 import type { BodyFile, Spool } from './spool.js';
 

@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, open, opendir, rm, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { InputError, messageOf } from '../../spider/errors.js';
+import { InputError, messageOf } from '../../util/errors.js';
 
 const TEMPORARY = /^\.[\da-f-]{36}\.part$/;
 /** Other workers may share the folder, and their downloads are younger than this. */

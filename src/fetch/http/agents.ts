@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { Agent, buildConnector } from 'undici';
-import { messageOf } from '../../spider/errors.js';
+import { messageOf } from '../../util/errors.js';
 import { BadCertificate } from '../network/errors.js';
 import type { Network, Way } from '../network/network.js';
 

@@ -1,6 +1,6 @@
 import { pipeline, type Transform } from 'node:stream';
 import { constants, createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
-import { FailRequest } from '../../spider/errors.js';
+import { FailRequest } from '../../util/errors.js';
 import { unzstd } from './zstd.js';
 
 type Chunks = AsyncIterable<Buffer>;

@@ -1,8 +1,9 @@
 import { errors } from 'undici';
-import { FailRequest, messageOf } from '../../spider/errors.js';
 import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
+import { FailRequest, messageOf } from '../../util/errors.js';
 import { readResponse } from '../body.js';
+import type { Trip } from '../fetch-context.js';
 import { isRedirect } from '../middleware/redirects.js';
 import { pathAndQuery } from '../network/addresses.js';
 import { ProxyFailure } from '../network/errors.js';
@@ -10,7 +11,6 @@ import { forwards, Network } from '../network/network.js';
 import { basicAuthOf } from '../network/proxy-server.js';
 import { proxyRefusal } from '../network/tunnel.js';
 import { joinHeaders } from '../response-headers.js';
-import type { Trip } from '../trip.js';
 import { Agents } from './agents.js';
 import { decoded } from './decoding.js';
 

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Decompress } from 'fzstd';
-import { FailRequest } from '../../spider/errors.js';
+import { FailRequest } from '../../util/errors.js';
 
 const FRAME_MAGIC = 0xfd2fb528;
 /** Without its last four bits, which may be anything. */

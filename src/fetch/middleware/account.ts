@@ -1,10 +1,10 @@
-import { InputError } from '../../spider/errors.js';
 import type { Request } from '../../spider/request.js';
 import type { Login } from '../../spider/settings/session.js';
 import type { Spider } from '../../spider/spider.js';
-import { suggest } from '../../spider/validate.js';
+import { InputError } from '../../util/errors.js';
+import { suggest } from '../../util/validate.js';
+import type { Step } from '../fetch-context.js';
 import { pinned } from '../network/choice.js';
-import type { Step } from '../trip.js';
 
 const turns = new WeakMap<Spider, number>();
 

@@ -1,10 +1,10 @@
 import type { Request } from '../../spider/request.js';
 import { CACHE_TTL_MS } from '../../spider/settings/caching.js';
 import { fingerprint, idOf } from '../../store/fingerprint.js';
-import { cachePrefix } from '../../store/shelf/cache-keys.js';
+import { cachePrefix } from '../../store/ttl-store/cache-keys.js';
 import { fileOf } from '../body.js';
-import { packResponse, unpackResponse } from '../stored-response.js';
-import type { Step, Trip } from '../trip.js';
+import { packResponse, unpackResponse } from '../cache/stored-response.js';
+import type { Step, Trip } from '../fetch-context.js';
 import { isSuccess } from './status.js';
 
 /** Statuses that are an answer about the page, and so are kept if the route accepts them. */

@@ -1,11 +1,11 @@
 import type { Request } from '../../spider/request.js';
 import type { Response, ResponseHead } from '../../spider/response.js';
 import { fingerprint, idOf } from '../../store/fingerprint.js';
+import { withoutFragment } from '../../util/url.js';
 import { fileOf } from '../body.js';
-import { withoutFragment } from '../browser/document-tracker.js';
-import { Copies } from '../copies.js';
-import { packResponse, unpackResponse } from '../stored-response.js';
-import type { Step, Trip } from '../trip.js';
+import { Copies } from '../cache/revalidation-cache.js';
+import { packResponse, unpackResponse } from '../cache/stored-response.js';
+import type { Step, Trip } from '../fetch-context.js';
 
 /**
  * Conditional GET for list pages. A 304 is answered with the copy of the page, which goes through the handler as

@@ -1,6 +1,6 @@
+import type { Step } from '../fetch-context.js';
 import { copyFromContext, copyToContext } from '../session/context-cookies.js';
 import { Jar, pairsFor, parseCookies } from '../session/jar.js';
-import type { Step } from '../trip.js';
 
 /** Sends and keeps cookies, in a jar that every worker and both transports share. */
 export const cookies: Step = async (request, next, { route, notes, session, tab }) => {

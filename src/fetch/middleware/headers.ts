@@ -1,5 +1,5 @@
+import type { Step } from '../fetch-context.js';
 import { siteOf } from '../session/site.js';
-import type { Step } from '../trip.js';
 
 /** Headers that are likely to prove who is asking. They stay with the site that the crawl started on. */
 const CREDENTIAL = /auth|cookie|key|secret|session|token/;

@@ -1,13 +1,13 @@
 import type { BrowserContext } from 'playwright';
-import { pageDom } from '../../spider/dom/page-dom.js';
+import { pageDom } from '../../spider/page-dom.js';
 import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
-import type { Notes } from '../../store/notes.js';
+import type { Notes } from '../../store/task-kv.js';
 import type { Tab } from '../browser/tab.js';
+import type { Step, Trip } from '../fetch-context.js';
 import { AccountLogin, type Session } from '../session/account-login.js';
 import type { Credentials } from '../session/perform-login.js';
 import { isLoginPage, siteOf } from '../session/site.js';
-import type { Step, Trip } from '../trip.js';
 
 const accountsOfTask = new WeakMap<Notes, Map<string, AccountLogin>>();
 const sessionOfTrip = new WeakMap<Trip, Session>();

@@ -1,8 +1,8 @@
-import type { Report } from '../../store/gate/gate.js';
-import { until } from '../deadline.js';
+import type { Report } from '../../store/host-limiter/host-limiter.js';
+import { until } from '../../util/async.js';
+import type { Step, Trip } from '../fetch-context.js';
 import { markUnderway, takePermit } from '../permit.js';
 import { retryAfterMs } from '../retry-after.js';
-import type { Step, Trip } from '../trip.js';
 import { crawlDelayMs } from './robots.js';
 
 /** Holds a permit of the host's gate while a request is on the wire, and obeys Retry-After. */

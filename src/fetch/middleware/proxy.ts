@@ -1,11 +1,11 @@
-import { pageDom } from '../../spider/dom/page-dom.js';
+import { pageDom } from '../../spider/page-dom.js';
 import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
+import type { Next, Step, Trip } from '../fetch-context.js';
 import { ProxyFailure } from '../network/errors.js';
 import { chosenFor, joinSession, pickProxy, pickUserAgent } from '../network/identity.js';
+import { Rests } from '../network/proxy-cooldowns.js';
 import { parseProxy } from '../network/proxy-server.js';
-import { Rests } from '../network/rests.js';
-import type { Next, Step, Trip } from '../trip.js';
 
 /** Bounds one attempt when a list is long, or a function never runs out. */
 const MAX_PROXIES_TRIED = 10;

@@ -1,9 +1,9 @@
-import { refreshHeaderTarget, refreshTarget } from '../../spider/dom/refresh.js';
-import { FailRequest, messageOf } from '../../spider/errors.js';
 import { crawlableUrl, type Request } from '../../spider/request.js';
 import type { ResponseHead } from '../../spider/response.js';
+import { FailRequest, messageOf } from '../../util/errors.js';
 import { fileOf } from '../body.js';
-import type { Step } from '../trip.js';
+import type { Step } from '../fetch-context.js';
+import { refreshHeaderTarget, refreshTarget } from '../refresh.js';
 import { isSuccess } from './status.js';
 
 export const MAX_REDIRECTS = 20;

@@ -1,9 +1,9 @@
 import type { Request } from '../../spider/request.js';
 import { Skipped } from '../errors.js';
+import type { Step, Trip } from '../fetch-context.js';
 import { rulesFor } from '../robots/lookup.js';
 import { productToken } from '../robots/product-token.js';
 import { isLoginPage } from '../session/site.js';
-import type { Step, Trip } from '../trip.js';
 
 const crawlDelays = new WeakMap<Trip, number>();
 

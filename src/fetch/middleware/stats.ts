@@ -1,5 +1,5 @@
 import { sizeOf } from '../body.js';
-import type { Step } from '../trip.js';
+import type { Step } from '../fetch-context.js';
 
 /** Counts what goes over the network, under Scrapy's names. */
 export const stats: Step = async (request, next, { count }) => {

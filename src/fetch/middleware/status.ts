@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
-import { FailRequest } from '../../spider/errors.js';
+import { FailRequest } from '../../util/errors.js';
 import { LastingFailure } from '../errors.js';
-import type { Step } from '../trip.js';
+import type { Step } from '../fetch-context.js';
 
 const PASSING = new Set([408, 429, 500, 502, 503, 504, 522, 524]);
 

@@ -1,7 +1,7 @@
-import { emulate } from '../browser/emulation.js';
+import { emulate } from '../browser/page/emulation.js';
+import type { Step } from '../fetch-context.js';
 import { DEFAULT_USER_AGENT, hintHeaders } from '../network/client-hints.js';
 import { chosenFor, pickUserAgent } from '../network/identity.js';
-import type { Step } from '../trip.js';
 
 const BROWSER_HEADERS = {
   accept: 'text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,image/apng,*/*;q=0.8',

@@ -1,10 +1,10 @@
-import { InputError } from '../../spider/errors.js';
 import type { Middleware } from '../../spider/middleware.js';
 import { crawlableUrl, headersSchema, type Request } from '../../spider/request.js';
 import { createResponse } from '../../spider/response.js';
-import { check } from '../../spider/validate.js';
+import { InputError } from '../../util/errors.js';
+import { check } from '../../util/validate.js';
 import { Skipped } from '../errors.js';
-import type { Step } from '../trip.js';
+import type { Step } from '../fetch-context.js';
 
 /** Fits a spider's own middleware into the chain, checking what it sends on and what it returns. */
 export function asStep(middleware: Middleware): Step {

@@ -1,4 +1,4 @@
-import { FailRequest } from '../../spider/errors.js';
+import { FailRequest } from '../../util/errors.js';
 
 /** The proxy is at fault, not the site, so another proxy may succeed. */
 export class ProxyFailure extends Error {

@@ -1,9 +1,9 @@
 import { crc32 } from 'node:zlib';
 import type { Request } from '../../spider/request.js';
-import type { Trip } from '../trip.js';
+import type { Trip } from '../fetch-context.js';
 import { type Choice, pinned } from './choice.js';
+import { Rests } from './proxy-cooldowns.js';
 import { proxyId } from './proxy-server.js';
-import { Rests } from './rests.js';
 
 const STICKY_SESSION = 'proxy:';
 /** How often a function is asked for a proxy that is not resting. */

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { unescape as percentDecoded } from 'node:querystring';
-import { InputError } from '../../spider/errors.js';
 import { BAD_PROXY, proxyUrlOf } from '../../spider/proxy-url.js';
+import { InputError } from '../../util/errors.js';
 import { bareHost } from './addresses.js';
 
 export interface ProxyServer {

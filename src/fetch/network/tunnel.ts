@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { isIPv6, type Socket } from 'node:net';
 import { SocksClient } from 'socks';
-import { messageOf } from '../../spider/errors.js';
+import { messageOf } from '../../util/errors.js';
 import { ProxyFailure } from './errors.js';
 import type { ProxyServer } from './proxy-server.js';
 

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { FailRequest, messageOf } from '../../spider/errors.js';
 import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
-import { ifUnlocked } from '../../store/shelf/lock.js';
-import type { Shelf } from '../../store/shelf/shelf.js';
+import { ifUnlocked } from '../../store/ttl-store/lock.js';
+import type { Shelf } from '../../store/ttl-store/ttl-store.js';
+import { FailRequest, messageOf } from '../../util/errors.js';
+import type { Trip } from '../fetch-context.js';
 import { TooManyRedirects } from '../middleware/redirects.js';
 import { BadCertificate } from '../network/errors.js';
 import { takePermit } from '../permit.js';
-import type { Trip } from '../trip.js';
 import { reportOutage, respectOutage } from './outage.js';
 import { Rules, textOf } from './rules.js';
 import { RulesCache } from './rules-cache.js';

@@ -1,8 +1,8 @@
-import { FailRequest } from '../../spider/errors.js';
 import type { Response } from '../../spider/response.js';
+import { FailRequest } from '../../util/errors.js';
 import { HandBack } from '../errors.js';
+import type { Trip } from '../fetch-context.js';
 import { retryAfterMs } from '../retry-after.js';
-import type { Trip } from '../trip.js';
 
 const MIN_REST_MS = 500;
 const MAX_REST_MS = 10_000;

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../spider/errors.js';
-import { redacted } from '../../spider/secret.js';
-import { type Lock, tryLock } from '../../store/shelf/lock.js';
+import { type Lock, tryLock } from '../../store/ttl-store/lock.js';
+import { messageOf } from '../../util/errors.js';
+import { redacted } from '../../util/redaction.js';
 import { BrowserLost, HandBack, NoBrowser } from '../errors.js';
-import type { Trip } from '../trip.js';
+import type { Trip } from '../fetch-context.js';
 import { fromBrowser, Jar } from './jar.js';
 import { type Credentials, LoginRefused } from './perform-login.js';
 import { siteOf } from './site.js';

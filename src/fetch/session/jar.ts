@@ -1,6 +1,6 @@
 import type { Cookie as BrowserCookie } from 'playwright';
 import { CookieJar, domainMatch, pathMatch, Cookie as SetCookie } from 'tough-cookie';
-import type { Notes } from '../../store/notes.js';
+import type { Notes } from '../../store/task-kv.js';
 import { headerBytes, headerText } from '../header-text.js';
 import { hasSite, siteOf } from './site.js';
 

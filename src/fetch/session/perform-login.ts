@@ -1,11 +1,11 @@
 import type { BrowserContext } from 'playwright';
-import { messageOf } from '../../spider/errors.js';
 import { headersSchema } from '../../spider/request.js';
 import type { Account, Login } from '../../spider/settings/session.js';
-import { check } from '../../spider/validate.js';
+import { messageOf } from '../../util/errors.js';
+import { check } from '../../util/validate.js';
+import { Traffic } from '../browser/page/traffic.js';
 import type { Tab } from '../browser/tab.js';
-import { Traffic } from '../browser/traffic.js';
-import type { Trip } from '../trip.js';
+import type { Trip } from '../fetch-context.js';
 import { siteOf } from './site.js';
 
 const STEP_TIMEOUT_MS = 15_000;

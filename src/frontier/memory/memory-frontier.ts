@@ -19,9 +19,9 @@ import {
 } from '../frontier.js';
 import type { Span, Tally } from '../history.js';
 import { statusOf } from '../run-state.js';
-import { byTime, type Pending, type Timed } from './lanes.js';
-import { Ledger } from './ledger.js';
-import { MemoryNotes } from './memory-notes.js';
+import { Ledger } from './frontier-state.js';
+import { byTime, type Pending, type Timed } from './host-queues.js';
+import { MemoryNotes } from './memory-task-kv.js';
 import { Outcomes } from './outcomes.js';
 import { Runs } from './runs.js';
 import { Tables } from './tables.js';

@@ -9,8 +9,8 @@ import {
   type Rules,
   type Verdict,
 } from '../frontier.js';
-import type { Pending } from './lanes.js';
-import type { Ledger } from './ledger.js';
+import type { Ledger } from './frontier-state.js';
+import type { Pending } from './host-queues.js';
 
 /** What each verdict does to a request whose lease has ended. It is the model for `lua/commit.lua`. */
 export class Outcomes {

@@ -1,7 +1,7 @@
 import { type Command, isFetched, jobOf, RUN_HOOK_QUEUE, type Rules, START_QUEUE } from '../frontier.js';
 import { type RunState, timesOfNextRun } from '../run-state.js';
-import { byTime } from './lanes.js';
-import type { Ledger, StoredFailure } from './ledger.js';
+import type { Ledger, StoredFailure } from './frontier-state.js';
+import { byTime } from './host-queues.js';
 
 /** Starts and ends runs. It is the model for `lua/include/runs.lua` and `lua/control.lua`. */
 export class Runs {

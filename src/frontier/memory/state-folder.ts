@@ -3,7 +3,7 @@ import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { lock } from 'proper-lockfile';
-import { InputError } from '../../spider/errors.js';
+import { InputError } from '../../util/errors.js';
 import { type Change, Tables } from './tables.js';
 
 const FORMAT = 1;

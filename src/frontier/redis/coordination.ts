@@ -1,5 +1,5 @@
+import { replicated } from '../../redis/replication.js';
 import type { Partition } from './partition.js';
-import { replicated } from './replication.js';
 import type { PartitionState } from './status.js';
 
 const SHIPMENTS_AT_ONCE = 16;

@@ -1,5 +1,5 @@
-import { onEveryMaster } from '../../store/masters.js';
-import { type RedisClient, Scripts } from '../../store/scripts.js';
+import { onEveryMaster } from '../../redis/masters.js';
+import { type RedisClient, Scripts } from '../../redis/scripts.js';
 import { TaskGone } from '../../store/task-gone.js';
 import type { SkipListener } from '../frontier.js';
 

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { InputError } from '../../spider/errors.js';
+import { replicated } from '../../redis/replication.js';
+import type { RedisClient } from '../../redis/scripts.js';
 import type { ItemOutbox } from '../../store/item-outbox.js';
-import type { RedisClient } from '../../store/scripts.js';
+import { InputError } from '../../util/errors.js';
 import type {
   Claim,
   Claimed,
@@ -22,18 +23,17 @@ import type { Span, Tally } from '../history.js';
 import { Commits, sumStats } from './commits.js';
 import { Coordination } from './coordination.js';
 import { readFailures } from './failures.js';
-import { Journal } from './journal.js';
 import { unpackEntry } from './packed-entry.js';
 import { type Address, listOf, Partition } from './partition.js';
 import { PartitionedOutbox } from './partitioned-outbox.js';
 import { readHistory } from './redis-history.js';
 import { RedisItemOutbox } from './redis-item-outbox.js';
-import { RedisNotes } from './redis-notes.js';
-import { replicated } from './replication.js';
+import { RedisNotes } from './redis-task-kv.js';
 import { Rotation } from './rotation.js';
 import { route, splitParcel } from './routing.js';
 import { createAll, destroyAll, shareOf } from './setup.js';
 import { type PartitionState, readStates, statusOfAll } from './status.js';
+import { Journal } from './task-log-store.js';
 
 type ClaimReply = Omit<Claimed, 'leases'> & { run: number; ids: string[]; entries: string[] };
 

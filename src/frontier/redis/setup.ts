@@ -1,4 +1,4 @@
-import { InputError } from '../../spider/errors.js';
+import { InputError } from '../../util/errors.js';
 import { bloomLayout } from '../bloom.js';
 import type { Rules } from '../frontier.js';
 import { initialState } from '../run-state.js';

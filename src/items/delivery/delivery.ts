@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { messageOf } from '../../spider/errors.js';
 import type { Sink } from '../../spider/sink.js';
 import { type ItemOutbox, OWN_DESTINATION } from '../../store/item-outbox.js';
-import type { Shelf } from '../../store/shelf/shelf.js';
-import type { SinkHost } from '../built-in-sink.js';
-import { mysqlPerItem } from '../mysql/mysql.js';
+import type { Shelf } from '../../store/ttl-store/ttl-store.js';
+import { messageOf } from '../../util/errors.js';
+import type { SinkHost } from '../sinks/built-in-sink.js';
+import { mysqlPerItem } from '../sinks/mysql/mysql.js';
 import { bindSinks, type SinkBindings } from './bindings.js';
-import { Courier } from './courier.js';
+import { Courier } from './sink-writer.js';
 import { namedSinks } from './sinks.js';
 
 /** How long commits are gathered before a delivery, so that batches are worth their round trips. */

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { isPlaceholder, withPlaceholders } from '../../spider/secret.js';
 import type { Sink } from '../../spider/sink.js';
-import { builtInOf } from '../built-in-sink.js';
+import { builtInOf } from '../sinks/built-in-sink.js';
 
 /** Hashes that tell where a sink writes. No login goes into them. This is a stored format: only add to it. */
 export interface Destination {

@@ -1,7 +1,7 @@
-import { InputError, messageOf } from '../../spider/errors.js';
 import type { Sink } from '../../spider/sink.js';
 import type { Spider } from '../../spider/spider.js';
-import type { SinkHost } from '../built-in-sink.js';
+import { InputError, messageOf } from '../../util/errors.js';
+import type { SinkHost } from '../sinks/built-in-sink.js';
 
 export const baseNameOf = (sink: Sink): string => sink.name ?? 'sink';
 

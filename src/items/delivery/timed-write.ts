@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Sink, SinkItem, SinkResult, SinkTask } from '../../spider/sink.js';
-import { UNTIMED } from '../built-in-sink.js';
+import { UNTIMED } from '../sinks/built-in-sink.js';
 
 const WRITE_TIMEOUT_MS = 120_000;
 /** How long an aborted write has to stop before its batch comes again. */

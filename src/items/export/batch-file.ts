@@ -1,6 +1,6 @@
 import { type FileHandle, mkdir, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { Notes } from '../../store/notes.js';
+import type { Notes } from '../../store/task-kv.js';
 import type { OutputItem } from './output.js';
 
 const BOOK = 'outputs';

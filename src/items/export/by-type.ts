@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Notes } from '../../store/notes.js';
+import type { Notes } from '../../store/task-kv.js';
 import type { Format, Output, OutputItem } from './output.js';
 
 /** A type may come from the site, so it must not be able to name another folder. */

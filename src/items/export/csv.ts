@@ -2,7 +2,7 @@ import { createReadStream, existsSync } from 'node:fs';
 import { rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { stringify } from 'csv-stringify/sync';
-import { InputError } from '../../spider/errors.js';
+import { InputError } from '../../util/errors.js';
 import { BatchFile, lastMark } from './batch-file.js';
 import { fieldsOf } from './fields.js';
 import { LINES } from './json.js';

@@ -1,4 +1,4 @@
-import { InputError } from '../../spider/errors.js';
+import { InputError } from '../../util/errors.js';
 import { BatchFile, type Layout } from './batch-file.js';
 import type { Format, OutputItem } from './output.js';
 

@@ -1,5 +1,5 @@
 import type { StoredItem } from '../../store/item-outbox.js';
-import type { Notes } from '../../store/notes.js';
+import type { Notes } from '../../store/task-kv.js';
 
 export type OutputItem = Pick<StoredItem, 'id' | 'run' | 'type' | 'json'>;
 

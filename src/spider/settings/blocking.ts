@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { fields } from '../validate.js';
+import { fields } from '../../util/validate.js';
 
 const blockSchema = fields({
   images: z.boolean().default(true),

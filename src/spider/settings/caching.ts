@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { fields } from '../validate.js';
+import { fields } from '../../util/validate.js';
 import { count } from './values.js';
 
 export const CACHE_TTL_MS = 24 * 3_600_000;

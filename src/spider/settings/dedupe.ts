@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { oneOf } from '../validate.js';
+import { oneOf } from '../../util/validate.js';
 import { name } from './values.js';
 
 const FORM = "give 'exact' or { bloom: { capacity, errorRate } }, such as { capacity: 1e8, errorRate: 1e-6 }";

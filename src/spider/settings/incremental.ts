@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { fields } from '../validate.js';
+import { fields } from '../../util/validate.js';
 import { DURATION_FORM, duration } from './duration.js';
 import { count } from './values.js';
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { callback } from '../../util/validate.js';
 import type { Item } from '../context.js';
-import { callback } from '../validate.js';
 import { count } from './values.js';
 
 /** The part of Standard Schema that is used here. zod, Valibot and ArkType all implement it. */

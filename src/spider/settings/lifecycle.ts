@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
 import * as z from 'zod';
+import { callback, fields } from '../../util/validate.js';
 import type { Item, Params } from '../context.js';
 import type { Parents } from '../parents.js';
 import { type Meta, type Target, targetSchema } from '../request.js';
-import { callback, fields } from '../validate.js';
 
 type Targets = Iterable<Target> | AsyncIterable<Target>;
 export type StartUrls = (task: { params: Params; parents: Parents }) => Targets | Promise<Targets>;

@@ -1,10 +1,10 @@
 import type { CheerioAPI } from 'cheerio';
 import * as z from 'zod';
+import { callback } from '../../util/validate.js';
 import { asProxyUrl, BAD_PROXY, isProxy } from '../proxy-url.js';
 import type { Request } from '../request.js';
 import type { Response } from '../response.js';
 import { isPlaceholder } from '../secret.js';
-import { callback } from '../validate.js';
 import { milliseconds } from './values.js';
 
 function choice(isValid: (text: string) => boolean, message: string, entry = z.string()) {

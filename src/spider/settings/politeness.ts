@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { fields } from '../validate.js';
+import { fields } from '../../util/validate.js';
 import { count, milliseconds } from './values.js';
 
 const throttle = fields({

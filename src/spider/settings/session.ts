@@ -1,11 +1,11 @@
 import type { CheerioAPI } from 'cheerio';
 import type { Page } from 'playwright';
 import * as z from 'zod';
+import { callback, fields } from '../../util/validate.js';
 import type { Params } from '../context.js';
 import { headersSchema } from '../request.js';
 import type { Response } from '../response.js';
 import { isPlaceholder } from '../secret.js';
-import { callback, fields } from '../validate.js';
 
 /** One identity at a site. Any further fields, such as a user name and a password, are for `perform`. */
 export interface Account {

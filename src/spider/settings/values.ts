@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { callback } from '../validate.js';
+import { callback } from '../../util/validate.js';
 
 /** A RegExp on the whole URL, a glob on the path, or a test. */
 export type UrlPattern = RegExp | string | ((url: URL) => boolean);

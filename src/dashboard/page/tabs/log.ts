@@ -1,4 +1,4 @@
-import type { LogLine } from '../../../cluster/insight.js';
+import type { LogLine } from '../../../cluster/client/task-diagnostics.js';
 import { read } from '../api.js';
 import { type Child, h } from '../dom.js';
 import { clock } from '../format.js';

@@ -1,4 +1,4 @@
-import type { Tally } from '../../../cluster/insight.js';
+import type { Tally } from '../../../cluster/client/task-diagnostics.js';
 import type { Found, HistoryReading } from '../../readings.js';
 import { read } from '../api.js';
 import { type Child, h } from '../dom.js';

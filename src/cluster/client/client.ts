@@ -1,0 +1,213 @@
+import type { Logger } from 'pino';
+import { type HistoryQuery, type HistoryRow, historyOf } from '../../engine/reports/history.js';
+import { type FailedRequest, reportOf } from '../../engine/retry-policy.js';
+import { warnOfRepeats } from '../../items/delivery/bindings.js';
+import { parseItem } from '../../items/pipeline/serialise.js';
+import { openRedis } from '../../redis/connection.js';
+import { warnOfRisks } from '../../redis/durability.js';
+import { bundleSpider } from '../../spider/bundle.js';
+import { listNamed } from '../../spider/overrides.js';
+import { count, name as nameSchema } from '../../spider/settings/values.js';
+import { InputError } from '../../util/errors.js';
+import { redacted } from '../../util/redaction.js';
+import { check, fields } from '../../util/validate.js';
+import { type Backlog, backlogOf } from '../monitoring/backlog.js';
+import type { WorkerInfo } from '../registry/fleet.js';
+import { Registry } from '../registry/registry.js';
+import type { TaskRecord } from '../registry/task-record.js';
+import { nextFiring, type ScheduleOptions, scheduleOf, scheduleOptions } from '../scheduling/schedule.js';
+import type { Desk } from '../submission/dry-load.js';
+import { type Changes, proxiesSchema, type SubmitOptions } from '../submission/options.js';
+import { keepParentsItems, revise } from '../submission/revision.js';
+import { draft, enter, takeId } from '../submission/submission.js';
+import { SinkConnections } from '../worker/sink-connections.js';
+import type { Cluster, RefusedItem, Submitted } from './cluster.js';
+import { dismiss } from './failed-list.js';
+import { Steering } from './task-control.js';
+import { Insight, type LogLine } from './task-diagnostics.js';
+import { type ItemQuery, type ScheduleInfo, scheduleInfoOf, type TaskInfo, TaskView } from './task-view.js';
+import { submitWorkflow, type Workflow } from './workflow.js';
+
+const submitted = ({ id, name, startKey }: TaskRecord): Submitted => ({ taskid: id, name, startKey });
+
+/** What `connect` gives. The command line and the dashboard also use what is not in `Cluster`. */
+export class Client implements Cluster {
+  readonly #registry: Registry;
+
+  /** `api` is what a spider's `import 'crawl-cluster'` gives while it is checked. */
+  static async open(url: string, api: object, log: Logger): Promise<Client> {
+    const redis = await openRedis(url, log);
+    const registry = await Registry.open(redis).catch((error) => {
+      redis.disconnect();
+      throw error;
+    });
+    return new Client({ registry, api, connections: new SinkConnections(async () => redis, log) }, log);
+  }
+
+  private constructor(
+    private readonly desk: Desk,
+    private readonly log: Logger,
+  ) {
+    this.#registry = desk.registry;
+  }
+
+  async view(id: number): Promise<TaskView> {
+    return new TaskView(this.#registry, await this.#registry.get(id));
+  }
+
+  async insight(id: number): Promise<Insight> {
+    return new Insight((await this.view(id)).frontier);
+  }
+
+  backlog(): Promise<Backlog[]> {
+    return backlogOf(this.#registry);
+  }
+
+  async submit(file: string, options: SubmitOptions = {}): Promise<Submitted> {
+    // Before an id is taken, so that a refused submission leaves no gap.
+    const checked = await draft(this.desk, await bundleSpider(file), options);
+    await warnOfRisks(this.#registry.redis, this.log);
+    return submitted(await enter(this.desk, await takeId(this.desk), checked));
+  }
+
+  async workflow(steps: Workflow): Promise<Record<string, Submitted>> {
+    const records = await submitWorkflow(this.desk, steps);
+    await warnOfRisks(this.#registry.redis, this.log);
+    return Object.fromEntries([...records].map(([step, record]) => [step, submitted(record)]));
+  }
+
+  async update(id: number, file: string, changes: Changes = {}): Promise<Submitted> {
+    const steering = await this.#steer(id);
+    await steering.refuseIfCancelled();
+    const bundle = await bundleSpider(file);
+    const record = await revise(this.desk, id, changes, bundle);
+    if (record.sinks) warnOfRepeats(record.sinks, this.log);
+    await keepParentsItems(this.#registry, record, bundle);
+    await steering.reviveIfAborted();
+    return submitted(record);
+  }
+
+  async set(id: number, changes: Changes): Promise<void> {
+    await (await this.#steer(id)).refuseIfCancelled();
+    const { sinks } = await revise(this.desk, id, changes);
+    if (sinks && changes.params) warnOfRepeats(sinks, this.log);
+  }
+
+  async push(id: number, entries: Parameters<Cluster['push']>[1]): Promise<void> {
+    const texts = entries.map((entry) => (typeof entry === 'string' ? entry : JSON.stringify(entry)));
+    await (await this.#steer(id)).push(texts);
+  }
+
+  async stat(id: number): Promise<TaskInfo> {
+    return (await this.view(id)).stat();
+  }
+
+  async list(limit = 20): Promise<TaskInfo[]> {
+    const records = await this.#registry.newest(check(count.min(1), limit, "list's limit"));
+    return Promise.all(records.map((record) => new TaskView(this.#registry, record).info()));
+  }
+
+  async wait(id: number, onProgress?: (task: TaskInfo) => unknown): Promise<TaskInfo> {
+    return (await this.view(id)).wait(onProgress);
+  }
+
+  async *items<Shape>(id: number, query?: ItemQuery): AsyncIterable<Shape> {
+    for await (const batch of (await this.view(id)).items(query)) {
+      for (const { json } of batch) yield parseItem<Shape>(json, query?.bigint);
+    }
+  }
+
+  async *failed(id: number, { bigint = false } = {}): AsyncIterable<FailedRequest | RefusedItem> {
+    const { frontier } = await this.view(id);
+    for await (const failure of frontier.failures()) yield reportOf(failure);
+    for await (const { sink, error, item } of frontier.items.refusals()) {
+      yield { sink, error, run: item.run, type: item.type, item: parseItem(item.json, bigint) };
+    }
+  }
+
+  async *logs(id: number, { follow = false } = {}): AsyncIterable<LogLine> {
+    yield* (await this.view(id)).logs(follow);
+  }
+
+  async history(id: number, query: HistoryQuery = {}): Promise<HistoryRow[]> {
+    return historyOf((await this.view(id)).frontier, query);
+  }
+
+  workers(): Promise<WorkerInfo[]> {
+    return this.#registry.workers();
+  }
+
+  async rerun(id: number, { fresh = false } = {}): Promise<void> {
+    await (await this.#steer(id)).rerun(fresh);
+  }
+
+  async retry(id: number): Promise<void> {
+    await (await this.#steer(id)).retry();
+  }
+
+  async dismiss(id: number, which: readonly string[] | 'all'): Promise<number> {
+    return dismiss((await this.view(id)).frontier, which);
+  }
+
+  async pause(id: number): Promise<void> {
+    await (await this.#steer(id)).command({ action: 'pause' });
+  }
+
+  async resume(id: number): Promise<void> {
+    await (await this.#steer(id)).command({ action: 'resume' });
+  }
+
+  async cancel(id: number): Promise<void> {
+    await (await this.#steer(id)).cancel();
+  }
+
+  async delete(id: number): Promise<void> {
+    await this.#registry.delete(await this.#registry.get(id));
+  }
+
+  async schedule(id: number, options: ScheduleOptions): Promise<ScheduleInfo> {
+    const schedule = scheduleOf(check(fields(scheduleOptions), options, 'schedule'));
+    const dueAt = schedule && nextFiring(schedule, await this.#registry.agenda.now());
+    if (!schedule || !dueAt) throw new InputError('give an interval or a cron expression');
+    await (await this.#steer(id)).refuseIfCancelled();
+    await this.#registry.agenda.schedule(id, { schedule, dueAt });
+    return scheduleInfoOf({ schedule, dueAt });
+  }
+
+  async unschedule(id: number): Promise<void> {
+    if (await this.#registry.agenda.unschedule(id)) return;
+    throw new InputError(`task ${id} has no schedule; "crawl-cluster schedules" lists them`);
+  }
+
+  async schedules(): ReturnType<Cluster['schedules']> {
+    const firings = await this.#registry.agenda.firings('all');
+    const records = await Promise.all(firings.map(({ id }) => this.#registry.find(id)));
+    return firings.flatMap((firing, at) =>
+      records[at] ? { taskid: firing.id, name: records[at].name, ...scheduleInfoOf(firing) } : [],
+    );
+  }
+
+  async setProxyList(name: string, urls: string[]): Promise<void> {
+    const proxies = check(proxiesSchema.min(1, 'give at least one proxy'), urls, `proxy list "${name}"`);
+    await this.#registry.proxyLists.set(check(nameSchema, name, "the proxy list's name"), proxies);
+  }
+
+  async removeProxyList(name: string): Promise<void> {
+    listNamed(await this.#registry.proxyLists.all(), name);
+    await this.#registry.proxyLists.remove(name);
+  }
+
+  async proxyLists(): Promise<Record<string, string[]>> {
+    const lists = Object.entries(await this.#registry.proxyLists.all());
+    return Object.fromEntries(lists.map(([name, urls]) => [name, urls.map(redacted)]));
+  }
+
+  close(): void {
+    this.desk.connections.close();
+    this.#registry.redis.disconnect();
+  }
+
+  async #steer(id: number): Promise<Steering> {
+    return new Steering(this.#registry, await this.#registry.get(id));
+  }
+}

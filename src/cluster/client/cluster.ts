@@ -1,0 +1,74 @@
+import type { HistoryQuery, HistoryRow } from '../../engine/reports/history.js';
+import type { Item } from '../../spider/context.js';
+import type { FailedRequest } from '../../spider/settings/lifecycle.js';
+import type { LogLine } from '../monitoring/log-line.js';
+import type { WorkerInfo } from '../registry/fleet.js';
+import type { ScheduleOptions } from '../scheduling/schedule.js';
+import type { Changes, SubmitOptions } from '../submission/options.js';
+import type { ItemQuery, ScheduleInfo, TaskInfo } from './task-view.js';
+import type { Workflow } from './workflow.js';
+
+export interface Submitted {
+  taskid: number;
+  name: string;
+  /** The Redis key that its start URLs can be pushed to. */
+  startKey: string;
+}
+
+export interface RefusedItem {
+  sink: string;
+  error: string;
+  run: number;
+  type: string;
+  item: Item;
+}
+
+/** Submits, steers and reads the tasks of a cluster. A call that can't be done rejects with the cause and the fix. */
+export interface Cluster {
+  /** Makes a task of a spider's or a job's file. */
+  submit(file: string, options?: SubmitOptions): Promise<Submitted>;
+  /** Submits a graph of tasks, and gives them by the names of their steps. If one is wrong, none is submitted. */
+  workflow(steps: Workflow): Promise<Record<string, Submitted>>;
+  /** Replaces a task's code. Its queue and filters stay. */
+  update(id: number, file: string, changes?: Changes): Promise<Submitted>;
+  set(id: number, changes: Changes): Promise<void>;
+  /** Pushes to the task's start key: URLs, or objects in the form of pushed JSON. */
+  push(id: number, entries: readonly (string | { url: string; [field: string]: unknown })[]): Promise<void>;
+
+  stat(id: number): Promise<TaskInfo>;
+  /** The newest tasks, newest first. */
+  list(limit?: number): Promise<TaskInfo[]>;
+  /** Resolves when the run has ended, no pushed URL is waiting, and the sinks hold every item. */
+  wait(id: number, onProgress?: (task: TaskInfo) => unknown): Promise<TaskInfo>;
+  /** The items that are in Redis. */
+  items<Shape = Item>(id: number, query?: ItemQuery): AsyncIterable<Shape>;
+  /** The requests that failed, then the items that a sink refused. */
+  failed(id: number, options?: { bigint?: boolean }): AsyncIterable<FailedRequest | RefusedItem>;
+  /** What is kept of the task's log from all workers, oldest first. With `follow`, it goes on until the run has ended. */
+  logs(id: number, options?: { follow?: boolean }): AsyncIterable<LogLine>;
+  history(id: number, query?: HistoryQuery): Promise<HistoryRow[]>;
+  workers(): Promise<WorkerInfo[]>;
+
+  /** Starts the next run, once the task's parents have finished. With `fresh`, it first forgets every page. */
+  rerun(id: number, options?: { fresh?: boolean }): Promise<void>;
+  /** Queues the failed requests again, and gives refused items to their sinks again. */
+  retry(id: number): Promise<void>;
+  /** Takes the failures of these URLs off the failed list, or all, with the refused items. Resolves to their number. */
+  dismiss(id: number, which: readonly string[] | 'all'): Promise<number>;
+  pause(id: number): Promise<void>;
+  resume(id: number): Promise<void>;
+  cancel(id: number): Promise<void>;
+  delete(id: number): Promise<void>;
+
+  /** Sets or replaces a task's schedule. */
+  schedule(id: number, options: ScheduleOptions): Promise<ScheduleInfo>;
+  unschedule(id: number): Promise<void>;
+  schedules(): Promise<(ScheduleInfo & { taskid: number; name: string })[]>;
+
+  setProxyList(name: string, urls: string[]): Promise<void>;
+  removeProxyList(name: string): Promise<void>;
+  /** With their passwords hidden. */
+  proxyLists(): Promise<Record<string, string[]>>;
+
+  close(): void;
+}

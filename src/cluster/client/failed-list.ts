@@ -1,0 +1,41 @@
+import * as z from 'zod';
+import { reportOf } from '../../engine/retry-policy.js';
+import { madeRetriable } from '../../engine/system/pushed.js';
+import type { Failure } from '../../frontier/frontier.js';
+import { dismissFailures, dismissRefusals, readBareRejects } from '../../frontier/redis/failures.js';
+import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
+import { InputError } from '../../util/errors.js';
+import { redacted } from '../../util/redaction.js';
+import { check } from '../../util/validate.js';
+
+const choiceSchema = z.union([z.literal('all'), z.array(z.string())], "give a list of URLs, or 'all'");
+
+/** Takes entries off a task's failed list, and counts them. If one URL is not there, it takes none. */
+export async function dismiss(frontier: RedisFrontier, which: unknown): Promise<number> {
+  const choice = check(choiceSchema, which, 'dismiss');
+  const urls = choice === 'all' ? undefined : new Set(choice.map(redacted));
+  if (urls) await refuseUnlisted(frontier, urls);
+  const chosen = (failure: Failure): boolean => !urls || urls.has(reportOf(failure).url);
+  let dismissed = 0;
+  for (const partition of frontier.partitions) {
+    dismissed += await dismissFailures(partition, chosen);
+    if (!urls) dismissed += await dismissRefusals(partition);
+  }
+  return dismissed;
+}
+
+async function refuseUnlisted(frontier: RedisFrontier, urls: Set<string>): Promise<void> {
+  const unlisted = new Set(urls);
+  for await (const failure of frontier.failures()) unlisted.delete(reportOf(failure).url);
+  const [url] = unlisted;
+  if (url === undefined) return;
+  throw new InputError(`the task has no failure for "${url}"; give each URL as "crawl-cluster failed" prints it`);
+}
+
+/** Earlier releases kept only the text of a start or pushed URL that was refused. Where that is whole, it will do. */
+export async function upgradeRejects(frontier: RedisFrontier): Promise<void> {
+  for await (const bare of readBareRejects(frontier.partitions[0])) {
+    const reject = madeRetriable(bare);
+    if (reject) await frontier.add({ rejects: [reject] });
+  }
+}

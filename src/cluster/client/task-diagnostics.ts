@@ -1,0 +1,45 @@
+import { readBreakdown, type Tally } from '../../frontier/redis/breakdown.js';
+import { readRecentItems } from '../../frontier/redis/recent-items.js';
+import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
+import type { SnapshotInfo, SnapshotPart } from '../../frontier/redis/task-log-store.js';
+import type { LogLine } from '../monitoring/log-line.js';
+
+export type { LogLine, SnapshotInfo, Tally };
+
+const MAX_ROWS = 500;
+
+/** What a task keeps for people to look at. All of it is bounded, and is deleted with the task. */
+export class Insight {
+  constructor(private readonly frontier: RedisFrontier) {}
+
+  /** The lines that follow the cursor `after`, or with none the latest. Oldest first. */
+  async logs(
+    query: { after?: string; limit?: number } = {},
+  ): Promise<{ lines: LogLine[]; cursor: string | undefined }> {
+    const { after, limit = 200 } = query;
+    const stored = await this.frontier.journal.readLog(after, limit);
+    return { lines: stored.map(({ line }) => JSON.parse(line)), cursor: stored.at(-1)?.cursor ?? after };
+  }
+
+  /** Totals over all runs, the busiest first. */
+  async breakdown(): Promise<{ routes: Tally[]; hosts: Tally[] }> {
+    const { partitions } = this.frontier;
+    const [routes, hosts] = await Promise.all([readBreakdown(partitions, 'route'), readBreakdown(partitions, 'host')]);
+    return { routes: routes.slice(0, MAX_ROWS), hosts: hosts.slice(0, MAX_ROWS) };
+  }
+
+  /** Newest first. Of those that the sinks have taken, only the last few are kept. */
+  async recentItems(limit: number): Promise<{ run: number; type: string; json: string }[]> {
+    return (await readRecentItems(this.frontier.partitions, limit)).map(({ run, type, json }) => ({ run, type, json }));
+  }
+
+  /** Newest first. */
+  snapshots(): Promise<SnapshotInfo[]> {
+    return this.frontier.journal.snapshots();
+  }
+
+  /** A JPEG, or HTML in UTF-8. */
+  snapshot(id: string, part: SnapshotPart): Promise<Buffer | undefined> {
+    return this.frontier.journal.snapshot(id, part);
+  }
+}

@@ -1,0 +1,72 @@
+import { bundleSpider } from '../../spider/bundle.js';
+import { InputError } from '../../util/errors.js';
+import { suggest } from '../../util/validate.js';
+import type { TaskRecord } from '../registry/task-record.js';
+import type { Desk } from '../submission/dry-load.js';
+import type { SubmitOptions } from '../submission/options.js';
+import { readsParents } from '../submission/revision.js';
+import { type Draft, draft, enter, takeId } from '../submission/submission.js';
+
+export interface WorkflowStep extends Omit<SubmitOptions, 'after'> {
+  /** Its file. */
+  spider: string;
+  /** Names of other steps, or ids of tasks that exist. */
+  after?: (string | number)[];
+}
+
+export type Workflow = Record<string, WorkflowStep>;
+
+const namesIn = ({ after = [] }: WorkflowStep): string[] => after.filter((parent) => typeof parent === 'string');
+
+/** Checks every step, and only then submits them, parents first. */
+export async function submitWorkflow(desk: Desk, workflow: Workflow): Promise<Map<string, TaskRecord>> {
+  const steps: { name: string; parents: string[]; checked: Draft }[] = [];
+  for (const [name, step] of inOrder(workflow)) {
+    const { spider, after = [], ...options } = step;
+    try {
+      const ids = after.filter((parent) => typeof parent === 'number');
+      const checked = await draft(desk, await bundleSpider(spider), { ...options, after: ids });
+      steps.push({ name, parents: namesIn(step), checked });
+    } catch (error) {
+      throw ofStep(name, error);
+    }
+  }
+  const records = new Map<string, TaskRecord>();
+  for (const { name, parents, checked } of steps) {
+    checked.options.after?.push(...parents.flatMap((parent) => records.get(parent)?.id ?? []));
+    const isRead = steps.some((other) => other.parents.includes(name) && readsParents(other.checked.bundle));
+    try {
+      records.set(name, await enter(desk, await takeId(desk), checked, isRead || undefined));
+    } catch (error) {
+      // Only now does a step find that it disagrees with the others about a shared filter, say.
+      for (const record of records.values()) await desk.registry.delete(record);
+      throw ofStep(name, error);
+    }
+  }
+  return records;
+}
+
+function ofStep(name: string, error: unknown): unknown {
+  return error instanceof InputError ? new InputError(`step "${name}": ${error.message}`) : error;
+}
+
+function inOrder(workflow: Workflow): Map<string, WorkflowStep> {
+  const ordered = new Map<string, WorkflowStep>();
+  const visit = (name: string, path: string[]): void => {
+    if (ordered.has(name)) return;
+    if (path.includes(name)) {
+      const cycle = [...path.slice(path.indexOf(name)), name].join(' after ');
+      throw new InputError(`the workflow has a cycle: ${cycle}; remove one "after"`);
+    }
+    const step = Object.hasOwn(workflow, name) && workflow[name];
+    if (!step) {
+      throw new InputError(
+        `step "${path.at(-1)}": there is no step "${name}"; ${suggest(name, Object.keys(workflow))}`,
+      );
+    }
+    for (const parent of namesIn(step)) visit(parent, [...path, name]);
+    ordered.set(name, step);
+  };
+  for (const name of Object.keys(workflow)) visit(name, []);
+  return ordered;
+}

@@ -1,0 +1,59 @@
+import { Gauge, Registry } from 'prom-client';
+import type { Client } from '../client/client.js';
+import type { WorkerInfo } from '../registry/fleet.js';
+import type { Backlog } from './backlog.js';
+
+/** Tasks that get series of their own. The totals count them all. */
+const MAX_LABELLED_TASKS = 50;
+const TRANSPORTS = ['browser', 'static', 'auto'] as const;
+
+const COUNTS = {
+  queued: ['queued_requests', 'Requests that are queued or waiting for a retry, less those of paused tasks.'],
+  inFlight: ['in_flight_requests', 'Requests that workers hold, less those of paused tasks.'],
+  pushed: ['pushed_urls', 'Pushed URLs that a task could take in now.'],
+  sinkBacklog: ['sink_backlog_items', 'Items that sinks have yet to take, once for each sink.'],
+} as const;
+
+/** Sinks count as one, since more workers do not deliver faster, but with none nothing is delivered. */
+function demandOf({ running, queued, inFlight, pushed, sinkBacklog, due }: Backlog): number {
+  // A run with nothing left to fetch still needs a worker to end it.
+  return Math.max(queued + inFlight, Number(running)) + pushed + Number(due) + Number(sinkBacklog > 0);
+}
+
+const total = <Member>(members: Member[], count: (member: Member) => number): number =>
+  members.reduce((sum, member) => sum + count(member), 0);
+
+/** The cluster's backlog and fleet, in Prometheus's text format. It needs no worker. */
+export async function clusterMetrics(client: Client): Promise<string> {
+  const [tasks, workers] = await Promise.all([client.backlog(), client.workers()]);
+  const registry = new Registry();
+  const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
+    new Gauge({ name: `crawl_cluster_${name}`, help, labelNames, registers: [registry] });
+
+  gauge('demand', 'All the work that needs a worker. At 0, none is needed.').set(total(tasks, demandOf));
+  const busy = tasks.filter((task) => demandOf(task) > 0).sort((a, b) => demandOf(b) - demandOf(a));
+  gauge('busy_tasks', 'Tasks that need a worker.').set(busy.length);
+  gauge('due_tasks', 'Tasks whose next run is due, by a schedule or their parents.').set(
+    total(busy, ({ due }) => +due),
+  );
+  for (const field of Object.keys(COUNTS) as (keyof typeof COUNTS)[]) {
+    const [name, help] = COUNTS[field];
+    gauge(name, help).set(total(busy, (task) => task[field]));
+    const byTask = gauge(`task_${name}`, `${help} For the ${MAX_LABELLED_TASKS} busiest tasks.`, 'task', 'spider');
+    for (const task of busy.slice(0, MAX_LABELLED_TASKS)) byTask.set({ task: task.id, spider: task.name }, task[field]);
+  }
+  const pages = gauge('pending_pages', "Pages that are queued or in flight, by their route's mode.", 'transport');
+  for (const transport of TRANSPORTS) {
+    pages.set(
+      { transport },
+      total(busy, (task) => task.pages[transport]),
+    );
+  }
+
+  const fleet = (count: (worker: WorkerInfo) => number): number => total(workers, count);
+  gauge('workers', 'Live workers.').set(workers.length);
+  const slots = gauge('slots', 'Requests that the live workers can have in flight.', 'transport');
+  slots.labels('browser').set(fleet(({ browserSlots }) => browserSlots));
+  slots.labels('static').set(fleet(({ concurrency }) => concurrency));
+  return registry.metrics();
+}

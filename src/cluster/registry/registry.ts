@@ -1,0 +1,169 @@
+import type { SkipListener } from '../../frontier/frontier.js';
+import { listOf } from '../../frontier/redis/partition.js';
+import { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
+import { replicated } from '../../redis/replication.js';
+import type { RedisClient } from '../../redis/scripts.js';
+import type { Bundle } from '../../spider/bundle.js';
+import { InputError } from '../../util/errors.js';
+import { Agenda, type Intentions } from '../scheduling/schedule-store.js';
+import { type ProcessInfo, type WorkerInfo, workersOf } from './fleet.js';
+import { ProxyLists } from './proxy-lists.js';
+import { key, runScript, type ScriptName } from './scripts.js';
+import type { TaskRecord } from './task-record.js';
+
+/** The version of everything that is kept in Redis. */
+const FORMAT = 1;
+
+export class NewerFormat extends InputError {
+  constructor(format: number) {
+    super(`this Redis holds store format ${format}, and this version reads ${FORMAT}; upgrade crawl-cluster`);
+  }
+}
+
+export interface Duties {
+  /** The task that each start key feeds. */
+  feeds: [startKey: string, taskId: number][];
+  expired: number[];
+  /** Whether a schedule is due, or a task waits for its parents. */
+  agenda: boolean;
+  deleting: TaskRecord[];
+}
+
+/** The cluster's list of tasks, their code and its workers. See `lua/include/registry.lua` for the keys. */
+export class Registry {
+  readonly agenda: Agenda;
+  readonly proxyLists: ProxyLists;
+
+  static async open(redis: RedisClient, owner?: string): Promise<Registry> {
+    const format = Number(await redis.get(key('format')));
+    if (format <= FORMAT) return new Registry(redis, owner);
+    throw new NewerFormat(format);
+  }
+
+  private constructor(
+    readonly redis: RedisClient,
+    /** Names this process in the leases that it takes. */ private readonly owner?: string,
+  ) {
+    this.agenda = new Agenda(redis);
+    this.proxyLists = new ProxyLists(redis);
+  }
+
+  frontierOf({ id, tag, partitions }: TaskRecord, onSkip?: SkipListener): RedisFrontier {
+    return new RedisFrontier(this.redis, { task: id, tag, partitions }, onSkip, this.owner);
+  }
+
+  /** Whether a failover would keep all that this client has written to the registry. */
+  replicated(): Promise<boolean> {
+    return replicated(this.redis, key('format'));
+  }
+
+  nextId(): Promise<number> {
+    return this.redis.incr(key('last-id'));
+  }
+
+  async register(record: TaskRecord, { code, sourceMap }: Bundle, intentions: Intentions): Promise<void> {
+    const input = { ...intentions, format: FORMAT };
+    await this.#run('register', input, JSON.stringify(record), code, sourceMap);
+  }
+
+  /** Stores the next revision of a record. False if somebody else has stored one first, or the task is gone. */
+  async revise(record: TaskRecord, { code, sourceMap }: Bundle): Promise<boolean> {
+    return (await this.#run('revise', { id: record.id }, JSON.stringify(record), code, sourceMap)) === 1;
+  }
+
+  async get(id: number): Promise<TaskRecord> {
+    const record = await this.find(id);
+    if (record) return record;
+    throw new InputError(`there is no task ${id}; "crawl-cluster stat" lists the tasks`);
+  }
+
+  async newestNamed(name: string): Promise<TaskRecord | undefined> {
+    const [id] = await this.redis.zrevrange(key(`named:${name}`), 0, 0);
+    return id === undefined ? undefined : this.find(Number(id));
+  }
+
+  async dependantsOf(id: number): Promise<number[]> {
+    return (await this.redis.smembers(key(`dependants:${id}`))).map(Number);
+  }
+
+  async find(id: number): Promise<TaskRecord | undefined> {
+    const json = await this.redis.hget(key('tasks'), String(id));
+    return json === null ? undefined : JSON.parse(json);
+  }
+
+  async newest(limit: number): Promise<TaskRecord[]> {
+    const ids = await this.redis.zrevrange(key('task-ids'), 0, limit - 1);
+    return (await Promise.all(ids.map((id) => this.find(Number(id))))).filter((record) => record !== undefined);
+  }
+
+  async bundle(hash: string): Promise<Bundle> {
+    const { code = '', sourceMap = '' } = await this.redis.hgetall(key(`bundle:${hash}`));
+    return { hash, code, sourceMap };
+  }
+
+  /** Whether this is the task that its start key feeds. */
+  async isFed({ id, startKey }: TaskRecord): Promise<boolean> {
+    return (await this.redis.hget(key('feeds'), startKey)) === String(id);
+  }
+
+  async feeds(): Promise<Duties['feeds']> {
+    return Object.entries(await this.redis.hgetall(key('feeds'))).map(([startKey, id]) => [startKey, Number(id)]);
+  }
+
+  /** The tasks that may have work. */
+  async activeIds(): Promise<number[]> {
+    return (await this.redis.zrange(key('active'), '0', '-1')).map(Number);
+  }
+
+  async touch(id: number): Promise<void> {
+    await this.#run('touch', { id });
+  }
+
+  async retire(id: number, touchedAt: number, expiresAt?: number): Promise<void> {
+    await this.#run('retire', { id, touchedAt, expiresAt });
+  }
+
+  /** Ends all that would start another run: pushes, a schedule, a wait for parents. */
+  async withdraw({ id, startKey }: TaskRecord): Promise<void> {
+    await this.#run('withdraw', { id, startKey });
+  }
+
+  /** Deletes a task and all its keys. If this is interrupted, a worker finishes it. */
+  async delete(record: TaskRecord): Promise<void> {
+    const { id, startKey } = record;
+    await this.#run('withdraw', { id, startKey, delete: true });
+    await this.frontierOf(record).destroy();
+    await this.redis.hdel(key('deleting'), String(id));
+  }
+
+  async beat(
+    info: ProcessInfo,
+    timing: { aliveMs: number; choresEveryMs: number },
+  ): Promise<{ active: Map<number, number>; chores?: Duties }> {
+    const name = `${info.workerId}/${info.index}`;
+    const reply = await this.#run('beat', { name, info: JSON.stringify(info), format: FORMAT, ...timing });
+    const { active, chores, newerFormat } = JSON.parse(String(reply)) as {
+      newerFormat?: number;
+      active: Record<string, number>;
+      chores?: { feeds: Record<string, number>; expired: string[]; agenda: boolean; deleting: string[] };
+    };
+    if (newerFormat) throw new NewerFormat(newerFormat);
+    return {
+      active: new Map(Object.entries(active).map(([id, touchedAt]) => [Number(id), touchedAt])),
+      chores: chores && {
+        feeds: Object.entries(chores.feeds),
+        expired: listOf(chores.expired).map(Number),
+        agenda: chores.agenda,
+        deleting: listOf(chores.deleting).map((json) => JSON.parse(json)),
+      },
+    };
+  }
+
+  async workers(): Promise<WorkerInfo[]> {
+    return workersOf(((await this.#run('workers', {})) as string[]).map((json) => JSON.parse(json)));
+  }
+
+  #run(script: ScriptName, input: object, ...rest: string[]): Promise<unknown> {
+    return runScript(this.redis, script, input, ...rest);
+  }
+}

@@ -1,0 +1,68 @@
+import { serialOf } from '../../frontier/redis/coordination.js';
+import { keyBeside } from '../../redis/key-beside.js';
+import type { RedisClient } from '../../redis/scripts.js';
+import { scripts } from './scripts.js';
+
+/** The types of key that can be pushed to, with the command that counts each. */
+const PUSHABLE = new Map([
+  ['list', 'LLEN'],
+  ['set', 'SCARD'],
+  ['zset', 'ZCARD'],
+]);
+
+interface PushedBatch {
+  id: string;
+  /** The id, padded so that it sorts as text. */
+  serial: string;
+  entries: string[];
+}
+
+/** A key that users push start URLs to, with the intake stream that its entries pass through. */
+export class StartKey {
+  readonly #intake: string;
+
+  constructor(
+    private readonly redis: RedisClient,
+    readonly name: string,
+  ) {
+    this.#intake = keyBeside(name, 'intake');
+  }
+
+  /** Looks at the two keys in the order in which entries move, so that none slips between them. */
+  async hasEntries(): Promise<boolean> {
+    const [type, batches] = await Promise.all([this.redis.type(this.name), this.redis.xlen(this.#intake)]);
+    return PUSHABLE.has(type) || batches > 0;
+  }
+
+  /** The entries that no task has taken in. */
+  async size(): Promise<number> {
+    const { redis, name } = this;
+    const count = PUSHABLE.get(await redis.type(name));
+    const [waiting, batches] = await Promise.all([
+      count ? redis.call(count, name) : 0,
+      redis.xrange(this.#intake, '-', '+'),
+    ]);
+    return batches.reduce((sum, [, [, entries = '[]']]) => sum + JSON.parse(entries).length, Number(waiting));
+  }
+
+  /** As a user would, to a key of whichever type it has. */
+  async push(entries: string[]): Promise<void> {
+    const { redis, name } = this;
+    const type = await redis.type(name);
+    if (type === 'set') await redis.sadd(name, entries);
+    else if (type === 'zset') await redis.zadd(name, ...entries.flatMap((entry) => [0, entry]));
+    else await redis.call('LPUSH', [name, ...entries]);
+  }
+
+  /** The oldest batch that no task has taken in. It stays until `forget`. */
+  async nextBatch(): Promise<PushedBatch | undefined> {
+    const message = await scripts.run(this.redis, 'intake', [this.name, this.#intake]);
+    if (!message) return undefined;
+    const [id, [, entries]] = message as [string, [string, string]];
+    return { id, serial: serialOf(id), entries: JSON.parse(entries) };
+  }
+
+  async forget({ id }: PushedBatch): Promise<void> {
+    await this.redis.xdel(this.#intake, id);
+  }
+}

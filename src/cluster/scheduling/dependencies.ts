@@ -1,0 +1,76 @@
+import type { Command } from '../../frontier/frontier.js';
+import { parseItem } from '../../items/pipeline/serialise.js';
+import type { Parents } from '../../spider/parents.js';
+import { InputError } from '../../util/errors.js';
+import { TaskView } from '../client/task-view.js';
+import type { Registry } from '../registry/registry.js';
+import type { TaskRecord } from '../registry/task-record.js';
+import type { BlockedStart } from './schedule-store.js';
+
+type Outcome = 'pending' | 'finished' | { cause: string };
+
+/** Starts a blocked task if its parents have finished, and fails it if one never will. */
+export async function release(registry: Registry, record: TaskRecord, { tick, fresh }: BlockedStart): Promise<void> {
+  const outcome = await outcomeOfParents(registry, record);
+  if (outcome === 'pending') return;
+  const command: Command =
+    outcome === 'finished' ? { action: 'start', tick, fresh } : { action: 'abort', tick, reason: outcome.cause };
+  const frontier = registry.frontierOf(record);
+  await frontier.control(command);
+  if (await frontier.replicated()) await registry.agenda.unblock(record.id, tick);
+}
+
+/** Whether `release` would act. */
+export async function isReleasable(registry: Registry, record: TaskRecord): Promise<boolean> {
+  return (await outcomeOfParents(registry, record)) !== 'pending';
+}
+
+async function outcomeOfParents(registry: Registry, { after = [] }: TaskRecord): Promise<Outcome> {
+  const outcomes = await Promise.all(after.map((id) => outcomeOf(registry, id)));
+  return (
+    outcomes.find((outcome) => typeof outcome === 'object') ?? (outcomes.includes('pending') ? 'pending' : 'finished')
+  );
+}
+
+async function outcomeOf(registry: Registry, id: number): Promise<Outcome> {
+  const record = await registry.find(id);
+  if (!record) return { cause: `its parent, task ${id}, was deleted` };
+  const { info, done } = await new TaskView(registry, record).look();
+  const parent = `its parent, task ${id} (${record.name}),`;
+  if (info.state === 'cancelled') return { cause: `${parent} was cancelled` };
+  if (!done || info.state === 'paused') return 'pending';
+  return info.state === 'failed' ? { cause: `${parent} failed: ${info.reason}` } : 'finished';
+}
+
+/** Whether a dependant may yet want this task's state or items. */
+export async function isAwaited(registry: Registry, id: number): Promise<boolean> {
+  for (const dependant of await registry.dependantsOf(id)) {
+    const record = await registry.find(dependant);
+    if (record && !(await new TaskView(registry, record).look()).done) return true;
+  }
+  return false;
+}
+
+export function parentsOf(registry: Registry, ids: number[]): Parents {
+  return {
+    ids,
+    async *items({ taskid, type, bigint } = {}) {
+      if (taskid !== undefined && !ids.includes(taskid)) {
+        throw new InputError(`task ${taskid} is no parent of this one; take an id from parents.ids`);
+      }
+      for (const id of taskid === undefined ? ids : [taskid]) {
+        const parent = new TaskView(registry, await registry.get(id));
+        let missing = (await parent.frontier.stats()).item_scraped_count ?? 0;
+        for await (const batch of parent.items()) {
+          missing -= batch.length;
+          for (const item of batch) if ((type ?? item.type) === item.type) yield parseItem(item.json, bigint);
+        }
+        if (missing <= 0) continue;
+        throw new InputError(
+          `${missing} items of task ${id} went to its sinks and left Redis before this task was submitted; ` +
+            'submit both in one workflow',
+        );
+      }
+    },
+  };
+}

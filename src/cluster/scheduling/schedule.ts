@@ -1,0 +1,69 @@
+import { Cron } from 'croner';
+import * as z from 'zod';
+import { InputError, messageOf } from '../../util/errors.js';
+
+/** This is a stored format: only add to it. */
+export type Schedule = { everyMs: number } | { cron: string; timeZone: string };
+
+export interface ScheduleOptions {
+  /** Starts a run this often, from now. At least 1000. */
+  everyMs?: number;
+  /** Five fields, or six with seconds first. */
+  cron?: string;
+  /** Of `cron`, such as "Europe/Berlin". UTC unless given. */
+  timeZone?: string;
+}
+
+export const scheduleOptions = {
+  everyMs: z.int().min(1000, 'a schedule fires at most once a second').max(1e12).optional(),
+  cron: z.string().trim().optional(),
+  timeZone: z.string().trim().optional(),
+};
+
+export function scheduleOf({ everyMs, cron, timeZone }: ScheduleOptions): Schedule | undefined {
+  if (cron === undefined) {
+    if (timeZone !== undefined) throw new InputError('a time zone belongs to a cron expression; give one');
+    return everyMs === undefined ? undefined : { everyMs };
+  }
+  if (everyMs !== undefined) throw new InputError('give an interval or a cron expression, not both');
+  const schedule = { cron, timeZone: checkedZone(timeZone ?? 'UTC') };
+  let first: number | undefined;
+  try {
+    first = nextFiring(schedule, Date.now());
+  } catch (error) {
+    const cause = messageOf(error)
+      .replace(/^CronPattern: /, '')
+      .replace(/\.$/, '');
+    throw new InputError(`"${cron}" is no cron expression (${cause}); write five fields, such as "30 6 * * 1-5"`);
+  }
+  if (first === undefined) throw new InputError(`"${cron}" would never fire; check its day and month`);
+  return schedule;
+}
+
+function checkedZone(timeZone: string): string {
+  try {
+    return new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
+  } catch {
+    throw new InputError(`"${timeZone}" is no time zone; give a name such as Europe/Berlin or UTC`);
+  }
+}
+
+/** The first firing after `now`. Those in between are passed over, and an interval keeps the beat of `last`. */
+export function nextFiring(schedule: Schedule, now: number, last = now): number | undefined {
+  if ('everyMs' in schedule) return now + schedule.everyMs - ((now - last) % schedule.everyMs);
+  return cronOf(schedule).nextRun(new Date(now))?.getTime();
+}
+
+/** The last firing up to `now`, of a schedule that has been due since `dueAt`. */
+export function latestFiring(schedule: Schedule, now: number, dueAt: number): number {
+  if ((nextFiring(schedule, dueAt) ?? Number.POSITIVE_INFINITY) > now) return dueAt;
+  if ('everyMs' in schedule) return now - ((now - dueAt) % schedule.everyMs);
+  // It gives only what is before the time that it is asked about, and firings fall on whole seconds.
+  const [latest] = cronOf(schedule).previousRuns(1, new Date(now - (now % 1000) + 1000));
+  return Math.max(dueAt, Math.min(now, latest?.getTime() ?? dueAt));
+}
+
+/** By default, croner takes a list or range of times for an interval, which a clock change skips or repeats. */
+function cronOf({ cron, timeZone }: { cron: string; timeZone: string }): Cron {
+  return new Cron(cron, { timezone: timeZone, fixedTimeRule: 'no-wildcard' });
+}

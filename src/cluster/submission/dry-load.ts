@@ -1,0 +1,38 @@
+import { checkSinks, standInHost } from '../../items/delivery/sinks.js';
+import type { Bundle } from '../../spider/bundle.js';
+import { secretOrPlaceholder } from '../../spider/secret.js';
+import type { Spider } from '../../spider/spider.js';
+import { InputError } from '../../util/errors.js';
+import type { Registry } from '../registry/registry.js';
+import type { TaskRecord } from '../registry/task-record.js';
+import type { SinkConnections } from '../worker/sink-connections.js';
+import { loadTaskSpider } from './task-spider.js';
+
+const REPLICATION_TRIES = 5;
+
+/** What it takes to make or change a task, in a client or in a worker. */
+export interface Desk {
+  registry: Registry;
+  connections: SinkConnections;
+  /** What a spider's `import 'crawl-cluster'` gives. */
+  api: object;
+}
+
+/** Loads a spider only to check it, on a machine that need not know its secrets. */
+export async function loadCandidate(
+  { registry, api }: Desk,
+  bundle: Bundle,
+  task: Pick<TaskRecord, 'params' | 'overrides'>,
+): Promise<Spider> {
+  const host = { registry, api: { ...api, secret: secretOrPlaceholder } };
+  return (await loadTaskSpider(host, bundle, task, AbortSignal.abort())).spider;
+}
+
+export function checkSinksOf({ connections }: Desk, spider: Spider): Promise<void> {
+  return checkSinks(spider.settings.sinks, standInHost(spider, connections.get));
+}
+
+export async function confirm(replicated: () => Promise<boolean>, consequence: string): Promise<void> {
+  for (let tries = 0; tries < REPLICATION_TRIES; tries++) if (await replicated()) return;
+  throw new InputError(`no Redis replica confirmed the write, so ${consequence}; check the replicas, then try again`);
+}

@@ -1,0 +1,29 @@
+import { TaskGone } from '../../store/task-gone.js';
+import { storedLine } from '../monitoring/task-log.js';
+import type { Registry } from '../registry/registry.js';
+import type { Death } from '../supervisor/protocol.js';
+
+/** Ends a dead process's leases with the real cause, and fails the task whose spider killed it by loading. */
+export async function bury(registry: Registry, worker: string, { owner, cause, loading }: Death): Promise<void> {
+  const settle = async (id: number): Promise<void> => {
+    const record = await registry.find(id);
+    if (!record) return;
+    const frontier = registry.frontierOf(record);
+    const error = `its process ${cause}`;
+    const leases = await frontier.leasesOf(owner);
+    const ended = await Promise.all(leases.map((lease) => frontier.commit({ result: 'crashed', error, lease })));
+    if (ended.includes(true)) {
+      const fields = { requestsInHand: ended.filter(Boolean).length };
+      const line = storedLine({ time: Date.now(), level: 'warn', worker, msg: `a process ${cause}`, fields });
+      frontier.journal.appendLog([line]).catch(() => {});
+    }
+    if (loading?.alone && loading.taskId === id) {
+      await frontier.control({ action: 'abort', reason: `while the spider was loading, ${error}` });
+    }
+  };
+  for (const id of await registry.activeIds()) {
+    await settle(id).catch((error) => {
+      if (!(error instanceof TaskGone)) throw error;
+    });
+  }
+}

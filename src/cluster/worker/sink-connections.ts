@@ -1,0 +1,27 @@
+import type { Logger } from 'pino';
+import { openRedis } from '../../redis/connection.js';
+import type { RedisClient } from '../../redis/scripts.js';
+
+/** The Redis connections that sinks ask for: one for each URL, opened on first need. */
+export class SinkConnections {
+  readonly #open = new Map<string | undefined, Promise<RedisClient>>();
+
+  constructor(
+    private readonly clusters: () => Promise<RedisClient>,
+    private readonly log: Logger,
+  ) {}
+
+  readonly get = (url?: string): Promise<RedisClient> => {
+    const opening = this.#open.get(url) ?? (url === undefined ? this.clusters() : openRedis(url, this.log));
+    this.#open.set(url, opening);
+    opening.catch(() => this.#open.delete(url));
+    return opening;
+  };
+
+  /** Leaves the cluster's own connection to its owner. */
+  close(): void {
+    for (const [url, opening] of this.#open) {
+      if (url !== undefined) opening.then((redis) => redis.disconnect()).catch(() => {});
+    }
+  }
+}

@@ -1,0 +1,103 @@
+import type { Logger } from 'pino';
+import { type Attempt, withTrip } from '../engine/attempt.js';
+import { widenScope } from '../engine/page/scope.js';
+import { entryOf } from '../engine/stored-request.js';
+import { rulesOf, type Task } from '../engine/task.js';
+import type { TripPlan } from '../fetch/fetch-context.js';
+import { Spool } from '../fetch/files/spool.js';
+import { markUnderway } from '../fetch/permit.js';
+import type { Lease } from '../frontier/frontier.js';
+import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
+import { Delivery } from '../items/delivery/delivery.js';
+import { standInHost } from '../items/delivery/sinks.js';
+import { crawlableUrl, type Meta } from '../spider/request.js';
+import type { ResolvedRoute, Spider } from '../spider/spider.js';
+import { MemoryGate } from '../store/host-limiter/memory-host-limiter.js';
+import { MemoryShelf } from '../store/ttl-store/memory-ttl-store.js';
+import { InputError } from '../util/errors.js';
+import { HandlerWatch } from './handler-watch.js';
+import { listeningLog } from './listening-log.js';
+
+const SKIPPED = 'skipped: ';
+
+export interface PageChoice {
+  url: string;
+  /** Left out, the first route that matches the URL. */
+  route?: string;
+  meta?: Meta;
+}
+
+/** One request of a task that has no queue to commit to and no sinks. */
+export interface Stage {
+  task: Task;
+  lease: Lease;
+  route: ResolvedRoute;
+  /** Stands in for the spider's `files` folder. */
+  files: string;
+}
+
+export async function stageOf(spider: Spider, page: PageChoice, files: string, log: Logger): Promise<Stage> {
+  if (spider.job) throw new InputError(`"${spider.name}" is a job, which has no pages; give a spider`);
+  const url = crawlableUrl(page.url);
+  const route = page.route === undefined ? matchingRoute(spider, url) : spider.route(page.route);
+  const entry = entryOf(spider, url, { route: route.name, meta: page.meta }, { origin: 'start', nonce: '' });
+  const frontier = new MemoryFrontier(rulesOf(spider));
+  // Only a task that runs can be paused, which is how a refused login shows.
+  await frontier.control({ action: 'start' });
+  const shelf = new MemoryShelf();
+  const host = standInHost(spider, () => Promise.reject(new Error('a rehearsal has no Redis')));
+  const delivery = new Delivery([], frontier.items, host, shelf, log);
+  const commons = { gate: new MemoryGate(), shelf, cache: shelf };
+  const task = { id: host.taskid, uid: host.uid, spider, frontier, commons, delivery, log };
+  const { startUrls } = spider.settings;
+  const starts = Array.isArray(startUrls) ? startUrls.flatMap((start) => URL.parse(start.url)?.hostname ?? []) : [];
+  await widenScope(task, starts);
+  return { task, lease: { ...entry, token: '', run: 1, attempts: 0, crashes: 0 }, route, files };
+}
+
+function matchingRoute(spider: Spider, url: URL): ResolvedRoute {
+  const routes = [...spider.routes.values()];
+  if (routes.some(({ matches }) => matches(url))) return spider.routeFor(url);
+  const reasons = routes.map(({ name, match }) => {
+    if (match === false) return `"${name}" is reached only by name`;
+    if (typeof match === 'function') return `"${name}" has a function that returned false`;
+    return typeof match === 'string'
+      ? `"${name}" wants the path ${match}, not ${url.pathname}`
+      : `"${name}" wants ${match} in the whole URL`;
+  });
+  throw new InputError(`no route matches ${url.href}: ${reasons.join('; ')}; widen a "match", or name the route`);
+}
+
+/** One attempt at a stage's request, and all that was seen of it. */
+export class Rehearsal {
+  readonly attempt: Attempt;
+  readonly route: ResolvedRoute;
+  readonly watch: HandlerWatch;
+  readonly skipped: { url: string; reason: string }[] = [];
+
+  /** The lines that the engine and the handler log go on to `log`, if one is given. */
+  constructor(
+    private readonly stage: Stage,
+    changes: Partial<ResolvedRoute>,
+    log?: Logger,
+  ) {
+    const { task, lease } = stage;
+    const listening = listeningLog(({ level, msg = '', ...fields }) => {
+      const isSkip = level === 'debug' && msg.startsWith(SKIPPED);
+      if (isSkip && fields.url) this.skipped.push({ url: fields.url, reason: msg.slice(SKIPPED.length) });
+      else log?.[level](fields, msg);
+    });
+    const route = { ...stage.route, cache: false, conditional: false, ...changes };
+    this.watch = new HandlerWatch(task.spider.trace);
+    this.route = { ...route, handle: (context) => route.handle(this.watch.over(context)) };
+    this.attempt = { task: { ...task, log: listening }, lease, control: new AbortController(), stats: {} };
+    // There is no queue to go back to, so the request waits for its host in place.
+    markUnderway(this.attempt.control.signal);
+  }
+
+  run<Result>(work: (plan: TripPlan) => Promise<Result>): Promise<Result> {
+    const { files, maxFileBytes } = this.stage.task.spider.settings;
+    const spool = files === undefined ? undefined : new Spool(this.stage.files, maxFileBytes);
+    return withTrip(this.attempt, this.route, (plan) => work({ ...plan, spool })).finally(() => spool?.close());
+  }
+}

@@ -1,0 +1,214 @@
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { type Done, handlePage } from '../engine/page/handle-page.js';
+import { requestOf } from '../engine/stored-request.js';
+import { fileOf } from '../fetch/body.js';
+import type { Exchange } from '../fetch/browser/page/capture.js';
+import { HandBack, NoBrowser } from '../fetch/errors.js';
+import { Fetcher } from '../fetch/fetcher.js';
+import { pageDom } from '../spider/page-dom.js';
+import { createResponse, mediaType, type Response } from '../spider/response.js';
+import type { ResolvedRoute, Spider } from '../spider/spider.js';
+import { InputError, messageOf } from '../util/errors.js';
+import { type PageChoice, Rehearsal, type Stage, stageOf } from './dry-run.js';
+import type { SelectorUse } from './handler-watch.js';
+import { awaitedBy, type Miss, missesOf } from './misses.js';
+import { matchesOf } from './near-selectors.js';
+import { type PlainHttp, tryPlainHttp } from './plain-http.js';
+import { replay, WITHOUT_TAB } from './replay.js';
+import { type ApiCall, TabWatch, WaitInVain } from './tab-watch.js';
+import { type EmptyField, emptyFields, type Yield, yieldOf } from './yield.js';
+
+const MAX_REST_MS = 1000;
+
+export interface InspectOptions {
+  /** The folder for the page's files. */
+  output: string;
+  /** How long a page must be quiet before a wait is given up. */
+  patienceMs: number;
+  browserPath?: string;
+}
+
+export interface Inspection extends Yield {
+  url: string;
+  route: Pick<ResolvedRoute, 'name' | 'mode'> & {
+    match?: string;
+    /** Later routes that match too, and so never get this URL. */
+    shadows: string[];
+  };
+  response?: Pick<Response, 'url' | 'status'>;
+  /** Why a crawl would fail this page. After a vain `waitFor`, the rest is what the handler made of it anyway. */
+  error?: { message: string; stack?: string; gaveUp: boolean };
+  misses: Miss[];
+  emptyFields: EmptyField[];
+  /** Items that a pipeline step dropped. */
+  dropped: number;
+  skipped: Rehearsal['skipped'];
+  submitted: string[];
+  calls: ApiCall[];
+  plainHttp?: PlainHttp;
+  files: { html?: string; screenshot?: string };
+}
+
+/** What came of loading the page once. */
+interface Loaded {
+  rehearsal: Rehearsal;
+  tab: TabWatch;
+  head?: Inspection['response'];
+  /** Absent if it is no text. */
+  response?: Response;
+  exchanges?: Exchange[];
+  done?: Done;
+  error?: unknown;
+}
+
+/** Handles one page as a crawl would, commits nothing, and tells all that it saw. */
+export async function inspect(
+  spider: Spider,
+  page: PageChoice,
+  options: InspectOptions,
+  log: Logger,
+): Promise<Inspection> {
+  const stage = await stageOf(spider, page, join(options.output, 'files'), log);
+  await mkdir(options.output, { recursive: true }).catch((error) => {
+    throw new InputError(`can't make the folder ${options.output} (${error.code}); choose another`);
+  });
+  const fetcher = new Fetcher({ browsers: 1, tabs: 1, browserPath: options.browserPath }, log);
+  try {
+    const loaded = await loadInTurn(stage, fetcher, options, log);
+    const { error, response, exchanges, done } = loaded;
+    if (error instanceof NoBrowser) throw error;
+    const handled = await handledAnyway(stage, loaded, fetcher);
+    const { watch, skipped, attempt } = handled.rehearsal;
+    const uses = [...failedWaits(loaded), ...watch.selectors];
+    const isStatic = stage.route.mode === 'static';
+    const tab = isStatic ? await secondOpinion(stage, loaded, fetcher, options) : loaded.tab;
+    const yielded = yieldOf(handled.done ?? {});
+    return {
+      url: page.url,
+      route: routeOf(stage, page),
+      response: loaded.head,
+      error: 'error' in loaded ? failureOf(spider, error) : undefined,
+      misses: response ? missesOf(response, uses, tab.elsewhere) : [],
+      ...yielded,
+      emptyFields: emptyFields(yielded.items, watch.undefinedFields),
+      dropped: attempt.stats.item_dropped_count ?? 0,
+      skipped,
+      submitted: watch.submitted,
+      calls: tab.calls,
+      plainHttp: done && !isStatic ? await tryPlainHttp(stage, fetcher, done, exchanges) : undefined,
+      files: await saveFiles(join(options.output, `${spider.name}-${stage.route.name}`), response, tab.screenshot),
+    };
+  } finally {
+    await fetcher.close();
+  }
+}
+
+/** A request that waits for a login is handed back meanwhile, and a queue would bring it again. */
+async function loadInTurn(stage: Stage, fetcher: Fetcher, options: InspectOptions, log: Logger): Promise<Loaded> {
+  for (const limit = Date.now() + 2 * stage.route.timeoutMs; ; ) {
+    const loaded = await load(new Rehearsal(stage, {}, log), fetcher, options);
+    if (!(loaded.error instanceof HandBack)) return loaded;
+    const { state, reason } = await stage.task.frontier.status();
+    const { restMs = 0 } = loaded.error;
+    if (state === 'paused') return { ...loaded, error: new Error(reason) };
+    if (restMs > MAX_REST_MS || Date.now() > limit) {
+      return {
+        ...loaded,
+        error: new Error('the site is not ready, so a crawl would come back to this page; try later'),
+      };
+    }
+    await sleep(restMs);
+  }
+}
+
+async function load(rehearsal: Rehearsal, fetcher: Fetcher, { patienceMs }: InspectOptions): Promise<Loaded> {
+  const { attempt } = rehearsal;
+  const loaded: Loaded = { rehearsal, tab: new TabWatch(rehearsal, patienceMs) };
+  loaded.tab.attachTo(fetcher.browsers);
+  try {
+    loaded.done = await rehearsal.run((plan) =>
+      fetcher.fetch(requestOf(attempt.lease), plan, (response, trip) => {
+        loaded.head = { url: response.url, status: response.status };
+        loaded.exchanges = trip.exchanges;
+        if (extensionOf(response) && !fileOf(response)) loaded.response = response;
+        return handlePage(attempt, response, trip, fetcher);
+      }),
+    );
+  } catch (error) {
+    loaded.error = error;
+    const { last } = loaded.tab;
+    if (last && !loaded.head) {
+      loaded.head = { url: last.url, status: last.status };
+      loaded.response = createResponse({ ...loaded.head, headers: { 'content-type': 'text/html' } }, last.html);
+    }
+  }
+  return loaded;
+}
+
+/** After a wrong `waitFor` the handler still gets the page, so that one inspection shows all the wrong selectors. */
+async function handledAnyway(
+  stage: Stage,
+  loaded: Loaded,
+  fetcher: Fetcher,
+): Promise<Pick<Loaded, 'rehearsal' | 'done'>> {
+  const { interact, capture } = stage.route;
+  if (!loaded.response || !loaded.tab.stillAwaited || interact || capture) return loaded;
+  const rehearsal = new Rehearsal(stage, WITHOUT_TAB);
+  return { rehearsal, done: await replay(rehearsal, loaded.response, fetcher).catch(() => undefined) };
+}
+
+function failedWaits({ tab, error }: Loaded): SelectorUse[] {
+  const waits = Object.entries({ waitFor: tab.stillAwaited, page: awaitedBy(error) });
+  return waits.flatMap(([by, selector]) => (selector ? { by, selector, matches: 0 } : []));
+}
+
+/** What a static page lacks is often made by its scripts, so a browser is asked if any selector missed. */
+async function secondOpinion(
+  stage: Stage,
+  loaded: Loaded,
+  fetcher: Fetcher,
+  options: InspectOptions,
+): Promise<TabWatch> {
+  const missed = loaded.rehearsal.watch.selectors.filter(({ matches }) => !matches);
+  if (!missed.length || !loaded.response || extensionOf(loaded.response) !== 'html') return loaded.tab;
+  const rehearsal = new Rehearsal(stage, { mode: 'browser', waitFor: undefined, handle() {} });
+  const { tab, response } = await load(rehearsal, fetcher, options);
+  for (const { selector } of missed) {
+    if (!response || !matchesOf(pageDom(response).$, selector)) continue;
+    tab.elsewhere.set(selector, "the page's scripts make it, as a browser showed; set mode: 'browser'");
+  }
+  return tab;
+}
+
+function routeOf({ task, route }: Stage, page: PageChoice): Inspection['route'] {
+  const { name, mode, match } = route;
+  if (page.route !== undefined) return { name, mode, shadows: [] };
+  const others = [...task.spider.routes.values()].filter((other) => other !== route);
+  const shadows = others.filter((other) => other.match && other.matches(new URL(page.url))).map((other) => other.name);
+  return { name, mode, match: typeof match === 'function' ? 'its function' : String(match ?? 'every URL'), shadows };
+}
+
+function failureOf(spider: Spider, error: unknown): Inspection['error'] {
+  return {
+    message: messageOf(error),
+    stack: spider.trace(error),
+    gaveUp: error instanceof WaitInVain || awaitedBy(error) !== undefined,
+  };
+}
+
+function extensionOf(response: Response): string | undefined {
+  const type = mediaType(response) || 'html';
+  return /html|json|xml$/.exec(type)?.[0] ?? (type.startsWith('text/') ? 'txt' : undefined);
+}
+
+async function saveFiles(stem: string, response?: Response, picture?: Buffer): Promise<Inspection['files']> {
+  const html = response && `${stem}.${extensionOf(response)}`;
+  const screenshot = `${stem}.png`;
+  if (html) await writeFile(html, response.text());
+  // A picture from an earlier inspection would pass for this one's.
+  await (picture ? writeFile(screenshot, picture) : rm(screenshot, { force: true }));
+  return { html, screenshot: picture && screenshot };
+}

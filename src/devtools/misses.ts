@@ -1,0 +1,32 @@
+import { pageDom } from '../spider/page-dom.js';
+import { mediaType, type Response } from '../spider/response.js';
+import type { SelectorUse } from './handler-watch.js';
+import { matchesOf, type Near, nearSelectors } from './near-selectors.js';
+
+/** A selector that matched nothing, and what may mend it. */
+export interface Miss extends Near, Pick<SelectorUse, 'by' | 'selector' | 'at'> {
+  /** Set if the selector is not simply absent from the page. */
+  cause?: string;
+}
+
+/** `elsewhere` says where a selector is to be found, if not in the response. */
+export function missesOf(response: Response, uses: SelectorUse[], elsewhere: ReadonlyMap<string, string>): Miss[] {
+  const { $ } = pageDom(response);
+  const noMarkup = /json/.test(mediaType(response)) ? 'the answer is JSON; read it with response.json()' : undefined;
+  return uses
+    .filter(({ matches }) => !matches)
+    .map(({ by, selector, at, within }) => {
+      const links = by === 'follow';
+      const linkless = links && matchesOf($, selector) ? 'what it matches has no href, and holds no link' : undefined;
+      const cause = noMarkup ?? linkless ?? (within ? undefined : elsewhere.get(selector));
+      const near =
+        cause && !linkless ? { alike: false, suggestions: [] } : nearSelectors($, selector, { within, links });
+      return { by, selector, at, cause, ...near };
+    });
+}
+
+/** The selector that a Playwright call timed out on, which only its error's call log names. */
+export function awaitedBy(error: unknown): string | undefined {
+  if (!(error instanceof Error) || error.name !== 'TimeoutError' || /locator resolved to/.test(error.message)) return;
+  return /waiting for locator\('((?:[^'\\]|\\.)*)'\)/.exec(error.message)?.[1]?.replace(/\\(.)/g, '$1');
+}

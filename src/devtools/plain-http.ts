@@ -1,0 +1,49 @@
+import { scriptsOwn } from '../engine/auto/api-template.js';
+import { filledIn, sameResult } from '../engine/auto/comparison.js';
+import { tryCheaply } from '../engine/auto/strategies.js';
+import type { Done } from '../engine/page/handle-page.js';
+import type { Exchange } from '../fetch/browser/page/capture.js';
+import type { Fetcher } from '../fetch/fetcher.js';
+import { until } from '../util/async.js';
+import { messageOf } from '../util/errors.js';
+import { Rehearsal, type Stage } from './dry-run.js';
+import { WITHOUT_TAB } from './replay.js';
+
+export interface PlainHttp {
+  /** Null if this page can't tell. */
+  wouldDo: boolean | null;
+  reason: string;
+}
+
+/** Whether a page that gave `rendered` in the browser gives the same without one, by auto mode's own trial. */
+export async function tryPlainHttp(
+  stage: Stage,
+  fetcher: Fetcher,
+  rendered: Done,
+  exchanges: Exchange[] | undefined,
+): Promise<PlainHttp> {
+  const filled = filledIn(rendered);
+  const calls = exchanges?.map(({ call }) => scriptsOwn(call));
+  if (stage.route.interact) return { wouldDo: false, reason: 'interact needs a browser' };
+  if (!filled.length) return { wouldDo: null, reason: 'the page gave nothing to compare' };
+  if (calls?.some(({ method }) => method !== 'GET')) {
+    return { wouldDo: null, reason: 'a captured call is not a GET, so it was not sent again' };
+  }
+  const rehearsal = new Rehearsal(stage, WITHOUT_TAB);
+  const trial = await rehearsal
+    .run((plan) => until([plan.signal], tryCheaply(rehearsal.attempt, plan, fetcher, calls)))
+    .catch((error) => ({ failure: messageOf(error) }));
+  if ('failure' in trial) return { wouldDo: false, reason: trial.failure };
+  if (sameResult(rendered, trial.parcel)) {
+    const reason = calls
+      ? "calling its API directly gives the same items and links; mode: 'auto' may learn to"
+      : "it gives the same items and links; set mode: 'static', or 'auto' if other pages may differ";
+    return { wouldDo: true, reason };
+  }
+  const got = filledIn(trial.parcel);
+  const lacking = filled.filter((field) => !got.includes(field) && !field.endsWith(' (a number)'));
+  return {
+    wouldDo: false,
+    reason: lacking.length ? `it gives no ${lacking.join(', ')}` : 'it gives other items or links',
+  };
+}

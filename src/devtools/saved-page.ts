@@ -1,0 +1,98 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import * as z from 'zod';
+import { NeedsPage } from '../engine/page/handle-page.js';
+import type { Exchange } from '../fetch/browser/page/capture.js';
+import { Fetcher } from '../fetch/fetcher.js';
+import { pageDom } from '../spider/page-dom.js';
+import { crawlableUrl, type Request } from '../spider/request.js';
+import { createResponse, type Response } from '../spider/response.js';
+import { params } from '../spider/settings/values.js';
+import type { ResolvedRoute, Spider } from '../spider/spider.js';
+import { InputError } from '../util/errors.js';
+import { fields } from '../util/validate.js';
+import { Rehearsal, stageOf } from './dry-run.js';
+import { matchesOf, nearSelectors } from './near-selectors.js';
+import { replay, WITHOUT_TAB } from './replay.js';
+import { type Yield, yieldOf } from './yield.js';
+
+export const savedPageSchema = fields({
+  /** Chooses the route, and is the base of the page's links. It is not fetched. */
+  url: z.string(),
+  /** The page, or the JSON or XML that the route reads. */
+  html: z.string("expected the page as text; read its file with 'utf8'"),
+  /** The route, if not the first that matches `url`. */
+  route: z.string().optional(),
+  params: params.default({}),
+  meta: z.record(z.string(), z.unknown()).optional(),
+  /** Answers by URL, as text or as a JSON value, for the handler's `fetch` and the route's `capture`. */
+  calls: z.record(z.string(), z.unknown()).default({}),
+});
+
+/** Answers a handler's `fetch` from what was saved. */
+class OfflineFetcher extends Fetcher {
+  constructor(private readonly answers: Response[]) {
+    super({ browsers: 0, tabs: 1 }, pino({ enabled: false }));
+  }
+
+  override async fetchAlso({ url }: Request): Promise<Response> {
+    const answer = this.answers.find((each) => each.url === url);
+    if (answer) return answer;
+    throw new InputError(`the handler fetches ${url}, and a test has no network; give its answer in "calls"`);
+  }
+}
+
+/** Runs a route's handler, schema and pipeline on a page that was saved. */
+export async function handleSaved(spider: Spider, page: z.output<typeof savedPageSchema>): Promise<Yield> {
+  const files = await mkdtemp(join(tmpdir(), 'crawl-cluster-'));
+  let fetcher: Fetcher | undefined;
+  try {
+    const stage = await stageOf(spider, page, files, pino({ enabled: false }));
+    const response = responseOf(page.url, page.html);
+    const answers = Object.entries(page.calls).map(([url, body]) => responseOf(url, body, page.url));
+    fetcher = new OfflineFetcher(answers);
+    requireWaitFor(stage.route, response);
+    const rehearsal = new Rehearsal(stage, stage.route.mode === 'static' ? {} : WITHOUT_TAB);
+    return yieldOf(await replay(rehearsal, response, fetcher, capturedBy(stage.route, answers)));
+  } catch (error) {
+    if (error instanceof NeedsPage) {
+      throw new InputError('the handler uses "page", which saved HTML lacks; read with $, and click in interact');
+    }
+    // The stack names lines of the bundle, which the author has never seen.
+    const lines = spider.trace(error);
+    if (error instanceof Error && lines) error.stack = `${error}\n${lines.replace(/^/gm, '    ')}`;
+    throw error;
+  } finally {
+    await Promise.all([fetcher?.close(), rm(files, { recursive: true })]);
+  }
+}
+
+function responseOf(url: string, body: unknown, base?: string): Response {
+  const text = typeof body === 'string' ? body : JSON.stringify(body);
+  const isXml = /^\s*<(\?xml|rss|feed|urlset)\b/.test(text) && !/<html\b/i.test(text);
+  const type = /^\s*[[{]/.test(text) ? 'application/json' : isXml ? 'application/xml' : 'text/html';
+  const headers = { 'content-type': `${type}; charset=utf-8` };
+  return createResponse({ url: crawlableUrl(url, base).href, status: 200, headers }, text);
+}
+
+/** A crawl would never hand such a page to the handler. Only `interact` may have removed what was awaited. */
+function requireWaitFor({ name, mode, waitFor, interact }: ResolvedRoute, response: Response): void {
+  const { $ } = pageDom(response);
+  if (mode === 'static' || !waitFor || interact || matchesOf($, waitFor) !== 0) return;
+  const near = nearSelectors($, waitFor).suggestions.map(({ selector }) => selector);
+  const fix = near.length ? `it has ${near.join(', ')}` : 'save the page with "crawl-cluster inspect"';
+  throw new InputError(`route "${name}": the HTML lacks waitFor "${waitFor}"; ${fix}`);
+}
+
+function capturedBy({ name, capture }: ResolvedRoute, answers: Response[]): Exchange[] | undefined {
+  if (!capture) return undefined;
+  const matching = answers.filter(({ url }) => url.search(capture) >= 0);
+  if (!matching.length)
+    throw new InputError(`route "${name}" captures ${capture}; give such a URL's answer in "calls"`);
+  return matching.map((response) => ({
+    call: { url: response.url, method: 'GET', headers: {}, body: undefined },
+    response,
+  }));
+}

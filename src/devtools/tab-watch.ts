@@ -1,0 +1,152 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Request as PageRequest } from 'playwright';
+import { Traffic } from '../fetch/browser/page/traffic.js';
+import type { BrowserPool } from '../fetch/browser/pool/browser-pool.js';
+import type { Tab } from '../fetch/browser/tab.js';
+import { succeedsWithin } from '../util/async.js';
+import { messageOf } from '../util/errors.js';
+import type { Rehearsal } from './dry-run.js';
+
+/** A page that never goes quiet, and each step of `interact`, get this many times the patience. */
+const BUSY_FACTOR = 5;
+const LAST_QUIET_MS = 500;
+const LAST_QUIET_LIMIT_MS = 3000;
+const LAST_LOOK_MS = 60_000;
+/** Painting all of a long page would take seconds. */
+const PICTURE = { x: 0, y: 0, width: 1920, height: 4000 };
+const MAX_CALLS = 200;
+const MAX_PREVIEW_LENGTH = 200;
+
+/** An XHR or fetch call of the page. */
+export interface ApiCall {
+  method: string;
+  url: string;
+  /** Absent if no answer came. */
+  status?: number;
+  /** The beginning of what was sent, and of the answer. */
+  body?: string;
+  answer?: string;
+  /** Whether the route's `capture` matches it. */
+  captured: boolean;
+}
+
+/** The page will evidently never give what its route waits for. */
+export class WaitInVain extends Error {}
+
+/** Looks over a rehearsal's tab: it lists the page's calls, cuts a vain wait short, and keeps a picture of the end. */
+export class TabWatch {
+  readonly calls: ApiCall[] = [];
+  screenshot: Buffer | undefined;
+  /** The DOM at the very end, which may be later than the handler's. */
+  last: { url: string; status: number; html: string } | undefined;
+  /** The route's `waitFor`, if the page loaded and it never matched. */
+  stillAwaited: string | undefined;
+  /** For a selector that the handler did not find: where the live page has it all the same. */
+  readonly elsewhere = new Map<string, string>();
+  readonly #answers: Promise<unknown>[] = [];
+
+  constructor(
+    private readonly rehearsal: Rehearsal,
+    private readonly patienceMs: number,
+  ) {}
+
+  /** A crawl has no use for a hook between lending a tab and loading a page, so the pool's method is wrapped. */
+  attachTo(pool: BrowserPool): void {
+    const lend = pool.withTab.bind(pool);
+    pool.withTab = (request, trip, use) =>
+      lend(request, trip, (tab) => (trip.route === this.rehearsal.route ? this.#watch(tab, use) : use(tab)));
+  }
+
+  async #watch<Result>(tab: Tab, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+    const traffic = new Traffic(tab);
+    const ended = new AbortController();
+    tab.page.on('request', (request) => this.#note(request));
+    tab.page.setDefaultTimeout(BUSY_FACTOR * this.patienceMs);
+    try {
+      return await new Promise<Result>((resolve, reject) => {
+        this.#refuseVainWait(tab, traffic, ended.signal).catch(reject);
+        use(tab).then(resolve, reject);
+      });
+    } finally {
+      ended.abort();
+      await succeedsWithin(LAST_LOOK_MS, this.#lastLook(tab, traffic));
+    }
+  }
+
+  async #refuseVainWait(tab: Tab, traffic: Traffic, ended: AbortSignal): Promise<void> {
+    const { waitFor, capture, interact } = this.rehearsal.route;
+    while (!tab.navigation?.head) await sleep(20, undefined, { signal: ended });
+    const limit = Date.now() + BUSY_FACTOR * this.patienceMs;
+    const settled = (): Promise<boolean> => succeedsWithin(limit - Date.now(), traffic.settle(this.patienceMs, limit));
+    // Settling fails when the page moves on to another.
+    while (Date.now() < limit && !(await settled())) await sleep(20, undefined, { signal: ended });
+    if (tab.navigation.raw) return;
+    const when =
+      Date.now() < limit
+        ? `once the page had been quiet for ${this.patienceMs / 1000} s`
+        : `in ${(BUSY_FACTOR * this.patienceMs) / 1000} s, with the page still busy`;
+    if (waitFor && !tab.navigation.handedOver) {
+      throw new WaitInVain(`waitFor "${waitFor}" matched nothing ${when}`);
+    }
+    if (capture && !interact && !this.calls.some(({ captured }) => captured)) {
+      throw new WaitInVain(`capture ${capture} matched none of the page's calls ${when}`);
+    }
+  }
+
+  #note(request: PageRequest): void {
+    if (!['fetch', 'xhr'].includes(request.resourceType())) return;
+    const { capture } = this.rehearsal.route;
+    const captured = capture !== undefined && request.url().search(capture) >= 0;
+    if (this.calls.length >= (captured ? 2 : 1) * MAX_CALLS) return;
+    const body = request.postData()?.slice(0, MAX_PREVIEW_LENGTH);
+    const call: ApiCall = { method: request.method(), url: request.url(), body, captured };
+    this.calls.push(call);
+    const read = async (): Promise<void> => {
+      const response = await request.response();
+      call.status = response?.status();
+      if (!/json|text|xml/.test(response?.headers()['content-type'] ?? '')) return;
+      call.answer = (await response?.text())?.slice(0, MAX_PREVIEW_LENGTH);
+    };
+    // A call that fails, or whose answer the page has dropped, is listed without it.
+    this.#answers.push(read().catch(() => {}));
+  }
+
+  async #lastLook(tab: Tab, traffic: Traffic): Promise<void> {
+    const { page, navigation } = tab;
+    if (!navigation?.head || navigation.raw || !page.url().startsWith('http')) return;
+    const awaited = navigation.handedOver ? undefined : this.rehearsal.route.waitFor;
+    await succeedsWithin(LAST_QUIET_LIMIT_MS, traffic.settle(LAST_QUIET_MS, Date.now() + LAST_QUIET_LIMIT_MS));
+    this.last = { url: page.url(), status: navigation.head.status, html: await page.content() };
+    const { watch, attempt } = this.rehearsal;
+    this.stillAwaited = awaited;
+    const missed = watch.selectors.filter(({ by, matches }) => !matches && (by === '$' || by === 'follow'));
+    const selectors = missed.flatMap(({ selector, within }) => (within ? [] : selector));
+    for (const selector of awaited ? [awaited] : selectors) {
+      // Playwright refuses the selectors that only Cheerio knows.
+      const place = await placeOf(tab, selector).catch(() => undefined);
+      if (place) this.elsewhere.set(selector, place);
+    }
+    this.screenshot = await page
+      .screenshot({ fullPage: true, clip: PICTURE, timeout: LAST_LOOK_MS / 2 })
+      .catch((error) => {
+        attempt.task.log.warn(`no screenshot: ${messageOf(error)}`);
+        return undefined;
+      });
+    await succeedsWithin(LAST_QUIET_MS, Promise.all(this.#answers));
+  }
+}
+
+async function placeOf({ page }: Tab, selector: string): Promise<string | undefined> {
+  const found = page.locator(selector);
+  if (await found.count()) {
+    return (await found.first().evaluate((element) => element.getRootNode() === document))
+      ? 'it appears only later; the route must wait for it, with waitFor'
+      : 'it is inside a shadow root, which the HTML lacks; read it with page.locator()';
+  }
+  for (const frame of page.mainFrame().childFrames()) {
+    if (await frame.locator(selector).count()) {
+      return `it is in the frame ${frame.url()}; enqueue that, or read it with page.frameLocator()`;
+    }
+  }
+  return undefined;
+}

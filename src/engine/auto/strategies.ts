@@ -1,0 +1,74 @@
+import type { Call } from '../../fetch/browser/page/capture.js';
+import { HandBack, Skipped } from '../../fetch/errors.js';
+import type { Trip, TripPlan } from '../../fetch/fetch-context.js';
+import type { Fetcher } from '../../fetch/fetcher.js';
+import { isSuccess } from '../../fetch/middleware/status.js';
+import { pageDom } from '../../spider/page-dom.js';
+import type { Request } from '../../spider/request.js';
+import type { Response } from '../../spider/response.js';
+import { messageOf } from '../../util/errors.js';
+import type { Attempt } from '../attempt.js';
+import { type Done, handlePage, NeedsPage } from '../page/handle-page.js';
+import { requestOf } from '../stored-request.js';
+
+type CheapResult = { parcel: Done } | { failure: string; never?: boolean };
+
+/** Runs a page's handler with no browser: on `calls` sent directly if they are given, else on the page's HTML. */
+export async function tryCheaply(
+  attempt: Attempt,
+  plan: TripPlan,
+  fetcher: Fetcher,
+  calls?: Call[],
+): Promise<CheapResult> {
+  const request = requestOf(attempt.lease);
+  const trip = fetcher.tripOf({ ...plan, tab: undefined, exchanges: undefined }, 'http');
+  let readPage = false;
+  try {
+    const response = calls
+      ? await byApi(request, calls, trip, fetcher, () => {
+          readPage = true;
+          throw new NeedsPage('its handler reads the page');
+        })
+      : await byHttp(request, trip, fetcher);
+    const parcel = await handlePage(attempt, response, trip, fetcher);
+    if (!readPage) return { parcel };
+  } catch (error) {
+    plan.signal.throwIfAborted();
+    if (error instanceof HandBack) throw error;
+    const never = error instanceof NeedsPage || (calls !== undefined && error instanceof Skipped);
+    if (!readPage) return { failure: messageOf(error), never };
+  }
+  return { failure: 'its handler reads the page', never: true };
+}
+
+async function byHttp(request: Request, trip: Trip, fetcher: Fetcher): Promise<Response> {
+  const response = succeeded(await fetcher.fetchAlso(request, trip));
+  const { waitFor } = trip.route;
+  if (waitFor && !pageDom(response).$(waitFor).length) throw new Error(`the HTML lacks waitFor "${waitFor}"`);
+  return response;
+}
+
+/** The page itself is never fetched, so its body is `unread`. */
+async function byApi(
+  request: Request,
+  calls: Call[],
+  trip: Trip,
+  fetcher: Fetcher,
+  unread: () => never,
+): Promise<Response> {
+  trip.exchanges = [];
+  for (const call of calls) {
+    const sameOrigin = new URL(call.url).origin === new URL(request.url).origin;
+    const headers = { accept: '*/*', ...(sameOrigin && request.headers), ...call.headers };
+    const response = await fetcher.fetchAlso({ ...request, ...call, headers }, { ...trip, referer: request.url });
+    trip.exchanges.push({ call, response: succeeded(response) });
+  }
+  // With no content type, the links that it enqueues would be resolved by searching it for a <base>.
+  const headers = { 'content-type': 'application/octet-stream' };
+  return { url: request.url, status: 200, headers, text: unread, json: unread, bytes: unread };
+}
+
+function succeeded(response: Response): Response {
+  if (!isSuccess(response.status)) throw new Error(`HTTP ${response.status}`);
+  return response;
+}

@@ -1,0 +1,63 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Logger } from 'pino';
+import { HandBack } from '../../fetch/errors.js';
+import { FailRequest } from '../../util/errors.js';
+import type { Attempt } from '../attempt.js';
+import { causeOf } from '../retry-policy.js';
+import type { Task } from '../task.js';
+
+/**
+ * Turns a rejection that nobody handled, or an exception that nobody caught, into the failure of the request that
+ * caused it. Following requests through their promises slows every page, so it starts with the first stray: the
+ * requests that may have caused that one are handed back, and are followed when they run again.
+ */
+export class Strays {
+  /** Weak, because a socket keeps the context in which it was opened, and must not keep a spider's code. */
+  readonly #current = new AsyncLocalStorage<WeakRef<Attempt>>();
+  readonly #followed = new WeakSet<Attempt>();
+  readonly #found = new WeakMap<Attempt, Error>();
+  #following = false;
+
+  constructor(
+    private readonly attempts: ReadonlySet<Attempt>,
+    private readonly tasks: ReadonlyMap<number, Task>,
+    private readonly log: Logger,
+  ) {
+    process.on('unhandledRejection', (error) => this.#blame('unhandled rejection', error));
+    process.on('uncaughtException', (error) => this.#blame('uncaught exception', error));
+  }
+
+  /** Settles as `work` does, unless it leaves a stray. */
+  async watch<Result>(attempt: Attempt, work: () => Promise<Result>): Promise<Result> {
+    if (this.#following) this.#followed.add(attempt);
+    const result = await (this.#following ? this.#current.run(new WeakRef(attempt), work) : work());
+    // Node reports a rejection only once the handler's last promise has run.
+    await new Promise(setImmediate);
+    const stray = this.#found.get(attempt);
+    if (stray) throw stray;
+    return result;
+  }
+
+  #blame(kind: string, error: unknown): void {
+    this.#following = true;
+    const message = `${kind}: ${causeOf(error)}`;
+    const authors = [...this.tasks.values()].filter(({ spider }) => spider.trace(error));
+    const possible = ({ task }: Attempt): boolean => !authors.length || authors.includes(task);
+    const cause = this.#current.getStore()?.deref();
+    if (cause && possible(cause) && this.attempts.has(cause)) {
+      const failure = new FailRequest(message);
+      if (error instanceof Error) failure.stack = error.stack;
+      this.#end(cause, failure);
+      return;
+    }
+    (authors[0]?.log ?? this.log).error({ stack: authors[0]?.spider.trace(error) }, message);
+    for (const attempt of this.attempts) {
+      if (possible(attempt) && !this.#followed.has(attempt)) this.#end(attempt, new HandBack());
+    }
+  }
+
+  #end(attempt: Attempt, error: Error): void {
+    if (!this.#found.has(attempt)) this.#found.set(attempt, error);
+    attempt.control.abort(error);
+  }
+}

@@ -1,0 +1,105 @@
+import type { Element } from 'domhandler';
+import { fileOf } from '../../fetch/body.js';
+import { capturedOf } from '../../fetch/browser/page/capture.js';
+import { pageFor } from '../../fetch/browser/page/hide-page.js';
+import type { Trip } from '../../fetch/fetch-context.js';
+import type { Fetcher } from '../../fetch/fetcher.js';
+import type { Saver } from '../../fetch/files/save.js';
+import { encodingOf } from '../../html/charset.js';
+import { withEncodedQuery } from '../../html/link-query.js';
+import type { BrowserContext, Context } from '../../spider/context.js';
+import { pageDom } from '../../spider/page-dom.js';
+import {
+  crawlableUrl,
+  optionsSchema,
+  payloadOf,
+  type Request,
+  type RequestOptions,
+  targetSchema,
+} from '../../spider/request.js';
+import { mediaType, type Response } from '../../spider/response.js';
+import { InputError } from '../../util/errors.js';
+import { check } from '../../util/validate.js';
+import type { Harvest } from './output-collector.js';
+
+/** Builds what a handler is given. All that it emits or enqueues goes into `harvest`. */
+export function createContext(
+  { request, response, trip, fetcher }: { request: Request; response: Response; trip: Trip; fetcher: Fetcher },
+  harvest: Harvest,
+  saver: Saver,
+): Context | BrowserContext {
+  const { spider, log, signal, tab } = trip;
+  const { $, xpath } = pageDom(response);
+  let base: string | undefined;
+  const baseUrl = (): string => {
+    const isPage = /html|^$/.test(mediaType(response)) && (fileOf(response)?.size ?? 0) <= trip.route.maxBodyBytes;
+    const declares = isPage && /<base\s/i.test(response.text());
+    base ??= (declares && URL.parse($('base[href]').attr('href') ?? '', response.url)?.href) || response.url;
+    return base;
+  };
+  let encoding: string | undefined;
+  const pageEncoding = (): string => {
+    encoding ??= encodingOf(response.bytes(), mediaType(response), response.headers['content-type']);
+    return encoding;
+  };
+  const checked = (options: unknown, caller: string): RequestOptions =>
+    options === undefined ? {} : check(optionsSchema, options, caller);
+
+  const context: Context = {
+    request,
+    response,
+    $,
+    xpath,
+    params: spider.params,
+    log,
+    signal,
+    captured: trip.exchanges?.map(capturedOf) ?? [],
+    async fetch(url, options) {
+      const given = checked(options, 'fetch');
+      if (given.account !== undefined && !spider.settings.login) {
+        throw new InputError('fetch: "account" needs a spider that has "login"; add one, or remove the option');
+      }
+      const { method = 'GET', headers = {}, body } = payloadOf(given);
+      const { proxy = request.proxy, userAgent = request.userAgent, account = request.account } = given;
+      const target = { ...request, url: crawlableUrl(url, baseUrl()).href, method, headers, body };
+      return fetcher.fetchAlso({ ...target, proxy, userAgent, account }, { ...trip, referer: response.url });
+    },
+    emit: (item, options) => harvest.emit(item, options?.type),
+    submit: (name, options) => harvest.submit(name, options),
+    save: (name) => saver.save(name),
+    follow(selector, options) {
+      const fixed = typeof options === 'function' ? {} : checked(options, 'follow');
+      const from = base ?? baseUrl();
+      // A selector may also name what holds the links, such as a list item.
+      const links = $<Element, string>(selector)
+        .toArray()
+        .flatMap((found) => (found.attribs.href === undefined ? $(found).find('a[href]').toArray() : found));
+      // Most links of a manual differ only in their anchor, and need not each be resolved and fingerprinted.
+      const pages = typeof options === 'function' || fixed.dedupe === false ? undefined : new Set<string>();
+      for (const link of links) {
+        const href = link.attribs.href ?? '';
+        if (pages && pages.size === pages.add(href.replace(/^([^#]*#)[^/!\s].*/s, '$1')).size) {
+          harvest.repeatedLink(href, from);
+          continue;
+        }
+        harvest.link(withEncodedQuery(href, pageEncoding), from, true, ({ href: url }) => {
+          if (typeof options !== 'function') return fixed;
+          const element = $(link);
+          return checked(options({ url, text: element.text().trim(), element }), 'follow');
+        });
+      }
+    },
+    enqueue(targets, options) {
+      const shared = checked(options, 'enqueue');
+      for (const target of [targets].flat()) {
+        const given = target instanceof URL ? target.href : target;
+        const { url, ...own }: RequestOptions & { url: string } = check(targetSchema, given, 'enqueue');
+        const meta = shared.meta && own.meta ? { meta: { ...shared.meta, ...own.meta } } : {};
+        const scoped = spider.settings.allowedDomains !== undefined;
+        harvest.link(url, base ?? baseUrl(), scoped, () => ({ ...shared, ...own, ...meta }));
+      }
+    },
+  };
+  if (tab) Object.defineProperty(context, 'page', { enumerable: true, get: () => pageFor(trip.route, tab) });
+  return context;
+}

@@ -1,0 +1,147 @@
+import type { Trip } from '../../fetch/fetch-context.js';
+import { type Lease, type Parcel, type Reject, SITEMAP_QUEUE } from '../../frontier/frontier.js';
+import { Emitted, type Sorted } from '../../items/pipeline/emitted.js';
+import { BadUrl, crawlableUrl, type RequestOptions } from '../../spider/request.js';
+import type { Response } from '../../spider/response.js';
+import type { Entry } from '../../store/entry.js';
+import { idOf } from '../../store/fingerprint.js';
+import { FailRequest } from '../../util/errors.js';
+import { redacted } from '../../util/redaction.js';
+import { entryOf, type StoredRequest } from '../stored-request.js';
+import { withItemHooks } from '../system/hooks.js';
+import { givenBy, notYetGiven, refetchOf } from '../system/refetch.js';
+import { submissionOf } from '../system/submissions.js';
+import { logSkip, type Task } from '../task.js';
+import { outOfScope } from './scope.js';
+
+interface Found {
+  url: URL;
+  scoped: boolean;
+  /** Absent if no route matches. That is reported only once the link is known to be in scope. */
+  entry?: Entry;
+  /** What a `match` or `deny` function threw on it. */
+  error?: string;
+}
+
+/** Collects what a handler emits and enqueues, for one commit. */
+export class Harvest {
+  readonly #emitted: Emitted;
+  readonly #found: Found[] = [];
+  readonly #submissions: Entry[] = [];
+  readonly #identity: string;
+
+  constructor(
+    private readonly task: Task,
+    private readonly lease: Lease,
+    private readonly request: StoredRequest,
+    private readonly pageUrl: string,
+    private readonly trip: Pick<Trip, 'route' | 'count' | 'signal' | 'log'>,
+  ) {
+    this.#identity = `${task.uid} ${lease.run} ${lease.id} ${request.nonce ?? ''}`;
+    this.#emitted = new Emitted(this.#identity, task.spider.settings, trip.route);
+  }
+
+  emit(item: object, type = 'item'): void {
+    this.#emitted.add(item, type);
+  }
+
+  submit(spiderName: string, options: unknown): void {
+    const token = idOf(`submit ${this.#identity} ${this.#submissions.length}`);
+    this.#submissions.push(submissionOf(this.task, { url: this.pageUrl, token, spiderName, options }));
+  }
+
+  /** `optionsFor` is asked only about a URL that can be crawled. */
+  link(href: string, base: string, scoped: boolean, optionsFor: (url: URL) => RequestOptions): void {
+    const { spider } = this.task;
+    const { id, depth } = this.lease;
+    const parent = { request: this.request, id, url: this.pageUrl, depth, route: this.trip.route };
+    let url: URL | undefined;
+    try {
+      url = crawlableUrl(href, base);
+      if (spider.denies(url)) this.#skip(url.href, 'denied', 'it matches "deny"');
+      else {
+        const options = optionsFor(url);
+        const nonce = options.dedupe === false ? idOf(`link ${this.#identity} ${this.#found.length}`) : '';
+        const entry = entryOf(spider, url, options, { origin: 'link', nonce, scoped, parent });
+        this.#found.push({ url, scoped, entry });
+      }
+    } catch (error) {
+      if (!(error instanceof BadUrl)) throw error;
+      if (url && error.kind === 'pattern_threw') this.setAside(url, scoped, error);
+      else if (url) this.#found.push({ url, scoped });
+      else this.#skip(href.slice(0, 200), error.kind, error.message);
+    }
+  }
+
+  /** Puts a link in the failed list, so that it costs the page nothing else. */
+  setAside(url: URL, scoped: boolean, { message }: BadUrl): void {
+    this.#found.push({ url, scoped, error: redacted(`its link to ${url.href}: ${message}`) });
+  }
+
+  repeatedLink(href: string, base: string): void {
+    const shown = this.task.log.isLevelEnabled('debug') && URL.parse(href, base)?.href;
+    this.#skip(shown || href, 'repeated', 'the page links to it twice');
+  }
+
+  async parcel(response?: Response): Promise<Parcel> {
+    const found = [...this.#found];
+    const { items: kept, invalid, dropped } = await this.#emitted.sort(this.trip.signal);
+    const hostnames = found.filter(({ scoped }) => scoped).map(({ url }) => url.hostname);
+    const outside = await outOfScope(this.task, this.request.site, hostnames);
+    const entries = new Map<string, Entry>();
+    const badLinks = new Map<string, string>();
+    for (const { url, scoped, entry, error } of found) {
+      if (scoped && outside.has(url.hostname)) this.#skip(url.href, 'offsite', 'outside the allowed domains');
+      else if (error) badLinks.set(idOf(`bad link ${this.lease.id} ${url.href}`), error);
+      else if (!entry) this.#skip(url.href, 'no_route', 'no route matches it');
+      else if (entries.has(entry.id)) this.#skip(url.href, 'repeated', 'the page links to it twice');
+      else entries.set(entry.id, entry);
+    }
+    if (dropped) this.trip.count('item_dropped_count', dropped);
+    const rejects = [
+      ...this.#invalidItems(invalid, kept.length + dropped + entries.size > 0),
+      ...this.#badLinks(badLinks),
+    ];
+    const { given } = this.request;
+    const [first] = rejects;
+    const body = ((given || first) && response?.text()) || '';
+    const visit = { body, emitted: this.#emitted.ids, items: kept, links: [...entries.values()] };
+    if (first) first.retry = refetchOf(this.lease, this.request, givenBy(visit), idOf(this.#identity));
+    const news = given ? notYetGiven(visit, given) : visit;
+    const { hooks } = this.task.spider.settings;
+    const { items, jobs } = hooks.item ? withItemHooks(news.items, this.pageUrl) : { items: news.items, jobs: [] };
+    return { entries: [...news.links, ...jobs, ...(given ? [] : this.#submissions)], items, rejects };
+  }
+
+  /** A page that gave only invalid items fails, so that it can be retried. Any other keeps what was good. */
+  #invalidItems(invalid: Sorted['invalid'], gaveMore: boolean): Reject[] {
+    const [first] = invalid;
+    if (!first) return [];
+    this.trip.count('item_invalid_count', invalid.length);
+    const summary = first.error + (invalid.length > 1 ? ` (and ${invalid.length - 1} more invalid items)` : '');
+    if (!gaveMore) throw new FailRequest(summary);
+    this.trip.log.warn(`set aside: ${redacted(summary)}`);
+    const data = JSON.stringify({ url: this.request.url });
+    return invalid.map(({ id, error }) => ({ id, data, error: redacted(error), keptUntil: 'fresh' }));
+  }
+
+  #badLinks(errors: Map<string, string>): Reject[] {
+    const [first] = errors.values();
+    if (!first) return [];
+    this.trip.log.warn(`set aside: ${first}${errors.size > 1 ? ` (and ${errors.size - 1} more links)` : ''}`);
+    const data = JSON.stringify({ url: this.request.url });
+    const keptUntil = this.lease.queue === SITEMAP_QUEUE ? 'run' : 'fresh';
+    return [...errors].map(([id, error]) => ({ id, data, error, keptUntil }));
+  }
+
+  #skip(url: string, kind: string, reason: string): void {
+    this.trip.count(SCRAPY_NAMES[kind] ?? `skipped/${kind}`);
+    logSkip(this.task.log, url, reason);
+  }
+}
+
+const SCRAPY_NAMES: Record<string, string> = {
+  offsite: 'offsite/filtered',
+  repeated: 'dupefilter/filtered',
+  too_long: 'urllength/request_ignored_count',
+};

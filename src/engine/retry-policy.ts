@@ -1,0 +1,86 @@
+import { BrowserLost, HandBack, LastingFailure, NoBrowser, Skipped } from '../fetch/errors.js';
+import type { Failure, Verdict } from '../frontier/frontier.js';
+import type { FailedRequest } from '../spider/settings/lifecycle.js';
+import { REQUEST_DEFAULTS } from '../spider/settings.js';
+import { FailRequest, InputError, messageOf, RetryRequest } from '../util/errors.js';
+import { redacted } from '../util/redaction.js';
+import type { Attempt } from './attempt.js';
+import { routeNameOf, unpackRequest } from './stored-request.js';
+import { logSkip } from './task.js';
+
+const FIRST_BACKOFF_MS = 500;
+const MAX_BACKOFF_MS = 60_000;
+const MAX_MESSAGE_LENGTH = 2000;
+
+/** Whether an error would count against its request, although a store that was out of reach may have caused it. */
+export function mayBeOutage(error: unknown): boolean {
+  return ![HandBack, NoBrowser, Skipped, BrowserLost, FailRequest, InputError].some((kind) => error instanceof kind);
+}
+
+/** Never throws, although a spider can throw a value that has no text. */
+export function causeOf(error: unknown): string {
+  try {
+    return messageOf(error);
+  } catch {
+    return 'a value that has no text was thrown';
+  }
+}
+
+const isHopeless = (error: unknown): boolean => error instanceof FailRequest || error instanceof InputError;
+
+/** Whether an error puts its request in the failed list. */
+export function isFinal(error: unknown, { task: { spider }, lease }: Attempt): boolean {
+  if (isHopeless(error)) return true;
+  const { retries = REQUEST_DEFAULTS.retries } = spider.routes.get(routeNameOf(lease)) ?? spider.settings;
+  return mayBeOutage(error) && lease.attempts >= retries;
+}
+
+/** Decides what becomes of a request whose attempt threw, and logs it. */
+export function verdictOn(error: unknown, attempt: Attempt): Verdict {
+  const { task, lease, stats } = attempt;
+  if (error instanceof HandBack) return { result: 'released', restMs: error.restMs };
+  if (error instanceof NoBrowser) return { result: 'released' };
+  if (error instanceof Skipped) {
+    stats[error.stat] = 1;
+    logSkip(task.log, unpackRequest(lease.data).url, error.message);
+    return { result: 'skipped' };
+  }
+  const message = redacted(causeOf(error)).slice(0, MAX_MESSAGE_LENGTH);
+  const log = task.log.child({ route: routeNameOf(lease), url: redacted(unpackRequest(lease.data).url) });
+  if (error instanceof BrowserLost) {
+    log.warn(`${message}; the request goes back to the queue`);
+    return { result: 'crashed', error: message };
+  }
+  const detail = task.spider.trace(error);
+  if (detail && error instanceof Error) stats[`spider_exceptions/${error.name}`] = 1;
+  if (isFinal(error, attempt)) {
+    if (!isHopeless(error)) stats['retry/max_reached'] = 1;
+    log.warn({ stack: detail, attempts: lease.attempts + 1 }, `failed: ${message}`);
+    return { result: 'failed', error: message, detail, lasting: error instanceof LastingFailure };
+  }
+  const afterMs = Math.ceil((error instanceof RetryRequest ? error.afterMs : undefined) ?? backoff(lease.attempts));
+  log.info({ attempt: lease.attempts + 1, afterMs }, `will retry: ${message}`);
+  return { result: 'retry', afterMs: Number.isFinite(afterMs) ? afterMs : MAX_BACKOFF_MS };
+}
+
+/** Doubles with each attempt. The jitter keeps requests that failed together from returning together. */
+function backoff(attempts: number): number {
+  return Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** attempts) * (0.75 + Math.random() / 2);
+}
+
+export type { FailedRequest };
+
+/** A failure as it is reported: without headers and body, which may hold credentials. */
+export function reportOf({ data, queue, error, attempts, run, detail }: Failure): FailedRequest {
+  const { url, method, meta } = unpackRequest(data);
+  return {
+    url: redacted(url),
+    error,
+    attempts,
+    run,
+    route: queue && routeNameOf({ queue }),
+    method,
+    meta,
+    stack: detail,
+  };
+}

@@ -1,0 +1,154 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import PQueue from 'p-queue';
+import type { Claim, Claimed, Lease } from '../../frontier/frontier.js';
+import { TaskGone } from '../../store/task-gone.js';
+import { messageOf } from '../../util/errors.js';
+import { Bell } from '../../util/wakeup.js';
+import type { Solitude } from '../isolation/exclusive-runner.js';
+import type { Task } from '../task.js';
+import { Fairness, Share } from './fair-scheduler.js';
+import type { LeaseTerms } from './leases.js';
+
+/** Wake-ups are hints; this is how often a task with no work is asked anyway. */
+const POLL_MS = 1000;
+const NO_TASK_MS = 60_000;
+/** However many wake-ups come, a task that had nothing is not asked again sooner. It doubles while that goes on. */
+const REST_MS = { first: 5, most: 160 };
+
+/** Once the process is empty, suspects follow one another for this long. */
+const SUSPECTS_TURN_MS = 1000;
+
+interface Terms extends LeaseTerms {
+  solitude: Solitude;
+  /** Claims one at a time, this long apart, so that a few long requests spread over the fleet. */
+  paceMs?: number;
+  /** While this holds, nothing is claimed. */
+  isSuspended(): boolean;
+  /** Gives the slot time that the task is charged. */
+  work(task: Task, lease: Lease): Promise<number>;
+}
+
+class Tenant extends Share {
+  queues = (): string[] => [];
+  /** When to ask for work next. */
+  askAt = 0;
+  emptyAt = 0;
+  restMs = 0;
+}
+
+/** Keeps the slots of one transport full, from all tasks. It claims only what it can start at once. */
+export class Dispatcher {
+  readonly #slots: PQueue;
+  readonly #shares = new Map<number, Tenant>();
+  readonly #fairness = new Fairness();
+  readonly #bell = new Bell();
+  readonly #loop: Promise<void>;
+  #claiming: Promise<void> | undefined;
+  #stopped = false;
+
+  constructor(
+    capacity: number,
+    private readonly terms: Terms,
+  ) {
+    this.#slots = new PQueue({ concurrency: capacity });
+    this.#slots.on('next', () => this.#bell.ring());
+    this.#loop = this.#fill();
+  }
+
+  get busy(): number {
+    return this.#slots.pending + this.#slots.size;
+  }
+
+  /** Adds a task, or replaces it with a later version. */
+  add(task: Task, queues: () => string[]): void {
+    const share = this.#shares.get(task.id);
+    // What it has used counts only among tasks of one priority.
+    const kept = share?.priority === (task.standing?.priority ?? 0) ? share : new Tenant(task);
+    this.#shares.set(task.id, Object.assign(kept, { task, queues, askAt: 0 }));
+    this.#bell.ring();
+  }
+
+  remove(taskId: number): void {
+    this.#shares.delete(taskId);
+  }
+
+  wake(taskId: number): void {
+    const share = this.#shares.get(taskId);
+    if (!share) return;
+    share.askAt = Math.min(share.askAt, share.emptyAt + share.restMs);
+    this.#bell.ring();
+  }
+
+  /** Looks again at whether it may claim. */
+  resume(): void {
+    this.#bell.ring();
+  }
+
+  async drained(): Promise<void> {
+    await this.#claiming;
+    await this.#slots.onIdle();
+  }
+
+  /** Stops claiming, and resolves when the work in hand is done. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.#bell.ring();
+    await this.#loop;
+    await this.#slots.onIdle();
+    await this.terms.solitude.over;
+  }
+
+  async #fill(): Promise<void> {
+    while (!this.#stopped) {
+      const now = Date.now();
+      const shares = [...this.#shares.values()];
+      const free = this.terms.isSuspended() || this.terms.solitude.wanted ? 0 : this.#slots.concurrency - this.busy;
+      const due = shares.filter(({ askAt }) => askAt <= now);
+      const turn = free > 0 && this.#fairness.choose(due, free);
+      if (turn) {
+        this.#claiming = this.#claim(turn.share, this.terms.paceMs ? 1 : turn.slots);
+        await this.#claiming;
+      } else {
+        const waits = free > 0 ? shares.map(({ askAt }) => askAt - now) : [];
+        await this.#bell.wait(Math.min(shares.length ? POLL_MS : NO_TASK_MS, ...waits));
+      }
+      // One turn of the event loop may free many slots. Seeing it out makes one claim of what would be several.
+      await nextTurn();
+    }
+  }
+
+  async #claim(share: Tenant, limit: number): Promise<void> {
+    const { leaseMs, solitude, paceMs, work } = this.terms;
+    const { task } = share;
+    // Set before the claim, so that a wake-up during it is kept.
+    share.askAt = Date.now() + POLL_MS;
+    const { leases, readyInMs = POLL_MS, suspects } = await ask(share, { limit, leaseMs });
+    share.wanting = leases.length === limit;
+    share.askAt = share.wanting ? Date.now() : Math.min(share.askAt, Date.now() + readyInMs);
+    if (!leases.length) share.emptyAt = Date.now();
+    share.restMs = leases.length ? 0 : Math.min(REST_MS.most, 2 * share.restMs || REST_MS.first);
+    for (const lease of leases) void this.#slots.add(() => share.occupy(() => work(task, lease)));
+    if (suspects && solitude.due) void solitude.run((clear) => this.#trySuspects(share, clear));
+    if (paceMs && leases.length) await sleep(paceMs);
+  }
+
+  /** A suspect is claimed only after the drain, so that a neighbour's crash is never counted against it. */
+  async #trySuspects(share: Tenant, clear: () => Promise<unknown>): Promise<void> {
+    const { suspectLeaseMs: leaseMs, work } = this.terms;
+    for (const end = Date.now() + SUSPECTS_TURN_MS; Date.now() < end && !this.#stopped; ) {
+      const [lease] = (await ask(share, { limit: 1, leaseMs, alone: true })).leases;
+      if (!lease) return;
+      await clear();
+      await work(share.task, lease);
+    }
+  }
+}
+
+async function ask({ task, queues }: Tenant, claim: Omit<Claim, 'queues'>): Promise<Claimed> {
+  const names = queues();
+  if (!names.length) return { leases: [] };
+  return task.frontier.claim({ ...claim, queues: names }).catch((error): Claimed => {
+    if (!(error instanceof TaskGone)) task.log.warn(`could not claim work: ${messageOf(error)}`);
+    return { leases: [] };
+  });
+}

@@ -1,0 +1,52 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { HandBack } from '../../fetch/errors.js';
+import { isLarge, type Outcome, SUSPECT_CRASHES } from '../../frontier/frontier.js';
+import { TaskGone } from '../../store/task-gone.js';
+import { messageOf } from '../../util/errors.js';
+import type { Attempt } from '../attempt.js';
+import type { Task } from '../task.js';
+
+/** A suspect's lease outlasts a stall by this factor, so that it ends with the real cause and does not just run out. */
+const STALL_MARGIN = 1.4;
+
+export interface LeaseTerms {
+  leaseMs: number;
+  suspectLeaseMs: number;
+}
+
+export function leaseTermsOf({ leaseMs, stallMs = 0 }: { leaseMs: number; stallMs?: number }): LeaseTerms {
+  return { leaseMs, suspectLeaseMs: Math.max(leaseMs, Math.ceil(stallMs * STALL_MARGIN)) };
+}
+
+/** Extends the leases of the attempts in hand, and ends those whose lease was lost. */
+export function renewLeases(attempts: Attempt[], { leaseMs, suspectLeaseMs }: LeaseTerms): void {
+  for (const task of new Set(attempts.map(({ task }) => task))) {
+    const own = attempts.filter((attempt) => attempt.task === task);
+    const leases = own.map(({ lease }) => lease);
+    const suspect = leases.some(({ crashes }) => crashes >= SUSPECT_CRASHES);
+    void task.frontier
+      .renew(leases, suspect ? suspectLeaseMs : leaseMs)
+      .catch((error) => (error instanceof TaskGone ? leases.map(({ token }) => token) : []))
+      .then((lost: string[]) => {
+        for (const { lease, control } of own) if (lost.includes(lease.token)) control.abort(new HandBack());
+      });
+  }
+}
+
+/** Tries until the store answers or `givenUp` says so, and returns whether the outcome took effect. */
+export async function commit({ frontier, log }: Task, outcome: Outcome, givenUp: () => boolean): Promise<boolean> {
+  let applied = false;
+  for (let wait = 100; ; wait = Math.min(2 * wait, 2000)) {
+    try {
+      applied ||= await frontier.commit(outcome);
+      if (!applied) log.debug('a lease was lost, so its result is discarded');
+      // The rest of a large page would otherwise wait for the next round of upkeep.
+      if (outcome.result === 'done' && isLarge(outcome)) while ((await frontier.tend()).more);
+      return applied;
+    } catch (error) {
+      if (error instanceof TaskGone || givenUp()) return applied;
+      log.warn(`could not commit a page, and will try again: ${messageOf(error)}`);
+      await sleep(wait);
+    }
+  }
+}

@@ -1,0 +1,80 @@
+import { EVENT_HOOK_QUEUE, type Failure, jobOf, type Verdict } from '../../frontier/frontier.js';
+import type { HookEvents, Hooks } from '../../spider/settings/lifecycle.js';
+import { REQUEST_DEFAULTS } from '../../spider/settings.js';
+import type { Entry } from '../../store/entry.js';
+import type { NewItem } from '../../store/item-outbox.js';
+import { until } from '../../util/async.js';
+import { messageOf } from '../../util/errors.js';
+import { redacted } from '../../util/redaction.js';
+import type { Attempt } from '../attempt.js';
+import { reportOn } from '../reports/report.js';
+import { reportOf } from '../retry-policy.js';
+
+const ITEMS_PER_JOB = 100;
+
+type Event = { failure: Failure } | { url: string; items: Pick<NewItem, 'type' | 'json'>[] };
+
+/**
+ * Adds the `item` hook's jobs, which are committed with the items: it hears of exactly those that count, even after a
+ * crash. Only the commit knows whether an item with a key is a duplicate, so such an item carries a job of its own.
+ */
+export function withItemHooks(all: NewItem[], url: string): { items: NewItem[]; jobs: Entry[] } {
+  const jobFor = (id: string, items: NewItem[]): Entry =>
+    jobOf(EVENT_HOOK_QUEUE, `items:${id}`, { url, items: items.map(({ type, json }) => ({ type, json })) });
+  const certain = all.filter(({ key }) => key === undefined);
+  return {
+    items: all.map((item) => (item.key === undefined ? item : { ...item, job: jobFor(item.id, [item]) })),
+    jobs: certain.flatMap(({ id }, at) =>
+      at % ITEMS_PER_JOB ? [] : jobFor(id, certain.slice(at, at + ITEMS_PER_JOB)),
+    ),
+  };
+}
+
+export async function callRunHook(attempt: Attempt): Promise<Verdict> {
+  const { task, lease } = attempt;
+  if (lease.id === 'runStarted') await call(attempt, 'runStarted', {});
+  else {
+    const { reason }: { reason: string } = JSON.parse(lease.data);
+    await task.delivery.drain(attempt.control.signal);
+    attempt.control.signal.throwIfAborted();
+    const { stats, progress } = await reportOn(task.id, task.spider.name, task.frontier);
+    await call(attempt, 'runFinished', { reason, stats, progress });
+  }
+  return { result: 'done' };
+}
+
+export async function callEventHook(attempt: Attempt): Promise<Verdict> {
+  const event: Event = JSON.parse(attempt.lease.data);
+  if ('failure' in event) await call(attempt, 'requestFailed', reportOf(event.failure));
+  else {
+    const url = redacted(event.url);
+    for (const { json, type } of event.items) await call(attempt, 'item', { item: JSON.parse(json), type, url });
+  }
+  return { result: 'done' };
+}
+
+/** A hook that throws or outlasts the spider's `timeoutMs` is logged, and the crawl goes on. */
+async function call<Name extends keyof Hooks>(
+  { task, lease, control, stats }: Attempt,
+  name: Name,
+  event: HookEvents[Name],
+): Promise<void> {
+  const { settings, params, trace } = task.spider;
+  const { timeoutMs = REQUEST_DEFAULTS.timeoutMs } = settings;
+  const hooks: Hooks = settings.hooks;
+  const log = task.log.child({ hook: name });
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(new Error(`timed out after ${timeoutMs} ms (timeoutMs)`)), timeoutMs);
+  const signal = AbortSignal.any([control.signal, timeout.signal]);
+  const work = async (): Promise<unknown> =>
+    hooks[name]?.({ taskid: task.id, run: lease.run, params, log, signal, ...event });
+  try {
+    await until([signal], work());
+  } catch (error) {
+    control.signal.throwIfAborted();
+    stats[`hook_exceptions/${name}`] = (stats[`hook_exceptions/${name}`] ?? 0) + 1;
+    log.error({ stack: trace(error) }, `hook ${name} failed: ${redacted(messageOf(error))}`);
+  } finally {
+    clearTimeout(timer);
+  }
+}

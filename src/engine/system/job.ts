@@ -1,0 +1,64 @@
+import type { Verdict } from '../../frontier/frontier.js';
+import { JOB_ROUTE, type JobContext, type JobRun } from '../../spider/job.js';
+import { NO_PARENTS } from '../../spider/parents.js';
+import type { Entry } from '../../store/entry.js';
+import { idOf } from '../../store/fingerprint.js';
+import { until } from '../../util/async.js';
+import type { Attempt } from '../attempt.js';
+import { Harvest } from '../page/output-collector.js';
+import { unpackRequest } from '../stored-request.js';
+
+/** Opens a job's run. Each shard is leased like a page, so it passes to another worker if its own dies. */
+export async function seedShards({ task }: Attempt): Promise<Verdict> {
+  const count = task.standing?.shards ?? 1;
+  const shardOf = (index: number): Entry => ({
+    id: idOf(`shard ${index}`),
+    queue: JOB_ROUTE,
+    // A host of its own, so that no limit on a host holds shards up.
+    host: `shard-${index}`,
+    priority: 0,
+    depth: 0,
+    filter: 'run',
+    origin: 'start',
+    data: JSON.stringify({ url: `job:${task.spider.name}/${index}`, meta: { index, count } }),
+  });
+  return { result: 'done', entries: Array.from({ length: count }, (_, index) => shardOf(index)) };
+}
+
+/** Unlike a page, a shard has no time limit unless the job sets one. */
+export async function runShard({ task, lease, control, stats }: Attempt, run: JobRun): Promise<Verdict> {
+  const { spider, standing } = task;
+  const { timeoutMs } = spider.settings;
+  const request = unpackRequest(lease.data);
+  const shard = request.meta as JobContext['shard'];
+  const { signal } = control;
+  const log = task.log.child({ shard: shard.index });
+  const count = (stat: string, amount = 1): void => {
+    stats[stat] = (stats[stat] ?? 0) + amount;
+  };
+  const harvest = new Harvest(task, lease, request, request.url, {
+    route: spider.route(JOB_ROUTE),
+    count,
+    signal,
+    log,
+  });
+  const work = async (): Promise<Verdict> => {
+    await run({
+      taskid: task.id,
+      run: lease.run,
+      attempt: lease.attempts + 1,
+      shard,
+      worker: standing?.worker ?? 'local',
+      params: spider.params,
+      parents: standing?.parents ?? NO_PARENTS,
+      emit: (item, options) => harvest.emit(item, options?.type),
+      submit: (name, options) => harvest.submit(name, options),
+      log,
+      signal,
+    });
+    return { result: 'done', ...(await harvest.parcel()) };
+  };
+  const timeUp = (): void => control.abort(new Error(`timed out after ${timeoutMs} ms (timeoutMs)`));
+  const timer = timeoutMs && setTimeout(timeUp, timeoutMs);
+  return until([signal], work()).finally(() => clearTimeout(timer));
+}

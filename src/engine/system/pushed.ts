@@ -1,0 +1,88 @@
+import * as z from 'zod';
+import { jobOf, type Lease, type Parcel, type Reject, START_QUEUE, type Verdict } from '../../frontier/frontier.js';
+import { InputError, messageOf } from '../../util/errors.js';
+import { check } from '../../util/validate.js';
+import type { Attempt } from '../attempt.js';
+import { unpackRequest } from '../stored-request.js';
+import type { Task } from '../task.js';
+import { type Listing, rejectIdOf, Starts } from './start-urls.js';
+
+const pushedSchema = z.looseObject({
+  url: z.string('give the page as "url"'),
+  method: z.string().nullish(),
+  meta: z.record(z.string(), z.unknown()).nullish(),
+  options: z.record(z.string(), z.unknown()).nullish(),
+});
+
+/** In an entry that is shown as it was written, such as a login form's. */
+const PASSWORD_FIELD = /((?:passw(?:or)?d|proxy)"\s*:\s*)"(?:\\.|[^"\\])*"?/gi;
+
+/** More than is ever shown, and little enough that the pattern can't run out of stack. */
+const MAX_MASKED = 20_000;
+
+/** Turns the entries of a start key into requests. `batch` identifies this delivery of them. */
+export function parcelOfPushed(task: Task, batch: string, entries: readonly string[]): Promise<Parcel> {
+  const starts = new Starts(task);
+  for (const [index, entry] of entries.entries()) {
+    // trim() also removes a BOM. A blank line of a pushed file is no request.
+    const text = entry.trim();
+    if (text)
+      starts.add(
+        { origin: 'push', nonce: `${batch} ${index}` },
+        () => listingOf(text),
+        () => targetOf(text),
+      );
+  }
+  return starts.take();
+}
+
+/** The entry is kept whole, in a job that reads it again with the spider as it is by then. */
+function listingOf(text: string): Listing {
+  const id = rejectIdOf(text);
+  const written = text.slice(0, MAX_MASKED).replace(PASSWORD_FIELD, '$1"***"');
+  return { id, written, keptUntil: 'retry', retry: jobOf(START_QUEUE, id, { pushed: text }) };
+}
+
+export function isPushRetry({ queue, data }: Lease): boolean {
+  return queue === START_QUEUE && 'pushed' in JSON.parse(data);
+}
+
+export async function retryPush({ task, lease }: Attempt): Promise<Verdict> {
+  const { pushed }: { pushed: string } = JSON.parse(lease.data);
+  return { result: 'done', ...(await parcelOfPushed(task, lease.token, [pushed])) };
+}
+
+/** For a reject that has only the text that is shown. Nothing if that was cut or masked, or is an invalid item's. */
+export function madeRetriable(reject: Reject): Reject | undefined {
+  const { url } = unpackRequest(reject.data);
+  const { id, keptUntil, retry } = listingOf(url);
+  return id === reject.id && !url.includes('"***"') ? { ...reject, keptUntil, retry } : undefined;
+}
+
+/** A URL, or scrapy-redis's JSON, in which any further key is form data. */
+function targetOf(text: string): unknown {
+  if (!text.startsWith('{')) return text;
+  let json: unknown;
+  try {
+    json = JSON.parse(text);
+  } catch (error) {
+    throw new InputError(`not valid JSON (${messageOf(error).split(/, .?.?.?"/)[0]}); push a URL or {"url": "..."}`);
+  }
+  const { url, method, meta, options, ...form } = check(pushedSchema, json, 'pushed entry');
+  const target = { ...options, url, ...(method && { method }), ...(meta && { meta }) };
+  if (!Object.keys(form).length) return target;
+  if (String(target.method ?? 'GET').toUpperCase() !== 'GET') return { ...target, form };
+  // As in Scrapy's FormRequest, a GET sends its form as the query.
+  const withQuery = URL.parse(url);
+  if (!withQuery) return target;
+  const pairs = Object.entries(form).flatMap(([name, values]) =>
+    [values].flat().map((value) => {
+      if (!value || typeof value !== 'object') return [name, `${value}`];
+      throw new InputError(
+        `pushed entry: "${name}" is form data, so give text, a number or a list; or put it in "meta"`,
+      );
+    }),
+  );
+  withQuery.search = [withQuery.search, new URLSearchParams(pairs)].filter(Boolean).join('&');
+  return { ...target, url: withQuery.href };
+}

@@ -1,0 +1,59 @@
+import type { Lease } from '../../frontier/frontier.js';
+import type { Entry } from '../../store/entry.js';
+import { idOf } from '../../store/fingerprint.js';
+import type { NewItem } from '../../store/item-outbox.js';
+import { type Given, routeNameOf, type StoredRequest, unpackRequest } from '../stored-request.js';
+
+/** What one visit to a page gave. */
+interface Visit {
+  body: string;
+  /** The id of each item that was emitted, valid or not, in order. */
+  emitted: string[];
+  items: NewItem[];
+  links: Entry[];
+}
+
+const linkHash = ({ data }: Entry): string => idOf(JSON.stringify({ ...unpackRequest(data), nonce: undefined }));
+
+export function givenBy({ body, emitted, items, links }: Visit): Given {
+  const hashes = new Map(items.map(({ id, json }) => [id, idOf(json)]));
+  return {
+    body: idOf(body),
+    items: emitted.map((id) => hashes.get(id) ?? ''),
+    links: links.filter(({ filter }) => filter === 'none').map(linkHash),
+  };
+}
+
+/** The request by which `retry` fetches a page again, for the items or links of it that were set aside. */
+export function refetchOf(lease: Lease, request: StoredRequest, given: Given, nonce: string): Entry {
+  return {
+    id: request.given ? lease.id : idOf(`refetch ${lease.id}`),
+    queue: routeNameOf(lease),
+    host: lease.host,
+    priority: 0,
+    depth: Math.max(0, lease.depth),
+    filter: 'none',
+    origin: 'link',
+    category: request.category,
+    data: JSON.stringify({ ...request, nonce, given }),
+  };
+}
+
+/**
+ * Leaves out of a refetch what the page has given already. Items are known by their content. A mended handler or a
+ * timestamp changes that, and then they are known by their places, provided that the page is still the same.
+ */
+export function notYetGiven(visit: Visit, before: Given): Pick<Visit, 'items' | 'links'> {
+  const now = givenBy(visit);
+  const [earlier, present] = [new Set(before.items), new Set(now.items)];
+  const samePage = now.body === before.body && now.items.length === before.items.length;
+  const byPlace = samePage && before.items.some((hash) => hash && !present.has(hash));
+  const taken = new Set(
+    visit.emitted.filter((_, at) => (byPlace ? before.items[at] : earlier.has(now.items[at] ?? ''))),
+  );
+  const queued = new Set(before.links);
+  return {
+    items: visit.items.filter(({ id }) => !taken.has(id)),
+    links: visit.links.filter((link) => link.filter !== 'none' || !queued.has(linkHash(link))),
+  };
+}

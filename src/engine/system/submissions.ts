@@ -1,0 +1,39 @@
+import * as z from 'zod';
+import { EVENT_HOOK_QUEUE, jobOf, type Lease, type Verdict } from '../../frontier/frontier.js';
+import type { Params } from '../../spider/context.js';
+import { name, params } from '../../spider/settings/values.js';
+import type { Entry } from '../../store/entry.js';
+import { InputError } from '../../util/errors.js';
+import { check, fields } from '../../util/validate.js';
+import type { Attempt } from '../attempt.js';
+import type { Task } from '../task.js';
+
+const PREFIX = 'submit:';
+const callSchema = z.object({ spiderName: name, options: fields({ params: params.default({}) }).prefault({}) });
+
+interface Call {
+  /** Of the page whose handler called, for the failed list. */
+  url: string;
+  /** The same whenever that page is crawled in this run. */
+  token: string;
+  spiderName: string;
+  options: unknown;
+}
+
+/** A handler's `submit`, as a job that is committed with the page. The run does not end before it is done. */
+export function submissionOf({ standing }: Task, { url, token, ...call }: Call): Entry {
+  if (!standing) throw new InputError('submit() needs a cluster; use "crawl-cluster submit" in place of "run"');
+  const { spiderName, options } = check(callSchema, call, 'submit');
+  return jobOf(EVENT_HOOK_QUEUE, PREFIX + token, { url, token, spiderName, params: options.params });
+}
+
+export function isSubmission({ id }: Lease): boolean {
+  return id.startsWith(PREFIX);
+}
+
+export async function carryOutSubmission({ task, lease, stats }: Attempt): Promise<Verdict> {
+  const { spiderName, params, token }: { spiderName: string; params: Params; token: string } = JSON.parse(lease.data);
+  await task.standing?.submit(spiderName, params, token);
+  stats.task_submitted_count = 1;
+  return { result: 'done' };
+}

@@ -1,0 +1,29 @@
+import type { Block } from '../../../spider/settings/blocking.js';
+import type { Pattern } from './rewrite.js';
+
+/** Images and fonts are too many to refuse one by one, so a browser is started without them. */
+export function blockingFlags({ images, fonts }: Block): string[] {
+  return [...(images ? ['--blink-settings=imagesEnabled=false'] : []), ...(fonts ? ['--disable-remote-fonts'] : [])];
+}
+
+/** The requests to pause, so that the rest can be refused. Chromium can't match a RegExp, so one pauses them all. */
+export function blockingPatterns({ media, urls }: Block): Pattern[] {
+  const wildcards = urls.map((url) => (typeof url === 'string' ? `*${url.replace(/[\\?]/g, '\\$&')}*` : '*'));
+  return [
+    ...(media ? [{ resourceType: 'Media', requestStage: 'Request' } as const] : []),
+    ...wildcards.map((urlPattern): Pattern => ({ urlPattern, requestStage: 'Request' })),
+  ];
+}
+
+export function isBlocked({ media, urls }: Block, url: string, resourceType: string): boolean {
+  const contains = (text: string): boolean => {
+    let at = 0;
+    return text.split('*').every((part) => {
+      const found = url.indexOf(part, at);
+      at = found + part.length;
+      return found >= 0;
+    });
+  };
+  if (media && resourceType === 'Media') return true;
+  return urls.some((pattern) => (typeof pattern === 'string' ? contains(pattern) : url.search(pattern) >= 0));
+}

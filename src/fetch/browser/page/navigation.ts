@@ -1,0 +1,226 @@
+import type { Request } from '../../../spider/request.js';
+import type { Response, ResponseHead } from '../../../spider/response.js';
+import { FailRequest, messageOf } from '../../../util/errors.js';
+import { withoutFragment } from '../../../util/url.js';
+import { readResponse, tooLarge } from '../../body.js';
+import { HandBack } from '../../errors.js';
+import type { Trip } from '../../fetch-context.js';
+import { destination, isRedirect, MAX_REDIRECTS, tooManyRedirects } from '../../middleware/redirects.js';
+import { isSuccess } from '../../middleware/status.js';
+import { refreshHeaderTarget } from '../../refresh.js';
+import { joinHeaders } from '../../response-headers.js';
+import type { Tab } from '../tab.js';
+import { blockingPatterns, isBlocked } from './blocking.js';
+import { CallBodies } from './call-bodies.js';
+import { DocumentTracker } from './document-tracker.js';
+import { declaredSize, isPage, rawBody } from './raw-body.js';
+import { type Header, type Pattern, Rewrite } from './rewrite.js';
+
+/** The part of CDP's Fetch.requestPaused that is used here. */
+interface Paused {
+  requestId: string;
+  networkId?: string;
+  frameId: string;
+  resourceType: string;
+  request: { url: string; method: string; headers: Record<string, string>; postData?: string };
+  responseStatusCode?: number;
+  responseHeaders?: Header[];
+  responseErrorReason?: string;
+}
+
+const BODILESS = new Set([204, 205, 304]);
+
+/**
+ * Watches the documents that one request loads in a tab. It pauses them through CDP, since `page.route` would turn
+ * the HTTP cache off and miss redirects.
+ */
+export class Navigation {
+  /** The last document of the main frame. */
+  head: ResponseHead | undefined;
+  /** That of the last answer, rendered or not. */
+  status: number | undefined;
+  /** Set in place of a rendering, when the answer is an error, a download or anything else but HTML. */
+  raw: Promise<Response> | undefined;
+  /** Once the spider has the page, whatever it navigates to is left to the browser. */
+  handedOver = false;
+  /** Chromium follows one redirect fewer than the standard does, so the last hop is a navigation of its own. */
+  lastHop: string | undefined;
+  readonly patterns: Pattern[];
+  readonly documents: DocumentTracker;
+  readonly callBodies: CallBodies;
+  readonly #rewrite: Rewrite;
+  readonly #failure = new AbortController();
+  #leaving = false;
+  #hops = 0;
+  #arriving: { networkId?: string; bytes: number } | undefined;
+
+  constructor(
+    private readonly tab: Tab,
+    request: Request,
+    readonly trip: Trip,
+  ) {
+    this.documents = new DocumentTracker(tab, (reason) => this.#giveUpTab(reason));
+    this.callBodies = new CallBodies(tab.cdp, trip.route.capture);
+    this.#rewrite = new Rewrite(request);
+    this.patterns = [
+      ...blockingPatterns(trip.route.block),
+      ...this.#rewrite.patterns,
+      ...this.callBodies.patterns,
+      { resourceType: 'Document', requestStage: 'Response' },
+    ];
+  }
+
+  /** Aborts when the page is past a limit or has broken off. */
+  get failed(): AbortSignal {
+    return this.#failure.signal;
+  }
+
+  /** Whether the page has set off for another one that has not yet arrived, or is about to. */
+  get leaving(): boolean {
+    return this.#leaving || (this.head !== undefined && refreshHeaderTarget(this.head) !== undefined);
+  }
+
+  leave(): void {
+    if (this.documents.arrived) this.#leaving = true;
+  }
+
+  committed(document: { loaderId: string; url: string }): void {
+    this.documents.documentCommitted(document);
+    this.#moved();
+  }
+
+  movedWithinDocument(url: string): void {
+    this.documents.urlChanged(url);
+    this.#moved();
+  }
+
+  #moved(): void {
+    this.#leaving = false;
+    // Playwright reports a move of the earlier page just as it does our arrival, from which on calls are captured.
+    if (!this.documents.arrived && this.trip.route.capture) this.documents.conflict('changed its URL');
+  }
+
+  /** A browser shows the part of a document that came before the connection broke. A handler must not see it. */
+  breakOff(url: string, cause: string): void {
+    const isOurs = this.documents.arrived || withoutFragment(url) === this.head?.url;
+    if (isOurs && this.head && !this.raw && cause !== 'net::ERR_ABORTED') this.#fail(new Error(cause));
+  }
+
+  receive(networkId: string, bytes: number): void {
+    if (this.#arriving?.networkId !== networkId) return;
+    this.#arriving.bytes += bytes;
+    const { maxBodyBytes } = this.trip.route;
+    if (this.#arriving.bytes > maxBodyBytes) this.#fail(tooLarge(maxBodyBytes));
+  }
+
+  answer(event: Paused): void {
+    const isResponse = event.responseStatusCode !== undefined || event.responseErrorReason !== undefined;
+    // This fails only when the request has been cancelled meanwhile.
+    this.#answer(event, isResponse).catch(() => {});
+  }
+
+  async #answer(event: Paused, isResponse: boolean): Promise<unknown> {
+    const { requestId, frameId, resourceType, networkId } = event;
+    const isPage = frameId === this.tab.frameId && resourceType === 'Document';
+    if (isPage && !this.documents.owns(networkId)) {
+      if (this.#isSpidersDownload(event)) return this.tab.cdp.send('Fetch.continueRequest', { requestId });
+      return this.tab.cdp.send('Fetch.failRequest', { requestId, errorReason: 'Aborted' });
+    }
+    return isResponse ? this.#onResponse(event, isPage) : this.#onRequest(event, isPage);
+  }
+
+  /** A download is never the response, but a spider that clicks on one may be waiting for Playwright's event. */
+  #isSpidersDownload({ networkId, request: { headers } }: Paused): boolean {
+    const from = URL.parse(headers.Referer ?? '');
+    const namesOtherPage = from && from.pathname + from.search !== '/' && !this.documents.hasShown(from.href);
+    return this.handedOver && networkId === undefined && !namesOtherPage;
+  }
+
+  /** The request is not at fault, so it goes back to the queue with no retry spent. */
+  #giveUpTab(reason: string): void {
+    const { tab, trip } = this;
+    tab.retire();
+    if (trip.signal.aborted) return;
+    trip.count('browser/tab_conflict_count');
+    trip.log.debug(`the tab's earlier page ${reason}, so the request is sent again in another tab`);
+    const error = new HandBack();
+    this.#failure.abort(error);
+    try {
+      trip.abort(error);
+    } catch {
+      // It throws for callers that are inside the attempt. This one is an event listener.
+    }
+  }
+
+  #fail(error: unknown): void {
+    if (!this.handedOver) this.#failure.abort(error);
+  }
+
+  async #onRequest({ requestId, resourceType, request }: Paused, isPage: boolean): Promise<unknown> {
+    if (!isPage && isBlocked(this.trip.route.block, request.url, resourceType)) {
+      return this.tab.cdp.send('Fetch.failRequest', { requestId, errorReason: 'BlockedByClient' });
+    }
+    const changes = this.#rewrite.changesTo(request, isPage && !this.head);
+    return this.tab.cdp.send('Fetch.continueRequest', { requestId, ...changes }).catch((error) => {
+      // The request stays paused then, and the page would hang.
+      const refusal = /(Unsafe|Invalid) header.*/i.exec(messageOf(error))?.[0];
+      if (refusal) this.#fail(new FailRequest(`Chromium won't send one of the headers (${refusal}); remove it`));
+    });
+  }
+
+  async #onResponse(event: Paused, isPage: boolean): Promise<unknown> {
+    const { requestId, request, responseStatusCode: status, responseHeaders = [] } = event;
+    const headers = joinHeaders(responseHeaders.map(({ name, value }) => [name, value]));
+    const isOurs = status !== undefined && isPage;
+    if (!isPage) await this.callBodies.keep(event);
+    try {
+      if (!isOurs || (await this.#admit({ url: request.url, status, headers }, event))) {
+        return this.tab.cdp.send('Fetch.continueRequest', { requestId });
+      }
+    } catch (error) {
+      this.#fail(error);
+    }
+    return this.tab.cdp.send('Fetch.failRequest', { requestId, errorReason: 'Aborted' });
+  }
+
+  /** Whether the browser may go on with a document of the main frame. */
+  async #admit(head: ResponseHead, { requestId, networkId, request }: Paused): Promise<boolean> {
+    if (this.handedOver) {
+      if (this.#isRendered(head)) this.head = head;
+      else if (!isRedirect(head)) this.#leaving = false;
+      return true;
+    }
+    // Refreshes and script redirects count as hops too, and the browser puts no limit on those.
+    if (this.#hops++ > MAX_REDIRECTS) throw tooManyRedirects();
+    if (isRedirect(head)) {
+      const { href } = destination(head.headers.location ?? '', head.url);
+      if (this.#hops !== MAX_REDIRECTS || this.head || request.method !== 'GET') return true;
+      this.lastHop = href;
+      return false;
+    }
+    this.status = head.status;
+    if (!this.#isRendered(head)) {
+      const expected = request.method === 'HEAD' || BODILESS.has(head.status) ? 0 : declaredSize(head);
+      this.raw = readResponse(head, rawBody(this.tab.cdp, requestId, expected), this.trip);
+      await this.raw;
+      return false;
+    }
+    const { 'content-length': length, 'content-encoding': encoding } = head.headers;
+    const { maxBodyBytes } = this.trip.route;
+    if (length === undefined || encoding !== undefined) this.tab.meter();
+    else if (Number(length) > maxBodyBytes) throw tooLarge(maxBodyBytes);
+    this.#arriving = { networkId, bytes: 0 };
+    this.head = head;
+    this.documents.responseAccepted();
+    if (!this.documents.arrived) this.callBodies.clear();
+    return true;
+  }
+
+  #isRendered(head: ResponseHead): boolean {
+    const { status, headers } = head;
+    if (BODILESS.has(status) || isRedirect(head)) return false;
+    const isAccepted = this.trip.route.acceptStatuses.includes(status) && headers['content-length'] !== '0';
+    if (!isSuccess(status) && !isAccepted) return false;
+    return isPage(head);
+  }
+}

@@ -1,0 +1,113 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createResponse, type Response } from '../../../spider/response.js';
+import { RESPONSE_DEFAULTS } from '../../../spider/settings/responses.js';
+import { messageOf } from '../../../util/errors.js';
+import { tooLarge } from '../../body.js';
+import type { Trip } from '../../fetch-context.js';
+import { isSuccess } from '../../middleware/status.js';
+import type { Tab } from '../tab.js';
+import { mayVeil } from './hide-page.js';
+import { type Snapshot, snapshotWhenReady } from './in-page.js';
+import type { Navigation } from './navigation.js';
+import type { Traffic } from './traffic.js';
+
+const QUIET_MS = 500;
+const QUIET_LIMIT_MS = 5000;
+const LOOK_EVERY_MS = 1000;
+const NAVIGATED = /context was destroyed|navigated or closed|Cannot find (default execution )?context/i;
+
+interface Reading {
+  /** `error page`: its status is one that the route accepts, and it lacks what `waitFor` names. */
+  state: 'ready' | 'logged out' | 'error page';
+  response: Response;
+}
+
+/** Reads the DOM once it is ready, following the page if it moves on meanwhile. A raw answer gives no reading. */
+export class Reader {
+  /** Scripts may rightly build far more than was sent, so a small `maxBodyBytes` does not bind the DOM. */
+  readonly #maxLength: number;
+  #loginCheckedAt = 0;
+
+  constructor(
+    private readonly tab: Tab,
+    private readonly navigation: Navigation,
+    private readonly trip: Trip,
+  ) {
+    this.#maxLength = Math.max(trip.route.maxBodyBytes, RESPONSE_DEFAULTS.maxBodyBytes);
+  }
+
+  /** The page when `waitFor` matches. With no `waitFor`, or an error page that lacks it, once it has gone quiet. */
+  async first(traffic: Traffic | undefined): Promise<Reading | undefined> {
+    const { waitFor = null } = this.trip.route;
+    const reading = await this.when(waitFor);
+    if (!reading || !traffic || reading.state === 'logged out') return reading;
+    if (reading.state === 'ready' && waitFor !== null) return reading;
+    const limit = Date.now() + Math.min(QUIET_LIMIT_MS, (this.trip.deadline - Date.now()) / 2);
+    while (!(await unlessNavigated(traffic.settle(QUIET_MS, limit).then(() => true)))) await sleep(10);
+    return this.when(waitFor);
+  }
+
+  async when(selector: string | null): Promise<Reading | undefined> {
+    const { route, deadline, signal } = this.trip;
+    const patience = Math.min(0.9 * (deadline - Date.now()), Math.max(30_000, route.timeoutMs / 2));
+    const giveUpAt = Date.now() + patience;
+    let parsed = false;
+    while (!this.navigation.raw) {
+      signal.throwIfAborted();
+      const left = giveUpAt - Date.now();
+      if (left <= 0 && selector !== null) {
+        const cause = parsed ? '' : ': the page was still loading; raise timeoutMs if it is only slow';
+        throw new Error(`waitFor "${selector}" not found in ${Math.round(patience / 100) / 10} s${cause}`);
+      }
+      const snapshot = await this.#look(selector, left > 0 ? Math.min(left, LOOK_EVERY_MS) : LOOK_EVERY_MS);
+      if (snapshot?.url.startsWith('chrome-error:')) throw new Error('the page moved on to one that did not load');
+      if (snapshot?.url.startsWith('about:')) throw new Error(`the page moved on to ${snapshot.url}`);
+      parsed = snapshot?.parsed === true && !this.navigation.leaving;
+      if (!snapshot || !parsed) await sleep(10);
+      else {
+        const response = this.#responseOf(snapshot);
+        const ready = snapshot.state === 'ready';
+        if (await this.#endsWait(response, ready)) return { state: 'logged out', response };
+        if (ready) return { state: 'ready', response };
+        if (!isSuccess(response.status)) return { state: 'error page', response };
+      }
+    }
+    return undefined;
+  }
+
+  async #endsWait(response: Response, isLastLook: boolean): Promise<boolean> {
+    if (!this.trip.endsWait || this.navigation.handedOver) return false;
+    if (!isLastLook && Date.now() - this.#loginCheckedAt < 0.9 * LOOK_EVERY_MS) return false;
+    this.#loginCheckedAt = Date.now();
+    return this.trip.endsWait(response);
+  }
+
+  #responseOf({ url, html, bodyBytes }: Snapshot): Response {
+    const { maxBodyBytes } = this.trip.route;
+    // A document can be whole before the tab's meter has started.
+    if (bodyBytes > maxBodyBytes) throw tooLarge(maxBodyBytes);
+    if (html === null) throw tooLarge(this.#maxLength, 'rendered page');
+    const { status = 200, headers = {} } = this.navigation.head ?? {};
+    return createResponse({ url, status, headers }, html);
+  }
+
+  async #look(selector: string | null, ms: number): Promise<Snapshot | undefined> {
+    const early = this.trip.endsWait !== undefined && this.#loginCheckedAt === 0;
+    const veil = mayVeil(this.trip.route);
+    this.tab.veiled = veil;
+    const look = { selector, ms, early, maxLength: this.#maxLength, veil };
+    const snapshot = await unlessNavigated(this.tab.call(snapshotWhenReady, look));
+    if (snapshot?.state !== 'unknown' || selector === null) return snapshot;
+    // Not CSS, so one of Playwright's own selectors, such as text=Price.
+    if (await unlessNavigated(this.tab.page.locator(selector).count())) return this.#look(null, ms);
+    await sleep(50);
+    return snapshot;
+  }
+}
+
+function unlessNavigated<Result>(work: Promise<Result>): Promise<Result | undefined> {
+  return work.catch((error) => {
+    if (NAVIGATED.test(messageOf(error))) return undefined;
+    throw error;
+  });
+}

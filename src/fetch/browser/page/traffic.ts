@@ -1,0 +1,40 @@
+import type { Request } from 'playwright';
+import type { Tab } from '../tab.js';
+import { staysUnchanged } from './in-page.js';
+
+const ENDLESS = new Set(['eventsource', 'media', 'ping']);
+
+/** Follows a page's calls, to tell when it has gone quiet. Each event costs CPU, so only waits that need it use it. */
+export class Traffic {
+  readonly #open = new Set<Request>();
+  #finished = 0;
+
+  constructor(private readonly tab: Tab) {
+    tab.unwatched.on('request', this.#started);
+    tab.unwatched.on('requestfinished', this.#ended);
+    tab.unwatched.on('requestfailed', this.#ended);
+  }
+
+  stop(): void {
+    this.tab.page.off('request', this.#started).off('requestfinished', this.#ended).off('requestfailed', this.#ended);
+  }
+
+  /** Waits for `quietMs` with no call and no change to the content, but not past `deadline`. */
+  async settle(quietMs: number, deadline: number): Promise<void> {
+    while (Date.now() < deadline) {
+      const finished = this.#finished;
+      const unchanged = await this.tab.call(staysUnchanged, this.#open.size ? 25 : quietMs);
+      if (unchanged && !this.#open.size && finished === this.#finished) return;
+    }
+  }
+
+  readonly #started = (request: Request): void => {
+    // A new document ends the calls of the last one, sometimes with no event.
+    if (request.isNavigationRequest() && !request.frame().parentFrame()) this.#open.clear();
+    if (!ENDLESS.has(request.resourceType())) this.#open.add(request);
+  };
+
+  readonly #ended = (request: Request): void => {
+    if (this.#open.delete(request)) this.#finished++;
+  };
+}

@@ -1,0 +1,64 @@
+import { createRequire } from 'node:module';
+import type { Logger } from 'pino';
+import type { Browser } from 'playwright';
+import { messageOf } from '../../../util/errors.js';
+import { NoBrowser } from '../../errors.js';
+import { DEFAULT_USER_AGENT } from '../../network/client-hints.js';
+import { findBrowser, INSTALL_HINT } from './executable.js';
+
+// A second --disable-features replaces Playwright's, so this one repeats its list. A test keeps the two in step.
+const PLAYWRIGHT_DISABLES = `AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose HttpsUpgrades
+  HttpsFirstBalancedModeAutoEnable LensOverlay MediaRouter PaintHolding SuppressFullscreenFromUnfocusedView
+  ThirdPartyStoragePartitioning AvoidCorsURLLoaderRestartOnRedirect TcpPortRandomizationWin OptimizationHints
+  NetworkTimeServiceQuerying AimEnabled PreconnectToSearch msForceBrowserSignIn
+  msEdgeUpdateLaunchServicesPreferredVersion`.split(/\s+/);
+
+const FLAGS = [
+  // RenderDocument builds a new frame for each navigation, which costs a reused tab a fifth of its speed.
+  `--disable-features=${[...PLAYWRIGHT_DISABLES, 'RenderDocument'].join(',')}`,
+  // The first two are Playwright's. The network service, as a process of its own, costs a hop for every request.
+  '--enable-features=CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies,NetworkServiceInProcess2',
+  '--disable-gpu',
+  '--disable-background-networking',
+  '--disable-quic',
+  // WebRTC's UDP would go round a proxy and the guard. The headless shell reads one flag, a full browser the other.
+  '--force-webrtc-ip-handling-policy=disable_non_proxied_udp',
+  '--webrtc-ip-handling-policy=disable_non_proxied_udp',
+  // For what a tab's own user agent does not reach, such as a popup.
+  `--user-agent=${DEFAULT_USER_AGENT}`,
+];
+
+/** What Playwright and Chromium write when the kernel or the container denies what the sandbox needs. */
+const SANDBOX_FAILURE =
+  /sandboxing failed|No usable sandbox|SUID sandbox helper|move to new namespace|FATAL:.*(sandbox\/linux|credentials\.cc|zygote_host)/;
+
+export async function launch(setting: string | undefined, log: Logger, flags: string[] = []): Promise<Browser> {
+  // An import would first scan megabytes of source for its exports.
+  const { chromium }: typeof import('playwright') = createRequire(import.meta.url)('playwright');
+  const executablePath = findBrowser(setting, chromium.executablePath());
+  // Signals are ours to handle: a worker first finishes its pages.
+  const options = {
+    executablePath,
+    handleSIGINT: false,
+    handleSIGTERM: false,
+    handleSIGHUP: false,
+  };
+  // With no sandbox to keep it in, the GPU process is only another hop for every frame.
+  const start = (chromiumSandbox: boolean): Promise<Browser> =>
+    chromium.launch({
+      ...options,
+      chromiumSandbox,
+      args: [...FLAGS, ...flags, ...(chromiumSandbox ? [] : ['--in-process-gpu'])],
+    });
+  try {
+    if (process.getuid?.() === 0) return await start(false);
+    return await start(true).catch(async (error) => {
+      if (!SANDBOX_FAILURE.test(String(error))) throw error;
+      const browser = await start(false);
+      log.warn("Chromium's sandbox can't run on this machine, so pages are rendered without it");
+      return browser;
+    });
+  } catch (error) {
+    throw new NoBrowser(`${executablePath ?? 'the browser'} did not start (${messageOf(error)}); ${INSTALL_HINT}`);
+  }
+}

@@ -1,0 +1,152 @@
+import { once } from 'node:events';
+import { Agent, createServer, type IncomingMessage, request, type ServerResponse } from 'node:http';
+import type { AddressInfo, Socket } from 'node:net';
+import { type Duplex, pipeline } from 'node:stream';
+import { messageOf } from '../../../util/errors.js';
+import { bareHost, pathAndQuery } from '../../network/addresses.js';
+import { ProxyFailure } from '../../network/errors.js';
+import { forwards, type Network, type Way } from '../../network/network.js';
+import { proxyRefusal } from '../../network/tunnel.js';
+
+const MAX_HEADER_BYTES = 256 * 1024;
+const MAX_FAILURES = 1000;
+const HOP_HEADERS = /^(connection|keep-alive|proxy-connection|proxy-authorization|transfer-encoding)$/i;
+
+/** What the relay holds for one way. It is dropped whole at a switch. */
+interface Leg {
+  way: Way;
+  agent: Agent;
+  tunnels: Set<Duplex>;
+  failures: Map<string, Error>;
+}
+
+/**
+ * The loopback proxy that one browser context talks through. Chromium can't change a context's proxy, give a
+ * SOCKS password or refuse an address, so the relay does those. It remembers why a connection failed, as
+ * Chromium reports only that it did.
+ */
+export class Relay {
+  readonly #server = createServer({ maxHeaderSize: MAX_HEADER_BYTES, requestTimeout: 0, keepAliveTimeout: 0 });
+  #leg: Leg;
+
+  constructor(
+    private readonly network: Network,
+    way: Way,
+  ) {
+    this.#leg = this.#legFor(way);
+    this.#server.on('request', (incoming, outgoing) => this.#forward(incoming, outgoing));
+    this.#server.on('connect', (incoming, client, head) => void this.#tunnel(incoming, client, head));
+  }
+
+  async listen(): Promise<string> {
+    await once(this.#server.listen(0, '127.0.0.1').unref(), 'listening');
+    return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
+  }
+
+  /** Open tunnels are closed, or HTTPS would stay on the last proxy. */
+  switchTo(way: Way): void {
+    if (way.key === this.#leg.way.key) return;
+    this.#hangUp();
+    this.#leg = this.#legFor(way);
+  }
+
+  /** Why the last connection for `url` failed, if it did. */
+  failureOf(url: string): Error | undefined {
+    const target = URL.parse(url);
+    return target ? this.#leg.failures.get(endpointOf(target).join(' ')) : undefined;
+  }
+
+  close(): void {
+    this.#hangUp();
+    this.#server.close().closeAllConnections();
+  }
+
+  #hangUp(): void {
+    this.#leg.agent.destroy();
+    for (const tunnel of this.#leg.tunnels) tunnel.destroy();
+  }
+
+  #legFor(way: Way): Leg {
+    const agent = new Agent({ keepAlive: true, timeout: 4000 });
+    agent.createConnection = ({ host, port }, done) =>
+      void this.network.dialPlain(way, host as string, Number(port)).then(
+        (socket) => done?.(null, socket),
+        (error) => done?.(error, undefined as never),
+      );
+    return { way, agent, tunnels: new Set(), failures: new Map() };
+  }
+
+  #forward(incoming: IncomingMessage, outgoing: ServerResponse): void {
+    const leg = this.#leg;
+    const url = URL.parse(incoming.url ?? '');
+    if (url?.protocol !== 'http:') return void outgoing.writeHead(400).end();
+    const [host, port] = endpointOf(url);
+    const forwarder = forwards(leg.way) ? leg.way.proxy : undefined;
+    const fail = (error: Error): void => {
+      if (!outgoing.headersSent && !outgoing.destroyed) note(leg, url, error);
+      outgoing.destroy();
+    };
+    const asking = request({
+      agent: leg.agent,
+      host,
+      port,
+      method: incoming.method,
+      path: (forwarder ? url.origin : '') + pathAndQuery(url),
+      headers: [...endToEnd(incoming), ...Object.entries(forwarder?.headers ?? {}).flat()],
+      maxHeaderSize: MAX_HEADER_BYTES,
+    });
+    asking.on('error', (error: NodeJS.ErrnoException) => {
+      const hungUp = error.code === 'ECONNRESET' && !asking.reusedSocket;
+      fail(forwarder && hungUp ? new ProxyFailure(forwarder.label, messageOf(error)) : error);
+    });
+    asking.on('response', (reply) => {
+      try {
+        if (forwarder && reply.statusCode === 407) throw proxyRefusal(forwarder, 407);
+        // This throws on a status or a header that Node can read but will not write.
+        outgoing.writeHead(reply.statusCode as number, endToEnd(reply));
+        note(leg, url, undefined);
+        pipeline(reply, outgoing, () => {});
+      } catch (error) {
+        fail(error as Error);
+      }
+    });
+    outgoing.on('close', () => outgoing.writableFinished || asking.destroy());
+    incoming.pipe(asking);
+  }
+
+  async #tunnel(incoming: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
+    const leg = this.#leg;
+    leg.tunnels.add(client);
+    client.on('error', () => {}).on('close', () => leg.tunnels.delete(client));
+    const url = URL.parse(`https://${incoming.url}`);
+    if (!url) return void client.destroy();
+    let upstream: Socket;
+    try {
+      upstream = await this.network.dial(leg.way, ...endpointOf(url));
+    } catch (error) {
+      note(leg, url, error as Error);
+      return void client.end('HTTP/1.1 502 Bad Gateway\r\n\r\n');
+    }
+    if (client.destroyed) return void upstream.destroy();
+    note(leg, url, undefined);
+    client.write('HTTP/1.1 200 Connection Established\r\n\r\n');
+    upstream.write(head);
+    pipeline(client, upstream, () => {});
+    pipeline(upstream, client, () => {});
+  }
+}
+
+function endpointOf({ hostname, port, protocol }: URL): [host: string, port: number] {
+  return [bareHost(hostname), Number(port || (protocol === 'https:' ? 443 : 80))];
+}
+
+function note({ failures }: Leg, url: URL, error: Error | undefined): void {
+  if (failures.size >= MAX_FAILURES) failures.clear();
+  if (error) failures.set(endpointOf(url).join(' '), error);
+  else failures.delete(endpointOf(url).join(' '));
+}
+
+/** The headers as they were written, names and values in turn, less those that concern one connection. */
+function endToEnd({ rawHeaders }: IncomingMessage): string[] {
+  return rawHeaders.filter((_, index) => !HOP_HEADERS.test(rawHeaders[index - (index % 2)] ?? ''));
+}

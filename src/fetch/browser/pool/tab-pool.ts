@@ -1,0 +1,94 @@
+import { createPool, type Pool } from 'generic-pool';
+import type { BrowserContext } from 'playwright';
+import { succeedsWithin } from '../../../util/async.js';
+import type { Network, Way } from '../../network/network.js';
+import { Tab } from '../tab.js';
+import type { Chromium } from './chromium.js';
+import { watchForTampering } from './dirty-check.js';
+import { closeOrphans } from './orphans.js';
+import { Relay } from './relay.js';
+
+const CLOSE_TAB_WITHIN_MS = 3000;
+
+/** The context that a request needs. */
+export interface ContextPlan {
+  key: string;
+  network: Network;
+  way: Way;
+  /** Whether its proxy changes between requests, so that it can serve only one at a time. */
+  rotating: boolean;
+}
+
+/** One browser context, which holds one task's cookies and storage, and the tabs that it lends. */
+export class TabPool {
+  /** Whether the context may serve further requests. */
+  reusable = true;
+  lent = 0;
+  lastUsedAt = Date.now();
+  readonly key: string;
+  readonly relay: Relay | undefined;
+  readonly #context: Promise<Pick<BrowserContext, 'newPage' | 'newCDPSession' | 'close'>>;
+  // generic-pool retries a factory that rejects for ever, so a failure is lent as a value.
+  readonly #tabs: Pool<Tab | Error>;
+
+  constructor(
+    { key, network, way, rotating }: ContextPlan,
+    private readonly chromium: Chromium,
+    maxTabs: number,
+  ) {
+    this.key = key;
+    this.relay = way.proxy || way.guarded ? new Relay(network, way) : undefined;
+    this.#context = this.#open(way).then((context) =>
+      watchForTampering(context, () => {
+        this.reusable = false;
+      }),
+    );
+    this.#tabs = createPool<Tab | Error>(
+      {
+        create: () => this.#context.then(Tab.open).catch((error: Error) => error),
+        validate: async (tab) => tab instanceof Error || tab.reusable,
+        destroy: (tab) => this.#closeTab(tab),
+      },
+      { max: rotating ? 1 : maxTabs, fifo: false, testOnBorrow: true },
+    );
+  }
+
+  get openTabs(): number {
+    return this.#tabs.size;
+  }
+
+  async acquire(): Promise<Tab> {
+    const tab = await this.#tabs.acquire();
+    if (!(tab instanceof Error)) return tab;
+    this.reusable = false;
+    await this.#tabs.destroy(tab);
+    throw tab;
+  }
+
+  release(tab: Tab, clean: boolean): Promise<void> {
+    return clean && tab.reusable ? this.#tabs.release(tab) : this.#tabs.destroy(tab);
+  }
+
+  /** Closes the context and its tabs. If that hangs, the whole process is killed. */
+  async close(): Promise<void> {
+    await this.chromium.must(this.#context.then((context) => context.close()));
+    this.relay?.close();
+  }
+
+  async #open({ verifyTls }: Way): Promise<BrowserContext> {
+    const context = await this.chromium.browser.newContext({
+      acceptDownloads: false,
+      serviceWorkers: 'block',
+      ignoreHTTPSErrors: !verifyTls,
+      // Chromium goes to loopback addresses directly unless it is told not to.
+      proxy: this.relay && { server: await this.relay.listen(), bypass: '<-loopback>' },
+    });
+    closeOrphans(context);
+    return context;
+  }
+
+  async #closeTab(tab: Tab | Error): Promise<void> {
+    if (tab instanceof Error || (await succeedsWithin(CLOSE_TAB_WITHIN_MS, tab.close()))) return;
+    this.reusable = false;
+  }
+}

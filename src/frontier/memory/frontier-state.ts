@@ -1,0 +1,219 @@
+import type { Entry } from '../../store/entry.js';
+import type { NewItem } from '../../store/item-outbox.js';
+import { COPIES_BOOK } from '../../store/task-kv.js';
+import {
+  EVENT_HOOK_QUEUE,
+  type Failure,
+  isPage,
+  type Parcel,
+  type Reject,
+  RUN_HOOK_QUEUE,
+  type Rules,
+  type SkipListener,
+  type Stats,
+} from '../frontier.js';
+import { initialState, type RunState } from '../run-state.js';
+import { Lanes, type Pending, type Timed } from './host-queues.js';
+import { MemoryHistory } from './memory-history.js';
+import { MemoryItemOutbox } from './memory-item-outbox.js';
+import { bookOf } from './memory-task-kv.js';
+import { Rounds } from './rounds.js';
+import type { Table, Tables } from './tables.js';
+
+export interface StoredFailure extends Failure, Pick<Reject, 'keptUntil' | 'retry'> {
+  pass: number;
+  lasting?: boolean;
+  entry?: Entry;
+}
+
+type Scope = 'task' | 'run' | 'skipped' | 'listed' | 'noticed';
+
+/** What a task knows of each request, and so what may enter it. It is the model for `lua/include/admit.lua`. */
+export class Ledger {
+  readonly state: RunState;
+  readonly stats: Stats;
+  readonly lanes: Lanes;
+  readonly items: MemoryItemOutbox;
+  readonly pending: Table<Pending>;
+  readonly failed: Table<StoredFailure>;
+  readonly roots: Table<Entry>;
+  readonly tooDeep: Table<Entry>;
+  readonly revisits: Table<Timed<Entry>>;
+  readonly filters: Record<Scope, Table<1>>;
+  readonly rounds: Rounds;
+  readonly history: MemoryHistory;
+  leasedPages = 0;
+  /** Keyed items that have been found to be new or changed. */
+  changedItems = 0;
+  readonly #itemKeys: Table<string>;
+
+  constructor(
+    private readonly tables: Tables,
+    private readonly rules: Rules,
+    private readonly onSkip?: SkipListener,
+  ) {
+    this.state = { ...(tables.table<RunState>('task').get('state') ?? initialState(rules)) };
+    this.stats = { ...tables.table<Stats>('task').get('stats') };
+    this.lanes = new Lanes(rules);
+    this.items = new MemoryItemOutbox(tables, this, rules);
+    this.#itemKeys = tables.table('item-keys');
+    this.pending = tables.table('pending');
+    this.failed = tables.table('failed');
+    this.roots = tables.table('roots');
+    this.tooDeep = tables.table('too-deep');
+    this.revisits = tables.table('revisits');
+    this.filters = {
+      task: tables.table('seen'),
+      run: tables.table('seen-in-run'),
+      skipped: tables.table('skipped'),
+      listed: tables.table('listed'),
+      noticed: tables.table('noticed'),
+    };
+    this.rounds = new Rounds(tables, this.state, rules);
+    this.history = new MemoryHistory(tables);
+    for (const entry of this.pending.rows.values()) this.lanes.push(entry);
+  }
+
+  /** Ends an atomic step. No lease outlives the process, so the state is saved as if there were none. */
+  save(): void {
+    const { leasedPages } = this;
+    this.tables.table('task').set('state', { ...this.state, leased: 0, spent: this.state.spent - leasedPages });
+    this.tables.table('task').set('stats', this.stats);
+    this.tables.endStep();
+  }
+
+  count(stat: string, amount = 1): void {
+    this.stats[stat] = (this.stats[stat] ?? 0) + amount;
+  }
+
+  skip(entry: Entry, stat: string, reason: string): void {
+    this.count(stat);
+    this.onSkip?.(entry.data, reason);
+  }
+
+  open({ entries = [], items = [], rejects = [] }: Parcel): void {
+    for (const entry of entries) this.admit(entry);
+    for (const item of items) this.#store(item);
+    for (const { id, ...reject } of rejects) {
+      this.recordFailure(id, { ...reject, attempts: 0 });
+      if (this.state.phase === 'running') this.state.progress.failures++;
+    }
+  }
+
+  admit({ root, ...entry }: Entry): void {
+    if (root && (entry.origin === 'push' || !this.roots.has(entry.id))) {
+      this.roots.set(entry.id, { ...entry, origin: 'link' });
+    }
+    const refusal = this.#refusal(entry, root);
+    if (refusal) {
+      this.skip(entry, ...refusal);
+      return;
+    }
+    const again = entry.origin === 'push' && this.#seen('run', entry.id);
+    this.tooDeep.delete(entry.id);
+    this.failed.delete(entry.id);
+    const pending: Pending = { ...entry, filter: again ? 'none' : entry.filter, attempts: 0, crashes: 0, sequence: 0 };
+    this.countPending(pending, 1);
+    if (isPage(entry)) this.count('scheduler/enqueued');
+    this.enqueue(pending);
+  }
+
+  countPending(entry: Entry, change: 1 | -1): void {
+    const { state } = this;
+    const { queue } = entry;
+    state.pending += change;
+    this.rounds.noteList(entry, change);
+    if (queue === RUN_HOOK_QUEUE) state.runHooks = (state.runHooks ?? 0) + change;
+    if (queue === EVENT_HOOK_QUEUE) state.eventHooks = (state.eventHooks ?? 0) + change;
+  }
+
+  forgetPages(): void {
+    this.state.freshRun = this.state.run + 1;
+    this.filters.task.clear();
+    this.filters.listed.clear();
+    this.revisits.clear();
+    this.#itemKeys.clear();
+    bookOf(this.tables, COPIES_BOOK).clear();
+  }
+
+  enqueue(entry: Pending): void {
+    this.requeue({ ...entry, sequence: ++this.state.sequence });
+  }
+
+  /** Puts an entry back at the place that it had. */
+  requeue(entry: Pending): void {
+    this.pending.set(entry.id, entry);
+    this.lanes.push(entry);
+  }
+
+  /** Enters a page in the filters, and says whether this visit counts as its first. */
+  visit(entry: Entry, id: string): { first: boolean; newToTask: boolean } {
+    if (entry.filter === 'none' && entry.origin !== 'start') return { first: true, newToTask: false };
+    const forced = entry.origin !== 'link';
+    const newToTask = entry.filter === 'task' && this.#remember('task', id);
+    const newToRun = (entry.filter === 'run' || forced || id !== entry.id) && this.#remember('run', id);
+    return { first: entry.filter === 'task' && !forced ? newToTask : newToRun, newToTask };
+  }
+
+  /** What this run was the first to see stays news, since a list may shift while it is being paged. */
+  holdsNews(marks: string[]): boolean {
+    for (const mark of marks) if (this.#remember('listed', mark)) this.#remember('noticed', mark);
+    return marks.some((mark) => this.filters.noticed.has(mark));
+  }
+
+  revisitAfter(entry: Entry, ms: number): void {
+    const { startedAt = 0, dueAt = startedAt } = this.state;
+    this.revisits.set(entry.id, { entry: { ...entry, origin: 'revisit' }, due: dueAt + ms });
+  }
+
+  recordFailure(id: string, failure: Omit<StoredFailure, 'run' | 'pass'>): void {
+    this.failed.set(id, { ...failure, run: this.state.run, pass: this.state.pass });
+  }
+
+  isTooDeep({ depth }: Entry): boolean {
+    return depth > (this.rules.maxDepth ?? Number.POSITIVE_INFINITY);
+  }
+
+  #store({ key, content = '', job, ...item }: NewItem): void {
+    if (key !== undefined) {
+      if (this.#itemKeys.get(key) === content) {
+        this.count('item_duplicate_count');
+        return;
+      }
+      this.#itemKeys.set(key, content);
+      this.changedItems++;
+    }
+    this.items.append({ ...item, run: this.state.run });
+    this.state.progress.items++;
+    this.count('item_scraped_count');
+    if (job) this.admit(job);
+  }
+
+  #refusal(entry: Entry, root?: boolean): [stat: string, reason: string] | undefined {
+    if (this.pending.has(entry.id)) return ['dupefilter/filtered', 'already queued'];
+    const scope = entry.origin === 'link' ? entry.filter : 'run';
+    if (scope !== 'none' && this.#seen(scope, entry.id)) {
+      if (entry.origin !== 'push') return ['dupefilter/filtered', 'already fetched'];
+      this.state.followUp ||= root;
+      if (root) return ['scheduler/held', 'held for the next run'];
+    }
+    if (entry.origin !== 'push' && this.failed.get(entry.id)?.pass === this.state.pass) {
+      return ['dupefilter/filtered', 'failed in this run'];
+    }
+    if (this.rounds.leavesOut(entry)) return ['adaptive/not_due', 'its category is not due'];
+    if (!this.isTooDeep(entry)) return undefined;
+    this.rounds.noteList(entry, 0, 'shallow');
+    this.tooDeep.set(entry.id, entry);
+    return ['depth/filtered', 'deeper than maxDepth'];
+  }
+
+  #seen(scope: 'task' | 'run', id: string): boolean {
+    return this.filters[scope].has(id) || this.filters.skipped.has(id);
+  }
+
+  #remember(scope: Scope, id: string): boolean {
+    if (this.filters[scope].has(id)) return false;
+    this.filters[scope].set(id, 1);
+    return true;
+  }
+}

@@ -1,0 +1,122 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Sink } from '../../spider/sink.js';
+import { batchSize, type ItemOutbox, OWN_DESTINATION, type StoredItem } from '../../store/item-outbox.js';
+import { TaskGone } from '../../store/task-gone.js';
+import { ifUnlocked } from '../../store/ttl-store/lock.js';
+import type { Shelf } from '../../store/ttl-store/ttl-store.js';
+import { messageOf } from '../../util/errors.js';
+import { redacted } from '../../util/redaction.js';
+import type { AddressedItem, SinkHost } from '../sinks/built-in-sink.js';
+import { timedWrite } from './timed-write.js';
+
+const LOCK_MS = 5000;
+const MAX_RETRY_MS = 2000;
+
+interface Round {
+  name: string;
+  /** See `SinkStart`. */
+  epoch?: number;
+  sink: Sink;
+  outbox: ItemOutbox;
+  host: SinkHost;
+  shelf: Shelf;
+  /** The shelf key that says which process is delivering. */
+  lock: string;
+  log: Logger;
+}
+
+/**
+ * Takes one outbox's items to one sink. The lock keeps them in order; it is not what makes them arrive once,
+ * since a frozen holder may wake up and write its batch again. The items' ids do that.
+ */
+export class Courier {
+  #delivering: Promise<void> | undefined;
+  #again = false;
+  #stopped = false;
+  #trouble: string | undefined;
+
+  constructor(private readonly round: Round) {}
+
+  /** Delivers what is waiting, unless another process is doing so. */
+  nudge(): void {
+    this.#again = true;
+    this.#delivering ??= this.#deliver().finally(() => {
+      this.#delivering = undefined;
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    await this.#delivering;
+  }
+
+  async #deliver(): Promise<void> {
+    for (let retryMs = 100; this.#again && !this.#stopped; ) {
+      this.#again = false;
+      try {
+        await ifUnlocked(this.round.shelf, this.round.lock, LOCK_MS, async () => {
+          while (!this.#stopped && (await this.#deliverBatch()));
+        });
+      } catch (error) {
+        if (error instanceof TaskGone) return;
+        await this.#complain(redacted(messageOf(error)));
+        await sleep(retryMs);
+        retryMs = Math.min(2 * retryMs, MAX_RETRY_MS);
+        this.#again = true;
+      }
+    }
+  }
+
+  /** Returns whether there was one. */
+  async #deliverBatch(): Promise<boolean> {
+    const { name, epoch, sink, host, outbox, log } = this.round;
+    const progress = (await outbox.sinks())[name];
+    if (!progress?.backlog || progress.epoch !== epoch) return false;
+    const batch = await outbox.read(progress.cursor, batchSize(progress.backlog, progress.bytes));
+    const items = batch.items.filter((item) => this.#takes(item));
+    const { refused = [], stats = {} } = items.length ? await timedWrite(sink, items.map(forSink), host) : {};
+    const causes = new Map(refused.map(({ id, error }) => [id, redacted(`${error}`)]));
+    const refusals = items.flatMap(({ cursor: _, only: __, ...item }) => {
+      const error = causes.get(item.id);
+      return error === undefined ? [] : { sink: name, error, item };
+    });
+    if (refusals.length) log.warn({ sink: name }, `set ${refusals.length} items aside: ${refusals[0]?.error}`);
+    const counts = Object.entries({ ...stats, [`sink/${name}/delivered`]: items.length - refusals.length });
+    const whole = Object.fromEntries(counts.filter(([, amount]) => Number.isSafeInteger(amount)));
+    await outbox.acknowledge({ sink: name, epoch, from: progress.cursor, batch, refusals, stats: whole });
+    if (this.#trouble) log.info({ sink: name }, 'the sink is taking items again');
+    this.#trouble = undefined;
+    return batch.items.length > 0;
+  }
+
+  #takes({ only, to, type }: StoredItem): boolean {
+    const { name, sink } = this.round;
+    if (only !== undefined) return only === name;
+    return name === OWN_DESTINATION ? to !== undefined : [sink.type ?? type].flat().includes(type);
+  }
+
+  async #complain(trouble: string): Promise<void> {
+    const { name, outbox, log } = this.round;
+    if (trouble !== this.#trouble && !this.#stopped)
+      log.warn({ sink: name }, `items wait, since the sink failed: ${trouble}`);
+    this.#trouble = trouble;
+    await outbox.complain(name, trouble).catch(() => {});
+  }
+}
+
+function forSink({ id, type, run, json, to }: StoredItem): AddressedItem {
+  let data: AddressedItem['data'] | undefined;
+  const item = {
+    id,
+    type,
+    run,
+    json,
+    get data() {
+      data ??= JSON.parse(json);
+      return data ?? {};
+    },
+  };
+  // It holds a password, so a sink that logs its items must not see it.
+  return Object.defineProperty(item, 'to', { value: to });
+}

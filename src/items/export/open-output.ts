@@ -1,0 +1,51 @@
+import { extname, resolve } from 'node:path';
+import type { Notes } from '../../store/task-kv.js';
+import { InputError } from '../../util/errors.js';
+import { openByType } from './by-type.js';
+import { openCsv } from './csv.js';
+import { linesOf, openJsonArray, openJsonLines } from './json.js';
+import type { Format, Output, OutputItem } from './output.js';
+import { openWholeFile } from './whole-file.js';
+
+export type { Output };
+
+const FORMATS = new Map<string, Format>([
+  ['.jsonl', openJsonLines],
+  ['.ndjson', openJsonLines],
+  ['.json', openJsonArray],
+  ['.csv', openCsv],
+]);
+
+const standardOutput: Output = {
+  /** Rejects with EPIPE when the reader has gone. */
+  async write(items: readonly OutputItem[]) {
+    for (const text of linesOf(items)) {
+      await new Promise((done, fail) => process.stdout.write(text, (error) => (error ? fail(error) : done(text))));
+    }
+  },
+  async close() {},
+};
+
+/**
+ * Opens a file in the format of its extension, or standard output. A file that `notes` knows from an earlier run
+ * is continued; the batch that was last written to it may come again, and then replaces itself.
+ */
+export async function openOutput(file: string | undefined, notes?: Notes): Promise<Output> {
+  return file === undefined ? standardOutput : openFiles(file, formatOf(file), notes);
+}
+
+/** Opens a file that replaces the old one on closing, and not at all after a failure. */
+export async function openWholeOutput(file: string): Promise<Output> {
+  const format = formatOf(file);
+  return openFiles(file, (path) => openWholeFile(path, format));
+}
+
+function formatOf(file: string): Format {
+  const format = FORMATS.get(extname(file).toLowerCase());
+  if (format) return format;
+  throw new InputError(`can't tell the format of "${file}"; end its name with .jsonl, .ndjson, .json or .csv`);
+}
+
+function openFiles(file: string, format: Format, notes?: Notes): Promise<Output> {
+  return file.includes('{type}') ? openByType(file, format, notes) : format(resolve(file), notes);
+}

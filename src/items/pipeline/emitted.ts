@@ -1,0 +1,65 @@
+import type { ResolvedRoute, Settings } from '../../spider/spider.js';
+import { idOf } from '../../store/fingerprint.js';
+import type { NewItem } from '../../store/item-outbox.js';
+import { InputError } from '../../util/errors.js';
+import { type Draft, draftOf, snapshot } from './draft.js';
+import { keyOf } from './item-key.js';
+import { refine, schemaFor } from './pipeline.js';
+import { serialise } from './serialise.js';
+
+export interface Sorted {
+  items: NewItem[];
+  invalid: { id: string; error: string }[];
+  dropped: number;
+}
+
+/** The items of one attempt at a page, from `emit` until they are ready to commit. */
+export class Emitted {
+  readonly #all: (NewItem | { id: string; type: string; draft: Draft })[] = [];
+
+  /** `identity` is the same whenever this page is crawled in this run. */
+  constructor(
+    private readonly identity: string,
+    private readonly settings: Settings,
+    private readonly route: ResolvedRoute,
+  ) {}
+
+  get ids(): string[] {
+    return this.#all.map(({ id }) => id);
+  }
+
+  add(item: object, type: string): void {
+    const draft = draftOf(item);
+    if (!draft) {
+      throw new InputError('emit takes one object, such as { title }; await a promise, and emit a list one by one');
+    }
+    const id = idOf(`item ${this.identity} ${this.#all.length}`);
+    const isFinal = !this.settings.pipeline.length && !schemaFor(this.route, type);
+    this.#all.push(
+      isFinal ? this.#seal(id, type, draft) : { id, type, draft: { ...draft, fields: snapshot(draft.fields) } },
+    );
+  }
+
+  /** One item after another, so that steps see them in the order in which they were emitted. */
+  async sort(signal: AbortSignal): Promise<Sorted> {
+    const sorted: Sorted = { items: [], invalid: [], dropped: 0 };
+    for (const item of [...this.#all]) {
+      if ('json' in item) {
+        sorted.items.push(item);
+        continue;
+      }
+      signal.throwIfAborted();
+      const { id, type, draft } = item;
+      const refined = await refine(draft, type, schemaFor(this.route, type), this.settings.pipeline);
+      if (refined.result === 'kept') sorted.items.push(this.#seal(id, type, refined.draft));
+      else if (refined.result === 'invalid') sorted.invalid.push({ id, error: refined.error });
+      else sorted.dropped++;
+    }
+    return sorted;
+  }
+
+  #seal(id: string, type: string, { fields, to }: Draft): NewItem {
+    const { maxItemBytes, itemKey } = this.settings;
+    return { id, type, json: serialise(fields, maxItemBytes), ...(to && { to }), ...keyOf(fields, type, itemKey) };
+  }
+}

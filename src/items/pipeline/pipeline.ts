@@ -1,0 +1,50 @@
+import { type Issue, type ItemSchema, isSchema, type PipelineStep } from '../../spider/settings/items.js';
+import type { ResolvedRoute } from '../../spider/spider.js';
+import { InputError } from '../../util/errors.js';
+import { type Draft, draftOf } from './draft.js';
+
+const MAX_ISSUES_SHOWN = 10;
+
+type Refined = { result: 'kept'; draft: Draft } | { result: 'dropped' } | { result: 'invalid'; error: string };
+
+export function schemaFor({ schema }: ResolvedRoute, type: string): ItemSchema | undefined {
+  if (schema === undefined || isSchema(schema)) return schema;
+  return Object.hasOwn(schema, type) ? schema[type] : undefined;
+}
+
+/** Takes an item through its schema, and what that gives through each step. */
+export async function refine(
+  emitted: Draft,
+  type: string,
+  schema: ItemSchema | undefined,
+  steps: readonly PipelineStep[],
+): Promise<Refined> {
+  let draft = emitted;
+  if (schema) {
+    const checked = await schema['~standard'].validate(draft.fields);
+    if (checked.issues) return { result: 'invalid', error: `invalid ${type}: ${explain(checked.issues)}` };
+    draft = next(draft, checked.value, 'the schema must give an object, such as { title }');
+  }
+  for (const [index, step] of steps.entries()) {
+    const item = await step(draft.fields, { type });
+    if (item === null) return { result: 'dropped' };
+    const what = item === undefined ? 'nothing' : 'something that is not one object';
+    draft = next(draft, item, `pipeline step ${index + 1} returned ${what}; return the item, or null to drop it`);
+  }
+  return { result: 'kept', draft };
+}
+
+function next({ to }: Draft, item: unknown, complaint: string): Draft {
+  const draft = draftOf(item);
+  if (!draft) throw new InputError(complaint);
+  return { to, ...draft };
+}
+
+function explain(issues: readonly Issue[]): string {
+  const shown = issues.slice(0, MAX_ISSUES_SHOWN).map(({ message, path = [] }) => {
+    const field = path.map((part) => String(typeof part === 'object' ? part.key : part)).join('.');
+    return (field ? `${field}: ${message}` : message).replace(/\s+/g, ' ');
+  });
+  if (issues.length > shown.length) shown.push(`and ${issues.length - shown.length} more`);
+  return shown.join('; ');
+}

@@ -1,0 +1,45 @@
+import { randomUUID } from 'node:crypto';
+import type { Item } from '../../spider/context.js';
+import { InputError } from '../../util/errors.js';
+
+const BIGINT_MARK = randomUUID();
+const MARKED_BIGINT = new RegExp(`"${BIGINT_MARK}(-?\\d+)"`, 'g');
+const MAY_HOLD_LARGE = /[:,[]\s*-?\d{16}/;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+function jsonOf(root: unknown, change?: (value: unknown) => unknown): string {
+  return JSON.stringify(root, (_, value) => {
+    if (typeof value === 'bigint') return BIGINT_MARK + value;
+    return change ? change(value) : value;
+  }).replace(MARKED_BIGINT, '$1');
+}
+
+/** An item as JSON, with a BigInt written out as a number. The text also frees the page that its strings came from. */
+export function serialise(item: object, maxBytes = Number.POSITIVE_INFINITY): string {
+  const text = jsonOf(item);
+  const bytes = Buffer.byteLength(text);
+  if (bytes <= maxBytes) return text;
+  throw new InputError(
+    `an item of ${bytes} bytes is past the item size limit of ${maxBytes} (maxItemBytes); emit less, or raise it`,
+  );
+}
+
+/** Parses an item. With `bigint`, an integer that is too large for a number becomes a BigInt, and is not rounded. */
+export function parseItem<Shape = Item>(json: string, bigint = false): Shape {
+  if (!bigint || !MAY_HOLD_LARGE.test(json)) return JSON.parse(json);
+  const marked = json.replace(STRING_OR_NUMBER, (token) =>
+    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${BIGINT_MARK}${token}"` : token,
+  );
+  return JSON.parse(marked, (_, value) =>
+    typeof value === 'string' && value.startsWith(BIGINT_MARK) ? BigInt(value.slice(BIGINT_MARK.length)) : value,
+  );
+}
+
+/** JSON that is the same whatever order the fields were set in, at any depth. */
+export function canonical(root: object): string {
+  return jsonOf(root, (value) =>
+    typeof value === 'object' && value !== null && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : value,
+  );
+}

@@ -1,0 +1,47 @@
+import * as z from 'zod';
+import type { RedisClient } from '../../redis/scripts.js';
+import type { Sink, SinkItem, SinkResult, SinkTask } from '../../spider/sink.js';
+
+const name = z.string().min(1);
+/** The form of a sink's `type` option. */
+export const names = z.union([name, z.array(name).min(1)], 'expected a name, or a list of names');
+
+/** What the built-in sinks are told, beyond what a user's own is. */
+export interface AddressedItem extends SinkItem {
+  /** The item's own `__mysql__` destination, as JSON. It holds a password. */
+  to?: string;
+}
+
+export interface SinkHost extends SinkTask {
+  /** Tells this task from any other, on any cluster. */
+  uid: string;
+  /** A connection that the caller must not close: to `url`, or else to the cluster's own Redis. */
+  redis(url?: string): Promise<RedisClient>;
+}
+
+/** Marks a sink whose write can be neither stopped nor repeated, and so is given as long as it takes. */
+export const UNTIMED = Symbol('untimed');
+
+/** A key that no sink of a user's has, and that stays when a built-in sink is copied with `...`. */
+export const BUILT_IN = Symbol.for('crawl-cluster.built-in-sink');
+
+/** What a built-in sink says of itself, so that it is known again in a changed list of sinks. */
+interface Description {
+  url?: string;
+  /** The table or the key, unless a function gives it. */
+  target?: string;
+  /** What else tells it from a sink with the same target. */
+  variant: string;
+  /** It skips an item that comes again within this many items, and this long. */
+  remembers: { items: number; ms: number };
+}
+
+export function builtInOf(sink: Sink): Description | undefined {
+  return (sink as BuiltInSink)[BUILT_IN];
+}
+
+export interface BuiltInSink extends Sink {
+  [BUILT_IN]?: Description;
+  check?(task: SinkHost): Promise<void>;
+  write(items: AddressedItem[], task: SinkHost): Promise<SinkResult>;
+}

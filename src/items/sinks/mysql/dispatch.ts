@@ -1,0 +1,126 @@
+import type { SinkItem, SinkResult } from '../../../spider/sink.js';
+import { messageOf } from '../../../util/errors.js';
+import { redacted } from '../../../util/redaction.js';
+import type { AddressedItem } from '../built-in-sink.js';
+import type { Server } from './address.js';
+import { Connections } from './pool.js';
+import { pathOf, type Table } from './schema.js';
+import { TableWriter } from './table-writer.js';
+
+const MAX_WRITERS = 1000;
+/** How long a server that is down may hold up the items for the others. It is enough for a restart. */
+export const OUTAGE_PATIENCE_MS = 60_000;
+
+export interface Destination {
+  server: Server;
+  table: Table;
+}
+
+type Batch = Destination & { unsettled: Set<SinkItem> };
+
+export function failureAt({ host, port }: Server, error: unknown): string {
+  return redacted(`MySQL at ${host}:${port}: ${messageOf(error)}`);
+}
+
+/** Shares a sink's batches out among servers and tables. */
+export class Dispatcher {
+  readonly #connections = new Connections();
+  readonly #writers = new Map<string, TableWriter>();
+  /** When each server that is failing first did so, and last. */
+  readonly #outages = new Map<string, { since: number; seenAt: number }>();
+
+  /** `refuses` picks the failures of a whole table that set its items aside. After any other, they wait. */
+  constructor(private readonly refuses: (error: unknown) => boolean) {}
+
+  /** An item is refused if `route` throws for it. */
+  async write(
+    items: AddressedItem[],
+    route: (item: AddressedItem) => Destination,
+    signal?: AbortSignal,
+  ): Promise<SinkResult> {
+    const result: Required<SinkResult> = { refused: [], stats: {} };
+    const servers = new Map<string, Map<string, Batch>>();
+    const routed = new Map<Destination, Batch>();
+    for (const item of items) {
+      try {
+        const destination = route(item);
+        const batch = routed.get(destination) ?? batchFor(servers, destination);
+        routed.set(destination, batch);
+        batch.unsettled.add(item);
+      } catch (error) {
+        result.refused.push({ id: item.id, error: redacted(messageOf(error)) });
+      }
+    }
+    const failures = new Map<string, unknown>();
+    await Promise.all(
+      [...servers].map(async ([server, batches]) => {
+        try {
+          for (const batch of batches.values()) await this.#writeTable(batch, result, signal);
+          this.#outages.delete(server);
+        } catch (error) {
+          failures.set(server, error);
+        }
+      }),
+    );
+    signal?.throwIfAborted();
+    const lasting = [...failures.keys()].filter((server) => this.#noteOutage(server) >= OUTAGE_PATIENCE_MS);
+    for (const [server, error] of failures) {
+      // While no server takes items, waiting holds up nothing.
+      if (!lasting.includes(server) || failures.size === servers.size) throw error;
+      for (const batch of servers.get(server)?.values() ?? []) refuseRest(batch, messageOf(error), result);
+    }
+    return result;
+  }
+
+  close(): Promise<void> {
+    this.#writers.clear();
+    return this.#connections.close();
+  }
+
+  /** Returns how long the server has been failing. */
+  #noteOutage(server: string): number {
+    const now = Date.now();
+    const known = this.#outages.get(server);
+    // After a long gap it may have been up meanwhile, for another worker.
+    const since = known && now - known.seenAt < 2 * OUTAGE_PATIENCE_MS ? known.since : now;
+    this.#outages.set(server, { since, seenAt: now });
+    return now - since;
+  }
+
+  async #writeTable(batch: Batch, result: Required<SinkResult>, signal?: AbortSignal): Promise<void> {
+    const { server, table, unsettled } = batch;
+    const { refused, stats } = result;
+    const id = JSON.stringify([server, table]);
+    // Writers only save work, so they can be forgotten at any time.
+    if (this.#writers.size > MAX_WRITERS) this.#writers.clear();
+    const writer = this.#writers.get(id) ?? new TableWriter(table);
+    this.#writers.set(id, writer);
+    const stat = `mysql/rows/${table.database}.${table.name}`;
+    const settle = (item: SinkItem, refusal?: string) => {
+      unsettled.delete(item);
+      // An item that an earlier write stored counts too: that write was never acknowledged, so its count was lost.
+      if (refusal === undefined) stats[stat] = (stats[stat] ?? 0) + 1;
+      else refused.push({ id: item.id, error: redacted(refusal) });
+    };
+    try {
+      await this.#connections.use(server, (session) => writer.write(session, [...unsettled], settle), signal);
+    } catch (error) {
+      if (!this.refuses(error)) throw new Error(failureAt(server, error));
+      refuseRest(batch, failureAt(server, error), result);
+    }
+  }
+}
+
+function refuseRest({ unsettled }: Batch, error: string, { refused }: Required<SinkResult>): void {
+  for (const { id } of unsettled) refused.push({ id, error });
+  unsettled.clear();
+}
+
+function batchFor(servers: Map<string, Map<string, Batch>>, destination: Destination): Batch {
+  const server = JSON.stringify(destination.server);
+  const path = pathOf(destination.table);
+  const batches = servers.get(server) ?? new Map<string, Batch>();
+  const batch = batches.get(path) ?? { ...destination, unsettled: new Set() };
+  servers.set(server, batches.set(path, batch));
+  return batch;
+}

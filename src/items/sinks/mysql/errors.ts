@@ -1,0 +1,61 @@
+import { InputError } from '../../../util/errors.js';
+
+/** A row that can't be stored as it is, found before MySQL is asked. */
+export class BadRow extends Error {}
+
+/** A table that items can't be written to exactly once. */
+export class UnsuitableTable extends InputError {}
+
+export const LEDGER = '_crawl_cluster_delivered';
+
+export const DUPLICATE = 1062;
+export const DEADLOCK = 1213;
+export const NO_DATABASE = 1049;
+export const NO_TABLE = 1146;
+export const TABLE_CHANGED = 1412;
+
+/** Truncation, bad data, a constraint, a view's check, and a trigger's SIGNAL. */
+const ROW_STATES = /^(01|22|23|44|45)/;
+/** The faults of a row that have only a general SQL state, such as too many columns or a missing value. */
+const ROW_ERRORS = [1059, 1117, 1118, 1166, 1300, 1364, 1366, 1526, 1644, 1906, 3105, 3157, 3819, 3854, 3988, 4185];
+/** A missing privilege. */
+const DENIALS = [1044, 1142, 1143, 1227];
+/** Those, a wrong login, or a database name that the server won't take. */
+const DESTINATION_ERRORS = [...DENIALS, 1045, 1102, 1130, 1698];
+/** A name that the server won't take, a view or a sequence that can't be written, or a privilege on one table. */
+const TABLE_ERRORS = [1103, 1142, 1143, 1288, 1347, 1356, 1393, 1394, 1471, 4086];
+/** mysql2 would not log in the way that the server asked. */
+const LOGIN_CODES = ['PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED', 'AUTH_SWITCH_PLUGIN_ERROR', 'HANDSHAKE_NO_SSL_SUPPORT'];
+
+function stateOf(error: unknown): string | undefined {
+  return error instanceof Error && 'sqlState' in error ? String(error.sqlState) : undefined;
+}
+
+export const codeOf = (error: unknown): string => (error instanceof Error && 'code' in error ? String(error.code) : '');
+
+/** The server's number for an error, or 0 if the server did not send it. */
+export function errnoOf(error: unknown): number {
+  return stateOf(error) === undefined ? 0 : (error as { errno: number }).errno;
+}
+
+export function blamesRow(error: unknown): boolean {
+  return error instanceof BadRow || ROW_STATES.test(stateOf(error) ?? '') || ROW_ERRORS.includes(errnoOf(error));
+}
+
+export function isDenial(error: unknown): boolean {
+  return DENIALS.includes(errnoOf(error));
+}
+
+/** The fault is this table's, and other tables may still take items. */
+export function blamesTable(error: unknown): boolean {
+  if (error instanceof UnsuitableTable) return true;
+  const message = errnoOf(error) ? (error as Error).message : '';
+  // The server names a table's file after it, at up to five bytes a character.
+  return /File name too long/.test(message) || (TABLE_ERRORS.includes(errnoOf(error)) && !message.includes(LEDGER));
+}
+
+/** The server is up, but waiting won't help. */
+export function blamesDestination(error: unknown): boolean {
+  if (LOGIN_CODES.includes(codeOf(error))) return true;
+  return error instanceof InputError || blamesTable(error) || DESTINATION_ERRORS.includes(errnoOf(error));
+}

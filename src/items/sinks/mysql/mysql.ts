@@ -1,0 +1,134 @@
+import * as z from 'zod';
+import type { Item } from '../../../spider/context.js';
+import { isPlaceholder } from '../../../spider/secret.js';
+import type { Sink } from '../../../spider/sink.js';
+import { OWN_DESTINATION } from '../../../store/item-outbox.js';
+import { InputError } from '../../../util/errors.js';
+import { callback, check, fields } from '../../../util/validate.js';
+import { filled, PLACEHOLDER } from '../../placeholders.js';
+import { type AddressedItem, BUILT_IN, type BuiltInSink, names } from '../built-in-sink.js';
+import { type Address, addressOfItem, addressOfUrl, DEFAULT_TABLE, holdable } from './address.js';
+import { type Destination, Dispatcher, failureAt } from './dispatch.js';
+import { blamesDestination, blamesTable, isDenial } from './errors.js';
+import { KEEP_DAYS } from './ledger.js';
+import { Connections } from './pool.js';
+import { checkDatabase, checkTable } from './schema.js';
+
+export interface MysqlOptions {
+  /** `mysql://user:password@host:port/database`. The database defaults to `crawl_cluster`. */
+  url: string;
+  /** May contain `{taskid}`, `{spider}` and `{type}`. A function must always give one item the same name. */
+  table?: string | ((item: Item) => string);
+  /** The fields that identify a row. An item with a known key updates that row. */
+  key?: string | readonly string[];
+  /** The item types that it takes. Left out, all. */
+  type?: string | readonly string[];
+}
+
+const PRIVILEGES = 'SELECT, INSERT, UPDATE, DELETE, CREATE and ALTER';
+const BAD_URL = 'expected mysql://user:password@host:port/database, with special characters percent-encoded';
+
+const template = z
+  .string()
+  .min(1)
+  .refine(
+    (text) => !/\{\w+\}/.test(text.replace(PLACEHOLDER, '')),
+    'the placeholders are {taskid}, {spider} and {type}',
+  );
+const mysqlOptions = fields({
+  url: z.string(BAD_URL).refine((url) => isPlaceholder(url) || addressOfUrl(url), BAD_URL),
+  table: z
+    .union(
+      [template, callback<(item: Item) => string>()],
+      'expected a name with {taskid}, {spider} or {type}, or a function',
+    )
+    .default(DEFAULT_TABLE),
+  key: names.optional(),
+  type: names.optional(),
+});
+
+/** A sink that writes each item to a MySQL or MariaDB table exactly once, making and widening the table as needed. */
+export function mysql(options: MysqlOptions): Sink {
+  const { url, table, key = [], type } = check(mysqlOptions, options, 'mysql()');
+  const keyFields = [...new Set([key].flat())];
+  const fixed = typeof table === 'string' && !table.includes('{type}');
+  // A table that one item chose must not hold up the items that go to others.
+  const dispatcher = new Dispatcher((error) => !fixed && blamesTable(error));
+  const address = (): Address => {
+    const found = addressOfUrl(url);
+    if (!found) throw new InputError(`mysql(): url: ${BAD_URL}`);
+    return found;
+  };
+  const sink: BuiltInSink = {
+    name: 'mysql',
+    type,
+    [BUILT_IN]: {
+      url,
+      target: typeof table === 'string' ? table : undefined,
+      variant: String(table),
+      remembers: { items: Number.POSITIVE_INFINITY, ms: KEEP_DAYS * 86_400_000 },
+    },
+    async check(task) {
+      if (isPlaceholder(url)) return;
+      const at = address();
+      holdable('database', at.database);
+      await probe(at, fixed ? destinationOf(at, filled(table, task, ''), keyFields) : undefined);
+    },
+    async write(items: AddressedItem[], task) {
+      const at = address();
+      const known = new Map<string, Destination>();
+      return dispatcher.write(
+        items.filter(({ to }) => to === undefined),
+        (item) => {
+          const pattern = typeof table === 'string' ? table : holdable('table', table(item.data));
+          const id = `${pattern}\0${item.type}`;
+          const destination = known.get(id) ?? destinationOf(at, filled(pattern, task, item.type), keyFields);
+          known.set(id, destination);
+          return destination;
+        },
+        task.signal,
+      );
+    },
+    close: () => dispatcher.close(),
+  };
+  return sink;
+}
+
+/** The sink for items that carry their own `__mysql__` destination. */
+export function mysqlPerItem(): BuiltInSink {
+  // One item's wrong password must not hold up the items that go elsewhere.
+  const dispatcher = new Dispatcher(blamesDestination);
+  return {
+    name: OWN_DESTINATION,
+    write: (items, task) =>
+      dispatcher.write(
+        items.filter(({ to }) => to !== undefined),
+        ({ to, type }) => {
+          const { table, ...at } = addressOfItem(to as string);
+          return destinationOf(at, filled(table, task, type), []);
+        },
+        task.signal,
+      ),
+    close: () => dispatcher.close(),
+  };
+}
+
+function destinationOf({ server, database }: Address, table: string, key: string[]): Destination {
+  return { server, table: { database: holdable('database', database), name: holdable('table', table), key } };
+}
+
+/** Logs in, and checks the table if its name is known, or else the database. It leaves no connection open. */
+async function probe({ server, database }: Address, destination: Destination | undefined): Promise<void> {
+  const connections = new Connections();
+  try {
+    await connections.use(server, (session) =>
+      destination ? checkTable(session, destination.table) : checkDatabase(session, database),
+    );
+  } catch (error) {
+    const grant = `; name a database in the url that this login may write to, or grant it ${PRIVILEGES} on "${database}"`;
+    const fix = blamesDestination(error) ? '' : '; start the server, or correct the url of mysql()';
+    throw new InputError(failureAt(server, error) + (isDenial(error) ? grant : fix));
+  } finally {
+    await connections.close();
+  }
+}

@@ -1,0 +1,131 @@
+import { readFileSync } from 'node:fs';
+import { connect, isIP } from 'node:net';
+import type { PoolOptions, SslOptions } from 'mysql2/promise';
+import { InputError, messageOf } from '../../../util/errors.js';
+import type { Server } from './address.js';
+import { codeOf } from './errors.js';
+
+/** The options for TLS, by their spellings in lower case with no punctuation: MySQL's own, and PostgreSQL's. */
+const NAMES = new Map([
+  ['ssl', 'ssl'],
+  ['sslmode', 'ssl-mode'],
+  ['sslca', 'ssl-ca'],
+  ['sslrootcert', 'ssl-ca'],
+  ['sslcert', 'ssl-cert'],
+  ['sslkey', 'ssl-key'],
+]);
+
+type Mode = 'disabled' | 'preferred' | 'required' | 'verifyca' | 'verifyidentity';
+const MODES = new Map<string, Mode>([
+  ['disabled', 'disabled'],
+  ['disable', 'disabled'],
+  ['preferred', 'preferred'],
+  ['prefer', 'preferred'],
+  ['allow', 'preferred'],
+  ['required', 'required'],
+  ['require', 'required'],
+  ['verifyca', 'verifyca'],
+  ['verifyidentity', 'verifyidentity'],
+  ['verifyfull', 'verifyidentity'],
+]);
+
+const CERTIFICATE_FIX =
+  "trust the server's certificate or its issuer with ?ssl-ca=FILE, add &ssl-mode=VERIFY_CA if it names another host, " +
+  'or encrypt without verifying with ?ssl-mode=REQUIRED';
+
+export interface Tls {
+  ssl: SslOptions;
+  /** One of mysql2's sets of issuers, such as "Amazon RDS". */
+  profile?: string;
+  /** Plain text will do if the server has no TLS. */
+  optional: boolean;
+}
+
+const folded = (word: string): string => word.toLowerCase().replace(/[-_]/g, '');
+
+/** Other drivers' options count too, so that none is ignored and leaves a connection in plain text. */
+export const isTlsOption = (name: string): boolean => /ssl|tls|cert|encrypt|secure.?transport/i.test(name);
+
+/** What the TLS options of a URL ask for. Nothing means plain text. */
+export function tlsOf(options: [name: string, value: string][]): Tls | undefined {
+  const given = new Map<string, string>();
+  for (const [spelt, value] of options) {
+    const name = NAMES.get(folded(spelt));
+    // Another driver's way to say "no" asks for no protection that could be missed.
+    if (!name && /^(false|0)$/i.test(value) && !/trust|insecure|allow|skip/i.test(spelt)) continue;
+    if (!name) {
+      throw new InputError(`the url's option "${spelt}" is not known; use ssl-mode, ssl-ca, ssl-cert and ssl-key`);
+    }
+    if (given.has(name)) throw new InputError(`the url gives ${name} twice; keep one`);
+    given.set(name, value);
+  }
+  if (!given.size) return undefined;
+  const mode = modeOf(given.get('ssl-mode'));
+  const asked = sslOf(given.get('ssl'));
+  if (mode === 'disabled' || asked === false) {
+    if (given.size === Number(mode === 'disabled') + Number(asked === false)) return undefined;
+    throw contradiction();
+  }
+  const profile = typeof asked === 'string' ? asked : undefined;
+  const own: SslOptions = { ...(typeof asked === 'object' && asked) };
+  for (const part of ['ca', 'cert', 'key'] as const) {
+    const file = given.get(`ssl-${part}`);
+    if (file !== undefined) own[part] = contentOf(`ssl-${part}`, file);
+  }
+  const mustVerify = mode === 'verifyca' || mode === 'verifyidentity';
+  if (mustVerify && own.rejectUnauthorized === false) throw contradiction();
+  if (mode === 'verifyidentity' && own.verifyIdentity === false) throw contradiction();
+  const verifies = mustVerify || !mode || asked !== undefined || own.ca !== undefined;
+  const verifyIdentity = mode === 'verifyidentity' || !mode || (mode !== 'verifyca' && asked !== undefined);
+  return {
+    ssl: { rejectUnauthorized: verifies, verifyIdentity, ...own },
+    profile,
+    optional: mode === 'preferred' && !verifies,
+  };
+}
+
+const contradiction = () => new InputError("the url's options for TLS contradict each other; keep one of them");
+
+function modeOf(text: string | undefined): Mode | undefined {
+  const mode = text === undefined ? undefined : MODES.get(folded(text));
+  if (mode || text === undefined) return mode;
+  throw new InputError("the url's ssl-mode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY");
+}
+
+function sslOf(text: string | undefined): SslOptions | string | false | undefined {
+  if (text === undefined) return undefined;
+  if (/^(true|1)$/i.test(text)) return {};
+  if (/^(false|0|null)$/i.test(text)) return false;
+  if (/^"?Amazon RDS"?$/.test(text)) return 'Amazon RDS';
+  try {
+    if (text.trimStart().startsWith('{')) return JSON.parse(text);
+  } catch {
+    // The parser's message would quote the text, which may hold a key.
+  }
+  throw new InputError(`the url's ssl must be true, false, "Amazon RDS" or a JSON object; or use ssl-mode`);
+}
+
+function contentOf(option: string, file: string): string {
+  try {
+    return readFileSync(file, 'utf8');
+  } catch (error) {
+    throw new InputError(`the url's ${option} can't be read: ${messageOf(error)}; put the file on every worker`);
+  }
+}
+
+/**
+ * mysql2 tells Node nothing of a host that is an IP address, and Node then checks the certificate against
+ * "localhost", unless the socket has the `_host` that a name would have given it.
+ */
+export function socketOptions({ host, port }: Server): Pick<PoolOptions, 'stream'> {
+  if (!isIP(host)) return {};
+  return { stream: () => Object.assign(connect({ host, port, noDelay: true, keepAlive: true }), { _host: host }) };
+}
+
+export const lacksTls = (error: unknown): boolean => codeOf(error) === 'HANDSHAKE_NO_SSL_SUPPORT';
+
+/** Gives a refused certificate its fix, and leaves any other error as it is. */
+export function explained(error: unknown): unknown {
+  if (codeOf(error) !== 'HANDSHAKE_SSL_ERROR' || !/certificate/i.test(messageOf(error))) return error;
+  return new InputError(`${messageOf(error)}; ${CERTIFICATE_FIX}`);
+}

@@ -1,0 +1,140 @@
+import { randomUUID } from 'node:crypto';
+import type { Logger } from 'pino';
+import { Engine, type EngineOptions } from '../engine/engine.js';
+import { reportOn, type TaskReport } from '../engine/reports/report.js';
+import { rulesOf, skipLogger } from '../engine/task.js';
+import type { Frontier } from '../frontier/frontier.js';
+import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
+import { openStateFolder } from '../frontier/memory/state-folder.js';
+import { Tables } from '../frontier/memory/tables.js';
+import { type SinkBindings, sinkRulesOf } from '../items/delivery/bindings.js';
+import { Delivery } from '../items/delivery/delivery.js';
+import { checkSinks } from '../items/delivery/sinks.js';
+import { openOutput } from '../items/export/open-output.js';
+import { type SinkHost, UNTIMED } from '../items/sinks/built-in-sink.js';
+import type { Sink } from '../spider/sink.js';
+import type { Spider } from '../spider/spider.js';
+import { MemoryGate } from '../store/host-limiter/memory-host-limiter.js';
+import type { Notes } from '../store/task-kv.js';
+import { CACHE_FOLDER, FolderShelf } from '../store/ttl-store/folder-ttl-store.js';
+import { MemoryShelf } from '../store/ttl-store/memory-ttl-store.js';
+import { InputError } from '../util/errors.js';
+import { Bell } from '../util/wakeup.js';
+import { bindLocalSinks, type SpiderSource, saveBindings } from './sinks.js';
+
+const TASK_ID = 1;
+const OUTPUT = '(output)';
+/** Leases guard against a process that dies. Here the frontier would die with it, so none should run out. */
+const LEASE_MS = 2 ** 30;
+
+export interface LocalRunOptions extends Omit<EngineOptions, 'leaseMs'> {
+  /** The folder that remembers this run for the next. */
+  state?: string;
+  /** Items go to standard output unless a file is named. */
+  output?: string;
+  fresh?: boolean;
+  source: SpiderSource;
+  redis: SinkHost['redis'];
+  /** Ends the run early. Pages in hand have until `patience` to finish. */
+  stop: { asked: AbortSignal; patience: Promise<unknown> };
+  onProgress(report: TaskReport): void;
+}
+
+/** One run of one spider in this process, with no Redis. */
+export async function runLocally(spider: Spider, options: LocalRunOptions, log: Logger): Promise<TaskReport> {
+  const rules = rulesOf(spider);
+  if (!rules.seeded) {
+    throw new InputError(
+      `spider "${spider.name}" has no startUrls; add some, or submit it and push them through Redis`,
+    );
+  }
+  if (rules.shared)
+    log.warn(`sharedDedupe "${rules.shared.name}" lives in a cluster; here the filter is this spider's own`);
+  const folder = options.state === undefined ? undefined : await openStateFolder(options.state, spider.name);
+  try {
+    const tables = folder?.tables ?? new Tables();
+    const bindings = bindLocalSinks(tables, spider.settings.sinks, options.source, log);
+    const { sinks, sinkStarts } = sinkRulesOf(bindings);
+    const frontier = new MemoryFrontier({ ...rules, sinks: [...sinks, OUTPUT], sinkStarts }, tables, skipLogger(log));
+    await crawl(spider, { frontier, tables, bindings }, options, log);
+    // There is no `failed` command to ask afterwards.
+    for await (const { sink, error, item } of frontier.items.refusals()) {
+      log.warn({ sink, item: item.json.slice(0, 1000) }, `refused: ${error}`);
+    }
+    return await reportOnRun(spider, frontier);
+  } finally {
+    await folder?.close();
+  }
+}
+
+interface Store {
+  frontier: Frontier;
+  tables: Tables;
+  bindings: SinkBindings;
+}
+
+async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log: Logger): Promise<void> {
+  const { frontier, tables, bindings } = store;
+  const { sinks } = spider.settings;
+  const uid = await uidOf(frontier.notes);
+  const host = { taskid: TASK_ID, uid, spider: spider.name, params: spider.params, redis: options.redis };
+  await checkSinks(sinks, host);
+  const output = await openOutput(options.output, frontier.notes);
+  // Only now, so that a run which is refused for a mistyped URL moves no cursor.
+  saveBindings(tables, bindings);
+  const trouble = new AbortController();
+  const outputSink: Sink & { [UNTIMED]: true } = {
+    name: OUTPUT,
+    [UNTIMED]: true,
+    // Unlike a database, a closed pipe or a full disk is not worth waiting for.
+    write: (items) =>
+      output.write(items).catch((error) => {
+        trouble.abort(error);
+        void delivery.stop();
+        throw error;
+      }),
+  };
+  const commons = {
+    gate: new MemoryGate(),
+    shelf: new MemoryShelf(),
+    cache: new FolderShelf(options.state ?? CACHE_FOLDER),
+  };
+  const bound = { ...bindings, sinks: [...bindings.sinks, { listed: OUTPUT, name: OUTPUT, base: OUTPUT }] };
+  const delivery = new Delivery([...sinks, outputSink], frontier.items, host, commons.shelf, log, bound);
+
+  await frontier.control({ action: 'resume' });
+  for await (const refusal of frontier.items.refusals()) await frontier.items.redeliver(refusal);
+  if (!(await frontier.control({ action: 'start', fresh: options.fresh }))) log.info('carrying on an unfinished run');
+
+  const bell = new Bell();
+  const events = { noBrowser: (error: Error) => trouble.abort(error), committed: () => bell.ring() };
+  const engine = new Engine({ ...options, leaseMs: LEASE_MS }, events, log);
+  const { asked, patience } = options.stop;
+  engine.add({ id: TASK_ID, uid, spider, frontier, commons, delivery, log });
+  const reporting = setInterval(async () => {
+    delivery.nudge();
+    const report = await reportOnRun(spider, frontier);
+    if (!trouble.signal.aborted) options.onProgress(report);
+  }, 200);
+  while ((await frontier.status()).state === 'running' && !asked.aborted && !trouble.signal.aborted)
+    await bell.wait(200);
+  await engine.stop(asked.aborted ? patience : Promise.resolve());
+  await Promise.race([delivery.drain(), patience]);
+  await Promise.race([delivery.stop(), patience]);
+  clearInterval(reporting);
+  const { state, ended } = await frontier.status();
+  const succeeded = state === 'finished' || (state === 'paused' && ended);
+  await output.close({ failed: trouble.signal.aborted || !succeeded });
+  trouble.signal.throwIfAborted();
+}
+
+async function reportOnRun({ name, job }: Spider, frontier: Frontier): Promise<TaskReport> {
+  return { ...(await reportOn(TASK_ID, name, frontier)), ...(job && { job: true }) };
+}
+
+/** A state folder keeps its id, so that sinks know an item again after a crash. Any other run gets a new one. */
+async function uidOf(notes: Notes): Promise<string> {
+  const [uid = randomUUID()] = await notes.get('task', ['uid']);
+  await notes.set('task', { uid });
+  return uid;
+}

@@ -1,0 +1,36 @@
+import type { Redis } from 'ioredis';
+import type { Logger } from 'pino';
+import { onEveryMaster } from './masters.js';
+import type { RedisClient } from './scripts.js';
+
+/** Warns once for each setting by which a master can lose a crawl. What Redis won't tell is not warned of. */
+export async function warnOfRisks(redis: RedisClient, log: Logger): Promise<void> {
+  const risks = new Set<string>();
+  await onEveryMaster(redis, async (master) => {
+    const settings = await settingsOf(master);
+    const policy = settings.get('maxmemory_policy');
+    if (Number(settings.get('maxmemory')) > 0 && policy !== 'noeviction') {
+      risks.add('Redis may evict keys when it is full, which corrupts a crawl; set its maxmemory-policy to noeviction');
+    }
+    if (settings.get('aof_enabled') === '0' && settings.get('save') === '') {
+      risks.add('Redis keeps nothing on disk, so a restart loses every task; set its appendonly to yes');
+    }
+  });
+  for (const risk of risks) log.warn(risk);
+}
+
+/** INFO tells all but `save`, and hosted services allow it where they deny CONFIG. */
+async function settingsOf(master: Redis): Promise<Map<string | undefined, string | undefined>> {
+  const ask = (...command: [string, ...string[]]) =>
+    master.call(...command).catch((error: Error) => {
+      if (error.name !== 'ReplyError') throw error;
+    });
+  const [info = '', save = []] = await Promise.all([ask('INFO'), ask('CONFIG', 'GET', 'save')]);
+  const pairs = [
+    ...String(info)
+      .split('\r\n')
+      .map((line) => line.split(':')),
+    save as string[],
+  ];
+  return new Map(pairs.map(([name, value]) => [name, value]));
+}

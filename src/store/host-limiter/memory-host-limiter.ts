@@ -1,0 +1,38 @@
+import type { Answer, Ask, Gate, Report } from './host-limiter.js';
+import { HostState } from './host-state.js';
+
+const FIRST_SWEEP_AT = 1000;
+
+/** The gate of a single process. */
+export class MemoryGate implements Gate {
+  readonly #hosts = new Map<string, HostState>();
+  #sweepAt = FIRST_SWEEP_AT;
+
+  async ask(host: string, ask: Ask): Promise<Answer> {
+    return this.#stateOf(host).ask(ask, performance.now());
+  }
+
+  release(host: string, id: string, report?: Report): void {
+    this.#hosts.get(host)?.release(id, report, performance.now());
+  }
+
+  async pause(host: string, ms: number): Promise<void> {
+    this.#stateOf(host).pause(performance.now() + ms);
+  }
+
+  #stateOf(host: string): HostState {
+    let state = this.#hosts.get(host);
+    if (!state) {
+      if (this.#hosts.size >= this.#sweepAt) this.#sweep();
+      state = new HostState();
+      this.#hosts.set(host, state);
+    }
+    return state;
+  }
+
+  #sweep(): void {
+    const now = performance.now();
+    for (const [host, state] of this.#hosts) if (state.isIdle(now)) this.#hosts.delete(host);
+    this.#sweepAt = Math.max(FIRST_SWEEP_AT, 2 * this.#hosts.size);
+  }
+}

@@ -1,0 +1,43 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Shelf } from './ttl-store.js';
+
+/** Where `run` keeps its response cache when it has no state folder. */
+export const CACHE_FOLDER = '.crawl-cache';
+
+/** A shelf that outlasts the process. The key `a:b` is the file `a/b`: its expiry on one line, then its value. */
+export class FolderShelf implements Pick<Shelf, 'get' | 'set'> {
+  constructor(private readonly folder: string) {}
+
+  async get(key: string): Promise<string | undefined> {
+    const text = await readFile(this.#path(key), 'utf8').catch(unlessMissing);
+    if (text === undefined) return undefined;
+    const end = text.indexOf('\n');
+    return Number(text.slice(0, end)) > Date.now() ? text.slice(end + 1) : undefined;
+  }
+
+  async set(key: string, value: string, ttlMs: number): Promise<void> {
+    const path = this.#path(key);
+    const draft = `${path}.${randomUUID()}`;
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(draft, `${Date.now() + ttlMs}\n${value}`, { mode: 0o600 });
+    await rename(draft, path);
+  }
+
+  /** Deletes every key under `prefix`, which ends with a colon. Returns how many there were. */
+  async clear(prefix: string): Promise<number> {
+    const path = this.#path(prefix);
+    const found = (await readdir(path, { recursive: true, withFileTypes: true }).catch(unlessMissing)) ?? [];
+    await rm(path, { recursive: true, force: true });
+    return found.filter((entry) => entry.isFile()).length;
+  }
+
+  #path(key: string): string {
+    return join(this.folder, ...key.split(':'));
+  }
+}
+
+function unlessMissing(error: NodeJS.ErrnoException): undefined {
+  if (error.code !== 'ENOENT') throw error;
+}

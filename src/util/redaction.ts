@@ -1,0 +1,40 @@
+/** Shorter values would blank out ordinary words and numbers. */
+const MIN_HIDDEN_LENGTH = 4;
+
+/** The name of a param, or of a log line's field, whose value is to be hidden. */
+export const SECRET_NAME = /(passw(or)?d|(\b|_)(pass|pwd)|secret|token|api[-_]?key|authorization|cookies?)$/i;
+
+/** How many hold each value. Like the environment that secrets come from, these belong to the whole process. */
+const holders = new Map<string, number>();
+/** The longest is first, since hiding a secret that is part of another would leave the rest of that one showing. */
+let spellings: string[] = [];
+
+/** Adds `change` to the count of those who hold a secret. It is hidden while that is above 0. */
+export function holdSecret(value: string, change: number): void {
+  if (value.length < MIN_HIDDEN_LENGTH) return;
+  const { size } = holders;
+  const count = (holders.get(value) ?? 0) + change;
+  if (count) holders.set(value, count);
+  else holders.delete(value);
+  if (holders.size === size) return;
+  const all = [...holders.keys()].flatMap((each) => [
+    each,
+    encodeURIComponent(each),
+    JSON.stringify(each).slice(1, -1),
+  ]);
+  spellings = [...new Set(all)].sort((a, b) => b.length - a.length);
+}
+
+export function isHeldSecret(value: string): boolean {
+  return holders.has(value);
+}
+
+/** Text for a log or a report: secrets, and the passwords in any URLs, are hidden. */
+export function redacted(text: string): string {
+  // In a line of JSON, a URL's port is followed by the next field, which may hold an "@" of its own.
+  let shown = text
+    .replace(/(\/\/[^\s/:@"]*:)(?:(?!"[,:}\]])[^\s/])*@/g, '$1***@')
+    .replace(/([?&]\w*password=)[^&\s"\\]*/gi, '$1***');
+  for (const value of spellings) shown = shown.replaceAll(value, '***');
+  return shown;
+}

@@ -1,0 +1,3 @@
+export function withoutFragment(url: string): string {
+  return url.replace(/#.*/s, '');
+}

@@ -1,0 +1,127 @@
+import { createHash } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { spiderFile } from '../../support/files.js';
+import { PATIENT, sharedFleet } from '../../support/fleet.js';
+import { links, serve } from '../../support/sites.js';
+
+const fleet = sharedFleet({ workerArgs: [...PATIENT, '--tabs', '2'] });
+const range = (length) => Array.from({ length }, (_, index) => index + 1);
+const json = (value) => ({ headers: { 'content-type': 'application/json' }, body: JSON.stringify(value) });
+const product = (id) => ({ id, price: `${id}.50` });
+const byId = (items) => items.toSorted((a, b) => a.id - b.id);
+const sign = (id) => createHash('sha1').update(`${id}`).digest('hex');
+
+/** Crawls `count` products, each at /p/ID, with an auto route. */
+async function crawl(name, count, page, route) {
+  const site = await serve((visit) =>
+    visit.path === '/'
+      ? links(...range(count).map((id) => `/p/${id}`))
+      : page(visit, Number(/\d+/.exec(visit.path)?.[0])),
+  );
+  const id = await fleet.submit(
+    spiderFile(`{
+      name: '${name}', startUrls: ['${site.url}/'],
+      routes: { home: { match: '/', mode: 'static', handle: ({ follow }) => follow('a') }, item: { mode: 'auto', ${route} } },
+    }`),
+  );
+  const items = await fleet.finish(id);
+  const { auto, stats, failed } = await fleet.stat(id);
+  expect(failed).toBe(0);
+  return { items, stats, finding: auto[0] };
+}
+
+const FROM_DOM = `waitFor: 'h1', handle: ({ $, emit }) => emit({ id: Number($('h1').text()), price: $('p').text() })`;
+const FROM_API = `waitFor: 'h1', capture: /\\/api/, handle: ({ captured, emit }) => emit(captured[0].json())`;
+const calling = (call) =>
+  `<script>fetch(${call}).then(() => document.body.innerHTML = '<h1>ready</h1>')</script><body>`;
+
+test('pages whose HTML holds the data are not rendered, but for one in ten that needs a script for its price', async () => {
+  const page = (_, id) =>
+    id % 10
+      ? `<h1>${id}</h1><p>${id}.50</p>`
+      : `<h1>${id}</h1><p></p><script>document.querySelector('p').append('${id}.50')</script>`;
+  const { items, stats, finding } = await crawl('mostly-plain', 80, page, FROM_DOM);
+  expect(byId(items)).toEqual(range(80).map(product));
+  expect(finding).toMatchObject({ route: 'item', way: 'http' });
+  expect(stats['auto/http']).toBeGreaterThan(50);
+});
+
+test.each([
+  ['query', (id) => `'/api?id=${id}', { headers: { 'x-app': 'shop' } }`],
+  ['post', (id) => `'/api', { method: 'POST', headers: { 'x-app': 'shop' }, body: '{"id":${id}}' }`],
+])('an API keyed by %s is called directly', async (name, call) => {
+  const page = ({ path, body, headers }, id) => {
+    if (!path.startsWith('/api')) return calling(call(id));
+    return headers['x-app'] === 'shop' ? json(product(body ? JSON.parse(body).id : id)) : 403;
+  };
+  const { items, stats, finding } = await crawl(name, 50, page, FROM_API);
+  expect(byId(items)).toEqual(range(50).map(product));
+  expect(finding.way).toBe('api');
+  expect(stats['auto/api']).toBeGreaterThan(30);
+});
+
+test.each([
+  ['signed', (id) => `'/api/${id}?sig=${sign(id)}'`, FROM_API, "don't follow"],
+  [
+    'reads-dom',
+    (id) => `'/api/${id}'`,
+    FROM_API.replace('captured, emit }) =>', "$, captured, emit }) => $('h1') &&"),
+    'reads the page',
+  ],
+  ['uses-page', (id) => `'/api/${id}'`, FROM_API.replace('captured,', 'page, captured,'), 'uses page'],
+])('a route that is %s stays in the browser', async (name, call, route, reason) => {
+  const page = ({ path }, id) => (path.startsWith('/api') ? json(product(id)) : calling(call(id)));
+  const { items, stats, finding } = await crawl(name, 6, page, route);
+  expect(byId(items)).toEqual(range(6).map(product));
+  expect([finding, stats['auto/rendered']]).toMatchObject([
+    { way: 'browser', reason: expect.stringContaining(reason) },
+    6,
+  ]);
+});
+
+test('two empty results prove nothing', async () => {
+  const { finding } = await crawl('empty', 6, () => '<h1></h1>', "waitFor: 'h1', handle() {}");
+  expect(finding?.way ?? 'learning').toBe('learning');
+});
+
+test('a spot check that differs sends the route back to the browser, and the pages since the last are redone', async () => {
+  // The whole site changes at one moment. An early page that is slow to render would else pass as a check of later ones.
+  let changed = false;
+  const page = (_, id) => {
+    changed ||= id >= 15;
+    return changed
+      ? `<h1>${id}</h1><p>0.99</p><script>document.querySelector('p').innerText = '${id}.50'</script>`
+      : `<h1>${id}</h1><p>${id}.50</p>`;
+  };
+  const { items, stats, finding } = await crawl('changes', 30, page, FROM_DOM);
+  const latest = new Map(items.map((item) => [item.id, item]));
+  expect(byId([...latest.values()])).toEqual(range(30).map(product));
+  expect(finding).toMatchObject({ way: 'browser', reason: expect.stringContaining('spot check') });
+  expect([stats['auto/mismatch'], stats['auto/redone'] > 0]).toEqual([1, true]);
+});
+
+test('capture gives each call that matches, however fast, and fails a page that makes none', async () => {
+  const script = `fetch('/api/1'); fetch('/other'); const call = new XMLHttpRequest(); call.open('POST', '/api/2'); call.send('sent')`;
+  const site = await serve({
+    '/': `<h1></h1><script>${script}</script>`,
+    '/silent': '<h1></h1>',
+    '/api/1': json(1),
+    '/api/2': json(2),
+  });
+  const id = await fleet.submit(
+    spiderFile(`{
+      name: 'capture', startUrls: ['${site.url}/', { url: '${site.url}/silent', route: 'silent' }], retries: 0,
+      routes: {
+        page: { waitFor: 'h1', capture: /api/, handle({ captured, emit }) { for (const { json, ...call } of captured) emit({ ...call, json: json() }); } },
+        silent: { capture: /api/, timeoutMs: 4000, handle() {} },
+      },
+    }`),
+  );
+  expect(await fleet.finish(id)).toEqual([
+    { url: `${site.url}/api/1`, method: 'GET', status: 200, json: 1 },
+    { url: `${site.url}/api/2`, method: 'POST', body: 'sent', status: 200, json: 2 },
+  ]);
+  expect(await fleet.failed(id)).toMatchObject([
+    { url: `${site.url}/silent`, error: expect.stringMatching(/no such call|timed out/) },
+  ]);
+});

@@ -1,0 +1,57 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { chromium } from 'playwright';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { findBrowser } from '../../../src/fetch/browser/pool/executable.js';
+import { launch } from '../../../src/fetch/browser/pool/launch.js';
+import { spiderFile, tempFolder } from '../../support/files.js';
+import { startFleet } from '../../support/fleet.js';
+import { serve } from '../../support/sites.js';
+
+/** A launcher that notes how it was started, runs `check`, and then starts the real Chromium. */
+function launcher(check: string) {
+  const folder = tempFolder();
+  const real = findBrowser(process.env.CRAWL_CLUSTER_BROWSER, chromium.executablePath()) ?? chromium.executablePath();
+  const path = join(folder, 'chromium');
+  const script = `#!/bin/sh
+    cd '${folder}'
+    case "$*" in *--no-sandbox*) sandbox=off ;; *) sandbox=on ;; esac
+    echo $sandbox >> starts
+    ${check}
+    exec '${real}' "$@"`;
+  writeFileSync(path, script, { mode: 0o755 });
+  return { path, folder, starts: () => readFileSync(join(folder, 'starts'), 'utf8').trim().split('\n') };
+}
+
+test('the sandbox is turned off only when it is the reason that Chromium did not start', async () => {
+  const asUser = vi.spyOn(process, 'getuid').mockReturnValue(1000);
+  onTestFinished(() => asUser.mockRestore());
+  const log = pino({ level: 'silent' });
+  const failing = (message) => launcher(`[ $sandbox = on ] && echo '${message}' >&2 && exit 1`);
+
+  const noSandbox = failing('[FATAL:zygote_host_impl_linux.cc(128)] No usable sandbox!');
+  await (await launch(noSandbox.path, log)).close();
+  expect(noSandbox.starts()).toEqual(['on', 'off']);
+
+  const noMemory = failing('fork: Cannot allocate memory');
+  await expect(launch(noMemory.path, log)).rejects.toThrow('did not start');
+  expect(noMemory.starts()).toEqual(['on']);
+});
+
+test('a worker whose Chromium failed to start reports no browsers only until it starts again', async () => {
+  const { path, folder } = launcher('[ -e fixed ] || exit 1');
+  const fleet = await startFleet({ env: { CRAWL_CLUSTER_BROWSER: path } });
+  const site = await serve({ '/': '<h1>shown</h1>' });
+  const id = await fleet.enter(
+    spiderFile(`{
+      name: 'later', startUrls: ['${site.url}/'], retries: 0,
+      routes: { page: { waitFor: 'h1', handle: ({ $, emit }) => emit({ heading: $('h1').text() }) } },
+    }`),
+  );
+  const browsers = async () => (await fleet.client.workers())[0].browsers;
+  await expect.poll(browsers).toBe(0);
+  writeFileSync(join(folder, 'fixed'), '');
+  expect(await fleet.finish(id)).toEqual([{ heading: 'shown' }]);
+  await expect.poll(browsers).toBe(1);
+});

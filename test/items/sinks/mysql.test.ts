@@ -1,0 +1,381 @@
+import { randomBytes } from 'node:crypto';
+import { createConnection } from 'mysql2/promise';
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { type MysqlServer, queryMysql, startMysql } from '../../../fixtures/mysql.js';
+import { freePort } from '../../../fixtures/ports.js';
+import { serialise } from '../../../src/items/pipeline/serialise.js';
+import { OUTAGE_PATIENCE_MS } from '../../../src/items/sinks/mysql/dispatch.js';
+import { mysql, mysqlPerItem } from '../../../src/items/sinks/mysql/mysql.js';
+import { ok } from '../../support/cli.js';
+import { writeSpider } from '../../support/files.js';
+import { serve } from '../../support/sites.js';
+
+const db = `sink_${randomBytes(4).toString('hex')}`;
+const task = { taskid: 7, spider: db, params: {} };
+const given = process.env.CRAWL_CLUSTER_TEST_MYSQL;
+const open = [];
+let server: MysqlServer | undefined;
+let base: URL;
+let lastId = 9_000_000_000_000_000_000n;
+
+const urlOf = (database) => new URL(`/${database}${base.search}`, base).href;
+const query = (sql, values?) => queryMysql(urlOf(db), sql, values);
+const rows = (table, columns = '*') => query(`SELECT ${columns} FROM ${table} ORDER BY _id`);
+const column = async (table, name) => (await rows(table, name)).map((row) => row[name]);
+const parsed = (value) => (typeof value === 'string' ? JSON.parse(value) : value);
+const closing = (made) => open[open.push(made) - 1];
+const sink = (options) => closing(mysql({ url: urlOf(db), ...options }));
+const items = (...all) =>
+  all.map(({ __mysql__: to, ...data }) => ({
+    id: String(++lastId),
+    type: 'item',
+    run: 1,
+    json: serialise(data, 2 ** 30),
+    data,
+    to: JSON.stringify(to),
+  }));
+const many = (count, make) => items(...Array.from({ length: count }, (_, n) => make(n)));
+
+/** For the tests that halt a server or depend on its settings. */
+async function ownServer() {
+  server ??= await startMysql(['--max-allowed-packet=4M', '--skip-ssl']);
+  return server;
+}
+
+beforeAll(async () => {
+  base = new URL(given || (await ownServer()).url);
+  await queryMysql(urlOf(''), `CREATE DATABASE ${db}`);
+});
+afterEach(() => Promise.all(open.splice(0).map((made) => made.close())));
+afterAll(async () => {
+  await server?.stop();
+  if (!given) return;
+  for (const sql of [`DATABASE ${db}`, `DATABASE IF EXISTS ${db}_new`, `TABLE IF EXISTS crawl_cluster.${db}_7`]) {
+    await queryMysql(urlOf(''), `DROP ${sql}`);
+  }
+});
+
+describe('values and names', () => {
+  test('awkward values read back equal, in typed columns', async () => {
+    const plain = { text: `'"\\ ? \0 😀 中文 `, long: 'x😀'.repeat(200_000), real: 0.1 + 0.2, n: -3, none: null };
+    const nested = { list: [1, { quote: `"'\\😀` }] };
+    const when = new Date('2024-02-29T23:59:58.123Z');
+    const large = { big: 2n ** 64n + 1n, inner: { n: 2n ** 70n }, digits: ':12345678901234567890' };
+    await sink({ table: 'awkward' }).write(items({ ...plain, ...large, nested, when, yes: true }), task);
+    const [row] = await rows('awkward');
+    expect(row).toMatchObject({ ...plain, when, yes: 1, big: '18446744073709551617', digits: large.digits });
+    expect(row.inner).toBe('{"n":1180591620717411303424}');
+    expect(parsed(row.nested)).toEqual(nested);
+  });
+
+  test('backticks, spaces and SQL words stay names', async () => {
+    const item = { select: 1, 'a`b': 2, 'two words': 3, 'a.b?': 4, "'; --": 5 };
+    await sink({ table: 'drop `t`.?', key: 'a`b' }).write(items(item), task);
+    expect(await rows('`drop ``t``.?`')).toMatchObject([item]);
+  });
+
+  test('names that MySQL cannot hold each keep one column', async () => {
+    const long = 'n'.repeat(2000);
+    const fields = ['name', 'Name', 'é', 'e', '😀', '😁', '', 'end ', `${long}a`, `${long}b`, '_id', '_key'];
+    const entries = fields.map((field, n) => [field, n + 100]);
+    await sink({ table: 'names' }).write(items(Object.fromEntries(entries)), task);
+    await sink({ table: 'names' }).write(items(Object.fromEntries(entries.toReversed())), task);
+    const stored = (await rows('names')).map((row) => Object.values(row).slice(1));
+    expect(stored).toEqual([0, 1].map(() => entries.map(([, n]) => n)));
+  });
+
+  test('a new field or type in item 1,000 loses nothing', async () => {
+    const out = sink({ table: 'late' });
+    const at = '2024-01-02T03:04:05.000Z';
+    await out.write(
+      many(999, () => ({ a: 1, b: 2, c: true, d: at, e: [1], f: null, g: 2n ** 60n + 1n, h: 5 })),
+      task,
+    );
+    const last = { a: 1.5, b: 'two', c: '1', d: 'soon', e: 'none', f: 4, extra: 'new' };
+    expect((await out.write(items({ ...last, g: 0.5, h: 2n ** 60n + 1n }), task)).refused).toEqual([]);
+    const all = await rows('late');
+    expect(all[0]).toMatchObject({ a: 1, b: '2', c: 'true', d: at, e: '[1]', f: null, g: '1152921504606846977' });
+    expect(all[999]).toMatchObject({ ...last, g: '0.5', h: '1152921504606846977' });
+  });
+
+  test('workers add and widen columns at once', async () => {
+    const values = [1, 2.5, true, 'text', '2024-01-02T03:04:05.000Z', 9];
+    await Promise.all(
+      values.map(async (value, n) => {
+        const out = sink({ table: 'race' });
+        for (const round of [0, 1]) await out.write(items({ value, [`own${n}_${round}`]: n }), task);
+      }),
+    );
+    expect((await column('race', 'value')).sort()).toEqual([...values, ...values].map(String).sort());
+  });
+
+  test('the table comes from a template or a function, in a database that is made', async () => {
+    const made = await sink({ url: urlOf(`${db}_new`), table: '{type}_{taskid}' }).write(items({}), task);
+    expect(made.stats).toEqual({ [`mysql/rows/${db}_new.item_7`]: 1 });
+    const chosen = await sink({ table: ({ to }) => to }).write(items({ to: 'one' }, { to: '😀' }, {}), task);
+    expect(chosen.stats).toEqual({ [`mysql/rows/${db}.one`]: 1 });
+    expect(chosen.refused).toHaveLength(2);
+  });
+
+  test('an item that chooses a table which cannot take it is set aside, and the rest are stored', async () => {
+    await query('CREATE VIEW a_view AS SELECT 1 AS n');
+    await query('CREATE TABLE no_transactions (n INT) ENGINE=MyISAM');
+    const bad = ['表'.repeat(60), '#mysql50#a/b', 'a_view', 'no_transactions', '_crawl_cluster_delivered'];
+    const good = '表'.repeat(50);
+    for (const table of [({ to }) => to, '{type}']) {
+      const batch = items(...[...bad, good].map((to) => ({ to }))).map((item) => ({ ...item, type: item.data.to }));
+      const { refused, stats } = await sink({ table }).write(batch, task);
+      expect(refused.map(({ id }) => id).sort()).toEqual(batch.slice(0, -1).map(({ id }) => id));
+      expect(stats).toEqual({ [`mysql/rows/${db}.${good}`]: 1 });
+    }
+    await expect(sink({ table: 'no_transactions' }).write(items({ n: 1 }), task)).rejects.toThrow(/InnoDB/);
+    await expect(sink({ table: bad[0] }).check(task)).rejects.toThrow(/too long/);
+  });
+
+  test('a table that the login may not use sets aside the items that chose it, and a denied ledger does not', async () => {
+    const own = await ownServer();
+    await sink({ url: `${own.url}/granted`, table: 'open' }).write(items({ to: 'open' }), task);
+    await own.query("GRANT SELECT, INSERT ON granted.open TO porter IDENTIFIED BY 'porter'");
+    const out = sink({ url: `mysql://porter:porter@127.0.0.1:${own.port}/granted`, table: ({ to }) => to });
+    const batch = items({ to: 'shut' }, { to: 'open' });
+    await expect(out.write(batch, task)).rejects.toThrow(/denied.*_crawl_cluster_delivered/);
+    await own.query('GRANT SELECT, INSERT ON granted._crawl_cluster_delivered TO porter');
+    expect(await out.write(batch, task)).toEqual({
+      refused: [{ id: batch[0].id, error: expect.stringMatching(/denied.*shut/) }],
+      stats: { 'mysql/rows/granted.open': 1 },
+    });
+  });
+
+  test('half of a surrogate pair is stored as U+FFFD, at any depth', async () => {
+    const item = (half) => ({ text: `a${half}`, tags: [`a${half}`, '😀', '\\ud83d'], map: { [half]: `\\${half}` } });
+    const { refused } = await sink({ table: 'halves' }).write(items(item('\ud83d'), item('\ude00')), task);
+    expect(refused).toEqual([]);
+    const stored = (await rows('halves')).map(({ text, tags, map }) => ({
+      text,
+      tags: parsed(tags),
+      map: parsed(map),
+    }));
+    expect(stored).toEqual([item('\ufffd'), item('\ufffd')]);
+  });
+});
+
+describe('keys', () => {
+  test('keys that differ by case, by a space or at character 2,000 are distinct', async () => {
+    const keys = ['Ab', 'ab', 'ab ', `${'k'.repeat(1999)}a`, `${'k'.repeat(1999)}b`];
+    const out = sink({ table: 'distinct_keys', key: ['k'] });
+    for (const v of [1, 2]) await out.write(items(...keys.map((k) => ({ k, v }))), task);
+    expect(await rows('distinct_keys', 'k, v')).toEqual(keys.map((k) => ({ k, v: 2 })));
+  });
+
+  test('an upsert sets the fields that it has, in order, and an old batch does not undo it', async () => {
+    const out = sink({ table: 'merged', key: 'k' });
+    const old = items({ k: 1, a: 1, b: 1, c: 1 });
+    await out.write(old, task);
+    const batch = items({ k: 1, a: 2 }, { k: 1, a: 3, b: null }, { k: 1, a: 4 }, { a: 5 });
+    expect((await out.write(batch, task)).refused).toEqual([
+      { id: batch[3].id, error: expect.stringMatching(/key field "k"/) },
+    ]);
+    await out.write(old, task);
+    expect(await rows('merged', 'a, b, c')).toEqual([{ a: 4, b: null, c: 1 }]);
+  });
+});
+
+describe('exactly once', () => {
+  test.each([undefined, 'n'])('repeated, overlapping and concurrent batches add nothing, with key %s', async (key) => {
+    const table = `once_${key}`;
+    const batch = many(300, (n) => ({ n }));
+    const parts = [batch, batch.slice(100), batch.toReversed(), batch.slice(0, 200)];
+    await Promise.all(parts.map((part) => sink({ table, key }).write(part, task)));
+    const again = await sink({ table, key }).write(batch, task);
+    expect(again).toEqual({ refused: [], stats: { [`mysql/rows/${db}.${table}`]: 300 } });
+    expect(await rows(table)).toHaveLength(300);
+  });
+
+  test('a write that is aborted while it waits for a lock ends at once, and stores nothing', async () => {
+    const out = sink({ table: 'aborted', key: 'k' });
+    await out.write(items({ k: 1, v: 'first' }), task);
+    const rival = await createConnection(urlOf(db));
+    onTestFinished(() => rival.end());
+    await rival.query('BEGIN');
+    await rival.query('SELECT * FROM aborted FOR UPDATE');
+    const waiting = () => query("SELECT 1 FROM information_schema.processlist WHERE info LIKE 'INSERT%aborted%'");
+    const abort = new AbortController();
+    const write = out.write(items({ k: 1, v: 'old' }), { ...task, signal: abort.signal });
+    await expect.poll(waiting).toHaveLength(1);
+    abort.abort(new Error('too slow'));
+    await expect(write).rejects.toThrow('too slow');
+    await rival.query('COMMIT');
+    await expect.poll(waiting).toHaveLength(0);
+    expect(await query('SELECT v FROM aborted FOR UPDATE')).toEqual([{ v: 'first' }]);
+  });
+
+  test('two sinks each store the same item', async () => {
+    const batch = items({ n: 1 });
+    for (const table of ['left_copy', 'right_copy']) await sink({ table }).write(batch, task);
+    expect(await column('right_copy', 'n')).toEqual([1]);
+  });
+
+  test('the ledger forgets only ids older than 30 days', async () => {
+    await sink({ table: 'pruned' }).write(items({ n: 1 }), task);
+    await query(
+      'INSERT INTO _crawl_cluster_delivered VALUES (0, 31, NOW() - INTERVAL 31 DAY), (0, 29, NOW() - INTERVAL 29 DAY)',
+    );
+    await sink({ table: 'pruned' }).write(items({ n: 2 }), task);
+    expect(await query('SELECT item FROM _crawl_cluster_delivered WHERE target = 0')).toEqual([{ item: 29 }]);
+  });
+});
+
+describe("a user's table", () => {
+  test('refused rows are set aside with their causes, and arrive once when retried', async () => {
+    await query('CREATE TABLE own (_id SERIAL, Title VARCHAR(3) NOT NULL, n INT, seen DATETIME)');
+    const seen = new Date('2024-01-02T03:04:05Z');
+    const batch = items(
+      { title: 'a', seen },
+      { title: 'too long' },
+      { title: 'b', n: 1.5 },
+      { n: 1 },
+      { title: 'c', more: 1 },
+    );
+    const { refused, stats } = await sink({ table: 'own' }).write(batch, task);
+    const causes = [/too long/, /whole number/, /default value/];
+    expect(refused).toEqual(causes.map((cause, n) => ({ id: batch[n + 1].id, error: expect.stringMatching(cause) })));
+    expect(stats).toEqual({ [`mysql/rows/${db}.own`]: 2 });
+    await query('ALTER TABLE own MODIFY Title TEXT, MODIFY n DOUBLE');
+    await sink({ table: 'own' }).write(batch, task);
+    expect(await column('own', 'Title')).toEqual(['a', 'c', 'too long', 'b', null]);
+    expect((await rows('own')).slice(0, 2)).toMatchObject([{ seen }, { more: 1 }]);
+  });
+
+  test('a key uses its unique index, and check says what a table lacks', async () => {
+    await query("CREATE TABLE stock (sku VARCHAR(9) PRIMARY KEY, n INT, note CHAR(4) DEFAULT 'mine')");
+    await sink({ table: 'stock', key: 'sku' }).write(items({ sku: 'a', n: 1 }, { sku: 'a', n: 2 }), task);
+    expect(await query('SELECT * FROM stock')).toEqual([{ sku: 'a', n: 2, note: 'mine' }]);
+    await expect(sink({ table: 'stock', key: 'n' }).check(task)).rejects.toThrow(/no unique index/);
+    await query('CREATE TABLE old (n INT) ENGINE=MyISAM');
+    await expect(sink({ table: 'old' }).check(task)).rejects.toThrow(/ENGINE=InnoDB/);
+  });
+});
+
+describe('a destination per item', () => {
+  const login = () => {
+    const { hostname, port, username, password, searchParams } = base;
+    const options = Object.fromEntries([...searchParams].map(([name, value]) => [name, JSON.parse(value)]));
+    return { host: hostname, port: port || 3306, user: username, passwd: decodeURIComponent(password), ...options };
+  };
+
+  test('items go to their own tables, which mysql() leaves to it', async () => {
+    const batch = items({ n: 1, __mysql__: login() }, { n: 2, __mysql__: { ...login(), db, table: 'chosen' } });
+    const { stats } = await closing(mysqlPerItem()).write(batch, task);
+    expect(stats).toEqual({ [`mysql/rows/crawl_cluster.${db}_7`]: 1, [`mysql/rows/${db}.chosen`]: 1 });
+    expect(await rows('chosen')).toEqual([{ _id: 1, n: 2 }]);
+    expect(await sink({}).write(batch, task)).toEqual({ refused: [], stats: {} });
+  });
+
+  test('a malformed destination or a wrong password is a refusal that shows no password', async () => {
+    const good = { ...login(), passwd: 'hunter22' };
+    const wrong = [null, 'mysql://u:hunter22@h', { ...good, host: 1 }, { ...good, tabel: 't' }, good];
+    const { refused } = await closing(mysqlPerItem()).write(items(...wrong.map((to) => ({ __mysql__: to }))), task);
+    expect(refused).toHaveLength(5);
+    expect(JSON.stringify(refused)).toMatch(/did you mean.*Access denied/);
+    expect(JSON.stringify(refused)).not.toContain('hunter22');
+  });
+
+  test('a destination that asks for TLS is never written without it', async () => {
+    const { port, url } = await ownServer();
+    const { username: user, password } = new URL(url);
+    const batch = items({ __mysql__: { host: '127.0.0.1', port, user, password, ssl: {} } });
+    expect((await closing(mysqlPerItem()).write(batch, task)).refused[0].error).toMatch(/secure connection/);
+  });
+
+  test('a server that is down holds up the others only for a while, and alone it is waited for', async () => {
+    const down = { ...login(), host: '127.0.0.1', port: await freePort() };
+    const batch = items({ __mysql__: down }, { n: 1, __mysql__: { ...login(), db, table: 'reached' } });
+    const out = closing(mysqlPerItem());
+    await expect(out.write(batch, task)).rejects.toThrow(/ECONNREFUSED/);
+    expect(await column('reached', 'n')).toEqual([1]);
+    vi.setSystemTime(Date.now() + OUTAGE_PATIENCE_MS);
+    onTestFinished(() => void vi.useRealTimers());
+    await expect(out.write(batch.slice(0, 1), task)).rejects.toThrow(/ECONNREFUSED/);
+    const { refused } = await out.write(batch, task);
+    expect(refused).toEqual([{ id: batch[0].id, error: expect.stringMatching(/ECONNREFUSED/) }]);
+    expect(await column('reached', 'n')).toEqual([1]);
+  });
+});
+
+describe('options and outages', () => {
+  test.each([
+    [{ url: 'postgres://u:hunter22@h/d' }, /^mysql\(\): url: expected mysql:(?!.*hunter22)/],
+    [{ tabel: 't' }, /did you mean "table"/],
+    [{ table: 't_{task}' }, /\{taskid\}/],
+    [{ key: [] }, /key/],
+  ])('%j is refused', (options, message) => {
+    expect(() => sink(options)).toThrow(message);
+  });
+
+  test('TLS that is required is never left out, and TLS that is preferred may be', async () => {
+    const { url } = await ownServer();
+    for (const option of ['ssl-mode=REQUIRED', 'sslmode=require', 'ssl=true']) {
+      await expect(sink({ url: `${url}/d?${option}` }).check(task)).rejects.toThrow(/secure connection/);
+    }
+    const preferring = sink({ url: `${url}/preferring?ssl-mode=PREFERRED` });
+    for (const n of [1, 2]) expect((await preferring.write(items({ n }), task)).refused).toEqual([]);
+  });
+
+  test('options for reading results, and another character set, do not change what is stored', async () => {
+    const { url, query } = await ownServer();
+    const options = 'charset=latin1&rowsAsArray=true&nestTables=true&typeCast=false&noBackslashEscapes=true';
+    const item = { text: `中 😀 \\ '` };
+    await sink({ url: `${url}/spelt?${options}`, table: 't' }).write(items(item), task);
+    expect(await query('SELECT text FROM spelt.t')).toEqual([item]);
+  });
+
+  test('check passes for a new table, and for a secret that only workers have', async () => {
+    for (const url of [
+      urlOf(`${db}_absent`),
+      '<secret:URL>',
+      'mysql://u:<secret:PASSWORD>@127.0.0.1/d',
+      `mysql://u:${encodeURIComponent('<secret:PASSWORD>')}@${base.host}/d`,
+    ]) {
+      await sink({ url }).check(task);
+    }
+  });
+
+  test('check says when the login may not make the table, or use the database', async () => {
+    const own = await ownServer();
+    await own.query("GRANT SELECT, INSERT ON few.* TO clerk IDENTIFIED BY 'clerk'");
+    const check = sink({ url: `mysql://clerk:clerk@127.0.0.1:${own.port}/few` }).check(task);
+    await expect(check).rejects.toThrow(/CREATE command denied.*grant it .* on "few"/);
+    const elsewhere = sink({ url: `mysql://clerk:clerk@127.0.0.1:${own.port}`, table: '{type}s' }).check(task);
+    await expect(elsewhere).rejects.toThrow(/Access denied.*name a database/);
+    await sink({ url: urlOf(`${db}_absent`), table: '{type}s' }).check(task);
+  });
+
+  test('the built command line makes the table and writes to it', async () => {
+    const site = await serve(() => '');
+    const spider = writeSpider(`import { mysql } from 'crawl-cluster';
+      export default { name: 'first', mode: 'static', startUrls: ['${site.url}'], sinks: [mysql({ url: '${urlOf(db)}' })],
+        routes: { page: { handle: ({ emit }) => emit({ n: 1 }) } } };`);
+    await ok(['run', spider]);
+    expect(await column('first_1', 'n')).toEqual([1]);
+  });
+
+  test('sinks share a pool, rows past the packet limit are refused, and items outlast an outage', async () => {
+    const own = await ownServer();
+    const others = async () =>
+      (await own.query("SELECT 1 FROM information_schema.processlist WHERE user = 'crawler'")).length - 1;
+    const [out, second] = [db, 'second'].map((name) => sink({ url: `${own.url}/${name}`, table: 'outage' }));
+    const batch = items({ n: 1 }, { n: 2, text: 'x'.repeat(5 * 2 ** 20) }, { n: 3 });
+    for (const each of [out, second]) await each.write(batch.slice(0, 1), task);
+    await expect.poll(others).toBe(1);
+    await own.halt();
+    await expect(out.check(task)).rejects.toThrow(/^MySQL at 127.0.0.1:\d+: .*start the server/);
+    await expect(out.write(batch, task)).rejects.toThrow(/^MySQL at 127.0.0.1:\d+: (?!.*password)/);
+    await own.resume();
+    expect((await out.write(batch, task)).refused).toEqual([
+      { id: batch[1].id, error: expect.stringMatching(/max_allowed_packet/) },
+    ]);
+    expect(await own.query(`SELECT n FROM ${db}.outage ORDER BY n`)).toEqual([{ n: 1 }, { n: 3 }]);
+    await Promise.all([out.close(), second.close()]);
+    await expect.poll(others).toBe(0);
+  });
+});

@@ -1,0 +1,197 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, test, vi } from 'vitest';
+import { TIMING } from '../../src/store/host-limiter/host-limiter.js';
+import { MemoryGate } from '../../src/store/host-limiter/memory-host-limiter.js';
+import { RedisGate } from '../../src/store/host-limiter/redis-host-limiter.js';
+import { readTestClock, sharedRedis, stoppedClock } from '../support/redis.js';
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+const GRANTED = { waitMs: 0 };
+const FULL = { refused: 'full' };
+
+const redis = sharedRedis();
+const setClock = stoppedClock(redis);
+const pass = (ms: number) => setClock(Date.now() + ms);
+let hosts = 0;
+
+const minutes = ({ waitMs }) => Math.round(waitMs / MINUTE);
+
+function at(gate, shared = {}, host = `host${++hosts}:80`) {
+  return {
+    host,
+    ask: (id: string, { task = 1, route = undefined, patienceMs = 0, underway = false, ...own } = {}) => {
+      const limits = { concurrency: 8, delayMs: 0, jitter: 0, ...shared, ...own };
+      return gate.ask(host, { id, task, route, patienceMs, underway, limits });
+    },
+    release: (id: string, result = 'served', latencyMs = 1) => gate.release(host, id, { result, latencyMs }),
+    pause: (ms: number) => gate.pause(host, ms),
+  };
+}
+
+describe.each([
+  ['memory', () => new MemoryGate()],
+  ['Redis', () => new RedisGate(redis)],
+])('the %s gate', (_, open) => {
+  test('grants up to the concurrency, for each host apart, and counts a repeated ask once', async () => {
+    const gate = open();
+    const { ask, release } = at(gate, { concurrency: 2 });
+    expect(await Promise.all(['a', 'a', 'b', 'c'].map((id) => ask(id)))).toMatchObject([
+      GRANTED,
+      GRANTED,
+      GRANTED,
+      FULL,
+    ]);
+    expect(await at(gate).ask('elsewhere')).toEqual(GRANTED);
+    release('a');
+    release('a');
+    expect(await Promise.all([ask('c'), ask('d')])).toMatchObject([GRANTED, FULL]);
+  });
+
+  test('books starts one delay apart, and refuses what lies past the patience', async () => {
+    const { ask } = at(open(), { delayMs: HOUR });
+    const answers = await Promise.all(['a', 'b', 'c'].map((id) => ask(id, { patienceMs: 90 * MINUTE })));
+    expect(answers.map(minutes)).toEqual([0, 60, 30]);
+    expect(answers.map(({ refused }) => refused)).toEqual([undefined, undefined, 'delay']);
+  });
+
+  test('jitter only lengthens a delay', async () => {
+    const { ask } = at(open(), { delayMs: HOUR, jitter: 0.5, concurrency: 20 });
+    const answers = await Promise.all(Array.from({ length: 20 }, (_, n) => ask(`${n}`, { patienceMs: 99 * HOUR })));
+    const gaps = answers.slice(1).map(({ waitMs }, n) => minutes({ waitMs: waitMs - answers[n].waitMs }));
+    expect(gaps.filter((gap) => gap < 60 || gap > 90)).toEqual([]);
+    expect(new Set(gaps).size).toBeGreaterThan(3);
+  });
+
+  test("a slow task's delay holds for the others between its requests", async () => {
+    const { ask, release } = at(open());
+    await ask('slow', { delayMs: HOUR });
+    release('slow');
+    expect(minutes(await ask('fast', { task: 2 }))).toBe(60);
+  });
+
+  test('the strictest concurrency holds until its task has gone', async () => {
+    const { ask, release } = at(open());
+    await ask('strict', { concurrency: 1 });
+    expect(await ask('a', { task: 2 })).toMatchObject(FULL);
+    release('strict');
+    expect(await ask('a', { task: 2 })).toEqual(GRANTED);
+    expect(await ask('b', { task: 2 })).toMatchObject(FULL);
+    await pass(TIMING.lingerMs);
+    expect(await ask('b', { task: 2 })).toEqual(GRANTED);
+  });
+
+  test('tasks that wait take turns, but work that is underway goes first', async () => {
+    const { ask, release } = at(open(), { concurrency: 1 });
+    await ask('huge');
+    const turns = [ask('small', { task: 2 })];
+    await turns[0];
+    release('huge');
+    turns.push(ask('huge 2'), ask('hop', { underway: true }));
+    await turns[2];
+    release('hop');
+    turns.push(ask('huge 2'), ask('small', { task: 2 }));
+    expect(await Promise.all(turns)).toMatchObject([FULL, FULL, GRANTED, FULL, GRANTED]);
+  });
+
+  test('the next start is kept for the task that was refused first', async () => {
+    const { ask } = at(open(), { delayMs: HOUR });
+    await ask('huge');
+    await ask('small', { task: 2 });
+    expect(await ask('huge 2', { patienceMs: HOUR })).toMatchObject({ refused: 'delay' });
+    expect((await ask('small', { task: 2, patienceMs: HOUR })).refused).toBeUndefined();
+  });
+
+  test('a task that does not come back loses its turn', async () => {
+    const { ask, release } = at(open(), { concurrency: 1 });
+    await ask('a');
+    await ask('gone', { task: 2 });
+    release('a');
+    expect(await ask('b')).toMatchObject(FULL);
+    await pass(2 * TIMING.turnMs);
+    expect(await ask('b')).toEqual(GRANTED);
+  });
+
+  test('a route can be slower than its host, and holds up no other route', async () => {
+    const { ask } = at(open());
+    const slow = { route: { name: 'slow', delayMs: HOUR } };
+    const narrow = { route: { name: 'narrow', concurrency: 1 } };
+    const answers = await Promise.all([ask('a', slow), ask('b', slow), ask('c', narrow), ask('d', narrow), ask('e')]);
+    expect(answers).toMatchObject([GRANTED, { refused: 'delay' }, GRANTED, FULL, GRANTED]);
+    expect(minutes(answers[1])).toBe(60);
+  });
+
+  test('a route cannot be faster than its host', async () => {
+    const { ask } = at(open(), { delayMs: HOUR });
+    const route = { name: 'eager', delayMs: 1, concurrency: 99 };
+    await ask('a', { route });
+    expect(minutes(await ask('b', { route }))).toBe(60);
+  });
+
+  test('a pause stops every task, withdraws a booked start, and is not cut short by a shorter one', async () => {
+    const { ask, pause } = at(open(), { delayMs: MINUTE });
+    await ask('a');
+    await ask('booked', { patienceMs: HOUR });
+    await pause(HOUR);
+    await pause(1);
+    for (const answer of [await ask('booked'), await ask('other', { task: 2, underway: true })]) {
+      expect([answer.refused, minutes(answer)]).toEqual(['paused', 60]);
+    }
+  });
+
+  test('auto-throttle follows latency, doubles once for a burst of failures, and keeps to its cap', async () => {
+    const { ask, release } = at(open(), { autoThrottle: { targetConcurrency: 2, maxDelayMs: HOUR } });
+    const booking = { patienceMs: 99 * HOUR };
+    let asks = 0;
+    const delay = async () => {
+      const [first, second] = await Promise.all([ask(`${asks++}`, booking), ask(`${asks++}`, booking)]);
+      return minutes({ waitMs: second.waitMs - first.waitMs });
+    };
+    expect(await delay()).toBe(0);
+    release('0', 'served', 40 * MINUTE);
+    release('1', 'rejected');
+    expect(await delay()).toBe(10);
+    release('2', 'failed');
+    release('3', 'failed');
+    expect(await delay()).toBe(20);
+    release('4');
+    expect(await delay()).toBe(10);
+    release('5', 'served', 99 * HOUR);
+    expect(await delay()).toBe(60);
+  });
+});
+
+describe('in Redis', () => {
+  test('a permit lasts while its holder lives, and expires when it dies', async () => {
+    const connection = readTestClock(redis.duplicate());
+    const holder = at(new RedisGate(connection, 200), { concurrency: 1 });
+    const other = at(new RedisGate(redis), { concurrency: 1 }, holder.host);
+    // The host's key expires by the real clock, unless it has something lasting to remember.
+    await other.ask('lasting', { route: { name: 'slow', delayMs: HOUR } });
+    other.release('lasting');
+    await other.pause(0);
+    expect(await holder.ask('long')).toEqual(GRANTED);
+    const permit = async () => JSON.parse(await redis.get(`cc:gate:{${holder.host}}`)).permits.long;
+    for (const _ of [1, 2]) {
+      await pass(150);
+      // Vitest's own ways to wait would move the clock.
+      while ((await permit()).endsAt < Date.now() + 200) await sleep(10);
+    }
+    expect(await other.ask('next')).toMatchObject(FULL);
+    connection.disconnect();
+    await once(connection, 'end');
+    await pass(200);
+    expect(await other.ask('next')).toEqual(GRANTED);
+  });
+
+  test('one turn of the event loop costs one script, on one key that expires', async () => {
+    const { ask, release, host } = at(new RedisGate(redis));
+    await ask('a');
+    const script = vi.spyOn(redis, 'gate:gate');
+    release('a');
+    await Promise.all(['b', 'c', 'd'].map((id) => ask(id)));
+    expect(script.mock.calls.filter(([, [key]]) => key.includes(host))).toHaveLength(1);
+    expect(await redis.pttl(`cc:gate:{${host}}`)).toBeGreaterThan(0);
+  });
+});
