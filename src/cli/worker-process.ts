@@ -1,6 +1,6 @@
 // The program of each of a worker's children.
 import { Worker as Thread } from 'node:worker_threads';
-import { type Order, pulseMsFor, type Report, type Seat } from '../cluster/supervisor/protocol.js';
+import { type ChildConfig, type ChildMessage, type ParentMessage, pulseMsFor } from '../cluster/supervisor/protocol.js';
 import type { Worker } from '../cluster/worker/worker.js';
 import type { WorkerSettings } from './commands/worker.js';
 import { STOP_SIGNALS } from './signals.js';
@@ -21,7 +21,7 @@ function setBusy(state: boolean): void {
 const send = process.send?.bind(process);
 // Libraries in a spider take a `process.send` to mean that their own parent is listening.
 process.send = undefined;
-const report = (message: Report): void => void send?.(message, () => {});
+const report = (message: ChildMessage): void => void send?.(message, () => {});
 
 let worker: Promise<Worker | undefined> | undefined;
 let hurry = (): void => {};
@@ -29,9 +29,9 @@ const patience = new Promise<void>((resolve) => {
   hurry = resolve;
 });
 
-process.on('message', async (order: Order<WorkerSettings>) => {
+process.on('message', async (order: ParentMessage<WorkerSettings>) => {
   if (order.type === 'start') worker = start(order.settings, order.seat);
-  else if (order.type === 'died') await (await worker)?.bury(order.death);
+  else if (order.type === 'died') await (await worker)?.reclaimLeases(order.death);
   else if (order.type === 'hurry') hurry();
   else {
     await (await worker)?.stop(patience);
@@ -39,7 +39,7 @@ process.on('message', async (order: Order<WorkerSettings>) => {
   }
 });
 
-async function start(settings: WorkerSettings, seat: Seat): Promise<Worker | undefined> {
+async function start(settings: WorkerSettings, seat: ChildConfig): Promise<Worker | undefined> {
   const [api, { Worker }, { NewerFormat }, { messageOf }, { createLog }, { redisSetting }] = await Promise.all([
     import('../index.js'),
     import('../cluster/worker/worker.js'),

@@ -7,7 +7,7 @@ const MAX_BODY_BYTES = 2 ** 20;
 export const TEXT = 'text/plain; charset=utf-8';
 
 /** A request that is answered with `status`, and with the message as its cause and fix. */
-export class Refusal extends Error {
+export class HttpError extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -32,7 +32,7 @@ export async function readJson<Body>(request: IncomingMessage, schema: z.ZodType
     size += chunk.length;
     if (size <= MAX_BODY_BYTES) chunks.push(chunk);
   }
-  if (size > MAX_BODY_BYTES) throw new Refusal(413, 'that is more than 1 MB; send it in parts');
+  if (size > MAX_BODY_BYTES) throw new HttpError(413, 'that is more than 1 MB; send it in parts');
   return check(schema, parsed(Buffer.concat(chunks).toString()), 'the request');
 }
 
@@ -40,6 +40,6 @@ function parsed(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw new Refusal(400, 'the request is not valid JSON; send one object');
+    throw new HttpError(400, 'the request is not valid JSON; send one object');
   }
 }

@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 import { InputError } from '../util/errors.js';
-import { Refusal } from './exchange.js';
+import { HttpError } from './exchange.js';
 
 /** Wrong guesses are not throttled, so a token must be past guessing. */
 const TOKEN_FORM = /^[!-~]{16,}$/;
@@ -23,7 +23,7 @@ const isLoopback = (host: string): boolean =>
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 const same = (a: string, b: string): boolean => timingSafeEqual(digest(a), digest(b));
 
-/** Decides who is answered. Each method throws a Refusal to those who are not. */
+/** Decides who is answered. Each method throws a HttpError to those who are not. */
 export class Guard {
   readonly #names: Set<string>;
   readonly #token: string | undefined;
@@ -48,7 +48,10 @@ export class Guard {
   checkHost({ headers }: IncomingMessage): void {
     const name = URL.parse(`http://${headers.host}`)?.hostname.replace(/^\[|\]$/g, '') ?? '';
     if (isLoopback(name) || this.#names.has(name) || (this.#token && isIP(name))) return;
-    throw new Refusal(403, 'this is not a name of the dashboard; use its address, or start it with --allow-host NAME');
+    throw new HttpError(
+      403,
+      'this is not a name of the dashboard; use its address, or start it with --allow-host NAME',
+    );
   }
 
   checkSite({ method, url, headers }: IncomingMessage): void {
@@ -57,11 +60,11 @@ export class Guard {
     const otherSite = site !== 'none' && site !== 'same-origin' && !isLink;
     const otherOrigin = headers.origin !== undefined && URL.parse(headers.origin)?.host !== headers.host?.toLowerCase();
     if (otherSite || otherOrigin) {
-      throw new Refusal(403, "requests from other sites are refused; a proxy must pass on the browser's Host header");
+      throw new HttpError(403, "requests from other sites are refused; a proxy must pass on the browser's Host header");
     }
     // No form can send this type, and another site's script must first ask for a permission that it never gets.
     if (method === 'POST' && !/^application\/json\s*(;|$)/i.test(headers['content-type'] ?? '')) {
-      throw new Refusal(415, 'send JSON, with "Content-Type: application/json"');
+      throw new HttpError(415, 'send JSON, with "Content-Type: application/json"');
     }
   }
 
@@ -69,12 +72,13 @@ export class Guard {
     if (this.#token === undefined) return;
     const [, bearer = ''] = /^Bearer +(.*)/i.exec(headers.authorization ?? '') ?? [];
     if (same(bearer, this.#token) || headers.cookie?.split(/; */).some((pair) => same(pair, this.#cookie))) return;
-    throw new Refusal(401, 'the dashboard needs its token; sign in, or send "Authorization: Bearer TOKEN"');
+    throw new HttpError(401, 'the dashboard needs its token; sign in, or send "Authorization: Bearer TOKEN"');
   }
 
   signIn(token: string, { headers }: IncomingMessage, response: ServerResponse): void {
     if (this.#token === undefined) return;
-    if (!same(token, this.#token)) throw new Refusal(401, 'that is not the token that the dashboard was started with');
+    if (!same(token, this.#token))
+      throw new HttpError(401, 'that is not the token that the dashboard was started with');
     const secure = headers.origin?.startsWith('https:') ? '; Secure' : '';
     response.setHeader('set-cookie', `${this.#cookie}; Path=/; HttpOnly; SameSite=Strict${secure}`);
   }

@@ -7,7 +7,7 @@ import { crawlableUrl } from '../spider/request.js';
 import { InputError, messageOf } from '../util/errors.js';
 import { check } from '../util/validate.js';
 import { jsonLinesOf, sendFile, sendItems } from './download.js';
-import { Refusal, readJson, send, sendJson, TEXT } from './exchange.js';
+import { HttpError, readJson, send, sendJson, TEXT } from './exchange.js';
 import { MOST_TASKS, readFailures, readFleet, readHistory, readItems, readTask, TASKS_LISTED } from './readings.js';
 import type { Sampler } from './sampler.js';
 
@@ -76,7 +76,7 @@ export function routesOf(client: Client, sampler: Sampler): Route[] {
     reading('/log', async (id) => (await (await client.insight(id)).logs({ limit: LOG_LINES_SHOWN })).lines),
     ofTask('GET', '/snapshots/([^/]+)/(screenshot|html)', async (id, { response, parts: [name = '', kind] }) => {
       const body = await (await client.insight(id)).snapshot(name, kind as 'screenshot' | 'html');
-      if (!body) throw new Refusal(404, 'this snapshot is no longer kept; retry the request to take another');
+      if (!body) throw new HttpError(404, 'this snapshot is no longer kept; retry the request to take another');
       // A site wrote this HTML, so it must never be served as HTML.
       send(response, kind === 'html' ? TEXT : 'image/jpeg', body);
     }),

@@ -6,7 +6,7 @@ import type { Client } from '../cluster/client/client.js';
 import { type ListenAddress, listen } from '../cluster/monitoring/listen.js';
 import { InputError, messageOf } from '../util/errors.js';
 import { redacted } from '../util/redaction.js';
-import { Refusal, readJson, send, sendJson, TEXT } from './exchange.js';
+import { HttpError, readJson, send, sendJson, TEXT } from './exchange.js';
 import type { Guard } from './guard.js';
 import { watchRedis } from './heartbeat.js';
 import { TASKS_LISTED, tasksInView } from './readings.js';
@@ -78,18 +78,18 @@ export async function startDashboard(client: Client, { guard, log, ...address }:
     }
     guard.checkToken(request);
     // Otherwise commands would pile up, and be carried out long after whoever gave them had given up.
-    if (!hearsRedis()) throw new Refusal(503, NO_REDIS);
+    if (!hearsRedis()) throw new HttpError(503, NO_REDIS);
     for (const [pattern, route] of routes) {
       const parts = pattern.exec(line)?.slice(1);
       if (parts) return route({ request, response, parts, query: Object.fromEntries(url?.searchParams ?? []) });
     }
-    throw new Refusal(404, 'there is nothing here; the dashboard is at /');
+    throw new HttpError(404, 'there is nothing here; the dashboard is at /');
   }
 
   const server = createServer((request, response) => {
     response.setHeaders(new Map(Object.entries(HEADERS)));
     answer(request, response).catch((error) => {
-      const status = error instanceof Refusal ? error.status : error instanceof InputError ? 400 : 500;
+      const status = error instanceof HttpError ? error.status : error instanceof InputError ? 400 : 500;
       const message = redacted(messageOf(error));
       if (status === 500 && !response.destroyed) log.error(`${request.method} ${request.url} failed: ${message}`);
       if (status === 401) response.setHeader('www-authenticate', 'Bearer');

@@ -12,7 +12,7 @@ import type { RedisClient } from '../redis/scripts.js';
 import { shownRedisUrl } from '../redis/url.js';
 import type { Sink } from '../spider/sink.js';
 import { type Spider, slotsNeededBy } from '../spider/spider.js';
-import { until } from '../util/async.js';
+import { abortable } from '../util/async.js';
 import { messageOf } from '../util/errors.js';
 import { redacted } from '../util/redaction.js';
 import { listeningLog } from './listening-log.js';
@@ -93,7 +93,7 @@ async function examine(check: string, look: (log: Logger) => Promise<string>): P
   const log = listeningLog(({ level, msg = '' }) => level === 'warn' && warnings.push(msg));
   const timeout = AbortSignal.timeout(CHECK_WITHIN_MS);
   try {
-    const detail = [await until([timeout], look(log)), ...warnings].filter(Boolean).join('\n');
+    const detail = [await abortable([timeout], look(log)), ...warnings].filter(Boolean).join('\n');
     return { check, state: warnings.length ? 'warning' : 'ok', detail: redacted(detail) };
   } catch (error) {
     const cause = timeout.aborted

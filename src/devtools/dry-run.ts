@@ -3,7 +3,7 @@ import { type Attempt, withTrip } from '../engine/attempt.js';
 import { widenScope } from '../engine/page/scope.js';
 import { entryOf } from '../engine/stored-request.js';
 import { rulesOf, type Task } from '../engine/task.js';
-import type { TripPlan } from '../fetch/fetch-context.js';
+import type { FetchPlan } from '../fetch/fetch-context.js';
 import { Spool } from '../fetch/files/spool.js';
 import { markUnderway } from '../fetch/permit.js';
 import type { Lease } from '../frontier/frontier.js';
@@ -12,8 +12,8 @@ import { Delivery } from '../items/delivery/delivery.js';
 import { standInHost } from '../items/delivery/sinks.js';
 import { crawlableUrl, type Meta } from '../spider/request.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
-import { MemoryGate } from '../store/host-limiter/memory-host-limiter.js';
-import { MemoryShelf } from '../store/ttl-store/memory-ttl-store.js';
+import { MemoryHostLimiter } from '../store/host-limiter/memory-host-limiter.js';
+import { MemoryTtlStore } from '../store/ttl-store/memory-ttl-store.js';
 import { InputError } from '../util/errors.js';
 import { HandlerWatch } from './handler-watch.js';
 import { listeningLog } from './listening-log.js';
@@ -28,7 +28,7 @@ export interface PageChoice {
 }
 
 /** One request of a task that has no queue to commit to and no sinks. */
-export interface Stage {
+export interface DryRunTarget {
   task: Task;
   lease: Lease;
   route: ResolvedRoute;
@@ -36,7 +36,12 @@ export interface Stage {
   files: string;
 }
 
-export async function stageOf(spider: Spider, page: PageChoice, files: string, log: Logger): Promise<Stage> {
+export async function dryRunTargetOf(
+  spider: Spider,
+  page: PageChoice,
+  files: string,
+  log: Logger,
+): Promise<DryRunTarget> {
   if (spider.job) throw new InputError(`"${spider.name}" is a job, which has no pages; give a spider`);
   const url = crawlableUrl(page.url);
   const route = page.route === undefined ? matchingRoute(spider, url) : spider.route(page.route);
@@ -44,11 +49,11 @@ export async function stageOf(spider: Spider, page: PageChoice, files: string, l
   const frontier = new MemoryFrontier(rulesOf(spider));
   // Only a task that runs can be paused, which is how a refused login shows.
   await frontier.control({ action: 'start' });
-  const shelf = new MemoryShelf();
+  const ttlStore = new MemoryTtlStore();
   const host = standInHost(spider, () => Promise.reject(new Error('a rehearsal has no Redis')));
-  const delivery = new Delivery([], frontier.items, host, shelf, log);
-  const commons = { gate: new MemoryGate(), shelf, cache: shelf };
-  const task = { id: host.taskid, uid: host.uid, spider, frontier, commons, delivery, log };
+  const delivery = new Delivery([], frontier.items, host, ttlStore, log);
+  const shared = { hostLimiter: new MemoryHostLimiter(), ttlStore, cache: ttlStore };
+  const task = { id: host.taskid, uid: host.uid, spider, frontier, shared, delivery, log };
   const { startUrls } = spider.settings;
   const starts = Array.isArray(startUrls) ? startUrls.flatMap((start) => URL.parse(start.url)?.hostname ?? []) : [];
   await widenScope(task, starts);
@@ -69,7 +74,7 @@ function matchingRoute(spider: Spider, url: URL): ResolvedRoute {
 }
 
 /** One attempt at a stage's request, and all that was seen of it. */
-export class Rehearsal {
+export class DryRun {
   readonly attempt: Attempt;
   readonly route: ResolvedRoute;
   readonly watch: HandlerWatch;
@@ -77,27 +82,27 @@ export class Rehearsal {
 
   /** The lines that the engine and the handler log go on to `log`, if one is given. */
   constructor(
-    private readonly stage: Stage,
+    private readonly target: DryRunTarget,
     changes: Partial<ResolvedRoute>,
     log?: Logger,
   ) {
-    const { task, lease } = stage;
+    const { task, lease } = target;
     const listening = listeningLog(({ level, msg = '', ...fields }) => {
       const isSkip = level === 'debug' && msg.startsWith(SKIPPED);
       if (isSkip && fields.url) this.skipped.push({ url: fields.url, reason: msg.slice(SKIPPED.length) });
       else log?.[level](fields, msg);
     });
-    const route = { ...stage.route, cache: false, conditional: false, ...changes };
+    const route = { ...target.route, cache: false, conditional: false, ...changes };
     this.watch = new HandlerWatch(task.spider.trace);
-    this.route = { ...route, handle: (context) => route.handle(this.watch.over(context)) };
+    this.route = { ...route, handle: (handlerContext) => route.handle(this.watch.over(handlerContext)) };
     this.attempt = { task: { ...task, log: listening }, lease, control: new AbortController(), stats: {} };
     // There is no queue to go back to, so the request waits for its host in place.
     markUnderway(this.attempt.control.signal);
   }
 
-  run<Result>(work: (plan: TripPlan) => Promise<Result>): Promise<Result> {
-    const { files, maxFileBytes } = this.stage.task.spider.settings;
-    const spool = files === undefined ? undefined : new Spool(this.stage.files, maxFileBytes);
+  run<Result>(work: (plan: FetchPlan) => Promise<Result>): Promise<Result> {
+    const { files, maxFileBytes } = this.target.task.spider.settings;
+    const spool = files === undefined ? undefined : new Spool(this.target.files, maxFileBytes);
     return withTrip(this.attempt, this.route, (plan) => work({ ...plan, spool })).finally(() => spool?.close());
   }
 }

@@ -6,13 +6,13 @@ import { type Done, handlePage } from '../engine/page/handle-page.js';
 import { requestOf } from '../engine/stored-request.js';
 import { fileOf } from '../fetch/body.js';
 import type { Exchange } from '../fetch/browser/page/capture.js';
-import { HandBack, NoBrowser } from '../fetch/errors.js';
+import { NoBrowser, Requeue } from '../fetch/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import { pageDom } from '../spider/page-dom.js';
 import { createResponse, mediaType, type Response } from '../spider/response.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import { InputError, messageOf } from '../util/errors.js';
-import { type PageChoice, Rehearsal, type Stage, stageOf } from './dry-run.js';
+import { DryRun, type DryRunTarget, dryRunTargetOf, type PageChoice } from './dry-run.js';
 import type { SelectorUse } from './handler-watch.js';
 import { awaitedBy, type Miss, missesOf } from './misses.js';
 import { matchesOf } from './near-selectors.js';
@@ -45,7 +45,7 @@ export interface Inspection extends Yield {
   emptyFields: EmptyField[];
   /** Items that a pipeline step dropped. */
   dropped: number;
-  skipped: Rehearsal['skipped'];
+  skipped: DryRun['skipped'];
   submitted: string[];
   calls: ApiCall[];
   plainHttp?: PlainHttp;
@@ -54,7 +54,7 @@ export interface Inspection extends Yield {
 
 /** What came of loading the page once. */
 interface Loaded {
-  rehearsal: Rehearsal;
+  dryRun: DryRun;
   tab: TabWatch;
   head?: Inspection['response'];
   /** Absent if it is no text. */
@@ -71,24 +71,24 @@ export async function inspect(
   options: InspectOptions,
   log: Logger,
 ): Promise<Inspection> {
-  const stage = await stageOf(spider, page, join(options.output, 'files'), log);
+  const target = await dryRunTargetOf(spider, page, join(options.output, 'files'), log);
   await mkdir(options.output, { recursive: true }).catch((error) => {
     throw new InputError(`can't make the folder ${options.output} (${error.code}); choose another`);
   });
   const fetcher = new Fetcher({ browsers: 1, tabs: 1, browserPath: options.browserPath }, log);
   try {
-    const loaded = await loadInTurn(stage, fetcher, options, log);
+    const loaded = await loadInTurn(target, fetcher, options, log);
     const { error, response, exchanges, done } = loaded;
     if (error instanceof NoBrowser) throw error;
-    const handled = await handledAnyway(stage, loaded, fetcher);
-    const { watch, skipped, attempt } = handled.rehearsal;
+    const handled = await handledAnyway(target, loaded, fetcher);
+    const { watch, skipped, attempt } = handled.dryRun;
     const uses = [...failedWaits(loaded), ...watch.selectors];
-    const isStatic = stage.route.mode === 'static';
-    const tab = isStatic ? await secondOpinion(stage, loaded, fetcher, options) : loaded.tab;
+    const isStatic = target.route.mode === 'static';
+    const tab = isStatic ? await secondOpinion(target, loaded, fetcher, options) : loaded.tab;
     const yielded = yieldOf(handled.done ?? {});
     return {
       url: page.url,
-      route: routeOf(stage, page),
+      route: routeOf(target, page),
       response: loaded.head,
       error: 'error' in loaded ? failureOf(spider, error) : undefined,
       misses: response ? missesOf(response, uses, tab.elsewhere) : [],
@@ -98,8 +98,8 @@ export async function inspect(
       skipped,
       submitted: watch.submitted,
       calls: tab.calls,
-      plainHttp: done && !isStatic ? await tryPlainHttp(stage, fetcher, done, exchanges) : undefined,
-      files: await saveFiles(join(options.output, `${spider.name}-${stage.route.name}`), response, tab.screenshot),
+      plainHttp: done && !isStatic ? await tryPlainHttp(target, fetcher, done, exchanges) : undefined,
+      files: await saveFiles(join(options.output, `${spider.name}-${target.route.name}`), response, tab.screenshot),
     };
   } finally {
     await fetcher.close();
@@ -107,34 +107,39 @@ export async function inspect(
 }
 
 /** A request that waits for a login is handed back meanwhile, and a queue would bring it again. */
-async function loadInTurn(stage: Stage, fetcher: Fetcher, options: InspectOptions, log: Logger): Promise<Loaded> {
-  for (const limit = Date.now() + 2 * stage.route.timeoutMs; ; ) {
-    const loaded = await load(new Rehearsal(stage, {}, log), fetcher, options);
-    if (!(loaded.error instanceof HandBack)) return loaded;
-    const { state, reason } = await stage.task.frontier.status();
-    const { restMs = 0 } = loaded.error;
+async function loadInTurn(
+  target: DryRunTarget,
+  fetcher: Fetcher,
+  options: InspectOptions,
+  log: Logger,
+): Promise<Loaded> {
+  for (const limit = Date.now() + 2 * target.route.timeoutMs; ; ) {
+    const loaded = await load(new DryRun(target, {}, log), fetcher, options);
+    if (!(loaded.error instanceof Requeue)) return loaded;
+    const { state, reason } = await target.task.frontier.status();
+    const { backoffMs = 0 } = loaded.error;
     if (state === 'paused') return { ...loaded, error: new Error(reason) };
-    if (restMs > MAX_REST_MS || Date.now() > limit) {
+    if (backoffMs > MAX_REST_MS || Date.now() > limit) {
       return {
         ...loaded,
         error: new Error('the site is not ready, so a crawl would come back to this page; try later'),
       };
     }
-    await sleep(restMs);
+    await sleep(backoffMs);
   }
 }
 
-async function load(rehearsal: Rehearsal, fetcher: Fetcher, { patienceMs }: InspectOptions): Promise<Loaded> {
-  const { attempt } = rehearsal;
-  const loaded: Loaded = { rehearsal, tab: new TabWatch(rehearsal, patienceMs) };
+async function load(dryRun: DryRun, fetcher: Fetcher, { patienceMs }: InspectOptions): Promise<Loaded> {
+  const { attempt } = dryRun;
+  const loaded: Loaded = { dryRun, tab: new TabWatch(dryRun, patienceMs) };
   loaded.tab.attachTo(fetcher.browsers);
   try {
-    loaded.done = await rehearsal.run((plan) =>
-      fetcher.fetch(requestOf(attempt.lease), plan, (response, trip) => {
+    loaded.done = await dryRun.run((plan) =>
+      fetcher.fetch(requestOf(attempt.lease), plan, (response, context) => {
         loaded.head = { url: response.url, status: response.status };
-        loaded.exchanges = trip.exchanges;
+        loaded.exchanges = context.exchanges;
         if (extensionOf(response) && !fileOf(response)) loaded.response = response;
-        return handlePage(attempt, response, trip, fetcher);
+        return handlePage(attempt, response, context, fetcher);
       }),
     );
   } catch (error) {
@@ -150,14 +155,14 @@ async function load(rehearsal: Rehearsal, fetcher: Fetcher, { patienceMs }: Insp
 
 /** After a wrong `waitFor` the handler still gets the page, so that one inspection shows all the wrong selectors. */
 async function handledAnyway(
-  stage: Stage,
+  target: DryRunTarget,
   loaded: Loaded,
   fetcher: Fetcher,
-): Promise<Pick<Loaded, 'rehearsal' | 'done'>> {
-  const { interact, capture } = stage.route;
+): Promise<Pick<Loaded, 'dryRun' | 'done'>> {
+  const { interact, capture } = target.route;
   if (!loaded.response || !loaded.tab.stillAwaited || interact || capture) return loaded;
-  const rehearsal = new Rehearsal(stage, WITHOUT_TAB);
-  return { rehearsal, done: await replay(rehearsal, loaded.response, fetcher).catch(() => undefined) };
+  const dryRun = new DryRun(target, WITHOUT_TAB);
+  return { dryRun, done: await replay(dryRun, loaded.response, fetcher).catch(() => undefined) };
 }
 
 function failedWaits({ tab, error }: Loaded): SelectorUse[] {
@@ -167,15 +172,15 @@ function failedWaits({ tab, error }: Loaded): SelectorUse[] {
 
 /** What a static page lacks is often made by its scripts, so a browser is asked if any selector missed. */
 async function secondOpinion(
-  stage: Stage,
+  target: DryRunTarget,
   loaded: Loaded,
   fetcher: Fetcher,
   options: InspectOptions,
 ): Promise<TabWatch> {
-  const missed = loaded.rehearsal.watch.selectors.filter(({ matches }) => !matches);
+  const missed = loaded.dryRun.watch.selectors.filter(({ matches }) => !matches);
   if (!missed.length || !loaded.response || extensionOf(loaded.response) !== 'html') return loaded.tab;
-  const rehearsal = new Rehearsal(stage, { mode: 'browser', waitFor: undefined, handle() {} });
-  const { tab, response } = await load(rehearsal, fetcher, options);
+  const dryRun = new DryRun(target, { mode: 'browser', waitFor: undefined, handle() {} });
+  const { tab, response } = await load(dryRun, fetcher, options);
   for (const { selector } of missed) {
     if (!response || !matchesOf(pageDom(response).$, selector)) continue;
     tab.elsewhere.set(selector, "the page's scripts make it, as a browser showed; set mode: 'browser'");
@@ -183,7 +188,7 @@ async function secondOpinion(
   return tab;
 }
 
-function routeOf({ task, route }: Stage, page: PageChoice): Inspection['route'] {
+function routeOf({ task, route }: DryRunTarget, page: PageChoice): Inspection['route'] {
   const { name, mode, match } = route;
   if (page.route !== undefined) return { name, mode, shadows: [] };
   const others = [...task.spider.routes.values()].filter((other) => other !== route);

@@ -4,9 +4,9 @@ import { tryCheaply } from '../engine/auto/strategies.js';
 import type { Done } from '../engine/page/handle-page.js';
 import type { Exchange } from '../fetch/browser/page/capture.js';
 import type { Fetcher } from '../fetch/fetcher.js';
-import { until } from '../util/async.js';
+import { abortable } from '../util/async.js';
 import { messageOf } from '../util/errors.js';
-import { Rehearsal, type Stage } from './dry-run.js';
+import { DryRun, type DryRunTarget } from './dry-run.js';
 import { WITHOUT_TAB } from './replay.js';
 
 export interface PlainHttp {
@@ -17,21 +17,21 @@ export interface PlainHttp {
 
 /** Whether a page that gave `rendered` in the browser gives the same without one, by auto mode's own trial. */
 export async function tryPlainHttp(
-  stage: Stage,
+  target: DryRunTarget,
   fetcher: Fetcher,
   rendered: Done,
   exchanges: Exchange[] | undefined,
 ): Promise<PlainHttp> {
   const filled = filledIn(rendered);
   const calls = exchanges?.map(({ call }) => scriptsOwn(call));
-  if (stage.route.interact) return { wouldDo: false, reason: 'interact needs a browser' };
+  if (target.route.interact) return { wouldDo: false, reason: 'interact needs a browser' };
   if (!filled.length) return { wouldDo: null, reason: 'the page gave nothing to compare' };
   if (calls?.some(({ method }) => method !== 'GET')) {
     return { wouldDo: null, reason: 'a captured call is not a GET, so it was not sent again' };
   }
-  const rehearsal = new Rehearsal(stage, WITHOUT_TAB);
-  const trial = await rehearsal
-    .run((plan) => until([plan.signal], tryCheaply(rehearsal.attempt, plan, fetcher, calls)))
+  const dryRun = new DryRun(target, WITHOUT_TAB);
+  const trial = await dryRun
+    .run((plan) => abortable([plan.signal], tryCheaply(dryRun.attempt, plan, fetcher, calls)))
     .catch((error) => ({ failure: messageOf(error) }));
   if ('failure' in trial) return { wouldDo: false, reason: trial.failure };
   if (sameResult(rendered, trial.parcel)) {

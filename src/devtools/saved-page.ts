@@ -13,7 +13,7 @@ import { params } from '../spider/settings/values.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import { InputError } from '../util/errors.js';
 import { fields } from '../util/validate.js';
-import { Rehearsal, stageOf } from './dry-run.js';
+import { DryRun, dryRunTargetOf } from './dry-run.js';
 import { matchesOf, nearSelectors } from './near-selectors.js';
 import { replay, WITHOUT_TAB } from './replay.js';
 import { type Yield, yieldOf } from './yield.js';
@@ -37,7 +37,7 @@ class OfflineFetcher extends Fetcher {
     super({ browsers: 0, tabs: 1 }, pino({ enabled: false }));
   }
 
-  override async fetchAlso({ url }: Request): Promise<Response> {
+  override async fetchSubrequest({ url }: Request): Promise<Response> {
     const answer = this.answers.find((each) => each.url === url);
     if (answer) return answer;
     throw new InputError(`the handler fetches ${url}, and a test has no network; give its answer in "calls"`);
@@ -49,13 +49,13 @@ export async function handleSaved(spider: Spider, page: z.output<typeof savedPag
   const files = await mkdtemp(join(tmpdir(), 'crawl-cluster-'));
   let fetcher: Fetcher | undefined;
   try {
-    const stage = await stageOf(spider, page, files, pino({ enabled: false }));
+    const target = await dryRunTargetOf(spider, page, files, pino({ enabled: false }));
     const response = responseOf(page.url, page.html);
     const answers = Object.entries(page.calls).map(([url, body]) => responseOf(url, body, page.url));
     fetcher = new OfflineFetcher(answers);
-    requireWaitFor(stage.route, response);
-    const rehearsal = new Rehearsal(stage, stage.route.mode === 'static' ? {} : WITHOUT_TAB);
-    return yieldOf(await replay(rehearsal, response, fetcher, capturedBy(stage.route, answers)));
+    requireWaitFor(target.route, response);
+    const dryRun = new DryRun(target, target.route.mode === 'static' ? {} : WITHOUT_TAB);
+    return yieldOf(await replay(dryRun, response, fetcher, capturedBy(target.route, answers)));
   } catch (error) {
     if (error instanceof NeedsPage) {
       throw new InputError('the handler uses "page", which saved HTML lacks; read with $, and click in interact');

@@ -5,7 +5,7 @@ import type { BrowserPool } from '../fetch/browser/pool/browser-pool.js';
 import type { Tab } from '../fetch/browser/tab.js';
 import { succeedsWithin } from '../util/async.js';
 import { messageOf } from '../util/errors.js';
-import type { Rehearsal } from './dry-run.js';
+import type { DryRun } from './dry-run.js';
 
 /** A page that never goes quiet, and each step of `interact`, get this many times the patience. */
 const BUSY_FACTOR = 5;
@@ -46,15 +46,15 @@ export class TabWatch {
   readonly #answers: Promise<unknown>[] = [];
 
   constructor(
-    private readonly rehearsal: Rehearsal,
+    private readonly dryRun: DryRun,
     private readonly patienceMs: number,
   ) {}
 
   /** A crawl has no use for a hook between lending a tab and loading a page, so the pool's method is wrapped. */
   attachTo(pool: BrowserPool): void {
     const lend = pool.withTab.bind(pool);
-    pool.withTab = (request, trip, use) =>
-      lend(request, trip, (tab) => (trip.route === this.rehearsal.route ? this.#watch(tab, use) : use(tab)));
+    pool.withTab = (request, context, use) =>
+      lend(request, context, (tab) => (context.route === this.dryRun.route ? this.#watch(tab, use) : use(tab)));
   }
 
   async #watch<Result>(tab: Tab, use: (tab: Tab) => Promise<Result>): Promise<Result> {
@@ -74,7 +74,7 @@ export class TabWatch {
   }
 
   async #refuseVainWait(tab: Tab, traffic: Traffic, ended: AbortSignal): Promise<void> {
-    const { waitFor, capture, interact } = this.rehearsal.route;
+    const { waitFor, capture, interact } = this.dryRun.route;
     while (!tab.navigation?.head) await sleep(20, undefined, { signal: ended });
     const limit = Date.now() + BUSY_FACTOR * this.patienceMs;
     const settled = (): Promise<boolean> => succeedsWithin(limit - Date.now(), traffic.settle(this.patienceMs, limit));
@@ -95,7 +95,7 @@ export class TabWatch {
 
   #note(request: PageRequest): void {
     if (!['fetch', 'xhr'].includes(request.resourceType())) return;
-    const { capture } = this.rehearsal.route;
+    const { capture } = this.dryRun.route;
     const captured = capture !== undefined && request.url().search(capture) >= 0;
     if (this.calls.length >= (captured ? 2 : 1) * MAX_CALLS) return;
     const body = request.postData()?.slice(0, MAX_PREVIEW_LENGTH);
@@ -114,10 +114,10 @@ export class TabWatch {
   async #lastLook(tab: Tab, traffic: Traffic): Promise<void> {
     const { page, navigation } = tab;
     if (!navigation?.head || navigation.raw || !page.url().startsWith('http')) return;
-    const awaited = navigation.handedOver ? undefined : this.rehearsal.route.waitFor;
+    const awaited = navigation.handedOver ? undefined : this.dryRun.route.waitFor;
     await succeedsWithin(LAST_QUIET_LIMIT_MS, traffic.settle(LAST_QUIET_MS, Date.now() + LAST_QUIET_LIMIT_MS));
     this.last = { url: page.url(), status: navigation.head.status, html: await page.content() };
-    const { watch, attempt } = this.rehearsal;
+    const { watch, attempt } = this.dryRun;
     this.stillAwaited = awaited;
     const missed = watch.selectors.filter(({ by, matches }) => !matches && (by === '$' || by === 'follow'));
     const selectors = missed.flatMap(({ selector, within }) => (within ? [] : selector));

@@ -1,5 +1,5 @@
 import { routeNameOf, unpackRequest } from '../engine/stored-request.js';
-import { isPage, type Parcel } from '../frontier/frontier.js';
+import { isPage, type PageOutput } from '../frontier/frontier.js';
 import type { Item } from '../spider/context.js';
 import type { Request } from '../spider/request.js';
 
@@ -23,7 +23,7 @@ export interface EmptyField {
   of: number;
 }
 
-export function yieldOf({ items = [], rejects = [], entries = [] }: Parcel): Yield {
+export function yieldOf({ items = [], rejects = [], entries = [] }: PageOutput): Yield {
   return {
     items: items.map(({ type, json }) => ({ type, item: JSON.parse(json) })),
     invalid: rejects.map(({ error }) => error),

@@ -1,5 +1,5 @@
 import type { TabSnapshot } from '../fetch/browser/page/snapshot.js';
-import type { TripPlan } from '../fetch/fetch-context.js';
+import type { FetchPlan } from '../fetch/fetch-context.js';
 import type { Lease, Stats } from '../frontier/frontier.js';
 import type { ResolvedRoute } from '../spider/spider.js';
 import { redacted } from '../util/redaction.js';
@@ -21,7 +21,7 @@ export interface Attempt {
 export async function withTrip<Result>(
   { task, lease, control, stats }: Attempt,
   route: ResolvedRoute,
-  work: (plan: TripPlan) => Promise<Result>,
+  work: (plan: FetchPlan) => Promise<Result>,
 ): Promise<Result> {
   const { url, site, referer, nonce } = unpackRequest(lease.data);
   const { timeoutMs } = route;
@@ -34,8 +34,8 @@ export async function withTrip<Result>(
       route,
       site,
       referer,
-      notes: task.frontier.notes,
-      commons: task.commons,
+      kv: task.frontier.kv,
+      shared: task.shared,
       repeat: lease.attempts > 0 || nonce !== undefined,
       signal: control.signal,
       deadline: Date.now() + timeoutMs,

@@ -1,19 +1,19 @@
 import type { Logger } from 'pino';
 import type { BrowserOptions, BrowserUse } from '../fetch/browser/pool/browser-pool.js';
-import { HandBack, NoBrowser } from '../fetch/errors.js';
+import { NoBrowser, Requeue } from '../fetch/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
-import type { Lease, Verdict } from '../frontier/frontier.js';
+import type { AttemptResult, Lease } from '../frontier/frontier.js';
 import { succeedsWithin } from '../util/async.js';
 import type { Attempt } from './attempt.js';
-import { Solitude } from './isolation/exclusive-runner.js';
-import { Strays } from './isolation/unhandled-error-tracker.js';
+import { ExclusiveRunner } from './isolation/exclusive-runner.js';
+import { UnhandledErrorTracker } from './isolation/unhandled-error-tracker.js';
 import { keepSnapshot } from './page/snapshots.js';
-import { mayBeOutage, verdictOn } from './retry-policy.js';
+import { mayBeOutage, resultOfError } from './retry-policy.js';
 import { BrowserRecovery } from './scheduling/browser-recovery.js';
 import { Dispatcher } from './scheduling/dispatcher.js';
 import { commit, leaseTermsOf, renewLeases } from './scheduling/leases.js';
 import type { Task } from './task.js';
-import { carryOut, type Kind, kindsOf, queuesServedBy } from './work.js';
+import { carryOut, kindsOf, queuesServedBy, type SlotKind } from './work.js';
 
 const CHORE_SLOTS = 16;
 const SHARD_SLOTS = 4;
@@ -31,9 +31,9 @@ export interface EngineOptions extends BrowserOptions {
 }
 
 /** How an attempt ended. One whose lease was lost counts as released. */
-export interface Ending {
-  kind: Kind;
-  result: Verdict['result'];
+export interface AttemptMetrics {
+  kind: SlotKind;
+  result: AttemptResult['result'];
   tookMs: number;
   items: number;
 }
@@ -41,7 +41,7 @@ export interface Ending {
 interface EngineEvents {
   /** Chromium can't be started. Browser work is left in the queue until it can. */
   noBrowser(error: NoBrowser): void;
-  committed?(ending: Ending): void;
+  committed?(ending: AttemptMetrics): void;
   /** Whether the store has been out of reach at any moment since `time`. */
   outageSince?(time: number): boolean;
 }
@@ -49,11 +49,11 @@ interface EngineEvents {
 /** Works on the requests of any number of tasks, within one process's slots. */
 export class Engine {
   readonly #fetcher: Fetcher;
-  readonly #dispatchers = new Map<Kind, Dispatcher>();
+  readonly #dispatchers = new Map<SlotKind, Dispatcher>();
   readonly #attempts = new Set<Attempt>();
   readonly #tasks = new Map<number, Task>();
-  readonly #strays: Strays;
-  readonly #solitude: Solitude;
+  readonly #unhandledErrors: UnhandledErrorTracker;
+  readonly #exclusiveRunner: ExclusiveRunner;
   readonly #browserRecovery: BrowserRecovery;
   readonly #renewal: NodeJS.Timeout;
   #handingBack = false;
@@ -72,13 +72,13 @@ export class Engine {
         this.#dispatchers.get('browser')?.resume();
       },
     );
-    this.#strays = new Strays(this.#attempts, this.#tasks, log);
-    this.#solitude = new Solitude({
+    this.#unhandledErrors = new UnhandledErrorTracker(this.#attempts, this.#tasks, log);
+    this.#exclusiveRunner = new ExclusiveRunner({
       drained: () => Promise.all(this.#each((dispatcher) => dispatcher.drained())),
       handBack: () => this.#handBack(),
       resume: () => this.#each((dispatcher) => dispatcher.resume()),
     });
-    const terms = { ...leaseTermsOf(options), solitude: this.#solitude };
+    const terms = { ...leaseTermsOf(options), exclusiveRunner: this.#exclusiveRunner };
     const capacities = [
       ['browser', browsers * tabs],
       ['static', concurrency],
@@ -106,13 +106,13 @@ export class Engine {
     return this.#browserRecovery.down;
   }
 
-  slotsInUse(kind: Kind): number {
+  slotsInUse(kind: SlotKind): number {
     return this.#dispatchers.get(kind)?.busy ?? 0;
   }
 
   /** Runs `work` with no request beside it. */
   alone<Result>(work: () => Promise<Result>): Promise<Result> {
-    return this.#solitude.run((clear) => clear().then(work));
+    return this.#exclusiveRunner.run((clear) => clear().then(work));
   }
 
   isWorkingOn(task: Task): boolean {
@@ -150,13 +150,13 @@ export class Engine {
   }
 
   /** The life of a claimed request: fetch and handle it, then commit what came of it. */
-  async #work(task: Task, lease: Lease, kind: Kind): Promise<number> {
+  async #work(task: Task, lease: Lease, kind: SlotKind): Promise<number> {
     const attempt: Attempt = { task, lease, control: new AbortController(), stats: {} };
     this.#attempts.add(attempt);
     const began = Date.now();
-    const verdict = await this.#strays
+    const verdict = await this.#unhandledErrors
       .watch(attempt, () =>
-        this.#handingBack ? Promise.reject(new HandBack()) : carryOut(attempt, kind, this.#fetcher),
+        this.#handingBack ? Promise.reject(new Requeue()) : carryOut(attempt, kind, this.#fetcher),
       )
       .catch((error) => this.#setback(error, attempt, began));
     if (attempt.snapshot) await keepSnapshot(attempt, verdict);
@@ -166,17 +166,17 @@ export class Engine {
     this.#attempts.delete(attempt);
     this.wake(task.id);
     const items = applied && verdict.result === 'done' ? (verdict.items?.length ?? 0) : 0;
-    if (items) task.delivery.nudge();
+    if (items) task.delivery.notify();
     this.events.committed?.({ kind, result: applied ? verdict.result : 'released', tookMs, items });
     return tookMs;
   }
 
-  async #setback(error: unknown, attempt: Attempt, began: number): Promise<Verdict> {
+  async #setback(error: unknown, attempt: Attempt, began: number): Promise<AttemptResult> {
     if (error instanceof NoBrowser && this.#browserRecovery.begin()) this.events.noBrowser(error);
     // Tells a handler that is still running that nobody is listening.
     attempt.control.abort(error);
     if (mayBeOutage(error) && (await this.#sawOutage(attempt, began))) return { result: 'released' };
-    return verdictOn(error, attempt);
+    return resultOfError(error, attempt);
   }
 
   /** The task's own shard is asked too, since it can be down while the rest of the store answers. */
@@ -187,7 +187,7 @@ export class Engine {
   }
 
   #handBack(): void {
-    for (const { control } of this.#attempts) control.abort(new HandBack());
+    for (const { control } of this.#attempts) control.abort(new Requeue());
   }
 
   #each<Result>(visit: (dispatcher: Dispatcher) => Result): Result[] {

@@ -1,5 +1,5 @@
-import { BrowserLost, HandBack, LastingFailure, NoBrowser, Skipped } from '../fetch/errors.js';
-import type { Failure, Verdict } from '../frontier/frontier.js';
+import { BrowserLost, NoBrowser, PermanentFailure, Requeue, Skipped } from '../fetch/errors.js';
+import type { AttemptResult, Failure } from '../frontier/frontier.js';
 import type { FailedRequest } from '../spider/settings/lifecycle.js';
 import { REQUEST_DEFAULTS } from '../spider/settings.js';
 import { FailRequest, InputError, messageOf, RetryRequest } from '../util/errors.js';
@@ -14,7 +14,7 @@ const MAX_MESSAGE_LENGTH = 2000;
 
 /** Whether an error would count against its request, although a store that was out of reach may have caused it. */
 export function mayBeOutage(error: unknown): boolean {
-  return ![HandBack, NoBrowser, Skipped, BrowserLost, FailRequest, InputError].some((kind) => error instanceof kind);
+  return ![Requeue, NoBrowser, Skipped, BrowserLost, FailRequest, InputError].some((kind) => error instanceof kind);
 }
 
 /** Never throws, although a spider can throw a value that has no text. */
@@ -36,9 +36,9 @@ export function isFinal(error: unknown, { task: { spider }, lease }: Attempt): b
 }
 
 /** Decides what becomes of a request whose attempt threw, and logs it. */
-export function verdictOn(error: unknown, attempt: Attempt): Verdict {
+export function resultOfError(error: unknown, attempt: Attempt): AttemptResult {
   const { task, lease, stats } = attempt;
-  if (error instanceof HandBack) return { result: 'released', restMs: error.restMs };
+  if (error instanceof Requeue) return { result: 'released', backoffMs: error.backoffMs };
   if (error instanceof NoBrowser) return { result: 'released' };
   if (error instanceof Skipped) {
     stats[error.stat] = 1;
@@ -56,7 +56,7 @@ export function verdictOn(error: unknown, attempt: Attempt): Verdict {
   if (isFinal(error, attempt)) {
     if (!isHopeless(error)) stats['retry/max_reached'] = 1;
     log.warn({ stack: detail, attempts: lease.attempts + 1 }, `failed: ${message}`);
-    return { result: 'failed', error: message, detail, lasting: error instanceof LastingFailure };
+    return { result: 'failed', error: message, detail, lasting: error instanceof PermanentFailure };
   }
   const afterMs = Math.ceil((error instanceof RetryRequest ? error.afterMs : undefined) ?? backoff(lease.attempts));
   log.info({ attempt: lease.attempts + 1, afterMs }, `will retry: ${message}`);

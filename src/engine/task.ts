@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
 import { type BloomSize, overCapacity } from '../frontier/bloom.js';
-import type { Frontier, Rules, SkipListener, Status } from '../frontier/frontier.js';
+import type { Frontier, FrontierRules, SkipListener, Status } from '../frontier/frontier.js';
 import type { NewSnapshot } from '../frontier/redis/task-log-store.js';
 import type { Delivery } from '../items/delivery/delivery.js';
 import { namedSinks } from '../items/delivery/sinks.js';
 import type { Params } from '../spider/context.js';
 import type { Parents } from '../spider/parents.js';
 import type { Spider } from '../spider/spider.js';
-import type { Commons } from '../store/shared-services.js';
+import type { SharedServices } from '../store/shared-services.js';
 import { redacted } from '../util/redaction.js';
 import { unpackRequest } from './stored-request.js';
 
@@ -18,18 +18,18 @@ export interface Task {
   uid: string;
   spider: Spider;
   frontier: Frontier;
-  commons: Commons;
+  shared: SharedServices;
   log: Logger;
   /** Takes its committed items to its sinks. */
   delivery: Delivery;
   /** Absent in a run with no cluster. */
-  standing?: Standing;
+  cluster?: ClusterMembership;
   /** Absent where there is nowhere to keep one. */
   keepSnapshot?(snapshot: NewSnapshot): void;
 }
 
 /** A task's place in its cluster. */
-export interface Standing {
+export interface ClusterMembership {
   weight: number;
   priority: number;
   /** The name of this worker. */
@@ -43,7 +43,7 @@ export interface Standing {
   submit(spiderName: string, params: Params, token: string): Promise<void>;
 }
 
-export function rulesOf({ settings, job }: Spider): Rules {
+export function rulesOf({ settings, job }: Spider): FrontierRules {
   const { queue: order, politeness, startUrls, sitemaps, hooks, maxDepth, maxPages, maxBacklog, adaptive } = settings;
   return {
     order,
@@ -63,7 +63,7 @@ export function rulesOf({ settings, job }: Spider): Rules {
 }
 
 /** The terms are the settings that decide where in the filter a page is kept. They are stored, so keep their form. */
-function sharingOf({ sharedDedupe, dedupe, dedupeScope, partitions }: Spider['settings']): Rules['shared'] {
+function sharingOf({ sharedDedupe, dedupe, dedupeScope, partitions }: Spider['settings']): FrontierRules['shared'] {
   if (sharedDedupe === undefined) return undefined;
   const bloom = bloomOf(dedupe);
   const kind = bloom ? `{ bloom: { capacity: ${bloom.capacity}, errorRate: ${bloom.errorRate} } }` : "'exact'";

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createResponse, type Response, type ResponseHead } from '../spider/response.js';
 import { FailRequest } from '../util/errors.js';
-import type { Trip } from './fetch-context.js';
+import type { FetchContext } from './fetch-context.js';
 import type { BodyFile } from './files/spool.js';
 
 /** A spider with `files` holds no more of a body in memory than this, until a handler asks for it. */
@@ -31,7 +31,7 @@ export function sizeOf(response: Response): number {
 export async function readResponse(
   head: ResponseHead,
   chunks: AsyncIterable<Buffer>,
-  { route: { maxBodyBytes }, spool, renewDeadline }: Pick<Trip, 'route' | 'spool' | 'renewDeadline'>,
+  { route: { maxBodyBytes }, spool, renewDeadline }: Pick<FetchContext, 'route' | 'spool' | 'renewDeadline'>,
 ): Promise<Response> {
   const iterator = chunks[Symbol.asyncIterator]();
   const inMemory = spool ? Math.min(SPOOL_AFTER_BYTES, maxBodyBytes) : maxBodyBytes;

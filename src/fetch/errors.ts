@@ -1,7 +1,7 @@
 import { FailRequest } from '../util/errors.js';
 
 /** A failure that the next run would only meet again, such as a 404. */
-export class LastingFailure extends FailRequest {}
+export class PermanentFailure extends FailRequest {}
 
 /** The browser died or froze under the request, which goes back to the queue with no retry spent. */
 export class BrowserLost extends Error {}
@@ -19,9 +19,9 @@ export class Skipped extends Error {
   }
 }
 
-/** The request goes back to the queue with no retry spent. Its route leaves its host alone for `restMs`. */
-export class HandBack extends Error {
-  constructor(readonly restMs?: number) {
+/** The request goes back to the queue with no retry spent. Its route leaves its host alone for `backoffMs`. */
+export class Requeue extends Error {
+  constructor(readonly backoffMs?: number) {
     super('the request was handed back to the queue');
   }
 }

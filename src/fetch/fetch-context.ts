@@ -2,14 +2,14 @@ import type { Logger } from 'pino';
 import type { Request } from '../spider/request.js';
 import type { Response } from '../spider/response.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
-import type { Commons } from '../store/shared-services.js';
-import type { Notes } from '../store/task-kv.js';
+import type { SharedServices } from '../store/shared-services.js';
+import type { TaskKv } from '../store/task-kv.js';
 import type { Exchange } from './browser/page/capture.js';
 import type { Tab } from './browser/tab.js';
 import type { Spool } from './files/spool.js';
 
 /** One attempt at one request: what the transports and the built-in middleware know of it. */
-export interface Trip {
+export interface FetchContext {
   taskId: number;
   run: number;
   spider: Spider;
@@ -20,14 +20,14 @@ export interface Trip {
   site: string;
   /** The page that led to it. */
   referer?: string;
-  notes: Notes;
-  commons: Commons;
+  kv: TaskKv;
+  shared: SharedServices;
   /** Plain HTTP for the middleware's own needs. It follows redirects and keeps to the request's proxy. */
-  sendAside: Next;
+  fetchInternal: Next;
   /** The browser tab, from when the chain has borrowed one. */
   tab?: Tab;
   /** May look at a tab whose request has failed. The tab stays as it is until that ends, which it must do soon. */
-  onTabFailure?(tab: Tab, trip: Trip, error: unknown): Promise<unknown> | undefined;
+  onTabFailure?(tab: Tab, context: FetchContext, error: unknown): Promise<unknown> | undefined;
   /** The page's calls that the route's `capture` matched. */
   exchanges?: Exchange[];
   /** Where large bodies go, if the spider has `files`. */
@@ -54,12 +54,12 @@ export interface Trip {
 export type Next = (request: Request) => Promise<Response>;
 
 /** What the engine knows of a trip. The fetcher adds the rest. */
-export type TripPlan = Omit<Trip, 'transport' | 'sendAside'>;
+export type FetchPlan = Omit<FetchContext, 'transport' | 'fetchInternal'>;
 
 /** Built-in middleware: a user's, with the trip as well. */
-export type Step = (request: Request, next: Next, trip: Trip) => Promise<Response>;
+export type FetchMiddleware = (request: Request, next: Next, context: FetchContext) => Promise<Response>;
 
 /** Joins steps, outermost first, around a transport. */
-export function chain(steps: readonly Step[], transport: Next, trip: Trip): Next {
-  return steps.reduceRight<Next>((next, step) => (request) => step(request, next, trip), transport);
+export function chain(steps: readonly FetchMiddleware[], transport: Next, context: FetchContext): Next {
+  return steps.reduceRight<Next>((next, step) => (request) => step(request, next, context), transport);
 }

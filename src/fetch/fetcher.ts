@@ -4,12 +4,12 @@ import type { Request } from '../spider/request.js';
 import type { Response } from '../spider/response.js';
 import { RESPONSE_DEFAULTS } from '../spider/settings/responses.js';
 import type { Login } from '../spider/settings/session.js';
-import { until } from '../util/async.js';
+import { abortable } from '../util/async.js';
 import { render } from './browser/page/render.js';
 import { type BrowserOptions, BrowserPool } from './browser/pool/browser-pool.js';
-import { TabHold } from './browser/pool/tab-lease.js';
+import { TabLease } from './browser/pool/tab-lease.js';
 import type { Tab } from './browser/tab.js';
-import { chain, type Next, type Trip, type TripPlan } from './fetch-context.js';
+import { chain, type FetchContext, type FetchPlan, type Next } from './fetch-context.js';
 import { HttpTransport } from './http/http-transport.js';
 import { accountIndex, chooseAccount } from './middleware/account.js';
 import { cache } from './middleware/cache.js';
@@ -25,7 +25,7 @@ import { robots } from './middleware/robots.js';
 import { stats } from './middleware/stats.js';
 import { status } from './middleware/status.js';
 import { chooseUserAgent, sendUserAgent } from './middleware/user-agent.js';
-import { asStep } from './middleware/user-middleware.js';
+import { asFetchMiddleware } from './middleware/user-middleware.js';
 import { Network } from './network/network.js';
 import { type Credentials, performLogin } from './session/perform-login.js';
 
@@ -49,16 +49,16 @@ export class Fetcher {
   /** Fetches `request` and runs `use` on the response, all within the trip's time. A tab is `use`'s until it ends. */
   async fetch<Result>(
     request: Request,
-    plan: TripPlan,
-    use: (response: Response, trip: Trip) => Promise<Result>,
+    plan: FetchPlan,
+    use: (response: Response, context: FetchContext) => Promise<Result>,
   ): Promise<Result> {
-    const trip = this.tripOf(plan, plan.route.mode === 'static' ? 'http' : 'browser');
-    const hold = new TabHold(this.browsers);
-    const send = chain([status, conditional], this.#send(trip, hold), trip);
+    const context = this.tripOf(plan, plan.route.mode === 'static' ? 'http' : 'browser');
+    const hold = new TabLease(this.browsers);
+    const send = chain([status, conditional], this.#send(context, hold), context);
     try {
-      const result = await until(
-        [trip.signal],
-        send(request).then((response) => use(response, trip)),
+      const result = await abortable(
+        [context.signal],
+        send(request).then((response) => use(response, context)),
       );
       await hold.release();
       return result;
@@ -69,8 +69,8 @@ export class Fetcher {
   }
 
   /** One more plain HTTP call within a trip. */
-  fetchAlso(request: Request, plan: TripPlan): Promise<Response> {
-    return this.#send(this.tripOf({ ...plan, tab: undefined }, 'http'), new TabHold(this.browsers))(request);
+  fetchSubrequest(request: Request, plan: FetchPlan): Promise<Response> {
+    return this.#send(this.tripOf({ ...plan, tab: undefined }, 'http'), new TabLease(this.browsers))(request);
   }
 
   async close(): Promise<void> {
@@ -78,27 +78,27 @@ export class Fetcher {
   }
 
   /** The chain, outermost first. A spider's middleware sees the identity that was chosen, and may change it. */
-  #send(trip: Trip, hold: TabHold): Next {
+  #send(context: FetchContext, hold: TabLease): Next {
     const identity = [chooseAccount, chooseProxy, chooseUserAgent, defaultHeaders];
     const login = loggedIn({
-      logIn: this.options.browsers > 0 ? (request) => this.#logIn(request, trip) : undefined,
+      logIn: this.options.browsers > 0 ? (request) => this.#logIn(request, context) : undefined,
       releaseTab: () => hold.release(),
     });
-    const outer = [...identity, ...trip.spider.settings.middleware.map(asStep), cache, login, watchProxy];
+    const outer = [...identity, ...context.spider.settings.middleware.map(asFetchMiddleware), cache, login, watchProxy];
     const inner = [dropConnectionHeaders, sendUserAgent, cookies, politeness, stats];
-    if (trip.transport === 'http') {
-      return chain([...outer, redirects, robots, ...inner], (hop) => this.#http.fetch(hop, trip), trip);
+    if (context.transport === 'http') {
+      return chain([...outer, redirects, robots, ...inner], (hop) => this.#http.fetch(hop, context), context);
     }
     const steps = [...outer, robots, this.#apart, hold.borrow, restoreLogin, ...inner];
-    return chain(steps, (request) => render(trip.tab as Tab, request, trip), trip);
+    return chain(steps, (request) => render(context.tab as Tab, request, context), context);
   }
 
   /** Opens the login page in a new context, with the request's identity but in a trip of its own. */
-  #logIn(request: Request, from: Trip): Promise<Credentials> {
+  #logIn(request: Request, from: FetchContext): Promise<Credentials> {
     const login = from.spider.settings.login as Login;
     const account = login.accounts[accountIndex(login, request)] ?? {};
     const timeoutMs = Math.max(LOGIN_TIMEOUT_MS, from.route.timeoutMs);
-    const trip: Trip = {
+    const context: FetchContext = {
       ...from,
       transport: 'browser',
       route: {
@@ -117,22 +117,22 @@ export class Fetcher {
       endsWait: undefined,
     };
     const form: Request = { ...request, url: login.url, method: 'GET', headers: {}, body: undefined };
-    return this.browsers.withTab(form, trip, async (tab) => {
-      trip.tab = tab;
+    return this.browsers.withTab(form, context, async (tab) => {
+      context.tab = tab;
       const steps = [status, defaultHeaders, dropConnectionHeaders, sendUserAgent];
-      await chain(steps, (opening) => render(tab, opening, trip), trip)(form);
-      return performLogin(tab, login, account, trip);
+      await chain(steps, (opening) => render(tab, opening, context), context)(form);
+      return performLogin(tab, login, account, context);
     });
   }
 
-  tripOf(plan: TripPlan, transport: Trip['transport']): Trip {
-    const sendAside: Next = (request) => {
+  tripOf(plan: FetchPlan, transport: FetchContext['transport']): FetchContext {
+    const fetchInternal: Next = (request) => {
       const aside = this.tripOf(
         { ...plan, route: { ...plan.route, ...RESPONSE_DEFAULTS }, tab: undefined, spool: undefined },
         'http',
       );
       return chain([redirects, sendUserAgent], (hop) => this.#http.fetch(hop, aside), aside)(request);
     };
-    return { ...plan, transport, sendAside };
+    return { ...plan, transport, fetchInternal };
   }
 }

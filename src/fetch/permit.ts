@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Answer, Ask, Report } from '../store/host-limiter/host-limiter.js';
-import { until } from '../util/async.js';
+import type { PermitRequest, PermitResult, RequestReport } from '../store/host-limiter/host-limiter.js';
+import { abortable } from '../util/async.js';
 import { messageOf } from '../util/errors.js';
-import { HandBack } from './errors.js';
-import type { Trip } from './fetch-context.js';
+import { Requeue } from './errors.js';
+import type { FetchContext } from './fetch-context.js';
 
 /** How long a request that could go back to the queue may keep its slot while it waits. */
 const PATIENCE_MS = 250;
@@ -26,17 +26,21 @@ export function markUnderway(signal: AbortSignal): void {
 /** What holds for one request, besides the spider's `politeness`. */
 interface Terms {
   crawlDelayMs?: number;
-  route?: Ask['route'];
+  route?: PermitRequest['route'];
 }
 
 /** Waits for a turn at `host`, or ends the trip. Returns the way to give the permit back. */
-export async function takePermit(host: string, trip: Trip, terms: Terms = {}): Promise<(report?: Report) => void> {
-  const { concurrency, delayMs, jitter, autoThrottle } = trip.spider.settings.politeness;
+export async function takePermit(
+  host: string,
+  context: FetchContext,
+  terms: Terms = {},
+): Promise<(report?: RequestReport) => void> {
+  const { concurrency, delayMs, jitter, autoThrottle } = context.spider.settings.politeness;
   const limits = { concurrency, delayMs: Math.max(delayMs, terms.crawlDelayMs ?? 0), jitter, autoThrottle };
   const id = PROCESS + (permits++).toString(36);
-  const release = (report?: Report): void => trip.commons.gate.release(host, id, report);
+  const release = (report?: RequestReport): void => context.shared.hostLimiter.release(host, id, report);
   try {
-    await admission(host, { id, task: trip.taskId, limits, route: terms.route }, trip);
+    await admission(host, { id, task: context.taskId, limits, route: terms.route }, context);
     return release;
   } catch (error) {
     release();
@@ -45,35 +49,40 @@ export async function takePermit(host: string, trip: Trip, terms: Terms = {}): P
 }
 
 /** Resolves when the permit has started. A permit that had to wait is asked for again, in case of a pause. */
-async function admission(host: string, wanted: Omit<Ask, 'patienceMs'>, trip: Trip): Promise<void> {
-  const begun = underway.has(trip.signal);
+async function admission(
+  host: string,
+  wanted: Omit<PermitRequest, 'patienceMs'>,
+  context: FetchContext,
+): Promise<void> {
+  const begun = underway.has(context.signal);
   const since = Date.now();
   for (;;) {
-    const leftMs = Math.max(0, trip.deadline - Date.now());
+    const leftMs = Math.max(0, context.deadline - Date.now());
     const patienceMs = begun ? leftMs : Math.min(PATIENCE_MS, Math.floor(leftMs / 4));
-    const { refused, waitMs } = await askGate(host, { ...wanted, patienceMs, underway: begun }, trip);
-    trip.signal.throwIfAborted();
+    const { refused, waitMs } = await askGate(host, { ...wanted, patienceMs, underway: begun }, context);
+    context.signal.throwIfAborted();
     if (!refused && !waitMs) return;
     if (refused && !begun) {
-      if (waitMs > ASK_AGAIN_MS) trip.abort(new HandBack(waitMs));
-      if (Date.now() + waitMs - since > patienceMs) trip.abort(new HandBack(refused === 'full' ? PATIENCE_MS : waitMs));
+      if (waitMs > ASK_AGAIN_MS) context.abort(new Requeue(waitMs));
+      if (Date.now() + waitMs - since > patienceMs)
+        context.abort(new Requeue(refused === 'full' ? PATIENCE_MS : waitMs));
     }
-    if (refused === 'paused' && waitMs >= leftMs) trip.abort(new HandBack(waitMs));
+    if (refused === 'paused' && waitMs >= leftMs) context.abort(new Requeue(waitMs));
     if (refused === 'delay' && begun) {
       throw new Error(`the delay between requests to ${host} leaves no time for a redirect or fetch; raise timeoutMs`);
     }
     // A handler may have any number of calls waiting.
-    setMaxListeners(0, trip.signal);
-    await until([trip.signal], sleep(waitMs, undefined, { signal: trip.signal }));
+    setMaxListeners(0, context.signal);
+    await abortable([context.signal], sleep(waitMs, undefined, { signal: context.signal }));
   }
 }
 
-async function askGate(host: string, ask: Ask, trip: Trip): Promise<Answer> {
+async function askGate(host: string, ask: PermitRequest, context: FetchContext): Promise<PermitResult> {
   try {
-    return await trip.commons.gate.ask(host, ask);
+    return await context.shared.hostLimiter.ask(host, ask);
   } catch (error) {
     // The page is not at fault, so it spends no attempt.
-    trip.log.warn(`could not ask for a turn at ${host}: ${messageOf(error)}`);
-    return trip.abort(new HandBack(GATE_TROUBLE_MS));
+    context.log.warn(`could not ask for a turn at ${host}: ${messageOf(error)}`);
+    return context.abort(new Requeue(GATE_TROUBLE_MS));
   }
 }

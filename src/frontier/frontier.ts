@@ -1,6 +1,6 @@
 import type { Entry } from '../store/entry.js';
 import type { ItemOutbox, NewItem, SinkProgress, SinkStart } from '../store/item-outbox.js';
-import type { Notes } from '../store/task-kv.js';
+import type { TaskKv } from '../store/task-kv.js';
 import type { BloomSize, FilterFill } from './bloom.js';
 import type { Span, Tally } from './history.js';
 
@@ -13,12 +13,12 @@ export const RUN_HOOK_QUEUE = '!run-hook';
 /** The calls of `item` and `requestFailed`. A run does not end before them, whatever limit it has reached. */
 export const EVENT_HOOK_QUEUE = '!event-hook';
 /** Lost leases after which a request is claimed only with `alone`. */
-export const SUSPECT_CRASHES = 2;
+export const QUARANTINE_CRASHES = 2;
 /** Lost leases after which a request is given up. They count apart from its retries. */
 export const MAX_CRASHES = 4;
 
 /** What a task's frontier enforces. */
-export interface Rules {
+export interface FrontierRules {
   order: 'priority' | 'fifo' | 'lifo';
   /** Leases that one host may have at once. */
   hostConcurrency: number;
@@ -56,7 +56,7 @@ export function isFetched(entry: Pick<Entry, 'queue'>): boolean {
 }
 
 /** One of the engine's jobs that fetches nothing. */
-export function jobOf(queue: string, id: string, data: object = {}): Entry {
+export function systemRequestOf(queue: string, id: string, data: object = {}): Entry {
   return { id, queue, host: '', priority: 0, depth: 0, filter: 'none', origin: 'link', data: JSON.stringify(data) };
 }
 
@@ -90,7 +90,7 @@ export interface Claimed {
 export type Stats = Record<string, number>;
 
 /** Input that could not become a request or an item. It goes straight to the failed list. */
-export interface Reject {
+export interface InvalidInput {
   id: string;
   data: string;
   error: string;
@@ -103,20 +103,20 @@ export interface Reject {
   retry?: Entry;
 }
 
-export interface Parcel {
+export interface PageOutput {
   entries?: Entry[];
   items?: NewItem[];
-  rejects?: Reject[];
+  rejects?: InvalidInput[];
 }
 
-/** Requests and items that a commit takes in at once: a few milliseconds of Redis's time. `tend` does the rest. */
-export const PARCEL_SIZE = 500;
+/** Requests and items that a commit takes in at once: a few milliseconds of Redis's time. `maintain` does the rest. */
+export const MAX_OUTPUT_SIZE = 500;
 
-export function isLarge({ entries = [], items = [], rejects = [] }: Parcel): boolean {
-  return Math.max(entries.length, items.length, rejects.length) > PARCEL_SIZE;
+export function isLarge({ entries = [], items = [], rejects = [] }: PageOutput): boolean {
+  return Math.max(entries.length, items.length, rejects.length) > MAX_OUTPUT_SIZE;
 }
 
-export interface Done extends Parcel {
+export interface Done extends PageOutput {
   result: 'done';
   /** The id of the page that a redirect led to. If that one is done already, the parcel is dropped. */
   landedOn?: string;
@@ -129,7 +129,7 @@ export interface Done extends Parcel {
   marks?: string[];
 }
 
-export type Verdict =
+export type AttemptResult =
   | Done
   /** Not fetched, and remembered for this run only. */
   | { result: 'skipped' }
@@ -138,10 +138,10 @@ export type Verdict =
   | { result: 'failed'; error: string; lasting?: boolean; detail?: string }
   /** Its browser or process died: no attempt is spent. */
   | { result: 'crashed'; error: string }
-  /** Handed back untouched. Its host's queue is left alone for `restMs`. It may be moved to another `queue`. */
-  | { result: 'released'; restMs?: number; queue?: string };
+  /** Handed back untouched. Its host's queue is left alone for `backoffMs`. It may be moved to another `queue`. */
+  | { result: 'released'; backoffMs?: number; queue?: string };
 
-export type Outcome = Verdict & { lease: Pick<Lease, 'id' | 'token'>; stats?: Stats };
+export type CommitRequest = AttemptResult & { lease: Pick<Lease, 'id' | 'token'>; stats?: Stats };
 
 export interface Failure {
   data: string;
@@ -206,16 +206,16 @@ export type SkipListener = (data: string, reason: string) => void;
 /** One task's queue, filters, leases, failed list and stats. Every call is atomic, and safe to repeat. */
 export interface Frontier {
   readonly items: ItemOutbox;
-  readonly notes: Notes;
+  readonly kv: TaskKv;
   claim(claim: Claim): Promise<Claimed>;
   /** Extends leases, and returns the tokens of those that were lost. */
   renew(leases: readonly Lease[], leaseMs: number): Promise<string[]>;
   /** Ends a lease and applies all its effects, or returns false and does nothing if the lease was lost. */
-  commit(outcome: Outcome): Promise<boolean>;
+  commit(outcome: CommitRequest): Promise<boolean>;
   /** Adds start or pushed requests. A pushed one starts a run if none is going. False if the task is cancelled. */
-  add(parcel: Parcel, receipt?: Receipt): Promise<boolean>;
+  add(parcel: PageOutput, receipt?: Receipt): Promise<boolean>;
   /** Does a bounded step of the upkeep, such as taking back expired leases. `more` asks for another at once. */
-  tend(): Promise<{ more: boolean; status: Status }>;
+  maintain(): Promise<{ more: boolean; status: Status }>;
   /** Returns false if the task's state does not allow it. */
   control(command: Command): Promise<boolean>;
   status(): Promise<Status>;

@@ -1,4 +1,4 @@
-import type { Rules, State, Status } from './frontier.js';
+import type { FrontierRules, State, Status } from './frontier.js';
 
 /** A task's own record. Both frontiers keep it in this shape. */
 export interface RunState {
@@ -52,7 +52,7 @@ export function timesOfNextRun(
   return { startedAt: now, dueAt: Math.min(tick, now), horizon: now + Math.floor(gap / 4) };
 }
 
-export function initialState(rules: Rules): RunState {
+export function initialState(rules: FrontierRules): RunState {
   const sinks = Object.fromEntries((rules.sinks ?? []).map((name) => [name, { backlog: 0, bytes: 0 }]));
   const progress = { pages: 0, items: 0, failures: 0 };
   return { phase: 'waiting', run: 0, pass: 0, era: 0, sequence: 0, pending: 0, leased: 0, spent: 0, progress, sinks };

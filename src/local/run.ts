@@ -14,12 +14,12 @@ import { openOutput } from '../items/export/open-output.js';
 import { type SinkHost, UNTIMED } from '../items/sinks/built-in-sink.js';
 import type { Sink } from '../spider/sink.js';
 import type { Spider } from '../spider/spider.js';
-import { MemoryGate } from '../store/host-limiter/memory-host-limiter.js';
-import type { Notes } from '../store/task-kv.js';
-import { CACHE_FOLDER, FolderShelf } from '../store/ttl-store/folder-ttl-store.js';
-import { MemoryShelf } from '../store/ttl-store/memory-ttl-store.js';
+import { MemoryHostLimiter } from '../store/host-limiter/memory-host-limiter.js';
+import type { TaskKv } from '../store/task-kv.js';
+import { CACHE_FOLDER, FolderTtlStore } from '../store/ttl-store/folder-ttl-store.js';
+import { MemoryTtlStore } from '../store/ttl-store/memory-ttl-store.js';
 import { InputError } from '../util/errors.js';
-import { Bell } from '../util/wakeup.js';
+import { Wakeup } from '../util/wakeup.js';
 import { bindLocalSinks, type SpiderSource, saveBindings } from './sinks.js';
 
 const TASK_ID = 1;
@@ -76,10 +76,10 @@ interface Store {
 async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log: Logger): Promise<void> {
   const { frontier, tables, bindings } = store;
   const { sinks } = spider.settings;
-  const uid = await uidOf(frontier.notes);
+  const uid = await uidOf(frontier.kv);
   const host = { taskid: TASK_ID, uid, spider: spider.name, params: spider.params, redis: options.redis };
   await checkSinks(sinks, host);
-  const output = await openOutput(options.output, frontier.notes);
+  const output = await openOutput(options.output, frontier.kv);
   // Only now, so that a run which is refused for a mistyped URL moves no cursor.
   saveBindings(tables, bindings);
   const trouble = new AbortController();
@@ -94,30 +94,30 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
         throw error;
       }),
   };
-  const commons = {
-    gate: new MemoryGate(),
-    shelf: new MemoryShelf(),
-    cache: new FolderShelf(options.state ?? CACHE_FOLDER),
+  const shared = {
+    hostLimiter: new MemoryHostLimiter(),
+    ttlStore: new MemoryTtlStore(),
+    cache: new FolderTtlStore(options.state ?? CACHE_FOLDER),
   };
   const bound = { ...bindings, sinks: [...bindings.sinks, { listed: OUTPUT, name: OUTPUT, base: OUTPUT }] };
-  const delivery = new Delivery([...sinks, outputSink], frontier.items, host, commons.shelf, log, bound);
+  const delivery = new Delivery([...sinks, outputSink], frontier.items, host, shared.ttlStore, log, bound);
 
   await frontier.control({ action: 'resume' });
   for await (const refusal of frontier.items.refusals()) await frontier.items.redeliver(refusal);
   if (!(await frontier.control({ action: 'start', fresh: options.fresh }))) log.info('carrying on an unfinished run');
 
-  const bell = new Bell();
-  const events = { noBrowser: (error: Error) => trouble.abort(error), committed: () => bell.ring() };
+  const wakeup = new Wakeup();
+  const events = { noBrowser: (error: Error) => trouble.abort(error), committed: () => wakeup.notify() };
   const engine = new Engine({ ...options, leaseMs: LEASE_MS }, events, log);
   const { asked, patience } = options.stop;
-  engine.add({ id: TASK_ID, uid, spider, frontier, commons, delivery, log });
+  engine.add({ id: TASK_ID, uid, spider, frontier, shared, delivery, log });
   const reporting = setInterval(async () => {
-    delivery.nudge();
+    delivery.notify();
     const report = await reportOnRun(spider, frontier);
     if (!trouble.signal.aborted) options.onProgress(report);
   }, 200);
   while ((await frontier.status()).state === 'running' && !asked.aborted && !trouble.signal.aborted)
-    await bell.wait(200);
+    await wakeup.wait(200);
   await engine.stop(asked.aborted ? patience : Promise.resolve());
   await Promise.race([delivery.drain(), patience]);
   await Promise.race([delivery.stop(), patience]);
@@ -133,8 +133,8 @@ async function reportOnRun({ name, job }: Spider, frontier: Frontier): Promise<T
 }
 
 /** A state folder keeps its id, so that sinks know an item again after a crash. Any other run gets a new one. */
-async function uidOf(notes: Notes): Promise<string> {
-  const [uid = randomUUID()] = await notes.get('task', ['uid']);
-  await notes.set('task', { uid });
+async function uidOf(kv: TaskKv): Promise<string> {
+  const [uid = randomUUID()] = await kv.get('task', ['uid']);
+  await kv.set('task', { uid });
   return uid;
 }

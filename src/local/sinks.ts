@@ -5,7 +5,7 @@ import { bindNames, bindSinks, rebindSinks, type SinkBindings, warnOfRepeats } f
 import { baseNameOf } from '../items/delivery/sinks.js';
 import { builtInOf } from '../items/sinks/built-in-sink.js';
 import type { Sink } from '../spider/sink.js';
-import type { Refusal } from '../store/item-outbox.js';
+import type { RejectedItem } from '../store/item-outbox.js';
 import { InputError } from '../util/errors.js';
 
 /** What is known of the spider's file. */
@@ -45,7 +45,7 @@ function inferBindings(tables: Tables, sinks: readonly Sink[], source: SpiderSou
   const byPlace = bindSinks(sinks, source.version);
   const { sinks: progress = {}, startedAt = 0 } = tables.table<RunState>('task').get('state') ?? {};
   const stored = bindNames(Object.keys(progress), sinks).sinks;
-  const refusing = new Set([...tables.table<Refusal>('refused').rows.values()].map(({ sink }) => sink));
+  const refusing = new Set([...tables.table<RejectedItem>('refused').rows.values()].map(({ sink }) => sink));
 
   const inferred = [...new Set(sinks.map(baseNameOf))].flatMap((base) => {
     const former = stored.filter((sink) => sink.base === base);

@@ -1,6 +1,6 @@
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
-import { until } from '../util/async.js';
+import { abortable } from '../util/async.js';
 import { InputError, messageOf } from '../util/errors.js';
 import { AwakeTimer } from './awake-timer.js';
 import { clientFor, scoutsFor } from './clients.js';
@@ -71,7 +71,7 @@ async function connect(redis: RedisClient, timeoutMs: number, examine: () => Pro
   redis.on('error', (error) => failed.abort(error));
   const timer = new AwakeTimer(timeoutMs, () => failed.abort(new Error('no answer')));
   try {
-    await until([failed.signal], redis.connect().then(examine));
+    await abortable([failed.signal], redis.connect().then(examine));
   } catch (error) {
     throw failed.signal.reason ?? error;
   } finally {

@@ -53,7 +53,7 @@ export interface SinkProgress {
 }
 
 /** An item that a sink would not store. */
-export interface Refusal {
+export interface RejectedItem {
   sink: string;
   error: string;
   item: Omit<StoredItem, 'cursor' | 'only'>;
@@ -65,7 +65,7 @@ export interface Acknowledgement {
   /** The sink's cursor when the batch was read. */
   from: string | undefined;
   batch: ItemBatch;
-  refusals: Refusal[];
+  refusals: RejectedItem[];
   stats: Record<string, number>;
 }
 
@@ -87,7 +87,7 @@ export interface ItemOutbox {
   acknowledge(acknowledgement: Acknowledgement): Promise<void>;
   /** Notes why a sink is behind. */
   complain(sink: string, error: string): Promise<void>;
-  refusals(): AsyncIterable<Refusal>;
+  refusals(): AsyncIterable<RejectedItem>;
   /** Puts a refused item back in the outbox, for its sink alone. If that sink is gone, the item stays refused. */
-  redeliver(refusal: Refusal): Promise<void>;
+  redeliver(refusal: RejectedItem): Promise<void>;
 }

@@ -1,10 +1,10 @@
-import type { Gate } from './host-limiter/host-limiter.js';
-import type { Shelf } from './ttl-store/ttl-store.js';
+import type { HostLimiter } from './host-limiter/host-limiter.js';
+import type { TtlStore } from './ttl-store/ttl-store.js';
 
 /** What all tasks share. */
-export interface Commons {
-  gate: Gate;
-  shelf: Shelf;
+export interface SharedServices {
+  hostLimiter: HostLimiter;
+  ttlStore: TtlStore;
   /** Holds the response cache, which must outlast the process. */
-  cache: Pick<Shelf, 'get' | 'set'>;
+  cache: Pick<TtlStore, 'get' | 'set'>;
 }

@@ -1,8 +1,8 @@
 /** The book that a fresh run empties: the copies of list pages for conditional GET. */
-export const COPIES_BOOK = 'copies';
+export const COPIES_NAMESPACE = 'copies';
 
 /** Small facts that all of a task's workers share, such as its scope. A book is a map of text to text. */
-export interface Notes {
+export interface TaskKv {
   get(book: string, keys: readonly string[]): Promise<(string | undefined)[]>;
   all(book: string): Promise<Record<string, string>>;
   /** A null value deletes its key. */

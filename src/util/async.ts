@@ -1,5 +1,5 @@
 /** Settles as `work` does, or rejects when one of `signals` aborts. The work itself is not stopped. */
-export function until<Result>(signals: readonly AbortSignal[], work: Promise<Result>): Promise<Result> {
+export function abortable<Result>(signals: readonly AbortSignal[], work: Promise<Result>): Promise<Result> {
   return new Promise((resolve, reject) => {
     const stopListening = (): void => {
       for (const signal of signals) signal.removeEventListener('abort', look);

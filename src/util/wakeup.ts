@@ -1,9 +1,9 @@
 /** Lets one loop sleep until it is called or its time is up. A ring while it is awake is not lost. */
-export class Bell {
+export class Wakeup {
   #rung = false;
   #answer: (() => void) | undefined;
 
-  ring(): void {
+  notify(): void {
     this.#rung = true;
     this.#answer?.();
   }

@@ -72,11 +72,11 @@ test('a filter of gigabytes takes only the chunks that it uses, each whole and w
 });
 
 test('over partitions, a re-run takes lists and new pages, and a fresh one drops the old filters', async () => {
-  const { push, crawl, tend, frontier, keys } = await open({ dedupe: bloom(100), listDedupe: bloom(10) }, 3);
+  const { push, crawl, maintain, frontier, keys } = await open({ dedupe: bloom(100), listDedupe: bloom(10) }, 3);
   async function finish(names) {
     const fetched = [];
     do fetched.push(...(await crawl({ list: linksTo(names) }, 8)));
-    while ((await tend()).state === 'running');
+    while ((await maintain()).state === 'running');
     return fetched.sort();
   }
   await push(pushedList('list'));

@@ -1,10 +1,16 @@
 import { describe, expect, test } from 'vitest';
-import { EVENT_HOOK_QUEUE, jobOf, MAX_CRASHES, SITEMAP_QUEUE, START_QUEUE } from '../../src/frontier/frontier.js';
+import {
+  EVENT_HOOK_QUEUE,
+  MAX_CRASHES,
+  SITEMAP_QUEUE,
+  START_QUEUE,
+  systemRequestOf,
+} from '../../src/frontier/frontier.js';
 import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { idOf } from '../../src/store/fingerprint.js';
 import { TaskGone } from '../../src/store/task-gone.js';
-import { COPIES_BOOK } from '../../src/store/task-kv.js';
+import { COPIES_NAMESPACE } from '../../src/store/task-kv.js';
 import { sharedRedis } from '../support/redis.js';
 import { drive, item, link, list, names, pushed, pushedList, RULES, until } from './driver.js';
 
@@ -69,10 +75,10 @@ describe.each([
     });
 
     test('the catalogue arrives though the worker with the only next link dies, and its late commit is void', async () => {
-      const { push, one, tend, done, crawl, itemIds, frontier } = await open();
+      const { push, one, maintain, done, crawl, itemIds, frontier } = await open();
       await push(pushed('1'));
       const lost = await one(1);
-      await until(async () => expect(await tend()).toMatchObject({ state: 'running', queued: 1, inFlight: 0 }));
+      await until(async () => expect(await maintain()).toMatchObject({ state: 'running', queued: 1, inFlight: 0 }));
       const second = await one();
       expect(second).toMatchObject({ data: '1', crashes: 1, attempts: 0 });
       expect(await frontier.renew([lost, second], HOUR)).toEqual([lost.token]);
@@ -83,11 +89,11 @@ describe.each([
     });
 
     test('a renewed lease outlives one that was not', async () => {
-      const { push, claim, tend, frontier } = await open();
+      const { push, claim, maintain, frontier } = await open();
       await push(pushed('kept'), pushed('dropped'));
       const [kept] = await claim(2, 1);
       expect(await frontier.renew([kept], HOUR)).toEqual([]);
-      await until(async () => expect(await tend()).toMatchObject({ queued: 1, inFlight: 1 }));
+      await until(async () => expect(await maintain()).toMatchObject({ queued: 1, inFlight: 1 }));
       expect(names(await claim())).toEqual(['dropped']);
     });
 
@@ -122,12 +128,12 @@ describe.each([
 
   describe('failures', () => {
     test('a retry waits for its time and keeps the run going', async () => {
-      const { push, claim, tend, frontier } = await open();
+      const { push, claim, maintain, frontier } = await open();
       await push(pushed('soon'), pushed('late'));
       const [soon, late] = await claim();
       await frontier.commit({ lease: soon, result: 'retry', afterMs: 1.5 });
       await frontier.commit({ lease: late, result: 'retry', afterMs: HOUR });
-      expect(await tend()).toMatchObject({ state: 'running', queued: 2, inFlight: 0 });
+      expect(await maintain()).toMatchObject({ state: 'running', queued: 2, inFlight: 0 });
       await until(async () => expect(await claim()).toMatchObject([{ data: 'soon', attempts: 1 }]));
       const { readyInMs } = await frontier.claim({ queues: ['page'], limit: 1, leaseMs: HOUR });
       expect(readyInMs).toBeGreaterThan(HOUR / 2);
@@ -241,10 +247,10 @@ describe.each([
     });
 
     test('a task with no start URLs waits for a push', async () => {
-      const { tend, frontier } = await open();
+      const { maintain, frontier } = await open();
       expect(await frontier.control({ action: 'start' })).toBe(false);
       expect(await frontier.control({ action: 'retry' })).toBe(false);
-      expect(await tend()).toMatchObject({ state: 'waiting', ended: false, run: 0 });
+      expect(await maintain()).toMatchObject({ state: 'waiting', ended: false, run: 0 });
     });
 
     test('every run starts from all the roots, however many', async () => {
@@ -303,11 +309,11 @@ describe.each([
     });
 
     test('a run lasts while a slow page is in flight, and ends with its last commit', async () => {
-      const { push, one, claim, done, tend, frontier } = await open();
+      const { push, one, claim, done, maintain, frontier } = await open();
       await push(pushed('slow'));
       const slow = await one();
       expect(await claim()).toEqual([]);
-      expect(await tend()).toMatchObject({ state: 'running', ended: false, inFlight: 1 });
+      expect(await maintain()).toMatchObject({ state: 'running', ended: false, inFlight: 1 });
       await done(slow, links(...many(20)));
       for (const lease of await claim()) {
         expect((await frontier.status()).ended).toBe(false);
@@ -332,7 +338,7 @@ describe.each([
     });
 
     test('a cancelled task takes nothing more', async () => {
-      const { push, one, claim, done, tend, frontier } = await open();
+      const { push, one, claim, done, maintain, frontier } = await open();
       await push(pushed('a'), pushed('b'));
       const lease = await one();
       await frontier.control({ action: 'cancel' });
@@ -340,28 +346,28 @@ describe.each([
       expect([await done(lease), await push(pushed('c')), await claim()]).toEqual([false, false, []]);
       for (const action of ['start', 'retry', 'pause', 'resume'])
         expect(await frontier.control({ action })).toBe(false);
-      expect(await tend()).toMatchObject({ state: 'cancelled', ended: true, queued: 0, inFlight: 0 });
+      expect(await maintain()).toMatchObject({ state: 'cancelled', ended: true, queued: 0, inFlight: 0 });
     });
 
     test('an aborted run says why, and the next takes up its work', async () => {
-      const { push, one, tend, crawl, frontier } = await open();
+      const { push, one, maintain, crawl, frontier } = await open();
       await push(pushed('a'), pushed('b'));
       await one(1);
       await frontier.control({ action: 'abort', reason: 'will not load' });
-      expect(await tend()).toMatchObject({ state: 'failed', reason: 'will not load' });
+      expect(await maintain()).toMatchObject({ state: 'failed', reason: 'will not load' });
       await frontier.control({ action: 'start' });
-      await until(async () => expect((await tend()).queued).toBe(2));
+      await until(async () => expect((await maintain()).queued).toBe(2));
       expect(await crawl()).toEqual(['a', 'b']);
     });
 
     test('an abort that comes again after a later start does nothing', async () => {
-      const { push, tend, frontier } = await open();
+      const { push, maintain, frontier } = await open();
       await push(pushed('a'));
       const abort = { action: 'abort', reason: 'its parent failed', tick: 1 };
       await frontier.control(abort);
       await frontier.control({ action: 'start', tick: 2 });
       await frontier.control(abort);
-      expect(await tend()).toMatchObject({ state: 'running', run: 2 });
+      expect(await maintain()).toMatchObject({ state: 'running', run: 2 });
     });
   });
 
@@ -443,9 +449,9 @@ describe.each([
       const { push, claim, frontier } = await open();
       await push(pushed('a'), pushed('b'), pushed('c', { host: 'b.test' }));
       const [a, b, c] = await claim();
-      await frontier.commit({ lease: a, result: 'released', restMs: HOUR });
-      await frontier.commit({ lease: b, result: 'released', restMs: 0 });
-      await frontier.commit({ lease: c, result: 'released', restMs: 20 });
+      await frontier.commit({ lease: a, result: 'released', backoffMs: HOUR });
+      await frontier.commit({ lease: b, result: 'released', backoffMs: 0 });
+      await frontier.commit({ lease: c, result: 'released', backoffMs: 20 });
       await push(pushed('d'));
       await until(async () => expect(names(await claim())).toEqual(['c']));
       const claimed = await frontier.claim({ queues: ['page'], limit: 9, leaseMs: HOUR });
@@ -454,10 +460,10 @@ describe.each([
     });
 
     test('a page of 50,000 links loses none', async () => {
-      const { push, one, done, tend, itemIds } = await open();
+      const { push, one, done, maintain, itemIds } = await open();
       await push(pushed('huge'));
       await done(await one(), { entries: many(50_000).map((page) => link(page)), items: many(1200).map(item) });
-      expect(await tend()).toMatchObject({ state: 'running', queued: 50_000 });
+      expect(await maintain()).toMatchObject({ state: 'running', queued: 50_000 });
       expect(await itemIds()).toEqual(many(1200));
     });
 
@@ -503,7 +509,7 @@ describe.each([
     const ids = (leases) => leases.map(({ id }) => id);
 
     test('runStarted goes before all else, and the run ends only after runFinished, though workers die', async () => {
-      const { push, claim, one, done, tend, frontier } = await open({ hooks, seeded: true, order: 'lifo' });
+      const { push, claim, one, done, maintain, frontier } = await open({ hooks, seeded: true, order: 'lifo' });
       await frontier.control({ action: 'start' });
       await push(pushed('a'));
       for (const [hook, then] of [
@@ -511,7 +517,7 @@ describe.each([
         ['runFinished', 0],
       ]) {
         expect(ids(await claim(9, 1))).toEqual([hook]);
-        await until(async () => expect(await tend()).toMatchObject({ state: 'running', inFlight: 0 }));
+        await until(async () => expect(await maintain()).toMatchObject({ state: 'running', inFlight: 0 }));
         const again = await one();
         expect([again.id, await claim()]).toEqual([hook, []]);
         await done(again);
@@ -541,7 +547,11 @@ describe.each([
     test('maxPages cuts off sitemaps but no hook', async () => {
       const { push, crawl, frontier } = await open({ maxPages: 2, hooks: { runFinished: true, requestFailed: true } });
       await push(pushed('a'));
-      const entries = [link('bad'), list('map', { queue: SITEMAP_QUEUE }), jobOf(EVENT_HOOK_QUEUE, 'items', { n: 1 })];
+      const entries = [
+        link('bad'),
+        list('map', { queue: SITEMAP_QUEUE }),
+        systemRequestOf(EVENT_HOOK_QUEUE, 'items', { n: 1 }),
+      ];
       const [a, bad, ...jobs] = await crawl({ a: { entries }, bad: FAILED });
       expect([a, bad, ...jobs.map((job) => JSON.parse(job))]).toEqual([
         'a',
@@ -566,10 +576,10 @@ describe.each([
 
     test('only a fresh run forgets the copies of list pages', async () => {
       const { crawl, frontier } = await open({ seeded: true });
-      await frontier.notes.set(COPIES_BOOK, { a: '1' });
+      await frontier.kv.set(COPIES_NAMESPACE, { a: '1' });
       for (const fresh of [false, true]) {
         await frontier.control({ action: 'start', fresh });
-        expect(await frontier.notes.all(COPIES_BOOK)).toEqual(fresh ? {} : { a: '1' });
+        expect(await frontier.kv.all(COPIES_NAMESPACE)).toEqual(fresh ? {} : { a: '1' });
         await crawl();
       }
     });
@@ -580,25 +590,25 @@ describe.each([
       const [first, second] = [await open(), await open()];
       await first.push(pushed('home'));
       await second.push(pushed('home'));
-      await first.frontier.notes.set('scope', { a: '1' });
+      await first.frontier.kv.set('scope', { a: '1' });
       await first.crawl({ home: { ...links('a', 'b'), items: [item('x')] }, b: FAILED });
       expect(await second.crawl({ home: links('a', 'b') })).toEqual(['home', 'a', 'b']);
       expect([await second.itemIds(), await second.failures()]).toEqual([[], []]);
-      expect(await second.frontier.notes.all('scope')).toEqual({});
+      expect(await second.frontier.kv.all('scope')).toEqual({});
     });
 
     test('notes are set, deleted and swapped', async () => {
-      const { notes } = (await open()).frontier;
-      await notes.set('book', { a: '1', b: '', c: '3' });
-      await notes.set('book', { c: null });
-      await notes.set('book', {});
-      expect(await notes.get('book', ['a', 'b', 'c'])).toEqual(['1', '', undefined]);
-      expect(await notes.get('book', [])).toEqual([]);
-      expect(await notes.swap('book', 'c', undefined, 'mine')).toBe(true);
-      expect(await notes.swap('book', 'c', undefined, 'mine')).toBe(true);
-      expect(await notes.swap('book', 'c', undefined, 'yours')).toBe(false);
-      expect(await notes.swap('book', 'a', '1', '2')).toBe(true);
-      expect(await notes.all('book')).toEqual({ a: '2', b: '', c: 'mine' });
+      const { kv } = (await open()).frontier;
+      await kv.set('book', { a: '1', b: '', c: '3' });
+      await kv.set('book', { c: null });
+      await kv.set('book', {});
+      expect(await kv.get('book', ['a', 'b', 'c'])).toEqual(['1', '', undefined]);
+      expect(await kv.get('book', [])).toEqual([]);
+      expect(await kv.swap('book', 'c', undefined, 'mine')).toBe(true);
+      expect(await kv.swap('book', 'c', undefined, 'mine')).toBe(true);
+      expect(await kv.swap('book', 'c', undefined, 'yours')).toBe(false);
+      expect(await kv.swap('book', 'a', '1', '2')).toBe(true);
+      expect(await kv.all('book')).toEqual({ a: '2', b: '', c: 'mine' });
     });
 
     test('items are read in order from a cursor, and kept when there is no sink', async () => {
@@ -686,23 +696,23 @@ describe('in Redis', () => {
     const [a, b, c] = await claim();
     await done(a, { ...links(...many(600)), items: [item('a')] });
     await done(b, FAILED);
-    await frontier.notes.set('book', { a: '1' });
+    await frontier.kv.set('book', { a: '1' });
     await frontier.destroy();
-    for (const call of [() => done(c), claim, () => push(pushed('e')), () => frontier.notes.set('book', { a: '2' })]) {
+    for (const call of [() => done(c), claim, () => push(pushed('e')), () => frontier.kv.set('book', { a: '2' })]) {
       await expect(call()).rejects.toThrow(TaskGone);
     }
     expect((await redis.keys('*')).sort()).toEqual(before);
   });
 
   test('the filter is kept in integer sets, which a fresh run deletes', async () => {
-    const { push, crawl, tend, frontier } = await inRedis();
+    const { push, crawl, maintain, frontier } = await inRedis();
     await push(pushed('home'));
     await crawl({ home: links(...many(3000)) }, 500);
     const sets = await keysOfLastTask('seen:*');
     expect(sets.length).toBeGreaterThan(10);
     for (const key of sets) expect(await redis.object('ENCODING', key)).toBe('intset');
     await frontier.control({ action: 'start', fresh: true });
-    await tend();
+    await maintain();
     expect([...(await keysOfLastTask('seen:*')), ...(await keysOfLastTask('run:*'))]).toEqual([]);
   });
 

@@ -2,15 +2,15 @@ import { vi } from 'vitest';
 import {
   EVENT_HOOK_QUEUE,
   type Frontier,
+  type FrontierRules,
   RUN_HOOK_QUEUE,
-  type Rules,
   SITEMAP_QUEUE,
   START_QUEUE,
 } from '../../src/frontier/frontier.js';
 import type { Entry } from '../../src/store/entry.js';
 import { idOf } from '../../src/store/fingerprint.js';
 
-export const RULES: Rules = { order: 'priority', hostConcurrency: 1_000_000, seeded: false };
+export const RULES: FrontierRules = { order: 'priority', hostConcurrency: 1_000_000, seeded: false };
 const QUEUES = [START_QUEUE, SITEMAP_QUEUE, RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE, 'page', 'other'];
 
 /** A request whose `data` is its name. */
@@ -33,22 +33,22 @@ export function drive(frontier: Frontier) {
     return (await frontier.claim({ queues: QUEUES, limit: 1, leaseMs, alone: true })).leases;
   };
   const done = (lease, parcel = {}) => frontier.commit({ lease, result: 'done', ...parcel });
-  const tend = async () => {
-    while ((await frontier.tend()).more);
+  const maintain = async () => {
+    while ((await frontier.maintain()).more);
     return frontier.status();
   };
   return {
     frontier,
     claim,
     done,
-    tend,
+    maintain,
     push: (...entries: Entry[]) => frontier.add({ entries }),
     one: async (leaseMs?: number) => (await claim(1, leaseMs))[0],
     /** Works until nothing is ready and returns the names in order. `site` gives each page's outcome. */
     async crawl(site = {}, limit = 1) {
       const fetched: string[] = [];
       for (;;) {
-        await tend();
+        await maintain();
         const leases = await claim(limit);
         if (!leases.length) return fetched;
         fetched.push(...names(leases.filter(({ queue }) => queue !== START_QUEUE)));

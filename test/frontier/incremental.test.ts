@@ -26,7 +26,7 @@ function runner(frontier) {
       await frontier.control({ action: 'start', ...command });
       const fetched: string[] = [];
       do fetched.push(...(await driver.crawl(site, 100)));
-      while ((await driver.tend()).state === 'running');
+      while ((await driver.maintain()).state === 'running');
       return fetched.sort();
     },
     rows: async (query = {}) => (await historyOf(frontier, query)).map((row) => Object.values(row)),

@@ -70,7 +70,7 @@ const verdict = weighted(
   [1, { result: oneOf('retry'), afterMs: ms }],
   [2, { result: oneOf('failed'), error: oneOf('HTTP 500'), lasting: fc.boolean() }],
   [2, { result: oneOf('crashed'), error: oneOf('died') }],
-  [1, { result: oneOf('released'), restMs: maybe(ms) }],
+  [1, { result: oneOf('released'), backoffMs: maybe(ms) }],
 );
 const command = weighted(
   [4, { action: oneOf('start'), fresh: fc.boolean() }],
@@ -86,7 +86,7 @@ const step = weighted(
   [1, { call: oneOf('renew'), leaseMs: ms }],
   [4, { call: oneOf('add'), entries: added, rejects: maybe(few(reject)), serial: maybe(name) }],
   [3, { call: oneOf('control'), command }],
-  [4, { call: oneOf('tend', 'wait') }],
+  [4, { call: oneOf('maintain', 'wait') }],
   [1, { call: oneOf('deliver', 'history') }],
   [2, { call: oneOf('rerun'), verdict }],
 );
@@ -119,7 +119,7 @@ function player(frontier, { sinks }) {
     },
     add: ({ entries, rejects, serial }) => frontier.add({ entries, rejects }, serial && { sender: 'intake', serial }),
     control: ({ command }) => frontier.control(command),
-    tend: driver.tend,
+    maintain: driver.maintain,
     wait() {},
     history: async () => ({ runs: await history('run'), days: await history('day') }),
     /** What concerns later runs is seldom reached by single calls. */

@@ -17,7 +17,7 @@ async function open(rules = {}) {
   async function finish(site) {
     const fetched: string[] = [];
     do fetched.push(...(await driver.crawl(site, 7)));
-    while ((await driver.tend()).state === 'running');
+    while ((await driver.maintain()).state === 'running');
     return fetched.sort();
   }
   return { ...driver, task, finish };
@@ -42,12 +42,12 @@ test('pages spread over the partitions, each is fetched once, and the next run t
 });
 
 test('a run does not end while any partition has a page in flight', async () => {
-  const { push, tend, claim, done, finish } = await open();
+  const { push, maintain, claim, done, finish } = await open();
   await push(...pages(8).map((name) => pushed(name)));
-  await tend();
+  await maintain();
   const [slow, ...others] = await claim();
   await Promise.all(others.map((lease) => done(lease)));
-  expect(await tend()).toMatchObject({ state: 'running', inFlight: 1 });
+  expect(await maintain()).toMatchObject({ state: 'running', inFlight: 1 });
   await done(slow, linksTo(pages(20, 'late')));
   expect(await finish({})).toEqual(pages(20, 'late'));
 });
@@ -68,20 +68,20 @@ test('pages that redirect to one give its items and links once, and every item r
 });
 
 test('pause, retry and held pushes reach every partition', async () => {
-  const { push, tend, claim, finish, frontier, failures } = await open();
+  const { push, maintain, claim, finish, frontier, failures } = await open();
   await push(...pages(8).map(pushedList));
-  await tend();
+  await maintain();
   await frontier.control({ action: 'pause' });
   expect(await claim()).toEqual([]);
   await frontier.control({ action: 'resume' });
   for (const lease of await claim()) await frontier.commit({ lease, result: 'failed', error: 'no' });
-  expect((await tend()).state).toBe('failed');
+  expect((await maintain()).state).toBe('failed');
   expect(names(await failures())).toEqual(pages(8));
   await frontier.control({ action: 'retry' });
   const [last, ...others] = await claim();
   for (const lease of others) await frontier.commit({ lease, result: 'done' });
   await push(...others.map(({ data }) => list(data, { origin: 'push', root: true })));
-  await tend();
+  await maintain();
   await frontier.commit({ lease: last, result: 'done' });
   expect(await finish({})).toEqual(pages(8));
   expect(await frontier.status()).toMatchObject({ state: 'finished', run: 2, failed: 0 });

@@ -14,9 +14,9 @@ async function open(partitions: number) {
 }
 
 test('callers that claim or read at the same time each look at every partition', async () => {
-  const { frontier, push, tend, done } = await open(2);
+  const { frontier, push, maintain, done } = await open(2);
   await push(pushed('a'), pushed('b', { queue: 'other' }));
-  await tend();
+  await maintain();
   const claim = async (queue: string) => (await frontier.claim({ queues: [queue], limit: 5, leaseMs: 60_000 })).leases;
   const leases = (await Promise.all([claim('page'), claim('other')])).flat();
   expect(leases).toHaveLength(2);

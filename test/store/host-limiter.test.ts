@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { TIMING } from '../../src/store/host-limiter/host-limiter.js';
-import { MemoryGate } from '../../src/store/host-limiter/memory-host-limiter.js';
-import { RedisGate } from '../../src/store/host-limiter/redis-host-limiter.js';
+import { MemoryHostLimiter } from '../../src/store/host-limiter/memory-host-limiter.js';
+import { RedisHostLimiter } from '../../src/store/host-limiter/redis-host-limiter.js';
 import { readTestClock, sharedRedis, stoppedClock } from '../support/redis.js';
 
 const MINUTE = 60_000;
@@ -18,32 +18,32 @@ let hosts = 0;
 
 const minutes = ({ waitMs }) => Math.round(waitMs / MINUTE);
 
-function at(gate, shared = {}, host = `host${++hosts}:80`) {
+function at(hostLimiter, shared = {}, host = `host${++hosts}:80`) {
   return {
     host,
     ask: (id: string, { task = 1, route = undefined, patienceMs = 0, underway = false, ...own } = {}) => {
       const limits = { concurrency: 8, delayMs: 0, jitter: 0, ...shared, ...own };
-      return gate.ask(host, { id, task, route, patienceMs, underway, limits });
+      return hostLimiter.ask(host, { id, task, route, patienceMs, underway, limits });
     },
-    release: (id: string, result = 'served', latencyMs = 1) => gate.release(host, id, { result, latencyMs }),
-    pause: (ms: number) => gate.pause(host, ms),
+    release: (id: string, result = 'served', latencyMs = 1) => hostLimiter.release(host, id, { result, latencyMs }),
+    pause: (ms: number) => hostLimiter.pause(host, ms),
   };
 }
 
 describe.each([
-  ['memory', () => new MemoryGate()],
-  ['Redis', () => new RedisGate(redis)],
+  ['memory', () => new MemoryHostLimiter()],
+  ['Redis', () => new RedisHostLimiter(redis)],
 ])('the %s gate', (_, open) => {
   test('grants up to the concurrency, for each host apart, and counts a repeated ask once', async () => {
-    const gate = open();
-    const { ask, release } = at(gate, { concurrency: 2 });
+    const hostLimiter = open();
+    const { ask, release } = at(hostLimiter, { concurrency: 2 });
     expect(await Promise.all(['a', 'a', 'b', 'c'].map((id) => ask(id)))).toMatchObject([
       GRANTED,
       GRANTED,
       GRANTED,
       FULL,
     ]);
-    expect(await at(gate).ask('elsewhere')).toEqual(GRANTED);
+    expect(await at(hostLimiter).ask('elsewhere')).toEqual(GRANTED);
     release('a');
     release('a');
     expect(await Promise.all([ask('c'), ask('d')])).toMatchObject([GRANTED, FULL]);
@@ -165,8 +165,8 @@ describe.each([
 describe('in Redis', () => {
   test('a permit lasts while its holder lives, and expires when it dies', async () => {
     const connection = readTestClock(redis.duplicate());
-    const holder = at(new RedisGate(connection, 200), { concurrency: 1 });
-    const other = at(new RedisGate(redis), { concurrency: 1 }, holder.host);
+    const holder = at(new RedisHostLimiter(connection, 200), { concurrency: 1 });
+    const other = at(new RedisHostLimiter(redis), { concurrency: 1 }, holder.host);
     // The host's key expires by the real clock, unless it has something lasting to remember.
     await other.ask('lasting', { route: { name: 'slow', delayMs: HOUR } });
     other.release('lasting');
@@ -186,7 +186,7 @@ describe('in Redis', () => {
   });
 
   test('one turn of the event loop costs one script, on one key that expires', async () => {
-    const { ask, release, host } = at(new RedisGate(redis));
+    const { ask, release, host } = at(new RedisHostLimiter(redis));
     await ask('a');
     const script = vi.spyOn(redis, 'gate:gate');
     release('a');

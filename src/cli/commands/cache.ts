@@ -3,8 +3,8 @@ import type { Command } from 'commander';
 import { openRedis } from '../../redis/connection.js';
 import { name } from '../../spider/settings/values.js';
 import { cachePrefix } from '../../store/ttl-store/cache-keys.js';
-import { CACHE_FOLDER, FolderShelf } from '../../store/ttl-store/folder-ttl-store.js';
-import { RedisShelf } from '../../store/ttl-store/redis-ttl-store.js';
+import { CACHE_FOLDER, FolderTtlStore } from '../../store/ttl-store/folder-ttl-store.js';
+import { RedisTtlStore } from '../../store/ttl-store/redis-ttl-store.js';
 import { InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import type { GlobalFlags } from '../flags.js';
@@ -26,7 +26,7 @@ export function addCache(program: Command): void {
       if (flags.state !== undefined && !existsSync(flags.state)) {
         throw new InputError(`there is no folder ${flags.state}; give the one that "run --state" was given`);
       }
-      let cleared = await new FolderShelf(flags.state ?? CACHE_FOLDER).clear(prefix);
+      let cleared = await new FolderTtlStore(flags.state ?? CACHE_FOLDER).clear(prefix);
       if (flags.state === undefined) cleared += await clearCluster(prefix, flags);
       return flags.json ? printJson({ cleared }) : say(`cleared ${cleared} cached response${cleared === 1 ? '' : 's'}`);
     });
@@ -38,5 +38,5 @@ async function clearCluster(prefix: string, flags: GlobalFlags): Promise<number>
     if (!(error instanceof InputError) || flags.redis !== undefined || !existsSync(CACHE_FOLDER)) throw error;
     say(`only ${CACHE_FOLDER} was cleared: ${error.message}`);
   });
-  return redis ? new RedisShelf(redis).clear(prefix).finally(() => redis.disconnect()) : 0;
+  return redis ? new RedisTtlStore(redis).clear(prefix).finally(() => redis.disconnect()) : 0;
 }

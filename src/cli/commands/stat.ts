@@ -50,7 +50,7 @@ function listing(tasks: TaskInfo[]): string {
   return table([['ID', 'SPIDER', 'STATE', 'RUN', 'QUEUED', 'IN FLIGHT', 'ITEMS', 'FAILED', 'STARTED'], ...rows]);
 }
 
-function standing({ weight, priority, on, onOne, onEach, shards, after, blocked, schedule }: TaskInfo): string {
+function cluster({ weight, priority, on, onOne, onEach, shards, after, blocked, schedule }: TaskInfo): string {
   return [
     `weight ${weight}, priority ${priority}`,
     on && `on ${on}`,
@@ -83,7 +83,7 @@ function details(task: TaskInfo): string {
   return [
     `task ${taskid} (${name}): ${state}${reason ? ` (${reason})` : ''}, run ${run}`,
     `${queued} queued, ${inFlight} in flight, ${failed} failed${cutOff ? `, ${cutOff} cut off` : ''}`,
-    standing(task),
+    cluster(task),
     ...sinks.map(({ name, backlog, error }) => `sink ${name}: ${backlog} items waiting${error ? ` (${error})` : ''}`),
     ...filters.flatMap(({ setting, count, capacity, fill, warning }) => [
       `${setting}: Bloom filter ${(100 * fill).toFixed(1)}% full, ${count} of ${capacity}`,

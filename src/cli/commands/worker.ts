@@ -2,7 +2,7 @@ import { availableParallelism, hostname } from 'node:os';
 import { type Command, Option } from 'commander';
 import type { ListenAddress } from '../../cluster/monitoring/listen.js';
 import type { WorkerMetrics } from '../../cluster/monitoring/worker-metrics.js';
-import type { Limits } from '../../cluster/supervisor/child.js';
+import type { ChildLimits } from '../../cluster/supervisor/child.js';
 import { divide } from '../../cluster/supervisor/protocol.js';
 import { Supervisor } from '../../cluster/supervisor/supervisor.js';
 import { duration, type GlobalFlags, type SlotFlags, wholeNumber, withSlotOptions } from '../flags.js';
@@ -21,7 +21,7 @@ interface Flags extends GlobalFlags, SlotFlags {
   metrics?: ListenAddress;
 }
 
-export interface WorkerSettings extends GlobalFlags, SlotFlags, Limits {
+export interface WorkerSettings extends GlobalFlags, SlotFlags, ChildLimits {
   name: string;
   leaseMs: number;
   idleMs?: number;

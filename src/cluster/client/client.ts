@@ -15,16 +15,16 @@ import { type Backlog, backlogOf } from '../monitoring/backlog.js';
 import type { WorkerInfo } from '../registry/fleet.js';
 import { Registry } from '../registry/registry.js';
 import type { TaskRecord } from '../registry/task-record.js';
-import { nextFiring, type ScheduleOptions, scheduleOf, scheduleOptions } from '../scheduling/schedule.js';
-import type { Desk } from '../submission/dry-load.js';
+import { nextTrigger, type ScheduleOptions, scheduleOf, scheduleOptions } from '../scheduling/schedule.js';
+import type { SubmissionServices } from '../submission/dry-load.js';
 import { type Changes, proxiesSchema, type SubmitOptions } from '../submission/options.js';
 import { keepParentsItems, revise } from '../submission/revision.js';
 import { draft, enter, takeId } from '../submission/submission.js';
 import { SinkConnections } from '../worker/sink-connections.js';
 import type { Cluster, RefusedItem, Submitted } from './cluster.js';
 import { dismiss } from './failed-list.js';
-import { Steering } from './task-control.js';
-import { Insight, type LogLine } from './task-diagnostics.js';
+import { TaskControl } from './task-control.js';
+import { type LogLine, TaskDiagnostics } from './task-diagnostics.js';
 import { type ItemQuery, type ScheduleInfo, scheduleInfoOf, type TaskInfo, TaskView } from './task-view.js';
 import { submitWorkflow, type Workflow } from './workflow.js';
 
@@ -45,7 +45,7 @@ export class Client implements Cluster {
   }
 
   private constructor(
-    private readonly desk: Desk,
+    private readonly desk: SubmissionServices,
     private readonly log: Logger,
   ) {
     this.#registry = desk.registry;
@@ -55,8 +55,8 @@ export class Client implements Cluster {
     return new TaskView(this.#registry, await this.#registry.get(id));
   }
 
-  async insight(id: number): Promise<Insight> {
-    return new Insight((await this.view(id)).frontier);
+  async insight(id: number): Promise<TaskDiagnostics> {
+    return new TaskDiagnostics((await this.view(id)).frontier);
   }
 
   backlog(): Promise<Backlog[]> {
@@ -167,20 +167,20 @@ export class Client implements Cluster {
 
   async schedule(id: number, options: ScheduleOptions): Promise<ScheduleInfo> {
     const schedule = scheduleOf(check(fields(scheduleOptions), options, 'schedule'));
-    const dueAt = schedule && nextFiring(schedule, await this.#registry.agenda.now());
+    const dueAt = schedule && nextTrigger(schedule, await this.#registry.scheduleStore.now());
     if (!schedule || !dueAt) throw new InputError('give an interval or a cron expression');
     await (await this.#steer(id)).refuseIfCancelled();
-    await this.#registry.agenda.schedule(id, { schedule, dueAt });
+    await this.#registry.scheduleStore.schedule(id, { schedule, dueAt });
     return scheduleInfoOf({ schedule, dueAt });
   }
 
   async unschedule(id: number): Promise<void> {
-    if (await this.#registry.agenda.unschedule(id)) return;
+    if (await this.#registry.scheduleStore.unschedule(id)) return;
     throw new InputError(`task ${id} has no schedule; "crawl-cluster schedules" lists them`);
   }
 
   async schedules(): ReturnType<Cluster['schedules']> {
-    const firings = await this.#registry.agenda.firings('all');
+    const firings = await this.#registry.scheduleStore.firings('all');
     const records = await Promise.all(firings.map(({ id }) => this.#registry.find(id)));
     return firings.flatMap((firing, at) =>
       records[at] ? { taskid: firing.id, name: records[at].name, ...scheduleInfoOf(firing) } : [],
@@ -207,7 +207,7 @@ export class Client implements Cluster {
     this.#registry.redis.disconnect();
   }
 
-  async #steer(id: number): Promise<Steering> {
-    return new Steering(this.#registry, await this.#registry.get(id));
+  async #steer(id: number): Promise<TaskControl> {
+    return new TaskControl(this.#registry, await this.#registry.get(id));
   }
 }

@@ -9,7 +9,7 @@ import { upgradeRejects } from './failed-list.js';
 const PUSH_AT_ONCE = 1000;
 
 /** A user's commands to one task. A refusal says what to do instead. */
-export class Steering {
+export class TaskControl {
   readonly #frontier: RedisFrontier;
 
   constructor(
@@ -30,7 +30,7 @@ export class Steering {
     if (!this.record.after) return this.command({ action: 'start', fresh });
     const { ended, state } = await this.#frontier.status();
     if (!ended || state === 'cancelled') throw await this.#refusal();
-    await this.registry.agenda.block(this.record.id, { fresh });
+    await this.registry.scheduleStore.block(this.record.id, { fresh });
   }
 
   async retry(): Promise<void> {
@@ -76,7 +76,7 @@ export class Steering {
     const { state, run } = await this.#frontier.status();
     const waiting = `"crawl-cluster wait ${id}" returns when it has ended`;
     if (state === 'cancelled') return new InputError(`task ${id} is cancelled; submit its spider again`);
-    if (await this.registry.agenda.isBlocked(id)) {
+    if (await this.registry.scheduleStore.isBlocked(id)) {
       return new InputError(`task ${id} is waiting for task ${after?.join(' and ')}; ${waiting}`);
     }
     if (run > 0) return new InputError(`task ${id} is still in run ${run}; ${waiting}`);

@@ -9,7 +9,7 @@ export type { LogLine, SnapshotInfo, Tally };
 const MAX_ROWS = 500;
 
 /** What a task keeps for people to look at. All of it is bounded, and is deleted with the task. */
-export class Insight {
+export class TaskDiagnostics {
   constructor(private readonly frontier: RedisFrontier) {}
 
   /** The lines that follow the cursor `after`, or with none the latest. Oldest first. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Findings } from '../../engine/auto/mode-decisions.js';
+import { ModeDecisions } from '../../engine/auto/mode-decisions.js';
 import { reportOn, type TaskReport } from '../../engine/reports/report.js';
 import { isAborted } from '../../frontier/frontier.js';
 import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
@@ -8,8 +8,8 @@ import type { Registry } from '../registry/registry.js';
 import { StartKey } from '../registry/start-key.js';
 import type { TaskRecord } from '../registry/task-record.js';
 import type { Schedule } from '../scheduling/schedule.js';
-import type { Firing } from '../scheduling/schedule-store.js';
-import { Insight, type LogLine } from './task-diagnostics.js';
+import type { Trigger } from '../scheduling/schedule-store.js';
+import { type LogLine, TaskDiagnostics } from './task-diagnostics.js';
 
 const POLL_MS = 100;
 const POLLS_A_REPORT = 5;
@@ -44,7 +44,7 @@ export interface ItemQuery {
   bigint?: boolean;
 }
 
-export function scheduleInfoOf({ schedule, dueAt }: Firing): ScheduleInfo {
+export function scheduleInfoOf({ schedule, dueAt }: Trigger): ScheduleInfo {
   return { ...schedule, next: new Date(dueAt).toISOString() };
 }
 
@@ -61,10 +61,10 @@ export class TaskView {
 
   async info(): Promise<TaskInfo> {
     const { id, name, weight, priority, on, spread, shards, after, layout } = this.record;
-    const { agenda } = this.registry;
+    const { scheduleStore } = this.registry;
     // Before its state, since a task is started first and unblocked then.
-    const blocked = after && (await agenda.isBlocked(id));
-    const [report, firing] = await Promise.all([reportOn(id, name, this.frontier), agenda.firingOf(id)]);
+    const blocked = after && (await scheduleStore.isBlocked(id));
+    const [report, firing] = await Promise.all([reportOn(id, name, this.frontier), scheduleStore.firingOf(id)]);
     return {
       ...report,
       ...(layout.kind === JSON.stringify('job') && { job: true }),
@@ -82,7 +82,7 @@ export class TaskView {
 
   /** With what only a single task's report has. */
   async stat(): Promise<TaskInfo> {
-    return { ...(await this.info()), auto: await Findings.of(this.frontier.notes).report() };
+    return { ...(await this.info()), auto: await ModeDecisions.of(this.frontier.kv).report() };
   }
 
   /** `done` says that the run has ended, no pushed URL is waiting, and the sinks hold every item. */
@@ -105,7 +105,7 @@ export class TaskView {
   }
 
   async *logs(follow: boolean): AsyncIterable<LogLine> {
-    const insight = new Insight(this.frontier);
+    const insight = new TaskDiagnostics(this.frontier);
     for (let after: string | undefined = '0-0', last = !follow; ; ) {
       const { lines, cursor } = await insight.logs({ after, limit: LOG_BATCH });
       yield* lines;

@@ -2,7 +2,7 @@ import { bundleSpider } from '../../spider/bundle.js';
 import { InputError } from '../../util/errors.js';
 import { suggest } from '../../util/validate.js';
 import type { TaskRecord } from '../registry/task-record.js';
-import type { Desk } from '../submission/dry-load.js';
+import type { SubmissionServices } from '../submission/dry-load.js';
 import type { SubmitOptions } from '../submission/options.js';
 import { readsParents } from '../submission/revision.js';
 import { type Draft, draft, enter, takeId } from '../submission/submission.js';
@@ -19,7 +19,7 @@ export type Workflow = Record<string, WorkflowStep>;
 const namesIn = ({ after = [] }: WorkflowStep): string[] => after.filter((parent) => typeof parent === 'string');
 
 /** Checks every step, and only then submits them, parents first. */
-export async function submitWorkflow(desk: Desk, workflow: Workflow): Promise<Map<string, TaskRecord>> {
+export async function submitWorkflow(desk: SubmissionServices, workflow: Workflow): Promise<Map<string, TaskRecord>> {
   const steps: { name: string; parents: string[]; checked: Draft }[] = [];
   for (const [name, step] of inOrder(workflow)) {
     const { spider, after = [], ...options } = step;

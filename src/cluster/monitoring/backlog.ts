@@ -29,9 +29,13 @@ interface Leads {
 
 /** Reads only the tasks that may have work, so those that have finished cost nothing but a look at their start key. */
 export async function backlogOf(registry: Registry): Promise<Backlog[]> {
-  const { agenda, redis } = registry;
+  const { scheduleStore, redis } = registry;
   // In the order in which work moves, so that none slips between two reads.
-  const [feeds, firings, starts] = await Promise.all([registry.feeds(), agenda.firings('due'), agenda.blocked()]);
+  const [feeds, firings, starts] = await Promise.all([
+    registry.feeds(),
+    scheduleStore.firings('due'),
+    scheduleStore.blocked(),
+  ]);
   const sizes = await Promise.all(feeds.map(async ([key, id]) => [id, await new StartKey(redis, key).size()] as const));
   const pushed = new Map(sizes.filter(([, size]) => size > 0));
   const fired = new Set(firings.map(({ id }) => id));

@@ -54,8 +54,8 @@ export class TaskLog {
   async #send(): Promise<void> {
     this.#sending = true;
     for (await nextTurn(); this.#lines.length; ) {
-      const restMs = Math.max(REST_MS.least, REST_MS.most * Math.min(1, this.#fill));
-      await Promise.all([this.flush(), sleep(restMs)]);
+      const backoffMs = Math.max(REST_MS.least, REST_MS.most * Math.min(1, this.#fill));
+      await Promise.all([this.flush(), sleep(backoffMs)]);
     }
     this.#sending = false;
   }

@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { Vitals } from '../supervisor/protocol.js';
+import type { WorkerStats } from '../supervisor/protocol.js';
 import type { Monitored } from './server.js';
 
 /** Several heartbeats. A process that has been silent for longer is stuck, or gone. */
@@ -12,7 +12,7 @@ const SECONDS = [0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
 export class WorkerMetrics implements Monitored {
   stopping = false;
   readonly #registry = new Registry();
-  readonly #latest = new Map<number, { vitals: Vitals; at: number }>();
+  readonly #latest = new Map<number, { vitals: WorkerStats; at: number }>();
   readonly #pages = new Counter(this.#metric('pages_total', 'Pages that were done.', 'transport'));
   readonly #items = new Counter(this.#metric('items_total', 'Items that were emitted, before itemKey drops repeats.'));
   readonly #errors = new Counter(this.#metric('errors_total', 'Attempts that failed, by what followed.', 'result'));
@@ -39,7 +39,7 @@ export class WorkerMetrics implements Monitored {
     this.#sumByTransport('slots_in_use', 'Requests that are in flight.', ({ slotsInUse }) => slotsInUse);
   }
 
-  hear(vitals: Vitals): void {
+  hear(vitals: WorkerStats): void {
     this.#latest.set(vitals.info.index, { vitals: { ...vitals, endings: [] }, at: Date.now() });
     for (const { kind, result, tookMs, items } of vitals.endings) {
       if (result === 'released' || result === 'skipped') continue;
@@ -69,19 +69,19 @@ export class WorkerMetrics implements Monitored {
     return live[0]?.trouble ?? 'no process of the worker is ready';
   }
 
-  #live(): Vitals[] {
+  #live(): WorkerStats[] {
     return [...this.#latest.values()].filter(({ at }) => Date.now() - at < SILENT_AFTER_MS).map(({ vitals }) => vitals);
   }
 
-  #total(count: (vitals: Vitals) => number): number {
+  #total(count: (vitals: WorkerStats) => number): number {
     return this.#live().reduce((sum, vitals) => sum + count(vitals), 0);
   }
 
-  #sum(name: string, help: string, count: (vitals: Vitals) => number): void {
+  #sum(name: string, help: string, count: (vitals: WorkerStats) => number): void {
     const gauge: Gauge = new Gauge({ ...this.#metric(name, help), collect: () => gauge.set(this.#total(count)) });
   }
 
-  #sumByTransport(name: string, help: string, counts: (vitals: Vitals) => Vitals['slotsInUse']): void {
+  #sumByTransport(name: string, help: string, counts: (vitals: WorkerStats) => WorkerStats['slotsInUse']): void {
     const collect = (): void => {
       for (const transport of TRANSPORTS) gauge.labels(transport).set(this.#total((each) => counts(each)[transport]));
     };

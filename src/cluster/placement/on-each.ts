@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
-import { type Frontier, isPage, type Outcome, type Parcel } from '../../frontier/frontier.js';
+import { type CommitRequest, type Frontier, isPage, type PageOutput } from '../../frontier/frontier.js';
 import type { Entry } from '../../store/entry.js';
 import { idOf } from '../../store/fingerprint.js';
-import { amended, type Placement, type Whereabouts } from './placement.js';
+import { amended, type Placement, type WorkerLookup } from './placement.js';
 
 /** A worker must be missing for this long, since all seem so just after Redis has been away. */
 const GRACE_MS = 2000;
@@ -22,19 +22,19 @@ function copies(entries: Entry[] = [], workers: string[]): Entry[] {
 }
 
 /** What starts a run is copied to every live worker. What a worker then finds is its own. */
-export function onEach(frontier: Frontier, { self, able }: Whereabouts, queues: string[], log: Logger): Placement {
-  const ownPages = new WeakSet<Outcome['lease']>();
+export function onEach(frontier: Frontier, { self, able }: WorkerLookup, queues: string[], log: Logger): Placement {
+  const ownPages = new WeakSet<CommitRequest['lease']>();
   const missingSince = new Map<string, number>();
   let isAble = false;
 
-  async function forAll<Some extends Parcel>(parcel: Some): Promise<Some> {
+  async function forAll<Some extends PageOutput>(parcel: Some): Promise<Some> {
     if (!parcel.entries?.some(isPage)) return parcel;
     const workers = [...(await able()).add(self)];
-    await frontier.notes.set('members', Object.fromEntries(workers.map((name) => [name, ''])));
+    await frontier.kv.set('members', Object.fromEntries(workers.map((name) => [name, ''])));
     return { ...parcel, entries: copies(parcel.entries, workers) };
   }
 
-  function asOwn(outcome: Outcome): Outcome {
+  function asOwn(outcome: CommitRequest): CommitRequest {
     if (outcome.result === 'released') return { ...outcome, queue: outcome.queue && queueOn(self, outcome.queue) };
     if (outcome.result !== 'done') return outcome;
     const { entries, landedOn } = outcome;
@@ -72,11 +72,11 @@ export function onEach(frontier: Frontier, { self, able }: Whereabouts, queues: 
       },
       add: async (parcel, receipt) => isAble && frontier.add(await forAll(parcel), receipt),
     }),
-    async tend() {
+    async maintain() {
       const live = await able();
       isAble = live.has(self);
       let more = false;
-      for (const worker of Object.keys(await frontier.notes.all('members'))) {
+      for (const worker of Object.keys(await frontier.kv.all('members'))) {
         const since = missingSince.get(worker) ?? Date.now();
         if (live.has(worker)) missingSince.delete(worker);
         else if (Date.now() - since < GRACE_MS) missingSince.set(worker, since);

@@ -6,10 +6,10 @@ import type { WorkerInfo } from '../registry/fleet.js';
 export interface Placement {
   frontier: Frontier;
   /** Follows the comings and goings of workers, and says whether there is more to do at once. */
-  tend(): Promise<boolean>;
+  maintain(): Promise<boolean>;
 }
 
-export interface Whereabouts {
+export interface WorkerLookup {
   /** The name of this worker. */
   self: string;
   /** The names of the live workers that can run all of the task. */

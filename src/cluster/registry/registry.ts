@@ -5,7 +5,7 @@ import { replicated } from '../../redis/replication.js';
 import type { RedisClient } from '../../redis/scripts.js';
 import type { Bundle } from '../../spider/bundle.js';
 import { InputError } from '../../util/errors.js';
-import { Agenda, type Intentions } from '../scheduling/schedule-store.js';
+import { ScheduleStore, type StartPlan } from '../scheduling/schedule-store.js';
 import { type ProcessInfo, type WorkerInfo, workersOf } from './fleet.js';
 import { ProxyLists } from './proxy-lists.js';
 import { key, runScript, type ScriptName } from './scripts.js';
@@ -20,18 +20,18 @@ export class NewerFormat extends InputError {
   }
 }
 
-export interface Duties {
+export interface MaintenanceWork {
   /** The task that each start key feeds. */
   feeds: [startKey: string, taskId: number][];
   expired: number[];
   /** Whether a schedule is due, or a task waits for its parents. */
-  agenda: boolean;
+  scheduleStore: boolean;
   deleting: TaskRecord[];
 }
 
 /** The cluster's list of tasks, their code and its workers. See `lua/include/registry.lua` for the keys. */
 export class Registry {
-  readonly agenda: Agenda;
+  readonly scheduleStore: ScheduleStore;
   readonly proxyLists: ProxyLists;
 
   static async open(redis: RedisClient, owner?: string): Promise<Registry> {
@@ -44,7 +44,7 @@ export class Registry {
     readonly redis: RedisClient,
     /** Names this process in the leases that it takes. */ private readonly owner?: string,
   ) {
-    this.agenda = new Agenda(redis);
+    this.scheduleStore = new ScheduleStore(redis);
     this.proxyLists = new ProxyLists(redis);
   }
 
@@ -61,7 +61,7 @@ export class Registry {
     return this.redis.incr(key('last-id'));
   }
 
-  async register(record: TaskRecord, { code, sourceMap }: Bundle, intentions: Intentions): Promise<void> {
+  async register(record: TaskRecord, { code, sourceMap }: Bundle, intentions: StartPlan): Promise<void> {
     const input = { ...intentions, format: FORMAT };
     await this.#run('register', input, JSON.stringify(record), code, sourceMap);
   }
@@ -106,7 +106,7 @@ export class Registry {
     return (await this.redis.hget(key('feeds'), startKey)) === String(id);
   }
 
-  async feeds(): Promise<Duties['feeds']> {
+  async feeds(): Promise<MaintenanceWork['feeds']> {
     return Object.entries(await this.redis.hgetall(key('feeds'))).map(([startKey, id]) => [startKey, Number(id)]);
   }
 
@@ -139,13 +139,13 @@ export class Registry {
   async beat(
     info: ProcessInfo,
     timing: { aliveMs: number; choresEveryMs: number },
-  ): Promise<{ active: Map<number, number>; chores?: Duties }> {
+  ): Promise<{ active: Map<number, number>; chores?: MaintenanceWork }> {
     const name = `${info.workerId}/${info.index}`;
     const reply = await this.#run('beat', { name, info: JSON.stringify(info), format: FORMAT, ...timing });
     const { active, chores, newerFormat } = JSON.parse(String(reply)) as {
       newerFormat?: number;
       active: Record<string, number>;
-      chores?: { feeds: Record<string, number>; expired: string[]; agenda: boolean; deleting: string[] };
+      chores?: { feeds: Record<string, number>; expired: string[]; scheduleStore: boolean; deleting: string[] };
     };
     if (newerFormat) throw new NewerFormat(newerFormat);
     return {
@@ -153,7 +153,7 @@ export class Registry {
       chores: chores && {
         feeds: Object.entries(chores.feeds),
         expired: listOf(chores.expired).map(Number),
-        agenda: chores.agenda,
+        scheduleStore: chores.scheduleStore,
         deleting: listOf(chores.deleting).map((json) => JSON.parse(json)),
       },
     };

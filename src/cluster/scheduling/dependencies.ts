@@ -7,7 +7,7 @@ import type { Registry } from '../registry/registry.js';
 import type { TaskRecord } from '../registry/task-record.js';
 import type { BlockedStart } from './schedule-store.js';
 
-type Outcome = 'pending' | 'finished' | { cause: string };
+type CommitRequest = 'pending' | 'finished' | { cause: string };
 
 /** Starts a blocked task if its parents have finished, and fails it if one never will. */
 export async function release(registry: Registry, record: TaskRecord, { tick, fresh }: BlockedStart): Promise<void> {
@@ -17,7 +17,7 @@ export async function release(registry: Registry, record: TaskRecord, { tick, fr
     outcome === 'finished' ? { action: 'start', tick, fresh } : { action: 'abort', tick, reason: outcome.cause };
   const frontier = registry.frontierOf(record);
   await frontier.control(command);
-  if (await frontier.replicated()) await registry.agenda.unblock(record.id, tick);
+  if (await frontier.replicated()) await registry.scheduleStore.unblock(record.id, tick);
 }
 
 /** Whether `release` would act. */
@@ -25,14 +25,14 @@ export async function isReleasable(registry: Registry, record: TaskRecord): Prom
   return (await outcomeOfParents(registry, record)) !== 'pending';
 }
 
-async function outcomeOfParents(registry: Registry, { after = [] }: TaskRecord): Promise<Outcome> {
+async function outcomeOfParents(registry: Registry, { after = [] }: TaskRecord): Promise<CommitRequest> {
   const outcomes = await Promise.all(after.map((id) => outcomeOf(registry, id)));
   return (
     outcomes.find((outcome) => typeof outcome === 'object') ?? (outcomes.includes('pending') ? 'pending' : 'finished')
   );
 }
 
-async function outcomeOf(registry: Registry, id: number): Promise<Outcome> {
+async function outcomeOf(registry: Registry, id: number): Promise<CommitRequest> {
   const record = await registry.find(id);
   if (!record) return { cause: `its parent, task ${id}, was deleted` };
   const { info, done } = await new TaskView(registry, record).look();

@@ -2,7 +2,7 @@ import type { RedisClient } from '../../redis/scripts.js';
 import { key, runScript } from '../registry/scripts.js';
 import type { Schedule } from './schedule.js';
 
-export interface Firing {
+export interface Trigger {
   schedule: Schedule;
   dueAt: number;
 }
@@ -14,10 +14,10 @@ export interface BlockedStart {
 }
 
 /** What a new task is entered in the agenda with. */
-export type Intentions = { blocked?: boolean } & Partial<Firing>;
+export type StartPlan = { blocked?: boolean } & Partial<Trigger>;
 
 /** What is to happen to tasks later: schedules, and starts that wait for other tasks. Times are Redis's. */
-export class Agenda {
+export class ScheduleStore {
   constructor(private readonly redis: RedisClient) {}
 
   now(): Promise<number> {
@@ -25,12 +25,12 @@ export class Agenda {
   }
 
   /** In the order of their tasks, so that a parent fires before its dependants. */
-  async firings(which: 'due' | 'all'): Promise<(Firing & { id: number })[]> {
-    const found = await this.#run<Record<string, Firing>>('firings', { all: which === 'all' });
+  async firings(which: 'due' | 'all'): Promise<(Trigger & { id: number })[]> {
+    const found = await this.#run<Record<string, Trigger>>('firings', { all: which === 'all' });
     return Object.entries(found).map(([id, firing]) => ({ id: Number(id), ...firing }));
   }
 
-  async firingOf(id: number): Promise<Firing | undefined> {
+  async firingOf(id: number): Promise<Trigger | undefined> {
     const [schedule, dueAt] = await Promise.all([
       this.redis.hget(key('schedules'), String(id)),
       this.redis.zscore(key('firings'), String(id)),
@@ -38,7 +38,7 @@ export class Agenda {
     return schedule && dueAt ? { schedule: JSON.parse(schedule), dueAt: Number(dueAt) } : undefined;
   }
 
-  async schedule(id: number, firing: Firing): Promise<void> {
+  async schedule(id: number, firing: Trigger): Promise<void> {
     await this.#run('schedule', { id, ...firing });
   }
 

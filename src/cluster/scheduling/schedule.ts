@@ -29,7 +29,7 @@ export function scheduleOf({ everyMs, cron, timeZone }: ScheduleOptions): Schedu
   const schedule = { cron, timeZone: checkedZone(timeZone ?? 'UTC') };
   let first: number | undefined;
   try {
-    first = nextFiring(schedule, Date.now());
+    first = nextTrigger(schedule, Date.now());
   } catch (error) {
     const cause = messageOf(error)
       .replace(/^CronPattern: /, '')
@@ -49,14 +49,14 @@ function checkedZone(timeZone: string): string {
 }
 
 /** The first firing after `now`. Those in between are passed over, and an interval keeps the beat of `last`. */
-export function nextFiring(schedule: Schedule, now: number, last = now): number | undefined {
+export function nextTrigger(schedule: Schedule, now: number, last = now): number | undefined {
   if ('everyMs' in schedule) return now + schedule.everyMs - ((now - last) % schedule.everyMs);
   return cronOf(schedule).nextRun(new Date(now))?.getTime();
 }
 
 /** The last firing up to `now`, of a schedule that has been due since `dueAt`. */
-export function latestFiring(schedule: Schedule, now: number, dueAt: number): number {
-  if ((nextFiring(schedule, dueAt) ?? Number.POSITIVE_INFINITY) > now) return dueAt;
+export function latestTrigger(schedule: Schedule, now: number, dueAt: number): number {
+  if ((nextTrigger(schedule, dueAt) ?? Number.POSITIVE_INFINITY) > now) return dueAt;
   if ('everyMs' in schedule) return now - ((now - dueAt) % schedule.everyMs);
   // It gives only what is before the time that it is asked about, and firings fall on whole seconds.
   const [latest] = cronOf(schedule).previousRuns(1, new Date(now - (now % 1000) + 1000));

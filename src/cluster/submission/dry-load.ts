@@ -11,7 +11,7 @@ import { loadTaskSpider } from './task-spider.js';
 const REPLICATION_TRIES = 5;
 
 /** What it takes to make or change a task, in a client or in a worker. */
-export interface Desk {
+export interface SubmissionServices {
   registry: Registry;
   connections: SinkConnections;
   /** What a spider's `import 'crawl-cluster'` gives. */
@@ -19,8 +19,8 @@ export interface Desk {
 }
 
 /** Loads a spider only to check it, on a machine that need not know its secrets. */
-export async function loadCandidate(
-  { registry, api }: Desk,
+export async function dryLoad(
+  { registry, api }: SubmissionServices,
   bundle: Bundle,
   task: Pick<TaskRecord, 'params' | 'overrides'>,
 ): Promise<Spider> {
@@ -28,7 +28,7 @@ export async function loadCandidate(
   return (await loadTaskSpider(host, bundle, task, AbortSignal.abort())).spider;
 }
 
-export function checkSinksOf({ connections }: Desk, spider: Spider): Promise<void> {
+export function checkSinksOf({ connections }: SubmissionServices, spider: Spider): Promise<void> {
   return checkSinks(spider.settings.sinks, standInHost(spider, connections.get));
 }
 

@@ -6,7 +6,7 @@ import { InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import type { Registry } from '../registry/registry.js';
 import type { TaskRecord } from '../registry/task-record.js';
-import { checkSinksOf, confirm, type Desk, loadCandidate } from './dry-load.js';
+import { checkSinksOf, confirm, dryLoad, type SubmissionServices } from './dry-load.js';
 import { type Changes, changesSchema } from './options.js';
 import { resigned, verify } from './signing.js';
 import { reviseSinks } from './sink-revision.js';
@@ -15,7 +15,12 @@ import { layoutOf, routeModesOf, rulesFor } from './task-spider.js';
 type Checked = z.output<typeof changesSchema>;
 
 /** Changes a task's settings, and with a `replacement` its code. The spider must load with them, or nothing changes. */
-export async function revise(desk: Desk, id: number, given: Changes, replacement?: Bundle): Promise<TaskRecord> {
+export async function revise(
+  desk: SubmissionServices,
+  id: number,
+  given: Changes,
+  replacement?: Bundle,
+): Promise<TaskRecord> {
   const { registry } = desk;
   const changes = check(changesSchema, given, 'set');
   const old = await registry.get(id);
@@ -23,7 +28,7 @@ export async function revise(desk: Desk, id: number, given: Changes, replacement
   const changed = resigned(old, { ...applied(old, changes), bundle: bundle.hash });
   // Code from Redis is about to run here.
   verify(changed, bundle);
-  const spider = await loadCandidate(desk, bundle, changed);
+  const spider = await dryLoad(desk, bundle, changed);
   for (const route of Object.keys(changes.modes ?? {})) spider.route(route);
   refuseNewLayout(old, layoutOf(spider));
   if (replacement || changes.params) {

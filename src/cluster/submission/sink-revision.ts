@@ -2,14 +2,14 @@ import { bindNames, bindSinks, rebindSinks, type SinkBindings, versionOf } from 
 import type { Sink } from '../../spider/sink.js';
 import { succeedsWithin } from '../../util/async.js';
 import type { TaskRecord } from '../registry/task-record.js';
-import { type Desk, loadCandidate } from './dry-load.js';
+import { dryLoad, type SubmissionServices } from './dry-load.js';
 import { verify } from './signing.js';
 
 const LOAD_WITHIN_MS = 10_000;
 
 /** Finds the cursor of each of `sinks`, which the task has once `old` is replaced by `changed`. */
 export async function reviseSinks(
-  desk: Desk,
+  desk: SubmissionServices,
   old: TaskRecord,
   changed: TaskRecord,
   sinks: readonly Sink[],
@@ -20,7 +20,7 @@ export async function reviseSinks(
 
 /** A task from version 0.1.0 names its sinks by their places in the list, so its code says which is which. */
 async function inferBindings(
-  desk: Desk,
+  desk: SubmissionServices,
   old: TaskRecord,
   sinks: readonly Sink[],
   version: string,
@@ -32,7 +32,7 @@ async function inferBindings(
   if (names.length > 0 && sinks.length > 0) {
     const loading = registry.bundle(old.bundle).then((bundle) => {
       verify(old, bundle);
-      return loadCandidate(desk, bundle, old);
+      return dryLoad(desk, bundle, old);
     });
     // Code that no longer loads must not block the update that mends it.
     if (await succeedsWithin(LOAD_WITHIN_MS, loading)) return bindSinks((await loading).settings.sinks, oldVersion);

@@ -4,12 +4,12 @@ import { bindSinks, versionOf } from '../../items/delivery/bindings.js';
 import type { Bundle } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
 import type { Spider } from '../../spider/spider.js';
-import type { Notes } from '../../store/task-kv.js';
+import type { TaskKv } from '../../store/task-kv.js';
 import { InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import type { TaskRecord } from '../registry/task-record.js';
-import { nextFiring, type Schedule, scheduleOf } from '../scheduling/schedule.js';
-import { checkSinksOf, confirm, type Desk, loadCandidate } from './dry-load.js';
+import { nextTrigger, type Schedule, scheduleOf } from '../scheduling/schedule.js';
+import { checkSinksOf, confirm, dryLoad, type SubmissionServices } from './dry-load.js';
 import { type SubmitOptions, submitSchema } from './options.js';
 import { keepParentsItems } from './revision.js';
 import { signatureOf, verify } from './signing.js';
@@ -24,11 +24,11 @@ export interface Draft {
   schedule?: Schedule;
 }
 
-export async function draft(desk: Desk, bundle: Bundle, given: SubmitOptions): Promise<Draft> {
+export async function draft(desk: SubmissionServices, bundle: Bundle, given: SubmitOptions): Promise<Draft> {
   const options = check(submitSchema, given, 'submit');
   const schedule = scheduleOf(options);
   for (const parent of options.after ?? []) await desk.registry.get(parent);
-  const spider = await loadCandidate(desk, bundle, { params: options.params ?? {} });
+  const spider = await dryLoad(desk, bundle, { params: options.params ?? {} });
   if (options.shards !== undefined && !spider.job) {
     throw new InputError(`only a job takes shards; the pages of "${spider.name}" are spread over the fleet as it is`);
   }
@@ -36,7 +36,7 @@ export async function draft(desk: Desk, bundle: Bundle, given: SubmitOptions): P
   return { bundle, spider, options, schedule };
 }
 
-export async function takeId({ registry }: Desk): Promise<number> {
+export async function takeId({ registry }: SubmissionServices): Promise<number> {
   const id = await registry.nextId();
   // Or a failover could give this id out again, while its keys live on in another shard.
   await confirm(() => registry.replicated(), 'nothing was submitted');
@@ -44,7 +44,12 @@ export async function takeId({ registry }: Desk): Promise<number> {
 }
 
 /** Makes the task. Doing so twice with one id is harmless. */
-export async function enter(desk: Desk, id: number, given: Draft, keepItems?: boolean): Promise<TaskRecord> {
+export async function enter(
+  desk: SubmissionServices,
+  id: number,
+  given: Draft,
+  keepItems?: boolean,
+): Promise<TaskRecord> {
   const { registry } = desk;
   const { bundle, spider, schedule } = given;
   const record = recordOf(id, given, keepItems);
@@ -56,7 +61,7 @@ export async function enter(desk: Desk, id: number, given: Draft, keepItems?: bo
     await frontier.destroy();
     throw error;
   });
-  const dueAt = schedule && nextFiring(schedule, await registry.agenda.now());
+  const dueAt = schedule && nextTrigger(schedule, await registry.scheduleStore.now());
   await registry.register(record, bundle, { blocked: !!record.after, schedule, dueAt });
   await confirm(() => registry.replicated(), `task ${id} may be lost in a failover; see if "stat" lists it`);
   return record;
@@ -92,14 +97,14 @@ function recordOf(id: number, { bundle, spider, options }: Draft, keepItems?: bo
 
 /** A handler's `submit`. The id is noted with the caller before the task is made, so a repeat makes the same one. */
 export async function submitKnown(
-  desk: Desk,
-  notes: Notes,
+  desk: SubmissionServices,
+  kv: TaskKv,
   name: string,
   params: Params,
   token: string,
 ): Promise<void> {
   const { registry } = desk;
-  const noted = async (): Promise<number> => Number((await notes.get('submitted', [token]))[0] ?? 0);
+  const noted = async (): Promise<number> => Number((await kv.get('submitted', [token]))[0] ?? 0);
   const earlier = await noted();
   if (earlier && (await registry.find(earlier))) return;
   const known = await registry.newestNamed(name);
@@ -108,6 +113,6 @@ export async function submitKnown(
   // This worker is about to sign that code.
   verify(known, bundle);
   const checked = await draft(desk, bundle, { params });
-  if (!earlier) await notes.swap('submitted', token, undefined, String(await takeId(desk)));
+  if (!earlier) await kv.swap('submitted', token, undefined, String(await takeId(desk)));
   await enter(desk, await noted(), checked);
 }

@@ -1,5 +1,5 @@
 import { rulesOf } from '../../engine/task.js';
-import type { Rules } from '../../frontier/frontier.js';
+import type { FrontierRules } from '../../frontier/frontier.js';
 import { sinkRulesOf } from '../../items/delivery/bindings.js';
 import type { Bundle } from '../../spider/bundle.js';
 import { loadSpider } from '../../spider/load.js';
@@ -34,7 +34,7 @@ export async function loadTaskSpider(
   return { spider, isStale: async () => usesLists && (await proxyLists.version()) !== version };
 }
 
-export function rulesFor({ keepItems, sinks }: TaskRecord, spider: Spider): Rules {
+export function rulesFor({ keepItems, sinks }: TaskRecord, spider: Spider): FrontierRules {
   return { ...rulesOf(spider), ...(sinks && sinkRulesOf(sinks)), keepItems };
 }
 

@@ -1,7 +1,14 @@
 import { type ChildProcess, fork } from 'node:child_process';
-import { type Death, LAST_WORDS_FD, type Loading, type Order, pulseMsFor, type Report } from './protocol.js';
+import {
+  type ChildExit,
+  type ChildMessage,
+  LAST_WORDS_FD,
+  type Loading,
+  type ParentMessage,
+  pulseMsFor,
+} from './protocol.js';
 
-export interface Limits {
+export interface ChildLimits {
   /** In megabytes. */
   maxMemory: number;
   stallMs: number;
@@ -13,7 +20,7 @@ const HEAP_FLAGS = ['--min-semi-space-size=16', '--max-semi-space-size=16', '--n
 
 /** One process of a worker, which is killed if its event loop stalls. */
 export class Child<Settings> {
-  readonly ended: Promise<Death>;
+  readonly ended: Promise<ChildExit>;
   ready = false;
   readonly #process: ChildProcess;
   #cause: string | undefined;
@@ -21,7 +28,12 @@ export class Child<Settings> {
   /** Counted in the supervisor's own ticks, not by the clock, so a machine that was frozen has missed only one. */
   #missedPulses: number | undefined;
 
-  constructor(entry: URL, owner: string, { maxMemory, stallMs }: Limits, onReport: (report: Report) => void) {
+  constructor(
+    entry: URL,
+    owner: string,
+    { maxMemory, stallMs }: ChildLimits,
+    onReport: (report: ChildMessage) => void,
+  ) {
     this.#process = fork(entry, [String(process.pid), String(maxMemory)], {
       execArgv: [...process.execArgv, ...HEAP_FLAGS, `--max-old-space-size=${maxMemory}`],
       stdio: ['ignore', 'inherit', 'inherit', 'ipc', 'pipe'],
@@ -32,7 +44,7 @@ export class Child<Settings> {
     this.#process.on('error', (error) => {
       this.#cause ??= `could not be started (${error.message})`;
     });
-    this.#process.on('message', (report: Report | null) => {
+    this.#process.on('message', (report: ChildMessage | null) => {
       if (report?.type === 'pulse') this.#missedPulses = 0;
       else if (report?.type === 'loading') this.#loading = report.loading;
       else if (report) onReport(report);
@@ -50,7 +62,7 @@ export class Child<Settings> {
     });
   }
 
-  send(order: Order<Settings>): void {
+  send(order: ParentMessage<Settings>): void {
     // A child that can't be reached is about to be reported as ended.
     if (this.#process.connected) this.#process.send(order, () => {});
   }

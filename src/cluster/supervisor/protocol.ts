@@ -1,4 +1,4 @@
-import type { Ending } from '../../engine/engine.js';
+import type { AttemptMetrics } from '../../engine/engine.js';
 import type { ProcessInfo } from '../registry/fleet.js';
 
 /** How often a child says that its event loop turns, and how often the supervisor looks. */
@@ -17,7 +17,7 @@ export interface Loading {
   alone: boolean;
 }
 
-export interface Death {
+export interface ChildExit {
   /** The name in its leases. */
   owner: string;
   cause: string;
@@ -25,7 +25,7 @@ export interface Death {
 }
 
 /** What one child is to its worker. */
-export interface Seat extends Slots {
+export interface ChildConfig extends Slots {
   /** Tells the worker from another of the same name. */
   workerId: string;
   index: number;
@@ -33,28 +33,30 @@ export interface Seat extends Slots {
   /** Whether it is the one that gives the worker's start-up warnings. */
   herald: boolean;
   /** Those whose leases nobody has ended yet. */
-  deaths: Death[];
+  deaths: ChildExit[];
   /** Tasks that were loading when a child died. */
   suspectLoads: number[];
 }
 
 /** What a child tells a supervisor that serves metrics. */
-export interface Vitals {
+export interface WorkerStats {
   info: ProcessInfo;
   slotsInUse: Record<'browser' | 'static', number>;
   /** Since it last told. */
-  endings: Ending[];
+  endings: AttemptMetrics[];
   /** Why it can't work. */
   trouble?: string;
 }
 
-export type Order<Settings> =
-  { type: 'start'; settings: Settings; seat: Seat } | { type: 'died'; death: Death } | { type: 'stop' | 'hurry' };
+export type ParentMessage<Settings> =
+  | { type: 'start'; settings: Settings; seat: ChildConfig }
+  | { type: 'died'; death: ChildExit }
+  | { type: 'stop' | 'hurry' };
 
-export type Report =
+export type ChildMessage =
   | { type: 'pulse' | 'ready' | 'idle' }
   | { type: 'loading'; loading?: Loading }
-  | { type: 'vitals'; vitals: Vitals }
+  | { type: 'vitals'; vitals: WorkerStats }
   | { type: 'buried'; owner: string }
   /** It can't work. No restart would mend a `lasting` cause. */
   | { type: 'failed'; message: string; lasting: boolean };

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Child, type Limits } from './child.js';
-import type { Death, Report, Slots, Vitals } from './protocol.js';
+import { Child, type ChildLimits } from './child.js';
+import type { ChildExit, ChildMessage, Slots, WorkerStats } from './protocol.js';
 
 const FIRST_BACKOFF_MS = 50;
 /** A child that worked and was then killed by a spider comes back soon, since other tasks are waiting for it. */
@@ -15,16 +15,16 @@ interface SupervisorEvents {
   ready(): void;
   idle(): void;
   restarting(cause: string, index: number): void;
-  vitals(vitals: Vitals): void;
+  vitals(vitals: WorkerStats): void;
 }
 
 /** Keeps one child alive for each share of a worker's slots. It runs no spider and never talks to Redis. */
-export class Supervisor<Settings extends Limits> {
+export class Supervisor<Settings extends ChildLimits> {
   /** Resolves when every child has ended after `stop`. Rejects if the worker can't start or can't go on. */
   readonly done: Promise<void>;
   readonly #id = randomBytes(6).toString('hex');
   readonly #children = new Map<number, Child<Settings>>();
-  readonly #deaths = new Map<string, Death>();
+  readonly #deaths = new Map<string, ChildExit>();
   readonly #suspectLoads = new Set<number>();
   readonly #stopping = new AbortController();
   /** The seats that have not been ready yet. */
@@ -82,7 +82,7 @@ export class Supervisor<Settings extends Limits> {
     return child;
   }
 
-  #hear(report: Report, child: Child<Settings>, index: number): void {
+  #hear(report: ChildMessage, child: Child<Settings>, index: number): void {
     if (report.type === 'ready') {
       child.ready = true;
       if (this.#awaited.delete(index) && !this.#awaited.size && !this.#stopping.signal.aborted) this.events.ready();
@@ -96,7 +96,7 @@ export class Supervisor<Settings extends Limits> {
   }
 
   /** Every child is told, since any of them may be stuck too. Ending a lease twice does nothing. */
-  #announce(death: Death): void {
+  #announce(death: ChildExit): void {
     this.#deaths.set(death.owner, death);
     if (death.loading) this.#suspectLoads.add(death.loading.taskId);
     for (const child of this.#children.values()) child.send({ type: 'died', death });

@@ -1,12 +1,12 @@
 import type { Logger } from 'pino';
-import { parcelOfPushed } from '../../engine/system/pushed.js';
+import { outputOfPushed } from '../../engine/system/pushed.js';
 import { capacityLogger, skipLogger, type Task } from '../../engine/task.js';
 import { isAborted, type Status } from '../../frontier/frontier.js';
 import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
 import { TaskGone } from '../../store/task-gone.js';
 import { InputError, messageOf } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
-import { Bell } from '../../util/wakeup.js';
+import { Wakeup } from '../../util/wakeup.js';
 import { TaskLog } from '../monitoring/task-log.js';
 import { StartKey } from '../registry/start-key.js';
 import type { TaskRecord } from '../registry/task-record.js';
@@ -19,7 +19,7 @@ export class HostedTask {
   /** Its spider won't load, or a parent failed, so URLs that are pushed to it are no work for anyone. */
   aborted = false;
   readonly sharedLog: TaskLog;
-  readonly #bell = new Bell();
+  readonly #wakeup = new Wakeup();
   readonly #log: Logger;
   readonly #logCapacity: (status: Status) => void;
   /** Earlier revisions that still have requests in hand. */
@@ -40,15 +40,15 @@ export class HostedTask {
     void this.#serve();
   }
 
-  poke(): void {
-    this.#bell.ring();
+  notify(): void {
+    this.#wakeup.notify();
     this.host.engine.wake(this.id);
   }
 
   /** Resolves when the writes to its sinks that are under way have ended. */
   async stop(): Promise<void> {
     this.#stopped = true;
-    this.#bell.ring();
+    this.#wakeup.notify();
     this.host.engine.remove(this.id);
     await this.#loaded?.task.delivery.stop();
   }
@@ -64,7 +64,7 @@ export class HostedTask {
       const more = await this.#step().catch((error) => {
         if (!(error instanceof TaskGone || this.#stopped)) this.#log.warn(`upkeep failed: ${messageOf(error)}`);
       });
-      if (!more) await this.#bell.wait(TEND_EVERY_MS);
+      if (!more) await this.#wakeup.wait(TEND_EVERY_MS);
     }
   }
 
@@ -74,10 +74,10 @@ export class HostedTask {
     const { registry, engine, name } = this.host;
     const record = await registry.find(this.id);
     if (!record) return false;
-    const blocked = record.after && (await registry.agenda.isBlocked(this.id));
+    const blocked = record.after && (await registry.scheduleStore.isBlocked(this.id));
     this.#frontier ??= registry.frontierOf(record, skipLogger(this.#log));
     const frontier = this.#frontier;
-    const { more, status } = await frontier.tend();
+    const { more, status } = await frontier.maintain();
     this.#logCapacity(status);
     const undelivered = Object.values(status.sinks).some(({ backlog }) => backlog > 0);
     this.aborted = isAborted(status);
@@ -86,9 +86,9 @@ export class HostedTask {
     if (needed && (record.on ?? name) === name) await this.#keepLoaded(record, frontier);
     this.#dropOutgoing();
     const { task, placement } = this.#loaded ?? {};
-    const placing = await placement?.tend();
+    const placing = await placement?.maintain();
     if (record.spread) engine.wake(this.id);
-    if (undelivered) task?.delivery.nudge();
+    if (undelivered) task?.delivery.notify();
     if (status.state === 'cancelled') await registry.withdraw(record);
     const tookIn = task && !this.aborted && !blocked && (await this.#takeIn(record, frontier, task));
     if (tookIn || placing || more) return true;
@@ -134,7 +134,7 @@ export class HostedTask {
     const batch = await startKey.nextBatch();
     // Asked after the batch is taken: a task submitted before the push must be the one that gets it.
     if (!batch || !(await registry.isFed(record))) return false;
-    const parcel = await parcelOfPushed(task, batch.id, batch.entries);
+    const parcel = await outputOfPushed(task, batch.id, batch.entries);
     await registry.touch(this.id);
     if (!(await task.frontier.add(parcel, { sender: 'intake', serial: batch.serial }))) return false;
     engine.wake(this.id);

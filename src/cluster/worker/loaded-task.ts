@@ -1,12 +1,12 @@
 import type { DestinationStream, Logger } from 'pino';
 import { queuesOf } from '../../engine/auto/queues.js';
 import type { Engine } from '../../engine/engine.js';
-import type { Standing, Task } from '../../engine/task.js';
+import type { ClusterMembership, Task } from '../../engine/task.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
 import { Delivery } from '../../items/delivery/delivery.js';
 import type { Spider } from '../../spider/spider.js';
-import type { Commons } from '../../store/shared-services.js';
+import type { SharedServices } from '../../store/shared-services.js';
 import { succeedsWithin } from '../../util/async.js';
 import { InputError, messageOf } from '../../util/errors.js';
 import { onEach } from '../placement/on-each.js';
@@ -14,7 +14,7 @@ import { onOne } from '../placement/on-one.js';
 import { amended, canRun, type Placement } from '../placement/placement.js';
 import type { TaskRecord } from '../registry/task-record.js';
 import { parentsOf } from '../scheduling/dependencies.js';
-import type { Desk } from '../submission/dry-load.js';
+import type { SubmissionServices } from '../submission/dry-load.js';
 import { verify } from '../submission/signing.js';
 import { submitKnown } from '../submission/submission.js';
 import { loadTaskSpider, rulesFor } from '../submission/task-spider.js';
@@ -23,12 +23,12 @@ import type { Loads } from './loads.js';
 const LOAD_WITHIN_MS = 30_000;
 
 /** A worker's process, as its tasks see it. */
-export interface Host extends Desk {
+export interface Host extends SubmissionServices {
   /** The worker's. */
   name: string;
   engine: Engine;
   loads: Loads;
-  commons: Commons;
+  shared: SharedServices;
   /** A logger whose lines also go to `copy`. */
   createLog(copy?: DestinationStream): Logger;
 }
@@ -43,7 +43,7 @@ export interface LoadedTask {
 }
 
 export async function loadTask(host: Host, record: TaskRecord, whole: RedisFrontier, log: Logger): Promise<LoadedTask> {
-  const { registry, commons, connections, loads } = host;
+  const { registry, shared, connections, loads } = host;
   const { id, params, revision } = record;
   const bundle = await registry.bundle(record.bundle);
   if (!bundle.code) throw new Error('its code has just been replaced');
@@ -54,16 +54,16 @@ export async function loadTask(host: Host, record: TaskRecord, whole: RedisFront
   if (revision) await whole.configure(rulesFor(record, spider), revision);
   const uid = `${id}-${record.submittedAt}`;
   const sinkHost = { taskid: id, uid, spider: spider.name, params, redis: connections.get };
-  const delivery = new Delivery(spider.settings.sinks, whole.items, sinkHost, commons.shelf, log, record.sinks);
+  const delivery = new Delivery(spider.settings.sinks, whole.items, sinkHost, shared.ttlStore, log, record.sinks);
   // Or a retry that follows an update at once would be done by the old code.
   const revised = amended(whole, { claim: (claim) => whole.claim({ ...claim, revision }) });
   const placement = placementOf(host, record, revised, spider, log);
-  const standing = standingOf(host, record, whole, spider);
+  const cluster = membershipOf(host, record, whole, spider);
   const keepSnapshot: Task['keepSnapshot'] = (snapshot) => {
     whole.journal.addSnapshot(snapshot).catch((error) => log.debug(`could not keep a snapshot: ${messageOf(error)}`));
   };
   return {
-    task: { id, uid, spider, frontier: placement.frontier, commons, delivery, log, standing, keepSnapshot },
+    task: { id, uid, spider, frontier: placement.frontier, shared, delivery, log, cluster, keepSnapshot },
     placement,
     isStale: async (latest) => latest.revision !== revision || isStale(),
     unload: () => unloaded.abort(),
@@ -81,10 +81,10 @@ function placementOf(
     new Set((await registry.workers()).filter((worker) => canRun(worker, spider)).map((worker) => worker.name));
   if (record.spread === 'one') return onOne(frontier, { self: name, able }, log);
   if (record.spread === 'each') return onEach(frontier, { self: name, able }, record.queues, log);
-  return { frontier, tend: async () => false };
+  return { frontier, maintain: async () => false };
 }
 
-function standingOf(host: Host, record: TaskRecord, { notes }: Frontier, spider: Spider): Standing {
+function membershipOf(host: Host, record: TaskRecord, { kv }: Frontier, spider: Spider): ClusterMembership {
   const { weight, priority, shards = 1, after = [] } = record;
   const queues = queuesOf(spider);
   return {
@@ -94,7 +94,7 @@ function standingOf(host: Host, record: TaskRecord, { notes }: Frontier, spider:
     shards,
     parents: parentsOf(host.registry, after),
     formerQueues: record.queues.filter((queue) => !queues.includes(queue)),
-    submit: (name, params, token) => submitKnown(host, notes, name, params, token),
+    submit: (name, params, token) => submitKnown(host, kv, name, params, token),
   };
 }
 

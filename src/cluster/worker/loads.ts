@@ -1,6 +1,6 @@
 import type { Engine } from '../../engine/engine.js';
 import { succeedsWithin } from '../../util/async.js';
-import type { Loading, Report } from '../supervisor/protocol.js';
+import type { ChildMessage, Loading } from '../supervisor/protocol.js';
 
 /** A spider that awaits something at its top level holds the others up for no longer than this. */
 const TURN_MS = 1000;
@@ -14,7 +14,7 @@ export class Loads {
     private readonly engine: Engine,
     /** Tasks that were loading when a process died. A request may have been the cause, so they now load alone. */
     private readonly suspects: number[],
-    private readonly report: (report: Report) => void,
+    private readonly report: (report: ChildMessage) => void,
   ) {}
 
   run<Result>(taskId: number, load: () => Promise<Result>): Promise<Result> {

@@ -1,10 +1,14 @@
 import { TaskGone } from '../../store/task-gone.js';
 import { storedLine } from '../monitoring/task-log.js';
 import type { Registry } from '../registry/registry.js';
-import type { Death } from '../supervisor/protocol.js';
+import type { ChildExit } from '../supervisor/protocol.js';
 
 /** Ends a dead process's leases with the real cause, and fails the task whose spider killed it by loading. */
-export async function bury(registry: Registry, worker: string, { owner, cause, loading }: Death): Promise<void> {
+export async function reclaimLeases(
+  registry: Registry,
+  worker: string,
+  { owner, cause, loading }: ChildExit,
+): Promise<void> {
   const settle = async (id: number): Promise<void> => {
     const record = await registry.find(id);
     if (!record) return;

@@ -1,24 +1,24 @@
 import { performance } from 'node:perf_hooks';
 import type { Logger } from 'pino';
-import { type Ending, Engine, type EngineOptions } from '../../engine/engine.js';
+import { type AttemptMetrics, Engine, type EngineOptions } from '../../engine/engine.js';
 import { openRedis } from '../../redis/connection.js';
 import { warnOfRisks } from '../../redis/durability.js';
 import type { RedisClient } from '../../redis/scripts.js';
-import { RedisGate } from '../../store/host-limiter/redis-host-limiter.js';
-import { RedisShelf } from '../../store/ttl-store/redis-ttl-store.js';
+import { RedisHostLimiter } from '../../store/host-limiter/redis-host-limiter.js';
+import { RedisTtlStore } from '../../store/ttl-store/redis-ttl-store.js';
 import { succeedsWithin } from '../../util/async.js';
 import { messageOf } from '../../util/errors.js';
-import { Bell } from '../../util/wakeup.js';
+import { Wakeup } from '../../util/wakeup.js';
 import type { ProcessInfo } from '../registry/fleet.js';
 import { NewerFormat, Registry } from '../registry/registry.js';
 import { StartKey } from '../registry/start-key.js';
-import type { Death, Report, Seat } from '../supervisor/protocol.js';
+import type { ChildConfig, ChildExit, ChildMessage } from '../supervisor/protocol.js';
 import { HostedTask } from './hosted-task.js';
 import type { Host } from './loaded-task.js';
 import { Loads } from './loads.js';
-import { Chores } from './maintenance.js';
+import { Maintenance } from './maintenance.js';
 import { Outages } from './outages.js';
-import { bury } from './reclaim-leases.js';
+import { reclaimLeases } from './reclaim-leases.js';
 import { SinkConnections } from './sink-connections.js';
 
 /** A process with no task hears of a new one by pub/sub, so only pushes and schedules wait for its slower beat. */
@@ -26,14 +26,14 @@ const BEAT_EVERY_MS = { busy: 400, resting: 1500 };
 const VITALS_EVERY_MS = 250;
 const TIMING = { aliveMs: 5000, choresEveryMs: 300 };
 
-interface WorkerOptions extends EngineOptions, Seat {
+interface WorkerOptions extends EngineOptions, ChildConfig {
   redis: string;
   name: string;
   /** How long the cluster must have had no work before the supervisor is told. */
   idleMs?: number;
   /** Whether the supervisor is to be told its vitals. */
   monitored: boolean;
-  report(report: Report): void;
+  report(report: ChildMessage): void;
   /** Told whether the process has any task. */
   setBusy(busy: boolean): void;
 }
@@ -43,9 +43,9 @@ export class Worker {
   readonly #host: Host;
   readonly #outages: Outages;
   readonly #tasks = new Map<number, HostedTask>();
-  readonly #bell = new Bell();
-  readonly #chores: Chores;
-  readonly #endings: Ending[] = [];
+  readonly #wakeup = new Wakeup();
+  readonly #maintenance: Maintenance;
+  readonly #endings: AttemptMetrics[] = [];
   #lastInfo: ProcessInfo | undefined;
   #stopped = false;
   #loopUse = performance.eventLoopUtilization();
@@ -56,16 +56,16 @@ export class Worker {
     const registry = await Registry.open(await openRedis(options.redis, log), options.owner);
     if (options.herald) await warnOfRisks(registry.redis, log);
     const subscriber = await openRedis(options.redis, log.child({}, { level: 'silent' }));
-    const shelf = new RedisShelf(registry.redis);
-    const commons = { gate: new RedisGate(registry.redis), shelf, cache: shelf };
+    const ttlStore = new RedisTtlStore(registry.redis);
+    const shared = { hostLimiter: new RedisHostLimiter(registry.redis), ttlStore, cache: ttlStore };
     const connections = new SinkConnections(async () => registry.redis, log);
-    const host = { name: options.name, registry, commons, connections, api, createLog };
+    const host = { name: options.name, registry, shared, connections, api, createLog };
     const worker = new Worker(options, host, subscriber, log);
     await subscriber.subscribe('cc:wake', 'cc:touched').catch((error) => {
       log.warn(`can't subscribe to the cc:* channels, so new work is noticed later: ${messageOf(error)}`);
     });
     // Before any spider is loaded, since one of them may be what killed the last process.
-    for (const death of options.deaths) await worker.bury(death);
+    for (const death of options.deaths) await worker.reclaimLeases(death);
     await worker.#beat();
     void worker.#live();
     if (options.monitored) worker.#reportVitals();
@@ -80,17 +80,17 @@ export class Worker {
   ) {
     const noBrowser = (error: Error): void =>
       log.error(`${error.message}. Until then this worker does static work only`);
-    this.#chores = new Chores(host.registry, (what, error) => this.#warn(what, error));
+    this.#maintenance = new Maintenance(host.registry, (what, error) => this.#warn(what, error));
     this.#outages = new Outages(host.registry.redis);
     const outageSince = (time: number): boolean => this.#outages.since(time);
-    const committed = options.monitored ? (ending: Ending) => this.#endings.push(ending) : undefined;
+    const committed = options.monitored ? (ending: AttemptMetrics) => this.#endings.push(ending) : undefined;
     const engine = new Engine(options, { noBrowser, outageSince, committed }, log);
     this.#host = { ...host, engine, loads: new Loads(engine, options.suspectLoads, options.report) };
     subscriber.on('message', (channel: string, message: string) => {
       const id = Number(message);
       if (channel === 'cc:wake') this.#host.engine.wake(id);
-      else if (this.#tasks.has(id)) this.#tasks.get(id)?.poke();
-      else this.#bell.ring();
+      else if (this.#tasks.has(id)) this.#tasks.get(id)?.notify();
+      else this.#wakeup.notify();
     });
   }
 
@@ -98,7 +98,7 @@ export class Worker {
   async stop(patience: Promise<unknown>): Promise<void> {
     const { engine, registry, connections } = this.#host;
     this.#stopped = true;
-    this.#bell.ring();
+    this.#wakeup.notify();
     const deliveries = Promise.all([...this.#tasks.values()].map((task) => task.stop()));
     await Promise.all([engine.stop(patience), Promise.race([deliveries, patience])]);
     connections.close();
@@ -110,9 +110,9 @@ export class Worker {
   }
 
   /** Settles what a dead process of this worker left. If that fails, its leases run out by themselves. */
-  async bury(death: Death): Promise<void> {
+  async reclaimLeases(death: ChildExit): Promise<void> {
     try {
-      await bury(this.#host.registry, this.options.name, death);
+      await reclaimLeases(this.#host.registry, this.options.name, death);
       this.options.report({ type: 'buried', owner: death.owner });
     } catch (error) {
       this.#warn("could not take a dead process's requests back", error);
@@ -159,7 +159,7 @@ export class Worker {
   }
 
   async #live(): Promise<void> {
-    for (await this.#bell.wait(this.#beatEveryMs); !this.#stopped; await this.#bell.wait(this.#beatEveryMs)) {
+    for (await this.#wakeup.wait(this.#beatEveryMs); !this.#stopped; await this.#wakeup.wait(this.#beatEveryMs)) {
       try {
         await this.#beat();
         if (await this.#isIdle()) this.options.report({ type: 'idle' });
@@ -185,7 +185,7 @@ export class Worker {
       else this.#tasks.set(id, new HostedTask(id, touchedAt, this.#host));
     }
     this.options.setBusy(this.#tasks.size > 0);
-    if (chores) this.#chores.begin(chores);
+    if (chores) this.#maintenance.begin(chores);
   }
 
   /** A task stays active while it has requests queued, delayed or in flight, or items that a sink lacks. */
@@ -199,7 +199,7 @@ export class Worker {
       return false;
     }
     if (Date.now() - this.#workSeenAt < idleMs) return false;
-    await this.#chores.startDueTasks();
+    await this.#maintenance.startDueTasks();
     // In the order in which a pushed URL moves, so that one which came just now is seen in either place.
     for (const [name, id] of await registry.feeds()) {
       if (canWork(id) && (await new StartKey(registry.redis, name).hasEntries())) return false;

@@ -1,14 +1,14 @@
-import { isPage, type Parcel } from '../../frontier/frontier.js';
+import { isPage, type PageOutput } from '../../frontier/frontier.js';
 
 const NOW_WITHIN_MS = 120_000;
 const TIMES = /\d{4}-\d\d-\d\dT[\d:.]+Z|\b\d{13}\b/g;
 
 /** Whether two ways gave the same items and links, in any order. The time at which an item was made is left out. */
-export function sameResult(one: Parcel, other: Parcel): boolean {
+export function sameResult(one: PageOutput, other: PageOutput): boolean {
   return digest(one) === digest(other);
 }
 
-function digest({ items = [], entries = [], rejects = [] }: Parcel): string {
+function digest({ items = [], entries = [], rejects = [] }: PageOutput): string {
   const timeless = (json: string): string =>
     json.replace(TIMES, (time) =>
       Math.abs(Date.now() - (Number(time) || Date.parse(time))) < NOW_WITHIN_MS ? '0' : time,
@@ -27,7 +27,7 @@ function digest({ items = [], entries = [], rejects = [] }: Parcel): string {
  * What a result holds: "links", each item type, and each field that all items of that type fill. A text with a
  * digit is noted too, so that "Loading" in place of a price counts as empty. Nothing means that it proves nothing.
  */
-export function filledIn({ items = [], entries = [] }: Parcel): string[] {
+export function filledIn({ items = [], entries = [] }: PageOutput): string[] {
   const byType = new Map<string, string[]>();
   for (const { type, json } of items) {
     const filled = fieldsOf(JSON.parse(json), type);

@@ -1,13 +1,13 @@
 import type { Fetcher } from '../../fetch/fetcher.js';
-import type { Verdict } from '../../frontier/frontier.js';
+import type { AttemptResult } from '../../frontier/frontier.js';
 import type { ResolvedRoute } from '../../spider/spider.js';
-import { until } from '../../util/async.js';
+import { abortable } from '../../util/async.js';
 import { type Attempt, withTrip } from '../attempt.js';
-import { visit } from '../crawl-page.js';
+import { crawlPage } from '../crawl-page.js';
 import { requestOf } from '../stored-request.js';
 import { predict } from './api-template.js';
-import { type Finding, isCheap, lackOf } from './decision.js';
-import { Findings } from './mode-decisions.js';
+import { isCheap, lackOf, type ModeDecision } from './decision.js';
+import { ModeDecisions } from './mode-decisions.js';
 import { checkQueue, renderQueue, type Slot } from './queues.js';
 import { redo, type Study, study } from './sampling.js';
 import { tryCheaply } from './strategies.js';
@@ -16,48 +16,50 @@ import { tryCheaply } from './strategies.js';
 const LEARNING_REST_MS = 1000;
 
 /** A page of an auto route: by the cheap way if that is known to do, and else in the browser. */
-export async function visitAuto(
+export async function crawlAuto(
   attempt: Attempt,
   fetcher: Fetcher,
   route: ResolvedRoute,
   slot: Slot,
-): Promise<Verdict> {
+): Promise<AttemptResult> {
   const { task, lease } = attempt;
-  const findings = Findings.of(task.frontier.notes);
-  const on: Study = { attempt, fetcher, findings, subject: `${route.name} ${lease.host}` };
-  const finding = await findings.get(on.subject);
-  if (finding.redo) await redo(on, route.name);
+  const decisions = ModeDecisions.of(task.frontier.kv);
+  const on: Study = { attempt, fetcher, decisions, subject: `${route.name} ${lease.host}` };
+  const decision = await decisions.get(on.subject);
+  if (decision.redo) await redo(on, route.name);
 
   let queue = lease.queue;
   if (queue === route.name) {
-    const outcome = await cheaply(on, route, finding);
+    const outcome = await cheaply(on, route, decision);
     if (typeof outcome !== 'string') return outcome;
     queue = outcome;
   }
   if (slot === 'static') {
-    return { result: 'released', queue, restMs: finding.way === 'learning' ? LEARNING_REST_MS : undefined };
+    return { result: 'released', queue, backoffMs: decision.way === 'learning' ? LEARNING_REST_MS : undefined };
   }
   attempt.stats['auto/rendered'] = 1;
   const studied = queue === checkQueue(route.name);
-  return visit(attempt, fetcher, async (done, trip) => (studied && trip.tab ? study(on, done, trip) : undefined));
+  return crawlPage(attempt, fetcher, async (done, context) =>
+    studied && context.tab ? study(on, done, context) : undefined,
+  );
 }
 
 /** Returns the page's result, or the queue that it belongs in. */
-async function cheaply(on: Study, route: ResolvedRoute, finding: Finding): Promise<Verdict | string> {
-  const { attempt, fetcher, findings, subject } = on;
+async function cheaply(on: Study, route: ResolvedRoute, decision: ModeDecision): Promise<AttemptResult | string> {
+  const { attempt, fetcher, decisions, subject } = on;
   const { url, method } = requestOf(attempt.lease);
   // Trying both ways would send a form twice.
-  if (finding.way === 'browser' || method !== 'GET') return renderQueue(route.name);
-  const calls = finding.api && predict(finding.api, url);
-  if (!isCheap(finding) || (finding.way === 'api' && !calls) || findings.dueForCheck(subject))
+  if (decision.way === 'browser' || method !== 'GET') return renderQueue(route.name);
+  const calls = decision.api && predict(decision.api, url);
+  if (!isCheap(decision) || (decision.way === 'api' && !calls) || decisions.dueForCheck(subject))
     return checkQueue(route.name);
 
   const trial = await withTrip(attempt, route, (plan) =>
-    until([plan.signal], tryCheaply(attempt, plan, fetcher, calls)),
+    abortable([plan.signal], tryCheaply(attempt, plan, fetcher, calls)),
   );
-  const lack = 'parcel' in trial ? lackOf(finding, trial.parcel) : trial.failure;
-  if ('parcel' in trial && !lack && (await findings.noteUnchecked(subject, attempt.lease))) {
-    attempt.stats[`auto/${finding.way}`] = 1;
+  const lack = 'parcel' in trial ? lackOf(decision, trial.parcel) : trial.failure;
+  if ('parcel' in trial && !lack && (await decisions.noteUnchecked(subject, attempt.lease))) {
+    attempt.stats[`auto/${decision.way}`] = 1;
     return trial.parcel;
   }
   for (const stat of Object.keys(attempt.stats)) if (!stat.startsWith('downloader/')) delete attempt.stats[stat];

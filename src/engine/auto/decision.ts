@@ -1,4 +1,4 @@
-import type { Parcel } from '../../frontier/frontier.js';
+import type { PageOutput } from '../../frontier/frontier.js';
 import type { ApiTemplate } from './api-template.js';
 import { filledIn, sameResult } from './comparison.js';
 
@@ -7,7 +7,7 @@ const MISSES_AT_FIRST = 4;
 const MAX_MISSES = 12;
 
 /** What the cluster knows of one route on one host. This is a stored format: only add to it. */
-export interface Finding {
+export interface ModeDecision {
   way: 'learning' | 'http' | 'api' | 'browser';
   /** Why it is in the browser. */
   reason?: string;
@@ -22,17 +22,17 @@ export interface Finding {
   redo?: boolean;
 }
 
-export const UNKNOWN: Finding = { way: 'learning', agreed: 0, missed: 0, scripted: [] };
+export const UNKNOWN: ModeDecision = { way: 'learning', agreed: 0, missed: 0, scripted: [] };
 
 /** What the cheap way gave: a result, or why there was none. `never` means that no other page would do better. */
-export type Trial = { parcel: Parcel } | { failure: string; never?: boolean };
+export type Trial = { parcel: PageOutput } | { failure: string; never?: boolean };
 
-export function isCheap({ way }: Finding): boolean {
+export function isCheap({ way }: ModeDecision): boolean {
   return way === 'http' || way === 'api';
 }
 
 /** What a cheap result lacks to be trusted, if anything. */
-export function lackOf({ always = [], scripted }: Finding, cheap: Parcel): string | undefined {
+export function lackOf({ always = [], scripted }: ModeDecision, cheap: PageOutput): string | undefined {
   const filled = filledIn(cheap);
   if (!filled.length) return 'it yields nothing';
   const empty = [...always, ...scripted].find((field) => !filled.includes(field));
@@ -40,28 +40,33 @@ export function lackOf({ always = [], scripted }: Finding, cheap: Parcel): strin
 }
 
 /** The finding after a page was tried both ways. */
-export function judged(finding: Finding, way: 'http' | 'api', rendered: Parcel, trial: Trial): Finding {
-  const inBrowser = (reason: string, redo?: boolean): Finding => ({ ...UNKNOWN, way: 'browser', reason, redo });
+export function judged(decision: ModeDecision, way: 'http' | 'api', rendered: PageOutput, trial: Trial): ModeDecision {
+  const inBrowser = (reason: string, redo?: boolean): ModeDecision => ({ ...UNKNOWN, way: 'browser', reason, redo });
   const cheaply = way === 'api' ? 'calling its API' : 'plain HTTP';
-  if (finding.way === 'browser') return finding;
-  if (isCheap(finding)) {
-    const wrong = 'parcel' in trial && !lackOf(finding, trial.parcel) && !sameResult(rendered, trial.parcel);
-    return wrong ? inBrowser(`a spot check found that ${cheaply} gives another result`, true) : finding;
+  if (decision.way === 'browser') return decision;
+  if (isCheap(decision)) {
+    const wrong = 'parcel' in trial && !lackOf(decision, trial.parcel) && !sameResult(rendered, trial.parcel);
+    return wrong ? inBrowser(`a spot check found that ${cheaply} gives another result`, true) : decision;
   }
   if ('never' in trial && trial.never) return inBrowser(trial.failure);
   const filled = filledIn(rendered);
-  if (!filled.length) return finding;
-  const always = finding.always?.filter((field) => filled.includes(field)) ?? filled;
+  if (!filled.length) return decision;
+  const always = decision.always?.filter((field) => filled.includes(field)) ?? filled;
   const got = 'parcel' in trial ? filledIn(trial.parcel) : [];
   const lacking = filled.filter((field) => !got.includes(field));
   if ('parcel' in trial && !lacking.length) {
     if (!sameResult(rendered, trial.parcel)) return inBrowser(`${cheaply} gives another result`);
-    return { ...finding, always, agreed: finding.agreed + 1, way: finding.agreed + 1 >= AGREEMENTS ? way : 'learning' };
+    return {
+      ...decision,
+      always,
+      agreed: decision.agreed + 1,
+      way: decision.agreed + 1 >= AGREEMENTS ? way : 'learning',
+    };
   }
-  const missed = finding.missed + 1;
-  if (missed >= (finding.agreed ? MAX_MISSES : MISSES_AT_FIRST)) {
+  const missed = decision.missed + 1;
+  if (missed >= (decision.agreed ? MAX_MISSES : MISSES_AT_FIRST)) {
     return inBrowser(`${cheaply} does not do: ${'failure' in trial ? trial.failure : `it leaves ${lacking[0]} empty`}`);
   }
-  const scripted = got.length ? [...new Set([...finding.scripted, ...lacking])] : finding.scripted;
-  return { ...finding, always, missed, scripted };
+  const scripted = got.length ? [...new Set([...decision.scripted, ...lacking])] : decision.scripted;
+  return { ...decision, always, missed, scripted };
 }

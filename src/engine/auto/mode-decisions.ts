@@ -1,20 +1,20 @@
 import type { Lease } from '../../frontier/frontier.js';
 import type { Entry } from '../../store/entry.js';
 import { idOf } from '../../store/fingerprint.js';
-import type { Notes } from '../../store/task-kv.js';
+import type { TaskKv } from '../../store/task-kv.js';
 import { unpackRequest } from '../stored-request.js';
 import type { Sample } from './api-template.js';
-import { type Finding, isCheap, UNKNOWN } from './decision.js';
+import { isCheap, type ModeDecision, UNKNOWN } from './decision.js';
 
-const BOOK = 'auto';
+const NAMESPACE = 'auto';
 /** The routes that are cheap on some host. */
-const ROUTES_BOOK = 'auto-routes';
+const ROUTES_NAMESPACE = 'auto-routes';
 const FRESH_MS = 200;
 const MAX_CACHED = 10_000;
 const FIRST_GAP = 20;
 const MAX_GAP = 200;
 
-const ofTask = new WeakMap<Notes, Findings>();
+const ofTask = new WeakMap<TaskKv, ModeDecisions>();
 
 export interface AutoReport {
   way: 'learning' | 'http' | 'api' | 'browser';
@@ -24,25 +24,25 @@ export interface AutoReport {
 }
 
 /** A task's findings, as one process sees them. A `subject` is a route and a host. */
-export class Findings {
-  readonly #cache = new Map<string, { finding: Finding; at: number }>();
+export class ModeDecisions {
+  readonly #cache = new Map<string, { decision: ModeDecision; at: number }>();
   readonly #checks = new Map<string, { left: number; gap: number }>();
   #cheapRoutes = new Set<string>();
   #routesAt = 0;
 
-  static of(notes: Notes): Findings {
-    const findings = ofTask.get(notes) ?? new Findings(notes);
-    ofTask.set(notes, findings);
-    return findings;
+  static of(kv: TaskKv): ModeDecisions {
+    const decisions = ofTask.get(kv) ?? new ModeDecisions(kv);
+    ofTask.set(kv, decisions);
+    return decisions;
   }
 
-  private constructor(private readonly notes: Notes) {}
+  private constructor(private readonly kv: TaskKv) {}
 
   /** Answers at once, from what it last heard. */
   isCheapSomewhere(route: string): boolean {
     if (Date.now() - this.#routesAt > FRESH_MS) {
       this.#routesAt = Date.now();
-      this.notes.all(ROUTES_BOOK).then(
+      this.kv.all(ROUTES_NAMESPACE).then(
         (routes) => {
           this.#cheapRoutes = new Set(Object.keys(routes));
         },
@@ -52,23 +52,26 @@ export class Findings {
     return this.#cheapRoutes.has(route);
   }
 
-  async get(subject: string): Promise<Finding> {
+  async get(subject: string): Promise<ModeDecision> {
     const cached = this.#cache.get(subject);
-    return cached && Date.now() - cached.at < FRESH_MS ? cached.finding : (await this.#read(subject)).finding;
+    return cached && Date.now() - cached.at < FRESH_MS ? cached.decision : (await this.#read(subject)).decision;
   }
 
-  async update(subject: string, change: (finding: Finding) => Finding): Promise<[before: Finding, after: Finding]> {
+  async update(
+    subject: string,
+    change: (decision: ModeDecision) => ModeDecision,
+  ): Promise<[before: ModeDecision, after: ModeDecision]> {
     for (;;) {
-      const { json, finding } = await this.#read(subject);
-      const changed = change(finding);
-      if (changed !== finding && !(await this.notes.swap(BOOK, subject, json, JSON.stringify(changed)))) continue;
-      this.#cache.set(subject, { finding: changed, at: Date.now() });
+      const { json, decision } = await this.#read(subject);
+      const changed = change(decision);
+      if (changed !== decision && !(await this.kv.swap(NAMESPACE, subject, json, JSON.stringify(changed)))) continue;
+      this.#cache.set(subject, { decision: changed, at: Date.now() });
       const [route = ''] = subject.split(' ');
       if (isCheap(changed) && !this.#cheapRoutes.has(route)) {
-        await this.notes.set(ROUTES_BOOK, { [route]: '' });
+        await this.kv.set(ROUTES_NAMESPACE, { [route]: '' });
         this.#cheapRoutes.add(route);
       }
-      return [finding, changed];
+      return [decision, changed];
     }
   }
 
@@ -85,14 +88,14 @@ export class Findings {
    * A failed check first changes the finding and then reads these, so no page slips between.
    */
   async noteUnchecked(subject: string, { id, depth, data }: Lease): Promise<boolean> {
-    await this.notes.set(`unchecked:${subject}`, { [id]: JSON.stringify({ depth, data }) });
-    return isCheap((await this.#read(subject)).finding);
+    await this.kv.set(`unchecked:${subject}`, { [id]: JSON.stringify({ depth, data }) });
+    return isCheap((await this.#read(subject)).decision);
   }
 
   /** The pages done cheaply since the last good check, as requests for `queue`, and a way to forget them. */
   async unchecked(subject: string, queue: string): Promise<{ entries: Entry[]; forget(): Promise<void> }> {
     const book = `unchecked:${subject}`;
-    const noted = Object.entries(await this.notes.all(book));
+    const noted = Object.entries(await this.kv.all(book));
     const entries = noted.map(([id, json]): Entry => {
       const { depth, data }: Pick<Lease, 'depth' | 'data'> = JSON.parse(json);
       const request = { ...unpackRequest(data), keyed: true, nonce: 'redo' };
@@ -100,35 +103,35 @@ export class Findings {
       // As start requests they are added once a run, however often this is repeated.
       return { id: idOf(`redo ${id}`), ...place, filter: 'none', origin: 'start', data: JSON.stringify(request) };
     });
-    return { entries, forget: () => this.notes.set(book, Object.fromEntries(noted.map(([id]) => [id, null]))) };
+    return { entries, forget: () => this.kv.set(book, Object.fromEntries(noted.map(([id]) => [id, null]))) };
   }
 
   async samples(subject: string): Promise<Sample[]> {
-    const noted = await this.notes.all(`samples:${subject}`);
+    const noted = await this.kv.all(`samples:${subject}`);
     return Object.entries(noted).map(([url, calls]) => ({ url, calls: JSON.parse(calls) }));
   }
 
   /** A sample without calls is forgotten. */
   keepSamples(subject: string, samples: { url: string; calls?: Sample['calls'] }[]): Promise<void> {
     const values = samples.map(({ url, calls }) => [url, calls ? JSON.stringify(calls) : null]);
-    return this.notes.set(`samples:${subject}`, Object.fromEntries(values));
+    return this.kv.set(`samples:${subject}`, Object.fromEntries(values));
   }
 
   async report(): Promise<AutoReport[]> {
-    return Object.entries(await this.notes.all(BOOK))
+    return Object.entries(await this.kv.all(NAMESPACE))
       .sort()
       .map(([subject, json]) => {
         const [route = '', host = ''] = subject.split(' ');
-        const { way, reason }: Finding = JSON.parse(json);
+        const { way, reason }: ModeDecision = JSON.parse(json);
         return { route, host, way, reason };
       });
   }
 
-  async #read(subject: string): Promise<{ json: string | undefined; finding: Finding }> {
-    const [json] = await this.notes.get(BOOK, [subject]);
-    const finding: Finding = json === undefined ? UNKNOWN : JSON.parse(json);
+  async #read(subject: string): Promise<{ json: string | undefined; decision: ModeDecision }> {
+    const [json] = await this.kv.get(NAMESPACE, [subject]);
+    const decision: ModeDecision = json === undefined ? UNKNOWN : JSON.parse(json);
     if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
-    this.#cache.set(subject, { finding, at: Date.now() });
-    return { json, finding };
+    this.#cache.set(subject, { decision, at: Date.now() });
+    return { json, decision };
   }
 }

@@ -1,6 +1,6 @@
 import type { ResolvedRoute, Spider } from '../../spider/spider.js';
 import type { Task } from '../task.js';
-import { Findings } from './mode-decisions.js';
+import { ModeDecisions } from './mode-decisions.js';
 
 export type Slot = 'browser' | 'static';
 
@@ -28,7 +28,7 @@ export function queuesFor(slot: Slot, { spider, frontier }: Task, hasStaticSlots
   return [...spider.routes.values()].flatMap((route) => {
     const { name, mode } = route;
     if (!isAuto(route)) return (mode === 'static') === (slot === 'static') ? [name] : [];
-    const cheap = hasStaticSlots && Findings.of(frontier.notes).isCheapSomewhere(name);
+    const cheap = hasStaticSlots && ModeDecisions.of(frontier.kv).isCheapSomewhere(name);
     if (slot === 'static') return cheap ? [name] : [];
     return [renderQueue(name), checkQueue(name), ...(cheap ? [] : [name])];
   });

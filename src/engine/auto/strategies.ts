@@ -1,6 +1,6 @@
 import type { Call } from '../../fetch/browser/page/capture.js';
-import { HandBack, Skipped } from '../../fetch/errors.js';
-import type { Trip, TripPlan } from '../../fetch/fetch-context.js';
+import { Requeue, Skipped } from '../../fetch/errors.js';
+import type { FetchContext, FetchPlan } from '../../fetch/fetch-context.js';
 import type { Fetcher } from '../../fetch/fetcher.js';
 import { isSuccess } from '../../fetch/middleware/status.js';
 import { pageDom } from '../../spider/page-dom.js';
@@ -16,34 +16,34 @@ type CheapResult = { parcel: Done } | { failure: string; never?: boolean };
 /** Runs a page's handler with no browser: on `calls` sent directly if they are given, else on the page's HTML. */
 export async function tryCheaply(
   attempt: Attempt,
-  plan: TripPlan,
+  plan: FetchPlan,
   fetcher: Fetcher,
   calls?: Call[],
 ): Promise<CheapResult> {
   const request = requestOf(attempt.lease);
-  const trip = fetcher.tripOf({ ...plan, tab: undefined, exchanges: undefined }, 'http');
+  const context = fetcher.tripOf({ ...plan, tab: undefined, exchanges: undefined }, 'http');
   let readPage = false;
   try {
     const response = calls
-      ? await byApi(request, calls, trip, fetcher, () => {
+      ? await byApi(request, calls, context, fetcher, () => {
           readPage = true;
           throw new NeedsPage('its handler reads the page');
         })
-      : await byHttp(request, trip, fetcher);
-    const parcel = await handlePage(attempt, response, trip, fetcher);
+      : await byHttp(request, context, fetcher);
+    const parcel = await handlePage(attempt, response, context, fetcher);
     if (!readPage) return { parcel };
   } catch (error) {
     plan.signal.throwIfAborted();
-    if (error instanceof HandBack) throw error;
+    if (error instanceof Requeue) throw error;
     const never = error instanceof NeedsPage || (calls !== undefined && error instanceof Skipped);
     if (!readPage) return { failure: messageOf(error), never };
   }
   return { failure: 'its handler reads the page', never: true };
 }
 
-async function byHttp(request: Request, trip: Trip, fetcher: Fetcher): Promise<Response> {
-  const response = succeeded(await fetcher.fetchAlso(request, trip));
-  const { waitFor } = trip.route;
+async function byHttp(request: Request, context: FetchContext, fetcher: Fetcher): Promise<Response> {
+  const response = succeeded(await fetcher.fetchSubrequest(request, context));
+  const { waitFor } = context.route;
   if (waitFor && !pageDom(response).$(waitFor).length) throw new Error(`the HTML lacks waitFor "${waitFor}"`);
   return response;
 }
@@ -52,16 +52,19 @@ async function byHttp(request: Request, trip: Trip, fetcher: Fetcher): Promise<R
 async function byApi(
   request: Request,
   calls: Call[],
-  trip: Trip,
+  context: FetchContext,
   fetcher: Fetcher,
   unread: () => never,
 ): Promise<Response> {
-  trip.exchanges = [];
+  context.exchanges = [];
   for (const call of calls) {
     const sameOrigin = new URL(call.url).origin === new URL(request.url).origin;
     const headers = { accept: '*/*', ...(sameOrigin && request.headers), ...call.headers };
-    const response = await fetcher.fetchAlso({ ...request, ...call, headers }, { ...trip, referer: request.url });
-    trip.exchanges.push({ call, response: succeeded(response) });
+    const response = await fetcher.fetchSubrequest(
+      { ...request, ...call, headers },
+      { ...context, referer: request.url },
+    );
+    context.exchanges.push({ call, response: succeeded(response) });
   }
   // With no content type, the links that it enqueues would be resolved by searching it for a <base>.
   const headers = { 'content-type': 'application/octet-stream' };

@@ -15,7 +15,7 @@ interface Crowd {
 }
 
 /** Empties a process for work that may kill it, so that a crash is that work's own. */
-export class Solitude {
+export class ExclusiveRunner {
   #waiting = 0;
   #last: Promise<unknown> = Promise.resolve();
   #restUntil = Date.now() + FIRST_REST_MS;

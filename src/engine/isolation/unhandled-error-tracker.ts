@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Logger } from 'pino';
-import { HandBack } from '../../fetch/errors.js';
+import { Requeue } from '../../fetch/errors.js';
 import { FailRequest } from '../../util/errors.js';
 import type { Attempt } from '../attempt.js';
 import { causeOf } from '../retry-policy.js';
@@ -11,7 +11,7 @@ import type { Task } from '../task.js';
  * caused it. Following requests through their promises slows every page, so it starts with the first stray: the
  * requests that may have caused that one are handed back, and are followed when they run again.
  */
-export class Strays {
+export class UnhandledErrorTracker {
   /** Weak, because a socket keeps the context in which it was opened, and must not keep a spider's code. */
   readonly #current = new AsyncLocalStorage<WeakRef<Attempt>>();
   readonly #followed = new WeakSet<Attempt>();
@@ -52,7 +52,7 @@ export class Strays {
     }
     (authors[0]?.log ?? this.log).error({ stack: authors[0]?.spider.trace(error) }, message);
     for (const attempt of this.attempts) {
-      if (possible(attempt) && !this.#followed.has(attempt)) this.#end(attempt, new HandBack());
+      if (possible(attempt) && !this.#followed.has(attempt)) this.#end(attempt, new Requeue());
     }
   }
 

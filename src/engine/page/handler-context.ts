@@ -2,7 +2,7 @@ import type { Element } from 'domhandler';
 import { fileOf } from '../../fetch/body.js';
 import { capturedOf } from '../../fetch/browser/page/capture.js';
 import { pageFor } from '../../fetch/browser/page/hide-page.js';
-import type { Trip } from '../../fetch/fetch-context.js';
+import type { FetchContext } from '../../fetch/fetch-context.js';
 import type { Fetcher } from '../../fetch/fetcher.js';
 import type { Saver } from '../../fetch/files/save.js';
 import { encodingOf } from '../../html/charset.js';
@@ -20,19 +20,24 @@ import {
 import { mediaType, type Response } from '../../spider/response.js';
 import { InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
-import type { Harvest } from './output-collector.js';
+import type { OutputCollector } from './output-collector.js';
 
-/** Builds what a handler is given. All that it emits or enqueues goes into `harvest`. */
+/** Builds what a handler is given. All that it emits or enqueues goes into `collector`. */
 export function createContext(
-  { request, response, trip, fetcher }: { request: Request; response: Response; trip: Trip; fetcher: Fetcher },
-  harvest: Harvest,
+  {
+    request,
+    response,
+    context,
+    fetcher,
+  }: { request: Request; response: Response; context: FetchContext; fetcher: Fetcher },
+  collector: OutputCollector,
   saver: Saver,
 ): Context | BrowserContext {
-  const { spider, log, signal, tab } = trip;
+  const { spider, log, signal, tab } = context;
   const { $, xpath } = pageDom(response);
   let base: string | undefined;
   const baseUrl = (): string => {
-    const isPage = /html|^$/.test(mediaType(response)) && (fileOf(response)?.size ?? 0) <= trip.route.maxBodyBytes;
+    const isPage = /html|^$/.test(mediaType(response)) && (fileOf(response)?.size ?? 0) <= context.route.maxBodyBytes;
     const declares = isPage && /<base\s/i.test(response.text());
     base ??= (declares && URL.parse($('base[href]').attr('href') ?? '', response.url)?.href) || response.url;
     return base;
@@ -45,7 +50,7 @@ export function createContext(
   const checked = (options: unknown, caller: string): RequestOptions =>
     options === undefined ? {} : check(optionsSchema, options, caller);
 
-  const context: Context = {
+  const handlerContext: Context = {
     request,
     response,
     $,
@@ -53,7 +58,7 @@ export function createContext(
     params: spider.params,
     log,
     signal,
-    captured: trip.exchanges?.map(capturedOf) ?? [],
+    captured: context.exchanges?.map(capturedOf) ?? [],
     async fetch(url, options) {
       const given = checked(options, 'fetch');
       if (given.account !== undefined && !spider.settings.login) {
@@ -62,10 +67,10 @@ export function createContext(
       const { method = 'GET', headers = {}, body } = payloadOf(given);
       const { proxy = request.proxy, userAgent = request.userAgent, account = request.account } = given;
       const target = { ...request, url: crawlableUrl(url, baseUrl()).href, method, headers, body };
-      return fetcher.fetchAlso({ ...target, proxy, userAgent, account }, { ...trip, referer: response.url });
+      return fetcher.fetchSubrequest({ ...target, proxy, userAgent, account }, { ...context, referer: response.url });
     },
-    emit: (item, options) => harvest.emit(item, options?.type),
-    submit: (name, options) => harvest.submit(name, options),
+    emit: (item, options) => collector.emit(item, options?.type),
+    submit: (name, options) => collector.submit(name, options),
     save: (name) => saver.save(name),
     follow(selector, options) {
       const fixed = typeof options === 'function' ? {} : checked(options, 'follow');
@@ -79,10 +84,10 @@ export function createContext(
       for (const link of links) {
         const href = link.attribs.href ?? '';
         if (pages && pages.size === pages.add(href.replace(/^([^#]*#)[^/!\s].*/s, '$1')).size) {
-          harvest.repeatedLink(href, from);
+          collector.repeatedLink(href, from);
           continue;
         }
-        harvest.link(withEncodedQuery(href, pageEncoding), from, true, ({ href: url }) => {
+        collector.link(withEncodedQuery(href, pageEncoding), from, true, ({ href: url }) => {
           if (typeof options !== 'function') return fixed;
           const element = $(link);
           return checked(options({ url, text: element.text().trim(), element }), 'follow');
@@ -96,10 +101,10 @@ export function createContext(
         const { url, ...own }: RequestOptions & { url: string } = check(targetSchema, given, 'enqueue');
         const meta = shared.meta && own.meta ? { meta: { ...shared.meta, ...own.meta } } : {};
         const scoped = spider.settings.allowedDomains !== undefined;
-        harvest.link(url, base ?? baseUrl(), scoped, () => ({ ...shared, ...own, ...meta }));
+        collector.link(url, base ?? baseUrl(), scoped, () => ({ ...shared, ...own, ...meta }));
       }
     },
   };
-  if (tab) Object.defineProperty(context, 'page', { enumerable: true, get: () => pageFor(trip.route, tab) });
-  return context;
+  if (tab) Object.defineProperty(handlerContext, 'page', { enumerable: true, get: () => pageFor(context.route, tab) });
+  return handlerContext;
 }

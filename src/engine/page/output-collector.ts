@@ -1,5 +1,5 @@
-import type { Trip } from '../../fetch/fetch-context.js';
-import { type Lease, type Parcel, type Reject, SITEMAP_QUEUE } from '../../frontier/frontier.js';
+import type { FetchContext } from '../../fetch/fetch-context.js';
+import { type InvalidInput, type Lease, type PageOutput, SITEMAP_QUEUE } from '../../frontier/frontier.js';
 import { Emitted, type Sorted } from '../../items/pipeline/emitted.js';
 import { BadUrl, crawlableUrl, type RequestOptions } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
@@ -24,7 +24,7 @@ interface Found {
 }
 
 /** Collects what a handler emits and enqueues, for one commit. */
-export class Harvest {
+export class OutputCollector {
   readonly #emitted: Emitted;
   readonly #found: Found[] = [];
   readonly #submissions: Entry[] = [];
@@ -35,10 +35,10 @@ export class Harvest {
     private readonly lease: Lease,
     private readonly request: StoredRequest,
     private readonly pageUrl: string,
-    private readonly trip: Pick<Trip, 'route' | 'count' | 'signal' | 'log'>,
+    private readonly context: Pick<FetchContext, 'route' | 'count' | 'signal' | 'log'>,
   ) {
     this.#identity = `${task.uid} ${lease.run} ${lease.id} ${request.nonce ?? ''}`;
-    this.#emitted = new Emitted(this.#identity, task.spider.settings, trip.route);
+    this.#emitted = new Emitted(this.#identity, task.spider.settings, context.route);
   }
 
   emit(item: object, type = 'item'): void {
@@ -54,7 +54,7 @@ export class Harvest {
   link(href: string, base: string, scoped: boolean, optionsFor: (url: URL) => RequestOptions): void {
     const { spider } = this.task;
     const { id, depth } = this.lease;
-    const parent = { request: this.request, id, url: this.pageUrl, depth, route: this.trip.route };
+    const parent = { request: this.request, id, url: this.pageUrl, depth, route: this.context.route };
     let url: URL | undefined;
     try {
       url = crawlableUrl(href, base);
@@ -83,9 +83,9 @@ export class Harvest {
     this.#skip(shown || href, 'repeated', 'the page links to it twice');
   }
 
-  async parcel(response?: Response): Promise<Parcel> {
+  async parcel(response?: Response): Promise<PageOutput> {
     const found = [...this.#found];
-    const { items: kept, invalid, dropped } = await this.#emitted.sort(this.trip.signal);
+    const { items: kept, invalid, dropped } = await this.#emitted.sort(this.context.signal);
     const hostnames = found.filter(({ scoped }) => scoped).map(({ url }) => url.hostname);
     const outside = await outOfScope(this.task, this.request.site, hostnames);
     const entries = new Map<string, Entry>();
@@ -97,7 +97,7 @@ export class Harvest {
       else if (entries.has(entry.id)) this.#skip(url.href, 'repeated', 'the page links to it twice');
       else entries.set(entry.id, entry);
     }
-    if (dropped) this.trip.count('item_dropped_count', dropped);
+    if (dropped) this.context.count('item_dropped_count', dropped);
     const rejects = [
       ...this.#invalidItems(invalid, kept.length + dropped + entries.size > 0),
       ...this.#badLinks(badLinks),
@@ -114,28 +114,28 @@ export class Harvest {
   }
 
   /** A page that gave only invalid items fails, so that it can be retried. Any other keeps what was good. */
-  #invalidItems(invalid: Sorted['invalid'], gaveMore: boolean): Reject[] {
+  #invalidItems(invalid: Sorted['invalid'], gaveMore: boolean): InvalidInput[] {
     const [first] = invalid;
     if (!first) return [];
-    this.trip.count('item_invalid_count', invalid.length);
+    this.context.count('item_invalid_count', invalid.length);
     const summary = first.error + (invalid.length > 1 ? ` (and ${invalid.length - 1} more invalid items)` : '');
     if (!gaveMore) throw new FailRequest(summary);
-    this.trip.log.warn(`set aside: ${redacted(summary)}`);
+    this.context.log.warn(`set aside: ${redacted(summary)}`);
     const data = JSON.stringify({ url: this.request.url });
     return invalid.map(({ id, error }) => ({ id, data, error: redacted(error), keptUntil: 'fresh' }));
   }
 
-  #badLinks(errors: Map<string, string>): Reject[] {
+  #badLinks(errors: Map<string, string>): InvalidInput[] {
     const [first] = errors.values();
     if (!first) return [];
-    this.trip.log.warn(`set aside: ${first}${errors.size > 1 ? ` (and ${errors.size - 1} more links)` : ''}`);
+    this.context.log.warn(`set aside: ${first}${errors.size > 1 ? ` (and ${errors.size - 1} more links)` : ''}`);
     const data = JSON.stringify({ url: this.request.url });
     const keptUntil = this.lease.queue === SITEMAP_QUEUE ? 'run' : 'fresh';
     return [...errors].map(([id, error]) => ({ id, data, error, keptUntil }));
   }
 
   #skip(url: string, kind: string, reason: string): void {
-    this.trip.count(SCRAPY_NAMES[kind] ?? `skipped/${kind}`);
+    this.context.count(SCRAPY_NAMES[kind] ?? `skipped/${kind}`);
     logSkip(this.task.log, url, reason);
   }
 }

@@ -1,4 +1,4 @@
-import { isLarge, type Lease, type Parcel } from '../../frontier/frontier.js';
+import { isLarge, type Lease, type PageOutput } from '../../frontier/frontier.js';
 import { idOf } from '../../store/fingerprint.js';
 import type { StoredRequest } from '../stored-request.js';
 
@@ -6,7 +6,7 @@ import type { StoredRequest } from '../stored-request.js';
  * Names each detail link and keyed item of a list page, for `stopEarly`. The names are this list's own: that some
  * other list or task has led to a page says nothing about what lies further down this one.
  */
-export function marksOf(parcel: Parcel, request: StoredRequest, lease: Lease): string[] | undefined {
+export function marksOf(parcel: PageOutput, request: StoredRequest, lease: Lease): string[] | undefined {
   // Part of a large parcel is opened after the commit, too late to hold a link back.
   if (isLarge(parcel)) return undefined;
   const { entries = [], items = [] } = parcel;

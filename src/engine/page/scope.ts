@@ -1,11 +1,11 @@
 import type { Task } from '../task.js';
 
-const BOOK = 'scope';
+const NAMESPACE = 'scope';
 
 /** Adds the hosts of start and pushed URLs to the task's scope, unless the spider has set its own. */
 export async function widenScope({ spider, frontier }: Task, hostnames: Iterable<string>): Promise<void> {
   const values = Object.fromEntries([...hostnames].map((hostname) => [hostname, '']));
-  if (!spider.settings.allowedDomains && Object.keys(values).length) await frontier.notes.set(BOOK, values);
+  if (!spider.settings.allowedDomains && Object.keys(values).length) await frontier.kv.set(NAMESPACE, values);
 }
 
 /** Which of `hostnames` are outside the scope. `site` is known to be within it, which answers most links at once. */
@@ -16,7 +16,7 @@ export async function outOfScope({ spider, frontier }: Task, site: string, hostn
   const doubtful = outside(new Set(hostnames), allowedDomains ?? [site]);
   if (allowedDomains || !doubtful.length) return new Set(doubtful);
   const domains = [...new Set(doubtful.flatMap(coveringDomains))];
-  const noted = await frontier.notes.get(BOOK, domains);
+  const noted = await frontier.kv.get(NAMESPACE, domains);
   const scope = domains.filter((_, index) => noted[index] !== undefined);
   return new Set(outside(doubtful, scope));
 }

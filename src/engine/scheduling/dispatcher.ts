@@ -3,10 +3,10 @@ import PQueue from 'p-queue';
 import type { Claim, Claimed, Lease } from '../../frontier/frontier.js';
 import { TaskGone } from '../../store/task-gone.js';
 import { messageOf } from '../../util/errors.js';
-import { Bell } from '../../util/wakeup.js';
-import type { Solitude } from '../isolation/exclusive-runner.js';
+import { Wakeup } from '../../util/wakeup.js';
+import type { ExclusiveRunner } from '../isolation/exclusive-runner.js';
 import type { Task } from '../task.js';
-import { Fairness, Share } from './fair-scheduler.js';
+import { FairScheduler, TaskShare } from './fair-scheduler.js';
 import type { LeaseTerms } from './leases.js';
 
 /** Wake-ups are hints; this is how often a task with no work is asked anyway. */
@@ -19,7 +19,7 @@ const REST_MS = { first: 5, most: 160 };
 const SUSPECTS_TURN_MS = 1000;
 
 interface Terms extends LeaseTerms {
-  solitude: Solitude;
+  exclusiveRunner: ExclusiveRunner;
   /** Claims one at a time, this long apart, so that a few long requests spread over the fleet. */
   paceMs?: number;
   /** While this holds, nothing is claimed. */
@@ -28,20 +28,20 @@ interface Terms extends LeaseTerms {
   work(task: Task, lease: Lease): Promise<number>;
 }
 
-class Tenant extends Share {
+class Tenant extends TaskShare {
   queues = (): string[] => [];
   /** When to ask for work next. */
   askAt = 0;
   emptyAt = 0;
-  restMs = 0;
+  backoffMs = 0;
 }
 
 /** Keeps the slots of one transport full, from all tasks. It claims only what it can start at once. */
 export class Dispatcher {
   readonly #slots: PQueue;
   readonly #shares = new Map<number, Tenant>();
-  readonly #fairness = new Fairness();
-  readonly #bell = new Bell();
+  readonly #scheduler = new FairScheduler();
+  readonly #wakeup = new Wakeup();
   readonly #loop: Promise<void>;
   #claiming: Promise<void> | undefined;
   #stopped = false;
@@ -51,7 +51,7 @@ export class Dispatcher {
     private readonly terms: Terms,
   ) {
     this.#slots = new PQueue({ concurrency: capacity });
-    this.#slots.on('next', () => this.#bell.ring());
+    this.#slots.on('next', () => this.#wakeup.notify());
     this.#loop = this.#fill();
   }
 
@@ -63,9 +63,9 @@ export class Dispatcher {
   add(task: Task, queues: () => string[]): void {
     const share = this.#shares.get(task.id);
     // What it has used counts only among tasks of one priority.
-    const kept = share?.priority === (task.standing?.priority ?? 0) ? share : new Tenant(task);
+    const kept = share?.priority === (task.cluster?.priority ?? 0) ? share : new Tenant(task);
     this.#shares.set(task.id, Object.assign(kept, { task, queues, askAt: 0 }));
-    this.#bell.ring();
+    this.#wakeup.notify();
   }
 
   remove(taskId: number): void {
@@ -75,13 +75,13 @@ export class Dispatcher {
   wake(taskId: number): void {
     const share = this.#shares.get(taskId);
     if (!share) return;
-    share.askAt = Math.min(share.askAt, share.emptyAt + share.restMs);
-    this.#bell.ring();
+    share.askAt = Math.min(share.askAt, share.emptyAt + share.backoffMs);
+    this.#wakeup.notify();
   }
 
   /** Looks again at whether it may claim. */
   resume(): void {
-    this.#bell.ring();
+    this.#wakeup.notify();
   }
 
   async drained(): Promise<void> {
@@ -92,25 +92,26 @@ export class Dispatcher {
   /** Stops claiming, and resolves when the work in hand is done. */
   async stop(): Promise<void> {
     this.#stopped = true;
-    this.#bell.ring();
+    this.#wakeup.notify();
     await this.#loop;
     await this.#slots.onIdle();
-    await this.terms.solitude.over;
+    await this.terms.exclusiveRunner.over;
   }
 
   async #fill(): Promise<void> {
     while (!this.#stopped) {
       const now = Date.now();
       const shares = [...this.#shares.values()];
-      const free = this.terms.isSuspended() || this.terms.solitude.wanted ? 0 : this.#slots.concurrency - this.busy;
+      const free =
+        this.terms.isSuspended() || this.terms.exclusiveRunner.wanted ? 0 : this.#slots.concurrency - this.busy;
       const due = shares.filter(({ askAt }) => askAt <= now);
-      const turn = free > 0 && this.#fairness.choose(due, free);
+      const turn = free > 0 && this.#scheduler.choose(due, free);
       if (turn) {
         this.#claiming = this.#claim(turn.share, this.terms.paceMs ? 1 : turn.slots);
         await this.#claiming;
       } else {
         const waits = free > 0 ? shares.map(({ askAt }) => askAt - now) : [];
-        await this.#bell.wait(Math.min(shares.length ? POLL_MS : NO_TASK_MS, ...waits));
+        await this.#wakeup.wait(Math.min(shares.length ? POLL_MS : NO_TASK_MS, ...waits));
       }
       // One turn of the event loop may free many slots. Seeing it out makes one claim of what would be several.
       await nextTurn();
@@ -118,7 +119,7 @@ export class Dispatcher {
   }
 
   async #claim(share: Tenant, limit: number): Promise<void> {
-    const { leaseMs, solitude, paceMs, work } = this.terms;
+    const { leaseMs, exclusiveRunner, paceMs, work } = this.terms;
     const { task } = share;
     // Set before the claim, so that a wake-up during it is kept.
     share.askAt = Date.now() + POLL_MS;
@@ -126,15 +127,15 @@ export class Dispatcher {
     share.wanting = leases.length === limit;
     share.askAt = share.wanting ? Date.now() : Math.min(share.askAt, Date.now() + readyInMs);
     if (!leases.length) share.emptyAt = Date.now();
-    share.restMs = leases.length ? 0 : Math.min(REST_MS.most, 2 * share.restMs || REST_MS.first);
+    share.backoffMs = leases.length ? 0 : Math.min(REST_MS.most, 2 * share.backoffMs || REST_MS.first);
     for (const lease of leases) void this.#slots.add(() => share.occupy(() => work(task, lease)));
-    if (suspects && solitude.due) void solitude.run((clear) => this.#trySuspects(share, clear));
+    if (suspects && exclusiveRunner.due) void exclusiveRunner.run((clear) => this.#trySuspects(share, clear));
     if (paceMs && leases.length) await sleep(paceMs);
   }
 
   /** A suspect is claimed only after the drain, so that a neighbour's crash is never counted against it. */
   async #trySuspects(share: Tenant, clear: () => Promise<unknown>): Promise<void> {
-    const { suspectLeaseMs: leaseMs, work } = this.terms;
+    const { quarantineLeaseMs: leaseMs, work } = this.terms;
     for (const end = Date.now() + SUSPECTS_TURN_MS; Date.now() < end && !this.#stopped; ) {
       const [lease] = (await ask(share, { limit: 1, leaseMs, alone: true })).leases;
       if (!lease) return;

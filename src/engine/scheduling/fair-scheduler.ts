@@ -3,7 +3,7 @@ import type { Task } from '../task.js';
 const FIRST_GUESS_MS = 200;
 
 /** What one task has had of a set of slots. */
-export class Share {
+export class TaskShare {
   running = 0;
   /** Whether it took all that it was last offered. Only then does it earn credit for the time it waits. */
   wanting = false;
@@ -15,11 +15,11 @@ export class Share {
   constructor(public task: Task) {}
 
   get priority(): number {
-    return this.task.standing?.priority ?? 0;
+    return this.task.cluster?.priority ?? 0;
   }
 
   get #weight(): number {
-    return this.task.standing?.weight ?? 1;
+    return this.task.cluster?.weight ?? 1;
   }
 
   get used(): number {
@@ -33,7 +33,7 @@ export class Share {
    * What it will have used when its requests, and `more` besides, have ended. The lowest bid wins. Were those left
    * out, the task that is behind would take every free slot at once, and the shares would swing instead of settling.
    */
-  bid(more = 0): number {
+  virtualFinishTime(more = 0): number {
     return this.used + ((this.running / 2 + more) * this.#typicalMs) / this.#weight;
   }
 
@@ -57,22 +57,24 @@ export class Share {
 }
 
 /** Weighted fair queueing on slot time, within each priority. */
-export class Fairness {
+export class FairScheduler {
   /** What the task that was served last had used, by priority. A newcomer starts there, with no credit and no debt. */
   readonly #clocks = new Map<number, number>();
 
   /** The task whose turn it is, and how many of the free slots are its due. */
-  choose<Own extends Share>(due: Own[], free: number): { share: Own; slots: number } | undefined {
+  choose<Own extends TaskShare>(due: Own[], free: number): { share: Own; slots: number } | undefined {
     const priority = Math.max(...due.map((share) => share.priority));
     const rivals = due.filter((share) => share.priority === priority);
     const clock = this.#clocks.get(priority) ?? 0;
     for (const share of rivals) if (!share.wanting) share.catchUpTo(clock);
-    const [first, next] = rivals.map((share) => ({ share, bid: share.bid() })).sort((a, b) => a.bid - b.bid);
+    const [first, next] = rivals
+      .map((share) => ({ share, virtualFinishTime: share.virtualFinishTime() }))
+      .sort((a, b) => a.virtualFinishTime - b.virtualFinishTime);
     if (!first) return undefined;
     const { share } = first;
     this.#clocks.set(priority, Math.max(clock, share.used));
     let slots = next ? 1 : free;
-    while (next && slots < free && share.bid(slots) <= next.bid) slots++;
+    while (next && slots < free && share.virtualFinishTime(slots) <= next.virtualFinishTime) slots++;
     return { share, slots };
   }
 }

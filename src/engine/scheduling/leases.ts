@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HandBack } from '../../fetch/errors.js';
-import { isLarge, type Outcome, SUSPECT_CRASHES } from '../../frontier/frontier.js';
+import { Requeue } from '../../fetch/errors.js';
+import { type CommitRequest, isLarge, QUARANTINE_CRASHES } from '../../frontier/frontier.js';
 import { TaskGone } from '../../store/task-gone.js';
 import { messageOf } from '../../util/errors.js';
 import type { Attempt } from '../attempt.js';
@@ -11,37 +11,41 @@ const STALL_MARGIN = 1.4;
 
 export interface LeaseTerms {
   leaseMs: number;
-  suspectLeaseMs: number;
+  quarantineLeaseMs: number;
 }
 
 export function leaseTermsOf({ leaseMs, stallMs = 0 }: { leaseMs: number; stallMs?: number }): LeaseTerms {
-  return { leaseMs, suspectLeaseMs: Math.max(leaseMs, Math.ceil(stallMs * STALL_MARGIN)) };
+  return { leaseMs, quarantineLeaseMs: Math.max(leaseMs, Math.ceil(stallMs * STALL_MARGIN)) };
 }
 
 /** Extends the leases of the attempts in hand, and ends those whose lease was lost. */
-export function renewLeases(attempts: Attempt[], { leaseMs, suspectLeaseMs }: LeaseTerms): void {
+export function renewLeases(attempts: Attempt[], { leaseMs, quarantineLeaseMs }: LeaseTerms): void {
   for (const task of new Set(attempts.map(({ task }) => task))) {
     const own = attempts.filter((attempt) => attempt.task === task);
     const leases = own.map(({ lease }) => lease);
-    const suspect = leases.some(({ crashes }) => crashes >= SUSPECT_CRASHES);
+    const suspect = leases.some(({ crashes }) => crashes >= QUARANTINE_CRASHES);
     void task.frontier
-      .renew(leases, suspect ? suspectLeaseMs : leaseMs)
+      .renew(leases, suspect ? quarantineLeaseMs : leaseMs)
       .catch((error) => (error instanceof TaskGone ? leases.map(({ token }) => token) : []))
       .then((lost: string[]) => {
-        for (const { lease, control } of own) if (lost.includes(lease.token)) control.abort(new HandBack());
+        for (const { lease, control } of own) if (lost.includes(lease.token)) control.abort(new Requeue());
       });
   }
 }
 
 /** Tries until the store answers or `givenUp` says so, and returns whether the outcome took effect. */
-export async function commit({ frontier, log }: Task, outcome: Outcome, givenUp: () => boolean): Promise<boolean> {
+export async function commit(
+  { frontier, log }: Task,
+  outcome: CommitRequest,
+  givenUp: () => boolean,
+): Promise<boolean> {
   let applied = false;
   for (let wait = 100; ; wait = Math.min(2 * wait, 2000)) {
     try {
       applied ||= await frontier.commit(outcome);
       if (!applied) log.debug('a lease was lost, so its result is discarded');
       // The rest of a large page would otherwise wait for the next round of upkeep.
-      if (outcome.result === 'done' && isLarge(outcome)) while ((await frontier.tend()).more);
+      if (outcome.result === 'done' && isLarge(outcome)) while ((await frontier.maintain()).more);
       return applied;
     } catch (error) {
       if (error instanceof TaskGone || givenUp()) return applied;

@@ -1,9 +1,9 @@
-import { EVENT_HOOK_QUEUE, type Failure, jobOf, type Verdict } from '../../frontier/frontier.js';
+import { type AttemptResult, EVENT_HOOK_QUEUE, type Failure, systemRequestOf } from '../../frontier/frontier.js';
 import type { HookEvents, Hooks } from '../../spider/settings/lifecycle.js';
 import { REQUEST_DEFAULTS } from '../../spider/settings.js';
 import type { Entry } from '../../store/entry.js';
 import type { NewItem } from '../../store/item-outbox.js';
-import { until } from '../../util/async.js';
+import { abortable } from '../../util/async.js';
 import { messageOf } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
 import type { Attempt } from '../attempt.js';
@@ -20,7 +20,7 @@ type Event = { failure: Failure } | { url: string; items: Pick<NewItem, 'type' |
  */
 export function withItemHooks(all: NewItem[], url: string): { items: NewItem[]; jobs: Entry[] } {
   const jobFor = (id: string, items: NewItem[]): Entry =>
-    jobOf(EVENT_HOOK_QUEUE, `items:${id}`, { url, items: items.map(({ type, json }) => ({ type, json })) });
+    systemRequestOf(EVENT_HOOK_QUEUE, `items:${id}`, { url, items: items.map(({ type, json }) => ({ type, json })) });
   const certain = all.filter(({ key }) => key === undefined);
   return {
     items: all.map((item) => (item.key === undefined ? item : { ...item, job: jobFor(item.id, [item]) })),
@@ -30,7 +30,7 @@ export function withItemHooks(all: NewItem[], url: string): { items: NewItem[]; 
   };
 }
 
-export async function callRunHook(attempt: Attempt): Promise<Verdict> {
+export async function callRunHook(attempt: Attempt): Promise<AttemptResult> {
   const { task, lease } = attempt;
   if (lease.id === 'runStarted') await call(attempt, 'runStarted', {});
   else {
@@ -43,7 +43,7 @@ export async function callRunHook(attempt: Attempt): Promise<Verdict> {
   return { result: 'done' };
 }
 
-export async function callEventHook(attempt: Attempt): Promise<Verdict> {
+export async function callEventHook(attempt: Attempt): Promise<AttemptResult> {
   const event: Event = JSON.parse(attempt.lease.data);
   if ('failure' in event) await call(attempt, 'requestFailed', reportOf(event.failure));
   else {
@@ -69,7 +69,7 @@ async function call<Name extends keyof Hooks>(
   const work = async (): Promise<unknown> =>
     hooks[name]?.({ taskid: task.id, run: lease.run, params, log, signal, ...event });
   try {
-    await until([signal], work());
+    await abortable([signal], work());
   } catch (error) {
     control.signal.throwIfAborted();
     stats[`hook_exceptions/${name}`] = (stats[`hook_exceptions/${name}`] ?? 0) + 1;

@@ -1,16 +1,16 @@
-import type { Verdict } from '../../frontier/frontier.js';
+import type { AttemptResult } from '../../frontier/frontier.js';
 import { JOB_ROUTE, type JobContext, type JobRun } from '../../spider/job.js';
 import { NO_PARENTS } from '../../spider/parents.js';
 import type { Entry } from '../../store/entry.js';
 import { idOf } from '../../store/fingerprint.js';
-import { until } from '../../util/async.js';
+import { abortable } from '../../util/async.js';
 import type { Attempt } from '../attempt.js';
-import { Harvest } from '../page/output-collector.js';
+import { OutputCollector } from '../page/output-collector.js';
 import { unpackRequest } from '../stored-request.js';
 
 /** Opens a job's run. Each shard is leased like a page, so it passes to another worker if its own dies. */
-export async function seedShards({ task }: Attempt): Promise<Verdict> {
-  const count = task.standing?.shards ?? 1;
+export async function seedShards({ task }: Attempt): Promise<AttemptResult> {
+  const count = task.cluster?.shards ?? 1;
   const shardOf = (index: number): Entry => ({
     id: idOf(`shard ${index}`),
     queue: JOB_ROUTE,
@@ -26,8 +26,8 @@ export async function seedShards({ task }: Attempt): Promise<Verdict> {
 }
 
 /** Unlike a page, a shard has no time limit unless the job sets one. */
-export async function runShard({ task, lease, control, stats }: Attempt, run: JobRun): Promise<Verdict> {
-  const { spider, standing } = task;
+export async function runShard({ task, lease, control, stats }: Attempt, run: JobRun): Promise<AttemptResult> {
+  const { spider, cluster } = task;
   const { timeoutMs } = spider.settings;
   const request = unpackRequest(lease.data);
   const shard = request.meta as JobContext['shard'];
@@ -36,29 +36,29 @@ export async function runShard({ task, lease, control, stats }: Attempt, run: Jo
   const count = (stat: string, amount = 1): void => {
     stats[stat] = (stats[stat] ?? 0) + amount;
   };
-  const harvest = new Harvest(task, lease, request, request.url, {
+  const collector = new OutputCollector(task, lease, request, request.url, {
     route: spider.route(JOB_ROUTE),
     count,
     signal,
     log,
   });
-  const work = async (): Promise<Verdict> => {
+  const work = async (): Promise<AttemptResult> => {
     await run({
       taskid: task.id,
       run: lease.run,
       attempt: lease.attempts + 1,
       shard,
-      worker: standing?.worker ?? 'local',
+      worker: cluster?.worker ?? 'local',
       params: spider.params,
-      parents: standing?.parents ?? NO_PARENTS,
-      emit: (item, options) => harvest.emit(item, options?.type),
-      submit: (name, options) => harvest.submit(name, options),
+      parents: cluster?.parents ?? NO_PARENTS,
+      emit: (item, options) => collector.emit(item, options?.type),
+      submit: (name, options) => collector.submit(name, options),
       log,
       signal,
     });
-    return { result: 'done', ...(await harvest.parcel()) };
+    return { result: 'done', ...(await collector.parcel()) };
   };
   const timeUp = (): void => control.abort(new Error(`timed out after ${timeoutMs} ms (timeoutMs)`));
   const timer = timeoutMs && setTimeout(timeUp, timeoutMs);
-  return until([signal], work()).finally(() => clearTimeout(timer));
+  return abortable([signal], work()).finally(() => clearTimeout(timer));
 }

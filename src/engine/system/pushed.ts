@@ -1,5 +1,12 @@
 import * as z from 'zod';
-import { jobOf, type Lease, type Parcel, type Reject, START_QUEUE, type Verdict } from '../../frontier/frontier.js';
+import {
+  type AttemptResult,
+  type InvalidInput,
+  type Lease,
+  type PageOutput,
+  START_QUEUE,
+  systemRequestOf,
+} from '../../frontier/frontier.js';
 import { InputError, messageOf } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import type { Attempt } from '../attempt.js';
@@ -21,7 +28,7 @@ const PASSWORD_FIELD = /((?:passw(?:or)?d|proxy)"\s*:\s*)"(?:\\.|[^"\\])*"?/gi;
 const MAX_MASKED = 20_000;
 
 /** Turns the entries of a start key into requests. `batch` identifies this delivery of them. */
-export function parcelOfPushed(task: Task, batch: string, entries: readonly string[]): Promise<Parcel> {
+export function outputOfPushed(task: Task, batch: string, entries: readonly string[]): Promise<PageOutput> {
   const starts = new Starts(task);
   for (const [index, entry] of entries.entries()) {
     // trim() also removes a BOM. A blank line of a pushed file is no request.
@@ -40,20 +47,20 @@ export function parcelOfPushed(task: Task, batch: string, entries: readonly stri
 function listingOf(text: string): Listing {
   const id = rejectIdOf(text);
   const written = text.slice(0, MAX_MASKED).replace(PASSWORD_FIELD, '$1"***"');
-  return { id, written, keptUntil: 'retry', retry: jobOf(START_QUEUE, id, { pushed: text }) };
+  return { id, written, keptUntil: 'retry', retry: systemRequestOf(START_QUEUE, id, { pushed: text }) };
 }
 
 export function isPushRetry({ queue, data }: Lease): boolean {
   return queue === START_QUEUE && 'pushed' in JSON.parse(data);
 }
 
-export async function retryPush({ task, lease }: Attempt): Promise<Verdict> {
+export async function retryPush({ task, lease }: Attempt): Promise<AttemptResult> {
   const { pushed }: { pushed: string } = JSON.parse(lease.data);
-  return { result: 'done', ...(await parcelOfPushed(task, lease.token, [pushed])) };
+  return { result: 'done', ...(await outputOfPushed(task, lease.token, [pushed])) };
 }
 
 /** For a reject that has only the text that is shown. Nothing if that was cut or masked, or is an invalid item's. */
-export function madeRetriable(reject: Reject): Reject | undefined {
+export function madeRetriable(reject: InvalidInput): InvalidInput | undefined {
   const { url } = unpackRequest(reject.data);
   const { id, keptUntil, retry } = listingOf(url);
   return id === reject.id && !url.includes('"***"') ? { ...reject, keptUntil, retry } : undefined;

@@ -1,10 +1,10 @@
-import type { Verdict } from '../../frontier/frontier.js';
+import type { AttemptResult } from '../../frontier/frontier.js';
 import { FailRequest } from '../../util/errors.js';
 import type { Attempt } from '../attempt.js';
 import { routeNameOf, unpackRequest } from '../stored-request.js';
 
 /** Moves a request out of a queue that an earlier version of the spider had, to the route that takes it now. */
-export async function rehome({ task: { spider }, lease }: Attempt): Promise<Verdict> {
+export async function reroute({ task: { spider }, lease }: Attempt): Promise<AttemptResult> {
   const former = routeNameOf(lease);
   const url = new URL(unpackRequest(lease.data).url);
   const route = spider.routes.get(former) ?? [...spider.routes.values()].find(({ matches }) => matches(url));

@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { TripPlan } from '../../fetch/fetch-context.js';
+import type { FetchPlan } from '../../fetch/fetch-context.js';
 import type { Fetcher } from '../../fetch/fetcher.js';
-import { PARCEL_SIZE, type Verdict } from '../../frontier/frontier.js';
+import { type AttemptResult, MAX_OUTPUT_SIZE } from '../../frontier/frontier.js';
 import { BadUrl, crawlableUrl } from '../../spider/request.js';
 import type { Entry } from '../../store/entry.js';
 import { FailRequest } from '../../util/errors.js';
 import { type Attempt, withTrip } from '../attempt.js';
-import { Harvest } from '../page/output-collector.js';
+import { OutputCollector } from '../page/output-collector.js';
 import { outOfScope } from '../page/scope.js';
 import type { Listed } from '../sitemap-xml.js';
 import { requestOf, sitemapEntryOf, unpackRequest } from '../stored-request.js';
@@ -16,14 +16,14 @@ import { listedIn } from './sitemap-file.js';
 const MAX_NESTING = 8;
 
 /** The job that reads one sitemap file. What it lists obeys the filters, so adding a batch twice is harmless. */
-export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<Verdict> {
+export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<AttemptResult> {
   const { task, lease, control } = attempt;
   const route = task.spider.sitemapRoute;
   if ((unpackRequest(lease.data).nesting ?? 0) > MAX_NESTING) {
     throw new FailRequest(`past the limit of ${MAX_NESTING} sitemap indexes within one another`);
   }
-  const { response, trip } = await withTrip(attempt, route, (plan) =>
-    fetcher.fetch(requestOf(lease), plan, async (response, trip) => ({ response, trip })),
+  const { response, context } = await withTrip(attempt, route, (plan) =>
+    fetcher.fetch(requestOf(lease), plan, async (response, context) => ({ response, context })),
   );
   const batch: Listed[] = [];
   const add = async (): Promise<void> => {
@@ -32,24 +32,30 @@ export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<V
     const hrefs = (wanted: Listed['kind']): string[] =>
       listed.flatMap(({ kind, href }) => (kind === wanted ? href : []));
     // The file stands above its pages, which have the depth of start URLs.
-    const harvest = new Harvest(task, { ...lease, depth: -1 }, unpackRequest(lease.data), response.url, trip);
+    const collector = new OutputCollector(
+      task,
+      { ...lease, depth: -1 },
+      unpackRequest(lease.data),
+      response.url,
+      context,
+    );
     const pages = hrefs('url');
-    for (const href of pages) harvest.link(href, response.url, true, () => ({}));
-    trip.count('sitemap/url_count', pages.length);
-    const files = await filesOf(hrefs('sitemap'), response.url, attempt, trip, harvest);
-    const { entries = [], rejects } = await harvest.parcel();
+    for (const href of pages) collector.link(href, response.url, true, () => ({}));
+    context.count('sitemap/url_count', pages.length);
+    const files = await filesOf(hrefs('sitemap'), response.url, attempt, context, collector);
+    const { entries = [], rejects } = await collector.parcel();
     await task.frontier.add({ entries: [...entries, ...files], rejects });
     // The memory frontier never waits, so a large file would hold up the whole process.
     await nextTurn();
   };
   try {
     for await (const listed of listedIn(response.bytes(), route.maxBodyBytes, response.url)) {
-      if (batch.push(listed) === PARCEL_SIZE) await add();
+      if (batch.push(listed) === MAX_OUTPUT_SIZE) await add();
     }
   } finally {
     await add();
   }
-  trip.count('sitemap/file_count');
+  context.count('sitemap/file_count');
   return { result: 'done' };
 }
 
@@ -58,12 +64,12 @@ async function filesOf(
   hrefs: string[],
   base: string,
   { task, lease }: Attempt,
-  trip: TripPlan,
-  harvest: Harvest,
+  context: FetchPlan,
+  collector: OutputCollector,
 ): Promise<Entry[]> {
   const { site, meta, category, account, nesting = 0 } = unpackRequest(lease.data);
   const skip = (href: string, stat: string, reason: string): [] => {
-    trip.count(stat);
+    context.count(stat);
     logSkip(task.log, href.slice(0, 200), reason);
     return [];
   };
@@ -82,7 +88,7 @@ async function filesOf(
       if (task.spider.denies(url)) return skip(url.href, 'skipped/denied', 'it matches "deny"');
     } catch (error) {
       if (!(error instanceof BadUrl)) throw error;
-      harvest.setAside(url, false, error);
+      collector.setAside(url, false, error);
       return [];
     }
     if (outside.has(url.hostname)) return skip(url.href, 'offsite/filtered', 'outside the allowed domains');

@@ -1,10 +1,16 @@
 import { inspect } from 'node:util';
-import { jobOf, type Parcel, type Reject, START_QUEUE, type Verdict } from '../../frontier/frontier.js';
+import {
+  type AttemptResult,
+  type InvalidInput,
+  type PageOutput,
+  START_QUEUE,
+  systemRequestOf,
+} from '../../frontier/frontier.js';
 import { NO_PARENTS } from '../../spider/parents.js';
 import { crawlableUrl, type RequestOptions, targetSchema } from '../../spider/request.js';
 import type { Entry } from '../../store/entry.js';
 import { idOf } from '../../store/fingerprint.js';
-import { until } from '../../util/async.js';
+import { abortable } from '../../util/async.js';
 import { InputError } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
 import { check } from '../../util/validate.js';
@@ -20,14 +26,14 @@ const SITEMAP_PATH = /^\/robots\.txt$|\.xml(\.gz)?$|sitemap[^/]*$/i;
 const MAX_SHOWN = 2000;
 
 /** How the failed list shows a start or pushed URL, and how it is retried. */
-export type Listing = Pick<Reject, 'id' | 'keptUntil' | 'retry'> & { written: string };
+export type Listing = Pick<InvalidInput, 'id' | 'keptUntil' | 'retry'> & { written: string };
 
 export const rejectIdOf = (written: string): string => idOf(`reject ${written}`);
 
 /** Start or pushed URLs on their way into a task. One that is wrong goes to the failed list, alone. */
 export class Starts {
   readonly #entries: Entry[] = [];
-  readonly #rejects: Reject[] = [];
+  readonly #rejects: InvalidInput[] = [];
   readonly #hostnames = new Set<string>();
 
   constructor(private readonly task: Task) {}
@@ -59,7 +65,7 @@ export class Starts {
   }
 
   /** Widens the task's scope to what was added, and hands it over. */
-  async take(): Promise<Parcel> {
+  async take(): Promise<PageOutput> {
     await widenScope(this.task, this.#hostnames);
     this.#hostnames.clear();
     return { entries: this.#entries.splice(0), rejects: this.#rejects.splice(0) };
@@ -78,17 +84,17 @@ function listingOf(target: unknown): Listing {
   const url: unknown = Object.getOwnPropertyDescriptor(Object(target), 'url')?.value ?? target;
   const written =
     typeof url === 'string' || url instanceof URL ? String(url) : inspect(url, { depth: -1, customInspect: false });
-  return { id: rejectIdOf(written), written, keptUntil: 'run', retry: jobOf(START_QUEUE, 'start') };
+  return { id: rejectIdOf(written), written, keptUntil: 'run', retry: systemRequestOf(START_QUEUE, 'start') };
 }
 
 /**
  * The job that opens a run. It is leased like any request, so one worker does it and another takes over if that
  * one dies; the run's filter makes adding a batch twice harmless.
  */
-export function seed({ task, lease, control }: Attempt): Promise<Verdict> {
+export function seed({ task, lease, control }: Attempt): Promise<AttemptResult> {
   const { settings, params } = task.spider;
-  const parents = task.standing?.parents ?? NO_PARENTS;
-  const work = async (): Promise<Verdict> => {
+  const parents = task.cluster?.parents ?? NO_PARENTS;
+  const work = async (): Promise<AttemptResult> => {
     const { startUrls = [], sitemaps = [] } = settings;
     const targets = typeof startUrls === 'function' ? await startUrls({ params, parents }) : startUrls;
     const files = typeof sitemaps === 'function' ? await sitemaps({ params }) : sitemaps;
@@ -115,5 +121,5 @@ export function seed({ task, lease, control }: Attempt): Promise<Verdict> {
     }
     return { result: 'done', ...(await starts.take()) };
   };
-  return until([control.signal], work());
+  return abortable([control.signal], work());
 }

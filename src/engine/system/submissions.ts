@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { EVENT_HOOK_QUEUE, jobOf, type Lease, type Verdict } from '../../frontier/frontier.js';
+import { type AttemptResult, EVENT_HOOK_QUEUE, type Lease, systemRequestOf } from '../../frontier/frontier.js';
 import type { Params } from '../../spider/context.js';
 import { name, params } from '../../spider/settings/values.js';
 import type { Entry } from '../../store/entry.js';
@@ -21,19 +21,19 @@ interface Call {
 }
 
 /** A handler's `submit`, as a job that is committed with the page. The run does not end before it is done. */
-export function submissionOf({ standing }: Task, { url, token, ...call }: Call): Entry {
-  if (!standing) throw new InputError('submit() needs a cluster; use "crawl-cluster submit" in place of "run"');
+export function submissionOf({ cluster }: Task, { url, token, ...call }: Call): Entry {
+  if (!cluster) throw new InputError('submit() needs a cluster; use "crawl-cluster submit" in place of "run"');
   const { spiderName, options } = check(callSchema, call, 'submit');
-  return jobOf(EVENT_HOOK_QUEUE, PREFIX + token, { url, token, spiderName, params: options.params });
+  return systemRequestOf(EVENT_HOOK_QUEUE, PREFIX + token, { url, token, spiderName, params: options.params });
 }
 
 export function isSubmission({ id }: Lease): boolean {
   return id.startsWith(PREFIX);
 }
 
-export async function carryOutSubmission({ task, lease, stats }: Attempt): Promise<Verdict> {
+export async function carryOutSubmission({ task, lease, stats }: Attempt): Promise<AttemptResult> {
   const { spiderName, params, token }: { spiderName: string; params: Params; token: string } = JSON.parse(lease.data);
-  await task.standing?.submit(spiderName, params, token);
+  await task.cluster?.submit(spiderName, params, token);
   stats.task_submitted_count = 1;
   return { result: 'done' };
 }

@@ -1,7 +1,7 @@
 import type { BrowserContext, CDPSession, Page } from 'playwright';
 import { BrowserLost } from '../errors.js';
 import type { Navigation } from './page/navigation.js';
-import { watchForTampering } from './pool/dirty-check.js';
+import { watchForLastingChanges } from './pool/dirty-check.js';
 
 /** A new tab costs as much as several pages. */
 const MAX_USES = 300;
@@ -14,7 +14,7 @@ export class Tab {
   /** Whether the tab may serve another request. */
   reusable = true;
   /** Whether its page may have been hidden; see veil.ts. */
-  veiled = false;
+  hidden = false;
   navigation: Navigation | undefined;
   /** Whether one of its pages has opened a window. */
   openedWindow = false;
@@ -67,7 +67,7 @@ export class Tab {
       this.openedWindow = true;
       this.retire();
     });
-    this.unwatched = watchForTampering(page, () => this.retire());
+    this.unwatched = watchForLastingChanges(page, () => this.retire());
   }
 
   /** Whether it served another request before the present one. */

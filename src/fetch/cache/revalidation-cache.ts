@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { COPIES_BOOK, type Notes } from '../../store/task-kv.js';
+import { COPIES_NAMESPACE, type TaskKv } from '../../store/task-kv.js';
 
 /** Of the copies as they are stored: one, and all of a task's. */
 const MAX_COPY_BYTES = 512 * 2 ** 10;
@@ -7,21 +7,21 @@ export const MAX_TOTAL_BYTES = 32 * 2 ** 20;
 const TOTAL = 'total';
 const EVICTION = 'eviction';
 /** The run in which each copy was last used. It is a book apart, so that it can be read without the copies. */
-const USES_BOOK = 'copy-uses';
+const USES_NAMESPACE = 'copy-uses';
 
 /** A task's copies of list pages, within a bound on their size, as one run sees them. */
-export class Copies {
+export class RevalidationCache {
   constructor(
-    private readonly notes: Notes,
+    private readonly kv: TaskKv,
     private readonly run: number,
   ) {}
 
   async get(key: string): Promise<string | undefined> {
-    return (await this.notes.get(COPIES_BOOK, [key]))[0];
+    return (await this.kv.get(COPIES_NAMESPACE, [key]))[0];
   }
 
   noteUse(key: string): Promise<void> {
-    return this.notes.set(USES_BOOK, { [key]: `${this.run}` });
+    return this.kv.set(USES_NAMESPACE, { [key]: `${this.run}` });
   }
 
   /** Puts `copy` in place of `old`, which `get` gave. With no copy, or no room for it, the page has none. */
@@ -29,7 +29,7 @@ export class Copies {
     if (copy && copy.length <= MAX_COPY_BYTES) {
       const reserve = (): Promise<boolean> => this.#reserve(key, copy.length - (old?.length ?? 0));
       if ((await reserve()) || ((await this.#evict(key)) && (await reserve()))) {
-        await Promise.all([this.noteUse(key), this.notes.set(COPIES_BOOK, { [key]: copy })]);
+        await Promise.all([this.noteUse(key), this.kv.set(COPIES_NAMESPACE, { [key]: copy })]);
         return;
       }
     }
@@ -43,17 +43,17 @@ export class Copies {
   async #evict(spared: string): Promise<boolean> {
     const last = await this.get(EVICTION);
     if (Number.parseInt(last ?? '', 10) === this.run) return false;
-    if (!(await this.notes.swap(COPIES_BOOK, EVICTION, last, `${this.run} ${randomUUID()}`))) return false;
-    const uses = Object.entries(await this.notes.all(USES_BOOK));
+    if (!(await this.kv.swap(COPIES_NAMESPACE, EVICTION, last, `${this.run} ${randomUUID()}`))) return false;
+    const uses = Object.entries(await this.kv.all(USES_NAMESPACE));
     const stale = uses.filter(([key, run]) => key !== spared && Number(run) < this.run - 1).map(([key]) => key);
     if (stale.length) await this.#drop(stale);
     return stale.length > 0;
   }
 
   async #drop(keys: string[]): Promise<void> {
-    const bytes = (await this.notes.get(COPIES_BOOK, keys)).reduce((sum, copy) => sum + (copy?.length ?? 0), 0);
+    const bytes = (await this.kv.get(COPIES_NAMESPACE, keys)).reduce((sum, copy) => sum + (copy?.length ?? 0), 0);
     const gone = Object.fromEntries(keys.map((key) => [key, null]));
-    await Promise.all([this.notes.set(COPIES_BOOK, gone), this.notes.set(USES_BOOK, gone)]);
+    await Promise.all([this.kv.set(COPIES_NAMESPACE, gone), this.kv.set(USES_NAMESPACE, gone)]);
     await this.#reserve(`${keys[0]}`, -bytes);
   }
 
@@ -64,7 +64,7 @@ export class Copies {
       const total = Number.parseInt(noted ?? '0', 10) + bytes;
       if (total > MAX_TOTAL_BYTES) return false;
       // The key tells apart two pages of one size that are added at once.
-      if (await this.notes.swap(COPIES_BOOK, TOTAL, noted, `${total} ${key}`)) return true;
+      if (await this.kv.swap(COPIES_NAMESPACE, TOTAL, noted, `${total} ${key}`)) return true;
     }
   }
 }

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { Agent, buildConnector } from 'undici';
 import { messageOf } from '../../util/errors.js';
 import { BadCertificate } from '../network/errors.js';
-import type { Network, Way } from '../network/network.js';
+import type { ConnectionProfile, Network } from '../network/network.js';
 
 /** A function may give every request a proxy of its own. */
 const MAX_AGENTS = 256;
@@ -14,11 +14,11 @@ export class Agents {
 
   constructor(private readonly network: Network) {}
 
-  for(way: Way): Agent {
-    const agent = this.#agents.get(way.key) ?? this.#create(way);
+  for(profile: ConnectionProfile): Agent {
+    const agent = this.#agents.get(profile.key) ?? this.#create(profile);
     // The map's order is that of last use.
-    this.#agents.delete(way.key);
-    this.#agents.set(way.key, agent);
+    this.#agents.delete(profile.key);
+    this.#agents.set(profile.key, agent);
     for (const [key, oldest] of this.#agents) {
       if (this.#agents.size <= MAX_AGENTS) break;
       this.#agents.delete(key);
@@ -31,12 +31,12 @@ export class Agents {
     await Promise.all([...this.#agents.values()].map((agent) => agent.destroy()));
   }
 
-  #create(way: Way): Agent {
-    const secure = buildConnector({ rejectUnauthorized: way.verifyTls });
+  #create(profile: ConnectionProfile): Agent {
+    const secure = buildConnector({ rejectUnauthorized: profile.verifyTls });
     const open = async (target: buildConnector.Options): Promise<Socket> => {
       const { protocol, hostname, port } = target;
-      if (protocol === 'http:') return this.network.dialPlain(way, hostname, Number(port || 80));
-      const httpSocket = await this.network.dial(way, hostname, Number(port || 443));
+      if (protocol === 'http:') return this.network.dialPlain(profile, hostname, Number(port || 80));
+      const httpSocket = await this.network.dial(profile, hostname, Number(port || 443));
       return new Promise((resolve, reject) =>
         secure({ ...target, httpSocket }, (error: NodeJS.ErrnoException | null, socket: Socket | null) => {
           if (socket) return resolve(socket);

@@ -3,7 +3,7 @@ import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
 import { FailRequest, messageOf } from '../../util/errors.js';
 import { readResponse } from '../body.js';
-import type { Trip } from '../fetch-context.js';
+import type { FetchContext } from '../fetch-context.js';
 import { isRedirect } from '../middleware/redirects.js';
 import { pathAndQuery } from '../network/addresses.js';
 import { ProxyFailure } from '../network/errors.js';
@@ -22,13 +22,13 @@ export class HttpTransport {
     this.#agents = new Agents(network);
   }
 
-  async fetch(request: Request, trip: Trip): Promise<Response> {
+  async fetch(request: Request, context: FetchContext): Promise<Response> {
     const url = new URL(request.url);
-    const way = await this.network.wayOf(request, trip);
-    const forwarder = url.protocol === 'http:' && forwards(way) ? way.proxy : undefined;
+    const profile = await this.network.profileOf(request, context);
+    const forwarder = url.protocol === 'http:' && forwards(profile) ? profile.proxy : undefined;
     const authorization = basicAuthOf(url);
     const reply = await this.#agents
-      .for(way)
+      .for(profile)
       .request({
         origin: url.origin,
         path: (forwarder ? url.origin : '') + pathAndQuery(url),
@@ -40,7 +40,7 @@ export class HttpTransport {
           ...forwarder?.headers,
         },
         body: request.body,
-        signal: trip.signal,
+        signal: context.signal,
       })
       .catch((error) => {
         // A proxy that works answers for a site that does not, so silence is the proxy's own fault.
@@ -54,7 +54,7 @@ export class HttpTransport {
       if (isRedirect(head) && new Set([reply.headers.location].flat()).size > 1) {
         throw new FailRequest('the redirect has Location headers that differ, so it is not known where it leads');
       }
-      return await readResponse(head, decoded(reply.body, headers['content-encoding']), trip);
+      return await readResponse(head, decoded(reply.body, headers['content-encoding']), context);
     } catch (error) {
       reply.body.on('error', () => {}).destroy();
       throw error;

@@ -3,7 +3,7 @@ import type { Login } from '../../spider/settings/session.js';
 import type { Spider } from '../../spider/spider.js';
 import { InputError } from '../../util/errors.js';
 import { suggest } from '../../util/validate.js';
-import type { Step } from '../fetch-context.js';
+import type { FetchMiddleware } from '../fetch-context.js';
 import { pinned } from '../network/choice.js';
 
 const turns = new WeakMap<Spider, number>();
@@ -18,7 +18,7 @@ export function accountIndex(login: Login, { account = '' }: Request): number {
 }
 
 /** Gives a request its account, in turn, with the proxy and user agent that the site knows that account by. */
-export const chooseAccount: Step = (request, next, { spider, route }) => {
+export const chooseAccount: FetchMiddleware = (request, next, { spider, route }) => {
   const { login, proxy = route.proxy, userAgent = route.userAgent } = spider.settings;
   if (!login) return next(request);
   const turn = turns.get(spider) ?? 0;

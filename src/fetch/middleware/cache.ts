@@ -4,21 +4,21 @@ import { fingerprint, idOf } from '../../store/fingerprint.js';
 import { cachePrefix } from '../../store/ttl-store/cache-keys.js';
 import { fileOf } from '../body.js';
 import { packResponse, unpackResponse } from '../cache/stored-response.js';
-import type { Step, Trip } from '../fetch-context.js';
+import type { FetchContext, FetchMiddleware } from '../fetch-context.js';
 import { isSuccess } from './status.js';
 
 /** Statuses that are an answer about the page, and so are kept if the route accepts them. */
 const ABSENT = [404, 410];
 
 /** The development cache. A hit goes no further down the chain, so it needs no login, robots.txt or browser. */
-export const cache: Step = async (request, next, trip) => {
-  const { route, commons, count } = trip;
+export const cache: FetchMiddleware = async (request, next, context) => {
+  const { route, shared, count } = context;
   if (!route.cache) return next(request);
   const { ttlMs = CACHE_TTL_MS } = route.cache === true ? {} : route.cache;
-  const key = keyOf(request, trip);
+  const key = keyOf(request, context);
   // The kept copy may be the very reason for a retry.
-  const packed = request.attempt > 1 || sent.get(trip)?.has(key) ? undefined : await commons.cache.get(key);
-  sent.set(trip, (sent.get(trip) ?? new Set<string>()).add(key));
+  const packed = request.attempt > 1 || sent.get(context)?.has(key) ? undefined : await shared.cache.get(key);
+  sent.set(context, (sent.get(context) ?? new Set<string>()).add(key));
   const stored = packed === undefined ? undefined : unpackResponse(packed);
   if (stored && stored.storedAt + ttlMs > Date.now()) {
     count('httpcache/hit');
@@ -29,16 +29,16 @@ export const cache: Step = async (request, next, trip) => {
   if (fileOf(response)) return response;
   const { status } = response;
   if (isSuccess(status) || (ABSENT.includes(status) && route.acceptStatuses.includes(status))) {
-    await commons.cache.set(key, await packResponse(response), ttlMs);
+    await shared.cache.set(key, await packResponse(response), ttlMs);
     count('httpcache/store');
   }
   return response;
 };
 
 /** The keys that each trip has asked for, which tell when a spider's middleware is sending a request again. */
-const sent = new WeakMap<Trip, Set<string>>();
+const sent = new WeakMap<FetchContext, Set<string>>();
 
-function keyOf({ url, method, body, account }: Request, { spider, route, transport }: Trip): string {
+function keyOf({ url, method, body, account }: Request, { spider, route, transport }: FetchContext): string {
   const rendered = transport === 'browser';
   // What a page renders to depends on its route's waitFor and interact.
   const parts = [

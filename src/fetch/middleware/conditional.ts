@@ -3,18 +3,18 @@ import type { Response, ResponseHead } from '../../spider/response.js';
 import { fingerprint, idOf } from '../../store/fingerprint.js';
 import { withoutFragment } from '../../util/url.js';
 import { fileOf } from '../body.js';
-import { Copies } from '../cache/revalidation-cache.js';
+import { RevalidationCache } from '../cache/revalidation-cache.js';
 import { packResponse, unpackResponse } from '../cache/stored-response.js';
-import type { Step, Trip } from '../fetch-context.js';
+import type { FetchContext, FetchMiddleware } from '../fetch-context.js';
 
 /**
  * Conditional GET for list pages. A 304 is answered with the copy of the page, which goes through the handler as
  * if it had just arrived. So a copy says nothing about what is done, and no crash or failure can hide a link.
  */
-export const conditional: Step = async (request, next, trip) => {
-  if (!applies(request, trip)) return next(request);
-  const { notes, run, route, transport } = trip;
-  const copies = new Copies(notes, run);
+export const conditional: FetchMiddleware = async (request, next, context) => {
+  if (!applies(request, context)) return next(request);
+  const { kv, run, route, transport } = context;
+  const copies = new RevalidationCache(kv, run);
   const page = fingerprint({ url: new URL(request.url) }, transport === 'browser');
   const key = idOf(JSON.stringify([page, route.name, transport, request.account, request.headers]));
   const packed = await copies.get(key);
@@ -23,9 +23,9 @@ export const conditional: Step = async (request, next, trip) => {
   let response = await next(copy ? { ...request, headers: { ...request.headers, ...conditionsOf(copy) } } : request);
   if (copy && response.status === 304) {
     if (withoutFragment(response.url) === withoutFragment(copy.url)) {
-      trip.count('conditional/not_modified');
+      context.count('conditional/not_modified');
       // The tab does not show this page.
-      trip.tab = undefined;
+      context.tab = undefined;
       await copies.noteUse(key);
       return copy.open();
     }
@@ -37,7 +37,7 @@ export const conditional: Step = async (request, next, trip) => {
   return response;
 };
 
-function applies({ method, headers }: Request, { route, spider, transport }: Trip): boolean {
+function applies({ method, headers }: Request, { route, spider, transport }: FetchContext): boolean {
   if (!route.list || route.cache || method !== 'GET') return false;
   if (Object.keys(headers).some((name) => name.startsWith('if-'))) return false;
   // An unchanged shell says nothing of what its scripts fetch, and the spider's own checks would misread an empty 304.

@@ -1,4 +1,4 @@
-import type { Step } from '../fetch-context.js';
+import type { FetchMiddleware } from '../fetch-context.js';
 
 /** These describe one connection or one body, so a value that was copied from another request is wrong. */
 const OF_THE_CONNECTION = /^(content-length|keep-alive|transfer-encoding|upgrade|expect|proxy-connection)$/;
@@ -6,7 +6,7 @@ const OF_THE_CONNECTION = /^(content-length|keep-alive|transfer-encoding|upgrade
 const OF_THE_BROWSER = /^(host|te|trailer|connection|cookie2|set-cookie|available-dictionary|proxy-.*)$/;
 
 /** Leaves out the headers that the transport must write itself. "Copy as cURL" gives several of them. */
-export const dropConnectionHeaders: Step = (request, next, { transport }) => {
+export const dropConnectionHeaders: FetchMiddleware = (request, next, { transport }) => {
   const isDropped = (name: string): boolean =>
     OF_THE_CONNECTION.test(name) || (transport === 'browser' && OF_THE_BROWSER.test(name));
   if (!Object.keys(request.headers).some(isDropped)) return next(request);

@@ -1,11 +1,11 @@
-import type { Step } from '../fetch-context.js';
+import type { FetchMiddleware } from '../fetch-context.js';
 import { siteOf } from '../session/site.js';
 
 /** Headers that are likely to prove who is asking. They stay with the site that the crawl started on. */
 const CREDENTIAL = /auth|cookie|key|secret|session|token/;
 
 /** Adds the spider's and the route's headers, Basic auth and the Referer, beneath the request's own. */
-export const defaultHeaders: Step = (request, next, { spider, route, site, referer }) => {
+export const defaultHeaders: FetchMiddleware = (request, next, { spider, route, site, referer }) => {
   const url = new URL(request.url);
   const headers: Record<string, string> = { ...spider.settings.headers, ...route.headers };
   if (route.auth) {

@@ -1,10 +1,10 @@
 import { pageDom } from '../../spider/page-dom.js';
 import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
-import type { Next, Step, Trip } from '../fetch-context.js';
+import type { FetchContext, FetchMiddleware, Next } from '../fetch-context.js';
 import { ProxyFailure } from '../network/errors.js';
 import { chosenFor, joinSession, pickProxy, pickUserAgent } from '../network/identity.js';
-import { Rests } from '../network/proxy-cooldowns.js';
+import { ProxyCooldowns } from '../network/proxy-cooldowns.js';
 import { parseProxy } from '../network/proxy-server.js';
 
 /** Bounds one attempt when a list is long, or a function never runs out. */
@@ -14,77 +14,77 @@ const TIMER_SLACK_MS = 250;
 class Banned extends Error {}
 
 /** Gives a request the route's proxy, unless it has one. */
-export const chooseProxy: Step = async (request, next, trip) => {
+export const chooseProxy: FetchMiddleware = async (request, next, context) => {
   let { proxy } = request;
-  if (proxy === undefined && trip.route.proxy !== undefined) {
-    const chosen = chosenFor(trip);
-    chosen.proxy ??= await pickProxy(request, trip);
+  if (proxy === undefined && context.route.proxy !== undefined) {
+    const chosen = chosenFor(context);
+    chosen.proxy ??= await pickProxy(request, context);
     proxy = chosen.proxy;
   }
   if (proxy === undefined) return next(request);
-  joinSession(proxy, trip);
+  joinSession(proxy, context);
   return next({ ...request, proxy });
 };
 
 /** Rests a proxy that is dead or banned, and sends the request through another if the choice was ours. */
-export const watchProxy: Step = async (first, next, trip) => {
+export const watchProxy: FetchMiddleware = async (first, next, context) => {
   const tried: string[] = [];
   let request = first;
   while (request.proxy !== undefined) {
     const { proxy } = request;
     try {
-      return await sendBy(proxy, request, next, trip);
+      return await sendBy(proxy, request, next, context);
     } catch (error) {
       const rest = (host?: string): Promise<void> =>
-        Rests.of(trip.notes).begin(proxy, host, trip.spider.settings.proxyRestMs);
+        ProxyCooldowns.of(context.kv).begin(proxy, host, context.spider.settings.proxyRestMs);
       // After a timeout it is not known whether the proxy or the site hung, so the rest is for this site alone.
-      const timedOut = trip.signal.aborted && Date.now() >= trip.deadline - TIMER_SLACK_MS;
+      const timedOut = context.signal.aborted && Date.now() >= context.deadline - TIMER_SLACK_MS;
       if (timedOut) await rest(new URL(request.url).host);
-      if (!(error instanceof ProxyFailure || error instanceof Banned) || trip.signal.aborted) throw error;
+      if (!(error instanceof ProxyFailure || error instanceof Banned) || context.signal.aborted) throw error;
       await rest(error instanceof Banned ? new URL(request.url).host : undefined);
       tried.push(proxy);
-      const replaceable = proxy === chosenFor(trip).proxy && tried.length < MAX_PROXIES_TRIED;
-      const another = replaceable ? await pickProxy(request, trip, tried) : undefined;
+      const replaceable = proxy === chosenFor(context).proxy && tried.length < MAX_PROXIES_TRIED;
+      const another = replaceable ? await pickProxy(request, context, tried) : undefined;
       if (another === undefined) throw error;
-      trip.log.warn(`${error.message}; it is rested, and the request goes through another`);
-      request = movedTo(another, request, trip);
+      context.log.warn(`${error.message}; it is rested, and the request goes through another`);
+      request = movedTo(another, request, context);
     }
   }
   return next(request);
 };
 
-async function sendBy(proxy: string, request: Request, next: Next, trip: Trip): Promise<Response> {
+async function sendBy(proxy: string, request: Request, next: Next, context: FetchContext): Promise<Response> {
   const { label } = parseProxy(proxy);
-  const count = (stat: string): void => trip.count(`proxy/${label}/${stat}`);
-  const { banned } = trip.route;
-  const { endsWait } = trip;
+  const count = (stat: string): void => context.count(`proxy/${label}/${stat}`);
+  const { banned } = context.route;
+  const { endsWait } = context;
   const isBan = async (response: Response): Promise<boolean> =>
     !!(await banned?.({ response, $: pageDom(response).$ }));
   // Like a login form, a ban page never shows what `waitFor` waits for, so it must end the wait too.
-  if (banned) trip.endsWait = async (page) => (await isBan(page)) || !!(await endsWait?.(page));
+  if (banned) context.endsWait = async (page) => (await isBan(page)) || !!(await endsWait?.(page));
   try {
     const response = await next(request);
     count('response_count');
     if (!(await isBan(response))) return response;
     count('ban_count');
     // A browser may have kept the ban page.
-    trip.repeat = true;
+    context.repeat = true;
     throw new Banned(`the site has banned the proxy ${label} (status ${response.status})`);
   } catch (error) {
     if (error instanceof ProxyFailure) count('failure_count');
     throw error;
   } finally {
-    trip.endsWait = endsWait;
+    context.endsWait = endsWait;
   }
 }
 
 /** A sticky identity moves whole: the new proxy brings its own cookies and user agent. */
-function movedTo(proxy: string, request: Request, trip: Trip): Request {
-  const chosen = chosenFor(trip);
+function movedTo(proxy: string, request: Request, context: FetchContext): Request {
+  const chosen = chosenFor(context);
   const moved = { ...request, proxy };
   chosen.proxy = proxy;
-  joinSession(proxy, trip);
-  if (!trip.route.stickyProxy || request.userAgent !== chosen.userAgent) return moved;
-  chosen.userAgent = pickUserAgent(moved, trip) ?? chosen.userAgent;
+  joinSession(proxy, context);
+  if (!context.route.stickyProxy || request.userAgent !== chosen.userAgent) return moved;
+  chosen.userAgent = pickUserAgent(moved, context) ?? chosen.userAgent;
   return { ...moved, userAgent: chosen.userAgent };
 }

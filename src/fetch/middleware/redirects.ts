@@ -2,7 +2,7 @@ import { crawlableUrl, type Request } from '../../spider/request.js';
 import type { ResponseHead } from '../../spider/response.js';
 import { FailRequest, messageOf } from '../../util/errors.js';
 import { fileOf } from '../body.js';
-import type { Step } from '../fetch-context.js';
+import type { FetchMiddleware } from '../fetch-context.js';
 import { refreshHeaderTarget, refreshTarget } from '../refresh.js';
 import { isSuccess } from './status.js';
 
@@ -33,7 +33,7 @@ export function destination(location: string, from: string): URL {
 }
 
 /** Follows redirects and short refreshes for plain HTTP, as a browser does by itself. */
-export const redirects: Step = async (first, next, { route }) => {
+export const redirects: FetchMiddleware = async (first, next, { route }) => {
   let request = first;
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const response = await next(request);

@@ -1,8 +1,8 @@
 import { sizeOf } from '../body.js';
-import type { Step } from '../fetch-context.js';
+import type { FetchMiddleware } from '../fetch-context.js';
 
 /** Counts what goes over the network, under Scrapy's names. */
-export const stats: Step = async (request, next, { count }) => {
+export const stats: FetchMiddleware = async (request, next, { count }) => {
   count('downloader/request_count');
   count(`downloader/request_method_count/${request.method}`);
   try {

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { FailRequest } from '../../util/errors.js';
-import { LastingFailure } from '../errors.js';
-import type { Step } from '../fetch-context.js';
+import { PermanentFailure } from '../errors.js';
+import type { FetchMiddleware } from '../fetch-context.js';
 
 const PASSING = new Set([408, 429, 500, 502, 503, 504, 522, 524]);
 
@@ -10,11 +10,11 @@ export function isSuccess(status: number): boolean {
 }
 
 /** A successful or accepted response reaches the handler. A passing error is retried, and any other fails at once. */
-export const status: Step = async (request, next, { route }) => {
+export const status: FetchMiddleware = async (request, next, { route }) => {
   const response = await next(request);
   const code = response.status;
   if (isSuccess(code) || route.acceptStatuses.includes(code)) return response;
   const message = `HTTP ${code} ${STATUS_CODES[code] ?? ''}`.trim();
   if (PASSING.has(code)) throw new Error(message);
-  throw code >= 400 && code < 500 ? new LastingFailure(message) : new FailRequest(message);
+  throw code >= 400 && code < 500 ? new PermanentFailure(message) : new FailRequest(message);
 };

@@ -1,5 +1,5 @@
 import { emulate } from '../browser/page/emulation.js';
-import type { Step } from '../fetch-context.js';
+import type { FetchMiddleware } from '../fetch-context.js';
 import { DEFAULT_USER_AGENT, hintHeaders } from '../network/client-hints.js';
 import { chosenFor, pickUserAgent } from '../network/identity.js';
 
@@ -9,18 +9,18 @@ const BROWSER_HEADERS = {
 };
 
 /** Gives a request the route's user agent, unless it has one. */
-export const chooseUserAgent: Step = (request, next, trip) => {
+export const chooseUserAgent: FetchMiddleware = (request, next, context) => {
   if (request.userAgent !== undefined) return next(request);
-  const chosen = chosenFor(trip);
-  chosen.userAgent ??= pickUserAgent(request, trip) ?? DEFAULT_USER_AGENT;
+  const chosen = chosenFor(context);
+  chosen.userAgent ??= pickUserAgent(request, context) ?? DEFAULT_USER_AGENT;
   return next({ ...request, userAgent: chosen.userAgent });
 };
 
 /** Puts the user agent on the wire, with the client hints that go with it. A `user-agent` header wins. */
-export const sendUserAgent: Step = async (request, next, trip) => {
+export const sendUserAgent: FetchMiddleware = async (request, next, context) => {
   const { 'user-agent': userAgent = request.userAgent ?? DEFAULT_USER_AGENT, ...headers } = request.headers;
-  if (trip.transport === 'browser' && trip.tab) {
-    await emulate(trip.tab, userAgent);
+  if (context.transport === 'browser' && context.tab) {
+    await emulate(context.tab, userAgent);
     return next({ ...request, headers });
   }
   const usual = { ...hintHeaders(userAgent, request.url), 'user-agent': userAgent, ...BROWSER_HEADERS };

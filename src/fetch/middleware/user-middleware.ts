@@ -4,10 +4,10 @@ import { createResponse } from '../../spider/response.js';
 import { InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import { Skipped } from '../errors.js';
-import type { Step } from '../fetch-context.js';
+import type { FetchMiddleware } from '../fetch-context.js';
 
 /** Fits a spider's own middleware into the chain, checking what it sends on and what it returns. */
-export function asStep(middleware: Middleware): Step {
+export function asFetchMiddleware(middleware: Middleware): FetchMiddleware {
   return async (request, next) => {
     const result = await middleware(request, (changed = request) => next(checked(changed)));
     if (result === null) throw new Skipped('middleware/dropped', 'middleware dropped it');

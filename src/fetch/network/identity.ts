@@ -1,8 +1,8 @@
 import { crc32 } from 'node:zlib';
 import type { Request } from '../../spider/request.js';
-import type { Trip } from '../fetch-context.js';
+import type { FetchContext } from '../fetch-context.js';
 import { type Choice, pinned } from './choice.js';
-import { Rests } from './proxy-cooldowns.js';
+import { ProxyCooldowns } from './proxy-cooldowns.js';
 import { proxyId } from './proxy-server.js';
 
 const STICKY_SESSION = 'proxy:';
@@ -19,19 +19,23 @@ interface Chosen {
 const chosenByAttempt = new WeakMap<AbortSignal, Chosen>();
 const turns = new WeakMap<readonly string[], number>();
 
-export function chosenFor({ signal }: Trip): Chosen {
+export function chosenFor({ signal }: FetchContext): Chosen {
   const chosen = chosenByAttempt.get(signal) ?? {};
   chosenByAttempt.set(signal, chosen);
   return chosen;
 }
 
 /** The next proxy that is not resting. If all are, the one whose rest ends first, unless this is a second pick. */
-export async function pickProxy(request: Request, trip: Trip, tried: string[] = []): Promise<string | undefined> {
-  const { proxy: choice, stickyProxy } = trip.route;
-  const rests = Rests.of(trip.notes);
+export async function pickProxy(
+  request: Request,
+  context: FetchContext,
+  tried: string[] = [],
+): Promise<string | undefined> {
+  const { proxy: choice, stickyProxy } = context.route;
+  const rests = ProxyCooldowns.of(context.kv);
   await rests.refresh();
   const { host } = new URL(request.url);
-  const first = stickyProxy ? crc32(`${trip.taskId} ${trip.site}`) : undefined;
+  const first = stickyProxy ? crc32(`${context.taskId} ${context.site}`) : undefined;
   let best: { proxy: string; end: number } | undefined;
   for (let step = 0; step < (Array.isArray(choice) ? choice.length : ASKS); step++) {
     const proxy = pinned(choice, first === undefined ? nextTurn(choice) : first + step, request);
@@ -44,15 +48,16 @@ export async function pickProxy(request: Request, trip: Trip, tried: string[] = 
   return tried.length ? undefined : best?.proxy;
 }
 
-export function pickUserAgent(request: Request, { route, site }: Trip): string | undefined {
+export function pickUserAgent(request: Request, { route, site }: FetchContext): string | undefined {
   const index = route.stickyProxy ? crc32(request.proxy ?? site) : nextTurn(route.userAgent);
   return pinned(route.userAgent, index, request);
 }
 
 /** With `stickyProxy`, each proxy has a cookie jar and browser contexts of its own. A login keeps its session. */
-export function joinSession(proxy: string, trip: Trip): void {
-  if (!trip.route.stickyProxy || (trip.session !== undefined && !trip.session.startsWith(STICKY_SESSION))) return;
-  trip.session = STICKY_SESSION + proxyId(proxy);
+export function joinSession(proxy: string, context: FetchContext): void {
+  if (!context.route.stickyProxy || (context.session !== undefined && !context.session.startsWith(STICKY_SESSION)))
+    return;
+  context.session = STICKY_SESSION + proxyId(proxy);
 }
 
 function nextTurn(choice: Choice): number {

@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import type { Request } from '../../spider/request.js';
-import type { Notes } from '../../store/task-kv.js';
+import type { TaskKv } from '../../store/task-kv.js';
 import { messageOf } from '../../util/errors.js';
-import type { Trip } from '../fetch-context.js';
+import type { FetchContext } from '../fetch-context.js';
 import { bareHost, isLocalName, isPublicAddress } from './addresses.js';
 import { connectToAny } from './connect.js';
 import { cachedResolver, type Resolve } from './dns-cache.js';
@@ -14,10 +14,10 @@ import { type ProxyServer, parseProxy } from './proxy-server.js';
 import { tunnel } from './tunnel.js';
 
 const CONNECT_WITHIN_MS = 20_000;
-const SITES_BOOK = 'site_addresses';
+const SITES_NAMESPACE = 'site_addresses';
 
 /** How a request leaves this machine. Requests may share connections only if their ways have one `key`. */
-export interface Way {
+export interface ConnectionProfile {
   key: string;
   proxy: ProxyServer | undefined;
   /** Whether private addresses are refused. */
@@ -27,14 +27,14 @@ export interface Way {
 }
 
 /** Whether a request for an http:// URL is handed whole to the proxy. Many proxies tunnel only to port 443. */
-export function forwards({ proxy }: Way): boolean {
+export function forwards({ proxy }: ConnectionProfile): boolean {
   return proxy !== undefined && proxy.kind !== 'socks';
 }
 
 /** Opens the connections of both transports, so that proxies, DNS and the guard behave the same on each. */
 export class Network {
   readonly #resolve: Resolve;
-  readonly #publicSites = new WeakMap<Notes, Map<string, Promise<boolean>>>();
+  readonly #publicSites = new WeakMap<TaskKv, Map<string, Promise<boolean>>>();
 
   constructor(
     resolve: Resolve = (host) => lookup(host, { all: true }),
@@ -43,31 +43,31 @@ export class Network {
     this.#resolve = cachedResolver(resolve);
   }
 
-  async wayOf(request: Request, trip: Trip): Promise<Way> {
-    const { verifyTls, allowPrivateAddresses } = trip.spider.settings;
+  async profileOf(request: Request, context: FetchContext): Promise<ConnectionProfile> {
+    const { verifyTls, allowPrivateAddresses } = context.spider.settings;
     const proxy = request.proxy === undefined ? undefined : parseProxy(request.proxy);
-    const site = bareHost(trip.site);
+    const site = bareHost(context.site);
     // Behind a proxy no name is looked up here, as that would tell the local resolver what is being crawled.
     const byName = proxy !== undefined || isIP(site) > 0 || isLocalName(site);
     const guarded =
-      !allowPrivateAddresses && (byName ? !this.#looksPrivate(site) : await this.#isPublicSite(site, trip.notes));
+      !allowPrivateAddresses && (byName ? !this.#looksPrivate(site) : await this.#isPublicSite(site, context.kv));
     // A proxy that hangs must leave time to try another.
-    const connectMs = proxy ? Math.min(CONNECT_WITHIN_MS, Math.ceil(trip.route.timeoutMs / 3)) : CONNECT_WITHIN_MS;
+    const connectMs = proxy ? Math.min(CONNECT_WITHIN_MS, Math.ceil(context.route.timeoutMs / 3)) : CONNECT_WITHIN_MS;
     return { key: [guarded, verifyTls, connectMs, request.proxy].join(' '), proxy, guarded, verifyTls, connectMs };
   }
 
   /** A connection on which to send requests for http:// URLs: to the proxy itself, if it `forwards` them. */
-  dialPlain(way: Way, host: string, port: number): Promise<Socket> {
-    return this.#dial(way, host, port, !forwards(way));
+  dialPlain(profile: ConnectionProfile, host: string, port: number): Promise<Socket> {
+    return this.#dial(profile, host, port, !forwards(profile));
   }
 
   /** A connection to `host`, through the way's proxy if it has one. */
-  dial(way: Way, host: string, port: number): Promise<Socket> {
-    return this.#dial(way, host, port, true);
+  dial(profile: ConnectionProfile, host: string, port: number): Promise<Socket> {
+    return this.#dial(profile, host, port, true);
   }
 
-  async #dial(way: Way, host: string, port: number, tunnelled: boolean): Promise<Socket> {
-    const { proxy, guarded, connectMs } = way;
+  async #dial(profile: ConnectionProfile, host: string, port: number, tunnelled: boolean): Promise<Socket> {
+    const { proxy, guarded, connectMs } = profile;
     if (guarded && this.#looksPrivate(host)) throw new PrivateAddress(host);
     const blame = (error: unknown): never => {
       throw proxy ? new ProxyFailure(proxy.label, messageOf(error)) : error;
@@ -85,7 +85,7 @@ export class Network {
     try {
       socket = await connectToAny(addresses, proxy?.port ?? port, connecting.signal).catch(blame);
       if (proxy?.kind === 'https') {
-        socket = secured(socket, proxy.host, way);
+        socket = secured(socket, proxy.host, profile);
         await once(socket, 'secureConnect').catch(blame);
       }
       if (proxy && tunnelled) await tunnel(socket, proxy, host, port);
@@ -103,12 +103,12 @@ export class Network {
   }
 
   /** A name that does not resolve counts as public for now. */
-  #isPublicSite(site: string, notes: Notes): Promise<boolean> {
-    const sites = this.#publicSites.get(notes) ?? new Map<string, Promise<boolean>>();
-    this.#publicSites.set(notes, sites);
+  #isPublicSite(site: string, kv: TaskKv): Promise<boolean> {
+    const sites = this.#publicSites.get(kv) ?? new Map<string, Promise<boolean>>();
+    this.#publicSites.set(kv, sites);
     const verdict =
       sites.get(site) ??
-      this.#judge(site, notes).catch(() => {
+      this.#judge(site, kv).catch(() => {
         sites.delete(site);
         return true;
       });
@@ -117,16 +117,16 @@ export class Network {
   }
 
   /** A site that was once public stays so on every worker, or it could lift the guard by changing its DNS. */
-  async #judge(site: string, notes: Notes): Promise<boolean> {
-    const [noted] = await notes.get(SITES_BOOK, [site]);
+  async #judge(site: string, kv: TaskKv): Promise<boolean> {
+    const [noted] = await kv.get(SITES_NAMESPACE, [site]);
     if (noted) return true;
     const isPublic = (await this.#resolve(site)).some(({ address }) => this.isPublic(address));
-    if (isPublic) await notes.set(SITES_BOOK, { [site]: 'public' });
+    if (isPublic) await kv.set(SITES_NAMESPACE, { [site]: 'public' });
     return isPublic;
   }
 }
 
-function secured(socket: Socket, host: string, { verifyTls }: Way): Socket {
+function secured(socket: Socket, host: string, { verifyTls }: ConnectionProfile): Socket {
   const servername = isIP(host) ? undefined : host;
   // Between one owner and the next, an error with no listener would end the process.
   return connectTls({ socket, host, servername, rejectUnauthorized: verifyTls }).on('error', () => {});

@@ -1,23 +1,23 @@
-import type { Notes } from '../../store/task-kv.js';
+import type { TaskKv } from '../../store/task-kv.js';
 import { proxyId } from './proxy-server.js';
 
-const BOOK = 'proxy_rests';
+const NAMESPACE = 'proxy_rests';
 const REREAD_MS = 1000;
 
 /** The proxies that a task's workers are leaving alone: dead ones for every host, banned ones for one. */
-export class Rests {
-  static readonly #byTask = new WeakMap<Notes, Rests>();
+export class ProxyCooldowns {
+  static readonly #byTask = new WeakMap<TaskKv, ProxyCooldowns>();
   readonly #ends = new Map<string, number>();
   #reading: Promise<void> | undefined;
   #readAt = 0;
 
-  static of(notes: Notes): Rests {
-    const rests = Rests.#byTask.get(notes) ?? new Rests(notes);
-    Rests.#byTask.set(notes, rests);
+  static of(kv: TaskKv): ProxyCooldowns {
+    const rests = ProxyCooldowns.#byTask.get(kv) ?? new ProxyCooldowns(kv);
+    ProxyCooldowns.#byTask.set(kv, rests);
     return rests;
   }
 
-  private constructor(private readonly notes: Notes) {}
+  private constructor(private readonly kv: TaskKv) {}
 
   /** Learns what other workers have found, at most once a second. */
   async refresh(): Promise<void> {
@@ -38,16 +38,16 @@ export class Rests {
   async begin(proxy: string, host: string | undefined, ms: number): Promise<void> {
     const end = Date.now() + ms;
     this.#ends.set(keyOf(proxy, host), end);
-    await this.notes.set(BOOK, { [keyOf(proxy, host)]: `${end}` });
+    await this.kv.set(NAMESPACE, { [keyOf(proxy, host)]: `${end}` });
   }
 
   async #read(): Promise<void> {
-    for (const [key, end] of Object.entries(await this.notes.all(BOOK))) {
+    for (const [key, end] of Object.entries(await this.kv.all(NAMESPACE))) {
       this.#ends.set(key, Math.max(Number(end), this.#ends.get(key) ?? 0));
     }
     const over = [...this.#ends].filter(([, end]) => end <= Date.now()).map(([key]) => key);
     for (const key of over) this.#ends.delete(key);
-    if (over.length) await this.notes.set(BOOK, Object.fromEntries(over.map((key) => [key, null])));
+    if (over.length) await this.kv.set(NAMESPACE, Object.fromEntries(over.map((key) => [key, null])));
   }
 }
 

@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
 import { ifUnlocked } from '../../store/ttl-store/lock.js';
-import type { Shelf } from '../../store/ttl-store/ttl-store.js';
+import type { TtlStore } from '../../store/ttl-store/ttl-store.js';
 import { FailRequest, messageOf } from '../../util/errors.js';
-import type { Trip } from '../fetch-context.js';
+import type { FetchContext } from '../fetch-context.js';
 import { TooManyRedirects } from '../middleware/redirects.js';
 import { BadCertificate } from '../network/errors.js';
 import { takePermit } from '../permit.js';
 import { reportOutage, respectOutage } from './outage.js';
-import { Rules, textOf } from './rules.js';
+import { RobotsRules, textOf } from './rules.js';
 import { RulesCache } from './rules-cache.js';
 
 const SHELF_MS = 3_600_000;
@@ -18,35 +18,35 @@ const LOCK_MS = 8000;
 const FIRST_POLL_MS = 5;
 const MAX_POLL_MS = 200;
 
-const caches = new WeakMap<Shelf, RulesCache>();
+const caches = new WeakMap<TtlStore, RulesCache>();
 
 /** The rules of a site: from this process, else from the shelf, else fetched by one request while the others wait. */
-export async function rulesFor(origin: string, request: Request, trip: Trip): Promise<Rules> {
-  const { shelf } = trip.commons;
-  const cache = caches.get(shelf) ?? new RulesCache();
-  caches.set(shelf, cache);
-  const ownKey = `${trip.taskId} ${origin}`;
-  const known = async (): Promise<Rules | undefined> => {
-    const text = await shelf.get(`robots:${origin}`);
-    return text === undefined ? undefined : (cache.get(origin) ?? cache.set(origin, new Rules(text), PROCESS_MS));
+export async function rulesFor(origin: string, request: Request, context: FetchContext): Promise<RobotsRules> {
+  const { ttlStore } = context.shared;
+  const cache = caches.get(ttlStore) ?? new RulesCache();
+  caches.set(ttlStore, cache);
+  const ownKey = `${context.taskId} ${origin}`;
+  const known = async (): Promise<RobotsRules | undefined> => {
+    const text = await ttlStore.get(`robots:${origin}`);
+    return text === undefined ? undefined : (cache.get(origin) ?? cache.set(origin, new RobotsRules(text), PROCESS_MS));
   };
-  const fetchOnce = async (): Promise<Rules> => {
-    await respectOutage(origin, trip);
-    const text = await download(origin, request, trip);
+  const fetchOnce = async (): Promise<RobotsRules> => {
+    await respectOutage(origin, context);
+    const text = await download(origin, request, context);
     // Another task, with another proxy or user agent, may not be sent round in a loop.
-    if (text === undefined) return cache.set(ownKey, new Rules(''), PROCESS_MS);
-    await shelf.set(`robots:${origin}`, text, SHELF_MS);
-    return cache.set(origin, new Rules(text), PROCESS_MS);
+    if (text === undefined) return cache.set(ownKey, new RobotsRules(''), PROCESS_MS);
+    await ttlStore.set(`robots:${origin}`, text, SHELF_MS);
+    return cache.set(origin, new RobotsRules(text), PROCESS_MS);
   };
   for (let pollMs = FIRST_POLL_MS; ; pollMs = Math.min(2 * pollMs, MAX_POLL_MS)) {
     const rules =
       cache.get(origin) ??
       cache.get(ownKey) ??
       (await known()) ??
-      (await ifUnlocked(shelf, `robots-lock:${origin}`, LOCK_MS, async () => (await known()) ?? fetchOnce()));
+      (await ifUnlocked(ttlStore, `robots-lock:${origin}`, LOCK_MS, async () => (await known()) ?? fetchOnce()));
     if (rules) return rules;
     await sleep(pollMs);
-    trip.signal.throwIfAborted();
+    context.signal.throwIfAborted();
   }
 }
 
@@ -54,29 +54,29 @@ export async function rulesFor(origin: string, request: Request, trip: Trip): Pr
  * The text of a robots.txt, empty if the site has none, or nothing after a redirect loop, which RFC 9309 lets count
  * as none. Any other failure forbids the site (2.3.1.4): it is the page's own, and is not remembered.
  */
-async function download(origin: string, request: Request, trip: Trip): Promise<string | undefined> {
+async function download(origin: string, request: Request, context: FetchContext): Promise<string | undefined> {
   const url = `${origin}/robots.txt`;
   const userAgent = request.headers['user-agent'];
   const headers: Request['headers'] = userAgent === undefined ? {} : { 'user-agent': userAgent };
   let response: Response;
   // This does not make the trip underway: the file is shelved, so handing its page back afterwards undoes nothing.
-  const release = await takePermit(new URL(origin).host, trip);
-  trip.count('robotstxt/request_count');
+  const release = await takePermit(new URL(origin).host, context);
+  context.count('robotstxt/request_count');
   try {
-    response = await trip.sendAside({ ...request, url, method: 'GET', headers, body: undefined });
+    response = await context.fetchInternal({ ...request, url, method: 'GET', headers, body: undefined });
   } catch (error) {
-    trip.count('robotstxt/exception_count');
+    context.count('robotstxt/exception_count');
     if (!(error instanceof FailRequest)) throw error;
     if (!(error instanceof TooManyRedirects)) throw unreadable(url, error);
-    trip.log.warn(`${url} can't be read, so it counts as missing: ${messageOf(error)}`);
+    context.log.warn(`${url} can't be read, so it counts as missing: ${messageOf(error)}`);
     return undefined;
   } finally {
     release();
   }
   const { status } = response;
-  trip.count('robotstxt/response_count');
-  trip.count(`robotstxt/response_status_count/${status}`);
-  if (status >= 500 || status === 429 || status === 408) return reportOutage(response, origin, trip);
+  context.count('robotstxt/response_count');
+  context.count(`robotstxt/response_status_count/${status}`);
+  if (status >= 500 || status === 429 || status === 408) return reportOutage(response, origin, context);
   if (status >= 400) return '';
   if (status >= 300) throw unreadable(url, new Error(`HTTP ${status}, with no redirect to follow`));
   return textOf(response.bytes());

@@ -1,7 +1,7 @@
 import type { Response } from '../../spider/response.js';
 import { FailRequest } from '../../util/errors.js';
-import { HandBack } from '../errors.js';
-import type { Trip } from '../fetch-context.js';
+import { Requeue } from '../errors.js';
+import type { FetchContext } from '../fetch-context.js';
 import { retryAfterMs } from '../retry-after.js';
 
 const MIN_REST_MS = 500;
@@ -16,38 +16,38 @@ interface Outage {
   retryAt: number;
 }
 
-const keyOf = (origin: string, { taskId, run }: Trip): string => `robots-outage:${taskId}:${run}:${origin}`;
+const keyOf = (origin: string, { taskId, run }: FetchContext): string => `robots-outage:${taskId}:${run}:${origin}`;
 
-async function read(origin: string, trip: Trip): Promise<Outage | undefined> {
-  const stored = await trip.commons.shelf.get(keyOf(origin, trip));
+async function read(origin: string, context: FetchContext): Promise<Outage | undefined> {
+  const stored = await context.shared.ttlStore.get(keyOf(origin, context));
   return stored === undefined ? undefined : JSON.parse(stored);
 }
 
 /** Ends the trip unless it is time to ask for robots.txt. */
-export async function respectOutage(origin: string, trip: Trip): Promise<void> {
-  const outage = await read(origin, trip);
-  if (outage && outage.retryAt > Date.now()) sitOut(outage, origin, trip);
+export async function respectOutage(origin: string, context: FetchContext): Promise<void> {
+  const outage = await read(origin, context);
+  if (outage && outage.retryAt > Date.now()) sitOut(outage, origin, context);
 }
 
 /** Records an error answer, and ends the trip. */
-export async function reportOutage(response: Response, origin: string, trip: Trip): Promise<never> {
-  const { shelf, gate } = trip.commons;
+export async function reportOutage(response: Response, origin: string, context: FetchContext): Promise<never> {
+  const { ttlStore, hostLimiter } = context.shared;
   const { status } = response;
-  const known = await read(origin, trip);
-  if (!known) trip.log.warn(`${origin}/robots.txt answered HTTP ${status}; the site's pages wait for it`);
+  const known = await read(origin, context);
+  if (!known) context.log.warn(`${origin}/robots.txt answered HTTP ${status}; the site's pages wait for it`);
   const now = Date.now();
   const since = known?.since ?? now;
   const pauseMs = retryAfterMs(response);
-  if (pauseMs) await gate.pause(new URL(response.url).host, pauseMs);
-  const restMs = Math.max(pauseMs, MIN_REST_MS, Math.min(Math.ceil((now - since) / 2), MAX_REST_MS));
-  const outage = { status, since, triedAt: now, retryAt: now + restMs };
-  await shelf.set(keyOf(origin, trip), JSON.stringify(outage), restMs + REMEMBER_MS);
-  return sitOut(outage, origin, trip);
+  if (pauseMs) await hostLimiter.pause(new URL(response.url).host, pauseMs);
+  const backoffMs = Math.max(pauseMs, MIN_REST_MS, Math.min(Math.ceil((now - since) / 2), MAX_REST_MS));
+  const outage = { status, since, triedAt: now, retryAt: now + backoffMs };
+  await ttlStore.set(keyOf(origin, context), JSON.stringify(outage), backoffMs + REMEMBER_MS);
+  return sitOut(outage, origin, context);
 }
 
 /** Pages wait for as long as the route would wait for a slow answer. After that they fail, until a later run. */
-function sitOut({ status, since, triedAt, retryAt }: Outage, origin: string, trip: Trip): never {
-  if (triedAt - since < trip.route.timeoutMs) return trip.abort(new HandBack(Math.max(1, retryAt - Date.now())));
+function sitOut({ status, since, triedAt, retryAt }: Outage, origin: string, context: FetchContext): never {
+  if (triedAt - since < context.route.timeoutMs) return context.abort(new Requeue(Math.max(1, retryAt - Date.now())));
   throw new FailRequest(
     `${origin}/robots.txt has answered HTTP ${status} for ${Math.round((triedAt - since) / 1000)} s, ` +
       'which forbids the whole site; run again later, or set politeness: { robots: false }',

@@ -19,7 +19,7 @@ interface Agent {
 }
 
 /** The rules of one robots.txt, as RFC 9309 reads them. */
-export class Rules {
+export class RobotsRules {
   readonly size: number;
   readonly #agents = new Map<string, Agent>();
 

@@ -1,6 +1,6 @@
 import type { Cookie as BrowserCookie } from 'playwright';
 import { CookieJar, domainMatch, pathMatch, Cookie as SetCookie } from 'tough-cookie';
-import type { Notes } from '../../store/task-kv.js';
+import type { TaskKv } from '../../store/task-kv.js';
 import { headerBytes, headerText } from '../header-text.js';
 import { hasSite, siteOf } from './site.js';
 
@@ -17,7 +17,7 @@ export type Cookie = Omit<BrowserCookie, 'sameSite'> & Partial<Pick<BrowserCooki
 const SAME_SITE: Record<string, Cookie['sameSite']> = { strict: 'Strict', lax: 'Lax', none: 'None' };
 
 /** Requests that start together share one read. */
-const reading = new WeakMap<Notes, Map<string, Promise<Cookie[]>>>();
+const reading = new WeakMap<TaskKv, Map<string, Promise<Cookie[]>>>();
 
 export function cookieId({ domain, path, name }: Cookie): string {
   return `${domain} ${path} ${name}`;
@@ -42,20 +42,20 @@ export class Jar {
   readonly #reads: Map<string, Promise<Cookie[]>>;
 
   constructor(
-    private readonly notes: Notes,
+    private readonly kv: TaskKv,
     session: string | undefined,
     hostname: string,
   ) {
     this.site = siteOf(hostname);
     this.#book = `cookies:${session ?? ''}:${this.site}`;
-    this.#reads = reading.get(notes) ?? new Map();
-    reading.set(notes, this.#reads);
+    this.#reads = reading.get(kv) ?? new Map();
+    reading.set(kv, this.#reads);
   }
 
   read(): Promise<Cookie[]> {
     const read =
       this.#reads.get(this.#book) ??
-      this.notes
+      this.kv
         .all(this.#book)
         .then((stored) => Object.values(stored).map((json): Cookie => JSON.parse(json)))
         .finally(() => this.#reads.delete(this.#book));
@@ -77,7 +77,7 @@ export class Jar {
     }
     if (!changes.size) return;
     this.#reads.delete(this.#book);
-    await this.notes.set(this.#book, Object.fromEntries(changes));
+    await this.kv.set(this.#book, Object.fromEntries(changes));
   }
 
   async clear(): Promise<void> {

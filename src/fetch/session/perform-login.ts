@@ -5,7 +5,7 @@ import { messageOf } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import { Traffic } from '../browser/page/traffic.js';
 import type { Tab } from '../browser/tab.js';
-import type { Trip } from '../fetch-context.js';
+import type { FetchContext } from '../fetch-context.js';
 import { siteOf } from './site.js';
 
 const STEP_TIMEOUT_MS = 15_000;
@@ -25,15 +25,20 @@ export interface Credentials {
 export class LoginRefused extends Error {}
 
 /** Runs the spider's `perform` on a tab that shows the login page. */
-export async function performLogin(tab: Tab, login: Login, account: Account, trip: Trip): Promise<Credentials> {
+export async function performLogin(
+  tab: Tab,
+  login: Login,
+  account: Account,
+  context: FetchContext,
+): Promise<Credentials> {
   const { page } = tab;
-  const context = page.context();
+  const browserContext = page.context();
   // Changing the context also keeps the pool from lending it again.
-  context.setDefaultTimeout(STEP_TIMEOUT_MS);
+  browserContext.setDefaultTimeout(STEP_TIMEOUT_MS);
   const traffic = new Traffic(tab);
   let result: unknown;
   try {
-    result = await login.perform({ page, params: trip.spider.params, account: account as Record<string, string> });
+    result = await login.perform({ page, params: context.spider.params, account: account as Record<string, string> });
   } catch (error) {
     throw new LoginRefused(`login.perform threw: ${messageOf(error)}`);
   }
@@ -48,7 +53,7 @@ export async function performLogin(tab: Tab, login: Login, account: Account, tri
   const headers =
     result instanceof Object && 'headers' in result && typeof result.headers === 'object' && result.headers;
   return {
-    storage: await context.storageState({ indexedDB: true }),
+    storage: await browserContext.storageState({ indexedDB: true }),
     sessionStorage: await page.evaluate(() => ({ origin: location.origin, entries: Object.entries(sessionStorage) })),
     headers: check(headersSchema, headers || {}, 'the headers from login.perform'),
     sites: [login.url, page.url()].map((url) => siteOf(new URL(url).hostname)),

@@ -1,26 +1,26 @@
 import type { Entry } from '../../store/entry.js';
 import type { NewItem } from '../../store/item-outbox.js';
-import { COPIES_BOOK } from '../../store/task-kv.js';
+import { COPIES_NAMESPACE } from '../../store/task-kv.js';
 import {
   EVENT_HOOK_QUEUE,
   type Failure,
+  type FrontierRules,
+  type InvalidInput,
   isPage,
-  type Parcel,
-  type Reject,
+  type PageOutput,
   RUN_HOOK_QUEUE,
-  type Rules,
   type SkipListener,
   type Stats,
 } from '../frontier.js';
 import { initialState, type RunState } from '../run-state.js';
-import { Lanes, type Pending, type Timed } from './host-queues.js';
+import { HostQueues, type Pending, type Timed } from './host-queues.js';
 import { MemoryHistory } from './memory-history.js';
 import { MemoryItemOutbox } from './memory-item-outbox.js';
 import { bookOf } from './memory-task-kv.js';
 import { Rounds } from './rounds.js';
 import type { Table, Tables } from './tables.js';
 
-export interface StoredFailure extends Failure, Pick<Reject, 'keptUntil' | 'retry'> {
+export interface StoredFailure extends Failure, Pick<InvalidInput, 'keptUntil' | 'retry'> {
   pass: number;
   lasting?: boolean;
   entry?: Entry;
@@ -29,10 +29,10 @@ export interface StoredFailure extends Failure, Pick<Reject, 'keptUntil' | 'retr
 type Scope = 'task' | 'run' | 'skipped' | 'listed' | 'noticed';
 
 /** What a task knows of each request, and so what may enter it. It is the model for `lua/include/admit.lua`. */
-export class Ledger {
+export class FrontierState {
   readonly state: RunState;
   readonly stats: Stats;
-  readonly lanes: Lanes;
+  readonly hostQueues: HostQueues;
   readonly items: MemoryItemOutbox;
   readonly pending: Table<Pending>;
   readonly failed: Table<StoredFailure>;
@@ -49,12 +49,12 @@ export class Ledger {
 
   constructor(
     private readonly tables: Tables,
-    private readonly rules: Rules,
+    private readonly rules: FrontierRules,
     private readonly onSkip?: SkipListener,
   ) {
     this.state = { ...(tables.table<RunState>('task').get('state') ?? initialState(rules)) };
     this.stats = { ...tables.table<Stats>('task').get('stats') };
-    this.lanes = new Lanes(rules);
+    this.hostQueues = new HostQueues(rules);
     this.items = new MemoryItemOutbox(tables, this, rules);
     this.#itemKeys = tables.table('item-keys');
     this.pending = tables.table('pending');
@@ -71,7 +71,7 @@ export class Ledger {
     };
     this.rounds = new Rounds(tables, this.state, rules);
     this.history = new MemoryHistory(tables);
-    for (const entry of this.pending.rows.values()) this.lanes.push(entry);
+    for (const entry of this.pending.rows.values()) this.hostQueues.push(entry);
   }
 
   /** Ends an atomic step. No lease outlives the process, so the state is saved as if there were none. */
@@ -91,7 +91,7 @@ export class Ledger {
     this.onSkip?.(entry.data, reason);
   }
 
-  open({ entries = [], items = [], rejects = [] }: Parcel): void {
+  open({ entries = [], items = [], rejects = [] }: PageOutput): void {
     for (const entry of entries) this.admit(entry);
     for (const item of items) this.#store(item);
     for (const { id, ...reject } of rejects) {
@@ -133,7 +133,7 @@ export class Ledger {
     this.filters.listed.clear();
     this.revisits.clear();
     this.#itemKeys.clear();
-    bookOf(this.tables, COPIES_BOOK).clear();
+    bookOf(this.tables, COPIES_NAMESPACE).clear();
   }
 
   enqueue(entry: Pending): void {
@@ -143,7 +143,7 @@ export class Ledger {
   /** Puts an entry back at the place that it had. */
   requeue(entry: Pending): void {
     this.pending.set(entry.id, entry);
-    this.lanes.push(entry);
+    this.hostQueues.push(entry);
   }
 
   /** Enters a page in the filters, and says whether this visit counts as its first. */

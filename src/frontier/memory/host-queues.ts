@@ -1,6 +1,6 @@
 import TinyQueue from 'tinyqueue';
 import type { Entry } from '../../store/entry.js';
-import { type Rules, SUSPECT_CRASHES } from '../frontier.js';
+import { type FrontierRules, QUARANTINE_CRASHES } from '../frontier.js';
 
 export interface Pending extends Entry {
   sequence: number;
@@ -27,11 +27,11 @@ interface Lane {
 }
 
 /** The waiting requests, in one queue for each route and host. */
-export class Lanes {
+export class HostQueues {
   readonly #lanes = new Map<string, Lane>();
   readonly #busy = new Map<string, number>();
 
-  constructor(private readonly rules: Rules) {}
+  constructor(private readonly rules: FrontierRules) {}
 
   push(entry: Pending): void {
     this.#laneOf(entry).entries.push(entry);
@@ -45,7 +45,7 @@ export class Lanes {
 
   #laneOf(entry: Pending): Lane {
     const { host, queue } = entry;
-    const alone = entry.crashes >= SUSPECT_CRASHES;
+    const alone = entry.crashes >= QUARANTINE_CRASHES;
     let lane = this.#lanes.get(`${host} ${queue} ${alone}`);
     if (!lane) {
       lane = {

@@ -1,27 +1,27 @@
 import TinyQueue from 'tinyqueue';
 import type { ItemOutbox } from '../../store/item-outbox.js';
 import {
+  type AttemptResult,
   type Claim,
   type Claimed,
   type Command,
+  type CommitRequest,
   type Failure,
   type Frontier,
+  type FrontierRules,
   isPage,
   type Lease,
-  type Outcome,
-  type Parcel,
+  type PageOutput,
   type Receipt,
-  type Rules,
   type SkipListener,
   type Stats,
   type Status,
-  type Verdict,
 } from '../frontier.js';
 import type { Span, Tally } from '../history.js';
 import { statusOf } from '../run-state.js';
-import { Ledger } from './frontier-state.js';
+import { FrontierState } from './frontier-state.js';
 import { byTime, type Pending, type Timed } from './host-queues.js';
-import { MemoryNotes } from './memory-task-kv.js';
+import { MemoryTaskKv } from './memory-task-kv.js';
 import { Outcomes } from './outcomes.js';
 import { Runs } from './runs.js';
 import { Tables } from './tables.js';
@@ -32,8 +32,8 @@ import { Tables } from './tables.js';
  */
 export class MemoryFrontier implements Frontier {
   readonly items: ItemOutbox;
-  readonly notes: MemoryNotes;
-  readonly #ledger: Ledger;
+  readonly kv: MemoryTaskKv;
+  readonly #ledger: FrontierState;
   readonly #runs: Runs;
   readonly #outcomes: Outcomes;
   readonly #leases = new Map<string, Timed>();
@@ -41,16 +41,16 @@ export class MemoryFrontier implements Frontier {
   readonly #receipts = new Map<string, string>();
   #tokens = 0;
 
-  constructor(rules: Rules, tables = new Tables(), onSkip?: SkipListener) {
-    this.#ledger = new Ledger(tables, rules, onSkip);
+  constructor(rules: FrontierRules, tables = new Tables(), onSkip?: SkipListener) {
+    this.#ledger = new FrontierState(tables, rules, onSkip);
     this.#runs = new Runs(this.#ledger, rules);
     this.#outcomes = new Outcomes(this.#ledger, rules, (entry, due) => this.#delayed.push({ entry, due }));
     this.items = this.#ledger.items;
-    this.notes = new MemoryNotes(tables);
+    this.kv = new MemoryTaskKv(tables);
   }
 
   async claim({ queues, limit, leaseMs, alone = false }: Claim): Promise<Claimed> {
-    const { state, lanes } = this.#ledger;
+    const { state, hostQueues } = this.#ledger;
     const leases: Lease[] = [];
     if (state.phase !== 'running' || state.paused !== undefined) return { leases };
     const now = Date.now();
@@ -59,11 +59,11 @@ export class MemoryFrontier implements Frontier {
       this.#ledger.enqueue(next.entry);
     }
     const wanted = (queue: string): boolean => queues.includes(queue) && this.#runs.givesWork(queue);
-    const suspects = lanes.hasSuspects(wanted) || undefined;
+    const suspects = hostQueues.hasSuspects(wanted) || undefined;
     while (leases.length < limit) {
-      const entry = lanes.take(wanted, alone, now);
+      const entry = hostQueues.take(wanted, alone, now);
       if (!entry) {
-        const readyAt = Math.min(this.#delayed.peek()?.due ?? Number.POSITIVE_INFINITY, lanes.nextOpening(now));
+        const readyAt = Math.min(this.#delayed.peek()?.due ?? Number.POSITIVE_INFINITY, hostQueues.nextOpening(now));
         return Number.isFinite(readyAt) ? { leases, suspects, readyInMs: readyAt - now } : { leases, suspects };
       }
       leases.push(this.#lease(entry, now + leaseMs));
@@ -80,7 +80,7 @@ export class MemoryFrontier implements Frontier {
     });
   }
 
-  async commit(outcome: Outcome): Promise<boolean> {
+  async commit(outcome: CommitRequest): Promise<boolean> {
     const held = this.#leases.get(outcome.lease.token);
     if (!held || this.#ledger.state.phase !== 'running') return false;
     for (const [stat, amount] of Object.entries(outcome.stats ?? {})) this.#ledger.count(stat, amount);
@@ -89,7 +89,7 @@ export class MemoryFrontier implements Frontier {
     return true;
   }
 
-  async add(parcel: Parcel, receipt?: Receipt): Promise<boolean> {
+  async add(parcel: PageOutput, receipt?: Receipt): Promise<boolean> {
     const { phase } = this.#ledger.state;
     if (phase === 'cancelled') return false;
     if (receipt && receipt.serial <= (this.#receipts.get(receipt.sender) ?? '')) return true;
@@ -103,7 +103,7 @@ export class MemoryFrontier implements Frontier {
     return true;
   }
 
-  async tend(): Promise<{ more: boolean; status: Status }> {
+  async maintain(): Promise<{ more: boolean; status: Status }> {
     if (this.#ledger.state.phase === 'running') {
       const expired = [...this.#leases].filter(([, { due }]) => due <= Date.now());
       for (const [token, { entry }] of expired.sort(([, a], [, b]) => byTime(a, b))) {
@@ -156,10 +156,10 @@ export class MemoryFrontier implements Frontier {
     return { id, token, run: state.run, queue, host, depth, data, attempts, crashes };
   }
 
-  #endLease(token: string, entry: Pending, verdict: Verdict): void {
+  #endLease(token: string, entry: Pending, verdict: AttemptResult): void {
     const ledger = this.#ledger;
     this.#leases.delete(token);
-    ledger.lanes.free(entry.host);
+    ledger.hostQueues.free(entry.host);
     ledger.state.leased--;
     if (isPage(entry)) {
       ledger.leasedPages--;

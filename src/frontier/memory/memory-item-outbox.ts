@@ -5,11 +5,11 @@ import {
   type ItemOutbox,
   MAX_BACKLOG_BYTES,
   OWN_DESTINATION,
-  type Refusal,
+  type RejectedItem,
   type SinkProgress,
   type StoredItem,
 } from '../../store/item-outbox.js';
-import type { Rules } from '../frontier.js';
+import type { FrontierRules } from '../frontier.js';
 import type { RunState } from '../run-state.js';
 import type { Table, Tables } from './tables.js';
 
@@ -21,7 +21,7 @@ interface Keeper {
 
 /** Items are numbered from 1, and a cursor is such a number. */
 export class MemoryItemOutbox implements ItemOutbox {
-  readonly refused: Table<Refusal>;
+  readonly refused: Table<RejectedItem>;
   readonly #items: Table<StoredItem>;
   readonly #marks: Table<number>;
   readonly #sinks: Record<string, SinkProgress>;
@@ -29,7 +29,7 @@ export class MemoryItemOutbox implements ItemOutbox {
   constructor(
     tables: Tables,
     private readonly keeper: Keeper,
-    private readonly rules: Rules,
+    private readonly rules: FrontierRules,
   ) {
     this.refused = tables.table('refused');
     this.#items = tables.table('items');
@@ -96,11 +96,11 @@ export class MemoryItemOutbox implements ItemOutbox {
     if (sink?.backlog) sink.error = error;
   }
 
-  async *refusals(): AsyncIterable<Refusal> {
+  async *refusals(): AsyncIterable<RejectedItem> {
     yield* [...this.refused.rows.values()];
   }
 
-  async redeliver({ sink, item }: Refusal): Promise<void> {
+  async redeliver({ sink, item }: RejectedItem): Promise<void> {
     if (!this.#sinks[sink] || !this.refused.has(`${sink} ${item.id}`)) return;
     this.refused.delete(`${sink} ${item.id}`);
     this.append({ ...item, only: sink });

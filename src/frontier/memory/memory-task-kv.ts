@@ -1,11 +1,11 @@
-import type { Notes } from '../../store/task-kv.js';
+import type { TaskKv } from '../../store/task-kv.js';
 import type { Table, Tables } from './tables.js';
 
 export function bookOf(tables: Tables, name: string): Table<string> {
   return tables.table(`notes:${name}`);
 }
 
-export class MemoryNotes implements Notes {
+export class MemoryTaskKv implements TaskKv {
   constructor(private readonly tables: Tables) {}
 
   async get(book: string, keys: readonly string[]): Promise<(string | undefined)[]> {

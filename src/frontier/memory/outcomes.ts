@@ -1,27 +1,27 @@
 import {
+  type AttemptResult,
   type Done,
   EVENT_HOOK_QUEUE,
+  type FrontierRules,
   isFetched,
   isPage,
-  jobOf,
   MAX_CRASHES,
   RUN_HOOK_QUEUE,
-  type Rules,
-  type Verdict,
+  systemRequestOf,
 } from '../frontier.js';
-import type { Ledger } from './frontier-state.js';
+import type { FrontierState } from './frontier-state.js';
 import type { Pending } from './host-queues.js';
 
 /** What each verdict does to a request whose lease has ended. It is the model for `lua/commit.lua`. */
 export class Outcomes {
   constructor(
-    private readonly ledger: Ledger,
-    private readonly rules: Rules,
+    private readonly ledger: FrontierState,
+    private readonly rules: FrontierRules,
     /** Queues an entry again at a later time. */
     private readonly delay: (entry: Pending, due: number) => void,
   ) {}
 
-  apply(entry: Pending, verdict: Verdict): void {
+  apply(entry: Pending, verdict: AttemptResult): void {
     const { ledger } = this;
     switch (verdict.result) {
       case 'done':
@@ -50,7 +50,7 @@ export class Outcomes {
         break;
       case 'released':
         if (isPage(entry)) ledger.count('scheduler/dequeued', -1);
-        if (verdict.restMs !== undefined) ledger.lanes.rest(entry, Date.now() + verdict.restMs);
+        if (verdict.backoffMs !== undefined) ledger.hostQueues.rest(entry, Date.now() + verdict.backoffMs);
         ledger.requeue({ ...entry, queue: verdict.queue ?? entry.queue });
     }
   }
@@ -86,7 +86,9 @@ export class Outcomes {
     this.ledger.recordFailure(id, { ...failure, entry, lasting: lasting || queue === RUN_HOOK_QUEUE });
     if (this.rules.hooks?.requestFailed && isFetched(entry)) {
       const { run, sequence } = this.ledger.state;
-      this.ledger.admit(jobOf(EVENT_HOOK_QUEUE, `failed:${id}:${sequence}`, { failure: { ...failure, run } }));
+      this.ledger.admit(
+        systemRequestOf(EVENT_HOOK_QUEUE, `failed:${id}:${sequence}`, { failure: { ...failure, run } }),
+      );
     }
     this.ledger.state.progress.failures++;
     this.ledger.count('request_failed_count');

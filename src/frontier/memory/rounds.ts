@@ -1,5 +1,5 @@
 import type { Entry } from '../../store/entry.js';
-import type { Rules } from '../frontier.js';
+import type { FrontierRules } from '../frontier.js';
 import type { RunState } from '../run-state.js';
 import type { Table, Tables } from './tables.js';
 
@@ -35,7 +35,7 @@ export class Rounds {
   constructor(
     tables: Tables,
     private readonly state: RunState,
-    private readonly rules: Rules,
+    private readonly rules: FrontierRules,
   ) {
     this.#rounds = tables.table('rounds');
     this.#kept = Boolean(rules.stopEarly || rules.adaptive);

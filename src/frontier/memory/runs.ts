@@ -1,6 +1,13 @@
-import { type Command, isFetched, jobOf, RUN_HOOK_QUEUE, type Rules, START_QUEUE } from '../frontier.js';
+import {
+  type Command,
+  type FrontierRules,
+  isFetched,
+  RUN_HOOK_QUEUE,
+  START_QUEUE,
+  systemRequestOf,
+} from '../frontier.js';
 import { type RunState, timesOfNextRun } from '../run-state.js';
-import type { Ledger, StoredFailure } from './frontier-state.js';
+import type { FrontierState, StoredFailure } from './frontier-state.js';
 import { byTime } from './host-queues.js';
 
 /** Starts and ends runs. It is the model for `lua/include/runs.lua` and `lua/control.lua`. */
@@ -8,8 +15,8 @@ export class Runs {
   readonly #state: RunState;
 
   constructor(
-    private readonly ledger: Ledger,
-    private readonly rules: Rules,
+    private readonly ledger: FrontierState,
+    private readonly rules: FrontierRules,
   ) {
     this.#state = ledger.state;
   }
@@ -42,8 +49,8 @@ export class Runs {
     });
     state.progress = { pages: 0, items: 0, failures: 0 };
     this.#beginPass();
-    if (this.rules.hooks?.runStarted) this.ledger.admit(jobOf(RUN_HOOK_QUEUE, 'runStarted'));
-    if (this.rules.seeded) this.ledger.admit(jobOf(START_QUEUE, 'start'));
+    if (this.rules.hooks?.runStarted) this.ledger.admit(systemRequestOf(RUN_HOOK_QUEUE, 'runStarted'));
+    if (this.rules.seeded) this.ledger.admit(systemRequestOf(START_QUEUE, 'start'));
     first?.();
     for (const entry of this.ledger.roots.rows.values()) if (!this.ledger.isTooDeep(entry)) this.ledger.admit(entry);
     this.#readmitFailed(retrying);
@@ -66,7 +73,7 @@ export class Runs {
     const reason = failed ? failure : pending > 0 ? 'closespider_pagecount' : 'finished';
     if (this.rules.hooks?.runFinished && !closed) {
       this.#state.closedPass = pass;
-      this.ledger.admit(jobOf(RUN_HOOK_QUEUE, 'runFinished', { reason }));
+      this.ledger.admit(systemRequestOf(RUN_HOOK_QUEUE, 'runFinished', { reason }));
       // It is not queued if it has failed in this pass.
       if (this.#state.runHooks) return;
     }

@@ -1,4 +1,4 @@
-import { type Outcome, PARCEL_SIZE, type Stats } from '../frontier.js';
+import { type CommitRequest, MAX_OUTPUT_SIZE, type Stats } from '../frontier.js';
 import { luaJson, type Partition } from './partition.js';
 import { partitionOf, route } from './routing.js';
 
@@ -27,7 +27,7 @@ export class Commits {
 
   constructor(private readonly partition: Partition) {}
 
-  commit(outcome: Outcome): Promise<boolean> {
+  commit(outcome: CommitRequest): Promise<boolean> {
     return new Promise((resolve, reject) => {
       if (!this.#waiting.length) setImmediate(() => this.#send());
       const lease = { id: outcome.lease.id, token: outcome.lease.token };
@@ -37,11 +37,11 @@ export class Commits {
         resolve,
         reject,
       });
-      if (this.#size >= PARCEL_SIZE || this.#waiting.length >= OUTCOMES_AT_ONCE) this.#send();
+      if (this.#size >= MAX_OUTPUT_SIZE || this.#waiting.length >= OUTCOMES_AT_ONCE) this.#send();
     });
   }
 
-  #effects(outcome: Outcome): object {
+  #effects(outcome: CommitRequest): object {
     if (outcome.result !== 'done') return {};
     const { index, count } = this.partition;
     const { entries, items, rejects, landedOn } = outcome;

@@ -1,8 +1,8 @@
-import type { Failure, Reject } from '../frontier.js';
+import type { Failure, InvalidInput } from '../frontier.js';
 import { unpackEntry } from './packed-entry.js';
 import type { Partition } from './partition.js';
 
-type StoredFailure = Omit<Failure, 'data' | 'queue'> & Partial<Reject> & { entry?: string };
+type StoredFailure = Omit<Failure, 'data' | 'queue'> & Partial<InvalidInput> & { entry?: string };
 
 /** Reads what `record_failure` in `lua/include/admit.lua` wrote. */
 function failureOf(json: string): Failure {
@@ -16,7 +16,7 @@ export async function* readFailures(partition: Partition): AsyncIterable<Failure
 }
 
 /** The rejects that were stored with no way to retry them. */
-export async function* readBareRejects(partition: Partition): AsyncIterable<Reject> {
+export async function* readBareRejects(partition: Partition): AsyncIterable<InvalidInput> {
   for await (const page of partition.pages('failed')) {
     for (const [id, json] of page) {
       const { data, error, keptUntil }: StoredFailure = JSON.parse(json);

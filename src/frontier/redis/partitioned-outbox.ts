@@ -1,4 +1,4 @@
-import type { Acknowledgement, ItemBatch, ItemOutbox, Refusal, SinkProgress } from '../../store/item-outbox.js';
+import type { Acknowledgement, ItemBatch, ItemOutbox, RejectedItem, SinkProgress } from '../../store/item-outbox.js';
 import { Rotation } from './rotation.js';
 
 /** The outboxes of several partitions as one. A cursor lists each one's, and a batch comes from one of them. */
@@ -36,11 +36,11 @@ export class PartitionedOutbox implements ItemOutbox {
     await Promise.all(this.outboxes.map((outbox) => outbox.complain(sink, error)));
   }
 
-  async *refusals(): AsyncIterable<Refusal> {
+  async *refusals(): AsyncIterable<RejectedItem> {
     for (const outbox of this.outboxes) yield* outbox.refusals();
   }
 
-  async redeliver(refusal: Refusal): Promise<void> {
+  async redeliver(refusal: RejectedItem): Promise<void> {
     await Promise.all(this.outboxes.map((outbox) => outbox.redeliver(refusal)));
   }
 }

@@ -7,13 +7,13 @@ import type {
   Claim,
   Claimed,
   Command,
+  CommitRequest,
   Failure,
   Frontier,
+  FrontierRules,
   Lease,
-  Outcome,
-  Parcel,
+  PageOutput,
   Receipt,
-  Rules,
   SkipListener,
   Stats,
   Status,
@@ -28,12 +28,12 @@ import { type Address, listOf, Partition } from './partition.js';
 import { PartitionedOutbox } from './partitioned-outbox.js';
 import { readHistory } from './redis-history.js';
 import { RedisItemOutbox } from './redis-item-outbox.js';
-import { RedisNotes } from './redis-task-kv.js';
+import { RedisTaskKv } from './redis-task-kv.js';
 import { Rotation } from './rotation.js';
-import { route, splitParcel } from './routing.js';
+import { route, splitOutput } from './routing.js';
 import { createAll, destroyAll, shareOf } from './setup.js';
 import { type PartitionState, readStates, statusOfAll } from './status.js';
-import { Journal } from './task-log-store.js';
+import { TaskLogStore } from './task-log-store.js';
 
 type ClaimReply = Omit<Claimed, 'leases'> & { run: number; ids: string[]; entries: string[] };
 
@@ -43,8 +43,8 @@ type Sharers = { name: string; tasks: string[] };
 /** A task's frontier in Redis, over one partition or several. A lease's token starts with its partition. */
 export class RedisFrontier implements Frontier {
   readonly items: ItemOutbox;
-  readonly notes: RedisNotes;
-  readonly journal: Journal;
+  readonly kv: RedisTaskKv;
+  readonly journal: TaskLogStore;
   readonly partitions: readonly [Partition, ...Partition[]];
   readonly #home: Partition;
   readonly #commits: Commits[];
@@ -70,16 +70,16 @@ export class RedisFrontier implements Frontier {
     this.items = this.#coordination
       ? new PartitionedOutbox(this.partitions.map((partition) => new RedisItemOutbox(partition)))
       : new RedisItemOutbox(this.#home);
-    this.notes = new RedisNotes(this.#home);
-    this.journal = new Journal(this.partitions);
+    this.kv = new RedisTaskKv(this.#home);
+    this.journal = new TaskLogStore(this.partitions);
   }
 
-  create(rules: Rules): Promise<void> {
+  create(rules: FrontierRules): Promise<void> {
     return createAll(this.partitions, this.address.task, rules);
   }
 
   /** Replaces the rules, unless this revision or a later one is in force. The filters stay as they were created. */
-  async configure(whole: Rules, revision: number): Promise<void> {
+  async configure(whole: FrontierRules, revision: number): Promise<void> {
     await this.#each((partition) => partition.run('configure', { rules: shareOf(whole, partition.count), revision }));
   }
 
@@ -123,7 +123,7 @@ export class RedisFrontier implements Frontier {
   }
 
   /** The leases that a process holds. Once it has died, they can be committed as crashed without waiting for them. */
-  async leasesOf(owner: string): Promise<Outcome['lease'][]> {
+  async leasesOf(owner: string): Promise<CommitRequest['lease'][]> {
     const names = await this.#each((partition) => partition.redis.zrange(partition.key('leases'), '0', '-1'));
     return names
       .flat()
@@ -131,15 +131,15 @@ export class RedisFrontier implements Frontier {
       .filter(({ token }) => token.split(':')[1] === owner);
   }
 
-  async commit(outcome: Outcome): Promise<boolean> {
+  async commit(outcome: CommitRequest): Promise<boolean> {
     const index = Number.parseInt(outcome.lease.token, 10);
     const applied = (await this.#commits[index]?.commit(outcome)) ?? false;
     if (outcome.result === 'done' && (outcome.entries?.length || outcome.landedOn)) this.#carrySoon(index);
     return applied;
   }
 
-  async add(whole: Parcel, receipt?: Receipt): Promise<boolean> {
-    for (const part of receipt || !isLarge(whole) ? [whole] : splitParcel(whole)) {
+  async add(whole: PageOutput, receipt?: Receipt): Promise<boolean> {
+    for (const part of receipt || !isLarge(whole) ? [whole] : splitOutput(whole)) {
       const { first, rest } = route(part, 0, this.#home.count);
       const input = { parcel: { ...first, rest }, origin: part.entries?.[0]?.origin, receipt };
       if (!(await this.#home.run<boolean>('add', input))) return false;
@@ -148,7 +148,7 @@ export class RedisFrontier implements Frontier {
     return true;
   }
 
-  async tend(): Promise<{ more: boolean; status: Status }> {
+  async maintain(): Promise<{ more: boolean; status: Status }> {
     const coordination = this.#coordination;
     const carried = coordination ? await this.#each((partition) => coordination.carry(partition)) : [];
     await coordination?.align();
@@ -186,7 +186,7 @@ export class RedisFrontier implements Frontier {
     for (const partition of this.partitions) yield* readFailures(partition);
   }
 
-  /** Only for speed: `tend` carries whatever this leaves, and reports what goes wrong. */
+  /** Only for speed: `maintain` carries whatever this leaves, and reports what goes wrong. */
   #carrySoon(index: number): void {
     const carry = async (): Promise<void> => {
       while (await this.#coordination?.carry(this.partitions[index] as Partition));

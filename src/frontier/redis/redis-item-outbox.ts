@@ -3,14 +3,14 @@ import {
   bytesOf,
   type ItemBatch,
   type ItemOutbox,
-  type Refusal,
+  type RejectedItem,
   type SinkProgress,
   type StoredItem,
 } from '../../store/item-outbox.js';
 import type { RunState } from '../run-state.js';
 import type { Partition } from './partition.js';
 
-const nameOf = ({ sink, item }: Refusal): string => `${sink} ${item.id}`;
+const nameOf = ({ sink, item }: RejectedItem): string => `${sink} ${item.id}`;
 
 /** Reads what `append_item` in `lua/include/items.lua` wrote. */
 export function itemOf([cursor, fields]: [string, string[]]): StoredItem {
@@ -49,11 +49,11 @@ export class RedisItemOutbox implements ItemOutbox {
     await this.partition.run('deliver', { action: 'complain', sink, error });
   }
 
-  async *refusals(): AsyncIterable<Refusal> {
+  async *refusals(): AsyncIterable<RejectedItem> {
     for await (const json of this.partition.values('refused')) yield JSON.parse(json);
   }
 
-  async redeliver(refusal: Refusal): Promise<void> {
+  async redeliver(refusal: RejectedItem): Promise<void> {
     await this.partition.run('deliver', { action: 'redeliver', name: nameOf(refusal), ...refusal });
   }
 }

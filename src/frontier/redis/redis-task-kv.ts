@@ -1,7 +1,7 @@
-import type { Notes } from '../../store/task-kv.js';
+import type { TaskKv } from '../../store/task-kv.js';
 import type { Partition } from './partition.js';
 
-export class RedisNotes implements Notes {
+export class RedisTaskKv implements TaskKv {
   constructor(private readonly home: Partition) {}
 
   async get(book: string, keys: readonly string[]): Promise<(string | undefined)[]> {

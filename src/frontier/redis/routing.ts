@@ -1,5 +1,5 @@
 import type { Entry } from '../../store/entry.js';
-import { isFetched, PARCEL_SIZE, type Parcel } from '../frontier.js';
+import { isFetched, MAX_OUTPUT_SIZE, type PageOutput } from '../frontier.js';
 import { luaJson } from './partition.js';
 
 /** A parcel for partition `to`, as JSON that the sending script does not read. */
@@ -13,24 +13,24 @@ export function partitionOf(id: string, partitions: number): number {
   return Number(id.slice(0, 9)) % partitions;
 }
 
-export function splitParcel({ entries = [], items = [], rejects = [] }: Parcel): Parcel[] {
-  const parcels: Parcel[] = [];
-  for (let start = 0; start < Math.max(entries.length, items.length, rejects.length); start += PARCEL_SIZE) {
-    const part = <Member>(list: Member[]): Member[] => list.slice(start, start + PARCEL_SIZE);
+export function splitOutput({ entries = [], items = [], rejects = [] }: PageOutput): PageOutput[] {
+  const parcels: PageOutput[] = [];
+  for (let start = 0; start < Math.max(entries.length, items.length, rejects.length); start += MAX_OUTPUT_SIZE) {
+    const part = <Member>(list: Member[]): Member[] => list.slice(start, start + MAX_OUTPUT_SIZE);
     parcels.push({ entries: part(entries), items: part(items), rejects: part(rejects) });
   }
   return parcels;
 }
 
 /** Divides a parcel into what partition `here` opens at once and what it ships. Items and jobs stay with it. */
-export function route(whole: Parcel, here: number, partitions: number): { first: Parcel; rest: Shipment[] } {
+export function route(whole: PageOutput, here: number, partitions: number): { first: PageOutput; rest: Shipment[] } {
   const entries = Array.from({ length: partitions }, (): Entry[] => []);
   for (const entry of whole.entries ?? []) {
     entries[partitions > 1 && isFetched(entry) ? partitionOf(entry.id, partitions) : here]?.push(entry);
   }
-  const [first = {}, ...own] = splitParcel({ ...whole, entries: entries[here] });
+  const [first = {}, ...own] = splitOutput({ ...whole, entries: entries[here] });
   const rest = entries.flatMap((theirs, to) =>
-    (to === here ? own : splitParcel({ entries: theirs })).map((parcel) => ({ to, parcel: luaJson(parcel) })),
+    (to === here ? own : splitOutput({ entries: theirs })).map((parcel) => ({ to, parcel: luaJson(parcel) })),
   );
   return { first, rest };
 }

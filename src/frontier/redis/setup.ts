@@ -1,11 +1,11 @@
 import { InputError } from '../../util/errors.js';
 import { bloomLayout } from '../bloom.js';
-import type { Rules } from '../frontier.js';
+import type { FrontierRules } from '../frontier.js';
 import { initialState } from '../run-state.js';
 import type { Partition } from './partition.js';
 
 /** Gives each partition its first state, unless it has one. */
-export async function createAll(partitions: readonly Partition[], task: number, given: Rules): Promise<void> {
+export async function createAll(partitions: readonly Partition[], task: number, given: FrontierRules): Promise<void> {
   const { shared, blooms: sizes = {} } = given;
   if (shared) await join(partitions, shared);
   const count = partitions.length;
@@ -28,12 +28,18 @@ export async function destroyAll(partitions: readonly Partition[]): Promise<void
 }
 
 /** The rules of one partition. Those of the filters are not among them, since they are fixed for life. */
-export function shareOf({ blooms: _, shared: __, hostConcurrency, maxBacklog, ...rest }: Rules, count: number): Rules {
+export function shareOf(
+  { blooms: _, shared: __, hostConcurrency, maxBacklog, ...rest }: FrontierRules,
+  count: number,
+): FrontierRules {
   const share = (total: number): number => Math.ceil(total / count);
   return { ...rest, hostConcurrency: share(hostConcurrency), maxBacklog: maxBacklog && share(maxBacklog) };
 }
 
-async function join(partitions: readonly Partition[], { name, terms }: NonNullable<Rules['shared']>): Promise<void> {
+async function join(
+  partitions: readonly Partition[],
+  { name, terms }: NonNullable<FrontierRules['shared']>,
+): Promise<void> {
   for (const partition of partitions) {
     const inForce = await partition.share(terms);
     if (inForce === terms) continue;

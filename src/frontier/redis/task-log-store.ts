@@ -22,7 +22,7 @@ export interface NewSnapshot extends Pick<SnapshotInfo, 'id' | 'url' | 'error'> 
 }
 
 /** A task's log and snapshots. No crawl depends on them. See `lua/journal.lua` for the keys and their bounds. */
-export class Journal {
+export class TaskLogStore {
   constructor(private readonly partitions: readonly [Partition, ...Partition[]]) {}
 
   async appendLog(lines: string[]): Promise<void> {

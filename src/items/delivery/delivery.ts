@@ -2,12 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Sink } from '../../spider/sink.js';
 import { type ItemOutbox, OWN_DESTINATION } from '../../store/item-outbox.js';
-import type { Shelf } from '../../store/ttl-store/ttl-store.js';
+import type { TtlStore } from '../../store/ttl-store/ttl-store.js';
 import { messageOf } from '../../util/errors.js';
 import type { SinkHost } from '../sinks/built-in-sink.js';
 import { mysqlPerItem } from '../sinks/mysql/mysql.js';
 import { bindSinks, type SinkBindings } from './bindings.js';
-import { Courier } from './sink-writer.js';
+import { SinkWriter } from './sink-writer.js';
 import { namedSinks } from './sinks.js';
 
 /** How long commits are gathered before a delivery, so that batches are worth their round trips. */
@@ -16,7 +16,7 @@ const GATHER_MS = 50;
 /** One process's share in delivering a task's items. Each sink has its own courier, so none holds up another. */
 export class Delivery {
   readonly #sinks: Map<string, Sink>;
-  readonly #couriers = new Map<string, Courier>();
+  readonly #couriers = new Map<string, SinkWriter>();
   #gathering: NodeJS.Timeout | undefined;
   #stopped = false;
 
@@ -24,7 +24,7 @@ export class Delivery {
     sinks: readonly Sink[],
     private readonly outbox: ItemOutbox,
     host: SinkHost,
-    shelf: Shelf,
+    ttlStore: TtlStore,
     private readonly log: Logger,
     bindings: SinkBindings = bindSinks(sinks, ''),
   ) {
@@ -34,12 +34,15 @@ export class Delivery {
       const sink = this.#sinks.get(listed);
       const lock = `delivery:${host.uid}:${name}`;
       if (sink)
-        this.#couriers.set(name, new Courier({ name, epoch: start?.epoch, sink, outbox, host, shelf, lock, log }));
+        this.#couriers.set(
+          name,
+          new SinkWriter({ name, epoch: start?.epoch, sink, outbox, host, ttlStore, lock, log }),
+        );
     }
   }
 
   /** Says that items may be waiting. */
-  nudge(): void {
+  notify(): void {
     this.#gathering ??= setTimeout(() => {
       this.#gathering = undefined;
       // If Redis is away, the next nudge tries again.
@@ -64,7 +67,7 @@ export class Delivery {
   /** Returns whether any sink is behind. */
   async #send(): Promise<boolean> {
     const behind = Object.entries(await this.outbox.sinks()).filter(([, { backlog }]) => backlog > 0);
-    for (const [name] of behind) this.#couriers.get(name)?.nudge();
+    for (const [name] of behind) this.#couriers.get(name)?.notify();
     return behind.length > 0;
   }
 }

@@ -4,7 +4,7 @@ import type { Sink } from '../../spider/sink.js';
 import { batchSize, type ItemOutbox, OWN_DESTINATION, type StoredItem } from '../../store/item-outbox.js';
 import { TaskGone } from '../../store/task-gone.js';
 import { ifUnlocked } from '../../store/ttl-store/lock.js';
-import type { Shelf } from '../../store/ttl-store/ttl-store.js';
+import type { TtlStore } from '../../store/ttl-store/ttl-store.js';
 import { messageOf } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
 import type { AddressedItem, SinkHost } from '../sinks/built-in-sink.js';
@@ -20,7 +20,7 @@ interface Round {
   sink: Sink;
   outbox: ItemOutbox;
   host: SinkHost;
-  shelf: Shelf;
+  ttlStore: TtlStore;
   /** The shelf key that says which process is delivering. */
   lock: string;
   log: Logger;
@@ -30,7 +30,7 @@ interface Round {
  * Takes one outbox's items to one sink. The lock keeps them in order; it is not what makes them arrive once,
  * since a frozen holder may wake up and write its batch again. The items' ids do that.
  */
-export class Courier {
+export class SinkWriter {
   #delivering: Promise<void> | undefined;
   #again = false;
   #stopped = false;
@@ -39,7 +39,7 @@ export class Courier {
   constructor(private readonly round: Round) {}
 
   /** Delivers what is waiting, unless another process is doing so. */
-  nudge(): void {
+  notify(): void {
     this.#again = true;
     this.#delivering ??= this.#deliver().finally(() => {
       this.#delivering = undefined;
@@ -55,7 +55,7 @@ export class Courier {
     for (let retryMs = 100; this.#again && !this.#stopped; ) {
       this.#again = false;
       try {
-        await ifUnlocked(this.round.shelf, this.round.lock, LOCK_MS, async () => {
+        await ifUnlocked(this.round.ttlStore, this.round.lock, LOCK_MS, async () => {
           while (!this.#stopped && (await this.#deliverBatch()));
         });
       } catch (error) {

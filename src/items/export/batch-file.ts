@@ -1,9 +1,9 @@
 import { type FileHandle, mkdir, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { Notes } from '../../store/task-kv.js';
+import type { TaskKv } from '../../store/task-kv.js';
 import type { OutputItem } from './output.js';
 
-const BOOK = 'outputs';
+const NAMESPACE = 'outputs';
 
 /** How a format puts a batch in its file. */
 export interface Layout {
@@ -20,17 +20,17 @@ interface Mark {
   offset: number;
 }
 
-export async function lastMark(path: string, notes?: Notes): Promise<Mark | undefined> {
-  const [noted] = (await notes?.get(BOOK, [path])) ?? [];
+export async function lastMark(path: string, kv?: TaskKv): Promise<Mark | undefined> {
+  const [noted] = (await kv?.get(NAMESPACE, [path])) ?? [];
   return noted === undefined ? undefined : JSON.parse(noted);
 }
 
 /** A file that grows by batches. Each is noted first, so one that a crash interrupted is replaced and not repeated. */
 export class BatchFile {
-  static async open(path: string, layout: Layout, notes?: Notes): Promise<BatchFile> {
-    const mark = await lastMark(path, notes);
+  static async open(path: string, layout: Layout, kv?: TaskKv): Promise<BatchFile> {
+    const mark = await lastMark(path, kv);
     await mkdir(dirname(path), { recursive: true });
-    return new BatchFile(path, await open(path, 'a+'), layout, notes, mark);
+    return new BatchFile(path, await open(path, 'a+'), layout, kv, mark);
   }
 
   /** Whether what the file holds is from before, and has yet to be replaced. */
@@ -40,7 +40,7 @@ export class BatchFile {
     private readonly path: string,
     private readonly handle: FileHandle,
     private readonly layout: Layout,
-    private readonly notes: Notes | undefined,
+    private readonly kv: TaskKv | undefined,
     private mark: Mark | undefined,
   ) {
     this.#stale = !mark;
@@ -55,9 +55,9 @@ export class BatchFile {
     // A file that is shorter than its mark has been replaced by the user.
     const again = mark?.firstId === first.id && mark.run === first.run && mark.offset <= size;
     const offset = again ? mark.offset : await layout.resumeAt(handle, size, path);
-    if (this.notes) {
+    if (this.kv) {
       this.mark = { firstId: first.id, run: first.run, offset };
-      await this.notes.set(BOOK, { [path]: JSON.stringify(this.mark) });
+      await this.kv.set(NAMESPACE, { [path]: JSON.stringify(this.mark) });
     }
     if (offset < size) await handle.truncate(offset);
     for (const text of layout.text(items, offset)) await handle.appendFile(text);

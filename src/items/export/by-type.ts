@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Notes } from '../../store/task-kv.js';
+import type { TaskKv } from '../../store/task-kv.js';
 import type { Format, Output, OutputItem } from './output.js';
 
 /** A type may come from the site, so it must not be able to name another folder. */
@@ -7,17 +7,17 @@ const fileNameOf = (type: string): string =>
   type.replace(/[^\p{L}\p{N}_-]/gu, (character) => Buffer.from(character).toString('hex').replace(/../g, '%$&'));
 
 /** A file for each type of item, named by putting the type in place of `{type}`. */
-export async function openByType(pattern: string, format: Format, notes?: Notes): Promise<Output> {
+export async function openByType(pattern: string, format: Format, kv?: TaskKv): Promise<Output> {
   const book = `output-types:${resolve(pattern)}`;
   const outputs = new Map<string, Output>();
   const open = async (type: string): Promise<Output> => {
-    const output = await format(resolve(pattern.replaceAll('{type}', fileNameOf(type))), notes);
+    const output = await format(resolve(pattern.replaceAll('{type}', fileNameOf(type))), kv);
     outputs.set(type, output);
-    await notes?.set(book, { [fileNameOf(type)]: type });
+    await kv?.set(book, { [fileNameOf(type)]: type });
     return output;
   };
   // A file that a crash left unfinished needs closing even if no more of its type come.
-  for (const type of Object.values((await notes?.all(book)) ?? {})) await open(type);
+  for (const type of Object.values((await kv?.all(book)) ?? {})) await open(type);
   return {
     async write(items) {
       const groups = new Map<string, OutputItem[]>();

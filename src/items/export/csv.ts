@@ -9,7 +9,7 @@ import { LINES } from './json.js';
 import type { Format } from './output.js';
 
 /** The files that were complete when they were last closed. */
-const BOOK = 'finished-outputs';
+const NAMESPACE = 'finished-outputs';
 
 /** Spreadsheets take these, and their full-width forms, as the start of a formula. */
 const FORMULA = /^[=+\-@\t\r＝＋－＠]/;
@@ -50,20 +50,20 @@ async function* csvOf(spool: string): AsyncIterable<string> {
 
 /**
  * The header needs every item's fields, so items wait in a spool and the file is written on closing.
- * With `notes` the spool stays, since a later run may add columns.
+ * With `kv` the spool stays, since a later run may add columns.
  */
-export const openCsv: Format = async (path, notes) => {
+export const openCsv: Format = async (path, kv) => {
   const spoolPath = join(dirname(path), `.${basename(path)}.spool`);
-  const continued = await lastMark(spoolPath, notes);
+  const continued = await lastMark(spoolPath, kv);
   if (continued && existsSync(path) && !existsSync(spoolPath)) {
     throw new InputError(`${path} can't be continued without ${spoolPath}; move it, or name another file`);
   }
   // Rows that the user has taken away must not come back.
-  const [finished] = (await notes?.get(BOOK, [path])) ?? [];
+  const [finished] = (await kv?.get(NAMESPACE, [path])) ?? [];
   if (finished && !existsSync(path)) await rm(spoolPath, { force: true });
-  await notes?.set(BOOK, { [path]: null });
+  await kv?.set(NAMESPACE, { [path]: null });
 
-  const spool = await BatchFile.open(spoolPath, LINES, notes);
+  const spool = await BatchFile.open(spoolPath, LINES, kv);
   // A file that can't be written should stop the crawl before it starts.
   await writeFile(path, '', { flag: 'a' }).catch(async (error) => {
     await spool.close();
@@ -78,7 +78,7 @@ export const openCsv: Format = async (path, notes) => {
       const draft = `${spoolPath}.draft`;
       await writeFile(draft, csvOf(spoolPath));
       await rename(draft, path);
-      await (notes ? notes.set(BOOK, { [path]: 'yes' }) : rm(spoolPath));
+      await (kv ? kv.set(NAMESPACE, { [path]: 'yes' }) : rm(spoolPath));
     },
   };
 };

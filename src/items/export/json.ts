@@ -43,5 +43,5 @@ const ARRAY: Layout = {
   empty: '[]\n',
 };
 
-export const openJsonLines: Format = (path, notes) => BatchFile.open(path, LINES, notes);
-export const openJsonArray: Format = (path, notes) => BatchFile.open(path, ARRAY, notes);
+export const openJsonLines: Format = (path, kv) => BatchFile.open(path, LINES, kv);
+export const openJsonArray: Format = (path, kv) => BatchFile.open(path, ARRAY, kv);

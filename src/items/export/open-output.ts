@@ -1,5 +1,5 @@
 import { extname, resolve } from 'node:path';
-import type { Notes } from '../../store/task-kv.js';
+import type { TaskKv } from '../../store/task-kv.js';
 import { InputError } from '../../util/errors.js';
 import { openByType } from './by-type.js';
 import { openCsv } from './csv.js';
@@ -27,11 +27,11 @@ const standardOutput: Output = {
 };
 
 /**
- * Opens a file in the format of its extension, or standard output. A file that `notes` knows from an earlier run
+ * Opens a file in the format of its extension, or standard output. A file that `kv` knows from an earlier run
  * is continued; the batch that was last written to it may come again, and then replaces itself.
  */
-export async function openOutput(file: string | undefined, notes?: Notes): Promise<Output> {
-  return file === undefined ? standardOutput : openFiles(file, formatOf(file), notes);
+export async function openOutput(file: string | undefined, kv?: TaskKv): Promise<Output> {
+  return file === undefined ? standardOutput : openFiles(file, formatOf(file), kv);
 }
 
 /** Opens a file that replaces the old one on closing, and not at all after a failure. */
@@ -46,6 +46,6 @@ function formatOf(file: string): Format {
   throw new InputError(`can't tell the format of "${file}"; end its name with .jsonl, .ndjson, .json or .csv`);
 }
 
-function openFiles(file: string, format: Format, notes?: Notes): Promise<Output> {
-  return file.includes('{type}') ? openByType(file, format, notes) : format(resolve(file), notes);
+function openFiles(file: string, format: Format, kv?: TaskKv): Promise<Output> {
+  return file.includes('{type}') ? openByType(file, format, kv) : format(resolve(file), kv);
 }

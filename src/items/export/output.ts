@@ -1,5 +1,5 @@
 import type { StoredItem } from '../../store/item-outbox.js';
-import type { Notes } from '../../store/task-kv.js';
+import type { TaskKv } from '../../store/task-kv.js';
 
 export type OutputItem = Pick<StoredItem, 'id' | 'run' | 'type' | 'json'>;
 
@@ -11,4 +11,4 @@ export interface Output {
 }
 
 /** Opens the file at an absolute path. */
-export type Format = (path: string, notes?: Notes) => Promise<Output>;
+export type Format = (path: string, kv?: TaskKv) => Promise<Output>;

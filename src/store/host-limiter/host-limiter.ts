@@ -1,5 +1,5 @@
 /** What one task asks of a host. While several tasks are active there, the strictest value of each holds. */
-export interface Limits {
+export interface HostLimits {
   concurrency: number;
   delayMs: number;
   /** Lengthens each delay at random, by up to this share of it. */
@@ -7,11 +7,11 @@ export interface Limits {
   autoThrottle?: { targetConcurrency: number; maxDelayMs: number };
 }
 
-export interface Ask {
+export interface PermitRequest {
   /** Names the permit. Asking again for one that was granted tells whether it still stands. */
   id: string;
   task: number;
-  limits: Limits;
+  limits: HostLimits;
   /** Further limits, on this task's requests of one route. */
   route?: { name: string; concurrency?: number; delayMs?: number };
   /** How far ahead the permit's start may lie. */
@@ -20,7 +20,7 @@ export interface Ask {
   underway?: boolean;
 }
 
-export interface Answer {
+export interface PermitResult {
   /** Absent when the permit is granted. */
   refused?: 'paused' | 'full' | 'delay';
   /** Until the permit starts, or until it is worth asking again. */
@@ -28,16 +28,16 @@ export interface Answer {
 }
 
 /** How a request that was sent went. */
-export interface Report {
+export interface RequestReport {
   latencyMs: number;
   /** A `rejected` request says little about the host; a `failed` one says that it is struggling. */
   result: 'served' | 'rejected' | 'failed';
 }
 
 /** Keeps the requests of all tasks to each host within its limits. Tasks that have to wait take turns. */
-export interface Gate {
-  ask(host: string, ask: Ask): Promise<Answer>;
-  release(host: string, id: string, report?: Report): void;
+export interface HostLimiter {
+  ask(host: string, ask: PermitRequest): Promise<PermitResult>;
+  release(host: string, id: string, report?: RequestReport): void;
   /** Grants nothing for a while, and withdraws permits that are asked for again meanwhile. */
   pause(host: string, ms: number): Promise<void>;
 }

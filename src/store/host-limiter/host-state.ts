@@ -1,7 +1,7 @@
-import { type Answer, type Ask, type Limits, type Report, TIMING } from './host-limiter.js';
+import { type HostLimits, type PermitRequest, type PermitResult, type RequestReport, TIMING } from './host-limiter.js';
 
 interface Tenant {
-  limits: Limits;
+  limits: HostLimits;
   /** The delay that auto-throttle has arrived at. */
   learnedMs: number;
   endsAt: number;
@@ -30,7 +30,7 @@ export class HostState {
   #pausedUntil = 0;
   #latencyMs = 0;
 
-  ask(ask: Ask, now: number): Answer {
+  ask(ask: PermitRequest, now: number): PermitResult {
     this.#forget(now);
     const tenant = this.#tenants.get(ask.task) ?? { limits: ask.limits, learnedMs: 0, endsAt: 0 };
     tenant.limits = ask.limits;
@@ -40,7 +40,7 @@ export class HostState {
     return { ...answer, waitMs: Math.ceil(answer.waitMs) };
   }
 
-  release(id: string, report: Report | undefined, now: number): void {
+  release(id: string, report: RequestReport | undefined, now: number): void {
     const permit = this.#permits.get(id);
     const tenant = permit && this.#tenants.get(permit.task);
     this.#permits.delete(id);
@@ -65,7 +65,11 @@ export class HostState {
     return !this.#tenants.size && !this.#lanes.size && this.#pausedUntil <= now;
   }
 
-  #decide({ id, task, limits, route, patienceMs, underway }: Ask, { learnedMs }: Tenant, now: number): Answer {
+  #decide(
+    { id, task, limits, route, patienceMs, underway }: PermitRequest,
+    { learnedMs }: Tenant,
+    now: number,
+  ): PermitResult {
     if (this.#pausedUntil > now) {
       this.#permits.delete(id);
       return { refused: 'paused', waitMs: this.#pausedUntil - now };
@@ -92,7 +96,8 @@ export class HostState {
     const ahead = underway ? 0 : place;
     const earlyMs = startsAt + ahead * gapMs - now - patienceMs;
     if (earlyMs > 0 || this.#permits.size + ahead >= concurrency) {
-      const answer: Answer = earlyMs > 0 ? { refused: 'delay', waitMs: earlyMs } : { refused: 'full', waitMs: pollMs };
+      const answer: PermitResult =
+        earlyMs > 0 ? { refused: 'delay', waitMs: earlyMs } : { refused: 'full', waitMs: pollMs };
       this.#line.set(task, now + answer.waitMs + TIMING.turnMs);
       return answer;
     }

@@ -1,18 +1,18 @@
-import type { Answer, Ask, Gate, Report } from './host-limiter.js';
+import type { HostLimiter, PermitRequest, PermitResult, RequestReport } from './host-limiter.js';
 import { HostState } from './host-state.js';
 
 const FIRST_SWEEP_AT = 1000;
 
 /** The gate of a single process. */
-export class MemoryGate implements Gate {
+export class MemoryHostLimiter implements HostLimiter {
   readonly #hosts = new Map<string, HostState>();
   #sweepAt = FIRST_SWEEP_AT;
 
-  async ask(host: string, ask: Ask): Promise<Answer> {
+  async ask(host: string, ask: PermitRequest): Promise<PermitResult> {
     return this.#stateOf(host).ask(ask, performance.now());
   }
 
-  release(host: string, id: string, report?: Report): void {
+  release(host: string, id: string, report?: RequestReport): void {
     this.#hosts.get(host)?.release(id, report, performance.now());
   }
 

@@ -1,17 +1,22 @@
 import { type RedisClient, Scripts } from '../../redis/scripts.js';
-import { type Answer, type Ask, type Gate, type Report, TIMING } from './host-limiter.js';
+import { type HostLimiter, type PermitRequest, type PermitResult, type RequestReport, TIMING } from './host-limiter.js';
 
 const scripts = new Scripts<'gate'>(new URL('./lua/', import.meta.url), 'gate');
 const PERMIT_MS = 10_000;
 
 /** What one turn of the event loop wants of one host. */
 interface Batch {
-  input: { releases: { id: string; report?: Report }[]; renewals: string[]; pauseMs: number; asks: Ask[] };
-  answers: Promise<Answer[]>;
+  input: {
+    releases: { id: string; report?: RequestReport }[];
+    renewals: string[];
+    pauseMs: number;
+    asks: PermitRequest[];
+  };
+  answers: Promise<PermitResult[]>;
 }
 
 /** The gate of a cluster. Its permits are renewed while they are held, and so expire soon after their process dies. */
-export class RedisGate implements Gate {
+export class RedisHostLimiter implements HostLimiter {
   readonly #batches = new Map<string, Batch>();
   /** The host of each permit that this process holds. */
   readonly #held = new Map<string, string>();
@@ -22,10 +27,10 @@ export class RedisGate implements Gate {
     private readonly permitMs = PERMIT_MS,
   ) {}
 
-  async ask(host: string, ask: Ask): Promise<Answer> {
+  async ask(host: string, ask: PermitRequest): Promise<PermitResult> {
     const { input, answers } = this.#batchFor(host);
     const place = input.asks.push(ask) - 1;
-    const answer = (await answers)[place] as Answer;
+    const answer = (await answers)[place] as PermitResult;
     if (answer.refused) this.#held.delete(ask.id);
     else {
       this.#held.set(ask.id, host);
@@ -34,7 +39,7 @@ export class RedisGate implements Gate {
     return answer;
   }
 
-  release(host: string, id: string, report?: Report): void {
+  release(host: string, id: string, report?: RequestReport): void {
     if (this.#held.delete(id)) this.#batchFor(host).input.releases.push({ id, report });
   }
 
@@ -64,7 +69,7 @@ export class RedisGate implements Gate {
     return batch;
   }
 
-  async #send(host: string, input: Batch['input']): Promise<Answer[]> {
+  async #send(host: string, input: Batch['input']): Promise<PermitResult[]> {
     this.#batches.delete(host);
     const text = JSON.stringify({ ...input, ...TIMING, permitMs: this.permitMs, roll: Math.random() });
     return JSON.parse((await scripts.run(this.redis, 'gate', [`cc:gate:{${host}}`], text)) as string);

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Shelf } from './ttl-store.js';
+import type { TtlStore } from './ttl-store.js';
 
 /** Where `run` keeps its response cache when it has no state folder. */
 export const CACHE_FOLDER = '.crawl-cache';
 
 /** A shelf that outlasts the process. The key `a:b` is the file `a/b`: its expiry on one line, then its value. */
-export class FolderShelf implements Pick<Shelf, 'get' | 'set'> {
+export class FolderTtlStore implements Pick<TtlStore, 'get' | 'set'> {
   constructor(private readonly folder: string) {}
 
   async get(key: string): Promise<string | undefined> {

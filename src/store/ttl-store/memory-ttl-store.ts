@@ -1,8 +1,8 @@
-import type { Shelf } from './ttl-store.js';
+import type { TtlStore } from './ttl-store.js';
 
 const FIRST_SWEEP_AT = 1000;
 
-export class MemoryShelf implements Shelf {
+export class MemoryTtlStore implements TtlStore {
   readonly #values = new Map<string, { value: string; expiresAt: number }>();
   #sweepAt = FIRST_SWEEP_AT;
 

@@ -1,10 +1,10 @@
 import { onEveryMaster } from '../../redis/masters.js';
 import type { RedisClient } from '../../redis/scripts.js';
-import type { Shelf } from './ttl-store.js';
+import type { TtlStore } from './ttl-store.js';
 
 const PREFIX = 'cc:shelf:';
 
-export class RedisShelf implements Shelf {
+export class RedisTtlStore implements TtlStore {
   constructor(private readonly redis: RedisClient) {}
 
   async get(key: string): Promise<string | undefined> {

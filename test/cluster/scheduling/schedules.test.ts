@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { latestFiring, nextFiring, scheduleOf } from '../../../src/cluster/scheduling/schedule.js';
+import { latestTrigger, nextTrigger, scheduleOf } from '../../../src/cluster/scheduling/schedule.js';
 import { jobFile, linkSpider, pathsOf } from '../../support/files.js';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { links, serve } from '../../support/sites.js';
@@ -48,10 +48,10 @@ test('firings that a long run misses become one, after it', async () => {
 
 test('a cron expression keeps its local time when the clocks change, and an interval keeps its beat', () => {
   const schedule = scheduleOf({ cron: '30 6 * * *', timeZone: 'Europe/Berlin' });
-  const after = (time: string) => new Date(nextFiring(schedule, Date.parse(time))).toISOString();
+  const after = (time: string) => new Date(nextTrigger(schedule, Date.parse(time))).toISOString();
   expect(after('2027-03-27T00:00Z')).toBe('2027-03-27T05:30:00.000Z');
   expect(after('2027-03-27T05:30Z')).toBe('2027-03-28T04:30:00.000Z');
-  expect(nextFiring({ everyMs: 1000 }, 8300, 5000)).toBe(9000);
+  expect(nextTrigger({ everyMs: 1000 }, 8300, 5000)).toBe(9000);
 });
 
 test.each([
@@ -65,19 +65,19 @@ test.each([
 ])('"%s" in Berlin after %s, as the clocks change, fires at %j UTC', (cron, from, times) => {
   let now = Date.parse(from);
   const fired = times.map(() => {
-    now = nextFiring({ cron, timeZone: 'Europe/Berlin' }, now);
+    now = nextTrigger({ cron, timeZone: 'Europe/Berlin' }, now);
     return new Date(now).toISOString().slice(11, 16) + (new Date(now).getUTCDate() === 1 ? ' next day' : '');
   });
   expect(fired).toEqual(times);
 });
 
 test('firings that were missed count as the latest of them', () => {
-  expect(latestFiring({ everyMs: 1000 }, 8300, 5000)).toBe(8000);
+  expect(latestTrigger({ everyMs: 1000 }, 8300, 5000)).toBe(8000);
   const daily = { cron: '0 6 * * *', timeZone: 'UTC' };
   const at = (time: string) => Date.parse(`2027-01-${time}Z`);
-  expect(latestFiring(daily, at('02T05:00'), at('01T06:00'))).toBe(at('01T06:00'));
-  expect(latestFiring(daily, at('09T06:00'), at('01T06:00'))).toBe(at('09T06:00'));
-  expect(latestFiring(daily, at('09T05:59:59.900'), at('01T06:00'))).toBe(at('08T06:00'));
+  expect(latestTrigger(daily, at('02T05:00'), at('01T06:00'))).toBe(at('01T06:00'));
+  expect(latestTrigger(daily, at('09T06:00'), at('01T06:00'))).toBe(at('09T06:00'));
+  expect(latestTrigger(daily, at('09T05:59:59.900'), at('01T06:00'))).toBe(at('08T06:00'));
 });
 
 test.each([

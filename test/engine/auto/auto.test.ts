@@ -27,7 +27,7 @@ async function crawl(name, count, page, route) {
   const items = await fleet.finish(id);
   const { auto, stats, failed } = await fleet.stat(id);
   expect(failed).toBe(0);
-  return { items, stats, finding: auto[0] };
+  return { items, stats, decision: auto[0] };
 }
 
 const FROM_DOM = `waitFor: 'h1', handle: ({ $, emit }) => emit({ id: Number($('h1').text()), price: $('p').text() })`;
@@ -40,9 +40,9 @@ test('pages whose HTML holds the data are not rendered, but for one in ten that 
     id % 10
       ? `<h1>${id}</h1><p>${id}.50</p>`
       : `<h1>${id}</h1><p></p><script>document.querySelector('p').append('${id}.50')</script>`;
-  const { items, stats, finding } = await crawl('mostly-plain', 80, page, FROM_DOM);
+  const { items, stats, decision } = await crawl('mostly-plain', 80, page, FROM_DOM);
   expect(byId(items)).toEqual(range(80).map(product));
-  expect(finding).toMatchObject({ route: 'item', way: 'http' });
+  expect(decision).toMatchObject({ route: 'item', way: 'http' });
   expect(stats['auto/http']).toBeGreaterThan(50);
 });
 
@@ -54,9 +54,9 @@ test.each([
     if (!path.startsWith('/api')) return calling(call(id));
     return headers['x-app'] === 'shop' ? json(product(body ? JSON.parse(body).id : id)) : 403;
   };
-  const { items, stats, finding } = await crawl(name, 50, page, FROM_API);
+  const { items, stats, decision } = await crawl(name, 50, page, FROM_API);
   expect(byId(items)).toEqual(range(50).map(product));
-  expect(finding.way).toBe('api');
+  expect(decision.way).toBe('api');
   expect(stats['auto/api']).toBeGreaterThan(30);
 });
 
@@ -71,17 +71,17 @@ test.each([
   ['uses-page', (id) => `'/api/${id}'`, FROM_API.replace('captured,', 'page, captured,'), 'uses page'],
 ])('a route that is %s stays in the browser', async (name, call, route, reason) => {
   const page = ({ path }, id) => (path.startsWith('/api') ? json(product(id)) : calling(call(id)));
-  const { items, stats, finding } = await crawl(name, 6, page, route);
+  const { items, stats, decision } = await crawl(name, 6, page, route);
   expect(byId(items)).toEqual(range(6).map(product));
-  expect([finding, stats['auto/rendered']]).toMatchObject([
+  expect([decision, stats['auto/rendered']]).toMatchObject([
     { way: 'browser', reason: expect.stringContaining(reason) },
     6,
   ]);
 });
 
 test('two empty results prove nothing', async () => {
-  const { finding } = await crawl('empty', 6, () => '<h1></h1>', "waitFor: 'h1', handle() {}");
-  expect(finding?.way ?? 'learning').toBe('learning');
+  const { decision } = await crawl('empty', 6, () => '<h1></h1>', "waitFor: 'h1', handle() {}");
+  expect(decision?.way ?? 'learning').toBe('learning');
 });
 
 test('a spot check that differs sends the route back to the browser, and the pages since the last are redone', async () => {
@@ -93,10 +93,10 @@ test('a spot check that differs sends the route back to the browser, and the pag
       ? `<h1>${id}</h1><p>0.99</p><script>document.querySelector('p').innerText = '${id}.50'</script>`
       : `<h1>${id}</h1><p>${id}.50</p>`;
   };
-  const { items, stats, finding } = await crawl('changes', 30, page, FROM_DOM);
+  const { items, stats, decision } = await crawl('changes', 30, page, FROM_DOM);
   const latest = new Map(items.map((item) => [item.id, item]));
   expect(byId([...latest.values()])).toEqual(range(30).map(product));
-  expect(finding).toMatchObject({ way: 'browser', reason: expect.stringContaining('spot check') });
+  expect(decision).toMatchObject({ way: 'browser', reason: expect.stringContaining('spot check') });
   expect([stats['auto/mismatch'], stats['auto/redone'] > 0]).toEqual([1, true]);
 });
 

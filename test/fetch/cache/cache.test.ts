@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { FolderShelf } from '../../../src/store/ttl-store/folder-ttl-store.js';
+import { FolderTtlStore } from '../../../src/store/ttl-store/folder-ttl-store.js';
 import { cli, expectRefusal, jsonLines, ok } from '../../support/cli.js';
 import { spiderFile, tempFolder } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
@@ -52,10 +52,10 @@ test("the cluster's tasks share the cache, but for errors, what has expired and 
 });
 
 test("a folder forgets what has expired, and clears one spider's keys alone", async () => {
-  const shelf = new FolderShelf(tempFolder());
-  await shelf.set('r:a:1', 'one\ntwo', 600_000);
-  await shelf.set('r:ab:1', 'old', -1);
-  expect(await shelf.get('r:ab:1')).toBeUndefined();
-  expect(await shelf.clear('r:ab:')).toBe(1);
-  expect(await shelf.get('r:a:1')).toBe('one\ntwo');
+  const ttlStore = new FolderTtlStore(tempFolder());
+  await ttlStore.set('r:a:1', 'one\ntwo', 600_000);
+  await ttlStore.set('r:ab:1', 'old', -1);
+  expect(await ttlStore.get('r:ab:1')).toBeUndefined();
+  expect(await ttlStore.clear('r:ab:')).toBe(1);
+  expect(await ttlStore.get('r:a:1')).toBe('one\ntwo');
 });

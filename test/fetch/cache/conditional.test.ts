@@ -2,11 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { MAX_TOTAL_BYTES } from '../../../src/fetch/cache/revalidation-cache.js';
 import { conditional } from '../../../src/fetch/middleware/conditional.js';
-import { MemoryNotes } from '../../../src/frontier/memory/memory-task-kv.js';
+import { MemoryTaskKv } from '../../../src/frontier/memory/memory-task-kv.js';
 import { Tables } from '../../../src/frontier/memory/tables.js';
 import { createResponse } from '../../../src/spider/response.js';
 import { Spider } from '../../../src/spider/spider.js';
-import { COPIES_BOOK } from '../../../src/store/task-kv.js';
+import { COPIES_NAMESPACE } from '../../../src/store/task-kv.js';
 import { crawl } from '../../support/cli.js';
 import { linkSpider, pathsOf, spiderFile, tempFolder } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
@@ -61,12 +61,12 @@ function step() {
     spider,
     route: spider.route('list'),
     transport: 'http',
-    notes: new MemoryNotes(new Tables()),
+    kv: new MemoryTaskKv(new Tables()),
     count() {},
   };
   const get = (url, next, run = 1) =>
     conditional({ url, method: 'GET', headers: {}, attempt: 1 }, next, { ...trip, run });
-  return { get, notes: trip.notes };
+  return { get, kv: trip.kv };
 }
 
 test('a 304 from another page than the one that was kept is not believed', async () => {
@@ -78,7 +78,7 @@ test('a 304 from another page than the one that was kept is not believed', async
 });
 
 test("a task's copies stay within their limit, and those that runs no longer use make room", async () => {
-  const { get, notes } = step();
+  const { get, kv } = step();
   const body = randomBytes(350_000);
   const next = async ({ url, headers }) => ({
     ...createResponse({ url, status: headers['if-none-match'] ? 304 : 200, headers: { etag: '"1"' } }, body),
@@ -86,11 +86,11 @@ test("a task's copies stay within their limit, and those that runs no longer use
   });
   await get('http://a.test/busy', next);
   await Promise.all(Array.from({ length: 80 }, (_, page) => get(`http://a.test/${page}`, next)));
-  const { length } = Object.values(await notes.all(COPIES_BOOK)).join('');
+  const { length } = Object.values(await kv.all(COPIES_NAMESPACE)).join('');
   expect(length).toBeLessThan(MAX_TOTAL_BYTES);
   expect(length).toBeGreaterThan(0.9 * MAX_TOTAL_BYTES);
   const held = async () =>
-    Object.values(await notes.all(COPIES_BOOK)).flatMap((text) => /a\.test\/(\w+)/.exec(text)?.[1] ?? []);
+    Object.values(await kv.all(COPIES_NAMESPACE)).flatMap((text) => /a\.test\/(\w+)/.exec(text)?.[1] ?? []);
   for (const page of ['busy', 'new']) await get(`http://a.test/${page}`, next, 2);
   expect(await held()).not.toContain('new');
   await get('http://a.test/new', next, 3);

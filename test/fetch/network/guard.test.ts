@@ -10,7 +10,7 @@ import { HttpTransport } from '../../../src/fetch/http/http-transport.js';
 import { redirects } from '../../../src/fetch/middleware/redirects.js';
 import { isPublicAddress } from '../../../src/fetch/network/addresses.js';
 import { Network } from '../../../src/fetch/network/network.js';
-import { MemoryNotes } from '../../../src/frontier/memory/memory-task-kv.js';
+import { MemoryTaskKv } from '../../../src/frontier/memory/memory-task-kv.js';
 import { Tables } from '../../../src/frontier/memory/tables.js';
 import { Spider } from '../../../src/spider/spider.js';
 import { serve } from '../../support/sites.js';
@@ -37,7 +37,7 @@ function tripFrom(site, settings = {}) {
     site,
     spider,
     route: spider.route('page'),
-    notes: new MemoryNotes(new Tables()),
+    kv: new MemoryTaskKv(new Tables()),
     count() {},
     ...times,
   };

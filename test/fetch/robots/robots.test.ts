@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startTlsSite } from '../../../fixtures/tls.js';
 import { productToken } from '../../../src/fetch/robots/product-token.js';
-import { Rules, textOf } from '../../../src/fetch/robots/rules.js';
+import { RobotsRules, textOf } from '../../../src/fetch/robots/rules.js';
 import { RulesCache } from '../../../src/fetch/robots/rules-cache.js';
 import { jsonLines, ok } from '../../support/cli.js';
 import { linkSpider, pathsOf, spiderFile } from '../../support/files.js';
@@ -48,7 +48,7 @@ test.each([
   ['Disallow: /go?to=https%3A%2F%2Fa.test', '/go?to=https://a.test', false],
   ['Disallow: /*%2F', '/go?to=%2f', false],
 ])('%j on %s allows: %s', (lines, path, allowed) => {
-  const rules = new Rules(`User-agent: *\n${lines}`);
+  const rules = new RobotsRules(`User-agent: *\n${lines}`);
   expect(rules.allows(new URL(`https://site.test${path}`), productToken())).toBe(allowed);
 });
 
@@ -71,12 +71,14 @@ test.each([
 ])('%s goes by the name %s', (userAgent, token) => expect(productToken(userAgent)).toBe(token));
 
 test('a Crawl-delay is for the user agents above it in its group', () => {
-  const rules = new Rules('User-agent: a\nCrawl-delay: 2\nUser-agent: b\nCrawl-delay: 5\nUser-agent: c\nAllow: /');
+  const rules = new RobotsRules(
+    'User-agent: a\nCrawl-delay: 2\nUser-agent: b\nCrawl-delay: 5\nUser-agent: c\nAllow: /',
+  );
   expect(['a', 'b', 'c', 'd'].map((token) => rules.crawlDelayMs(token))).toEqual([2000, 5000, 0, 0]);
 });
 
 test('a damaged byte order mark does not hide the first group', () => {
-  const rules = new Rules(textOf(Buffer.from(`\xef\xbb${FORBID}`, 'latin1')));
+  const rules = new RobotsRules(textOf(Buffer.from(`\xef\xbb${FORBID}`, 'latin1')));
   expect(rules.allows(new URL('https://site.test/no'), productToken())).toBe(false);
 });
 
@@ -89,7 +91,7 @@ test('a line that the size limit cuts is not read as a shorter rule', () => {
 
 test('the rules that a process keeps are bounded', () => {
   const cache = new RulesCache();
-  const rules = new Rules(`#${'-'.repeat(400_000)}`);
+  const rules = new RobotsRules(`#${'-'.repeat(400_000)}`);
   for (let site = 0; site < 100; site++) cache.set(`${site}`, rules, 3_600_000);
   expect([cache.get('0'), cache.get('99')]).toEqual([undefined, rules]);
 });

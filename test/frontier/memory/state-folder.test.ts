@@ -31,7 +31,7 @@ test('an interrupted run carries on, with what was in flight', async () => {
       await push(pushed('a'), pushed('b'));
       const [a] = await claim();
       await done(a, { entries: [link(odd)], items: [item('a')] });
-      await frontier.notes.set('scope', { host: '1' });
+      await frontier.kv.set('scope', { host: '1' });
     },
     { maxPages: 3 },
   );
@@ -40,7 +40,7 @@ test('an interrupted run carries on, with what was in flight', async () => {
       expect(await frontier.status()).toMatchObject({ state: 'running', run: 1, queued: 2, inFlight: 0 });
       expect(await crawl({ b: { entries: [link('a')], items: [item('b')] } })).toEqual(['b', odd]);
       expect(await itemIds()).toEqual(['a', 'b']);
-      expect(await frontier.notes.all('scope')).toEqual({ host: '1' });
+      expect(await frontier.kv.all('scope')).toEqual({ host: '1' });
       expect((await frontier.stats()).item_scraped_count).toBe(2);
     },
     { maxPages: 3 },
@@ -62,7 +62,7 @@ test('a torn last line is a step that never happened', async () => {
   });
   await truncate(journal, (await stat(journal)).size - 10);
   await session(async ({ crawl, itemIds }) => expect([await itemIds(), await crawl()]).toEqual([[], ['a']]));
-  expect((await session(({ tend }) => tend())).state).toBe('finished');
+  expect((await session(({ maintain }) => maintain())).state).toBe('finished');
 });
 
 test('a folder in use is refused', async () => {

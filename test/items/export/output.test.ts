@@ -11,7 +11,7 @@ import {
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { MemoryNotes } from '../../../src/frontier/memory/memory-task-kv.js';
+import { MemoryTaskKv } from '../../../src/frontier/memory/memory-task-kv.js';
 import { Tables } from '../../../src/frontier/memory/tables.js';
 import { fieldsOf } from '../../../src/items/export/fields.js';
 import { openOutput, openWholeOutput } from '../../../src/items/export/open-output.js';
@@ -22,10 +22,10 @@ import { tempFolder } from '../../support/files.js';
 const stored = (data, id, type = 'item', run = 1) => ({ id: String(id), type, run, json: serialise(data, 1e7) });
 const numbered = (...numbers) => numbers.map((n) => stored({ n: `${n}` }, n));
 const read = (file) => readFileSync(file, 'utf8');
-const newNotes = () => new MemoryNotes(new Tables());
+const newNotes = () => new MemoryTaskKv(new Tables());
 
-async function save(file, items, notes?) {
-  const output = await openOutput(file, notes);
+async function save(file, items, kv?) {
+  const output = await openOutput(file, kv);
   await output.write(items);
   await output.close();
 }
@@ -78,13 +78,13 @@ describe.each([
   test('an old file stays until there is an item to replace it, and after a failure with none', async () => {
     const folder = tempFolder();
     const file = join(folder, name);
-    const notes = newNotes();
+    const kv = newNotes();
     writeFileSync(file, 'old');
-    const output = await openOutput(file, notes);
+    const output = await openOutput(file, kv);
     expect(read(file)).toBe('old');
     await output.close({ failed: true });
     expect([read(file), readdirSync(folder)]).toEqual(['old', [name]]);
-    await save(file, numbered(1), notes);
+    await save(file, numbered(1), kv);
     expect(numbersIn(file)).toEqual([1]);
   });
 
@@ -108,35 +108,35 @@ describe.each([
     const file = join(folder, name);
     const growing = extension === 'csv' ? join(folder, `.${name}.spool`) : file;
     for (let lost = 0; lost <= 20; lost++) {
-      const notes = newNotes();
-      await save(file, numbered(1), notes);
-      await save(file, numbered(2, 3), notes);
+      const kv = newNotes();
+      await save(file, numbered(1), kv);
+      await save(file, numbered(2, 3), kv);
       truncateSync(growing, statSync(growing).size - lost);
-      await save(file, numbered(2, 3, 4), notes);
+      await save(file, numbered(2, 3, 4), kv);
       expect(numbersIn(file)).toEqual([1, 2, 3, 4]);
     }
   });
 
   test('later runs add to the file, and start afresh once it is taken away', async () => {
     const file = join(tempFolder(), name);
-    const notes = newNotes();
-    await save(file, [], notes);
-    await save(file, numbered(1), notes);
-    await save(file, [], notes);
-    await save(file, [stored({ n: 2, extra: 'x' }, 1, 'item', 2)], notes);
+    const kv = newNotes();
+    await save(file, [], kv);
+    await save(file, numbered(1), kv);
+    await save(file, [], kv);
+    await save(file, [stored({ n: 2, extra: 'x' }, 1, 'item', 2)], kv);
     expect(numbersIn(file)).toEqual([1, 2]);
     rmSync(file);
-    await save(file, numbered(3), notes);
+    await save(file, numbered(3), kv);
     expect(numbersIn(file)).toEqual([3]);
   });
 
   test('each type has a file inside the folder, which is finished after a crash', async () => {
     const folder = tempFolder();
     const pattern = join(folder, `{type}.${extension}`);
-    const notes = newNotes();
-    await save(pattern, [stored({ n: 1 }, 1, 'book'), stored({ n: 2 }, 2, '../up')], notes);
+    const kv = newNotes();
+    await save(pattern, [stored({ n: 1 }, 1, 'book'), stored({ n: 2 }, 2, '../up')], kv);
     if (extension === 'csv') writeFileSync(join(folder, 'book.csv'), '');
-    await save(pattern, [stored({ n: 3 }, 3, '../up')], notes);
+    await save(pattern, [stored({ n: 3 }, 3, '../up')], kv);
     expect(numbersIn(join(folder, `book.${extension}`))).toEqual([1]);
     expect(numbersIn(join(folder, `%2e%2e%2fup.${extension}`))).toEqual([2, 3]);
   });
@@ -169,10 +169,10 @@ test('CSV writes a lone empty cell as a row', async () => {
 
 test('a CSV file whose spool is gone is refused and left as it is', async () => {
   const folder = tempFolder();
-  const notes = newNotes();
-  await save(join(folder, 'a.csv'), numbered(1), notes);
+  const kv = newNotes();
+  await save(join(folder, 'a.csv'), numbered(1), kv);
   rmSync(join(folder, '.a.csv.spool'));
-  await expect(openOutput(join(folder, 'a.csv'), notes)).rejects.toThrow(/can't be continued/);
+  await expect(openOutput(join(folder, 'a.csv'), kv)).rejects.toThrow(/can't be continued/);
   expect(read(join(folder, 'a.csv'))).toBe('n\r\n1\r\n');
 });
 

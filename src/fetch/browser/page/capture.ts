@@ -4,7 +4,7 @@ import type { Request as PageRequest } from 'playwright';
 import type { Captured } from '../../../spider/context.js';
 import { createResponse, type Response } from '../../../spider/response.js';
 import { tooLarge } from '../../body.js';
-import type { Trip } from '../../fetch-context.js';
+import type { FetchContext } from '../../fetch-context.js';
 import { joinHeaders } from '../../response-headers.js';
 import type { Tab } from '../tab.js';
 import type { Navigation } from './navigation.js';
@@ -39,7 +39,7 @@ export class Capture {
   constructor(
     private readonly tab: Tab,
     private readonly pattern: RegExp,
-    private readonly trip: Trip,
+    private readonly context: FetchContext,
     private readonly navigation: Navigation,
   ) {
     tab.unwatched.on('framenavigated', this.#onNavigated);
@@ -57,19 +57,19 @@ export class Capture {
 
   /** The calls in the order in which they were made, once one has been answered and the others have caught up. */
   async exchanges(): Promise<Exchange[]> {
-    const patience = Math.min(0.9 * (this.trip.deadline - Date.now()), 30_000);
+    const patience = Math.min(0.9 * (this.context.deadline - Date.now()), 30_000);
     await this.#until(() => this.#calls.some(({ exchange }) => exchange), patience);
     const answered = (): Exchange[] => this.#calls.flatMap(({ exchange }) => exchange ?? []);
     if (!answered().length)
       throw new Error(`capture ${this.pattern}: no such call in ${(patience / 1000).toFixed(1)} s`);
-    const left = (this.trip.deadline - Date.now()) / 2;
+    const left = (this.context.deadline - Date.now()) / 2;
     await this.#until(() => !this.#calls.some(({ open }) => open), Math.min(STRAGGLERS_MS, left));
     return answered();
   }
 
   async #until(condition: () => boolean, ms: number): Promise<void> {
     for (const end = Date.now() + ms; !this.#trouble && !condition() && Date.now() < end; ) {
-      this.trip.signal.throwIfAborted();
+      this.context.signal.throwIfAborted();
       const changed = new Promise<void>((resolve) => {
         this.#changed = resolve;
       });
@@ -112,7 +112,7 @@ export class Capture {
       postData: last.postData() ?? undefined,
     });
     const bytes = sent ?? given;
-    const { maxBodyBytes } = this.trip.route;
+    const { maxBodyBytes } = this.context.route;
     if (bytes.length > maxBodyBytes) this.#trouble = tooLarge(maxBodyBytes, 'captured body');
     // Text that Playwright gives has been decoded already.
     const body = sent ?? (isUtf8(given) ? given.toString() : given);

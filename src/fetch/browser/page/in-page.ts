@@ -19,14 +19,14 @@ interface Look {
   early: boolean;
   maxLength: number;
   /** Hides the page once it is ready and read. */
-  veil: boolean;
+  hide: boolean;
 }
 
 /**
  * Waits up to `ms` for the document to be parsed and, if given, for `selector` to match. It returns the DOM in
  * the same call, because each round trip to the browser costs about as much as a small page does.
  */
-export function snapshotWhenReady({ selector, ms, early, maxLength, veil }: Look): Promise<Snapshot> {
+export function snapshotWhenReady({ selector, ms, early, maxLength, hide }: Look): Promise<Snapshot> {
   return new Promise((resolve) => {
     // Before parsing ends, the selector might match the first entry of a list that is still arriving.
     const [timing] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
@@ -47,7 +47,7 @@ export function snapshotWhenReady({ selector, ms, early, maxLength, veil }: Look
       const parsed = isParsed() && !isForwarding();
       const html = parsed ? doctype + (document.documentElement?.outerHTML ?? '') : '';
       const bodyBytes = timing?.decodedBodySize ?? 0;
-      if (veil && state === 'ready') {
+      if (hide && state === 'ready') {
         const sheet = new CSSStyleSheet();
         sheet.replaceSync(':root { display: none !important; --crawl-cluster-veil: 1 }');
         document.adoptedStyleSheets.push(sheet);
@@ -99,10 +99,10 @@ export async function scrollToBottom(container: string | null): Promise<string> 
   return extent;
 }
 
-export function unveil(): void {
-  const isVeil = ({ cssRules }: CSSStyleSheet): boolean =>
+export function showPage(): void {
+  const isHidingSheet = ({ cssRules }: CSSStyleSheet): boolean =>
     cssRules[0]?.cssText.includes('--crawl-cluster-veil') === true;
-  document.adoptedStyleSheets = document.adoptedStyleSheets.filter((sheet) => !isVeil(sheet));
+  document.adoptedStyleSheets = document.adoptedStyleSheets.filter((sheet) => !isHidingSheet(sheet));
 }
 
 /** The page's HTML, or else `source`. Secret fields are overwritten in the page itself, so no screenshot shows them. */

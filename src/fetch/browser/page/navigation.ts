@@ -3,8 +3,8 @@ import type { Response, ResponseHead } from '../../../spider/response.js';
 import { FailRequest, messageOf } from '../../../util/errors.js';
 import { withoutFragment } from '../../../util/url.js';
 import { readResponse, tooLarge } from '../../body.js';
-import { HandBack } from '../../errors.js';
-import type { Trip } from '../../fetch-context.js';
+import { Requeue } from '../../errors.js';
+import type { FetchContext } from '../../fetch-context.js';
 import { destination, isRedirect, MAX_REDIRECTS, tooManyRedirects } from '../../middleware/redirects.js';
 import { isSuccess } from '../../middleware/status.js';
 import { refreshHeaderTarget } from '../../refresh.js';
@@ -57,13 +57,13 @@ export class Navigation {
   constructor(
     private readonly tab: Tab,
     request: Request,
-    readonly trip: Trip,
+    readonly context: FetchContext,
   ) {
     this.documents = new DocumentTracker(tab, (reason) => this.#giveUpTab(reason));
-    this.callBodies = new CallBodies(tab.cdp, trip.route.capture);
+    this.callBodies = new CallBodies(tab.cdp, context.route.capture);
     this.#rewrite = new Rewrite(request);
     this.patterns = [
-      ...blockingPatterns(trip.route.block),
+      ...blockingPatterns(context.route.block),
       ...this.#rewrite.patterns,
       ...this.callBodies.patterns,
       { resourceType: 'Document', requestStage: 'Response' },
@@ -97,7 +97,7 @@ export class Navigation {
   #moved(): void {
     this.#leaving = false;
     // Playwright reports a move of the earlier page just as it does our arrival, from which on calls are captured.
-    if (!this.documents.arrived && this.trip.route.capture) this.documents.conflict('changed its URL');
+    if (!this.documents.arrived && this.context.route.capture) this.documents.conflict('changed its URL');
   }
 
   /** A browser shows the part of a document that came before the connection broke. A handler must not see it. */
@@ -109,7 +109,7 @@ export class Navigation {
   receive(networkId: string, bytes: number): void {
     if (this.#arriving?.networkId !== networkId) return;
     this.#arriving.bytes += bytes;
-    const { maxBodyBytes } = this.trip.route;
+    const { maxBodyBytes } = this.context.route;
     if (this.#arriving.bytes > maxBodyBytes) this.#fail(tooLarge(maxBodyBytes));
   }
 
@@ -138,15 +138,15 @@ export class Navigation {
 
   /** The request is not at fault, so it goes back to the queue with no retry spent. */
   #giveUpTab(reason: string): void {
-    const { tab, trip } = this;
+    const { tab, context } = this;
     tab.retire();
-    if (trip.signal.aborted) return;
-    trip.count('browser/tab_conflict_count');
-    trip.log.debug(`the tab's earlier page ${reason}, so the request is sent again in another tab`);
-    const error = new HandBack();
+    if (context.signal.aborted) return;
+    context.count('browser/tab_conflict_count');
+    context.log.debug(`the tab's earlier page ${reason}, so the request is sent again in another tab`);
+    const error = new Requeue();
     this.#failure.abort(error);
     try {
-      trip.abort(error);
+      context.abort(error);
     } catch {
       // It throws for callers that are inside the attempt. This one is an event listener.
     }
@@ -157,7 +157,7 @@ export class Navigation {
   }
 
   async #onRequest({ requestId, resourceType, request }: Paused, isPage: boolean): Promise<unknown> {
-    if (!isPage && isBlocked(this.trip.route.block, request.url, resourceType)) {
+    if (!isPage && isBlocked(this.context.route.block, request.url, resourceType)) {
       return this.tab.cdp.send('Fetch.failRequest', { requestId, errorReason: 'BlockedByClient' });
     }
     const changes = this.#rewrite.changesTo(request, isPage && !this.head);
@@ -201,12 +201,12 @@ export class Navigation {
     this.status = head.status;
     if (!this.#isRendered(head)) {
       const expected = request.method === 'HEAD' || BODILESS.has(head.status) ? 0 : declaredSize(head);
-      this.raw = readResponse(head, rawBody(this.tab.cdp, requestId, expected), this.trip);
+      this.raw = readResponse(head, rawBody(this.tab.cdp, requestId, expected), this.context);
       await this.raw;
       return false;
     }
     const { 'content-length': length, 'content-encoding': encoding } = head.headers;
-    const { maxBodyBytes } = this.trip.route;
+    const { maxBodyBytes } = this.context.route;
     if (length === undefined || encoding !== undefined) this.tab.meter();
     else if (Number(length) > maxBodyBytes) throw tooLarge(maxBodyBytes);
     this.#arriving = { networkId, bytes: 0 };
@@ -219,7 +219,7 @@ export class Navigation {
   #isRendered(head: ResponseHead): boolean {
     const { status, headers } = head;
     if (BODILESS.has(status) || isRedirect(head)) return false;
-    const isAccepted = this.trip.route.acceptStatuses.includes(status) && headers['content-length'] !== '0';
+    const isAccepted = this.context.route.acceptStatuses.includes(status) && headers['content-length'] !== '0';
     if (!isSuccess(status) && !isAccepted) return false;
     return isPage(head);
   }

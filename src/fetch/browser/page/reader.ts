@@ -3,10 +3,10 @@ import { createResponse, type Response } from '../../../spider/response.js';
 import { RESPONSE_DEFAULTS } from '../../../spider/settings/responses.js';
 import { messageOf } from '../../../util/errors.js';
 import { tooLarge } from '../../body.js';
-import type { Trip } from '../../fetch-context.js';
+import type { FetchContext } from '../../fetch-context.js';
 import { isSuccess } from '../../middleware/status.js';
 import type { Tab } from '../tab.js';
-import { mayVeil } from './hide-page.js';
+import { mayHide } from './hide-page.js';
 import { type Snapshot, snapshotWhenReady } from './in-page.js';
 import type { Navigation } from './navigation.js';
 import type { Traffic } from './traffic.js';
@@ -31,24 +31,24 @@ export class Reader {
   constructor(
     private readonly tab: Tab,
     private readonly navigation: Navigation,
-    private readonly trip: Trip,
+    private readonly context: FetchContext,
   ) {
-    this.#maxLength = Math.max(trip.route.maxBodyBytes, RESPONSE_DEFAULTS.maxBodyBytes);
+    this.#maxLength = Math.max(context.route.maxBodyBytes, RESPONSE_DEFAULTS.maxBodyBytes);
   }
 
   /** The page when `waitFor` matches. With no `waitFor`, or an error page that lacks it, once it has gone quiet. */
   async first(traffic: Traffic | undefined): Promise<Reading | undefined> {
-    const { waitFor = null } = this.trip.route;
+    const { waitFor = null } = this.context.route;
     const reading = await this.when(waitFor);
     if (!reading || !traffic || reading.state === 'logged out') return reading;
     if (reading.state === 'ready' && waitFor !== null) return reading;
-    const limit = Date.now() + Math.min(QUIET_LIMIT_MS, (this.trip.deadline - Date.now()) / 2);
+    const limit = Date.now() + Math.min(QUIET_LIMIT_MS, (this.context.deadline - Date.now()) / 2);
     while (!(await unlessNavigated(traffic.settle(QUIET_MS, limit).then(() => true)))) await sleep(10);
     return this.when(waitFor);
   }
 
   async when(selector: string | null): Promise<Reading | undefined> {
-    const { route, deadline, signal } = this.trip;
+    const { route, deadline, signal } = this.context;
     const patience = Math.min(0.9 * (deadline - Date.now()), Math.max(30_000, route.timeoutMs / 2));
     const giveUpAt = Date.now() + patience;
     let parsed = false;
@@ -76,14 +76,14 @@ export class Reader {
   }
 
   async #endsWait(response: Response, isLastLook: boolean): Promise<boolean> {
-    if (!this.trip.endsWait || this.navigation.handedOver) return false;
+    if (!this.context.endsWait || this.navigation.handedOver) return false;
     if (!isLastLook && Date.now() - this.#loginCheckedAt < 0.9 * LOOK_EVERY_MS) return false;
     this.#loginCheckedAt = Date.now();
-    return this.trip.endsWait(response);
+    return this.context.endsWait(response);
   }
 
   #responseOf({ url, html, bodyBytes }: Snapshot): Response {
-    const { maxBodyBytes } = this.trip.route;
+    const { maxBodyBytes } = this.context.route;
     // A document can be whole before the tab's meter has started.
     if (bodyBytes > maxBodyBytes) throw tooLarge(maxBodyBytes);
     if (html === null) throw tooLarge(this.#maxLength, 'rendered page');
@@ -92,10 +92,10 @@ export class Reader {
   }
 
   async #look(selector: string | null, ms: number): Promise<Snapshot | undefined> {
-    const early = this.trip.endsWait !== undefined && this.#loginCheckedAt === 0;
-    const veil = mayVeil(this.trip.route);
-    this.tab.veiled = veil;
-    const look = { selector, ms, early, maxLength: this.#maxLength, veil };
+    const early = this.context.endsWait !== undefined && this.#loginCheckedAt === 0;
+    const hide = mayHide(this.context.route);
+    this.tab.hidden = hide;
+    const look = { selector, ms, early, maxLength: this.#maxLength, hide };
     const snapshot = await unlessNavigated(this.tab.call(snapshotWhenReady, look));
     if (snapshot?.state !== 'unknown' || selector === null) return snapshot;
     // Not CSS, so one of Playwright's own selectors, such as text=Price.

@@ -1,8 +1,8 @@
 import type { Request } from '../../../spider/request.js';
 import { createResponse, type Response } from '../../../spider/response.js';
-import { until } from '../../../util/async.js';
+import { abortable } from '../../../util/async.js';
 import { withoutFragment } from '../../../util/url.js';
-import type { Trip } from '../../fetch-context.js';
+import type { FetchContext } from '../../fetch-context.js';
 import { tooManyRedirects } from '../../middleware/redirects.js';
 import type { Tab } from '../tab.js';
 import { Capture } from './capture.js';
@@ -12,38 +12,38 @@ import { scrollToEnd } from './scroll.js';
 import { Traffic } from './traffic.js';
 
 /** Loads one request in a tab: navigate, look for an ended login, wait, interact, capture, read the DOM. */
-export async function render(tab: Tab, request: Request, trip: Trip): Promise<Response> {
-  const { waitFor, interact, capture: pattern, acceptStatuses } = trip.route;
-  const headers = trip.repeat ? { 'cache-control': 'max-age=0', ...request.headers } : request.headers;
-  const navigation = new Navigation(tab, { ...request, headers }, trip);
-  const reader = new Reader(tab, navigation, trip);
+export async function render(tab: Tab, request: Request, context: FetchContext): Promise<Response> {
+  const { waitFor, interact, capture: pattern, acceptStatuses } = context.route;
+  const headers = context.repeat ? { 'cache-control': 'max-age=0', ...request.headers } : request.headers;
+  const navigation = new Navigation(tab, { ...request, headers }, context);
+  const reader = new Reader(tab, navigation, context);
   const traffic = waitFor === undefined || interact || acceptStatuses.length ? new Traffic(tab) : undefined;
   let capture: Capture | undefined;
   try {
-    await until([navigation.failed], prepare(tab, navigation, request));
-    capture = pattern && new Capture(tab, pattern, trip, navigation);
-    await until([navigation.failed], open(navigation, request.url, request.headers.referer));
-    let reading = await until([navigation.failed], reader.first(traffic));
+    await abortable([navigation.failed], prepare(tab, navigation, request));
+    capture = pattern && new Capture(tab, pattern, context, navigation);
+    await abortable([navigation.failed], open(navigation, request.url, request.headers.referer));
+    let reading = await abortable([navigation.failed], reader.first(traffic));
     navigation.handedOver = true;
     if (reading?.state === 'ready' && traffic && interact) {
-      const scrollUntil = trip.deadline - trip.route.timeoutMs / 4;
+      const scrollUntil = context.deadline - context.route.timeoutMs / 4;
       await interact({
         page: tab.page,
         request,
-        params: trip.spider.params,
+        params: context.spider.params,
         scrollToEnd: (options) => scrollToEnd(tab, traffic, scrollUntil, options),
       });
       reading = await reader.when(null);
     }
     if (reading?.state === 'ready' && capture) {
       const waited = capture.pending;
-      trip.exchanges = await capture.exchanges();
+      context.exchanges = await capture.exchanges();
       if (waited) reading = await reader.when(null);
     }
     if (reading) return reading.response;
     const raw = await (navigation.raw as Promise<Response>);
     // The handler's `page` must not show the request before.
-    await until([navigation.failed], navigation.documents.load('about:blank'));
+    await abortable([navigation.failed], navigation.documents.load('about:blank'));
     return raw;
   } finally {
     traffic?.stop();
@@ -57,7 +57,7 @@ async function prepare(tab: Tab, navigation: Navigation, { url, method }: Reques
   // A URL that differs only after "#" would load nothing, and leave the earlier page's DOM in place.
   const isSameDocument = url.includes('#') && withoutFragment(tab.page.url()) === withoutFragment(url);
   // A web worker outlives its page for a moment, and its calls would be captured.
-  const hasWorkers = navigation.trip.route.capture !== undefined && tab.page.workers().length > 0;
+  const hasWorkers = navigation.context.route.capture !== undefined && tab.page.workers().length > 0;
   // A conflict with the earlier page would send a form twice.
   if (tab.reused && (isSameDocument || hasWorkers || method !== 'GET')) await navigation.documents.load('about:blank');
 }

@@ -1,9 +1,9 @@
 import { mediaType } from '../../../spider/response.js';
 import { succeedsWithin } from '../../../util/async.js';
 import { redacted } from '../../../util/redaction.js';
-import type { Trip } from '../../fetch-context.js';
+import type { FetchContext } from '../../fetch-context.js';
 import type { Tab } from '../tab.js';
-import { htmlWithoutPasswords, unveil } from './in-page.js';
+import { htmlWithoutPasswords, showPage } from './in-page.js';
 import type { Navigation } from './navigation.js';
 
 const WITHIN_MS = 5000;
@@ -20,10 +20,10 @@ export interface TabSnapshot {
 }
 
 /** Gives what could be had in time, and never rejects. It gives nothing if the tab holds no answer to this trip. */
-export function takeSnapshot(tab: Tab, trip: Trip): Promise<TabSnapshot> | undefined {
+export function takeSnapshot(tab: Tab, context: FetchContext): Promise<TabSnapshot> | undefined {
   const { navigation } = tab;
   // Until a document arrives, a tab goes on showing the request before.
-  if (navigation?.trip !== trip || !(navigation.head || navigation.raw) || tab.crashed.aborted) return undefined;
+  if (navigation?.context !== context || !(navigation.head || navigation.raw) || tab.crashed.aborted) return undefined;
   if (GONE.has(navigation.status ?? 0)) return undefined;
   const snapshot: TabSnapshot = {};
   return succeedsWithin(WITHIN_MS, fill(snapshot, tab, navigation)).then(() => ({ ...snapshot }));
@@ -37,7 +37,7 @@ async function fill(snapshot: TabSnapshot, tab: Tab, { raw }: Navigation): Promi
   // Cut only after secrets are hidden, which half of one would not be.
   snapshot.html = redacted(await tab.call(htmlWithoutPasswords, source, 2 * MAX_HTML_LENGTH)).slice(0, MAX_HTML_LENGTH);
   if (response) return;
-  await tab.call(unveil);
+  await tab.call(showPage);
   const { data } = await tab.cdp.send('Page.captureScreenshot', { format: 'jpeg', quality: 60 });
   if (data.length <= MAX_SCREENSHOT_LENGTH) snapshot.screenshot = data;
 }

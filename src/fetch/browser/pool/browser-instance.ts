@@ -1,6 +1,6 @@
-import { until } from '../../../util/async.js';
-import { HandBack, LastingFailure } from '../../errors.js';
-import type { Trip } from '../../fetch-context.js';
+import { abortable } from '../../../util/async.js';
+import { PermanentFailure, Requeue } from '../../errors.js';
+import type { FetchContext } from '../../fetch-context.js';
 import type { Tab } from '../tab.js';
 import type { Chromium } from './chromium.js';
 import { explainingFailure } from './load-failure.js';
@@ -11,7 +11,7 @@ const MAX_USES = 2000;
 const IDLE_MS = 30_000;
 
 /** One of the worker's browsers, from its launch to its retirement, with a context for each task that uses it. */
-export class Seat {
+export class BrowserInstance {
   lent = 0;
   readonly #pools = new Set<TabPool>();
   #chromium: Chromium | undefined;
@@ -23,7 +23,7 @@ export class Seat {
     private readonly launching: Promise<Chromium>,
     private readonly maxTabs: number,
     /** Tells apart browsers that were started with different flags. */
-    readonly flavour: string,
+    readonly launchKey: string,
   ) {
     const broken = (): void => {
       this.#broken = true;
@@ -48,17 +48,17 @@ export class Seat {
   }
 
   /** Runs `use` with a tab of the planned context. It rejects with a BrowserLost if the browser was at fault. */
-  async withTab<Result>(plan: ContextPlan, trip: Trip, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+  async withTab<Result>(plan: ContextPlan, context: FetchContext, use: (tab: Tab) => Promise<Result>): Promise<Result> {
     this.lent++;
     this.#uses++;
     try {
       const chromium = await this.launching;
       const pool = this.#poolFor(plan, chromium);
       const explained = (tab: Tab): Promise<Result> => {
-        pool.relay?.switchTo(plan.way);
+        pool.relay?.switchTo(plan.profile);
         return explainingFailure(tab, pool.relay, use);
       };
-      return await this.#lend(pool, trip, chromium.lost, explained).catch(async (error) => {
+      return await this.#lend(pool, context, chromium.lost, explained).catch(async (error) => {
         await chromium.check();
         chromium.lost.throwIfAborted();
         throw error;
@@ -93,25 +93,25 @@ export class Seat {
 
   async #lend<Result>(
     pool: TabPool,
-    trip: Trip,
+    context: FetchContext,
     lost: AbortSignal,
     use: (tab: Tab) => Promise<Result>,
   ): Promise<Result> {
     pool.lent++;
     const acquiring = pool.acquire();
-    const signals = [trip.signal, lost];
+    const signals = [context.signal, lost];
     let tab: Tab | undefined;
     let examining: Promise<unknown> | undefined;
     let clean = false;
     try {
-      tab = await until(signals, acquiring);
-      const result = await until([...signals, tab.crashed], use(tab));
+      tab = await abortable(signals, acquiring);
+      const result = await abortable([...signals, tab.crashed], use(tab));
       clean = true;
       return result;
     } catch (error) {
       // An error page, which is never rendered, or a host that must wait, leaves the tab as good as it was.
-      clean = error instanceof LastingFailure || (error instanceof HandBack && error.restMs !== undefined);
-      examining = tab && trip.onTabFailure?.(tab, trip, error);
+      clean = error instanceof PermanentFailure || (error instanceof Requeue && error.backoffMs !== undefined);
+      examining = tab && context.onTabFailure?.(tab, context, error);
       throw error;
     } finally {
       const giveBack = (): void => {

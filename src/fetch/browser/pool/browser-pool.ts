@@ -1,10 +1,10 @@
 import type { Logger } from 'pino';
 import type { Request } from '../../../spider/request.js';
-import type { Trip } from '../../fetch-context.js';
+import type { FetchContext } from '../../fetch-context.js';
 import { Network } from '../../network/network.js';
 import { blockingFlags } from '../page/blocking.js';
 import type { Tab } from '../tab.js';
-import { Seat } from './browser-instance.js';
+import { BrowserInstance } from './browser-instance.js';
 import { Chromium } from './chromium.js';
 import { launch } from './launch.js';
 
@@ -27,7 +27,7 @@ export interface BrowserUse {
  * to `browsers × tabs` bounds the processes too, for each way of blocking images and fonts that is in use.
  */
 export class BrowserPool {
-  readonly #seats = new Set<Seat>();
+  readonly #browsers = new Set<BrowserInstance>();
   readonly #closing = new Set<Promise<void>>();
   readonly #timer = setInterval(() => this.#tidy(), TIDY_EVERY_MS).unref();
 
@@ -38,25 +38,26 @@ export class BrowserPool {
   ) {}
 
   get size(): number {
-    return this.#seats.size;
+    return this.#browsers.size;
   }
 
   get use(): BrowserUse {
-    const browserMemoryBytes = [...this.#seats].reduce((sum, seat) => sum + seat.memoryBytes, 0);
+    const browserMemoryBytes = [...this.#browsers].reduce((sum, browser) => sum + browser.memoryBytes, 0);
     return { openBrowsers: this.size, browserMemoryBytes };
   }
 
   /** Runs `use` with a tab for the request's task and identity. Past the trip's time, the tab is destroyed. */
-  async withTab<Result>(request: Request, trip: Trip, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+  async withTab<Result>(request: Request, context: FetchContext, use: (tab: Tab) => Promise<Result>): Promise<Result> {
     const { network } = this;
-    const way = await network.wayOf(request, trip);
-    trip.signal.throwIfAborted();
+    const profile = await network.profileOf(request, context);
+    context.signal.throwIfAborted();
     // A context for each proxy of a long list would be opened for nearly every request.
-    const rotating = way.proxy !== undefined && trip.session === undefined && request.proxy !== trip.route.proxy;
+    const rotating =
+      profile.proxy !== undefined && context.session === undefined && request.proxy !== context.route.proxy;
     // A new run gets a new context, so that no list page comes from the last one's HTTP cache.
-    const key = `${trip.taskId} ${trip.run} ${trip.session ?? ''} ${rotating ? `rotating ${way.guarded}` : way.key}`;
-    return this.#freeSeat(blockingFlags(trip.route.block))
-      .withTab({ key, network, way, rotating }, trip, use)
+    const key = `${context.taskId} ${context.run} ${context.session ?? ''} ${rotating ? `rotating ${profile.guarded}` : profile.key}`;
+    return this.#freeBrowser(blockingFlags(context.route.block))
+      .withTab({ key, network, profile, rotating }, context, use)
       .finally(() => this.#tidy());
   }
 
@@ -69,29 +70,30 @@ export class BrowserPool {
 
   async close(): Promise<void> {
     clearInterval(this.#timer);
-    for (const seat of this.#seats) this.#retire(seat);
+    for (const browser of this.#browsers) this.#retire(browser);
     await Promise.all(this.#closing);
   }
 
-  #freeSeat(flags: string[]): Seat {
+  #freeBrowser(flags: string[]): BrowserInstance {
     const { tabs, browserPath } = this.options;
-    const flavour = flags.join();
-    for (const seat of this.#seats) if (seat.open && seat.flavour === flavour && seat.lent < tabs) return seat;
-    const seat = new Seat(launch(browserPath, this.log, flags).then(Chromium.watch), tabs, flavour);
-    this.#seats.add(seat);
-    return seat;
+    const launchKey = flags.join();
+    for (const browser of this.#browsers)
+      if (browser.open && browser.launchKey === launchKey && browser.lent < tabs) return browser;
+    const browser = new BrowserInstance(launch(browserPath, this.log, flags).then(Chromium.watch), tabs, launchKey);
+    this.#browsers.add(browser);
+    return browser;
   }
 
   #tidy(): void {
-    for (const seat of this.#seats) {
-      if (seat.spent) this.#retire(seat);
-      else seat.tidy();
+    for (const browser of this.#browsers) {
+      if (browser.spent) this.#retire(browser);
+      else browser.tidy();
     }
   }
 
-  #retire(seat: Seat): void {
-    this.#seats.delete(seat);
-    const closing = seat.close().finally(() => this.#closing.delete(closing));
+  #retire(browser: BrowserInstance): void {
+    this.#browsers.delete(browser);
+    const closing = browser.close().finally(() => this.#closing.delete(closing));
     this.#closing.add(closing);
   }
 }

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Browser, CDPSession } from 'playwright';
-import { succeedsWithin, until } from '../../../util/async.js';
+import { abortable, succeedsWithin } from '../../../util/async.js';
 import { BrowserLost } from '../../errors.js';
 import { privateMemoryOf } from './memory.js';
 
@@ -49,7 +49,7 @@ export class Chromium {
 
   /** Kills the process unless `work` succeeds in time. */
   async must(work: Promise<unknown>, ms = CLOSE_WITHIN_MS): Promise<void> {
-    if ((await succeedsWithin(ms, until([this.lost], work))) || !this.browser.isConnected()) return;
+    if ((await succeedsWithin(ms, abortable([this.lost], work))) || !this.browser.isConnected()) return;
     this.#end('the browser stopped answering');
     try {
       if (this.pid) process.kill(this.pid, 'SIGKILL');

@@ -8,7 +8,7 @@ const LASTING = `on once addListener prependListener removeAllListeners route ro
  * Calls `changed` whenever one of those methods is called on `target`, by whatever path a spider reached it.
  * Returns the methods as they were, for the pool's own use.
  */
-export function watchForTampering<Target extends object>(target: Target, changed: () => void): Target {
+export function watchForLastingChanges<Target extends object>(target: Target, changed: () => void): Target {
   const methods = target as Record<string, unknown>;
   const unwatched: Record<string, unknown> = {};
   for (const name of LASTING) {

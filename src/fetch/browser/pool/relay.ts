@@ -5,7 +5,7 @@ import { type Duplex, pipeline } from 'node:stream';
 import { messageOf } from '../../../util/errors.js';
 import { bareHost, pathAndQuery } from '../../network/addresses.js';
 import { ProxyFailure } from '../../network/errors.js';
-import { forwards, type Network, type Way } from '../../network/network.js';
+import { type ConnectionProfile, forwards, type Network } from '../../network/network.js';
 import { proxyRefusal } from '../../network/tunnel.js';
 
 const MAX_HEADER_BYTES = 256 * 1024;
@@ -14,7 +14,7 @@ const HOP_HEADERS = /^(connection|keep-alive|proxy-connection|proxy-authorizatio
 
 /** What the relay holds for one way. It is dropped whole at a switch. */
 interface Leg {
-  way: Way;
+  profile: ConnectionProfile;
   agent: Agent;
   tunnels: Set<Duplex>;
   failures: Map<string, Error>;
@@ -31,9 +31,9 @@ export class Relay {
 
   constructor(
     private readonly network: Network,
-    way: Way,
+    profile: ConnectionProfile,
   ) {
-    this.#leg = this.#legFor(way);
+    this.#leg = this.#legFor(profile);
     this.#server.on('request', (incoming, outgoing) => this.#forward(incoming, outgoing));
     this.#server.on('connect', (incoming, client, head) => void this.#tunnel(incoming, client, head));
   }
@@ -44,10 +44,10 @@ export class Relay {
   }
 
   /** Open tunnels are closed, or HTTPS would stay on the last proxy. */
-  switchTo(way: Way): void {
-    if (way.key === this.#leg.way.key) return;
+  switchTo(profile: ConnectionProfile): void {
+    if (profile.key === this.#leg.profile.key) return;
     this.#hangUp();
-    this.#leg = this.#legFor(way);
+    this.#leg = this.#legFor(profile);
   }
 
   /** Why the last connection for `url` failed, if it did. */
@@ -66,14 +66,14 @@ export class Relay {
     for (const tunnel of this.#leg.tunnels) tunnel.destroy();
   }
 
-  #legFor(way: Way): Leg {
+  #legFor(profile: ConnectionProfile): Leg {
     const agent = new Agent({ keepAlive: true, timeout: 4000 });
     agent.createConnection = ({ host, port }, done) =>
-      void this.network.dialPlain(way, host as string, Number(port)).then(
+      void this.network.dialPlain(profile, host as string, Number(port)).then(
         (socket) => done?.(null, socket),
         (error) => done?.(error, undefined as never),
       );
-    return { way, agent, tunnels: new Set(), failures: new Map() };
+    return { profile, agent, tunnels: new Set(), failures: new Map() };
   }
 
   #forward(incoming: IncomingMessage, outgoing: ServerResponse): void {
@@ -81,7 +81,7 @@ export class Relay {
     const url = URL.parse(incoming.url ?? '');
     if (url?.protocol !== 'http:') return void outgoing.writeHead(400).end();
     const [host, port] = endpointOf(url);
-    const forwarder = forwards(leg.way) ? leg.way.proxy : undefined;
+    const forwarder = forwards(leg.profile) ? leg.profile.proxy : undefined;
     const fail = (error: Error): void => {
       if (!outgoing.headersSent && !outgoing.destroyed) note(leg, url, error);
       outgoing.destroy();
@@ -122,7 +122,7 @@ export class Relay {
     if (!url) return void client.destroy();
     let upstream: Socket;
     try {
-      upstream = await this.network.dial(leg.way, ...endpointOf(url));
+      upstream = await this.network.dial(leg.profile, ...endpointOf(url));
     } catch (error) {
       note(leg, url, error as Error);
       return void client.end('HTTP/1.1 502 Bad Gateway\r\n\r\n');

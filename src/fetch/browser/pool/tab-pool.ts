@@ -1,10 +1,10 @@
 import { createPool, type Pool } from 'generic-pool';
 import type { BrowserContext } from 'playwright';
 import { succeedsWithin } from '../../../util/async.js';
-import type { Network, Way } from '../../network/network.js';
+import type { ConnectionProfile, Network } from '../../network/network.js';
 import { Tab } from '../tab.js';
 import type { Chromium } from './chromium.js';
-import { watchForTampering } from './dirty-check.js';
+import { watchForLastingChanges } from './dirty-check.js';
 import { closeOrphans } from './orphans.js';
 import { Relay } from './relay.js';
 
@@ -14,7 +14,7 @@ const CLOSE_TAB_WITHIN_MS = 3000;
 export interface ContextPlan {
   key: string;
   network: Network;
-  way: Way;
+  profile: ConnectionProfile;
   /** Whether its proxy changes between requests, so that it can serve only one at a time. */
   rotating: boolean;
 }
@@ -32,14 +32,14 @@ export class TabPool {
   readonly #tabs: Pool<Tab | Error>;
 
   constructor(
-    { key, network, way, rotating }: ContextPlan,
+    { key, network, profile, rotating }: ContextPlan,
     private readonly chromium: Chromium,
     maxTabs: number,
   ) {
     this.key = key;
-    this.relay = way.proxy || way.guarded ? new Relay(network, way) : undefined;
-    this.#context = this.#open(way).then((context) =>
-      watchForTampering(context, () => {
+    this.relay = profile.proxy || profile.guarded ? new Relay(network, profile) : undefined;
+    this.#context = this.#open(profile).then((context) =>
+      watchForLastingChanges(context, () => {
         this.reusable = false;
       }),
     );
@@ -75,7 +75,7 @@ export class TabPool {
     this.relay?.close();
   }
 
-  async #open({ verifyTls }: Way): Promise<BrowserContext> {
+  async #open({ verifyTls }: ConnectionProfile): Promise<BrowserContext> {
     const context = await this.chromium.browser.newContext({
       acceptDownloads: false,
       serviceWorkers: 'block',

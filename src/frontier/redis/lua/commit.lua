@@ -90,8 +90,8 @@ function results.crashed(entry, outcome) crash(entry, outcome.error) end
 
 function results.released(entry, outcome)
   if is_page(entry) then count('scheduler/dequeued', -1) end
-  if outcome.restMs then
-    redis.call('ZADD', key('resting'), 'GT', now + outcome.restMs, lane_of(entry.host, queue_of(entry)))
+  if outcome.backoffMs then
+    redis.call('ZADD', key('resting'), 'GT', now + outcome.backoffMs, lane_of(entry.host, queue_of(entry)))
   end
   entry.queue = outcome.queue or entry.queue
   requeue(entry)

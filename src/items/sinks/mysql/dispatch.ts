@@ -23,7 +23,7 @@ export function failureAt({ host, port }: Server, error: unknown): string {
 }
 
 /** Shares a sink's batches out among servers and tables. */
-export class Dispatcher {
+export class BatchRouter {
   readonly #connections = new Connections();
   readonly #writers = new Map<string, TableWriter>();
   /** When each server that is failing first did so, and last. */

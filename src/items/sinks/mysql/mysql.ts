@@ -8,7 +8,7 @@ import { callback, check, fields } from '../../../util/validate.js';
 import { filled, PLACEHOLDER } from '../../placeholders.js';
 import { type AddressedItem, BUILT_IN, type BuiltInSink, names } from '../built-in-sink.js';
 import { type Address, addressOfItem, addressOfUrl, DEFAULT_TABLE, holdable } from './address.js';
-import { type Destination, Dispatcher, failureAt } from './dispatch.js';
+import { BatchRouter, type Destination, failureAt } from './dispatch.js';
 import { blamesDestination, blamesTable, isDenial } from './errors.js';
 import { KEEP_DAYS } from './ledger.js';
 import { Connections } from './pool.js';
@@ -53,7 +53,7 @@ export function mysql(options: MysqlOptions): Sink {
   const keyFields = [...new Set([key].flat())];
   const fixed = typeof table === 'string' && !table.includes('{type}');
   // A table that one item chose must not hold up the items that go to others.
-  const dispatcher = new Dispatcher((error) => !fixed && blamesTable(error));
+  const dispatcher = new BatchRouter((error) => !fixed && blamesTable(error));
   const address = (): Address => {
     const found = addressOfUrl(url);
     if (!found) throw new InputError(`mysql(): url: ${BAD_URL}`);
@@ -97,7 +97,7 @@ export function mysql(options: MysqlOptions): Sink {
 /** The sink for items that carry their own `__mysql__` destination. */
 export function mysqlPerItem(): BuiltInSink {
   // One item's wrong password must not hold up the items that go elsewhere.
-  const dispatcher = new Dispatcher(blamesDestination);
+  const dispatcher = new BatchRouter(blamesDestination);
   return {
     name: OWN_DESTINATION,
     write: (items, task) =>

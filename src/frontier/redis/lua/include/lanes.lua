@@ -7,7 +7,7 @@
 --   busy            host -> leases
 --   full:<host>     queues whose lane waits for one of the host's leases to end
 --   delayed         ids by the time of their retry
-local SUSPECT_CRASHES = 2
+local QUARANTINE_CRASHES = 2
 
 -- One line of fields, then the data. Half the size of JSON, and there is one for each queued request.
 local function pack(entry)
@@ -41,7 +41,7 @@ local function route_of(entry) return entry.queue:match('^[^!]+') end
 local function lane_of(host, queue) return host .. ' ' .. queue end
 
 -- A request that has been through crashes waits apart, for a worker that will run it with nothing else.
-local function queue_of(entry) return entry.queue .. ((entry.crashes or 0) >= SUSPECT_CRASHES and '!alone' or '') end
+local function queue_of(entry) return entry.queue .. ((entry.crashes or 0) >= QUARANTINE_CRASHES and '!alone' or '') end
 
 local function rank(entry)
   if rules.order == 'fifo' then return entry.sequence end
