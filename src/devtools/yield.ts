@@ -1,5 +1,6 @@
-import { routeNameOf, unpackRequest } from '../engine/stored-request.js';
-import { isPage, type PageOutput } from '../frontier/frontier.js';
+import { unpackRequest } from '../engine/stored-request.js';
+import type { PageOutput } from '../frontier/frontier.js';
+import { isPage, routeNameOf } from '../frontier/queue-names.js';
 import type { Item } from '../spider/context.js';
 import type { Request } from '../spider/request.js';
 

@@ -2,11 +2,12 @@ import type { FetchContext } from '../fetch/fetch-context.js';
 import type { Fetcher } from '../fetch/fetcher.js';
 import { Spool } from '../fetch/files/spool.js';
 import type { AttemptResult } from '../frontier/frontier.js';
+import { routeNameOf } from '../frontier/queue-names.js';
 import type { ResolvedRoute } from '../spider/spider.js';
 import { type Attempt, withTrip } from './attempt.js';
 import { type Done, handlePage, NeedsPage } from './page/handle-page.js';
 import { examineTab } from './page/snapshots.js';
-import { requestOf, routeNameOf } from './stored-request.js';
+import { requestOf } from './stored-request.js';
 
 /** Sees a page's result while its trip is still open. */
 type Review = (done: Done, context: FetchContext) => Promise<void>;

@@ -1,11 +1,12 @@
 import { BrowserLost, NoBrowser, PermanentFailure, Requeue, Skipped } from '../fetch/errors.js';
 import type { AttemptResult, Failure } from '../frontier/frontier.js';
+import { routeNameOf } from '../frontier/queue-names.js';
 import type { FailedRequest } from '../spider/settings/lifecycle.js';
 import { REQUEST_DEFAULTS } from '../spider/settings.js';
 import { FailRequest, InputError, messageOf, RetryRequest } from '../util/errors.js';
 import { redacted } from '../util/redaction.js';
 import type { Attempt } from './attempt.js';
-import { routeNameOf, unpackRequest } from './stored-request.js';
+import { unpackRequest } from './stored-request.js';
 import { logSkip } from './task.js';
 
 const FIRST_BACKOFF_MS = 500;

@@ -1,4 +1,5 @@
-import { type Lease, SITEMAP_QUEUE } from '../frontier/frontier.js';
+import type { Lease } from '../frontier/frontier.js';
+import { routeNameOf, SITEMAP_QUEUE } from '../frontier/queue-names.js';
 import { type Meta, type Payload, payloadOf, type Request, type RequestOptions } from '../spider/request.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import type { Entry } from '../store/entry.js';
@@ -125,9 +126,4 @@ export function requestOf(lease: Lease): Request {
   const { depth, attempts } = lease;
   const route = routeNameOf(lease);
   return { url, method, headers, body, meta, category, route, depth, attempt: attempts + 1, proxy, userAgent, account };
-}
-
-/** A route may have further queues, named after it and a "!". */
-export function routeNameOf({ queue }: Pick<Entry, 'queue'>): string {
-  return queue.replace(/(?<=.)!.*/, '');
 }

@@ -1,17 +1,11 @@
 import type { Fetcher } from '../fetch/fetcher.js';
-import {
-  type AttemptResult,
-  EVENT_HOOK_QUEUE,
-  RUN_HOOK_QUEUE,
-  SITEMAP_QUEUE,
-  START_QUEUE,
-} from '../frontier/frontier.js';
+import type { AttemptResult } from '../frontier/frontier.js';
+import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, routeNameOf, SITEMAP_QUEUE, START_QUEUE } from '../frontier/queue-names.js';
 import { JOB_ROUTE, type JobRun } from '../spider/job.js';
 import type { Attempt } from './attempt.js';
 import { crawlAuto } from './auto/crawl-auto.js';
 import { isAuto, queuesFor, type Slot } from './auto/queues.js';
 import { crawlPage } from './crawl-page.js';
-import { routeNameOf } from './stored-request.js';
 import { callEventHook, callRunHook } from './system/hooks.js';
 import { runShard, seedShards } from './system/job.js';
 import { isPushRetry, retryPush } from './system/pushed.js';

@@ -4,14 +4,6 @@ import type { TaskKv } from '../store/task-kv.js';
 import type { BloomSize, FilterFill } from './bloom.js';
 import type { Span, Tally } from './history.js';
 
-/** The queue of the request that opens a run by reading the spider's start URLs. */
-export const START_QUEUE = '!start';
-/** Sitemap files. They are fetched, but are not pages. */
-export const SITEMAP_QUEUE = '!sitemap';
-/** The calls of `runStarted` and `runFinished`, by those ids. While one is pending, no other queue gives work. */
-export const RUN_HOOK_QUEUE = '!run-hook';
-/** The calls of `item` and `requestFailed`. A run does not end before them, whatever limit it has reached. */
-export const EVENT_HOOK_QUEUE = '!event-hook';
 /** Lost leases after which a request is claimed only with `alone`. */
 export const QUARANTINE_CRASHES = 2;
 /** Lost leases after which a request is given up. They count apart from its retries. */
@@ -45,14 +37,6 @@ export interface FrontierRules {
   stopEarly?: boolean;
   /** The bounds on the gap between two visits to a category's lists. */
   adaptive?: { maxRuns: number; minMs?: number; maxMs?: number };
-}
-
-export function isPage({ queue }: Pick<Entry, 'queue'>): boolean {
-  return !queue.startsWith('!');
-}
-
-export function isFetched(entry: Pick<Entry, 'queue'>): boolean {
-  return isPage(entry) || entry.queue === SITEMAP_QUEUE;
 }
 
 /** One of the engine's jobs that fetches nothing. */

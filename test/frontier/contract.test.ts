@@ -1,12 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import {
-  EVENT_HOOK_QUEUE,
-  MAX_CRASHES,
-  SITEMAP_QUEUE,
-  START_QUEUE,
-  systemRequestOf,
-} from '../../src/frontier/frontier.js';
+import { MAX_CRASHES, systemRequestOf } from '../../src/frontier/frontier.js';
 import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
+import { EVENT_HOOK_QUEUE, SITEMAP_QUEUE, START_QUEUE } from '../../src/frontier/queue-names.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { idOf } from '../../src/store/fingerprint.js';
 import { TaskGone } from '../../src/store/task-gone.js';

@@ -1,12 +1,6 @@
 import { vi } from 'vitest';
-import {
-  EVENT_HOOK_QUEUE,
-  type Frontier,
-  type FrontierRules,
-  RUN_HOOK_QUEUE,
-  SITEMAP_QUEUE,
-  START_QUEUE,
-} from '../../src/frontier/frontier.js';
+import type { Frontier, FrontierRules } from '../../src/frontier/frontier.js';
+import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, SITEMAP_QUEUE, START_QUEUE } from '../../src/frontier/queue-names.js';
 import type { Entry } from '../../src/store/entry.js';
 import { idOf } from '../../src/store/fingerprint.js';
 

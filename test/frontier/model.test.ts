@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, START_QUEUE } from '../../src/frontier/frontier.js';
 import { MemoryFrontier } from '../../src/frontier/memory/memory-frontier.js';
+import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, START_QUEUE } from '../../src/frontier/queue-names.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { idOf } from '../../src/store/fingerprint.js';
 import { sharedRedis, stoppedClock } from '../support/redis.js';

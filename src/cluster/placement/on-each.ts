@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
-import { type CommitRequest, type Frontier, isPage, type PageOutput } from '../../frontier/frontier.js';
+import type { CommitRequest, Frontier, PageOutput } from '../../frontier/frontier.js';
+import { isPage } from '../../frontier/queue-names.js';
 import type { Entry } from '../../store/entry.js';
 import { idOf } from '../../store/fingerprint.js';
 import { amended, type Placement, type WorkerLookup } from './placement.js';

@@ -1,4 +1,5 @@
-import { isPage, type PageOutput } from '../../frontier/frontier.js';
+import type { PageOutput } from '../../frontier/frontier.js';
+import { isPage } from '../../frontier/queue-names.js';
 
 const NOW_WITHIN_MS = 120_000;
 const TIMES = /\d{4}-\d\d-\d\dT[\d:.]+Z|\b\d{13}\b/g;

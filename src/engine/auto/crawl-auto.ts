@@ -1,5 +1,6 @@
 import type { Fetcher } from '../../fetch/fetcher.js';
 import type { AttemptResult } from '../../frontier/frontier.js';
+import { checkQueue, renderQueue } from '../../frontier/queue-names.js';
 import type { ResolvedRoute } from '../../spider/spider.js';
 import { abortable } from '../../util/async.js';
 import { type Attempt, withTrip } from '../attempt.js';
@@ -8,7 +9,7 @@ import { requestOf } from '../stored-request.js';
 import { predict } from './api-template.js';
 import { isCheap, lackOf, type ModeDecision } from './decision.js';
 import { ModeDecisions } from './mode-decisions.js';
-import { checkQueue, renderQueue, type Slot } from './queues.js';
+import type { Slot } from './queues.js';
 import { redo, type Study, study } from './sampling.js';
 import { tryCheaply } from './strategies.js';
 

@@ -1,12 +1,9 @@
+import { checkQueue, renderQueue } from '../../frontier/queue-names.js';
 import type { ResolvedRoute, Spider } from '../../spider/spider.js';
 import type { Task } from '../task.js';
 import { ModeDecisions } from './mode-decisions.js';
 
 export type Slot = 'browser' | 'static';
-
-/** An auto route's pages that must be rendered, and those that are to be tried both ways. */
-export const renderQueue = (route: string): string => `${route}!render`;
-export const checkQueue = (route: string): string => `${route}!check`;
 
 /** Whether a route's pages may go a cheap way at all. */
 export function isAuto(route: ResolvedRoute): boolean {

@@ -3,6 +3,7 @@ import type { Call } from '../../fetch/browser/page/capture.js';
 import type { FetchContext } from '../../fetch/fetch-context.js';
 import type { Fetcher } from '../../fetch/fetcher.js';
 import { markUnderway } from '../../fetch/permit.js';
+import { renderQueue } from '../../frontier/queue-names.js';
 import { succeedsWithin } from '../../util/async.js';
 import type { Attempt } from '../attempt.js';
 import type { Done } from '../page/handle-page.js';
@@ -11,7 +12,6 @@ import { learn, predict, type Sample, scriptsOwn } from './api-template.js';
 import { sameResult } from './comparison.js';
 import { isCheap, judged, type ModeDecision, type Trial, UNKNOWN } from './decision.js';
 import type { ModeDecisions } from './mode-decisions.js';
-import { renderQueue } from './queues.js';
 import { tryCheaply } from './strategies.js';
 
 const MAX_SAMPLES = 24;

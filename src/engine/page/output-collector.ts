@@ -1,5 +1,6 @@
 import type { FetchContext } from '../../fetch/fetch-context.js';
-import { type InvalidInput, type Lease, type PageOutput, SITEMAP_QUEUE } from '../../frontier/frontier.js';
+import type { InvalidInput, Lease, PageOutput } from '../../frontier/frontier.js';
+import { SITEMAP_QUEUE } from '../../frontier/queue-names.js';
 import { Emitted, type Sorted } from '../../items/pipeline/emitted.js';
 import { BadUrl, crawlableUrl, type RequestOptions } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';

@@ -1,4 +1,5 @@
-import { type AttemptResult, EVENT_HOOK_QUEUE, type Failure, systemRequestOf } from '../../frontier/frontier.js';
+import { type AttemptResult, type Failure, systemRequestOf } from '../../frontier/frontier.js';
+import { EVENT_HOOK_QUEUE } from '../../frontier/queue-names.js';
 import type { HookEvents, Hooks } from '../../spider/settings/lifecycle.js';
 import { REQUEST_DEFAULTS } from '../../spider/settings.js';
 import type { Entry } from '../../store/entry.js';

@@ -4,9 +4,9 @@ import {
   type InvalidInput,
   type Lease,
   type PageOutput,
-  START_QUEUE,
   systemRequestOf,
 } from '../../frontier/frontier.js';
+import { START_QUEUE } from '../../frontier/queue-names.js';
 import { InputError, messageOf } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import type { Attempt } from '../attempt.js';

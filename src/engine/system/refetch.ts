@@ -1,8 +1,9 @@
 import type { Lease } from '../../frontier/frontier.js';
+import { routeNameOf } from '../../frontier/queue-names.js';
 import type { Entry } from '../../store/entry.js';
 import { idOf } from '../../store/fingerprint.js';
 import type { NewItem } from '../../store/item-outbox.js';
-import { type Given, routeNameOf, type StoredRequest, unpackRequest } from '../stored-request.js';
+import { type Given, type StoredRequest, unpackRequest } from '../stored-request.js';
 
 /** What one visit to a page gave. */
 interface Visit {

@@ -1,7 +1,8 @@
 import type { AttemptResult } from '../../frontier/frontier.js';
+import { routeNameOf } from '../../frontier/queue-names.js';
 import { FailRequest } from '../../util/errors.js';
 import type { Attempt } from '../attempt.js';
-import { routeNameOf, unpackRequest } from '../stored-request.js';
+import { unpackRequest } from '../stored-request.js';
 
 /** Moves a request out of a queue that an earlier version of the spider had, to the route that takes it now. */
 export async function reroute({ task: { spider }, lease }: Attempt): Promise<AttemptResult> {

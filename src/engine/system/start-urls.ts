@@ -1,11 +1,6 @@
 import { inspect } from 'node:util';
-import {
-  type AttemptResult,
-  type InvalidInput,
-  type PageOutput,
-  START_QUEUE,
-  systemRequestOf,
-} from '../../frontier/frontier.js';
+import { type AttemptResult, type InvalidInput, type PageOutput, systemRequestOf } from '../../frontier/frontier.js';
+import { START_QUEUE } from '../../frontier/queue-names.js';
 import { NO_PARENTS } from '../../spider/parents.js';
 import { crawlableUrl, type RequestOptions, targetSchema } from '../../spider/request.js';
 import type { Entry } from '../../store/entry.js';

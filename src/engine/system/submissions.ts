@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { type AttemptResult, EVENT_HOOK_QUEUE, type Lease, systemRequestOf } from '../../frontier/frontier.js';
+import { type AttemptResult, type Lease, systemRequestOf } from '../../frontier/frontier.js';
+import { EVENT_HOOK_QUEUE } from '../../frontier/queue-names.js';
 import type { Params } from '../../spider/context.js';
 import { name, params } from '../../spider/settings/values.js';
 import type { Entry } from '../../store/entry.js';

@@ -1,17 +1,8 @@
 import type { Entry } from '../../store/entry.js';
 import type { NewItem } from '../../store/item-outbox.js';
 import { COPIES_NAMESPACE } from '../../store/task-kv.js';
-import {
-  EVENT_HOOK_QUEUE,
-  type Failure,
-  type FrontierRules,
-  type InvalidInput,
-  isPage,
-  type PageOutput,
-  RUN_HOOK_QUEUE,
-  type SkipListener,
-  type Stats,
-} from '../frontier.js';
+import type { Failure, FrontierRules, InvalidInput, PageOutput, SkipListener, Stats } from '../frontier.js';
+import { EVENT_HOOK_QUEUE, isPage, RUN_HOOK_QUEUE } from '../queue-names.js';
 import { initialState, type RunState } from '../run-state.js';
 import { HostQueues, type Pending, type Timed } from './host-queues.js';
 import { MemoryHistory } from './memory-history.js';

@@ -1,23 +1,23 @@
 import TinyQueue from 'tinyqueue';
 import type { ItemOutbox } from '../../store/item-outbox.js';
-import {
-  type AttemptResult,
-  type Claim,
-  type Claimed,
-  type Command,
-  type CommitRequest,
-  type Failure,
-  type Frontier,
-  type FrontierRules,
-  isPage,
-  type Lease,
-  type PageOutput,
-  type Receipt,
-  type SkipListener,
-  type Stats,
-  type Status,
+import type {
+  AttemptResult,
+  Claim,
+  Claimed,
+  Command,
+  CommitRequest,
+  Failure,
+  Frontier,
+  FrontierRules,
+  Lease,
+  PageOutput,
+  Receipt,
+  SkipListener,
+  Stats,
+  Status,
 } from '../frontier.js';
 import type { Span, Tally } from '../history.js';
+import { isPage } from '../queue-names.js';
 import { statusOf } from '../run-state.js';
 import { FrontierState } from './frontier-state.js';
 import { byTime, type Pending, type Timed } from './host-queues.js';

@@ -1,14 +1,5 @@
-import {
-  type AttemptResult,
-  type Done,
-  EVENT_HOOK_QUEUE,
-  type FrontierRules,
-  isFetched,
-  isPage,
-  MAX_CRASHES,
-  RUN_HOOK_QUEUE,
-  systemRequestOf,
-} from '../frontier.js';
+import { type AttemptResult, type Done, type FrontierRules, MAX_CRASHES, systemRequestOf } from '../frontier.js';
+import { EVENT_HOOK_QUEUE, isFetched, isPage, RUN_HOOK_QUEUE } from '../queue-names.js';
 import type { FrontierState } from './frontier-state.js';
 import type { Pending } from './host-queues.js';
 

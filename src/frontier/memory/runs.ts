@@ -1,11 +1,5 @@
-import {
-  type Command,
-  type FrontierRules,
-  isFetched,
-  RUN_HOOK_QUEUE,
-  START_QUEUE,
-  systemRequestOf,
-} from '../frontier.js';
+import { type Command, type FrontierRules, systemRequestOf } from '../frontier.js';
+import { isFetched, RUN_HOOK_QUEUE, START_QUEUE } from '../queue-names.js';
 import { type RunState, timesOfNextRun } from '../run-state.js';
 import type { FrontierState, StoredFailure } from './frontier-state.js';
 import { byTime } from './host-queues.js';

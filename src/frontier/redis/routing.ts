@@ -1,5 +1,6 @@
 import type { Entry } from '../../store/entry.js';
-import { isFetched, MAX_OUTPUT_SIZE, type PageOutput } from '../frontier.js';
+import { MAX_OUTPUT_SIZE, type PageOutput } from '../frontier.js';
+import { isFetched } from '../queue-names.js';
 import { luaJson } from './partition.js';
 
 /** A parcel for partition `to`, as JSON that the sending script does not read. */

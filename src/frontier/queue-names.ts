@@ -1,0 +1,37 @@
+// The names of a task's queues. They are stored, so they can't change.
+//
+//   item          the pages of the route "item"
+//   item!render   those of an auto route that must be rendered; item!check, those to be tried both ways
+//   item!alone    quarantined requests, of any queue
+//   !start        system requests, which the engine makes for itself; also !sitemap, !run-hook and !event-hook
+
+/** No route's name holds this. */
+export const QUEUE_MARK = '!';
+
+/** The request that opens a run by reading the spider's start URLs. */
+export const START_QUEUE = '!start';
+/** Sitemap files. They are fetched, but are not pages. */
+export const SITEMAP_QUEUE = '!sitemap';
+/** The calls of `runStarted` and `runFinished`, by those ids. While one is pending, no other queue gives work. */
+export const RUN_HOOK_QUEUE = '!run-hook';
+/** The calls of `item` and `requestFailed`. A run does not end before them, whatever limit it has reached. */
+export const EVENT_HOOK_QUEUE = '!event-hook';
+export const QUARANTINE_SUFFIX = '!alone';
+
+export const renderQueue = (route: string): string => `${route}!render`;
+export const checkQueue = (route: string): string => `${route}!check`;
+
+/** Whether a request is a page, and not a system request. */
+export function isPage({ queue }: { queue: string }): boolean {
+  return !queue.startsWith(QUEUE_MARK);
+}
+
+export function isFetched(request: { queue: string }): boolean {
+  return isPage(request) || request.queue === SITEMAP_QUEUE;
+}
+
+/** The route of a page. For a system request it is the name of its queue. */
+export function routeNameOf({ queue }: { queue: string }): string {
+  const end = queue.indexOf(QUEUE_MARK, 1);
+  return end < 0 ? queue : queue.slice(0, end);
+}
