@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/global-setup.ts',
     // Tests mostly wait on servers and browsers, so even two cores have room for three files.
     maxWorkers: 3,
     // Loading the source again for each file would take a tenth of the suite's time.

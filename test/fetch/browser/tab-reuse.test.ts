@@ -4,10 +4,9 @@ import { startHostileSite, TRICKS } from '../../../fixtures/hostile.js';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { outcomes } from '../../support/outcomes.js';
 import { serve } from '../../support/sites.js';
-import { FULL } from '../../support/size.js';
+import { FULL, SEED } from '../../support/size.js';
 
 const fleet = sharedFleet({ workerArgs: [...PATIENT, '--tabs', '1'] });
-const SEED = 11;
 
 test('nothing that a page starts after it was read reaches the next request in its tab', async () => {
   const ms = fc.integer({ min: 0, max: 40 });
