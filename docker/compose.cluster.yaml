@@ -1,4 +1,4 @@
-# A Redis Cluster of three masters, each with a replica. Lay it over compose.yaml; see docs/docker.md.
+# A Redis Cluster of three masters, each with a replica. Lay it over compose.yaml; see docs/operate/docker.md.
 x-client: &client
   environment:
     CRAWL_CLUSTER_REDIS: redis+cluster://:${REDIS_PASSWORD}@redis,redis-2,redis-3

@@ -1,4 +1,4 @@
-# A master, a replica and three sentinels. Lay it over compose.yaml; see docs/docker.md.
+# A master, a replica and three sentinels. Lay it over compose.yaml; see docs/operate/docker.md.
 x-client: &client
   environment:
     CRAWL_CLUSTER_REDIS: redis+sentinel://:${REDIS_PASSWORD}@sentinel-1,sentinel-2,sentinel-3/crawl?sentinelPassword=${REDIS_PASSWORD}

@@ -1,4 +1,4 @@
-# Redis, MySQL, workers and the dashboard on one machine. See docs/docker.md.
+# Redis, MySQL, workers and the dashboard on one machine. See docs/operate/docker.md.
 name: crawl-cluster
 
 x-crawl-cluster: &crawl-cluster

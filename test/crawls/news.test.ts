@@ -50,7 +50,7 @@ test('adaptive revisiting finds every article with under half the list fetches o
     [{}, { adaptive: true }, { adaptive: true, stopEarly: true }].map(listFetches),
   );
   expect(adaptive).toBeLessThan(everything / 2);
-  // docs/incremental.md gives these.
+  // docs/guides/incremental.md gives these.
   expect({ everything, adaptive, both }).toEqual({ everything: 586, adaptive: 264, both: 145 });
 });
 

@@ -1,8 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { ROOT } from '../../scripts/project.mjs';
 
-const manual = readdirSync(join(ROOT, 'docs')).filter((file) => file.endsWith('.md'));
+const manual = readdirSync(join(ROOT, 'docs'), { recursive: true, encoding: 'utf8' }).filter((file) =>
+  file.endsWith('.md'),
+);
 
 export const PAGES = ['README.md', ...manual.map((file) => `docs/${file}`)].map((path) => ({
   path,
@@ -12,7 +14,7 @@ export const PAGES = ['README.md', ...manual.map((file) => `docs/${file}`)].map(
 export function blocksOf(language: string) {
   return PAGES.flatMap(({ path, text }) =>
     [...text.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, 'gms'))].map(([, code], index) => ({
-      name: `${path.replace(/^docs\/|\.md$/g, '')}-${index + 1}`,
+      name: `${basename(path, '.md')}-${index + 1}`,
       code,
     })),
   );

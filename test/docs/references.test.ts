@@ -44,6 +44,6 @@ test('every command line in the manual has a real command and real flags, and ev
     ),
   );
   expect(wrong).toEqual([]);
-  const listing = PAGES.find(({ path }) => path === 'docs/cli.md').text;
+  const listing = PAGES.find(({ path }) => path === 'docs/reference/cli.md').text;
   expect([...commands.keys()].filter((name) => !listing.includes(`\`${name}`))).toEqual([]);
 });
