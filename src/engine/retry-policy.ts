@@ -57,7 +57,7 @@ export function resultOfError(error: unknown, attempt: Attempt): AttemptResult {
   if (isFinal(error, attempt)) {
     if (!isHopeless(error)) stats['retry/max_reached'] = 1;
     log.warn({ stack: detail, attempts: lease.attempts + 1 }, `failed: ${message}`);
-    return { result: 'failed', error: message, detail, lasting: error instanceof PermanentFailure };
+    return { result: 'failed', error: message, detail, permanent: error instanceof PermanentFailure };
   }
   const afterMs = Math.ceil((error instanceof RetryRequest ? error.afterMs : undefined) ?? backoff(lease.attempts));
   log.info({ attempt: lease.attempts + 1, afterMs }, `will retry: ${message}`);

@@ -67,7 +67,10 @@ function sharingOf({ sharedDedupe, dedupe, dedupeScope, partitions }: Spider['se
   if (sharedDedupe === undefined) return undefined;
   const bloom = bloomOf(dedupe);
   const kind = bloom ? `{ bloom: { capacity: ${bloom.capacity}, errorRate: ${bloom.errorRate} } }` : "'exact'";
-  return { name: sharedDedupe, terms: `{ dedupe: ${kind}, dedupeScope: '${dedupeScope}', partitions: ${partitions} }` };
+  return {
+    name: sharedDedupe,
+    settings: `{ dedupe: ${kind}, dedupeScope: '${dedupeScope}', partitions: ${partitions} }`,
+  };
 }
 
 function bloomOf(filter: Spider['settings']['dedupe']): BloomSize | undefined {

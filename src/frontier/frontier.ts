@@ -2,7 +2,7 @@ import type { Entry } from '../store/entry.js';
 import type { ItemOutbox, NewItem, SinkProgress, SinkStart } from '../store/item-outbox.js';
 import type { TaskKv } from '../store/task-kv.js';
 import type { BloomSize, FilterFill } from './bloom.js';
-import type { Span, Tally } from './history.js';
+import type { HistoryRow, Span } from './history.js';
 
 /** Lost leases after which a request is claimed only with `alone`. */
 export const QUARANTINE_CRASHES = 2;
@@ -32,7 +32,7 @@ export interface FrontierRules {
   /** The filters that Redis keeps as Bloom filters. */
   blooms?: { task?: BloomSize; run?: BloomSize };
   /** The task's filter is that of every task with its hash tag. All must have the same `terms`. */
-  shared?: { name: string; terms: string };
+  shared?: { name: string; settings: string };
   /** Some verdicts carry `marks`. */
   stopEarly?: boolean;
   /** The bounds on the gap between two visits to a category's lists. */
@@ -58,7 +58,7 @@ export interface Claim {
   limit: number;
   leaseMs: number;
   /** Claims suspects, and only them. The caller runs one with nothing beside it, so that a crash is its own. */
-  alone?: boolean;
+  quarantined?: boolean;
   /** The task's revision that the caller has loaded. One that has just been replaced gets no more work. */
   revision?: number;
 }
@@ -68,7 +68,7 @@ export interface Claimed {
   /** When a request that is waiting for its time will be ready. */
   readyInMs?: number;
   /** Whether these queues had suspects waiting. */
-  suspects?: boolean;
+  hasQuarantined?: boolean;
 }
 
 export type Stats = Record<string, number>;
@@ -110,7 +110,7 @@ export interface Done extends PageOutput {
    * Ids for what a list page holds. If earlier runs saw them all, and the last that visited the category left none
    * of its lists undone, the `paging` entries are dropped. The parcel must not be large.
    */
-  marks?: string[];
+  listedIds?: string[];
 }
 
 export type AttemptResult =
@@ -119,7 +119,7 @@ export type AttemptResult =
   | { result: 'skipped' }
   | { result: 'retry'; afterMs: number }
   /** A `lasting` failure is not tried again by the next run. */
-  | { result: 'failed'; error: string; lasting?: boolean; detail?: string }
+  | { result: 'failed'; error: string; permanent?: boolean; detail?: string }
   /** Its browser or process died: no attempt is spent. */
   | { result: 'crashed'; error: string }
   /** Handed back untouched. Its host's queue is left alone for `backoffMs`. It may be moved to another `queue`. */
@@ -173,10 +173,10 @@ export type Command =
    * A `tick` is the time at which a start or abort was due. One whose tick is no later than one that was carried out
    * is allowed, and does nothing.
    */
-  | { action: 'start'; fresh?: boolean; tick?: number }
+  | { action: 'start'; fresh?: boolean; idempotencyKey?: number }
   | { action: 'retry' | 'resume' | 'cancel' }
   | { action: 'pause'; reason?: string }
-  | { action: 'abort'; reason: string; tick?: number };
+  | { action: 'abort'; reason: string; idempotencyKey?: number };
 
 /** Numbers the batches of one sender, so that a batch which is sent twice is added once. */
 export interface Receipt {
@@ -205,6 +205,6 @@ export interface Frontier {
   status(): Promise<Status>;
   stats(): Promise<Stats>;
   /** In no order. */
-  history(span: Span): Promise<Tally[]>;
+  history(span: Span): Promise<HistoryRow[]>;
   failures(): AsyncIterable<Failure>;
 }

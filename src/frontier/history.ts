@@ -8,7 +8,7 @@ export const DAY_MS = 86_400_000;
 export type Span = keyof typeof PERIODS_KEPT;
 
 /** What one category gave in one period. A task of several partitions has one from each. */
-export interface Tally {
+export interface HistoryRow {
   /** A run's number, or days since 1970 in UTC. */
   period: number;
   /** Empty for pages that have none. */

@@ -138,7 +138,7 @@ describe.each([
     test('a failed page is listed, is not queued again by a link, and returns on retry in the same run', async () => {
       const { push, crawl, failures, frontier } = await open();
       await push(pushed('bad'), pushed('good'));
-      const site = { bad: { ...FAILED, lasting: true, detail: 'at a.ts:1' }, good: links('bad') };
+      const site = { bad: { ...FAILED, permanent: true, detail: 'at a.ts:1' }, good: links('bad') };
       expect(await crawl(site)).toEqual(['bad', 'good']);
       expect(await failures()).toEqual([
         { data: 'bad', queue: 'page', error: 'HTTP 500', detail: 'at a.ts:1', attempts: 1, run: 1 },
@@ -163,7 +163,7 @@ describe.each([
       const { push, crawl, failures, frontier } = await open();
       const site = { list: links('product'), product: links('review', 'gone') };
       await push(pushedList('list'));
-      await crawl({ ...site, review: FAILED, gone: { ...FAILED, lasting: true } });
+      await crawl({ ...site, review: FAILED, gone: { ...FAILED, permanent: true } });
       await frontier.control({ action: 'start' });
       expect(await crawl(site)).toEqual(['list', 'review']);
       expect(names(await failures())).toEqual(['gone']);
@@ -259,7 +259,7 @@ describe.each([
     test('a root that fails for good is dropped', async () => {
       const { push, crawl, frontier } = await open();
       await push(pushedList('a'), pushedList('b'));
-      await crawl({ a: { ...FAILED, lasting: true } });
+      await crawl({ a: { ...FAILED, permanent: true } });
       await frontier.control({ action: 'start' });
       expect(await crawl()).toEqual(['b']);
     });
@@ -358,9 +358,9 @@ describe.each([
     test('an abort that comes again after a later start does nothing', async () => {
       const { push, maintain, frontier } = await open();
       await push(pushed('a'));
-      const abort = { action: 'abort', reason: 'its parent failed', tick: 1 };
+      const abort = { action: 'abort', reason: 'its parent failed', idempotencyKey: 1 };
       await frontier.control(abort);
-      await frontier.control({ action: 'start', tick: 2 });
+      await frontier.control({ action: 'start', idempotencyKey: 2 });
       await frontier.control(abort);
       expect(await maintain()).toMatchObject({ state: 'running', run: 2 });
     });

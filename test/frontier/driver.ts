@@ -22,9 +22,9 @@ export const until = (check) => vi.waitFor(check, { timeout: 60_000, interval: 5
 /** Works a frontier as the engine does. */
 export function drive(frontier: Frontier) {
   const claim = async (limit = 500, leaseMs = 600_000) => {
-    const { leases, suspects } = await frontier.claim({ queues: QUEUES, limit, leaseMs });
-    if (leases.length || !suspects) return leases;
-    return (await frontier.claim({ queues: QUEUES, limit: 1, leaseMs, alone: true })).leases;
+    const { leases, hasQuarantined } = await frontier.claim({ queues: QUEUES, limit, leaseMs });
+    if (leases.length || !hasQuarantined) return leases;
+    return (await frontier.claim({ queues: QUEUES, limit: 1, leaseMs, quarantined: true })).leases;
   };
   const done = (lease, parcel = {}) => frontier.commit({ lease, result: 'done', ...parcel });
   const maintain = async () => {

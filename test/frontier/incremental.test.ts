@@ -84,7 +84,7 @@ describe.each([...FRONTIERS, ['partitioned', (rules?) => inRedis(rules, { partit
       await run(linked);
       expect(await run(linked)).toEqual([]);
       await setClock(Date.now() + HOUR);
-      expect(await run({ ...linked, p1: { ...FAILED, lasting: true }, p2: FAILED })).toEqual(many(250));
+      expect(await run({ ...linked, p1: { ...FAILED, permanent: true }, p2: FAILED })).toEqual(many(250));
       expect(await itemIds()).toEqual(['p0', 'p0']);
       expect(await run(site)).toEqual(['p2']);
       await setClock(Date.now() + HOUR);
@@ -101,7 +101,10 @@ describe.each([...FRONTIERS, ['partitioned', (rules?) => inRedis(rules, { partit
       let marks = '';
       for (const [index, hour] of hours.entries()) {
         await setClock(first + hour * HOUR);
-        await frontier.control({ action: 'start', tick: ticks.length ? first + ticks[index] * HOUR : undefined });
+        await frontier.control({
+          action: 'start',
+          idempotencyKey: ticks.length ? first + ticks[index] * HOUR : undefined,
+        });
         await setClock(Date.now() + takes * HOUR);
         marks += (await run({ start: links(['a']), a: { revisitMs: after * HOUR } })).length ? 'x' : '.';
       }
@@ -160,7 +163,10 @@ describe.each(FRONTIERS)('the %s frontier', (_, open) => {
       const held = pages.slice(2 * page - 2, 2 * page);
       const next =
         2 * page < pages.length ? [list(`${category}${page + 1}`, { category, paging: true, depth: page })] : [];
-      site[`${category}${page}`] = { entries: [...links(held, { category }).entries, ...next], marks: held.map(idOf) };
+      site[`${category}${page}`] = {
+        entries: [...links(held, { category }).entries, ...next],
+        listedIds: held.map(idOf),
+      };
     }
     return site;
   }
@@ -177,7 +183,7 @@ describe.each(FRONTIERS)('the %s frontier', (_, open) => {
 
   test.each([
     ['a failure', { L2: FAILED }],
-    ['a lasting failure', { L2: { ...FAILED, lasting: true } }],
+    ['a lasting failure', { L2: { ...FAILED, permanent: true } }],
   ])('pages a category to its end after %s, and only that category', async (_, mishap) => {
     const { run } = await open({ stopEarly: true });
     const site = { ...paged('L', [...'fedcba']), ...paged('M', [...'zyxw']) };
@@ -249,7 +255,7 @@ describe.each([
   ['exact', {}, 1],
   ['Bloom', { task: { capacity: 1e4, errorRate: 1e-9 } }, 3],
 ])('a shared %s filter', (tag, blooms, partitions) => {
-  const join = (terms = 'these') => inRedis({ blooms, shared: { name: 'web', terms } }, { tag, partitions });
+  const join = (settings = 'these') => inRedis({ blooms, shared: { name: 'web', settings } }, { tag, partitions });
 
   test('gives each page to one task, outlives all but the last, and is emptied only by a task that is alone', async () => {
     const [first, second] = [await join(), await join()];
@@ -271,7 +277,7 @@ describe.each([
 });
 
 test('a page that two tasks of one filter fetch at once gives its items once', async () => {
-  const join = () => inRedis({ shared: { name: 'race', terms: '' } }, { tag: 'race' });
+  const join = () => inRedis({ shared: { name: 'race', settings: '' } }, { tag: 'race' });
   const both = [await join(), await join()];
   for (const { frontier, one, done } of both) {
     await frontier.control({ action: 'start' });

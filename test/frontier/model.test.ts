@@ -62,26 +62,26 @@ const done = {
   items: few(keyed),
   landedOn: maybe(name.map(idOf)),
   revisitMs: maybe(oneOf(1000, 3000)),
-  marks: maybe(fc.subarray(['m', 'n'].map(idOf), { minLength: 1 })),
+  listedIds: maybe(fc.subarray(['m', 'n'].map(idOf), { minLength: 1 })),
 };
 const verdict = weighted(
   [6, done],
   [1, { result: oneOf('skipped') }],
   [1, { result: oneOf('retry'), afterMs: ms }],
-  [2, { result: oneOf('failed'), error: oneOf('HTTP 500'), lasting: fc.boolean() }],
+  [2, { result: oneOf('failed'), error: oneOf('HTTP 500'), permanent: fc.boolean() }],
   [2, { result: oneOf('crashed'), error: oneOf('died') }],
   [1, { result: oneOf('released'), backoffMs: maybe(ms) }],
 );
 const command = weighted(
   [4, { action: oneOf('start'), fresh: fc.boolean() }],
   [8, { action: oneOf('retry', 'resume') }],
-  [1, { action: oneOf('start', 'abort'), reason: oneOf('asked'), tick: oneOf(1, 2, 3) }],
+  [1, { action: oneOf('start', 'abort'), reason: oneOf('asked'), idempotencyKey: oneOf(1, 2, 3) }],
   [2, { action: oneOf('pause', 'abort'), reason: oneOf('asked') }],
 );
 const added = oneOf('push', 'push', 'start').chain((origin) => few(entry(origin)));
 const step = weighted(
   [8, { call: oneOf('claim'), limit: oneOf(1, 2, 5), leaseMs: ms, queues: oneOf(QUEUES, QUEUES, ['page']) }],
-  [2, { call: oneOf('claim'), limit: oneOf(1), leaseMs: ms, queues: oneOf(QUEUES), alone: oneOf(true) }],
+  [2, { call: oneOf('claim'), limit: oneOf(1), leaseMs: ms, queues: oneOf(QUEUES), quarantined: oneOf(true) }],
   [12, { call: oneOf('commit'), pick: fc.nat(), late: oneOf(false, false, false, true), verdict }],
   [1, { call: oneOf('renew'), leaseMs: ms }],
   [4, { call: oneOf('add'), entries: added, rejects: maybe(few(reject)), serial: maybe(name) }],

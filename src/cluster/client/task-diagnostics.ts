@@ -1,10 +1,10 @@
-import { readBreakdown, type Tally } from '../../frontier/redis/breakdown.js';
+import { type BreakdownRow, readBreakdown } from '../../frontier/redis/breakdown.js';
 import { readRecentItems } from '../../frontier/redis/recent-items.js';
 import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
 import type { SnapshotInfo, SnapshotPart } from '../../frontier/redis/task-log-store.js';
 import type { LogLine } from '../monitoring/log-line.js';
 
-export type { LogLine, SnapshotInfo, Tally };
+export type { BreakdownRow, LogLine, SnapshotInfo };
 
 const MAX_ROWS = 500;
 
@@ -17,12 +17,12 @@ export class TaskDiagnostics {
     query: { after?: string; limit?: number } = {},
   ): Promise<{ lines: LogLine[]; cursor: string | undefined }> {
     const { after, limit = 200 } = query;
-    const stored = await this.frontier.journal.readLog(after, limit);
+    const stored = await this.frontier.logs.readLog(after, limit);
     return { lines: stored.map(({ line }) => JSON.parse(line)), cursor: stored.at(-1)?.cursor ?? after };
   }
 
   /** Totals over all runs, the busiest first. */
-  async breakdown(): Promise<{ routes: Tally[]; hosts: Tally[] }> {
+  async breakdown(): Promise<{ routes: BreakdownRow[]; hosts: BreakdownRow[] }> {
     const { partitions } = this.frontier;
     const [routes, hosts] = await Promise.all([readBreakdown(partitions, 'route'), readBreakdown(partitions, 'host')]);
     return { routes: routes.slice(0, MAX_ROWS), hosts: hosts.slice(0, MAX_ROWS) };
@@ -35,11 +35,11 @@ export class TaskDiagnostics {
 
   /** Newest first. */
   snapshots(): Promise<SnapshotInfo[]> {
-    return this.frontier.journal.snapshots();
+    return this.frontier.logs.snapshots();
   }
 
   /** A JPEG, or HTML in UTF-8. */
   snapshot(id: string, part: SnapshotPart): Promise<Buffer | undefined> {
-    return this.frontier.journal.snapshot(id, part);
+    return this.frontier.logs.snapshot(id, part);
   }
 }

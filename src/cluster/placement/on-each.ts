@@ -48,8 +48,8 @@ export function onEach(frontier: Frontier, { self, able }: WorkerLookup, queues:
 
   async function dropPartOf(worker: string): Promise<boolean> {
     const claim = { ...DROP_AT_ONCE, queues: queues.map((queue) => queueOn(worker, queue)) };
-    const { leases, suspects } = await frontier.claim(claim);
-    if (suspects) leases.push(...(await frontier.claim({ ...claim, alone: true })).leases);
+    const { leases, hasQuarantined } = await frontier.claim(claim);
+    if (hasQuarantined) leases.push(...(await frontier.claim({ ...claim, quarantined: true })).leases);
     const stats = { 'placement/abandoned': 1 };
     await Promise.all(leases.map((lease) => frontier.commit({ result: 'skipped', lease, stats })));
     if (leases.length) log.warn(`worker ${worker} has left, so ${leases.length} of its requests are dropped`);

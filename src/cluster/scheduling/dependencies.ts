@@ -14,7 +14,9 @@ export async function release(registry: Registry, record: TaskRecord, { tick, fr
   const outcome = await outcomeOfParents(registry, record);
   if (outcome === 'pending') return;
   const command: Command =
-    outcome === 'finished' ? { action: 'start', tick, fresh } : { action: 'abort', tick, reason: outcome.cause };
+    outcome === 'finished'
+      ? { action: 'start', idempotencyKey: tick, fresh }
+      : { action: 'abort', idempotencyKey: tick, reason: outcome.cause };
   const frontier = registry.frontierOf(record);
   await frontier.control(command);
   if (await frontier.replicated()) await registry.scheduleStore.unblock(record.id, tick);

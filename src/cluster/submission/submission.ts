@@ -56,7 +56,7 @@ export async function enter(
   const frontier = registry.frontierOf(record);
   await keepParentsItems(registry, record, bundle);
   await frontier.create(rulesFor(record, spider));
-  if (!record.after) await frontier.control({ action: 'start', tick: 1 });
+  if (!record.after) await frontier.control({ action: 'start', idempotencyKey: 1 });
   await confirm(() => frontier.replicated(), 'nothing was submitted').catch(async (error) => {
     await frontier.destroy();
     throw error;

@@ -34,7 +34,7 @@ export class HostedTask {
     public touchedAt: number,
     private readonly host: Host,
   ) {
-    this.sharedLog = new TaskLog(host.name, (lines) => this.#frontier?.journal.appendLog(lines));
+    this.sharedLog = new TaskLog(host.name, (lines) => this.#frontier?.logs.appendLog(lines));
     this.#log = host.createLog(this.sharedLog).child({ task: id });
     this.#logCapacity = capacityLogger(this.#log);
     void this.#serve();

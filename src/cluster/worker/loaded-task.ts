@@ -60,7 +60,7 @@ export async function loadTask(host: Host, record: TaskRecord, whole: RedisFront
   const placement = placementOf(host, record, revised, spider, log);
   const cluster = membershipOf(host, record, whole, spider);
   const keepSnapshot: Task['keepSnapshot'] = (snapshot) => {
-    whole.journal.addSnapshot(snapshot).catch((error) => log.debug(`could not keep a snapshot: ${messageOf(error)}`));
+    whole.logs.addSnapshot(snapshot).catch((error) => log.debug(`could not keep a snapshot: ${messageOf(error)}`));
   };
   return {
     task: { id, uid, spider, frontier: placement.frontier, shared, delivery, log, cluster, keepSnapshot },

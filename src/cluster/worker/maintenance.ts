@@ -45,7 +45,7 @@ export class Maintenance {
     const tick = latestTrigger(schedule, await scheduleStore.now(), dueAt);
     await registry.touch(record.id);
     if (record.after) await scheduleStore.block(record.id, { tick });
-    else if (!(await frontier.control({ action: 'start', tick })) && state !== 'waiting') return;
+    else if (!(await frontier.control({ action: 'start', idempotencyKey: tick })) && state !== 'waiting') return;
     await registry.touch(record.id);
     if (await frontier.replicated())
       await scheduleStore.advance(record.id, dueAt, nextTrigger(schedule, await scheduleStore.now(), dueAt));

@@ -19,7 +19,7 @@ export async function reclaimLeases(
     if (ended.includes(true)) {
       const fields = { requestsInHand: ended.filter(Boolean).length };
       const line = storedLine({ time: Date.now(), level: 'warn', worker, msg: `a process ${cause}`, fields });
-      frontier.journal.appendLog([line]).catch(() => {});
+      frontier.logs.appendLog([line]).catch(() => {});
     }
     if (loading?.alone && loading.taskId === id) {
       await frontier.control({ action: 'abort', reason: `while the spider was loading, ${error}` });

@@ -39,8 +39,8 @@ export async function handlePage(
   await saver.finish();
   const parcel = await collector.parcel(response);
   const { list, stopEarly, revisitAfter } = context.route;
-  const marks = stopEarly ? marksOf(parcel, stored, lease) : undefined;
-  return { result: 'done', landedOn, revisitMs: (!list && revisitAfter) || undefined, marks, ...parcel };
+  const listedIds = stopEarly ? marksOf(parcel, stored, lease) : undefined;
+  return { result: 'done', landedOn, revisitMs: (!list && revisitAfter) || undefined, listedIds, ...parcel };
 }
 
 async function handle(handlerContext: Context, { route, tab }: FetchContext): Promise<unknown> {

@@ -123,13 +123,13 @@ export class Dispatcher {
     const { task } = share;
     // Set before the claim, so that a wake-up during it is kept.
     share.askAt = Date.now() + POLL_MS;
-    const { leases, readyInMs = POLL_MS, suspects } = await ask(share, { limit, leaseMs });
+    const { leases, readyInMs = POLL_MS, hasQuarantined } = await ask(share, { limit, leaseMs });
     share.wanting = leases.length === limit;
     share.askAt = share.wanting ? Date.now() : Math.min(share.askAt, Date.now() + readyInMs);
     if (!leases.length) share.emptyAt = Date.now();
     share.backoffMs = leases.length ? 0 : Math.min(REST_MS.most, 2 * share.backoffMs || REST_MS.first);
     for (const lease of leases) void this.#slots.add(() => share.occupy(() => work(task, lease)));
-    if (suspects && exclusiveRunner.due) void exclusiveRunner.run((clear) => this.#trySuspects(share, clear));
+    if (hasQuarantined && exclusiveRunner.due) void exclusiveRunner.run((clear) => this.#trySuspects(share, clear));
     if (paceMs && leases.length) await sleep(paceMs);
   }
 
@@ -137,7 +137,7 @@ export class Dispatcher {
   async #trySuspects(share: Tenant, clear: () => Promise<unknown>): Promise<void> {
     const { quarantineLeaseMs: leaseMs, work } = this.terms;
     for (const end = Date.now() + SUSPECTS_TURN_MS; Date.now() < end && !this.#stopped; ) {
-      const [lease] = (await ask(share, { limit: 1, leaseMs, alone: true })).leases;
+      const [lease] = (await ask(share, { limit: 1, leaseMs, quarantined: true })).leases;
       if (!lease) return;
       await clear();
       await work(share.task, lease);

@@ -16,7 +16,7 @@ import type {
   Stats,
   Status,
 } from '../frontier.js';
-import type { Span, Tally } from '../history.js';
+import type { HistoryRow, Span } from '../history.js';
 import { isPage } from '../queue-names.js';
 import { statusOf } from '../run-state.js';
 import { FrontierState } from './frontier-state.js';
@@ -49,7 +49,7 @@ export class MemoryFrontier implements Frontier {
     this.kv = new MemoryTaskKv(tables);
   }
 
-  async claim({ queues, limit, leaseMs, alone = false }: Claim): Promise<Claimed> {
+  async claim({ queues, limit, leaseMs, quarantined = false }: Claim): Promise<Claimed> {
     const { state, hostQueues } = this.#ledger;
     const leases: Lease[] = [];
     if (state.phase !== 'running' || state.paused !== undefined) return { leases };
@@ -59,16 +59,18 @@ export class MemoryFrontier implements Frontier {
       this.#ledger.enqueue(next.entry);
     }
     const wanted = (queue: string): boolean => queues.includes(queue) && this.#runs.givesWork(queue);
-    const suspects = hostQueues.hasSuspects(wanted) || undefined;
+    const hasQuarantined = hostQueues.hasSuspects(wanted) || undefined;
     while (leases.length < limit) {
-      const entry = hostQueues.take(wanted, alone, now);
+      const entry = hostQueues.take(wanted, quarantined, now);
       if (!entry) {
         const readyAt = Math.min(this.#delayed.peek()?.due ?? Number.POSITIVE_INFINITY, hostQueues.nextOpening(now));
-        return Number.isFinite(readyAt) ? { leases, suspects, readyInMs: readyAt - now } : { leases, suspects };
+        return Number.isFinite(readyAt)
+          ? { leases, hasQuarantined, readyInMs: readyAt - now }
+          : { leases, hasQuarantined };
       }
       leases.push(this.#lease(entry, now + leaseMs));
     }
-    return { leases, suspects };
+    return { leases, hasQuarantined };
   }
 
   async renew(leases: readonly Lease[], leaseMs: number): Promise<string[]> {
@@ -132,7 +134,7 @@ export class MemoryFrontier implements Frontier {
     return { ...this.#ledger.stats };
   }
 
-  async history(span: Span): Promise<Tally[]> {
+  async history(span: Span): Promise<HistoryRow[]> {
     return this.#ledger.history.read(span);
   }
 

@@ -1,24 +1,24 @@
-import { CATEGORIES_KEPT, DAY_MS, OTHER_CATEGORIES, PERIODS_KEPT, type Span, type Tally } from '../history.js';
+import { CATEGORIES_KEPT, DAY_MS, type HistoryRow, OTHER_CATEGORIES, PERIODS_KEPT, type Span } from '../history.js';
 import type { Table, Tables } from './tables.js';
 
 /** What each category gave in each run and day. It is the model for `lua/include/history.lua`. */
 export class MemoryHistory {
   constructor(private readonly tables: Tables) {}
 
-  add(run: number, counts: Omit<Tally, 'period'>): void {
+  add(run: number, counts: Omit<HistoryRow, 'period'>): void {
     this.#add('run', { ...counts, period: run });
     this.#add('day', { ...counts, period: Math.floor(Date.now() / DAY_MS) });
   }
 
-  read(span: Span): Tally[] {
+  read(span: Span): HistoryRow[] {
     return [...this.#tallies(span).rows.values()];
   }
 
-  #tallies(span: Span): Table<Tally> {
+  #tallies(span: Span): Table<HistoryRow> {
     return this.tables.table(`history:${span}`);
   }
 
-  #add(span: Span, tally: Tally): void {
+  #add(span: Span, tally: HistoryRow): void {
     const { period } = tally;
     const tallies = this.#tallies(span);
     const categories = this.tables.table<number>(`history-categories:${span}`);

@@ -46,7 +46,7 @@ export class Outcomes {
     }
   }
 
-  #done(entry: Pending, { landedOn = entry.id, revisitMs, marks, entries = [], ...parcel }: Done): void {
+  #done(entry: Pending, { landedOn = entry.id, revisitMs, listedIds, entries = [], ...parcel }: Done): void {
     const { ledger } = this;
     this.#settle(entry);
     if (isFetched(entry)) ledger.state.progress.pages++;
@@ -59,7 +59,7 @@ export class Outcomes {
       ledger.skip(entry, 'dupefilter/filtered', 'the same page as one already fetched');
       return;
     }
-    const stops = marks && !ledger.holdsNews(marks) && ledger.rounds.mayStop(entry);
+    const stops = listedIds && !ledger.holdsNews(listedIds) && ledger.rounds.mayStop(entry);
     for (const link of entries)
       if (stops && link.paging) ledger.skip(link, 'paging/stopped', 'the list holds nothing new');
     ledger.changedItems = 0;
@@ -67,14 +67,14 @@ export class Outcomes {
     if (this.rules.adaptive) ledger.rounds.noteFound(entry, entry.filter === 'run' ? ledger.changedItems : counts.new);
   }
 
-  #fail(entry: Pending, { error, detail, lasting }: { error: string; detail?: string; lasting?: boolean }): void {
+  #fail(entry: Pending, { error, detail, permanent }: { error: string; detail?: string; permanent?: boolean }): void {
     const { id, data, queue, attempts } = entry;
     this.#settle(entry);
     this.ledger.rounds.noteList(entry, 0, 'broken');
-    if (lasting) this.ledger.roots.delete(id);
+    if (permanent) this.ledger.roots.delete(id);
     const failure = { data, queue, error, detail, attempts: attempts + 1 };
     // The next run has hooks of its own.
-    this.ledger.recordFailure(id, { ...failure, entry, lasting: lasting || queue === RUN_HOOK_QUEUE });
+    this.ledger.recordFailure(id, { ...failure, entry, lasting: permanent || queue === RUN_HOOK_QUEUE });
     if (this.rules.hooks?.requestFailed && isFetched(entry)) {
       const { run, sequence } = this.ledger.state;
       this.ledger.admit(

@@ -78,7 +78,7 @@ export class Runs {
   control(command: Command): boolean {
     const state = this.#state;
     if (state.phase === 'cancelled') return command.action === 'cancel';
-    const tick = 'tick' in command ? command.tick : undefined;
+    const tick = 'idempotencyKey' in command ? command.idempotencyKey : undefined;
     if (tick !== undefined && tick <= (state.tick ?? 0)) return true;
     switch (command.action) {
       case 'start':

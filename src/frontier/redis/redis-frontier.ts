@@ -19,7 +19,7 @@ import type {
   Status,
 } from '../frontier.js';
 import { isLarge } from '../frontier.js';
-import type { Span, Tally } from '../history.js';
+import type { HistoryRow, Span } from '../history.js';
 import { Commits, sumStats } from './commits.js';
 import { Coordination } from './coordination.js';
 import { readFailures } from './failures.js';
@@ -44,7 +44,7 @@ type Sharers = { name: string; tasks: string[] };
 export class RedisFrontier implements Frontier {
   readonly items: ItemOutbox;
   readonly kv: RedisTaskKv;
-  readonly journal: TaskLogStore;
+  readonly logs: TaskLogStore;
   readonly partitions: readonly [Partition, ...Partition[]];
   readonly #home: Partition;
   readonly #commits: Commits[];
@@ -71,7 +71,7 @@ export class RedisFrontier implements Frontier {
       ? new PartitionedOutbox(this.partitions.map((partition) => new RedisItemOutbox(partition)))
       : new RedisItemOutbox(this.#home);
     this.kv = new RedisTaskKv(this.#home);
-    this.journal = new TaskLogStore(this.partitions);
+    this.logs = new TaskLogStore(this.partitions);
   }
 
   create(rules: FrontierRules): Promise<void> {
@@ -106,7 +106,7 @@ export class RedisFrontier implements Frontier {
         const token = `${input.token}.${index + 1}`;
         all.leases.push({ id, token, run: claimed.run, ...unpackEntry(claimed.entries[index] as string) });
       }
-      if (claimed.suspects) all.suspects = true;
+      if (claimed.hasQuarantined) all.hasQuarantined = true;
       if (claimed.readyInMs !== undefined)
         all.readyInMs = Math.min(claimed.readyInMs, all.readyInMs ?? claimed.readyInMs);
     }
@@ -178,7 +178,7 @@ export class RedisFrontier implements Frontier {
     return sumStats(await this.#each((partition) => partition.redis.hgetall(partition.key('stats'))));
   }
 
-  async history(span: Span): Promise<Tally[]> {
+  async history(span: Span): Promise<HistoryRow[]> {
     return (await this.#each((partition) => readHistory(partition, span))).flat();
   }
 

@@ -38,14 +38,14 @@ export function shareOf(
 
 async function join(
   partitions: readonly Partition[],
-  { name, terms }: NonNullable<FrontierRules['shared']>,
+  { name, settings }: NonNullable<FrontierRules['shared']>,
 ): Promise<void> {
   for (const partition of partitions) {
-    const inForce = await partition.share(terms);
-    if (inForce === terms) continue;
+    const inForce = await partition.share(settings);
+    if (inForce === settings) continue;
     if (partition.index > 0) await destroyAll(partitions);
     throw new InputError(
-      `the tasks that share the filter "${name}" have ${inForce}, and this spider has ${terms}; ` +
+      `the tasks that share the filter "${name}" have ${inForce}, and this spider has ${settings}; ` +
         'give it the same settings, or another sharedDedupe',
     );
   }

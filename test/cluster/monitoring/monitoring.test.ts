@@ -66,8 +66,8 @@ test('a flood of lines is dropped but for its warnings, the store keeps the newe
     .poll(messages)
     .toEqual(expect.arrayContaining(['kept', expect.stringMatching(/^50\d lines came too fast/)]));
 
-  const { journal } = (await clientOf(fleet).view(taskid)).frontier;
-  const append = (length: number, msg: string) => journal.appendLog(Array(length).fill(JSON.stringify({ msg })));
+  const { logs } = (await clientOf(fleet).view(taskid)).frontier;
+  const append = (length: number, msg: string) => logs.appendLog(Array(length).fill(JSON.stringify({ msg })));
   await append(10_001, 'short');
   expect(await messages()).toHaveLength(10_000);
   await append(600, 'x'.repeat(4086));
@@ -131,8 +131,8 @@ test("a browser request's last failure keeps what its own page showed, without p
   expect((await insight.snapshot(snapshots[0].id, 'screenshot')).toString('hex', 0, 3)).toBe('ffd8ff');
   await expect.poll(() => fleet.client.workers()).toMatchObject([{ openBrowsers: 1, browserSlots: 4 }]);
 
-  const { journal } = (await clientOf(fleet).view(taskid)).frontier;
-  for (let id = 0; id < 25; id++) await journal.addSnapshot({ id: `${id}`, url: '', error: '', html: 'x' });
+  const { logs } = (await clientOf(fleet).view(taskid)).frontier;
+  for (let id = 0; id < 25; id++) await logs.addSnapshot({ id: `${id}`, url: '', error: '', html: 'x' });
   expect(await fleet.redis.hlen(`cc:{t${taskid}.0}:${taskid}:snapshots:html`)).toBe(20);
 });
 

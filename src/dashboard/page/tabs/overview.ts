@@ -1,4 +1,4 @@
-import type { Tally } from '../../../cluster/client/task-diagnostics.js';
+import type { BreakdownRow } from '../../../cluster/client/task-diagnostics.js';
 import type { Found, HistoryReading } from '../../readings.js';
 import { read } from '../api.js';
 import { type Child, h } from '../dom.js';
@@ -12,7 +12,7 @@ function shares<Row>(rows: Row[], value: (row: Row) => number): Column<Row> {
   return { title: '', cell: (row) => bar({ running: value(row) }, most), style: 'share wide' };
 }
 
-function tallies(title: string, column: string, rows: Tally[]): Child {
+function tallies(title: string, column: string, rows: BreakdownRow[]): Child {
   const listing = table(rows, ({ name }) => name, [
     { title: column, cell: ({ name }) => name, style: 'name fill' },
     shares(rows, ({ pages }) => pages),
@@ -34,7 +34,7 @@ function finds(column: string, rows: Found[]): Child {
 
 export const overviewTab: Tab = async (id) => {
   const [{ routes, hosts }, { runs, categories }] = await Promise.all([
-    read<{ routes: Tally[]; hosts: Tally[] }>(`tasks/${id}/breakdown`),
+    read<{ routes: BreakdownRow[]; hosts: BreakdownRow[] }>(`tasks/${id}/breakdown`),
     read<HistoryReading>(`tasks/${id}/history`),
   ]);
   const noCategory = empty(

@@ -1,7 +1,7 @@
 --#include runs
 -- Leases the best requests of some queues.
--- input   { queues, limit, leaseMs, token, alone?, revision? }
--- result  { run, ids, entries, readyInMs?, suspects? }, with the entries packed. The nth lease's token is "<token>.<n>".
+-- input   { queues, limit, leaseMs, token, quarantined?, revision? }
+-- result  { run, ids, entries, readyInMs?, hasQuarantined? }, with the entries packed. The nth lease's token is "<token>.<n>".
 local BATCH = 200
 
 -- Only for a while, since a failover may have lost the record of the revision that workers are waiting to load.
@@ -17,7 +17,7 @@ for _, id in ipairs(take_due('delayed', BATCH)) do enqueue(load_entry(id)) end
 for _, lane in ipairs(take_due('resting', BATCH)) do reopen(lane:match('^(%S*) (.+)$')) end
 
 local sinks_behind, any_resting = backed_up(), redis.call('EXISTS', key('resting')) == 1
-local ids, set_aside, suspects = {}, 0, nil
+local ids, set_aside, has_quarantined = {}, 0, nil
 
 local function gives_work(queue)
   if (state.runHooks or 0) > 0 then return queue.queue == RUN_HOOK_QUEUE end
@@ -26,10 +26,10 @@ end
 
 local queues = {}
 for _, name in ipairs(input.queues) do
-  local queue = { queue = name, name = input.alone and name .. '!alone' or name, closed = {} }
+  local queue = { queue = name, name = input.quarantined and name .. '!alone' or name, closed = {} }
   queue.page, queues[#queues + 1] = is_page(queue), queue
   if state.crashed and gives_work(queue) and redis.call('EXISTS', key('ready:' .. name .. '!alone')) == 1 then
-    suspects = true
+    has_quarantined = true
   end
 end
 
@@ -97,7 +97,7 @@ while wants_more() do
   end
 end
 
-local result = { run = state.run, ids = ids, entries = {}, suspects = suspects }
+local result = { run = state.run, ids = ids, entries = {}, hasQuarantined = has_quarantined }
 local expiry = whole(now + input.leaseMs)
 for from = 1, #ids, BATCH do
   local to, leases = math.min(#ids, from + BATCH - 1), {}

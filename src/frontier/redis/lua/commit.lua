@@ -57,7 +57,7 @@ local function finish_page(entry, outcome)
   new = new and 1 or 0
   if fetched then tally(entry.category, 1, new) end
   if not first then return skip_repeat(entry) end
-  if outcome.marks and not holds_news(outcome.marks) then stop_paging(entry, outcome) end
+  if outcome.listedIds and not holds_news(outcome.listedIds) then stop_paging(entry, outcome) end
   changed_items = 0
   open_and_ship(outcome)
   if rules.adaptive then note_found(entry, entry.filter == 'run' and changed_items or new) end

@@ -1,10 +1,10 @@
 --#include runs
 -- Carries out a user's command.
--- input   { action, token, fresh?, tick?, reason? }
+-- input   { action, token, fresh?, idempotencyKey?, reason? }
 -- result  false if the task's state does not allow it; { name, tasks } if a fresh start would empty a shared filter
 if state.lastCommand == input.token then return reply(true) end
 if state.phase == 'cancelled' then return reply(input.action == 'cancel') end
-if input.tick and input.tick <= (state.tick or 0) then return reply(true) end
+if input.idempotencyKey and input.idempotencyKey <= (state.tick or 0) then return reply(true) end
 
 local actions = {}
 
@@ -15,7 +15,7 @@ function actions.start()
     return { name = state.shared, tasks = redis.call('SMEMBERS', shared .. ':members') }
   end
   if input.fresh then forget_pages(state.era + 1) end
-  start_run(input.tick)
+  start_run(input.idempotencyKey)
 end
 
 function actions.retry()
@@ -42,7 +42,7 @@ function actions.abort() end_run('failed', input.reason) end
 
 local refusal = actions[input.action]()
 if refusal ~= nil then return reply(refusal) end
-state.lastCommand, state.tick = input.token, input.tick or state.tick
+state.lastCommand, state.tick = input.token, input.idempotencyKey or state.tick
 new_version()
 sweep()
 end_run_if_idle()

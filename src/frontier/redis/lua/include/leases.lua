@@ -30,9 +30,9 @@ end
 local function fail(entry, cause)
   settle(entry)
   if keeps_rounds then note_list(entry, 0, 'broken') end
-  if cause.lasting then redis.call('HDEL', key('roots'), entry.id) end
+  if cause.permanent then redis.call('HDEL', key('roots'), entry.id) end
   -- The next run has hooks of its own.
-  local lasting, attempts = cause.lasting or entry.queue == RUN_HOOK_QUEUE, entry.attempts + 1
+  local lasting, attempts = cause.permanent or entry.queue == RUN_HOOK_QUEUE, entry.attempts + 1
   record_failure(entry.id, {
     entry = pack(entry), error = cause.error, detail = cause.detail, lasting = lasting, attempts = attempts,
   })
