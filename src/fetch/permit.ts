@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { PermitRequest, PermitResult, RequestReport } from '../store/host-limiter/host-limiter.js';
+import type { PermitFeedback, PermitRequest, PermitResult } from '../store/host-limiter/host-limiter.js';
 import { abortable } from '../util/async.js';
 import { messageOf } from '../util/errors.js';
 import { Requeue } from './errors.js';
@@ -34,11 +34,11 @@ export async function takePermit(
   host: string,
   context: FetchContext,
   terms: Terms = {},
-): Promise<(report?: RequestReport) => void> {
+): Promise<(report?: PermitFeedback) => void> {
   const { concurrency, delayMs, jitter, autoThrottle } = context.spider.settings.politeness;
   const limits = { concurrency, delayMs: Math.max(delayMs, terms.crawlDelayMs ?? 0), jitter, autoThrottle };
   const id = PROCESS + (permits++).toString(36);
-  const release = (report?: RequestReport): void => context.shared.hostLimiter.release(host, id, report);
+  const release = (report?: PermitFeedback): void => context.shared.hostLimiter.release(host, id, report);
   try {
     await admission(host, { id, task: context.taskId, limits, route: terms.route }, context);
     return release;
@@ -49,17 +49,13 @@ export async function takePermit(
 }
 
 /** Resolves when the permit has started. A permit that had to wait is asked for again, in case of a pause. */
-async function admission(
-  host: string,
-  wanted: Omit<PermitRequest, 'patienceMs'>,
-  context: FetchContext,
-): Promise<void> {
+async function admission(host: string, wanted: Omit<PermitRequest, 'maxWaitMs'>, context: FetchContext): Promise<void> {
   const begun = underway.has(context.signal);
   const since = Date.now();
   for (;;) {
     const leftMs = Math.max(0, context.deadline - Date.now());
     const patienceMs = begun ? leftMs : Math.min(PATIENCE_MS, Math.floor(leftMs / 4));
-    const { refused, waitMs } = await askGate(host, { ...wanted, patienceMs, underway: begun }, context);
+    const { refused, waitMs } = await askGate(host, { ...wanted, maxWaitMs: patienceMs, inProgress: begun }, context);
     context.signal.throwIfAborted();
     if (!refused && !waitMs) return;
     if (refused && !begun) {
@@ -79,7 +75,7 @@ async function admission(
 
 async function askGate(host: string, ask: PermitRequest, context: FetchContext): Promise<PermitResult> {
   try {
-    return await context.shared.hostLimiter.ask(host, ask);
+    return await context.shared.hostLimiter.acquire(host, ask);
   } catch (error) {
     // The page is not at fault, so it spends no attempt.
     context.log.warn(`could not ask for a turn at ${host}: ${messageOf(error)}`);

@@ -21,9 +21,9 @@ const minutes = ({ waitMs }) => Math.round(waitMs / MINUTE);
 function at(hostLimiter, shared = {}, host = `host${++hosts}:80`) {
   return {
     host,
-    ask: (id: string, { task = 1, route = undefined, patienceMs = 0, underway = false, ...own } = {}) => {
+    ask: (id: string, { task = 1, route = undefined, maxWaitMs = 0, inProgress = false, ...own } = {}) => {
       const limits = { concurrency: 8, delayMs: 0, jitter: 0, ...shared, ...own };
-      return hostLimiter.ask(host, { id, task, route, patienceMs, underway, limits });
+      return hostLimiter.acquire(host, { id, task, route, maxWaitMs, inProgress, limits });
     },
     release: (id: string, result = 'served', latencyMs = 1) => hostLimiter.release(host, id, { result, latencyMs }),
     pause: (ms: number) => hostLimiter.pause(host, ms),
@@ -51,14 +51,14 @@ describe.each([
 
   test('books starts one delay apart, and refuses what lies past the patience', async () => {
     const { ask } = at(open(), { delayMs: HOUR });
-    const answers = await Promise.all(['a', 'b', 'c'].map((id) => ask(id, { patienceMs: 90 * MINUTE })));
+    const answers = await Promise.all(['a', 'b', 'c'].map((id) => ask(id, { maxWaitMs: 90 * MINUTE })));
     expect(answers.map(minutes)).toEqual([0, 60, 30]);
     expect(answers.map(({ refused }) => refused)).toEqual([undefined, undefined, 'delay']);
   });
 
   test('jitter only lengthens a delay', async () => {
     const { ask } = at(open(), { delayMs: HOUR, jitter: 0.5, concurrency: 20 });
-    const answers = await Promise.all(Array.from({ length: 20 }, (_, n) => ask(`${n}`, { patienceMs: 99 * HOUR })));
+    const answers = await Promise.all(Array.from({ length: 20 }, (_, n) => ask(`${n}`, { maxWaitMs: 99 * HOUR })));
     const gaps = answers.slice(1).map(({ waitMs }, n) => minutes({ waitMs: waitMs - answers[n].waitMs }));
     expect(gaps.filter((gap) => gap < 60 || gap > 90)).toEqual([]);
     expect(new Set(gaps).size).toBeGreaterThan(3);
@@ -82,13 +82,13 @@ describe.each([
     expect(await ask('b', { task: 2 })).toEqual(GRANTED);
   });
 
-  test('tasks that wait take turns, but work that is underway goes first', async () => {
+  test('tasks that wait take turns, but work that is inProgress goes first', async () => {
     const { ask, release } = at(open(), { concurrency: 1 });
     await ask('huge');
     const turns = [ask('small', { task: 2 })];
     await turns[0];
     release('huge');
-    turns.push(ask('huge 2'), ask('hop', { underway: true }));
+    turns.push(ask('huge 2'), ask('hop', { inProgress: true }));
     await turns[2];
     release('hop');
     turns.push(ask('huge 2'), ask('small', { task: 2 }));
@@ -99,8 +99,8 @@ describe.each([
     const { ask } = at(open(), { delayMs: HOUR });
     await ask('huge');
     await ask('small', { task: 2 });
-    expect(await ask('huge 2', { patienceMs: HOUR })).toMatchObject({ refused: 'delay' });
-    expect((await ask('small', { task: 2, patienceMs: HOUR })).refused).toBeUndefined();
+    expect(await ask('huge 2', { maxWaitMs: HOUR })).toMatchObject({ refused: 'delay' });
+    expect((await ask('small', { task: 2, maxWaitMs: HOUR })).refused).toBeUndefined();
   });
 
   test('a task that does not come back loses its turn', async () => {
@@ -132,17 +132,17 @@ describe.each([
   test('a pause stops every task, withdraws a booked start, and is not cut short by a shorter one', async () => {
     const { ask, pause } = at(open(), { delayMs: MINUTE });
     await ask('a');
-    await ask('booked', { patienceMs: HOUR });
+    await ask('booked', { maxWaitMs: HOUR });
     await pause(HOUR);
     await pause(1);
-    for (const answer of [await ask('booked'), await ask('other', { task: 2, underway: true })]) {
+    for (const answer of [await ask('booked'), await ask('other', { task: 2, inProgress: true })]) {
       expect([answer.refused, minutes(answer)]).toEqual(['paused', 60]);
     }
   });
 
   test('auto-throttle follows latency, doubles once for a burst of failures, and keeps to its cap', async () => {
     const { ask, release } = at(open(), { autoThrottle: { targetConcurrency: 2, maxDelayMs: HOUR } });
-    const booking = { patienceMs: 99 * HOUR };
+    const booking = { maxWaitMs: 99 * HOUR };
     let asks = 0;
     const delay = async () => {
       const [first, second] = await Promise.all([ask(`${asks++}`, booking), ask(`${asks++}`, booking)]);

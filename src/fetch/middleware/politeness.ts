@@ -1,4 +1,4 @@
-import type { RequestReport } from '../../store/host-limiter/host-limiter.js';
+import type { PermitFeedback } from '../../store/host-limiter/host-limiter.js';
 import { abortable } from '../../util/async.js';
 import type { FetchContext, FetchMiddleware } from '../fetch-context.js';
 import { markUnderway, takePermit } from '../permit.js';
@@ -11,7 +11,7 @@ export const politeness: FetchMiddleware = async (request, next, context) => {
   const release = await takePermit(new URL(request.url).host, context, { crawlDelayMs: crawlDelayMs(context), route });
   markUnderway(context.signal);
   const sentAt = performance.now();
-  let result: RequestReport['result'] = 'failed';
+  let result: PermitFeedback['result'] = 'failed';
   try {
     // A frozen tab may never answer, and must not keep its permit.
     const response = await (context.transport === 'http' ? next(request) : abortable([context.signal], next(request)));
@@ -30,7 +30,7 @@ async function pause(host: string, ms: number, context: FetchContext): Promise<v
   await context.shared.hostLimiter.pause(host, ms);
 }
 
-function resultOf(status: number): RequestReport['result'] {
+function resultOf(status: number): PermitFeedback['result'] {
   if (status >= 500 || status === 429 || status === 408) return 'failed';
   return status < 300 || status === 304 ? 'served' : 'rejected';
 }

@@ -15,9 +15,9 @@ export interface PermitRequest {
   /** Further limits, on this task's requests of one route. */
   route?: { name: string; concurrency?: number; delayMs?: number };
   /** How far ahead the permit's start may lie. */
-  patienceMs: number;
+  maxWaitMs: number;
   /** Part of work that has begun, so it need not wait for its task's turn. */
-  underway?: boolean;
+  inProgress?: boolean;
 }
 
 export interface PermitResult {
@@ -28,7 +28,7 @@ export interface PermitResult {
 }
 
 /** How a request that was sent went. */
-export interface RequestReport {
+export interface PermitFeedback {
   latencyMs: number;
   /** A `rejected` request says little about the host; a `failed` one says that it is struggling. */
   result: 'served' | 'rejected' | 'failed';
@@ -36,8 +36,8 @@ export interface RequestReport {
 
 /** Keeps the requests of all tasks to each host within its limits. Tasks that have to wait take turns. */
 export interface HostLimiter {
-  ask(host: string, ask: PermitRequest): Promise<PermitResult>;
-  release(host: string, id: string, report?: RequestReport): void;
+  acquire(host: string, ask: PermitRequest): Promise<PermitResult>;
+  release(host: string, id: string, report?: PermitFeedback): void;
   /** Grants nothing for a while, and withdraws permits that are asked for again meanwhile. */
   pause(host: string, ms: number): Promise<void>;
 }

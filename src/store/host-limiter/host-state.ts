@@ -1,4 +1,4 @@
-import { type HostLimits, type PermitRequest, type PermitResult, type RequestReport, TIMING } from './host-limiter.js';
+import { type HostLimits, type PermitFeedback, type PermitRequest, type PermitResult, TIMING } from './host-limiter.js';
 
 interface Tenant {
   limits: HostLimits;
@@ -30,7 +30,7 @@ export class HostState {
   #pausedUntil = 0;
   #latencyMs = 0;
 
-  ask(ask: PermitRequest, now: number): PermitResult {
+  acquire(ask: PermitRequest, now: number): PermitResult {
     this.#forget(now);
     const tenant = this.#tenants.get(ask.task) ?? { limits: ask.limits, learnedMs: 0, endsAt: 0 };
     tenant.limits = ask.limits;
@@ -40,7 +40,7 @@ export class HostState {
     return { ...answer, waitMs: Math.ceil(answer.waitMs) };
   }
 
-  release(id: string, report: RequestReport | undefined, now: number): void {
+  release(id: string, report: PermitFeedback | undefined, now: number): void {
     const permit = this.#permits.get(id);
     const tenant = permit && this.#tenants.get(permit.task);
     this.#permits.delete(id);
@@ -66,7 +66,7 @@ export class HostState {
   }
 
   #decide(
-    { id, task, limits, route, patienceMs, underway }: PermitRequest,
+    { id, task, limits, route, maxWaitMs, inProgress }: PermitRequest,
     { learnedMs }: Tenant,
     now: number,
   ): PermitResult {
@@ -85,7 +85,7 @@ export class HostState {
     if (lane) {
       const opensAt = this.#lanes.get(lane) ?? 0;
       // A start booked for later would keep the host's other routes waiting as well.
-      if (opensAt > startsAt && !underway) return { refused: 'delay', waitMs: opensAt - now };
+      if (opensAt > startsAt && !inProgress) return { refused: 'delay', waitMs: opensAt - now };
       const busy = [...this.#permits.values()].filter((permit) => permit.lane === lane).length;
       if (route.concurrency && busy >= route.concurrency) return { refused: 'full', waitMs: pollMs };
       startsAt = Math.max(startsAt, opensAt);
@@ -93,8 +93,8 @@ export class HostState {
 
     // One permit and one start are left for each task that is ahead in the line.
     const place = this.#line.has(task) ? [...this.#line.keys()].indexOf(task) : this.#line.size;
-    const ahead = underway ? 0 : place;
-    const earlyMs = startsAt + ahead * gapMs - now - patienceMs;
+    const ahead = inProgress ? 0 : place;
+    const earlyMs = startsAt + ahead * gapMs - now - maxWaitMs;
     if (earlyMs > 0 || this.#permits.size + ahead >= concurrency) {
       const answer: PermitResult =
         earlyMs > 0 ? { refused: 'delay', waitMs: earlyMs } : { refused: 'full', waitMs: pollMs };

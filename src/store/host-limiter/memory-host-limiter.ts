@@ -1,4 +1,4 @@
-import type { HostLimiter, PermitRequest, PermitResult, RequestReport } from './host-limiter.js';
+import type { HostLimiter, PermitFeedback, PermitRequest, PermitResult } from './host-limiter.js';
 import { HostState } from './host-state.js';
 
 const FIRST_SWEEP_AT = 1000;
@@ -8,11 +8,11 @@ export class MemoryHostLimiter implements HostLimiter {
   readonly #hosts = new Map<string, HostState>();
   #sweepAt = FIRST_SWEEP_AT;
 
-  async ask(host: string, ask: PermitRequest): Promise<PermitResult> {
-    return this.#stateOf(host).ask(ask, performance.now());
+  async acquire(host: string, ask: PermitRequest): Promise<PermitResult> {
+    return this.#stateOf(host).acquire(ask, performance.now());
   }
 
-  release(host: string, id: string, report?: RequestReport): void {
+  release(host: string, id: string, report?: PermitFeedback): void {
     this.#hosts.get(host)?.release(id, report, performance.now());
   }
 

@@ -1,5 +1,11 @@
 import { type RedisClient, Scripts } from '../../redis/scripts.js';
-import { type HostLimiter, type PermitRequest, type PermitResult, type RequestReport, TIMING } from './host-limiter.js';
+import {
+  type HostLimiter,
+  type PermitFeedback,
+  type PermitRequest,
+  type PermitResult,
+  TIMING,
+} from './host-limiter.js';
 
 const scripts = new Scripts<'gate'>(new URL('./lua/', import.meta.url), 'gate');
 const PERMIT_MS = 10_000;
@@ -7,7 +13,7 @@ const PERMIT_MS = 10_000;
 /** What one turn of the event loop wants of one host. */
 interface Batch {
   input: {
-    releases: { id: string; report?: RequestReport }[];
+    releases: { id: string; report?: PermitFeedback }[];
     renewals: string[];
     pauseMs: number;
     asks: PermitRequest[];
@@ -27,7 +33,7 @@ export class RedisHostLimiter implements HostLimiter {
     private readonly permitMs = PERMIT_MS,
   ) {}
 
-  async ask(host: string, ask: PermitRequest): Promise<PermitResult> {
+  async acquire(host: string, ask: PermitRequest): Promise<PermitResult> {
     const { input, answers } = this.#batchFor(host);
     const place = input.asks.push(ask) - 1;
     const answer = (await answers)[place] as PermitResult;
@@ -39,7 +45,7 @@ export class RedisHostLimiter implements HostLimiter {
     return answer;
   }
 
-  release(host: string, id: string, report?: RequestReport): void {
+  release(host: string, id: string, report?: PermitFeedback): void {
     if (this.#held.delete(id)) this.#batchFor(host).input.releases.push({ id, report });
   }
 

@@ -90,15 +90,15 @@ local function decide(ask, task, tenant)
   local lane = route and task .. ' ' .. route.name
   if lane then
     local opens_at = host.lanes[lane] or 0
-    if opens_at > starts_at and not ask.underway then return opens_at - now, 'delay' end
+    if opens_at > starts_at and not ask.inProgress then return opens_at - now, 'delay' end
     local busy = count(host.permits, function(permit) return permit.lane == lane end)
     if route.concurrency and busy >= route.concurrency then return poll, 'full' end
     starts_at = math.max(starts_at, opens_at)
   end
 
   local ticket = host.line[task] and host.line[task].ticket or host.tickets + 1
-  local ahead = ask.underway and 0 or count(host.line, function(turn) return turn.ticket < ticket end)
-  local early = starts_at + ahead * gap - now - ask.patienceMs
+  local ahead = ask.inProgress and 0 or count(host.line, function(turn) return turn.ticket < ticket end)
+  local early = starts_at + ahead * gap - now - ask.maxWaitMs
   if early > 0 or in_use + ahead >= concurrency then
     local wait = early > 0 and early or poll
     host.tickets = math.max(host.tickets, ticket)
