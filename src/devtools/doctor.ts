@@ -3,7 +3,7 @@ import type { WorkerInfo } from '../cluster/registry/fleet.js';
 import { Registry } from '../cluster/registry/registry.js';
 import { SinkConnections } from '../cluster/worker/sink-connections.js';
 import { launch } from '../fetch/browser/pool/launch.js';
-import { namedSinks, standInHost } from '../items/delivery/sinks.js';
+import { namedSinks, placeholderSinkContext } from '../items/delivery/sinks.js';
 import { mysql } from '../items/sinks/mysql/mysql.js';
 import { openRedis } from '../redis/connection.js';
 import { warnOfRisks } from '../redis/durability.js';
@@ -44,7 +44,7 @@ export async function* diagnose({ redisUrl, browserPath, mysqlUrl, spider: given
   let spider: Spider | undefined;
   let redis: RedisClient | undefined;
   const trySink = async (sink: Sink): Promise<void> => {
-    await sink.check?.(standInHost(spider ?? { name: 'doctor', params: {} }, connections.get));
+    await sink.check?.(placeholderSinkContext(spider ?? { name: 'doctor', params: {} }, connections.get));
   };
   try {
     yield await examine('node', async () => checkNode());

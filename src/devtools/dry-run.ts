@@ -9,7 +9,7 @@ import { markUnderway } from '../fetch/permit.js';
 import type { Lease } from '../frontier/frontier.js';
 import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
 import { Delivery } from '../items/delivery/delivery.js';
-import { standInHost } from '../items/delivery/sinks.js';
+import { placeholderSinkContext } from '../items/delivery/sinks.js';
 import { crawlableUrl, type Meta } from '../spider/request.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import { MemoryHostLimiter } from '../store/host-limiter/memory-host-limiter.js';
@@ -50,7 +50,7 @@ export async function dryRunTargetOf(
   // Only a task that runs can be paused, which is how a refused login shows.
   await frontier.control({ action: 'start' });
   const ttlStore = new MemoryTtlStore();
-  const host = standInHost(spider, () => Promise.reject(new Error('a rehearsal has no Redis')));
+  const host = placeholderSinkContext(spider, () => Promise.reject(new Error('a rehearsal has no Redis')));
   const delivery = new Delivery([], frontier.items, host, ttlStore, log);
   const shared = { hostLimiter: new MemoryHostLimiter(), ttlStore, cache: ttlStore };
   const task = { id: host.taskid, uid: host.uid, spider, frontier, shared, delivery, log };

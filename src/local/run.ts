@@ -11,7 +11,7 @@ import { type SinkBindings, sinkRulesOf } from '../items/delivery/bindings.js';
 import { Delivery } from '../items/delivery/delivery.js';
 import { checkSinks } from '../items/delivery/sinks.js';
 import { openOutput } from '../items/export/open-output.js';
-import { type SinkHost, UNTIMED } from '../items/sinks/built-in-sink.js';
+import { type SinkContext, UNTIMED } from '../items/sinks/built-in-sink.js';
 import type { Sink } from '../spider/sink.js';
 import type { Spider } from '../spider/spider.js';
 import { MemoryHostLimiter } from '../store/host-limiter/memory-host-limiter.js';
@@ -34,7 +34,7 @@ export interface LocalRunOptions extends Omit<EngineOptions, 'leaseMs'> {
   output?: string;
   fresh?: boolean;
   source: SpiderSource;
-  redis: SinkHost['redis'];
+  redis: SinkContext['redis'];
   /** Ends the run early. Pages in hand have until `patience` to finish. */
   stop: { asked: AbortSignal; patience: Promise<unknown> };
   onProgress(report: TaskReport): void;
@@ -58,7 +58,7 @@ export async function runLocally(spider: Spider, options: LocalRunOptions, log: 
     const frontier = new MemoryFrontier({ ...rules, sinks: [...sinks, OUTPUT], sinkStarts }, tables, skipLogger(log));
     await crawl(spider, { frontier, tables, bindings }, options, log);
     // There is no `failed` command to ask afterwards.
-    for await (const { sink, error, item } of frontier.items.refusals()) {
+    for await (const { sink, error, item } of frontier.items.rejectedItems()) {
       log.warn({ sink, item: item.json.slice(0, 1000) }, `refused: ${error}`);
     }
     return await reportOnRun(spider, frontier);
@@ -103,7 +103,7 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   const delivery = new Delivery([...sinks, outputSink], frontier.items, host, shared.ttlStore, log, bound);
 
   await frontier.control({ action: 'resume' });
-  for await (const refusal of frontier.items.refusals()) await frontier.items.redeliver(refusal);
+  for await (const refusal of frontier.items.rejectedItems()) await frontier.items.redeliver(refusal);
   if (!(await frontier.control({ action: 'start', fresh: options.fresh }))) log.info('carrying on an unfinished run');
 
   const wakeup = new Wakeup();

@@ -40,7 +40,7 @@ export function clientFor(address: RedisAddress): RedisClient {
 }
 
 /** A client for each sentinel or node that the URL names, which tries once. */
-export function scoutsFor(address: RedisAddress): Redis[] {
+export function probeClientsFor(address: RedisAddress): Redis[] {
   const { kind, hosts, query } = address;
   const login = kind === 'sentinel' && { username: query.sentinelUsername, password: query.sentinelPassword };
   return hosts.map((host) => new Redis({ ...nodeOptions(address), ...host, ...login, retryStrategy: null }));

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import { abortable } from '../util/async.js';
 import { InputError, messageOf } from '../util/errors.js';
 import { AwakeTimer } from './awake-timer.js';
-import { clientFor, scoutsFor } from './clients.js';
+import { clientFor, probeClientsFor } from './clients.js';
 import { watchMasters } from './replication.js';
 import { resendUntilRun } from './resending.js';
 import type { RedisClient } from './scripts.js';
@@ -48,7 +48,7 @@ export async function openRedis(text: string, log: Logger): Promise<RedisClient>
 /** Tries the named hosts directly, since the Sentinel and Cluster clients do not tell why they can't get in. */
 async function scout(address: RedisAddress): Promise<void> {
   const { kind, name, query } = address;
-  const scouts = scoutsFor(address);
+  const scouts = probeClientsFor(address);
   const examine = async (node: Redis) => {
     await greet(node, kind);
     if (name === undefined || (await node.call('SENTINEL', 'get-master-addr-by-name', name))) return;

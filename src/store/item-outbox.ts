@@ -65,7 +65,7 @@ export interface Acknowledgement {
   /** The sink's cursor when the batch was read. */
   from: string | undefined;
   batch: ItemBatch;
-  refusals: RejectedItem[];
+  rejected: RejectedItem[];
   stats: Record<string, number>;
 }
 
@@ -86,8 +86,8 @@ export interface ItemOutbox {
   /** Moves a sink past a batch, unless another worker has. Items that every sink has are forgotten. */
   acknowledge(acknowledgement: Acknowledgement): Promise<void>;
   /** Notes why a sink is behind. */
-  complain(sink: string, error: string): Promise<void>;
-  refusals(): AsyncIterable<RejectedItem>;
+  reportError(sink: string, error: string): Promise<void>;
+  rejectedItems(): AsyncIterable<RejectedItem>;
   /** Puts a refused item back in the outbox, for its sink alone. If that sink is gone, the item stays refused. */
   redeliver(refusal: RejectedItem): Promise<void>;
 }

@@ -1,5 +1,5 @@
 /** The book that a fresh run empties: the copies of list pages for conditional GET. */
-export const COPIES_NAMESPACE = 'copies';
+export const REVALIDATION_NAMESPACE = 'copies';
 
 /** Small facts that all of a task's workers share, such as its scope. A book is a map of text to text. */
 export interface TaskKv {

@@ -5,7 +5,7 @@ import { EVENT_HOOK_QUEUE, SITEMAP_QUEUE, START_QUEUE } from '../../src/frontier
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
 import { idOf } from '../../src/store/fingerprint.js';
 import { TaskGone } from '../../src/store/task-gone.js';
-import { COPIES_NAMESPACE } from '../../src/store/task-kv.js';
+import { REVALIDATION_NAMESPACE } from '../../src/store/task-kv.js';
 import { sharedRedis } from '../support/redis.js';
 import { drive, item, link, list, names, pushed, pushedList, RULES, until } from './driver.js';
 
@@ -571,10 +571,10 @@ describe.each([
 
     test('only a fresh run forgets the copies of list pages', async () => {
       const { crawl, frontier } = await open({ seeded: true });
-      await frontier.kv.set(COPIES_NAMESPACE, { a: '1' });
+      await frontier.kv.set(REVALIDATION_NAMESPACE, { a: '1' });
       for (const fresh of [false, true]) {
         await frontier.control({ action: 'start', fresh });
-        expect(await frontier.kv.all(COPIES_NAMESPACE)).toEqual(fresh ? {} : { a: '1' });
+        expect(await frontier.kv.all(REVALIDATION_NAMESPACE)).toEqual(fresh ? {} : { a: '1' });
         await crawl();
       }
     });
@@ -626,7 +626,7 @@ describe.each([
       await crawl({ a: { items: ['a', 'b', 'c'].map(item) } });
       await frontier.items.acknowledge(await deliver('one', 3, { stats: { rows: 3 } }));
       expect(await itemIds()).toEqual(['a', 'b', 'c']);
-      await frontier.items.complain('two', 'down');
+      await frontier.items.reportError('two', 'down');
       expect((await frontier.status()).sinks).toMatchObject({
         one: { backlog: 0 },
         two: { backlog: 3, error: 'down' },
@@ -650,9 +650,9 @@ describe.each([
       await push(pushed('a'));
       await crawl({ a: { items: [item('a')] } });
       const refusal = { sink: 'one', error: 'no', item: { ...item('a'), run: 1 } };
-      await deliver('one', 1, { refusals: [refusal] });
+      await deliver('one', 1, { rejected: [refusal] });
       expect((await frontier.status()).failed).toBe(1);
-      for await (const listed of frontier.items.refusals()) expect(listed).toEqual(refusal);
+      for await (const listed of frontier.items.rejectedItems()) expect(listed).toEqual(refusal);
       await frontier.items.redeliver(refusal);
       await frontier.items.redeliver(refusal);
       expect((await deliver('one', 5)).batch.items).toMatchObject([{ id: 'a', only: 'one' }]);

@@ -57,7 +57,7 @@ export function drive(frontier: Frontier) {
         sink,
         from,
         batch: await frontier.items.read(from, limit),
-        refusals: [],
+        rejected: [],
         stats: {},
         ...more,
       };

@@ -33,10 +33,10 @@ describe.each([
     await push(pushed('a'));
     await frontier.add({ items: ['a', 'b', 'c'].map((id) => item(id)) });
     const refusal = { sink: 'one', error: 'no', item: { ...item('a'), run: 1 } };
-    await deliver('one', 2, { refusals: [refusal] });
+    await deliver('one', 2, { rejected: [refusal] });
     await deliver('two', 1);
     const batch = await frontier.items.read(undefined, 1);
-    return { revise, refusal, unacknowledged: { sink: 'three', from: undefined, batch, refusals: [], stats: {} } };
+    return { revise, refusal, unacknowledged: { sink: 'three', from: undefined, batch, rejected: [], stats: {} } };
   }
 
   test('a new sink gets all that is left, and one in doubt goes on from the furthest behind', async () => {
@@ -59,7 +59,7 @@ describe.each([
     const outbox = await revise({ sinks: ['two'] });
     await outbox.redeliver(refusal);
     const listed = [];
-    for await (const each of outbox.refusals()) listed.push(each);
+    for await (const each of outbox.rejectedItems()) listed.push(each);
     expect(listed).toEqual([refusal]);
   });
 });

@@ -1,7 +1,7 @@
 import { type RedisCluster, startRedisCluster } from '../../fixtures/redis-cluster.js';
 import type { GroupOptions } from '../../fixtures/redis-group.js';
 import { type Sentinel, type SentinelOptions, startSentinel } from '../../fixtures/sentinel.js';
-import { scoutsFor } from '../../src/redis/clients.js';
+import { probeClientsFor } from '../../src/redis/clients.js';
 import { parseRedisUrl } from '../../src/redis/url.js';
 
 /** A Redis Cluster that is quick to replace a master only during `failover`. At other times, one has merely stalled. */
@@ -25,7 +25,7 @@ export async function startSteadySentinel(options?: SentinelOptions): Promise<Se
   const sentinel = await startSentinel(options);
   const address = parseRedisUrl(sentinel.url);
   async function tell(...command: (string | number)[]): Promise<void> {
-    const [connection] = scoutsFor(address);
+    const [connection] = probeClientsFor(address);
     await connection.call('SENTINEL', ...command).finally(() => connection.disconnect());
   }
   const allowSilence = (ms: number) => tell('SET', address.name, 'down-after-milliseconds', ms);

@@ -120,7 +120,7 @@ export class Client implements Cluster {
   async *failed(id: number, { bigint = false } = {}): AsyncIterable<FailedRequest | RefusedItem> {
     const { frontier } = await this.view(id);
     for await (const failure of frontier.failures()) yield reportOf(failure);
-    for await (const { sink, error, item } of frontier.items.refusals()) {
+    for await (const { sink, error, item } of frontier.items.rejectedItems()) {
       yield { sink, error, run: item.run, type: item.type, item: parseItem(item.json, bigint) };
     }
   }

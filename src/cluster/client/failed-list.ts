@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { reportOf } from '../../engine/retry-policy.js';
 import { madeRetriable } from '../../engine/system/pushed.js';
 import type { Failure } from '../../frontier/frontier.js';
-import { dismissFailures, dismissRefusals, readBareRejects } from '../../frontier/redis/failures.js';
+import { dismissFailures, dismissRejectedItems, readUnretryableInputs } from '../../frontier/redis/failures.js';
 import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
 import { InputError } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
@@ -19,7 +19,7 @@ export async function dismiss(frontier: RedisFrontier, which: unknown): Promise<
   let dismissed = 0;
   for (const partition of frontier.partitions) {
     dismissed += await dismissFailures(partition, chosen);
-    if (!urls) dismissed += await dismissRefusals(partition);
+    if (!urls) dismissed += await dismissRejectedItems(partition);
   }
   return dismissed;
 }
@@ -34,7 +34,7 @@ async function refuseUnlisted(frontier: RedisFrontier, urls: Set<string>): Promi
 
 /** Earlier releases kept only the text of a start or pushed URL that was refused. Where that is whole, it will do. */
 export async function upgradeRejects(frontier: RedisFrontier): Promise<void> {
-  for await (const bare of readBareRejects(frontier.partitions[0])) {
+  for await (const bare of readUnretryableInputs(frontier.partitions[0])) {
     const reject = madeRetriable(bare);
     if (reject) await frontier.add({ rejects: [reject] });
   }

@@ -37,7 +37,7 @@ export class TaskControl {
     const { items } = this.#frontier;
     // A sink may refuse an item again while this is still reading the list.
     const retried = new Set<string>();
-    for await (const refusal of items.refusals()) {
+    for await (const refusal of items.rejectedItems()) {
       const name = `${refusal.sink} ${refusal.item.id}`;
       if (!retried.has(name)) await items.redeliver(refusal);
       retried.add(name);

@@ -1,4 +1,4 @@
-import { checkSinks, standInHost } from '../../items/delivery/sinks.js';
+import { checkSinks, placeholderSinkContext } from '../../items/delivery/sinks.js';
 import type { Bundle } from '../../spider/bundle.js';
 import { secretOrPlaceholder } from '../../spider/secret.js';
 import type { Spider } from '../../spider/spider.js';
@@ -29,7 +29,7 @@ export async function dryLoad(
 }
 
 export function checkSinksOf({ connections }: SubmissionServices, spider: Spider): Promise<void> {
-  return checkSinks(spider.settings.sinks, standInHost(spider, connections.get));
+  return checkSinks(spider.settings.sinks, placeholderSinkContext(spider, connections.get));
 }
 
 export async function confirm(replicated: () => Promise<boolean>, consequence: string): Promise<void> {

@@ -1,7 +1,7 @@
 import type { FetchContext } from '../../fetch/fetch-context.js';
 import type { InvalidInput, Lease, PageOutput } from '../../frontier/frontier.js';
 import { SITEMAP_QUEUE } from '../../frontier/queue-names.js';
-import { Emitted, type Sorted } from '../../items/pipeline/emitted.js';
+import { EmittedItems, type ProcessedItems } from '../../items/pipeline/emitted.js';
 import { BadUrl, crawlableUrl, type RequestOptions } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
 import type { Entry } from '../../store/entry.js';
@@ -26,7 +26,7 @@ interface Found {
 
 /** Collects what a handler emits and enqueues, for one commit. */
 export class OutputCollector {
-  readonly #emitted: Emitted;
+  readonly #emitted: EmittedItems;
   readonly #found: Found[] = [];
   readonly #submissions: Entry[] = [];
   readonly #identity: string;
@@ -39,7 +39,7 @@ export class OutputCollector {
     private readonly context: Pick<FetchContext, 'route' | 'count' | 'signal' | 'log'>,
   ) {
     this.#identity = `${task.uid} ${lease.run} ${lease.id} ${request.nonce ?? ''}`;
-    this.#emitted = new Emitted(this.#identity, task.spider.settings, context.route);
+    this.#emitted = new EmittedItems(this.#identity, task.spider.settings, context.route);
   }
 
   emit(item: object, type = 'item'): void {
@@ -86,7 +86,7 @@ export class OutputCollector {
 
   async parcel(response?: Response): Promise<PageOutput> {
     const found = [...this.#found];
-    const { items: kept, invalid, dropped } = await this.#emitted.sort(this.context.signal);
+    const { items: kept, invalid, dropped } = await this.#emitted.process(this.context.signal);
     const hostnames = found.filter(({ scoped }) => scoped).map(({ url }) => url.hostname);
     const outside = await outOfScope(this.task, this.request.site, hostnames);
     const entries = new Map<string, Entry>();
@@ -115,7 +115,7 @@ export class OutputCollector {
   }
 
   /** A page that gave only invalid items fails, so that it can be retried. Any other keeps what was good. */
-  #invalidItems(invalid: Sorted['invalid'], gaveMore: boolean): InvalidInput[] {
+  #invalidItems(invalid: ProcessedItems['invalid'], gaveMore: boolean): InvalidInput[] {
     const [first] = invalid;
     if (!first) return [];
     this.context.count('item_invalid_count', invalid.length);

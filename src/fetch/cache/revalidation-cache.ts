@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { COPIES_NAMESPACE, type TaskKv } from '../../store/task-kv.js';
+import { REVALIDATION_NAMESPACE, type TaskKv } from '../../store/task-kv.js';
 
 /** Of the copies as they are stored: one, and all of a task's. */
 const MAX_COPY_BYTES = 512 * 2 ** 10;
@@ -17,7 +17,7 @@ export class RevalidationCache {
   ) {}
 
   async get(key: string): Promise<string | undefined> {
-    return (await this.kv.get(COPIES_NAMESPACE, [key]))[0];
+    return (await this.kv.get(REVALIDATION_NAMESPACE, [key]))[0];
   }
 
   noteUse(key: string): Promise<void> {
@@ -29,7 +29,7 @@ export class RevalidationCache {
     if (copy && copy.length <= MAX_COPY_BYTES) {
       const reserve = (): Promise<boolean> => this.#reserve(key, copy.length - (old?.length ?? 0));
       if ((await reserve()) || ((await this.#evict(key)) && (await reserve()))) {
-        await Promise.all([this.noteUse(key), this.kv.set(COPIES_NAMESPACE, { [key]: copy })]);
+        await Promise.all([this.noteUse(key), this.kv.set(REVALIDATION_NAMESPACE, { [key]: copy })]);
         return;
       }
     }
@@ -43,7 +43,7 @@ export class RevalidationCache {
   async #evict(spared: string): Promise<boolean> {
     const last = await this.get(EVICTION);
     if (Number.parseInt(last ?? '', 10) === this.run) return false;
-    if (!(await this.kv.swap(COPIES_NAMESPACE, EVICTION, last, `${this.run} ${randomUUID()}`))) return false;
+    if (!(await this.kv.swap(REVALIDATION_NAMESPACE, EVICTION, last, `${this.run} ${randomUUID()}`))) return false;
     const uses = Object.entries(await this.kv.all(USES_NAMESPACE));
     const stale = uses.filter(([key, run]) => key !== spared && Number(run) < this.run - 1).map(([key]) => key);
     if (stale.length) await this.#drop(stale);
@@ -51,9 +51,9 @@ export class RevalidationCache {
   }
 
   async #drop(keys: string[]): Promise<void> {
-    const bytes = (await this.kv.get(COPIES_NAMESPACE, keys)).reduce((sum, copy) => sum + (copy?.length ?? 0), 0);
+    const bytes = (await this.kv.get(REVALIDATION_NAMESPACE, keys)).reduce((sum, copy) => sum + (copy?.length ?? 0), 0);
     const gone = Object.fromEntries(keys.map((key) => [key, null]));
-    await Promise.all([this.kv.set(COPIES_NAMESPACE, gone), this.kv.set(USES_NAMESPACE, gone)]);
+    await Promise.all([this.kv.set(REVALIDATION_NAMESPACE, gone), this.kv.set(USES_NAMESPACE, gone)]);
     await this.#reserve(`${keys[0]}`, -bytes);
   }
 
@@ -64,7 +64,7 @@ export class RevalidationCache {
       const total = Number.parseInt(noted ?? '0', 10) + bytes;
       if (total > MAX_TOTAL_BYTES) return false;
       // The key tells apart two pages of one size that are added at once.
-      if (await this.kv.swap(COPIES_NAMESPACE, TOTAL, noted, `${total} ${key}`)) return true;
+      if (await this.kv.swap(REVALIDATION_NAMESPACE, TOTAL, noted, `${total} ${key}`)) return true;
     }
   }
 }

@@ -1,6 +1,6 @@
 import type { Entry } from '../../store/entry.js';
 import type { NewItem } from '../../store/item-outbox.js';
-import { COPIES_NAMESPACE } from '../../store/task-kv.js';
+import { REVALIDATION_NAMESPACE } from '../../store/task-kv.js';
 import type { Failure, FrontierRules, InvalidInput, PageOutput, SkipListener, Stats } from '../frontier.js';
 import { EVENT_HOOK_QUEUE, isPage, RUN_HOOK_QUEUE } from '../queue-names.js';
 import { initialState, type RunState } from '../run-state.js';
@@ -124,7 +124,7 @@ export class FrontierState {
     this.filters.listed.clear();
     this.revisits.clear();
     this.#itemKeys.clear();
-    bookOf(this.tables, COPIES_NAMESPACE).clear();
+    bookOf(this.tables, REVALIDATION_NAMESPACE).clear();
   }
 
   enqueue(entry: Pending): void {

@@ -79,24 +79,24 @@ export class MemoryItemOutbox implements ItemOutbox {
     return structuredClone(this.#sinks);
   }
 
-  async acknowledge({ sink: name, epoch, from, batch, refusals, stats }: Acknowledgement): Promise<void> {
+  async acknowledge({ sink: name, epoch, from, batch, rejected, stats }: Acknowledgement): Promise<void> {
     const { items, cursor } = batch;
     const sink = this.#sinks[name];
     if (!sink || sink.epoch !== epoch || sink.cursor !== from) return;
     this.#sinks[name] = { epoch, cursor, backlog: sink.backlog - items.length, bytes: sink.bytes - bytesOf(items) };
-    for (const refusal of refusals) this.refused.set(`${name} ${refusal.item.id}`, refusal);
+    for (const refusal of rejected) this.refused.set(`${name} ${refusal.item.id}`, refusal);
     for (const [stat, amount] of Object.entries(stats)) this.keeper.count(stat, amount);
     if (this.rules.sinks?.length) this.#forgetDelivered();
     else for (const item of items) if (item.to) this.#items.delete(item.cursor);
     this.keeper.save();
   }
 
-  async complain(name: string, error: string): Promise<void> {
+  async reportError(name: string, error: string): Promise<void> {
     const sink = this.#sinks[name];
     if (sink?.backlog) sink.error = error;
   }
 
-  async *refusals(): AsyncIterable<RejectedItem> {
+  async *rejectedItems(): AsyncIterable<RejectedItem> {
     yield* [...this.refused.rows.values()];
   }
 

@@ -16,7 +16,7 @@ export async function* readFailures(partition: Partition): AsyncIterable<Failure
 }
 
 /** The rejects that were stored with no way to retry them. */
-export async function* readBareRejects(partition: Partition): AsyncIterable<InvalidInput> {
+export async function* readUnretryableInputs(partition: Partition): AsyncIterable<InvalidInput> {
   for await (const page of partition.pages('failed')) {
     for (const [id, json] of page) {
       const { data, error, keptUntil }: StoredFailure = JSON.parse(json);
@@ -30,7 +30,7 @@ export function dismissFailures(partition: Partition, chosen: (failure: Failure)
   return remove(partition, 'failed', (json) => chosen(failureOf(json)));
 }
 
-export function dismissRefusals(partition: Partition): Promise<number> {
+export function dismissRejectedItems(partition: Partition): Promise<number> {
   return remove(partition, 'refused', () => true);
 }
 

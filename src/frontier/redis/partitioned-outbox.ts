@@ -32,12 +32,12 @@ export class PartitionedOutbox implements ItemOutbox {
     }
   }
 
-  async complain(sink: string, error: string): Promise<void> {
-    await Promise.all(this.outboxes.map((outbox) => outbox.complain(sink, error)));
+  async reportError(sink: string, error: string): Promise<void> {
+    await Promise.all(this.outboxes.map((outbox) => outbox.reportError(sink, error)));
   }
 
-  async *refusals(): AsyncIterable<RejectedItem> {
-    for (const outbox of this.outboxes) yield* outbox.refusals();
+  async *rejectedItems(): AsyncIterable<RejectedItem> {
+    for (const outbox of this.outboxes) yield* outbox.rejectedItems();
   }
 
   async redeliver(refusal: RejectedItem): Promise<void> {

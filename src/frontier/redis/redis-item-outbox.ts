@@ -30,7 +30,7 @@ export class RedisItemOutbox implements ItemOutbox {
     return (await this.partition.run<{ state: RunState }>('status', {})).state.sinks;
   }
 
-  async acknowledge({ sink, epoch, from, batch: { items, cursor }, refusals, stats }: Acknowledgement): Promise<void> {
+  async acknowledge({ sink, epoch, from, batch: { items, cursor }, rejected, stats }: Acknowledgement): Promise<void> {
     await this.partition.run('deliver', {
       action: 'acknowledge',
       sink,
@@ -41,15 +41,15 @@ export class RedisItemOutbox implements ItemOutbox {
       items: items.length,
       bytes: bytesOf(items),
       addressed: items.filter(({ to }) => to).map((item) => item.cursor),
-      refusals: Object.fromEntries(refusals.map((refusal) => [nameOf(refusal), JSON.stringify(refusal)])),
+      rejected: Object.fromEntries(rejected.map((refusal) => [nameOf(refusal), JSON.stringify(refusal)])),
     });
   }
 
-  async complain(sink: string, error: string): Promise<void> {
-    await this.partition.run('deliver', { action: 'complain', sink, error });
+  async reportError(sink: string, error: string): Promise<void> {
+    await this.partition.run('deliver', { action: 'reportError', sink, error });
   }
 
-  async *refusals(): AsyncIterable<RejectedItem> {
+  async *rejectedItems(): AsyncIterable<RejectedItem> {
     for await (const json of this.partition.values('refused')) yield JSON.parse(json);
   }
 

@@ -4,7 +4,7 @@ import type { Sink } from '../../spider/sink.js';
 import { type ItemOutbox, OWN_DESTINATION } from '../../store/item-outbox.js';
 import type { TtlStore } from '../../store/ttl-store/ttl-store.js';
 import { messageOf } from '../../util/errors.js';
-import type { SinkHost } from '../sinks/built-in-sink.js';
+import type { SinkContext } from '../sinks/built-in-sink.js';
 import { mysqlPerItem } from '../sinks/mysql/mysql.js';
 import { bindSinks, type SinkBindings } from './bindings.js';
 import { SinkWriter } from './sink-writer.js';
@@ -23,7 +23,7 @@ export class Delivery {
   constructor(
     sinks: readonly Sink[],
     private readonly outbox: ItemOutbox,
-    host: SinkHost,
+    host: SinkContext,
     ttlStore: TtlStore,
     private readonly log: Logger,
     bindings: SinkBindings = bindSinks(sinks, ''),

@@ -7,7 +7,7 @@ import { ifUnlocked } from '../../store/ttl-store/lock.js';
 import type { TtlStore } from '../../store/ttl-store/ttl-store.js';
 import { messageOf } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
-import type { AddressedItem, SinkHost } from '../sinks/built-in-sink.js';
+import type { AddressedItem, SinkContext } from '../sinks/built-in-sink.js';
 import { timedWrite } from './timed-write.js';
 
 const LOCK_MS = 5000;
@@ -19,7 +19,7 @@ interface Round {
   epoch?: number;
   sink: Sink;
   outbox: ItemOutbox;
-  host: SinkHost;
+  host: SinkContext;
   ttlStore: TtlStore;
   /** The shelf key that says which process is delivering. */
   lock: string;
@@ -60,7 +60,7 @@ export class SinkWriter {
         });
       } catch (error) {
         if (error instanceof TaskGone) return;
-        await this.#complain(redacted(messageOf(error)));
+        await this.#reportError(redacted(messageOf(error)));
         await sleep(retryMs);
         retryMs = Math.min(2 * retryMs, MAX_RETRY_MS);
         this.#again = true;
@@ -77,14 +77,14 @@ export class SinkWriter {
     const items = batch.items.filter((item) => this.#takes(item));
     const { refused = [], stats = {} } = items.length ? await timedWrite(sink, items.map(forSink), host) : {};
     const causes = new Map(refused.map(({ id, error }) => [id, redacted(`${error}`)]));
-    const refusals = items.flatMap(({ cursor: _, only: __, ...item }) => {
+    const rejected = items.flatMap(({ cursor: _, only: __, ...item }) => {
       const error = causes.get(item.id);
       return error === undefined ? [] : { sink: name, error, item };
     });
-    if (refusals.length) log.warn({ sink: name }, `set ${refusals.length} items aside: ${refusals[0]?.error}`);
-    const counts = Object.entries({ ...stats, [`sink/${name}/delivered`]: items.length - refusals.length });
+    if (rejected.length) log.warn({ sink: name }, `set ${rejected.length} items aside: ${rejected[0]?.error}`);
+    const counts = Object.entries({ ...stats, [`sink/${name}/delivered`]: items.length - rejected.length });
     const whole = Object.fromEntries(counts.filter(([, amount]) => Number.isSafeInteger(amount)));
-    await outbox.acknowledge({ sink: name, epoch, from: progress.cursor, batch, refusals, stats: whole });
+    await outbox.acknowledge({ sink: name, epoch, from: progress.cursor, batch, rejected, stats: whole });
     if (this.#trouble) log.info({ sink: name }, 'the sink is taking items again');
     this.#trouble = undefined;
     return batch.items.length > 0;
@@ -96,12 +96,12 @@ export class SinkWriter {
     return name === OWN_DESTINATION ? to !== undefined : [sink.type ?? type].flat().includes(type);
   }
 
-  async #complain(trouble: string): Promise<void> {
+  async #reportError(trouble: string): Promise<void> {
     const { name, outbox, log } = this.round;
     if (trouble !== this.#trouble && !this.#stopped)
       log.warn({ sink: name }, `items wait, since the sink failed: ${trouble}`);
     this.#trouble = trouble;
-    await outbox.complain(name, trouble).catch(() => {});
+    await outbox.reportError(name, trouble).catch(() => {});
   }
 }
 

@@ -1,7 +1,7 @@
 import type { Sink } from '../../spider/sink.js';
 import type { Spider } from '../../spider/spider.js';
 import { InputError, messageOf } from '../../util/errors.js';
-import type { SinkHost } from '../sinks/built-in-sink.js';
+import type { SinkContext } from '../sinks/built-in-sink.js';
 
 export const baseNameOf = (sink: Sink): string => sink.name ?? 'sink';
 
@@ -19,12 +19,15 @@ export function namedSinks(sinks: readonly Sink[]): Map<string, Sink> {
 }
 
 /** What sinks are told while a spider is only being checked or tried, and so is no task. */
-export function standInHost({ name, params }: Pick<Spider, 'name' | 'params'>, redis: SinkHost['redis']): SinkHost {
+export function placeholderSinkContext(
+  { name, params }: Pick<Spider, 'name' | 'params'>,
+  redis: SinkContext['redis'],
+): SinkContext {
   return { taskid: 0, uid: '', spider: name, params, redis };
 }
 
 /** Stops a crawl from starting when its items would have nowhere to go. */
-export async function checkSinks(sinks: readonly Sink[], host: SinkHost): Promise<void> {
+export async function checkSinks(sinks: readonly Sink[], host: SinkContext): Promise<void> {
   for (const [name, sink] of namedSinks(sinks)) {
     try {
       await sink.check?.(host);

@@ -7,14 +7,14 @@ import { keyOf } from './item-key.js';
 import { refine, schemaFor } from './pipeline.js';
 import { serialise } from './serialise.js';
 
-export interface Sorted {
+export interface ProcessedItems {
   items: NewItem[];
   invalid: { id: string; error: string }[];
   dropped: number;
 }
 
 /** The items of one attempt at a page, from `emit` until they are ready to commit. */
-export class Emitted {
+export class EmittedItems {
   readonly #all: (NewItem | { id: string; type: string; draft: Draft })[] = [];
 
   /** `identity` is the same whenever this page is crawled in this run. */
@@ -41,8 +41,8 @@ export class Emitted {
   }
 
   /** One item after another, so that steps see them in the order in which they were emitted. */
-  async sort(signal: AbortSignal): Promise<Sorted> {
-    const sorted: Sorted = { items: [], invalid: [], dropped: 0 };
+  async process(signal: AbortSignal): Promise<ProcessedItems> {
+    const sorted: ProcessedItems = { items: [], invalid: [], dropped: 0 };
     for (const item of [...this.#all]) {
       if ('json' in item) {
         sorted.items.push(item);

@@ -12,7 +12,7 @@ export interface AddressedItem extends SinkItem {
   to?: string;
 }
 
-export interface SinkHost extends SinkTask {
+export interface SinkContext extends SinkTask {
   /** Tells this task from any other, on any cluster. */
   uid: string;
   /** A connection that the caller must not close: to `url`, or else to the cluster's own Redis. */
@@ -42,6 +42,6 @@ export function builtInOf(sink: Sink): Description | undefined {
 
 export interface BuiltInSink extends Sink {
   [BUILT_IN]?: Description;
-  check?(task: SinkHost): Promise<void>;
-  write(items: AddressedItem[], task: SinkHost): Promise<SinkResult>;
+  check?(task: SinkContext): Promise<void>;
+  write(items: AddressedItem[], task: SinkContext): Promise<SinkResult>;
 }

@@ -6,7 +6,7 @@ import { MemoryTaskKv } from '../../../src/frontier/memory/memory-task-kv.js';
 import { Tables } from '../../../src/frontier/memory/tables.js';
 import { createResponse } from '../../../src/spider/response.js';
 import { Spider } from '../../../src/spider/spider.js';
-import { COPIES_NAMESPACE } from '../../../src/store/task-kv.js';
+import { REVALIDATION_NAMESPACE } from '../../../src/store/task-kv.js';
 import { crawl } from '../../support/cli.js';
 import { linkSpider, pathsOf, spiderFile, tempFolder } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
@@ -86,11 +86,11 @@ test("a task's copies stay within their limit, and those that runs no longer use
   });
   await get('http://a.test/busy', next);
   await Promise.all(Array.from({ length: 80 }, (_, page) => get(`http://a.test/${page}`, next)));
-  const { length } = Object.values(await kv.all(COPIES_NAMESPACE)).join('');
+  const { length } = Object.values(await kv.all(REVALIDATION_NAMESPACE)).join('');
   expect(length).toBeLessThan(MAX_TOTAL_BYTES);
   expect(length).toBeGreaterThan(0.9 * MAX_TOTAL_BYTES);
   const held = async () =>
-    Object.values(await kv.all(COPIES_NAMESPACE)).flatMap((text) => /a\.test\/(\w+)/.exec(text)?.[1] ?? []);
+    Object.values(await kv.all(REVALIDATION_NAMESPACE)).flatMap((text) => /a\.test\/(\w+)/.exec(text)?.[1] ?? []);
   for (const page of ['busy', 'new']) await get(`http://a.test/${page}`, next, 2);
   expect(await held()).not.toContain('new');
   await get('http://a.test/new', next, 3);

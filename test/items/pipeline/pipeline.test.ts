@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { withEncodedQuery } from '../../../src/html/link-query.js';
-import { Emitted } from '../../../src/items/pipeline/emitted.js';
+import { EmittedItems } from '../../../src/items/pipeline/emitted.js';
 import { Spider } from '../../../src/spider/spider.js';
 import { cli, jsonLines } from '../../support/cli.js';
 import { writeSpider } from '../../support/files.js';
@@ -9,9 +9,9 @@ import { serve } from '../../support/sites.js';
 
 async function sorted(settings, ...items) {
   const spider = new Spider({ name: 'a', ...settings, routes: { a: { handle() {} } } }, {});
-  const emitted = new Emitted('page', spider.settings, spider.route('a'));
+  const emitted = new EmittedItems('page', spider.settings, spider.route('a'));
   for (const [item, type = 'item'] of items) emitted.add(item, type);
-  return (await emitted.sort(new AbortController().signal)).items;
+  return (await emitted.process(new AbortController().signal)).items;
 }
 
 test('items pass the schema, then each step, then the key; none that is invalid is stored or silent', async () => {

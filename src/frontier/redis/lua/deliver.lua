@@ -35,7 +35,7 @@ function actions.acknowledge()
   local was_backed_up = backed_up()
   sink.cursor, sink.error = input.cursor, nil
   sink.backlog, sink.bytes = sink.backlog - input.items, math.max(0, sink.bytes - input.bytes)
-  for name, refusal in pairs(input.refusals) do redis.call('HSET', key('refused'), name, refusal) end
+  for name, refusal in pairs(input.rejected) do redis.call('HSET', key('refused'), name, refusal) end
   for stat, amount in pairs(input.stats) do count(stat, amount) end
   if (rules.sinks or {})[1] and not rules.keepItems then
     keep_sample()
@@ -47,7 +47,7 @@ function actions.acknowledge()
   if was_backed_up then wake() end
 end
 
-function actions.complain()
+function actions.reportError()
   if sink and sink.backlog > 0 then sink.error = input.error end
 end
 
