@@ -22,5 +22,5 @@ function chooseSeed(full: boolean): number {
 
 /** Runs once, before any test file. */
 export default function setup(project: TestProject): void {
-  project.provide('seed', chooseSeed(project.config.mode === 'full'));
+  project.provide('seed', chooseSeed(project.vite.config.mode === 'full'));
 }
