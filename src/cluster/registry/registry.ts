@@ -25,7 +25,7 @@ export interface MaintenanceWork {
   feeds: [startKey: string, taskId: number][];
   expired: number[];
   /** Whether a schedule is due, or a task waits for its parents. */
-  scheduleStore: boolean;
+  startsPending: boolean;
   deleting: TaskRecord[];
 }
 
@@ -145,7 +145,7 @@ export class Registry {
     const { active, chores, newerFormat } = JSON.parse(String(reply)) as {
       newerFormat?: number;
       active: Record<string, number>;
-      chores?: { feeds: Record<string, number>; expired: string[]; scheduleStore: boolean; deleting: string[] };
+      chores?: { feeds: Record<string, number>; expired: string[]; startsPending: boolean; deleting: string[] };
     };
     if (newerFormat) throw new NewerFormat(newerFormat);
     return {
@@ -153,7 +153,7 @@ export class Registry {
       chores: chores && {
         feeds: Object.entries(chores.feeds),
         expired: listOf(chores.expired).map(Number),
-        scheduleStore: chores.scheduleStore,
+        startsPending: chores.startsPending,
         deleting: listOf(chores.deleting).map((json) => JSON.parse(json)),
       },
     };

@@ -20,7 +20,7 @@ export class Maintenance {
   /** Each kind goes on by itself: a huge task takes a while to delete, which must hold nothing else up. */
   begin(duties: MaintenanceWork): void {
     this.#once('look at the start keys', () => this.#noticePushes(duties));
-    if (duties.scheduleStore) this.#once('start the tasks that are due', () => this.startDueTasks());
+    if (duties.startsPending) this.#once('start the tasks that are due', () => this.startDueTasks());
     this.#once('delete a task', () => this.#delete(duties));
   }
 

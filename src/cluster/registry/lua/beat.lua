@@ -1,7 +1,7 @@
 --#include registry
 -- A process's heartbeat. The fleet's chores go to whichever worker beats first once they are due.
 -- input   { name, info, aliveMs, choresEveryMs, format }
--- result  JSON of { active: { id: touchedAt }, chores?: { feeds: { startKey: id }, expired: [id], agenda, deleting: [record] } },
+-- result  JSON of { active: { id: touchedAt }, chores?: { feeds: { startKey: id }, expired: [id], startsPending, deleting: [record] } },
 --         or of { newerFormat }, and then nothing is written
 local format = tonumber(redis.call('GET', KEYS[1]) or 0)
 if format > input.format then return cjson.encode({ newerFormat = format }) end
@@ -18,7 +18,7 @@ if redis.call('SET', key('chores'), input.name, 'NX', 'PX', input.choresEveryMs)
   result.chores = {
     feeds = as_map(redis.call('HGETALL', key('feeds')), tonumber),
     expired = redis.call('ZRANGEBYSCORE', key('expiring'), '-inf', now, 'LIMIT', 0, 10),
-    agenda = redis.call('ZCOUNT', key('firings'), '-inf', now) + redis.call('HLEN', key('blocked')) > 0,
+    startsPending = redis.call('ZCOUNT', key('firings'), '-inf', now) + redis.call('HLEN', key('blocked')) > 0,
     deleting = redis.call('HVALS', key('deleting')),
   }
 end
