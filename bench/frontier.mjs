@@ -38,7 +38,12 @@ async function queueOf(length, hosts = 1) {
   await frontier.add({ entries: [entryOf(newUrl(), 'shop0.example', 'push')] });
   const fields = `id = id, queue = 'item', host = 'shop' .. i % ${hosts} .. '.example', priority = 0, depth = 1,
     filter = 'task', origin = 'link', data = '${dataOf('https://shop.example/item/1234567')}'`;
-  await inBulk(stateKey, ['bloom', 'filter', 'lanes', 'items', 'rounds', 'admit'], length, `accept({ ${fields} })`);
+  await inBulk(
+    stateKey,
+    ['bloom', 'filter', 'host-queues', 'items', 'category-visits', 'admit'],
+    length,
+    `accept({ ${fields} })`,
+  );
   return frontier;
 }
 

@@ -13,7 +13,7 @@ interface BloomPlan {
 
 /** One partition's share of a Bloom filter, as `lua/include/bloom.lua` reads it. */
 export interface BloomLayout {
-  /** Of the whole filter. */
+  /** The capacity of the whole filter, over all partitions. */
   capacity: number;
   hashes: number;
   chunks: number;
@@ -30,7 +30,7 @@ export interface FilterFill {
 const BLOCK_MEGABYTES = 512;
 /** With Redis's header it still fits an allocation of 1 MB. */
 const MAX_CHUNK_BYTES = 2 ** 20 - 64;
-/** In less, chance alone would overfill some partitions of a tiny filter. */
+/** With a smaller chunk, chance alone would overfill some partitions of a tiny filter. */
 const MIN_CHUNK_BYTES = 4096;
 
 export function bloomPlan({ capacity, errorRate }: BloomSize): BloomPlan {

@@ -4,42 +4,42 @@ import type { TaskKv } from '../store/task-kv.js';
 import type { BloomSize, FilterFill } from './bloom.js';
 import type { HistoryRow, Span } from './history.js';
 
-/** Lost leases after which a request is claimed only with `alone`. */
+/** After this many crashes a request is quarantined: only a claim with `quarantined` gets it. */
 export const QUARANTINE_CRASHES = 2;
-/** Lost leases after which a request is given up. They count apart from its retries. */
+/** After this many crashes a request fails. Crashes are counted apart from retries. */
 export const MAX_CRASHES = 4;
 
-/** What a task's frontier enforces. */
+/** What a task's frontier enforces. Redis stores all but `blooms` and `shared` as they are, so only add to it. */
 export interface FrontierRules {
   order: 'priority' | 'fifo' | 'lifo';
   /** Leases that one host may have at once. */
   hostConcurrency: number;
   /** Whether each run opens with a request in START_QUEUE. */
   seeded: boolean;
-  /** The hooks whose jobs the frontier queues by itself. */
+  /** The hooks whose system requests the frontier queues by itself. */
   hooks?: { runStarted?: boolean; runFinished?: boolean; requestFailed?: boolean };
   /** The names of the sinks that must have an item before it is forgotten. */
   sinks?: string[];
-  /** Of the sinks that the task did not have from its start. */
+  /** Where each sink starts that was added after the task began. */
   sinkStarts?: Record<string, SinkStart>;
   /** Items stay in Redis after the sinks have them, for other tasks to read. */
   keepItems?: boolean;
-  /** One failed request fails the run, as a job's shard does. */
+  /** One failed request fails the whole run. A job sets this for its shards. */
   allOrNothing?: boolean;
   maxBacklog?: number;
   maxDepth?: number;
   maxPages?: number;
   /** The filters that Redis keeps as Bloom filters. */
   blooms?: { task?: BloomSize; run?: BloomSize };
-  /** The task's filter is that of every task with its hash tag. All must have the same `terms`. */
+  /** The task shares its filter with every task of its hash tag. All of them must have the same `settings`. */
   shared?: { name: string; settings: string };
-  /** Some verdicts carry `marks`. */
+  /** Some results carry `listedIds`. */
   stopEarly?: boolean;
   /** The bounds on the gap between two visits to a category's lists. */
   adaptive?: { maxRuns: number; minMs?: number; maxMs?: number };
 }
 
-/** One of the engine's jobs that fetches nothing. */
+/** A request that the engine makes for itself, and that fetches nothing. */
 export function systemRequestOf(queue: string, id: string, data: object = {}): Entry {
   return { id, queue, host: '', priority: 0, depth: 0, filter: 'none', origin: 'link', data: JSON.stringify(data) };
 }
@@ -57,17 +57,17 @@ export interface Claim {
   queues: readonly string[];
   limit: number;
   leaseMs: number;
-  /** Claims suspects, and only them. The caller runs one with nothing beside it, so that a crash is its own. */
+  /** Claims only quarantined requests. The caller runs each with nothing beside it, so a crash can be blamed on it. */
   quarantined?: boolean;
-  /** The task's revision that the caller has loaded. One that has just been replaced gets no more work. */
+  /** The task's revision that the caller has loaded. A caller with an older revision gets no work. */
   revision?: number;
 }
 
 export interface Claimed {
   leases: Lease[];
-  /** When a request that is waiting for its time will be ready. */
+  /** How long until a delayed request is ready. */
   readyInMs?: number;
-  /** Whether these queues had suspects waiting. */
+  /** Whether these queues hold quarantined requests. */
   hasQuarantined?: boolean;
 }
 
@@ -79,21 +79,29 @@ export interface InvalidInput {
   data: string;
   error: string;
   /**
-   * What takes it off the list, besides the `retry` command: any new run, since that reads its source again; a fresh
-   * run; or only its own retry, which a fresh run makes too. Without this it stays until it is dismissed.
+   * What removes it from the failed list, besides the `retry` command:
+   * - `run`: any new run, because the run reads the same source again;
+   * - `fresh`: a fresh run;
+   * - `retry`: only a retry, which a fresh run also makes.
+   * If this is absent, it stays until the user dismisses it.
    */
   keptUntil?: 'run' | 'fresh' | 'retry';
-  /** What is queued to retry it. Of several with one source, the first may carry this for all. */
+  /** The request that retries it. If several inputs have one source, the first may carry this for all. */
   retry?: Entry;
 }
 
+/** What a page produced. Redis stores a deferred output as JSON, so the names of these fields are fixed. */
 export interface PageOutput {
   entries?: Entry[];
   items?: NewItem[];
+  /** The inputs that were invalid. */
   rejects?: InvalidInput[];
 }
 
-/** Requests and items that a commit takes in at once: a few milliseconds of Redis's time. `maintain` does the rest. */
+/**
+ * How many requests, and how many items, a commit applies at once. That takes Redis a few milliseconds. The remainder
+ * is deferred, and `maintain` applies it.
+ */
 export const MAX_OUTPUT_SIZE = 500;
 
 export function isLarge({ entries = [], items = [], rejects = [] }: PageOutput): boolean {
@@ -102,13 +110,13 @@ export function isLarge({ entries = [], items = [], rejects = [] }: PageOutput):
 
 export interface Done extends PageOutput {
   result: 'done';
-  /** The id of the page that a redirect led to. If that one is done already, the parcel is dropped. */
+  /** The id of the page that a redirect led to. If that page is already done, the output is dropped. */
   landedOn?: string;
-  /** The run that starts this long after the present one was due fetches the page again. */
+  /** The first run that starts this long after the current run was due fetches the page again. */
   revisitMs?: number;
   /**
-   * Ids for what a list page holds. If earlier runs saw them all, and the last that visited the category left none
-   * of its lists undone, the `paging` entries are dropped. The parcel must not be large.
+   * For `stopEarly`: the ids of the links and items on a list page. The `paging` entries are dropped if earlier runs
+   * saw all these ids, and the last visit to the category finished all its list pages. The output must not be large.
    */
   listedIds?: string[];
 }
@@ -118,18 +126,20 @@ export type AttemptResult =
   /** Not fetched, and remembered for this run only. */
   | { result: 'skipped' }
   | { result: 'retry'; afterMs: number }
-  /** A `lasting` failure is not tried again by the next run. */
+  /** The next run does not retry a `permanent` failure. */
   | { result: 'failed'; error: string; permanent?: boolean; detail?: string }
   /** Its browser or process died: no attempt is spent. */
   | { result: 'crashed'; error: string }
-  /** Handed back untouched. Its host's queue is left alone for `backoffMs`. It may be moved to another `queue`. */
+  /**
+   * Requeued with no attempt spent, in another `queue` if one is given. Its host queue gives no work for `backoffMs`.
+   */
   | { result: 'released'; backoffMs?: number; queue?: string };
 
 export type CommitRequest = AttemptResult & { lease: Pick<Lease, 'id' | 'token'>; stats?: Stats };
 
 export interface Failure {
   data: string;
-  /** Absent for a Reject. */
+  /** Absent for an `InvalidInput`. */
   queue?: string;
   error: string;
   detail?: string;
@@ -139,7 +149,7 @@ export interface Failure {
 
 export type State = 'waiting' | 'running' | 'paused' | 'finished' | 'failed' | 'cancelled';
 
-/** Whether the task failed without a run of its own to blame, as when its spider would not load. */
+/** Whether the task failed for a reason other than its pages, such as a spider that would not load. */
 export function isAborted({ state, reason }: Pick<Status, 'state' | 'reason'>): boolean {
   return state === 'failed' && reason !== 'every page failed' && reason !== 'the job failed';
 }
@@ -170,8 +180,8 @@ export interface Status extends Counts {
 
 export type Command =
   /**
-   * A `tick` is the time at which a start or abort was due. One whose tick is no later than one that was carried out
-   * is allowed, and does nothing.
+   * An `idempotencyKey` is the time at which a start or abort was due. A command whose key is not greater than the last
+   * key succeeds and does nothing. So if two workers fire the same schedule, only one run starts.
    */
   | { action: 'start'; fresh?: boolean; idempotencyKey?: number }
   | { action: 'retry' | 'resume' | 'cancel' }
@@ -195,10 +205,13 @@ export interface Frontier {
   /** Extends leases, and returns the tokens of those that were lost. */
   renew(leases: readonly Lease[], leaseMs: number): Promise<string[]>;
   /** Ends a lease and applies all its effects, or returns false and does nothing if the lease was lost. */
-  commit(outcome: CommitRequest): Promise<boolean>;
-  /** Adds start or pushed requests. A pushed one starts a run if none is going. False if the task is cancelled. */
-  add(parcel: PageOutput, receipt?: Receipt): Promise<boolean>;
-  /** Does a bounded step of the upkeep, such as taking back expired leases. `more` asks for another at once. */
+  commit(request: CommitRequest): Promise<boolean>;
+  /**
+   * Adds start or pushed requests. A pushed request starts a run if none is running. Returns false if the task is
+   * cancelled, or if start requests arrive when no run is running.
+   */
+  add(output: PageOutput, receipt?: Receipt): Promise<boolean>;
+  /** Does one bounded step of maintenance, such as reaping expired leases. If `more` is true, call it again at once. */
   maintain(): Promise<{ more: boolean; status: Status }>;
   /** Returns false if the task's state does not allow it. */
   control(command: Command): Promise<boolean>;

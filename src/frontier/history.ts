@@ -7,7 +7,7 @@ export const DAY_MS = 86_400_000;
 
 export type Span = keyof typeof PERIODS_KEPT;
 
-/** What one category gave in one period. A task of several partitions has one from each. */
+/** The pages of one category in one period. A task with several partitions has one row from each. */
 export interface HistoryRow {
   /** A run's number, or days since 1970 in UTC. */
   period: number;

@@ -1,6 +1,6 @@
 import type { FrontierRules, State, Status } from './frontier.js';
 
-/** A task's own record. Both frontiers keep it in this shape. */
+/** The state of a task's runs. Both frontiers store it in this shape, so the names of its fields are fixed. */
 export interface RunState {
   phase: Exclude<State, 'paused'>;
   /** Why it is paused; absent when it is not. */
@@ -9,9 +9,9 @@ export interface RunState {
   run: number;
   /** Counts runs and `retry` commands. A request that failed in this pass is not queued again by a link. */
   pass: number;
-  /** Counts fresh starts, and names the task's filter. */
+  /** The filter's generation: the number of fresh starts. */
   era: number;
-  /** The last run that began with one. It leaves no category out. */
+  /** The last run that began with a fresh start. It visits every category. */
   freshRun?: number;
   /** Orders requests of equal priority. */
   sequence: number;
@@ -24,32 +24,33 @@ export interface RunState {
   sinks: Status['sinks'];
   /** A pushed list page is waiting for the next run. */
   followUp?: boolean;
-  /** Jobs that are pending in RUN_HOOK_QUEUE and in EVENT_HOOK_QUEUE. */
+  /** How many requests are pending in RUN_HOOK_QUEUE and in EVENT_HOOK_QUEUE. */
   runHooks?: number;
   eventHooks?: number;
   /** The last pass for which `runFinished` was queued. */
   closedPass?: number;
-  /** The latest that a start has carried. */
+  /** The greatest idempotency key that a command has carried. */
   tick?: number;
   startedAt?: number;
   /** When the run was due to start. Periods count from it, so a late start or a long crawl does not stretch them. */
   dueAt?: number;
-  /** A period that ends by this time is over for this run. Where either is absent, `startedAt` stands for it. */
+  /** This run treats a period that ends by this time as over. `startedAt` is the default for this and for `dueAt`. */
   horizon?: number;
   finishedAt?: number;
 }
 
 /**
  * The times of a run that starts now. Runs never start exactly a period apart, so a run looks ahead by a quarter of the
- * time since the one before: better a little early than a whole run late. `lua/include/runs.lua` does the same.
+ * time since the previous run. A daily page is then fetched an hour early, and not a day late. `lua/include/runs.lua`
+ * does the same.
  */
 export function timesOfNextRun(
   last: RunState,
   now: number,
-  tick = now,
+  dueAt = now,
 ): Pick<RunState, 'startedAt' | 'dueAt' | 'horizon'> {
   const gap = Math.max(0, now - (last.startedAt ?? now));
-  return { startedAt: now, dueAt: Math.min(tick, now), horizon: now + Math.floor(gap / 4) };
+  return { startedAt: now, dueAt: Math.min(dueAt, now), horizon: now + Math.floor(gap / 4) };
 }
 
 export function initialState(rules: FrontierRules): RunState {

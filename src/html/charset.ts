@@ -9,7 +9,7 @@ const BOM_BYTES = 3;
 /** Browsers read GBK as its superset. The decoder lacks x-user-defined, which in a `<meta>` means Windows-1252. */
 const READ_AS: Record<string, string> = { GBK: 'gb18030', 'x-user-defined': 'windows-1252' };
 /** The encodings of the standard that the sniffer does not know, by their labels. Node decodes them. */
-const NODES_OWN = new Map([
+const DECODED_BY_NODE = new Map([
   ['iso-2022-jp', 'iso-2022-jp'],
   ['csiso2022jp', 'iso-2022-jp'],
   ['iso-8859-8-i', 'iso-8859-8-i'],
@@ -32,8 +32,8 @@ export function encodingOf(bytes: Buffer, mediaType: string, contentType = ''): 
   if (byHeader?.toLowerCase() === 'utf-8') return getEncoding(bytes, { defaultEncoding: 'utf-8', maxBytes: BOM_BYTES });
   // A `<meta>` that is quoted in JSON or plain text declares nothing.
   const head = /^$|html$|xml$/.test(mediaType) ? headOf(bytes) : bytes.toString('latin1', 0, BOM_BYTES);
-  const nodesOwn = NODES_OWN.get((byHeader ?? DECLARATION.exec(head)?.[1] ?? '').toLowerCase());
-  if (nodesOwn && !BOM.test(head)) return nodesOwn;
+  const decodedByNode = DECODED_BY_NODE.get((byHeader ?? DECLARATION.exec(head)?.[1] ?? '').toLowerCase());
+  if (decodedByNode && !BOM.test(head)) return decodedByNode;
   return getEncoding(bytes, {
     transportLayerEncodingLabel: byHeader,
     maxBytes: head.length,
@@ -42,7 +42,7 @@ export function encodingOf(bytes: Buffer, mediaType: string, contentType = ''): 
 }
 
 export function decodeAs(bytes: Buffer, encoding: string): string {
-  if (NODES_OWN.has(encoding)) return new TextDecoder(encoding).decode(bytes);
+  if (DECODED_BY_NODE.has(encoding)) return new TextDecoder(encoding).decode(bytes);
   return decodeBuffer(bytes, { userEncoding: READ_AS[encoding] ?? encoding, maxBytes: BOM_BYTES });
 }
 

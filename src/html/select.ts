@@ -8,12 +8,12 @@ interface Query {
 }
 
 const MAX_CACHED = 1000;
-/** HTML to be parsed, and selectors that only cheerio reads aright: those relative to a context. */
-const CHEERIOS_OWN = /^\s*[<>+~]|,\s*[>+~]|:scope|<|^\s*$/;
+/** HTML to be parsed, and selectors that are relative to a context, which only cheerio reads correctly. */
+const NEEDS_CHEERIO = /^\s*[<>+~]|,\s*[>+~]|:scope|<|^\s*$/;
 const NAME_OF_LAST = /^(?:[\w.#\s>-]*[\s>])?([a-z][a-z\d]*)(?:[.#][\w-]+)*$/;
 const compiled = new Map<string, Query | undefined>();
 
-/** The elements that a selector matches, or undefined if it is cheerio's to answer. cheerio compiles it on each call. */
+/** The elements that a selector matches, or undefined if it needs cheerio. cheerio compiles a selector on each call. */
 export function selectAll(selector: string, root: Document): Element[] | undefined {
   const query = queryFor(selector);
   if (!query) return undefined;
@@ -39,7 +39,7 @@ function queryFor(selector: string): Query | undefined {
   let query: Query | undefined;
   try {
     // Cached results would go stale when a handler changes the tree.
-    const test = !CHEERIOS_OWN.test(selector) && compile<AnyNode, Element>(selector, { cacheResults: false });
+    const test = !NEEDS_CHEERIO.test(selector) && compile<AnyNode, Element>(selector, { cacheResults: false });
     if (test) query = { test, name: NAME_OF_LAST.exec(selector)?.[1] };
   } catch {
     // It has one of jQuery's own pseudo-classes, such as :first, or an error that cheerio will report.

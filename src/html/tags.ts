@@ -63,7 +63,7 @@ const TABLE_PARTS = 'caption col colgroup tbody td tfoot th thead tr';
 const MARKERS = 'applet caption marquee object td template th';
 const RAW_TEXT = 'iframe noembed noframes noscript script style textarea title';
 
-const RULES: [Rule, string[]][] = [
+const TAGS_BY_RULE: [Rule, string[]][] = [
   [Rule.Block, words(`${SPECIAL_BLOCKS} dialog search`)],
   [Rule.Paragraph, ['p']],
   [Rule.Heading, words(HEADINGS)],
@@ -90,7 +90,7 @@ const RULES: [Rule, string[]][] = [
 const SPECIAL = words(`${SPECIAL_BLOCKS} ${HEADINGS} ${TABLE_PARTS} ${MARKERS} body button dd dt form head html li p
   select table`);
 
-const GROUPS: [Group, string[]][] = [
+const TAGS_BY_GROUP: [Group, string[]][] = [
   [Group.Special, SPECIAL],
   [Group.ItemBoundary, SPECIAL.filter((name) => !['address', 'div', 'p'].includes(name))],
   [Group.Scope, words(`${MARKERS} html table`)],
@@ -112,8 +112,8 @@ const ENDS_FOREIGN = words('ruby span sub sup var');
 
 /** What the HTML standard says of the element with this lower-case name. */
 export function tagNamed(name: string): Tag {
-  const rule = RULES.find(([, names]) => names.includes(name))?.[0] ?? Rule.Ordinary;
+  const rule = TAGS_BY_RULE.find(([, names]) => names.includes(name))?.[0] ?? Rule.Ordinary;
   let groups = rule === Rule.Ordinary && !ENDS_FOREIGN.includes(name) ? Group.AllowedInForeign : 0;
-  for (const [group, members] of GROUPS) if (members.includes(name)) groups |= group;
+  for (const [group, members] of TAGS_BY_GROUP) if (members.includes(name)) groups |= group;
   return { name, rule, groups };
 }

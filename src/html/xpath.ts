@@ -2,13 +2,13 @@ import { createRequire } from 'node:module';
 import type { Document as XmlDocument, Node as XmlNode } from '@xmldom/xmldom';
 import { type AnyNode, type Document, hasChildren, isComment, isTag, isText } from 'domhandler';
 
-type Call<Name extends string> = `${Name}(${string})`;
+type FunctionCall<Name extends string> = `${Name}(${string})`;
 type Result<Expression> =
-  Expression extends Call<'string' | 'normalize-space' | 'concat' | 'translate' | 'name' | `substring${string}`>
+  Expression extends FunctionCall<'string' | 'normalize-space' | 'concat' | 'translate' | 'name' | `substring${string}`>
     ? string
-    : Expression extends Call<'count' | 'sum' | 'number' | 'string-length'>
+    : Expression extends FunctionCall<'count' | 'sum' | 'number' | 'string-length'>
       ? number
-      : Expression extends Call<'boolean' | 'not' | 'contains' | 'starts-with'>
+      : Expression extends FunctionCall<'boolean' | 'not' | 'contains' | 'starts-with'>
         ? boolean
         : string[];
 
@@ -43,9 +43,9 @@ function toW3cDom(root: Document): XmlDocument {
     else if (isComment(node)) parent.appendChild(document.createComment(node.data));
     if (hasChildren(node)) for (const child of node.children) copyInto(target, child);
   };
-  const [top, ...strays] = root.children.filter(isTag);
+  const [top, ...others] = root.children.filter(isTag);
   if (top) copyInto(document, top);
-  for (const stray of strays) copyInto(document.documentElement ?? document, stray);
+  for (const other of others) copyInto(document.documentElement ?? document, other);
   return document;
 }
 

@@ -1,8 +1,8 @@
-const TICK_MS = 100;
+const STEP_MS = 100;
 
 /** A timeout that counts only the time in which this process runs, so its own stall is not taken for Redis's silence. */
 export class AwakeTimer {
-  #ticks: NodeJS.Timeout | undefined;
+  #interval: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly ms: number,
@@ -14,15 +14,15 @@ export class AwakeTimer {
   restart(): void {
     this.stop();
     let leftMs = this.ms;
-    this.#ticks = setInterval(() => {
-      leftMs -= TICK_MS;
+    this.#interval = setInterval(() => {
+      leftMs -= STEP_MS;
       if (leftMs > 0) return;
       this.stop();
       this.expire();
-    }, TICK_MS);
+    }, STEP_MS);
   }
 
   stop(): void {
-    clearInterval(this.#ticks);
+    clearInterval(this.#interval);
   }
 }

@@ -9,7 +9,7 @@ const SLOTS_REFRESH_MS = 5000;
 
 const backOff = (tries: number): number => Math.min(tries * 100, 1000);
 
-/** A client that never gives up on the deployment at `address`. It has yet to connect. */
+/** A client that reconnects to `address` for ever. It is not connected yet. */
 export function clientFor(address: RedisAddress): RedisClient {
   if (address.kind === 'cluster') return clusterClient(address);
   const { kind, hosts, name, db, query } = address;

@@ -9,11 +9,11 @@ import { resendUntilRun } from './resending.js';
 import type { RedisClient } from './scripts.js';
 import { parseRedisUrl, type RedisAddress, type RedisKind, shownRedisUrl, urlFormOf } from './url.js';
 
-const REFUSAL_LOG_MS = 30_000;
+const WARNING_INTERVAL_MS = 30_000;
 const KIND_NAMES = { standalone: 'a single server', sentinel: 'a sentinel', cluster: 'a node of a Redis Cluster' };
 
-/** A reason not to use a server, which knows its remedy. */
-class Unfit extends Error {
+/** A reason not to use a server, with the fix. */
+class UnusableServer extends Error {
   constructor(
     cause: string,
     readonly fix: string,
@@ -22,47 +22,50 @@ class Unfit extends Error {
   }
 }
 
-/** Connects, or fails within seconds with one clear line. Once connected, the client rides out outages. */
+/** Connects, or fails within seconds with one clear line. Once connected, the client waits through outages. */
 export async function openRedis(text: string, log: Logger): Promise<RedisClient> {
   const address = parseRedisUrl(text);
   const { kind, hosts, query } = address;
   const redis = clientFor(address);
   try {
-    if (kind !== 'standalone') await scout(address);
+    if (kind !== 'standalone') await probe(address);
     await connect(redis, query.connectTimeout * hosts.length, async () => {
       if (kind === 'cluster') return;
-      const role = await greet(redis, 'standalone');
-      if (kind === 'standalone' && role !== 'master') throw new Unfit('it is a replica', 'name its master');
+      const role = await checkServerKind(redis, 'standalone');
+      if (kind === 'standalone' && role !== 'master') throw new UnusableServer('it is a replica', 'name its master');
     });
   } catch (error) {
     redis.disconnect();
     const cause = messageOf(error).replace(/\s+/g, ' ').trim();
-    const fix = error instanceof Unfit ? error.fix : fixFor(cause, kind);
+    const fix = error instanceof UnusableServer ? error.fix : fixFor(cause, kind);
     throw new InputError(`can't use Redis at ${shownRedisUrl(text).replace(/\?.*/, '')} (${cause}); ${fix}`);
   }
   watchMasters(redis);
-  rideOutOutages(redis, log);
+  surviveOutages(redis, log);
   return redis;
 }
 
 /** Tries the named hosts directly, since the Sentinel and Cluster clients do not tell why they can't get in. */
-async function scout(address: RedisAddress): Promise<void> {
+async function probe(address: RedisAddress): Promise<void> {
   const { kind, name, query } = address;
-  const scouts = probeClientsFor(address);
+  const probes = probeClientsFor(address);
   const examine = async (node: Redis) => {
-    await greet(node, kind);
+    await checkServerKind(node, kind);
     if (name === undefined || (await node.call('SENTINEL', 'get-master-addr-by-name', name))) return;
-    throw new Unfit(`the sentinels know no master "${name}"`, 'give the name that follows "sentinel monitor"');
+    throw new UnusableServer(`the sentinels know no master "${name}"`, 'give the name that follows "sentinel monitor"');
   };
   try {
-    await Promise.any(scouts.map((node) => connect(node, query.connectTimeout, () => examine(node))));
+    await Promise.any(probes.map((node) => connect(node, query.connectTimeout, () => examine(node))));
   } catch (failures) {
     const { errors } = failures as AggregateError;
     const error = errors.find((each) => !/ECONNREFUSED|no answer/.test(messageOf(each))) ?? errors[0];
-    if (kind !== 'sentinel' || !isLoginRefusal(messageOf(error))) throw error;
-    throw new Unfit(messageOf(error), "put the sentinels' own password in the URL, as in ?sentinelPassword=password");
+    if (kind !== 'sentinel' || !isLoginError(messageOf(error))) throw error;
+    throw new UnusableServer(
+      messageOf(error),
+      "put the sentinels' own password in the URL, as in ?sentinelPassword=password",
+    );
   } finally {
-    for (const node of scouts) if (node.status !== 'end') node.disconnect();
+    for (const node of probes) if (node.status !== 'end') node.disconnect();
   }
 }
 
@@ -80,18 +83,18 @@ async function connect(redis: RedisClient, timeoutMs: number, examine: () => Pro
 }
 
 /** Checks what kind of server this is, and returns its role. No ACL can deny HELLO. */
-async function greet(redis: RedisClient, expected: RedisKind): Promise<string | undefined> {
+async function checkServerKind(redis: RedisClient, expected: RedisKind): Promise<string | undefined> {
   const reply = (await redis.call('HELLO', 2)) as string[];
   const field = (name: string) => reply[reply.indexOf(name) + 1];
   const kind = field('mode') as RedisKind;
-  if (kind !== expected) throw new Unfit(`it is ${KIND_NAMES[kind]}`, `write the URL as ${urlFormOf(kind)}`);
+  if (kind !== expected) throw new UnusableServer(`it is ${KIND_NAMES[kind]}`, `write the URL as ${urlFormOf(kind)}`);
   return field('role');
 }
 
-const isLoginRefusal = (cause: string): boolean => /NOAUTH|WRONGPASS|password/i.test(cause);
+const isLoginError = (cause: string): boolean => /NOAUTH|WRONGPASS|password/i.test(cause);
 
 function fixFor(cause: string, kind: RedisKind): string {
-  if (isLoginRefusal(cause)) {
+  if (isLoginError(cause)) {
     const example = kind === 'standalone' ? 'redis://:password@host:6379' : urlFormOf(kind);
     return `put the right password in the URL, as in ${example}`;
   }
@@ -100,7 +103,7 @@ function fixFor(cause: string, kind: RedisKind): string {
   return 'start it, or name yours with --redis or CRAWL_CLUSTER_REDIS';
 }
 
-function rideOutOutages(redis: RedisClient, log: Logger): void {
+function surviveOutages(redis: RedisClient, log: Logger): void {
   let down = false;
   redis.on('reconnecting', () => {
     if (!down) log.warn('lost the connection to Redis; waiting for it to return');
@@ -113,7 +116,7 @@ function rideOutOutages(redis: RedisClient, log: Logger): void {
   let quietUntil = 0;
   const warn = (error: Error): void => {
     if (Date.now() < quietUntil) return;
-    quietUntil = Date.now() + REFUSAL_LOG_MS;
+    quietUntil = Date.now() + WARNING_INTERVAL_MS;
     log.warn(`Redis can't serve for now (${error.message}); waiting for it`);
   };
   redis.on('node error', warn);

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import { onEveryMaster } from './masters.js';
 import type { RedisClient } from './scripts.js';
 
-/** Warns once for each setting by which a master can lose a crawl. What Redis won't tell is not warned of. */
+/** Warns once about each setting with which a master can lose a crawl. A setting that Redis won't show is skipped. */
 export async function warnOfRisks(redis: RedisClient, log: Logger): Promise<void> {
   const risks = new Set<string>();
   await onEveryMaster(redis, async (master) => {

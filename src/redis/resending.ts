@@ -2,26 +2,26 @@ import type { Command, Redis } from 'ioredis';
 import type { RedisClient } from './scripts.js';
 
 const PAUSE_MS = 100;
-/** Answers by which a server says that it did not run the command, but that it or its successor will. */
-const NOT_NOW = /^(LOADING|READONLY|MASTERDOWN|NOREPLICAS|BUSY) /;
-/** What a Cluster client gives up on while it has no node to turn to. */
+/** Errors that mean that the server did not run the command, but that it or its successor soon can. */
+const TEMPORARY = /^(LOADING|READONLY|MASTERDOWN|NOREPLICAS|BUSY) /;
+/** The errors of a Cluster client that has no node to send to for the moment. */
 const NO_NODE = /^(Connection is closed|No subscriber for the cluster)/;
 
 type Send = (command: Command, ...rest: never[]) => unknown;
 
-/** Sends a command again until Redis is able to run it. `onRefusal` hears of each answer that was not final. */
-export function resendUntilRun(redis: RedisClient, onRefusal: (error: Error) => void): void {
+/** Sends a command again until Redis is able to run it. `onResend` is called with each temporary error. */
+export function resendUntilRun(redis: RedisClient, onResend: (error: Error) => void): void {
   const send: Send = redis.sendCommand.bind(redis);
   const watched = new WeakSet<Command>();
-  const passes = ({ message }: Error) => NOT_NOW.test(message) || (redis.isCluster && NO_NODE.test(message));
+  const isTemporary = ({ message }: Error) => TEMPORARY.test(message) || (redis.isCluster && NO_NODE.test(message));
   redis.sendCommand = (command: Command, ...rest: never[]) => {
-    // The rest is there for a pipeline, whose commands can't be sent again one by one.
+    // Only a pipeline passes further arguments, and its commands can't be sent again one by one.
     if (watched.has(command) || rest[0]) return send(command, ...rest);
     watched.add(command);
     const { reject } = command;
     command.reject = (error) => {
-      if (redis.status === 'end' || !passes(error)) return reject(error);
-      onRefusal(error);
+      if (redis.status === 'end' || !isTemporary(error)) return reject(error);
+      onResend(error);
       setTimeout(() => command.isSettled || send(command), PAUSE_MS);
     };
     return send(command, ...rest);
@@ -34,11 +34,11 @@ export function resendUntilRun(redis: RedisClient, onRefusal: (error: Error) => 
  */
 export function pipelineWrites(node: Redis): void {
   const send: Send = node.sendCommand.bind(node);
-  const rejects = new WeakMap<Command, Command['reject']>();
+  const originalReject = new WeakMap<Command, Command['reject']>();
   node.sendCommand = (command: Command, ...rest: never[]) => {
     // ioredis wraps a script's `reject` at each sending, which in a long outage would overflow the stack.
-    if (!rest[0]) command.reject = rejects.get(command) ?? command.reject;
-    rejects.set(command, command.reject);
+    if (!rest[0]) command.reject = originalReject.get(command) ?? command.reject;
+    originalReject.set(command, command.reject);
     const { stream } = node;
     if (node.status === 'ready' && !stream.writableCorked) {
       stream.cork();

@@ -8,7 +8,10 @@ import { InputError } from '../util/errors.js';
 
 const MAX_BUNDLE_BYTES = 16 * 2 ** 20;
 
-/** A spider with all that it imports. `code` is the body of an async function of `__host`; see `loadSpider`. */
+/**
+ * A spider with all that it imports. `code` is the body of an async function. Its parameter `__host` is the loader, and
+ * stored bundles use that name. See `loadSpider`.
+ */
 export interface Bundle {
   hash: string;
   code: string;
@@ -20,7 +23,7 @@ export function hashOf({ code, sourceMap }: Omit<Bundle, 'hash'>): string {
 }
 
 /** Leaves Node's modules, Playwright and this package out of the bundle: the process that loads it supplies them. */
-const hostModules: Plugin = {
+const suppliedModules: Plugin = {
   name: 'host-modules',
   setup(build) {
     build.onResolve({ filter: /^[^./]/ }, ({ path }) =>
@@ -62,7 +65,7 @@ export async function bundleSpider(file: string): Promise<Bundle> {
       __filename: JSON.stringify(path),
       __dirname: JSON.stringify(dirname(path)),
     },
-    plugins: [hostModules],
+    plugins: [suppliedModules],
   }).catch((error: Partial<BuildFailure>) => {
     const first = error.errors?.[0];
     // esbuild itself failed, as when its binary is missing.

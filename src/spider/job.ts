@@ -4,7 +4,7 @@ import type { Context } from './context.js';
 import type { Parents } from './parents.js';
 import { routeSchema, spiderSchema } from './settings.js';
 
-/** The one route of a job, in whose queue its shards wait. */
+/** The only route of a job. Its shards wait in this queue. */
 export const JOB_ROUTE = 'run';
 
 /** What a job's `run` works with. Whatever it emits or submits takes effect only if it succeeds. */

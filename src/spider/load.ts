@@ -30,17 +30,17 @@ export async function loadSpider(
     ['process', globals.process],
     ['node:process', globals.process],
   ]);
-  const host = {
+  const loader = {
     exported: undefined as unknown,
     require: (name: string): unknown => supplied.get(name) ?? nodeRequire(name),
   };
   try {
     const body = `'use strict'; return (async () => {\n${bundle.code}\n})()`;
     await compileFunction(body, ['__host', ...Object.keys(globals)], { filename, lineOffset: -1 })(
-      host,
+      loader,
       ...Object.values(globals),
     );
-    return new Spider(host.exported, params, trace, overrides);
+    return new Spider(loader.exported, params, trace, overrides);
   } catch (error) {
     if (error instanceof InputError) throw error;
     const where = trace(error)?.split('\n')[0];

@@ -2,14 +2,14 @@ import { InputError } from '../util/errors.js';
 import { suggest } from '../util/validate.js';
 import type { Mode, SpiderDefinition } from './define.js';
 
-/** What `set` lays over a spider's own settings. This is a stored format: only add to it. */
+/** The settings that the `set` command overrides in a spider. This is a stored format: only add to it. */
 export interface Overrides {
   politeness?: { concurrency?: number; delayMs?: number; robots?: boolean };
   proxy?: string[];
   /** The name of one of the cluster's proxy lists, in place of `proxy`. */
   proxyList?: string;
   userAgent?: string[];
-  /** By route. A route that the spider no longer has is passed over. */
+  /** By route. A route that the spider no longer has is ignored. */
   modes?: Record<string, Mode>;
 }
 

@@ -4,7 +4,7 @@ import { holdSecret, isHeldSecret, SECRET_NAME } from '../util/redaction.js';
 import type { Params } from './context.js';
 import { proxyUrlOf } from './proxy-url.js';
 
-/** A spider's last words may come some time after it was unloaded. */
+/** A spider may still log for some time after it was unloaded. */
 const LINGER_MS = 60_000;
 
 /** Reads the worker's environment, so that a password is never stored with the spider. */
@@ -18,7 +18,7 @@ export function secret(name: string): string {
   return value;
 }
 
-/** Hides them only while their spider is loaded, or a worker would gather those of every task that it has served. */
+/** Hides the passwords in a spider's params while it is loaded. A worker would otherwise keep those of every task. */
 export function hidePasswordsIn(params: Params, unloaded?: AbortSignal): void {
   const passwords = Object.entries(params).flatMap(([name, value]) => {
     // A spider may take a URL apart before it logs it. One whose password should be percent-encoded does not parse.

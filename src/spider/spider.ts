@@ -23,7 +23,7 @@ export class Spider {
   readonly routes: ReadonlyMap<string, ResolvedRoute>;
   /** How sitemap files are fetched: with the spider's settings, over plain HTTP, in every run. */
   readonly sitemapRoute: ResolvedRoute;
-  /** Set if this is a plain job, and no crawl. */
+  /** Set if this is a job, and not a crawl. */
   readonly job: JobRun | undefined;
   readonly #denied: ((url: URL) => boolean)[];
 
@@ -50,7 +50,7 @@ export class Spider {
         typeof pattern === 'string' ? [pattern, `${pattern.replace(/\/$/, '')}/**`] : [pattern],
       )
       .map((pattern) => matcher(pattern, 'a "deny" function'));
-    refuseInexact(this.settings);
+    checkPartitionable(this.settings);
     for (const name of routeNamesUsed(this.settings)) this.route(name);
   }
 
@@ -83,8 +83,8 @@ export function slotsNeededBy({ mode }: ResolvedRoute): 'concurrency' | 'browser
   return mode === 'static' ? 'concurrency' : 'browsers';
 }
 
-/** These need one place that sees all of a task's requests or items. */
-function refuseInexact(settings: Settings): void {
+/** These settings need one place that sees all of a task's requests or items, which partitions do not have. */
+function checkPartitionable(settings: Settings): void {
   const { partitions, queue, maxPages } = settings;
   const inexact = {
     maxPages,
@@ -110,9 +110,9 @@ function resolve(name: string, route: RouteSettings, spider: Settings): Resolved
     name,
     matches: match === false ? () => false : matcher(match, `route "${name}": its "match" function`),
   };
-  const needy = (['interact', 'capture'] as const).find((field) => route[field]);
-  if (resolved.mode === 'static' && needy) {
-    throw new InputError(`route "${name}": ${needy} needs a browser; remove it or set mode: 'browser'`);
+  const browserOnly = (['interact', 'capture'] as const).find((field) => route[field]);
+  if (resolved.mode === 'static' && browserOnly) {
+    throw new InputError(`route "${name}": ${browserOnly} needs a browser; remove it or set mode: 'browser'`);
   }
   if (route.stopEarly && !route.list) {
     throw new InputError(`route "${name}": stopEarly is for lists; remove it or set list: true`);

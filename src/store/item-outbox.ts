@@ -1,5 +1,6 @@
 import type { Entry } from './entry.js';
 
+/** Redis may store it as JSON, so the names of its fields are fixed. */
 export interface NewItem {
   /** Stays the same if the page is crawled again in the same run. */
   id: string;
@@ -10,7 +11,7 @@ export interface NewItem {
   /** With `itemKey`: hashes of its key and of its content. It is dropped if the key last had the same content. */
   key?: string;
   content?: string;
-  /** A job that is queued if the item is kept. */
+  /** A system request that is queued if the item is kept. It calls the `item` hook. */
   job?: Entry;
 }
 
@@ -33,16 +34,18 @@ export const OWN_DESTINATION = '__mysql__';
 /** Past this many bytes waiting for one sink, as past `maxBacklog` items, no more pages are claimed. */
 export const MAX_BACKLOG_BYTES = 256 * 2 ** 20;
 
-/** How a sink starts that joins a task later, perhaps under the name of one that has left. */
+/** Where a sink starts if it is added to a task later. It may have the name of a sink that was removed. */
 export interface SinkStart {
-  /** Tells it from earlier sinks of its name, so that a worker which still has one of those can't move its cursor. */
+  /**
+   * Differs from that of earlier sinks with this name, so a worker that still has one of them can't move the cursor.
+   */
   epoch: number;
-  /** It may be any of these sinks, so it goes on from the one that is furthest behind. Left out, it gets every item. */
+  /** The earlier sinks that this one may be. It continues from the slowest of them. If absent, it gets every item. */
   after?: string[];
 }
 
 export interface SinkProgress {
-  /** That of its `SinkStart`. */
+  /** The epoch of its `SinkStart`. */
   epoch?: number;
   /** The last item that it has. */
   cursor?: string;
@@ -85,9 +88,9 @@ export interface ItemOutbox {
   sinks(): Promise<Record<string, SinkProgress>>;
   /** Moves a sink past a batch, unless another worker has. Items that every sink has are forgotten. */
   acknowledge(acknowledgement: Acknowledgement): Promise<void>;
-  /** Notes why a sink is behind. */
+  /** Records why a sink is behind. */
   reportError(sink: string, error: string): Promise<void>;
   rejectedItems(): AsyncIterable<RejectedItem>;
-  /** Puts a refused item back in the outbox, for its sink alone. If that sink is gone, the item stays refused. */
-  redeliver(refusal: RejectedItem): Promise<void>;
+  /** Puts a rejected item back in the outbox, for its sink only. If that sink was removed, the item stays rejected. */
+  redeliver(rejectedItem: RejectedItem): Promise<void>;
 }

@@ -1,12 +1,12 @@
-/** The book that a fresh run empties: the copies of list pages for conditional GET. */
+/** Holds the bodies of list pages for conditional GET. A fresh run empties it. It is stored as "copies". */
 export const REVALIDATION_NAMESPACE = 'copies';
 
-/** Small facts that all of a task's workers share, such as its scope. A book is a map of text to text. */
+/** Small values that all of a task's workers share, such as its scope. A namespace maps text keys to text values. */
 export interface TaskKv {
-  get(book: string, keys: readonly string[]): Promise<(string | undefined)[]>;
-  all(book: string): Promise<Record<string, string>>;
+  get(namespace: string, keys: readonly string[]): Promise<(string | undefined)[]>;
+  all(namespace: string): Promise<Record<string, string>>;
   /** A null value deletes its key. */
-  set(book: string, values: Record<string, string | null>): Promise<void>;
+  set(namespace: string, values: Record<string, string | null>): Promise<void>;
   /** Writes `next` only if the key still holds `expected`, and says whether it now holds `next`. */
-  swap(book: string, key: string, expected: string | undefined, next: string): Promise<boolean>;
+  swap(namespace: string, key: string, expected: string | undefined, next: string): Promise<boolean>;
 }

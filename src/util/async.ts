@@ -2,16 +2,16 @@
 export function abortable<Result>(signals: readonly AbortSignal[], work: Promise<Result>): Promise<Result> {
   return new Promise((resolve, reject) => {
     const stopListening = (): void => {
-      for (const signal of signals) signal.removeEventListener('abort', look);
+      for (const signal of signals) signal.removeEventListener('abort', rejectIfAborted);
     };
-    const look = (): void => {
+    const rejectIfAborted = (): void => {
       const aborted = signals.find((signal) => signal.aborted);
       if (!aborted) return;
       stopListening();
       reject(aborted.reason);
     };
-    for (const signal of signals) signal.addEventListener('abort', look);
-    look();
+    for (const signal of signals) signal.addEventListener('abort', rejectIfAborted);
+    rejectIfAborted();
     work.then(resolve, reject).finally(stopListening);
   });
 }

@@ -4,12 +4,12 @@ const MIN_HIDDEN_LENGTH = 4;
 /** The name of a param, or of a log line's field, whose value is to be hidden. */
 export const SECRET_NAME = /(passw(or)?d|(\b|_)(pass|pwd)|secret|token|api[-_]?key|authorization|cookies?)$/i;
 
-/** How many hold each value. Like the environment that secrets come from, these belong to the whole process. */
+/** How many holders each secret has. It is process-wide, like the environment that secrets come from. */
 const holders = new Map<string, number>();
 /** The longest is first, since hiding a secret that is part of another would leave the rest of that one showing. */
 let spellings: string[] = [];
 
-/** Adds `change` to the count of those who hold a secret. It is hidden while that is above 0. */
+/** Adds `change` to a secret's count of holders. The secret is hidden while that count is above 0. */
 export function holdSecret(value: string, change: number): void {
   if (value.length < MIN_HIDDEN_LENGTH) return;
   const { size } = holders;

@@ -1,23 +1,23 @@
-/** Lets one loop sleep until it is called or its time is up. A ring while it is awake is not lost. */
+/** Lets one loop sleep until it is notified or its time is up. A notification while it is awake ends its next sleep. */
 export class Wakeup {
-  #rung = false;
-  #answer: (() => void) | undefined;
+  #notified = false;
+  #wake: (() => void) | undefined;
 
   notify(): void {
-    this.#rung = true;
-    this.#answer?.();
+    this.#notified = true;
+    this.#wake?.();
   }
 
   async wait(ms: number): Promise<void> {
-    if (!this.#rung) {
+    if (!this.#notified) {
       let timer: NodeJS.Timeout | undefined;
       await new Promise<void>((resolve) => {
-        this.#answer = resolve;
+        this.#wake = resolve;
         timer = setTimeout(resolve, ms);
       });
       clearTimeout(timer);
     }
-    this.#rung = false;
-    this.#answer = undefined;
+    this.#notified = false;
+    this.#wake = undefined;
   }
 }

@@ -109,7 +109,7 @@ test.each(['bloom', bloom(0), bloom(10, 1), { bloom: { capacity: 10 } }])('the s
   expect(() => spiderWith({ dedupe })).toThrow(/dedupe.*give/s);
 });
 
-test('bloom-size prints the plan, and refuses a rate that is none', async () => {
+test('bloom-size prints the plan, and refuses an invalid rate', async () => {
   const [text, json, wrong] = await Promise.all([
     ok(['bloom-size', '--capacity', '1e8', '--error-rate', '1e-8']),
     ok(['bloom-size', '--capacity', '1e9', '--error-rate', '1e-6', '--json']),

@@ -96,9 +96,9 @@ describe.each([
       const { push, one, done, itemIds, frontier } = await open();
       await push(pushed('a'), pushed('b'));
       const lease = await one();
-      const parcel = { entries: [link('c', { filter: 'none' })], items: [item('a')], stats: { bytes: 7, share: 0.5 } };
-      expect(await Promise.all([done(lease, parcel), done(lease, parcel)])).toEqual([true, false]);
-      expect(await done(lease, parcel)).toBe(false);
+      const output = { entries: [link('c', { filter: 'none' })], items: [item('a')], stats: { bytes: 7, share: 0.5 } };
+      expect(await Promise.all([done(lease, output), done(lease, output)])).toEqual([true, false]);
+      expect(await done(lease, output)).toBe(false);
       expect(await itemIds()).toEqual(['a']);
       expect(await frontier.stats()).toEqual({
         bytes: 7,
@@ -159,7 +159,7 @@ describe.each([
       expect(await frontier.status()).toMatchObject({ state: 'failed', reason: 'every page failed', failed: 900 });
     });
 
-    test("a finished product's failed review page is fetched in the next run, unless it failed for good", async () => {
+    test("a finished product's failed review page is fetched in the next run, unless it failed permanently", async () => {
       const { push, crawl, failures, frontier } = await open();
       const site = { list: links('product'), product: links('review', 'gone') };
       await push(pushedList('list'));
@@ -182,7 +182,7 @@ describe.each([
       [{ action: 'start' }, ['fresh', 'retry'], []],
       [{ action: 'start', fresh: true }, [], ['retry again']],
       [{ action: 'retry' }, [], ['fresh again', 'retry again', 'run again']],
-    ])('after %j the rejects that are left are %j', async (command, left, fetched) => {
+    ])('after %j the invalid inputs that are left are %j', async (command, left, fetched) => {
       const { crawl, failures, frontier } = await open();
       const rejects = ['run', 'fresh', 'retry'].map((data) => ({
         id: idOf(data),
@@ -230,12 +230,12 @@ describe.each([
       const entries = [link('a', { origin: 'start' })];
       for (const run of [1, 2]) {
         await frontier.control({ action: 'start' });
-        const job = await one();
-        expect(job).toMatchObject({ queue: START_QUEUE, run });
+        const request = await one();
+        expect(request).toMatchObject({ queue: START_QUEUE, run });
         await frontier.add({ entries });
         const [page] = await claim();
         await done(page);
-        await done(job, { entries });
+        await done(request, { entries });
         expect(await crawl()).toEqual([]);
       }
       expect(await frontier.add({ entries })).toBe(false);
@@ -248,7 +248,7 @@ describe.each([
       expect(await maintain()).toMatchObject({ state: 'waiting', ended: false, run: 0 });
     });
 
-    test('every run starts from all the roots, however many', async () => {
+    test('every run starts from all the seeds, however many', async () => {
       const { push, crawl, frontier } = await open();
       await push(pushed('product'));
       await crawl({ product: { entries: many(700).map((page) => list(page, { root: true })) } }, 500);
@@ -256,7 +256,7 @@ describe.each([
       expect((await crawl({}, 500)).sort()).toEqual(many(700).sort());
     });
 
-    test('a root that fails for good is dropped', async () => {
+    test('a seed that fails permanently is dropped', async () => {
       const { push, crawl, frontier } = await open();
       await push(pushedList('a'), pushedList('b'));
       await crawl({ a: { ...FAILED, permanent: true } });
@@ -395,7 +395,7 @@ describe.each([
       expect(await crawl({ a: poll, b: poll })).toEqual(['b', 'poll', 'a', 'poll']);
     });
 
-    test('a page past maxDepth is cut off with its reason, until a shorter way finds it', async () => {
+    test('a page past maxDepth is cut off with its reason, until a shorter path finds it', async () => {
       const skipped = [];
       const { push, crawl, frontier } = await open({ maxDepth: 1 }, (...skip) => skipped.push(skip));
       await push(pushed('a'));
@@ -440,7 +440,7 @@ describe.each([
       expect(names(await claim())).toEqual(['d']);
     });
 
-    test('a lane rests for the longest time asked while other hosts go on', async () => {
+    test('a host queue backs off for the longest time asked while other hosts go on', async () => {
       const { push, claim, frontier } = await open();
       await push(pushed('a'), pushed('b'), pushed('c', { host: 'b.test' }));
       const [a, b, c] = await claim();
@@ -482,7 +482,7 @@ describe.each([
   describe('skipped requests', () => {
     const SKIPPED = { result: 'skipped' };
 
-    test('one is no page and no failure, is not queued again in its run, and is tried in the next', async () => {
+    test('one counts as neither a page nor a failure, is not queued again in its run, and is tried in the next', async () => {
       const { push, crawl, frontier } = await open();
       const site = { list: links('private', 'a'), a: links('private') };
       await push(pushedList('list'));
@@ -547,8 +547,8 @@ describe.each([
         list('map', { queue: SITEMAP_QUEUE }),
         systemRequestOf(EVENT_HOOK_QUEUE, 'items', { n: 1 }),
       ];
-      const [a, bad, ...jobs] = await crawl({ a: { entries }, bad: FAILED });
-      expect([a, bad, ...jobs.map((job) => JSON.parse(job))]).toEqual([
+      const [a, bad, ...hookCalls] = await crawl({ a: { entries }, bad: FAILED });
+      expect([a, bad, ...hookCalls.map((request) => JSON.parse(request))]).toEqual([
         'a',
         'bad',
         { n: 1 },
@@ -569,7 +569,7 @@ describe.each([
       expect(names(await claim())).toEqual(['b']);
     });
 
-    test('only a fresh run forgets the copies of list pages', async () => {
+    test('only a fresh run forgets the cached list pages', async () => {
       const { crawl, frontier } = await open({ seeded: true });
       await frontier.kv.set(REVALIDATION_NAMESPACE, { a: '1' });
       for (const fresh of [false, true]) {
@@ -592,18 +592,18 @@ describe.each([
       expect(await second.frontier.kv.all('scope')).toEqual({});
     });
 
-    test('notes are set, deleted and swapped', async () => {
+    test('key-value pairs are set, deleted and swapped', async () => {
       const { kv } = (await open()).frontier;
-      await kv.set('book', { a: '1', b: '', c: '3' });
-      await kv.set('book', { c: null });
-      await kv.set('book', {});
-      expect(await kv.get('book', ['a', 'b', 'c'])).toEqual(['1', '', undefined]);
-      expect(await kv.get('book', [])).toEqual([]);
-      expect(await kv.swap('book', 'c', undefined, 'mine')).toBe(true);
-      expect(await kv.swap('book', 'c', undefined, 'mine')).toBe(true);
-      expect(await kv.swap('book', 'c', undefined, 'yours')).toBe(false);
-      expect(await kv.swap('book', 'a', '1', '2')).toBe(true);
-      expect(await kv.all('book')).toEqual({ a: '2', b: '', c: 'mine' });
+      await kv.set('scope', { a: '1', b: '', c: '3' });
+      await kv.set('scope', { c: null });
+      await kv.set('scope', {});
+      expect(await kv.get('scope', ['a', 'b', 'c'])).toEqual(['1', '', undefined]);
+      expect(await kv.get('scope', [])).toEqual([]);
+      expect(await kv.swap('scope', 'c', undefined, 'mine')).toBe(true);
+      expect(await kv.swap('scope', 'c', undefined, 'mine')).toBe(true);
+      expect(await kv.swap('scope', 'c', undefined, 'yours')).toBe(false);
+      expect(await kv.swap('scope', 'a', '1', '2')).toBe(true);
+      expect(await kv.all('scope')).toEqual({ a: '2', b: '', c: 'mine' });
     });
 
     test('items are read in order from a cursor, and kept when there is no sink', async () => {
@@ -645,16 +645,16 @@ describe.each([
       expect(await crawl()).toEqual(['b']);
     });
 
-    test('a refused item is listed, and comes again once, for its sink alone', async () => {
+    test('a rejected item is listed, and comes again once, for its sink only', async () => {
       const { push, crawl, deliver, frontier } = await open({ sinks: ['one'] });
       await push(pushed('a'));
       await crawl({ a: { items: [item('a')] } });
-      const refusal = { sink: 'one', error: 'no', item: { ...item('a'), run: 1 } };
-      await deliver('one', 1, { rejected: [refusal] });
+      const rejectedItem = { sink: 'one', error: 'no', item: { ...item('a'), run: 1 } };
+      await deliver('one', 1, { rejected: [rejectedItem] });
       expect((await frontier.status()).failed).toBe(1);
-      for await (const listed of frontier.items.rejectedItems()) expect(listed).toEqual(refusal);
-      await frontier.items.redeliver(refusal);
-      await frontier.items.redeliver(refusal);
+      for await (const listed of frontier.items.rejectedItems()) expect(listed).toEqual(rejectedItem);
+      await frontier.items.redeliver(rejectedItem);
+      await frontier.items.redeliver(rejectedItem);
       expect((await deliver('one', 5)).batch.items).toMatchObject([{ id: 'a', only: 'one' }]);
       expect((await frontier.status()).failed).toBe(0);
     });
@@ -691,9 +691,9 @@ describe('in Redis', () => {
     const [a, b, c] = await claim();
     await done(a, { ...links(...many(600)), items: [item('a')] });
     await done(b, FAILED);
-    await frontier.kv.set('book', { a: '1' });
+    await frontier.kv.set('scope', { a: '1' });
     await frontier.destroy();
-    for (const call of [() => done(c), claim, () => push(pushed('e')), () => frontier.kv.set('book', { a: '2' })]) {
+    for (const call of [() => done(c), claim, () => push(pushed('e')), () => frontier.kv.set('scope', { a: '2' })]) {
       await expect(call()).rejects.toThrow(TaskGone);
     }
     expect((await redis.keys('*')).sort()).toEqual(before);

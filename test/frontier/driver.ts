@@ -26,7 +26,7 @@ export function drive(frontier: Frontier) {
     if (leases.length || !hasQuarantined) return leases;
     return (await frontier.claim({ queues: QUEUES, limit: 1, leaseMs, quarantined: true })).leases;
   };
-  const done = (lease, parcel = {}) => frontier.commit({ lease, result: 'done', ...parcel });
+  const done = (lease, output = {}) => frontier.commit({ lease, result: 'done', ...output });
   const maintain = async () => {
     while ((await frontier.maintain()).more);
     return frontier.status();

@@ -95,7 +95,7 @@ describe.each([...FRONTIERS, ['partitioned', (rules?) => inRedis(rules, { partit
     });
 
     /** Starts a run at each of these hours, whose page is done `takes` hours later, and marks those that fetch it. */
-    async function revisits(hours: number[], { after = 24, takes = 0, ticks = [] as number[] }) {
+    async function revisits(hours: number[], { after = 24, takes = 0, dueHours = [] as number[] }) {
       const { run, frontier } = await open();
       const first = Date.now();
       let marks = '';
@@ -103,7 +103,7 @@ describe.each([...FRONTIERS, ['partitioned', (rules?) => inRedis(rules, { partit
         await setClock(first + hour * HOUR);
         await frontier.control({
           action: 'start',
-          idempotencyKey: ticks.length ? first + ticks[index] * HOUR : undefined,
+          idempotencyKey: dueHours.length ? first + dueHours[index] * HOUR : undefined,
         });
         await setClock(Date.now() + takes * HOUR);
         marks += (await run({ start: links(['a']), a: { revisitMs: after * HOUR } })).length ? 'x' : '.';
@@ -114,7 +114,7 @@ describe.each([...FRONTIERS, ['partitioned', (rules?) => inRedis(rules, { partit
     test.each([
       ['a crawl takes most of the period', [0, 24, 48], { takes: 20 }, 'xxx'],
       ['runs start a little late, and a day has 23 hours', [0.5, 24, 47, 71.25, 95], {}, 'xxxxx'],
-      ['a scheduled run starts very late', [0, 44, 48], { ticks: [0, 24, 48] }, 'xxx'],
+      ['a scheduled run starts very late', [0, 44, 48], { dueHours: [0, 24, 48] }, 'xxx'],
       ['runs are more frequent', [0, 6, 12, 18, 21, 23, 24, 25], {}, 'x.....x.'],
       ['it spans several runs', [0, 24, 48, 71, 95], { after: 72, takes: 20 }, 'x..x.'],
       ['the run before came after a long pause', [0, 2400, 2412, 2424], {}, 'xx.x'],
@@ -183,7 +183,7 @@ describe.each(FRONTIERS)('the %s frontier', (_, open) => {
 
   test.each([
     ['a failure', { L2: FAILED }],
-    ['a lasting failure', { L2: { ...FAILED, permanent: true } }],
+    ['a permanent failure', { L2: { ...FAILED, permanent: true } }],
   ])('pages a category to its end after %s, and only that category', async (_, mishap) => {
     const { run } = await open({ stopEarly: true });
     const site = { ...paged('L', [...'fedcba']), ...paged('M', [...'zyxw']) };
@@ -257,7 +257,7 @@ describe.each([
 ])('a shared %s filter', (tag, blooms, partitions) => {
   const join = (settings = 'these') => inRedis({ blooms, shared: { name: 'web', settings } }, { tag, partitions });
 
-  test('gives each page to one task, outlives all but the last, and is emptied only by a task that is alone', async () => {
+  test('gives each page to one task, outlives all but the last, and is emptied only by its only task', async () => {
     const [first, second] = [await join(), await join()];
     await expect(join('those')).rejects.toThrow(/share the filter "web" have these, and this spider has those/);
     const site = (count: number) => ({ start: { entries: [list('home')] }, home: links(many(count)) });

@@ -40,7 +40,7 @@ const few = (arbitrary) => fc.array(arbitrary, { maxLength: 3 });
 const keyed = fc
   .tuple(name, maybe(oneOf('k', 'l')), oneOf('x', 'y'))
   .map(([id, key, content]) => ({ ...item(id), key, content }));
-const reject = fc
+const invalidInput = fc
   .record({ data: name, keptUntil: maybe(oneOf('run', 'fresh', 'retry')), retry: maybe(entry('link')) })
   .map((fields) => ({ id: `reject ${fields.data}`, error: 'not a URL', ...fields }));
 
@@ -64,7 +64,7 @@ const done = {
   revisitMs: maybe(oneOf(1000, 3000)),
   listedIds: maybe(fc.subarray(['m', 'n'].map(idOf), { minLength: 1 })),
 };
-const verdict = weighted(
+const result = weighted(
   [6, done],
   [1, { result: oneOf('skipped') }],
   [1, { result: oneOf('retry'), afterMs: ms }],
@@ -82,13 +82,13 @@ const added = oneOf('push', 'push', 'start').chain((origin) => few(entry(origin)
 const step = weighted(
   [8, { call: oneOf('claim'), limit: oneOf(1, 2, 5), leaseMs: ms, queues: oneOf(QUEUES, QUEUES, ['page']) }],
   [2, { call: oneOf('claim'), limit: oneOf(1), leaseMs: ms, queues: oneOf(QUEUES), quarantined: oneOf(true) }],
-  [12, { call: oneOf('commit'), pick: fc.nat(), late: oneOf(false, false, false, true), verdict }],
+  [12, { call: oneOf('commit'), pick: fc.nat(), late: oneOf(false, false, false, true), result }],
   [1, { call: oneOf('renew'), leaseMs: ms }],
-  [4, { call: oneOf('add'), entries: added, rejects: maybe(few(reject)), serial: maybe(name) }],
+  [4, { call: oneOf('add'), entries: added, rejects: maybe(few(invalidInput)), serial: maybe(name) }],
   [3, { call: oneOf('control'), command }],
   [4, { call: oneOf('maintain', 'wait') }],
   [1, { call: oneOf('deliver', 'history') }],
-  [2, { call: oneOf('rerun'), verdict }],
+  [2, { call: oneOf('rerun'), result }],
 );
 
 /** Makes the calls on one frontier, and gives what each showed. Leases are picked by place, since tokens differ. */
@@ -109,9 +109,9 @@ function player(frontier, { sinks }) {
       }));
       return { shown, readyInMs };
     },
-    commit({ pick, late, verdict }) {
+    commit({ pick, late, result }) {
       const lease = late ? all[pick % all.length] : open.splice(pick % open.length, 1)[0];
-      return lease && frontier.commit({ lease, ...verdict, stats: { commits: 1 } });
+      return lease && frontier.commit({ lease, ...result, stats: { commits: 1 } });
     },
     async renew({ leaseMs }) {
       const lost = await frontier.renew(all, leaseMs);
@@ -123,10 +123,10 @@ function player(frontier, { sinks }) {
     wait() {},
     history: async () => ({ runs: await history('run'), days: await history('day') }),
     /** What concerns later runs is seldom reached by single calls. */
-    async rerun({ verdict }) {
+    async rerun({ result }) {
       const shown = [];
       for (let turn = 0; turn < 3; turn++) {
-        for (const lease of open.splice(0)) await frontier.commit({ lease, ...(turn ? { result: 'done' } : verdict) });
+        for (const lease of open.splice(0)) await frontier.commit({ lease, ...(turn ? { result: 'done' } : result) });
         shown.push(await calls.claim({ queues: QUEUES, limit: 8, leaseMs: 3000 }));
       }
       return [shown, await frontier.control({ action: 'start' })];

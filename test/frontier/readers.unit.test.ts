@@ -25,7 +25,7 @@ test('callers that claim or read at the same time each look at every partition',
   expect(batches.map(({ items }) => items.length)).toEqual([1, 1]);
 });
 
-test('past 200 hosts, further ones are tallied together', async () => {
+test('past 200 hosts, further ones are counted together', async () => {
   const { frontier, push, crawl } = await open(1);
   await push(pushed('hub'));
   await crawl({ hub: { entries: Array.from({ length: 250 }, (_, n) => link(`p${n}`, { host: `h${n}.test` })) } }, 50);

@@ -32,11 +32,11 @@ describe.each([
     const { push, deliver } = drive(frontier);
     await push(pushed('a'));
     await frontier.add({ items: ['a', 'b', 'c'].map((id) => item(id)) });
-    const refusal = { sink: 'one', error: 'no', item: { ...item('a'), run: 1 } };
-    await deliver('one', 2, { rejected: [refusal] });
+    const rejectedItem = { sink: 'one', error: 'no', item: { ...item('a'), run: 1 } };
+    await deliver('one', 2, { rejected: [rejectedItem] });
     await deliver('two', 1);
     const batch = await frontier.items.read(undefined, 1);
-    return { revise, refusal, unacknowledged: { sink: 'three', from: undefined, batch, rejected: [], stats: {} } };
+    return { revise, rejectedItem, unacknowledged: { sink: 'three', from: undefined, batch, rejected: [], stats: {} } };
   }
 
   test('a new sink gets all that is left, and one in doubt goes on from the furthest behind', async () => {
@@ -55,11 +55,11 @@ describe.each([
   });
 
   test('an item that a removed sink refused stays listed through a retry', async () => {
-    const { revise, refusal } = await uneven();
+    const { revise, rejectedItem } = await uneven();
     const outbox = await revise({ sinks: ['two'] });
-    await outbox.redeliver(refusal);
+    await outbox.redeliver(rejectedItem);
     const listed = [];
     for await (const each of outbox.rejectedItems()) listed.push(each);
-    expect(listed).toEqual([refusal]);
+    expect(listed).toEqual([rejectedItem]);
   });
 });

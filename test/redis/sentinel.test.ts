@@ -59,7 +59,7 @@ test.each([
   ['/crawl?', '/other?', /know no master "other"/],
   [/&ca=[^&]*/, '', /self.signed certificate.*ca=FILE/],
   [/&ca=/, '&ca=missing', /can't read the Redis URL's ca file/],
-])('with %s replaced by "%s", the refusal gives the cause and no password', async (right, wrong, message) => {
+])('with %s replaced by "%s", the error gives the cause and no password', async (right, wrong, message) => {
   const error = await openRedis(sentinel.url.replace(right, wrong), log).catch(String);
   expect(error).toMatch(message);
   expect(error).not.toMatch(/-secret|\n/);

@@ -21,7 +21,7 @@ const minutes = ({ waitMs }) => Math.round(waitMs / MINUTE);
 function at(hostLimiter, shared = {}, host = `host${++hosts}:80`) {
   return {
     host,
-    ask: (id: string, { task = 1, route = undefined, maxWaitMs = 0, inProgress = false, ...own } = {}) => {
+    acquire: (id: string, { task = 1, route = undefined, maxWaitMs = 0, inProgress = false, ...own } = {}) => {
       const limits = { concurrency: 8, delayMs: 0, jitter: 0, ...shared, ...own };
       return hostLimiter.acquire(host, { id, task, route, maxWaitMs, inProgress, limits });
     },
@@ -33,119 +33,128 @@ function at(hostLimiter, shared = {}, host = `host${++hosts}:80`) {
 describe.each([
   ['memory', () => new MemoryHostLimiter()],
   ['Redis', () => new RedisHostLimiter(redis)],
-])('the %s gate', (_, open) => {
-  test('grants up to the concurrency, for each host apart, and counts a repeated ask once', async () => {
+])('the %s host limiter', (_, open) => {
+  test('grants up to the concurrency, for each host apart, and counts a repeated request once', async () => {
     const hostLimiter = open();
-    const { ask, release } = at(hostLimiter, { concurrency: 2 });
-    expect(await Promise.all(['a', 'a', 'b', 'c'].map((id) => ask(id)))).toMatchObject([
+    const { acquire, release } = at(hostLimiter, { concurrency: 2 });
+    expect(await Promise.all(['a', 'a', 'b', 'c'].map((id) => acquire(id)))).toMatchObject([
       GRANTED,
       GRANTED,
       GRANTED,
       FULL,
     ]);
-    expect(await at(hostLimiter).ask('elsewhere')).toEqual(GRANTED);
+    expect(await at(hostLimiter).acquire('elsewhere')).toEqual(GRANTED);
     release('a');
     release('a');
-    expect(await Promise.all([ask('c'), ask('d')])).toMatchObject([GRANTED, FULL]);
+    expect(await Promise.all([acquire('c'), acquire('d')])).toMatchObject([GRANTED, FULL]);
   });
 
-  test('books starts one delay apart, and refuses what lies past the patience', async () => {
-    const { ask } = at(open(), { delayMs: HOUR });
-    const answers = await Promise.all(['a', 'b', 'c'].map((id) => ask(id, { maxWaitMs: 90 * MINUTE })));
-    expect(answers.map(minutes)).toEqual([0, 60, 30]);
-    expect(answers.map(({ refused }) => refused)).toEqual([undefined, undefined, 'delay']);
+  test('reserves starts one delay apart, and refuses what would wait longer than maxWaitMs', async () => {
+    const { acquire } = at(open(), { delayMs: HOUR });
+    const results = await Promise.all(['a', 'b', 'c'].map((id) => acquire(id, { maxWaitMs: 90 * MINUTE })));
+    expect(results.map(minutes)).toEqual([0, 60, 30]);
+    expect(results.map(({ refused }) => refused)).toEqual([undefined, undefined, 'delay']);
   });
 
   test('jitter only lengthens a delay', async () => {
-    const { ask } = at(open(), { delayMs: HOUR, jitter: 0.5, concurrency: 20 });
-    const answers = await Promise.all(Array.from({ length: 20 }, (_, n) => ask(`${n}`, { maxWaitMs: 99 * HOUR })));
-    const gaps = answers.slice(1).map(({ waitMs }, n) => minutes({ waitMs: waitMs - answers[n].waitMs }));
+    const { acquire } = at(open(), { delayMs: HOUR, jitter: 0.5, concurrency: 20 });
+    const results = await Promise.all(Array.from({ length: 20 }, (_, n) => acquire(`${n}`, { maxWaitMs: 99 * HOUR })));
+    const gaps = results.slice(1).map(({ waitMs }, n) => minutes({ waitMs: waitMs - results[n].waitMs }));
     expect(gaps.filter((gap) => gap < 60 || gap > 90)).toEqual([]);
     expect(new Set(gaps).size).toBeGreaterThan(3);
   });
 
   test("a slow task's delay holds for the others between its requests", async () => {
-    const { ask, release } = at(open());
-    await ask('slow', { delayMs: HOUR });
+    const { acquire, release } = at(open());
+    await acquire('slow', { delayMs: HOUR });
     release('slow');
-    expect(minutes(await ask('fast', { task: 2 }))).toBe(60);
+    expect(minutes(await acquire('fast', { task: 2 }))).toBe(60);
   });
 
   test('the strictest concurrency holds until its task has gone', async () => {
-    const { ask, release } = at(open());
-    await ask('strict', { concurrency: 1 });
-    expect(await ask('a', { task: 2 })).toMatchObject(FULL);
+    const { acquire, release } = at(open());
+    await acquire('strict', { concurrency: 1 });
+    expect(await acquire('a', { task: 2 })).toMatchObject(FULL);
     release('strict');
-    expect(await ask('a', { task: 2 })).toEqual(GRANTED);
-    expect(await ask('b', { task: 2 })).toMatchObject(FULL);
+    expect(await acquire('a', { task: 2 })).toEqual(GRANTED);
+    expect(await acquire('b', { task: 2 })).toMatchObject(FULL);
     await pass(TIMING.lingerMs);
-    expect(await ask('b', { task: 2 })).toEqual(GRANTED);
+    expect(await acquire('b', { task: 2 })).toEqual(GRANTED);
   });
 
-  test('tasks that wait take turns, but work that is inProgress goes first', async () => {
-    const { ask, release } = at(open(), { concurrency: 1 });
-    await ask('huge');
-    const turns = [ask('small', { task: 2 })];
+  test('tasks that wait take turns, but work in progress goes first', async () => {
+    const { acquire, release } = at(open(), { concurrency: 1 });
+    await acquire('huge');
+    const turns = [acquire('small', { task: 2 })];
     await turns[0];
     release('huge');
-    turns.push(ask('huge 2'), ask('hop', { inProgress: true }));
+    turns.push(acquire('huge 2'), acquire('hop', { inProgress: true }));
     await turns[2];
     release('hop');
-    turns.push(ask('huge 2'), ask('small', { task: 2 }));
+    turns.push(acquire('huge 2'), acquire('small', { task: 2 }));
     expect(await Promise.all(turns)).toMatchObject([FULL, FULL, GRANTED, FULL, GRANTED]);
   });
 
   test('the next start is kept for the task that was refused first', async () => {
-    const { ask } = at(open(), { delayMs: HOUR });
-    await ask('huge');
-    await ask('small', { task: 2 });
-    expect(await ask('huge 2', { maxWaitMs: HOUR })).toMatchObject({ refused: 'delay' });
-    expect((await ask('small', { task: 2, maxWaitMs: HOUR })).refused).toBeUndefined();
+    const { acquire } = at(open(), { delayMs: HOUR });
+    await acquire('huge');
+    await acquire('small', { task: 2 });
+    expect(await acquire('huge 2', { maxWaitMs: HOUR })).toMatchObject({ refused: 'delay' });
+    expect((await acquire('small', { task: 2, maxWaitMs: HOUR })).refused).toBeUndefined();
   });
 
   test('a task that does not come back loses its turn', async () => {
-    const { ask, release } = at(open(), { concurrency: 1 });
-    await ask('a');
-    await ask('gone', { task: 2 });
+    const { acquire, release } = at(open(), { concurrency: 1 });
+    await acquire('a');
+    await acquire('gone', { task: 2 });
     release('a');
-    expect(await ask('b')).toMatchObject(FULL);
+    expect(await acquire('b')).toMatchObject(FULL);
     await pass(2 * TIMING.turnMs);
-    expect(await ask('b')).toEqual(GRANTED);
+    expect(await acquire('b')).toEqual(GRANTED);
   });
 
   test('a route can be slower than its host, and holds up no other route', async () => {
-    const { ask } = at(open());
+    const { acquire } = at(open());
     const slow = { route: { name: 'slow', delayMs: HOUR } };
     const narrow = { route: { name: 'narrow', concurrency: 1 } };
-    const answers = await Promise.all([ask('a', slow), ask('b', slow), ask('c', narrow), ask('d', narrow), ask('e')]);
-    expect(answers).toMatchObject([GRANTED, { refused: 'delay' }, GRANTED, FULL, GRANTED]);
-    expect(minutes(answers[1])).toBe(60);
+    const results = await Promise.all([
+      acquire('a', slow),
+      acquire('b', slow),
+      acquire('c', narrow),
+      acquire('d', narrow),
+      acquire('e'),
+    ]);
+    expect(results).toMatchObject([GRANTED, { refused: 'delay' }, GRANTED, FULL, GRANTED]);
+    expect(minutes(results[1])).toBe(60);
   });
 
   test('a route cannot be faster than its host', async () => {
-    const { ask } = at(open(), { delayMs: HOUR });
+    const { acquire } = at(open(), { delayMs: HOUR });
     const route = { name: 'eager', delayMs: 1, concurrency: 99 };
-    await ask('a', { route });
-    expect(minutes(await ask('b', { route }))).toBe(60);
+    await acquire('a', { route });
+    expect(minutes(await acquire('b', { route }))).toBe(60);
   });
 
-  test('a pause stops every task, withdraws a booked start, and is not cut short by a shorter one', async () => {
-    const { ask, pause } = at(open(), { delayMs: MINUTE });
-    await ask('a');
-    await ask('booked', { maxWaitMs: HOUR });
+  test('a pause stops every task, withdraws a reserved start, and is not cut short by a shorter one', async () => {
+    const { acquire, pause } = at(open(), { delayMs: MINUTE });
+    await acquire('a');
+    await acquire('reserved', { maxWaitMs: HOUR });
     await pause(HOUR);
     await pause(1);
-    for (const answer of [await ask('booked'), await ask('other', { task: 2, inProgress: true })]) {
-      expect([answer.refused, minutes(answer)]).toEqual(['paused', 60]);
+    for (const result of [await acquire('reserved'), await acquire('other', { task: 2, inProgress: true })]) {
+      expect([result.refused, minutes(result)]).toEqual(['paused', 60]);
     }
   });
 
   test('auto-throttle follows latency, doubles once for a burst of failures, and keeps to its cap', async () => {
-    const { ask, release } = at(open(), { autoThrottle: { targetConcurrency: 2, maxDelayMs: HOUR } });
-    const booking = { maxWaitMs: 99 * HOUR };
-    let asks = 0;
+    const { acquire, release } = at(open(), { autoThrottle: { targetConcurrency: 2, maxDelayMs: HOUR } });
+    const reserving = { maxWaitMs: 99 * HOUR };
+    let requests = 0;
     const delay = async () => {
-      const [first, second] = await Promise.all([ask(`${asks++}`, booking), ask(`${asks++}`, booking)]);
+      const [first, second] = await Promise.all([
+        acquire(`${requests++}`, reserving),
+        acquire(`${requests++}`, reserving),
+      ]);
       return minutes({ waitMs: second.waitMs - first.waitMs });
     };
     expect(await delay()).toBe(0);
@@ -167,30 +176,30 @@ describe('in Redis', () => {
     const connection = readTestClock(redis.duplicate());
     const holder = at(new RedisHostLimiter(connection, 200), { concurrency: 1 });
     const other = at(new RedisHostLimiter(redis), { concurrency: 1 }, holder.host);
-    // The host's key expires by the real clock, unless it has something lasting to remember.
-    await other.ask('lasting', { route: { name: 'slow', delayMs: HOUR } });
-    other.release('lasting');
+    // The host's key expires by the real clock, unless it has a long delay to remember.
+    await other.acquire('slow', { route: { name: 'slow', delayMs: HOUR } });
+    other.release('slow');
     await other.pause(0);
-    expect(await holder.ask('long')).toEqual(GRANTED);
+    expect(await holder.acquire('long')).toEqual(GRANTED);
     const permit = async () => JSON.parse(await redis.get(`cc:gate:{${holder.host}}`)).permits.long;
     for (const _ of [1, 2]) {
       await pass(150);
       // Vitest's own ways to wait would move the clock.
       while ((await permit()).endsAt < Date.now() + 200) await sleep(10);
     }
-    expect(await other.ask('next')).toMatchObject(FULL);
+    expect(await other.acquire('next')).toMatchObject(FULL);
     connection.disconnect();
     await once(connection, 'end');
     await pass(200);
-    expect(await other.ask('next')).toEqual(GRANTED);
+    expect(await other.acquire('next')).toEqual(GRANTED);
   });
 
   test('one turn of the event loop costs one script, on one key that expires', async () => {
-    const { ask, release, host } = at(new RedisHostLimiter(redis));
-    await ask('a');
-    const script = vi.spyOn(redis, 'gate:gate');
+    const { acquire, release, host } = at(new RedisHostLimiter(redis));
+    await acquire('a');
+    const script = vi.spyOn(redis, 'store:host-limiter');
     release('a');
-    await Promise.all(['b', 'c', 'd'].map((id) => ask(id)));
+    await Promise.all(['b', 'c', 'd'].map((id) => acquire(id)));
     expect(script.mock.calls.filter(([, [key]]) => key.includes(host))).toHaveLength(1);
     expect(await redis.pttl(`cc:gate:{${host}}`)).toBeGreaterThan(0);
   });

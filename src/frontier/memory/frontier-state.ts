@@ -4,22 +4,23 @@ import { REVALIDATION_NAMESPACE } from '../../store/task-kv.js';
 import type { Failure, FrontierRules, InvalidInput, PageOutput, SkipListener, Stats } from '../frontier.js';
 import { EVENT_HOOK_QUEUE, isPage, RUN_HOOK_QUEUE } from '../queue-names.js';
 import { initialState, type RunState } from '../run-state.js';
+import { CategoryVisits } from './category-visits.js';
 import { HostQueues, type Pending, type Timed } from './host-queues.js';
 import { MemoryHistory } from './memory-history.js';
 import { MemoryItemOutbox } from './memory-item-outbox.js';
-import { bookOf } from './memory-task-kv.js';
-import { Rounds } from './rounds.js';
+import { namespaceOf } from './memory-task-kv.js';
 import type { Table, Tables } from './tables.js';
 
 export interface StoredFailure extends Failure, Pick<InvalidInput, 'keptUntil' | 'retry'> {
   pass: number;
+  /** Whether the failure is permanent. */
   lasting?: boolean;
   entry?: Entry;
 }
 
 type Scope = 'task' | 'run' | 'skipped' | 'listed' | 'noticed';
 
-/** What a task knows of each request, and so what may enter it. It is the model for `lua/include/admit.lua`. */
+/** What a task knows about each request, which decides what may be queued. `lua/include/admit.lua` is its twin. */
 export class FrontierState {
   readonly state: RunState;
   readonly stats: Stats;
@@ -27,14 +28,14 @@ export class FrontierState {
   readonly items: MemoryItemOutbox;
   readonly pending: Table<Pending>;
   readonly failed: Table<StoredFailure>;
-  readonly roots: Table<Entry>;
+  readonly seeds: Table<Entry>;
   readonly tooDeep: Table<Entry>;
   readonly revisits: Table<Timed<Entry>>;
   readonly filters: Record<Scope, Table<1>>;
-  readonly rounds: Rounds;
+  readonly visits: CategoryVisits;
   readonly history: MemoryHistory;
   leasedPages = 0;
-  /** Keyed items that have been found to be new or changed. */
+  /** Counts the keyed items that were found to be new or changed. */
   changedItems = 0;
   readonly #itemKeys: Table<string>;
 
@@ -50,7 +51,8 @@ export class FrontierState {
     this.#itemKeys = tables.table('item-keys');
     this.pending = tables.table('pending');
     this.failed = tables.table('failed');
-    this.roots = tables.table('roots');
+    // The seeds are stored as "roots".
+    this.seeds = tables.table('roots');
     this.tooDeep = tables.table('too-deep');
     this.revisits = tables.table('revisits');
     this.filters = {
@@ -60,7 +62,7 @@ export class FrontierState {
       listed: tables.table('listed'),
       noticed: tables.table('noticed'),
     };
-    this.rounds = new Rounds(tables, this.state, rules);
+    this.visits = new CategoryVisits(tables, this.state, rules);
     this.history = new MemoryHistory(tables);
     for (const entry of this.pending.rows.values()) this.hostQueues.push(entry);
   }
@@ -82,22 +84,22 @@ export class FrontierState {
     this.onSkip?.(entry.data, reason);
   }
 
-  open({ entries = [], items = [], rejects = [] }: PageOutput): void {
+  apply({ entries = [], items = [], rejects = [] }: PageOutput): void {
     for (const entry of entries) this.admit(entry);
     for (const item of items) this.#store(item);
-    for (const { id, ...reject } of rejects) {
-      this.recordFailure(id, { ...reject, attempts: 0 });
+    for (const { id, ...invalid } of rejects) {
+      this.recordFailure(id, { ...invalid, attempts: 0 });
       if (this.state.phase === 'running') this.state.progress.failures++;
     }
   }
 
-  admit({ root, ...entry }: Entry): void {
-    if (root && (entry.origin === 'push' || !this.roots.has(entry.id))) {
-      this.roots.set(entry.id, { ...entry, origin: 'link' });
+  admit({ root: isSeed, ...entry }: Entry): void {
+    if (isSeed && (entry.origin === 'push' || !this.seeds.has(entry.id))) {
+      this.seeds.set(entry.id, { ...entry, origin: 'link' });
     }
-    const refusal = this.#refusal(entry, root);
-    if (refusal) {
-      this.skip(entry, ...refusal);
+    const skipCause = this.#skipCause(entry, isSeed);
+    if (skipCause) {
+      this.skip(entry, ...skipCause);
       return;
     }
     const again = entry.origin === 'push' && this.#seen('run', entry.id);
@@ -113,7 +115,7 @@ export class FrontierState {
     const { state } = this;
     const { queue } = entry;
     state.pending += change;
-    this.rounds.noteList(entry, change);
+    this.visits.trackList(entry, change);
     if (queue === RUN_HOOK_QUEUE) state.runHooks = (state.runHooks ?? 0) + change;
     if (queue === EVENT_HOOK_QUEUE) state.eventHooks = (state.eventHooks ?? 0) + change;
   }
@@ -124,7 +126,7 @@ export class FrontierState {
     this.filters.listed.clear();
     this.revisits.clear();
     this.#itemKeys.clear();
-    bookOf(this.tables, REVALIDATION_NAMESPACE).clear();
+    namespaceOf(this.tables, REVALIDATION_NAMESPACE).clear();
   }
 
   enqueue(entry: Pending): void {
@@ -137,8 +139,8 @@ export class FrontierState {
     this.hostQueues.push(entry);
   }
 
-  /** Enters a page in the filters, and says whether this visit counts as its first. */
-  visit(entry: Entry, id: string): { first: boolean; newToTask: boolean } {
+  /** Adds a page to the filters. `first` is false if it was already done. */
+  markDone(entry: Entry, id: string): { first: boolean; newToTask: boolean } {
     if (entry.filter === 'none' && entry.origin !== 'start') return { first: true, newToTask: false };
     const forced = entry.origin !== 'link';
     const newToTask = entry.filter === 'task' && this.#remember('task', id);
@@ -146,10 +148,10 @@ export class FrontierState {
     return { first: entry.filter === 'task' && !forced ? newToTask : newToRun, newToTask };
   }
 
-  /** What this run was the first to see stays news, since a list may shift while it is being paged. */
-  holdsNews(marks: string[]): boolean {
-    for (const mark of marks) if (this.#remember('listed', mark)) this.#remember('noticed', mark);
-    return marks.some((mark) => this.filters.noticed.has(mark));
+  /** An id that this run was the first to see counts as new all run, because a list may shift while it is paged. */
+  hasNewIds(listedIds: string[]): boolean {
+    for (const id of listedIds) if (this.#remember('listed', id)) this.#remember('noticed', id);
+    return listedIds.some((id) => this.filters.noticed.has(id));
   }
 
   revisitAfter(entry: Entry, ms: number): void {
@@ -165,7 +167,7 @@ export class FrontierState {
     return depth > (this.rules.maxDepth ?? Number.POSITIVE_INFINITY);
   }
 
-  #store({ key, content = '', job, ...item }: NewItem): void {
+  #store({ key, content = '', job: hookRequest, ...item }: NewItem): void {
     if (key !== undefined) {
       if (this.#itemKeys.get(key) === content) {
         this.count('item_duplicate_count');
@@ -177,23 +179,23 @@ export class FrontierState {
     this.items.append({ ...item, run: this.state.run });
     this.state.progress.items++;
     this.count('item_scraped_count');
-    if (job) this.admit(job);
+    if (hookRequest) this.admit(hookRequest);
   }
 
-  #refusal(entry: Entry, root?: boolean): [stat: string, reason: string] | undefined {
+  #skipCause(entry: Entry, isSeed?: boolean): [stat: string, reason: string] | undefined {
     if (this.pending.has(entry.id)) return ['dupefilter/filtered', 'already queued'];
     const scope = entry.origin === 'link' ? entry.filter : 'run';
     if (scope !== 'none' && this.#seen(scope, entry.id)) {
       if (entry.origin !== 'push') return ['dupefilter/filtered', 'already fetched'];
-      this.state.followUp ||= root;
-      if (root) return ['scheduler/held', 'held for the next run'];
+      this.state.followUp ||= isSeed;
+      if (isSeed) return ['scheduler/held', 'held for the next run'];
     }
     if (entry.origin !== 'push' && this.failed.get(entry.id)?.pass === this.state.pass) {
       return ['dupefilter/filtered', 'failed in this run'];
     }
-    if (this.rounds.leavesOut(entry)) return ['adaptive/not_due', 'its category is not due'];
+    if (this.visits.isNotDue(entry)) return ['adaptive/not_due', 'its category is not due'];
     if (!this.isTooDeep(entry)) return undefined;
-    this.rounds.noteList(entry, 0, 'shallow');
+    this.visits.trackList(entry, 0, 'shallow');
     this.tooDeep.set(entry.id, entry);
     return ['depth/filtered', 'deeper than maxDepth'];
   }

@@ -13,69 +13,75 @@ export interface Timed<Held extends Entry = Pending> {
   due: number;
 }
 
-/** As a sorted set orders them. */
+/** Orders by time and then by id, as a Redis sorted set does. */
 export function byTime(a: Timed<Entry>, b: Timed<Entry>): number {
   return a.due - b.due || (a.entry.id < b.entry.id ? -1 : 1);
 }
 
-interface Lane {
+interface HostQueue {
   host: string;
   queue: string;
-  alone: boolean;
+  quarantined: boolean;
   entries: TinyQueue<Pending>;
-  restsUntil: number;
+  backoffUntil: number;
 }
 
 /** The waiting requests, in one queue for each route and host. */
 export class HostQueues {
-  readonly #lanes = new Map<string, Lane>();
+  readonly #hostQueues = new Map<string, HostQueue>();
   readonly #busy = new Map<string, number>();
 
   constructor(private readonly rules: FrontierRules) {}
 
   push(entry: Pending): void {
-    this.#laneOf(entry).entries.push(entry);
+    this.#hostQueueOf(entry).entries.push(entry);
   }
 
-  /** Closes the lane that an entry belongs to. */
-  rest(entry: Pending, until: number): void {
-    const lane = this.#laneOf(entry);
-    lane.restsUntil = Math.max(until, lane.restsUntil);
+  /** Gives no work from an entry's host queue until a time. */
+  backOff(entry: Pending, until: number): void {
+    const hostQueue = this.#hostQueueOf(entry);
+    hostQueue.backoffUntil = Math.max(until, hostQueue.backoffUntil);
   }
 
-  #laneOf(entry: Pending): Lane {
+  #hostQueueOf(entry: Pending): HostQueue {
     const { host, queue } = entry;
-    const alone = entry.crashes >= QUARANTINE_CRASHES;
-    let lane = this.#lanes.get(`${host} ${queue} ${alone}`);
-    if (!lane) {
-      lane = {
+    const quarantined = entry.crashes >= QUARANTINE_CRASHES;
+    let hostQueue = this.#hostQueues.get(`${host} ${queue} ${quarantined}`);
+    if (!hostQueue) {
+      hostQueue = {
         host,
         queue,
-        alone,
+        quarantined,
         entries: new TinyQueue<Pending>([], (a, b) => this.#rank(a) - this.#rank(b)),
-        restsUntil: 0,
+        backoffUntil: 0,
       };
-      this.#lanes.set(`${host} ${queue} ${alone}`, lane);
+      this.#hostQueues.set(`${host} ${queue} ${quarantined}`, hostQueue);
     }
-    return lane;
+    return hostQueue;
   }
 
-  /** Takes the best request among the lanes that are ready, and counts it against its host. */
-  take(wanted: (queue: string) => boolean, alone: boolean, now: number): Pending | undefined {
-    let best: Lane | undefined;
-    for (const lane of this.#lanes.values()) {
-      if (lane.restsUntil > now || !lane.entries.length || lane.alone !== alone || !wanted(lane.queue)) continue;
-      if ((this.#busy.get(lane.host) ?? 0) >= this.rules.hostConcurrency) continue;
-      if (!best || this.#rank(lane.entries.peek()) < this.#rank(best.entries.peek())) best = lane;
+  /** Takes the best request among the host queues that are ready, and counts it against its host. */
+  take(wanted: (queue: string) => boolean, quarantined: boolean, now: number): Pending | undefined {
+    let best: HostQueue | undefined;
+    for (const hostQueue of this.#hostQueues.values()) {
+      if (
+        hostQueue.backoffUntil > now ||
+        !hostQueue.entries.length ||
+        hostQueue.quarantined !== quarantined ||
+        !wanted(hostQueue.queue)
+      )
+        continue;
+      if ((this.#busy.get(hostQueue.host) ?? 0) >= this.rules.hostConcurrency) continue;
+      if (!best || this.#rank(hostQueue.entries.peek()) < this.#rank(best.entries.peek())) best = hostQueue;
     }
     if (!best) return undefined;
     this.#busy.set(best.host, (this.#busy.get(best.host) ?? 0) + 1);
-    if (best.entries.length === 1) this.#lanes.delete(`${best.host} ${best.queue} ${best.alone}`);
+    if (best.entries.length === 1) this.#hostQueues.delete(`${best.host} ${best.queue} ${best.quarantined}`);
     return best.entries.pop();
   }
 
-  hasSuspects(wanted: (queue: string) => boolean): boolean {
-    for (const { alone, queue } of this.#lanes.values()) if (alone && wanted(queue)) return true;
+  hasQuarantined(wanted: (queue: string) => boolean): boolean {
+    for (const { quarantined, queue } of this.#hostQueues.values()) if (quarantined && wanted(queue)) return true;
     return false;
   }
 
@@ -85,10 +91,11 @@ export class HostQueues {
     else this.#busy.delete(host);
   }
 
-  /** When the next resting lane reopens. */
-  nextOpening(now: number): number {
+  /** When the next back-off ends. */
+  nextBackoffEnd(now: number): number {
     let next = Number.POSITIVE_INFINITY;
-    for (const { restsUntil } of this.#lanes.values()) if (restsUntil > now) next = Math.min(next, restsUntil);
+    for (const { backoffUntil } of this.#hostQueues.values())
+      if (backoffUntil > now) next = Math.min(next, backoffUntil);
     return next;
   }
 

@@ -1,7 +1,7 @@
 import { CATEGORIES_KEPT, DAY_MS, type HistoryRow, OTHER_CATEGORIES, PERIODS_KEPT, type Span } from '../history.js';
 import type { Table, Tables } from './tables.js';
 
-/** What each category gave in each run and day. It is the model for `lua/include/history.lua`. */
+/** Counts the pages of each category in each run and day. `lua/include/history.lua` is its twin. */
 export class MemoryHistory {
   constructor(private readonly tables: Tables) {}
 
@@ -11,32 +11,32 @@ export class MemoryHistory {
   }
 
   read(span: Span): HistoryRow[] {
-    return [...this.#tallies(span).rows.values()];
+    return [...this.#table(span).rows.values()];
   }
 
-  #tallies(span: Span): Table<HistoryRow> {
+  #table(span: Span): Table<HistoryRow> {
     return this.tables.table(`history:${span}`);
   }
 
-  #add(span: Span, tally: HistoryRow): void {
-    const { period } = tally;
-    const tallies = this.#tallies(span);
+  #add(span: Span, row: HistoryRow): void {
+    const { period } = row;
+    const rows = this.#table(span);
     const categories = this.tables.table<number>(`history-categories:${span}`);
     if (!categories.has(`${period}`)) {
       const forgotten = period - PERIODS_KEPT[span];
-      for (const table of [tallies, categories]) {
+      for (const table of [rows, categories]) {
         for (const key of table.rows.keys()) if (Number.parseInt(key, 10) <= forgotten) table.delete(key);
       }
       categories.set(`${period}`, 0);
     }
-    let { category } = tally;
-    if (category && !tallies.has(`${period} ${category}`)) {
+    let { category } = row;
+    if (category && !rows.has(`${period} ${category}`)) {
       const known = categories.get(`${period}`) ?? 0;
       if (known < CATEGORIES_KEPT) categories.set(`${period}`, known + 1);
       else category = OTHER_CATEGORIES;
     }
     const key = `${period} ${category}`;
-    const { fetched = 0, new: found = 0 } = tallies.get(key) ?? {};
-    tallies.set(key, { period, category, fetched: fetched + tally.fetched, new: found + tally.new });
+    const { fetched = 0, new: found = 0 } = rows.get(key) ?? {};
+    rows.set(key, { period, category, fetched: fetched + row.fetched, new: found + row.new });
   }
 }

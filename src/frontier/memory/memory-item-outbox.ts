@@ -13,7 +13,7 @@ import type { FrontierRules } from '../frontier.js';
 import type { RunState } from '../run-state.js';
 import type { Table, Tables } from './tables.js';
 
-interface Keeper {
+interface OutboxOwner {
   state: RunState;
   count(stat: string, amount: number): void;
   save(): void;
@@ -21,21 +21,21 @@ interface Keeper {
 
 /** Items are numbered from 1, and a cursor is such a number. */
 export class MemoryItemOutbox implements ItemOutbox {
-  readonly refused: Table<RejectedItem>;
+  readonly rejected: Table<RejectedItem>;
   readonly #items: Table<StoredItem>;
-  readonly #marks: Table<number>;
+  readonly #counters: Table<number>;
   readonly #sinks: Record<string, SinkProgress>;
 
   constructor(
     tables: Tables,
-    private readonly keeper: Keeper,
+    private readonly owner: OutboxOwner,
     private readonly rules: FrontierRules,
   ) {
-    this.refused = tables.table('refused');
+    this.rejected = tables.table('refused');
     this.#items = tables.table('items');
-    this.#marks = tables.table('item-marks');
+    this.#counters = tables.table('item-marks');
     // A state folder outlives changes to its spider: a new sink starts with the items that are still here.
-    const saved = keeper.state.sinks;
+    const saved = owner.state.sinks;
     const left = [...this.#items.rows.values()];
     const names = [...(rules.sinks ?? []), ...(saved[OWN_DESTINATION] ? [OWN_DESTINATION] : [])];
     const progressOf = (name: string): SinkProgress => {
@@ -45,7 +45,7 @@ export class MemoryItemOutbox implements ItemOutbox {
       return { ...(behind ?? { backlog: left.length, bytes: bytesOf(left) }), epoch, error: undefined };
     };
     this.#sinks = Object.fromEntries(names.map((name) => [name, progressOf(name)]));
-    keeper.state.sinks = this.#sinks;
+    owner.state.sinks = this.#sinks;
   }
 
   get backedUp(): boolean {
@@ -54,10 +54,10 @@ export class MemoryItemOutbox implements ItemOutbox {
   }
 
   append(item: Omit<StoredItem, 'cursor'>): void {
-    const last = this.#marks.get('last') ?? 0;
+    const last = this.#counters.get('last') ?? 0;
     if (item.to) this.#sinks[OWN_DESTINATION] ??= { cursor: String(last), backlog: 0, bytes: 0 };
     const cursor = String(last + 1);
-    this.#marks.set('last', last + 1);
+    this.#counters.set('last', last + 1);
     this.#items.set(cursor, { ...item, cursor });
     for (const sink of Object.values(this.#sinks)) {
       sink.backlog++;
@@ -67,8 +67,8 @@ export class MemoryItemOutbox implements ItemOutbox {
 
   async read(cursor: string | undefined, limit: number): Promise<ItemBatch> {
     const items: StoredItem[] = [];
-    let number = Math.max(Number(cursor ?? 0), this.#marks.get('trimmed') ?? 0);
-    while (items.length < limit && number < (this.#marks.get('last') ?? 0)) {
+    let number = Math.max(Number(cursor ?? 0), this.#counters.get('trimmed') ?? 0);
+    while (items.length < limit && number < (this.#counters.get('last') ?? 0)) {
       const item = this.#items.get(String(++number));
       if (item) items.push(item);
     }
@@ -84,11 +84,11 @@ export class MemoryItemOutbox implements ItemOutbox {
     const sink = this.#sinks[name];
     if (!sink || sink.epoch !== epoch || sink.cursor !== from) return;
     this.#sinks[name] = { epoch, cursor, backlog: sink.backlog - items.length, bytes: sink.bytes - bytesOf(items) };
-    for (const refusal of rejected) this.refused.set(`${name} ${refusal.item.id}`, refusal);
-    for (const [stat, amount] of Object.entries(stats)) this.keeper.count(stat, amount);
+    for (const each of rejected) this.rejected.set(`${name} ${each.item.id}`, each);
+    for (const [stat, amount] of Object.entries(stats)) this.owner.count(stat, amount);
     if (this.rules.sinks?.length) this.#forgetDelivered();
     else for (const item of items) if (item.to) this.#items.delete(item.cursor);
-    this.keeper.save();
+    this.owner.save();
   }
 
   async reportError(name: string, error: string): Promise<void> {
@@ -97,20 +97,20 @@ export class MemoryItemOutbox implements ItemOutbox {
   }
 
   async *rejectedItems(): AsyncIterable<RejectedItem> {
-    yield* [...this.refused.rows.values()];
+    yield* [...this.rejected.rows.values()];
   }
 
   async redeliver({ sink, item }: RejectedItem): Promise<void> {
-    if (!this.#sinks[sink] || !this.refused.has(`${sink} ${item.id}`)) return;
-    this.refused.delete(`${sink} ${item.id}`);
+    if (!this.#sinks[sink] || !this.rejected.has(`${sink} ${item.id}`)) return;
+    this.rejected.delete(`${sink} ${item.id}`);
     this.append({ ...item, only: sink });
-    this.keeper.save();
+    this.owner.save();
   }
 
   #forgetDelivered(): void {
     const oldest = Math.min(...Object.values(this.#sinks).map(({ cursor }) => Number(cursor ?? 0)));
-    const trimmed = this.#marks.get('trimmed') ?? 0;
+    const trimmed = this.#counters.get('trimmed') ?? 0;
     for (let number = trimmed + 1; number <= oldest; number++) this.#items.delete(String(number));
-    if (oldest > trimmed) this.#marks.set('trimmed', oldest);
+    if (oldest > trimmed) this.#counters.set('trimmed', oldest);
   }
 }

@@ -1,37 +1,38 @@
 import type { TaskKv } from '../../store/task-kv.js';
 import type { Table, Tables } from './tables.js';
 
-export function bookOf(tables: Tables, name: string): Table<string> {
+/** A namespace is stored as the table "notes:<name>". */
+export function namespaceOf(tables: Tables, name: string): Table<string> {
   return tables.table(`notes:${name}`);
 }
 
 export class MemoryTaskKv implements TaskKv {
   constructor(private readonly tables: Tables) {}
 
-  async get(book: string, keys: readonly string[]): Promise<(string | undefined)[]> {
-    return keys.map((key) => this.#book(book).get(key));
+  async get(namespace: string, keys: readonly string[]): Promise<(string | undefined)[]> {
+    return keys.map((key) => this.#namespace(namespace).get(key));
   }
 
-  async all(book: string): Promise<Record<string, string>> {
-    return Object.fromEntries(this.#book(book).rows);
+  async all(namespace: string): Promise<Record<string, string>> {
+    return Object.fromEntries(this.#namespace(namespace).rows);
   }
 
-  async set(book: string, values: Record<string, string | null>): Promise<void> {
+  async set(namespace: string, values: Record<string, string | null>): Promise<void> {
     for (const [key, value] of Object.entries(values)) {
-      if (value === null) this.#book(book).delete(key);
-      else this.#book(book).set(key, value);
+      if (value === null) this.#namespace(namespace).delete(key);
+      else this.#namespace(namespace).set(key, value);
     }
     this.tables.endStep();
   }
 
-  async swap(book: string, key: string, expected: string | undefined, next: string): Promise<boolean> {
-    const current = this.#book(book).get(key);
+  async swap(namespace: string, key: string, expected: string | undefined, next: string): Promise<boolean> {
+    const current = this.#namespace(namespace).get(key);
     if (current !== expected) return current === next;
-    await this.set(book, { [key]: next });
+    await this.set(namespace, { [key]: next });
     return true;
   }
 
-  #book(name: string): Table<string> {
-    return bookOf(this.tables, name);
+  #namespace(name: string): Table<string> {
+    return namespaceOf(this.tables, name);
   }
 }

@@ -4,15 +4,15 @@ import { type RunState, timesOfNextRun } from '../run-state.js';
 import type { FrontierState, StoredFailure } from './frontier-state.js';
 import { byTime } from './host-queues.js';
 
-/** Starts and ends runs. It is the model for `lua/include/runs.lua` and `lua/control.lua`. */
+/** Starts and ends runs. `lua/include/runs.lua` and `lua/control.lua` are its twins. */
 export class Runs {
   readonly #state: RunState;
 
   constructor(
-    private readonly ledger: FrontierState,
+    private readonly frontier: FrontierState,
     private readonly rules: FrontierRules,
   ) {
-    this.#state = ledger.state;
+    this.#state = frontier.state;
   }
 
   get #outOfPages(): boolean {
@@ -21,37 +21,46 @@ export class Runs {
 
   givesWork(queue: string): boolean {
     if (this.#state.runHooks) return queue === RUN_HOOK_QUEUE;
-    return !(isFetched({ queue }) && (this.#outOfPages || this.ledger.items.backedUp));
+    return !(isFetched({ queue }) && (this.#outOfPages || this.frontier.items.backedUp));
   }
 
-  /** What is pushed once `runFinished` is on its way belongs to the next run. */
-  notePush(): void {
+  /** A push that arrives after `runFinished` was queued belongs to the next run. */
+  beforePush(): void {
     if (this.#state.closedPass === this.#state.pass) this.#state.followUp = true;
   }
 
-  /** `first` adds what goes ahead of all that the earlier runs left. */
-  start({ first, tick, retrying = false }: { first?: () => void; tick?: number; retrying?: boolean } = {}): void {
+  /** `first` queues requests ahead of those that earlier runs left. */
+  start({
+    first,
+    idempotencyKey,
+    retrying = false,
+  }: {
+    first?: () => void;
+    idempotencyKey?: number;
+    retrying?: boolean;
+  } = {}): void {
     const state = this.#state;
-    this.ledger.filters.run.clear();
-    this.ledger.filters.skipped.clear();
-    this.ledger.filters.noticed.clear();
+    this.frontier.filters.run.clear();
+    this.frontier.filters.skipped.clear();
+    this.frontier.filters.noticed.clear();
     if (state.pending === 0) state.sequence = 0;
-    Object.assign(state, timesOfNextRun(state, Date.now(), tick), {
+    Object.assign(state, timesOfNextRun(state, Date.now(), idempotencyKey), {
       run: state.run + 1,
       followUp: undefined,
       spent: 0,
     });
     state.progress = { pages: 0, items: 0, failures: 0 };
     this.#beginPass();
-    if (this.rules.hooks?.runStarted) this.ledger.admit(systemRequestOf(RUN_HOOK_QUEUE, 'runStarted'));
-    if (this.rules.seeded) this.ledger.admit(systemRequestOf(START_QUEUE, 'start'));
+    if (this.rules.hooks?.runStarted) this.frontier.admit(systemRequestOf(RUN_HOOK_QUEUE, 'runStarted'));
+    if (this.rules.seeded) this.frontier.admit(systemRequestOf(START_QUEUE, 'start'));
     first?.();
-    for (const entry of this.ledger.roots.rows.values()) if (!this.ledger.isTooDeep(entry)) this.ledger.admit(entry);
+    for (const entry of this.frontier.seeds.rows.values())
+      if (!this.frontier.isTooDeep(entry)) this.frontier.admit(entry);
     this.#readmitFailed(retrying);
-    for (const entry of this.ledger.tooDeep.rows.values()) {
-      if (this.ledger.isTooDeep(entry)) continue;
-      this.ledger.tooDeep.delete(entry.id);
-      this.ledger.admit(entry);
+    for (const entry of this.frontier.tooDeep.rows.values()) {
+      if (this.frontier.isTooDeep(entry)) continue;
+      this.frontier.tooDeep.delete(entry.id);
+      this.frontier.admit(entry);
     }
     this.#admitRevisits();
   }
@@ -67,8 +76,8 @@ export class Runs {
     const reason = failed ? failure : pending > 0 ? 'closespider_pagecount' : 'finished';
     if (this.rules.hooks?.runFinished && !closed) {
       this.#state.closedPass = pass;
-      this.ledger.admit(systemRequestOf(RUN_HOOK_QUEUE, 'runFinished', { reason }));
-      // It is not queued if it has failed in this pass.
+      this.frontier.admit(systemRequestOf(RUN_HOOK_QUEUE, 'runFinished', { reason }));
+      // The hook is not queued again if it has failed in this pass.
       if (this.#state.runHooks) return;
     }
     if (followUp) this.start();
@@ -78,18 +87,18 @@ export class Runs {
   control(command: Command): boolean {
     const state = this.#state;
     if (state.phase === 'cancelled') return command.action === 'cancel';
-    const tick = 'idempotencyKey' in command ? command.idempotencyKey : undefined;
-    if (tick !== undefined && tick <= (state.tick ?? 0)) return true;
+    const idempotencyKey = 'idempotencyKey' in command ? command.idempotencyKey : undefined;
+    if (idempotencyKey !== undefined && idempotencyKey <= (state.tick ?? 0)) return true;
     switch (command.action) {
       case 'start':
         if (state.phase === 'running' || (!this.rules.seeded && state.phase === 'waiting')) return false;
-        if (command.fresh) this.ledger.forgetPages();
-        this.start({ tick });
+        if (command.fresh) this.frontier.forgetPages();
+        this.start({ idempotencyKey });
         break;
       case 'retry':
         if (state.run > 0) this.#retry();
-        // All that has been pushed so far was refused.
-        else if (this.ledger.failed.rows.size) this.start({ retrying: true });
+        // No run has started, so any failures are pushed entries that were invalid.
+        else if (this.frontier.failed.rows.size) this.start({ retrying: true });
         else return false;
         break;
       case 'pause':
@@ -105,7 +114,7 @@ export class Runs {
       case 'abort':
         this.#end('failed', command.reason);
     }
-    state.tick = tick ?? state.tick;
+    state.tick = idempotencyKey ?? state.tick;
     return true;
   }
 
@@ -123,29 +132,29 @@ export class Runs {
   }
 
   #readmitFailed(retrying: boolean): void {
-    for (const [id, failure] of this.ledger.failed.rows) {
+    for (const [id, failure] of this.frontier.failed.rows) {
       if (failure.pass === this.#state.pass) continue;
-      if (failure.keptUntil) this.#sweepReject(id, failure, retrying);
+      if (failure.keptUntil) this.#sweepInvalidInput(id, failure, retrying);
       if (!failure.entry || (failure.lasting && !retrying)) continue;
-      this.ledger.failed.delete(id);
-      this.ledger.admit(failure.entry);
+      this.frontier.failed.delete(id);
+      this.frontier.admit(failure.entry);
     }
   }
 
-  #sweepReject(id: string, { keptUntil, retry }: StoredFailure, retrying: boolean): void {
+  #sweepInvalidInput(id: string, { keptUntil, retry }: StoredFailure, retrying: boolean): void {
     const fresh = this.#state.freshRun === this.#state.run;
     const retried = retrying || (fresh && keptUntil === 'retry');
-    if (retried || fresh || keptUntil === 'run') this.ledger.failed.delete(id);
-    if (retried && retry) this.ledger.admit(retry);
+    if (retried || fresh || keptUntil === 'run') this.frontier.failed.delete(id);
+    if (retried && retry) this.frontier.admit(retry);
   }
 
   #admitRevisits(): void {
-    const { revisits } = this.ledger;
+    const { revisits } = this.frontier;
     const { horizon = 0 } = this.#state;
-    const ripe = [...revisits.rows.values()].filter(({ due }) => due <= horizon);
-    for (const { entry } of ripe.sort(byTime)) {
+    const dueNow = [...revisits.rows.values()].filter(({ due }) => due <= horizon);
+    for (const { entry } of dueNow.sort(byTime)) {
       revisits.delete(entry.id);
-      this.ledger.admit(entry);
+      this.frontier.admit(entry);
     }
   }
 

@@ -20,8 +20,8 @@ interface StateFolder {
 }
 
 /**
- * Keeps tables in `journal.jsonl`: a header, then one line for each atomic step. A line that a crash cut short
- * is a step that never happened. Opening the folder rewrites the journal without its history.
+ * Keeps tables in `journal.jsonl`: a header, then one line for each atomic step. A last line that a crash cut short is
+ * ignored. Opening the folder compacts the journal.
  */
 export async function openStateFolder(folder: string, spider: string): Promise<StateFolder> {
   await mkdir(folder, { recursive: true });

@@ -2,7 +2,7 @@ import { replicated } from '../../redis/replication.js';
 import type { Partition } from './partition.js';
 import type { PartitionState } from './status.js';
 
-const SHIPMENTS_AT_ONCE = 16;
+const OUTPUTS_AT_ONCE = 16;
 /** About 2,000 requests, all of which may be for one partition. */
 const BYTES_AT_ONCE = 600_000;
 
@@ -11,52 +11,56 @@ export function serialOf(streamId: string): string {
   return streamId.replace(/\d+/g, (part) => part.padStart(16, '0'));
 }
 
-/** What a task of several partitions needs beyond a task of one. The first partition leads. Any worker may do it. */
+/** Keeps the partitions of one task in step. The first partition is the leader. Any worker may run these steps. */
 export class Coordination {
-  readonly #carrying = new Map<Partition, Promise<boolean>>();
+  readonly #forwarding = new Map<Partition, Promise<boolean>>();
 
   constructor(private readonly partitions: readonly [Partition, ...Partition[]]) {}
 
-  /** Tells the others of the first partition's commands, starts and ends. */
-  async align(): Promise<void> {
-    const lead = await this.#lead();
-    if (lead) await Promise.all(this.partitions.slice(1).map((partition) => partition.run('follow', { lead })));
+  /** Copies the leader's commands, and the start and end of its runs, to the other partitions. */
+  async syncFollowers(): Promise<void> {
+    const leader = await this.#leaderState();
+    if (leader)
+      await Promise.all(this.partitions.slice(1).map((partition) => partition.run('sync-partition', { leader })));
   }
 
-  /** Carries some of a partition's parcels to where they belong, and says whether there were any. */
-  carry(from: Partition): Promise<boolean> {
-    const carrying = this.#carrying.get(from) ?? this.#carry(from).finally(() => this.#carrying.delete(from));
-    this.#carrying.set(from, carrying);
-    return carrying;
+  /**
+   * Forwards a batch of a partition's outputs to the partitions that they belong to. Returns whether there were any.
+   */
+  forward(from: Partition): Promise<boolean> {
+    const forwarding = this.#forwarding.get(from) ?? this.#forward(from).finally(() => this.#forwarding.delete(from));
+    this.#forwarding.set(from, forwarding);
+    return forwarding;
   }
 
   /** Ends the run if all partitions were idle in `before`, and nothing has happened to any since. */
-  async close(before: PartitionState[]): Promise<void> {
-    const [lead, ...others] = before.map(({ state }) => state);
-    if (lead?.phase !== 'running' || !before.every(({ idle, state }) => idle && state.version >= lead.version)) return;
+  async finishRunIfIdle(before: PartitionState[]): Promise<void> {
+    const [leader, ...others] = before.map(({ state }) => state);
+    if (leader?.phase !== 'running' || !before.every(({ idle, state }) => idle && state.version >= leader.version))
+      return;
     const after = await Promise.all(this.partitions.map((partition) => partition.run<PartitionState>('status', {})));
     if (!after.every(({ idle, state }, index) => idle && state.sequence === before[index]?.state.sequence)) return;
     const total = (count: 'pages' | 'failures'): number =>
       others.reduce((sum, { progress }) => sum + progress[count], 0);
-    await this.partitions[0].run('close', {
-      version: lead.version,
-      sequence: lead.sequence,
+    await this.partitions[0].run('finish-run', {
+      version: leader.version,
+      sequence: leader.sequence,
       others: { pages: total('pages'), failures: total('failures'), followUp: others.some(({ followUp }) => followUp) },
     });
-    await this.align();
+    await this.syncFollowers();
   }
 
-  /** Nothing is passed on while `runStarted` is pending, since no page may go before it. */
-  async #lead(): Promise<PartitionState['state'] | undefined> {
+  /** Returns nothing while `runStarted` is pending, because no partition may give out pages before that hook ends. */
+  async #leaderState(): Promise<PartitionState['state'] | undefined> {
     const { state } = await this.partitions[0].run<PartitionState>('status', {});
     return state.runHooks && state.phase === 'running' ? undefined : state;
   }
 
-  async #carry(from: Partition): Promise<boolean> {
+  async #forward(from: Partition): Promise<boolean> {
     const stream = from.key('transit');
-    const messages = await from.redis.xrange(stream, '-', '+', 'COUNT', SHIPMENTS_AT_ONCE * this.partitions.length);
-    const lead = messages.length && (await this.#lead());
-    if (!lead) return false;
+    const messages = await from.redis.xrange(stream, '-', '+', 'COUNT', OUTPUTS_AT_ONCE * this.partitions.length);
+    const leader = messages.length && (await this.#leaderState());
+    if (!leader) return false;
     let bytes = 0;
     const taken = messages.filter(([, fields], index) => {
       bytes += fields[3]?.length ?? 0;
@@ -64,15 +68,15 @@ export class Coordination {
     });
     const arrived = await Promise.all(
       this.partitions.map(async (to) => {
-        const shipments = taken
+        const forwarded = taken
           .filter(([, fields]) => Number(fields[1]) === to.index)
-          .map(([id, [, , , parcel, , landing]]) => ({ serial: serialOf(id), parcel, landing }));
-        if (!shipments.length) return true;
-        await to.run('follow', { lead, sender: `partition ${from.index}`, shipments });
+          .map(([id, [, , , output, , redirect]]) => ({ serial: serialOf(id), output, redirect }));
+        if (!forwarded.length) return true;
+        await to.run('sync-partition', { leader, sender: `partition ${from.index}`, forwarded });
         return replicated(to.redis, to.key('state'));
       }),
     );
-    // Until a replica has them too, a failover could lose them, so they stay to be carried again.
+    // Until a replica has the outputs too, a failover could lose them, so they stay and are forwarded again.
     if (!arrived.every(Boolean)) return false;
     await from.redis.xdel(stream, ...taken.map(([id]) => id));
     return true;

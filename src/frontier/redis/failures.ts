@@ -15,7 +15,7 @@ export async function* readFailures(partition: Partition): AsyncIterable<Failure
   for await (const json of partition.values('failed')) yield failureOf(json);
 }
 
-/** The rejects that were stored with no way to retry them. */
+/** The invalid inputs that were stored with no way to retry them. */
 export async function* readUnretryableInputs(partition: Partition): AsyncIterable<InvalidInput> {
   for await (const page of partition.pages('failed')) {
     for (const [id, json] of page) {

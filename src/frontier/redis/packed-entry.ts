@@ -1,6 +1,6 @@
 import type { Lease } from '../frontier.js';
 
-/** Reads what `pack` in `lua/include/lanes.lua` wrote. Doing it here spares Redis the time. */
+/** Reads what `pack_entry` in `lua/include/host-queues.lua` wrote. Doing it here spares Redis the time. */
 export function unpackEntry(packed: string): Omit<Lease, 'id' | 'token' | 'run'> {
   const end = packed.indexOf('\n');
   const [, , depth, , , attempts, crashes, host = '', ...queue] = packed.slice(0, end).split(' ');

@@ -6,19 +6,19 @@ import type { SkipListener } from '../frontier.js';
 type ScriptName =
   | 'add'
   | 'claim'
-  | 'close'
+  | 'finish-run'
   | 'configure'
-  | 'follow'
+  | 'sync-partition'
   | 'commit'
   | 'control'
   | 'deliver'
   | 'history'
-  | 'journal'
-  | 'note'
+  | 'task-log'
+  | 'kv'
   | 'renew'
-  | 'share'
+  | 'shared-filter'
   | 'status'
-  | 'tend';
+  | 'maintain';
 
 const scripts = new Scripts<ScriptName>(new URL('lua/', import.meta.url), 'frontier');
 
@@ -53,9 +53,9 @@ export class Partition {
     return this.#prefix + name;
   }
 
-  async run<Result>(script: ScriptName, input: object, ...rest: string[]): Promise<Result> {
+  async run<Result>(script: ScriptName, input: object, ...args: string[]): Promise<Result> {
     const json = luaJson(this.onSkip ? { ...input, explain: true } : input);
-    const reply = await scripts.run(this.redis, script, [this.key('state'), this.key('absent')], json, ...rest);
+    const reply = await scripts.run(this.redis, script, [this.key('state'), this.key('absent')], json, ...args);
     if (typeof reply !== 'string') throw new TaskGone(`task ${this.address.task} was deleted`);
     const { result, skipped = [] }: { result: Result; skipped?: [string, string][] } = JSON.parse(reply);
     for (const [data, reason] of skipped) this.onSkip?.(data, reason);
@@ -73,15 +73,15 @@ export class Partition {
     }
   }
 
-  /** Joins the filter of this hash tag if it has these terms, and returns those that it has. */
-  share(terms: string): Promise<string> {
-    return this.run('share', { task: this.address.task, terms });
+  /** Joins the filter of this hash tag if its settings are these. Returns the filter's settings in any case. */
+  joinSharedFilter(settings: string): Promise<string> {
+    return this.run('shared-filter', { task: this.address.task, settings });
   }
 
   /** Deletes every key, and a shared filter with its last task. The state goes first, which stops all scripts. */
   async destroy(): Promise<void> {
     await this.redis.unlink(this.key('state'));
-    const founder = await this.run<string | false>('share', { task: this.address.task });
+    const founder = await this.run<string | false>('shared-filter', { task: this.address.task });
     if (founder) await this.#deleteAll(`${this.#slot}shared:${founder}:`);
     await this.#deleteAll(this.#prefix);
   }

@@ -1,7 +1,9 @@
 import type { Acknowledgement, ItemBatch, ItemOutbox, RejectedItem, SinkProgress } from '../../store/item-outbox.js';
 import { Rotation } from './rotation.js';
 
-/** The outboxes of several partitions as one. A cursor lists each one's, and a batch comes from one of them. */
+/**
+ * Presents the outboxes of several partitions as one. Its cursor lists their cursors. A batch comes from one outbox.
+ */
 export class PartitionedOutbox implements ItemOutbox {
   readonly #rotation: Rotation<number>;
 
@@ -40,12 +42,12 @@ export class PartitionedOutbox implements ItemOutbox {
     for (const outbox of this.outboxes) yield* outbox.rejectedItems();
   }
 
-  async redeliver(refusal: RejectedItem): Promise<void> {
-    await Promise.all(this.outboxes.map((outbox) => outbox.redeliver(refusal)));
+  async redeliver(rejectedItem: RejectedItem): Promise<void> {
+    await Promise.all(this.outboxes.map((outbox) => outbox.redeliver(rejectedItem)));
   }
 }
 
-/** Reads nothing. It stands for a partition that has not yet had an item for a sink that others have. */
+/** A cursor past every item. It stands for a partition that does not know a sink yet, though others do. */
 const AT_THE_END = '99999999999999-0';
 
 export function mergeSinks(parts: Record<string, SinkProgress>[]): Record<string, SinkProgress> {

@@ -20,7 +20,7 @@ import type {
 } from '../frontier.js';
 import { isLarge } from '../frontier.js';
 import type { HistoryRow, Span } from '../history.js';
-import { Commits, sumStats } from './commits.js';
+import { CommitBatcher, sumStats } from './commit-batcher.js';
 import { Coordination } from './coordination.js';
 import { readFailures } from './failures.js';
 import { unpackEntry } from './packed-entry.js';
@@ -30,7 +30,7 @@ import { readHistory } from './redis-history.js';
 import { RedisItemOutbox } from './redis-item-outbox.js';
 import { RedisTaskKv } from './redis-task-kv.js';
 import { Rotation } from './rotation.js';
-import { route, splitOutput } from './routing.js';
+import { splitByPartition, splitOutput } from './routing.js';
 import { createAll, destroyAll, shareOf } from './setup.js';
 import { type PartitionState, readStates, statusOfAll } from './status.js';
 import { TaskLogStore } from './task-log-store.js';
@@ -38,7 +38,7 @@ import { TaskLogStore } from './task-log-store.js';
 type ClaimReply = Omit<Claimed, 'leases'> & { run: number; ids: string[]; entries: string[] };
 
 /** A shared filter, and the tasks that have it. */
-type Sharers = { name: string; tasks: string[] };
+type SharedFilterUsers = { name: string; tasks: string[] };
 
 /** A task's frontier in Redis, over one partition or several. A lease's token starts with its partition. */
 export class RedisFrontier implements Frontier {
@@ -46,8 +46,8 @@ export class RedisFrontier implements Frontier {
   readonly kv: RedisTaskKv;
   readonly logs: TaskLogStore;
   readonly partitions: readonly [Partition, ...Partition[]];
-  readonly #home: Partition;
-  readonly #commits: Commits[];
+  readonly #leader: Partition;
+  readonly #batchers: CommitBatcher[];
   readonly #coordination: Coordination | undefined;
   readonly #rotation: Rotation<Partition>;
   readonly #instance = randomBytes(6).toString('base64url');
@@ -61,16 +61,16 @@ export class RedisFrontier implements Frontier {
     private readonly owner = '',
   ) {
     const open = (index: number): Partition => new Partition(redis, address, index, onSkip);
-    this.#home = open(0);
-    this.partitions = [this.#home, ...Array.from({ length: this.#home.count - 1 }, (_, index) => open(index + 1))];
+    this.#leader = open(0);
+    this.partitions = [this.#leader, ...Array.from({ length: this.#leader.count - 1 }, (_, index) => open(index + 1))];
     // Processes start at different partitions, so that they do not all draw on the same one.
-    this.#rotation = new Rotation(this.partitions, Math.floor(Math.random() * this.#home.count));
-    this.#commits = this.partitions.map((partition) => new Commits(partition));
-    this.#coordination = this.#home.count > 1 ? new Coordination(this.partitions) : undefined;
+    this.#rotation = new Rotation(this.partitions, Math.floor(Math.random() * this.#leader.count));
+    this.#batchers = this.partitions.map((partition) => new CommitBatcher(partition));
+    this.#coordination = this.#leader.count > 1 ? new Coordination(this.partitions) : undefined;
     this.items = this.#coordination
       ? new PartitionedOutbox(this.partitions.map((partition) => new RedisItemOutbox(partition)))
-      : new RedisItemOutbox(this.#home);
-    this.kv = new RedisTaskKv(this.#home);
+      : new RedisItemOutbox(this.#leader);
+    this.kv = new RedisTaskKv(this.#leader);
     this.logs = new TaskLogStore(this.partitions);
   }
 
@@ -79,8 +79,8 @@ export class RedisFrontier implements Frontier {
   }
 
   /** Replaces the rules, unless this revision or a later one is in force. The filters stay as they were created. */
-  async configure(whole: FrontierRules, revision: number): Promise<void> {
-    await this.#each((partition) => partition.run('configure', { rules: shareOf(whole, partition.count), revision }));
+  async configure(rules: FrontierRules, revision: number): Promise<void> {
+    await this.#each((partition) => partition.run('configure', { rules: shareOf(rules, partition.count), revision }));
   }
 
   /** Whether a failover would keep all that this client has written to the task. */
@@ -131,42 +131,45 @@ export class RedisFrontier implements Frontier {
       .filter(({ token }) => token.split(':')[1] === owner);
   }
 
-  async commit(outcome: CommitRequest): Promise<boolean> {
-    const index = Number.parseInt(outcome.lease.token, 10);
-    const applied = (await this.#commits[index]?.commit(outcome)) ?? false;
-    if (outcome.result === 'done' && (outcome.entries?.length || outcome.landedOn)) this.#carrySoon(index);
+  async commit(request: CommitRequest): Promise<boolean> {
+    const index = Number.parseInt(request.lease.token, 10);
+    const applied = (await this.#batchers[index]?.commit(request)) ?? false;
+    if (request.result === 'done' && (request.entries?.length || request.landedOn)) this.#forwardSoon(index);
     return applied;
   }
 
-  async add(whole: PageOutput, receipt?: Receipt): Promise<boolean> {
-    for (const part of receipt || !isLarge(whole) ? [whole] : splitOutput(whole)) {
-      const { first, rest } = route(part, 0, this.#home.count);
-      const input = { parcel: { ...first, rest }, origin: part.entries?.[0]?.origin, receipt };
-      if (!(await this.#home.run<boolean>('add', input))) return false;
-      this.#carrySoon(0);
+  async add(output: PageOutput, receipt?: Receipt): Promise<boolean> {
+    for (const part of receipt || !isLarge(output) ? [output] : splitOutput(output)) {
+      const { first, deferred } = splitByPartition(part, 0, this.#leader.count);
+      const input = { output: { ...first, rest: deferred }, origin: part.entries?.[0]?.origin, receipt };
+      if (!(await this.#leader.run<boolean>('add', input))) return false;
+      this.#forwardSoon(0);
     }
     return true;
   }
 
   async maintain(): Promise<{ more: boolean; status: Status }> {
     const coordination = this.#coordination;
-    const carried = coordination ? await this.#each((partition) => coordination.carry(partition)) : [];
-    await coordination?.align();
-    const parts = await this.#each((partition) => partition.run<PartitionState & { more: boolean }>('tend', {}));
-    await coordination?.close(parts);
-    const more = carried.includes(true) || parts.some((part) => part.more);
+    const forwarded = coordination ? await this.#each((partition) => coordination.forward(partition)) : [];
+    await coordination?.syncFollowers();
+    const parts = await this.#each((partition) => partition.run<PartitionState & { more: boolean }>('maintain', {}));
+    await coordination?.finishRunIfIdle(parts);
+    const more = forwarded.includes(true) || parts.some((part) => part.more);
     return { more, status: coordination ? await this.status() : statusOfAll(parts) };
   }
 
   async control(command: Command): Promise<boolean> {
-    const allowed = await this.#home.run<boolean | Sharers>('control', { ...command, token: this.#token() });
+    const allowed = await this.#leader.run<boolean | SharedFilterUsers>('control', {
+      ...command,
+      token: this.#token(),
+    });
     if (typeof allowed === 'object') {
       throw new InputError(
         `tasks ${allowed.tasks.join(', ')} share the filter "${allowed.name}", and a fresh run would make them all ` +
           'forget; delete the others first, or submit the spider with another sharedDedupe',
       );
     }
-    await this.#coordination?.align();
+    await this.#coordination?.syncFollowers();
     return allowed;
   }
 
@@ -186,16 +189,16 @@ export class RedisFrontier implements Frontier {
     for (const partition of this.partitions) yield* readFailures(partition);
   }
 
-  /** Only for speed: `maintain` carries whatever this leaves, and reports what goes wrong. */
-  #carrySoon(index: number): void {
-    const carry = async (): Promise<void> => {
-      while (await this.#coordination?.carry(this.partitions[index] as Partition));
+  /** Only saves time: `maintain` forwards whatever this leaves, and reports any error. */
+  #forwardSoon(index: number): void {
+    const forward = async (): Promise<void> => {
+      while (await this.#coordination?.forward(this.partitions[index] as Partition));
     };
-    if (this.#coordination) carry().catch(() => {});
+    if (this.#coordination) forward().catch(() => {});
   }
 
-  #each<Result>(ask: (partition: Partition) => Promise<Result>): Promise<Result[]> {
-    return Promise.all(this.partitions.map(ask));
+  #each<Result>(call: (partition: Partition) => Promise<Result>): Promise<Result[]> {
+    return Promise.all(this.partitions.map(call));
   }
 
   #token(): string {

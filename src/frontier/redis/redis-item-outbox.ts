@@ -41,7 +41,9 @@ export class RedisItemOutbox implements ItemOutbox {
       items: items.length,
       bytes: bytesOf(items),
       addressed: items.filter(({ to }) => to).map((item) => item.cursor),
-      rejected: Object.fromEntries(rejected.map((refusal) => [nameOf(refusal), JSON.stringify(refusal)])),
+      rejected: Object.fromEntries(
+        rejected.map((rejectedItem) => [nameOf(rejectedItem), JSON.stringify(rejectedItem)]),
+      ),
     });
   }
 
@@ -53,7 +55,7 @@ export class RedisItemOutbox implements ItemOutbox {
     for await (const json of this.partition.values('refused')) yield JSON.parse(json);
   }
 
-  async redeliver(refusal: RejectedItem): Promise<void> {
-    await this.partition.run('deliver', { action: 'redeliver', name: nameOf(refusal), ...refusal });
+  async redeliver(rejectedItem: RejectedItem): Promise<void> {
+    await this.partition.run('deliver', { action: 'redeliver', name: nameOf(rejectedItem), ...rejectedItem });
   }
 }

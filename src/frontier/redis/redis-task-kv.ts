@@ -1,24 +1,25 @@
 import type { TaskKv } from '../../store/task-kv.js';
 import type { Partition } from './partition.js';
 
+/** A namespace is stored as the hash "notes:<name>". */
 export class RedisTaskKv implements TaskKv {
-  constructor(private readonly home: Partition) {}
+  constructor(private readonly leader: Partition) {}
 
-  async get(book: string, keys: readonly string[]): Promise<(string | undefined)[]> {
+  async get(namespace: string, keys: readonly string[]): Promise<(string | undefined)[]> {
     if (!keys.length) return [];
-    const values = await this.home.redis.hmget(this.home.key(`notes:${book}`), ...keys);
+    const values = await this.leader.redis.hmget(this.leader.key(`notes:${namespace}`), ...keys);
     return values.map((value) => value ?? undefined);
   }
 
-  all(book: string): Promise<Record<string, string>> {
-    return this.home.redis.hgetall(this.home.key(`notes:${book}`));
+  all(namespace: string): Promise<Record<string, string>> {
+    return this.leader.redis.hgetall(this.leader.key(`notes:${namespace}`));
   }
 
-  async set(book: string, values: Record<string, string | null>): Promise<void> {
-    await this.home.run('note', { book, values });
+  async set(namespace: string, values: Record<string, string | null>): Promise<void> {
+    await this.leader.run('kv', { namespace, values });
   }
 
-  swap(book: string, key: string, expected: string | undefined, next: string): Promise<boolean> {
-    return this.home.run('note', { book, values: { [key]: next }, swap: { key, expected } });
+  swap(namespace: string, key: string, expected: string | undefined, next: string): Promise<boolean> {
+    return this.leader.run('kv', { namespace, values: { [key]: next }, swap: { key, expected } });
   }
 }

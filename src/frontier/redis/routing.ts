@@ -3,35 +3,43 @@ import { MAX_OUTPUT_SIZE, type PageOutput } from '../frontier.js';
 import { isFetched } from '../queue-names.js';
 import { luaJson } from './partition.js';
 
-/** A parcel for partition `to`, as JSON that the sending script does not read. */
-interface Shipment {
+/** A part of an output that partition `to` applies later. It may be stored as JSON, so its names are fixed. */
+interface DeferredOutput {
   to: number;
+  /** The output as JSON, which the sending script does not decode. */
   parcel: string;
 }
 
-/** The leading digits, since the filters use the last ones. */
+/** Uses the leading digits of the id, because the filters use the last ones. */
 export function partitionOf(id: string, partitions: number): number {
   return Number(id.slice(0, 9)) % partitions;
 }
 
 export function splitOutput({ entries = [], items = [], rejects = [] }: PageOutput): PageOutput[] {
-  const parcels: PageOutput[] = [];
+  const parts: PageOutput[] = [];
   for (let start = 0; start < Math.max(entries.length, items.length, rejects.length); start += MAX_OUTPUT_SIZE) {
-    const part = <Member>(list: Member[]): Member[] => list.slice(start, start + MAX_OUTPUT_SIZE);
-    parcels.push({ entries: part(entries), items: part(items), rejects: part(rejects) });
+    const slice = <Member>(list: Member[]): Member[] => list.slice(start, start + MAX_OUTPUT_SIZE);
+    parts.push({ entries: slice(entries), items: slice(items), rejects: slice(rejects) });
   }
-  return parcels;
+  return parts;
 }
 
-/** Divides a parcel into what partition `here` opens at once and what it ships. Items and jobs stay with it. */
-export function route(whole: PageOutput, here: number, partitions: number): { first: PageOutput; rest: Shipment[] } {
+/**
+ * Splits an output into the part that partition `here` applies at once, and the parts that are deferred. Each request
+ * goes to the partition of its id. Items, invalid inputs and system requests stay in `here`.
+ */
+export function splitByPartition(
+  output: PageOutput,
+  here: number,
+  partitions: number,
+): { first: PageOutput; deferred: DeferredOutput[] } {
   const entries = Array.from({ length: partitions }, (): Entry[] => []);
-  for (const entry of whole.entries ?? []) {
+  for (const entry of output.entries ?? []) {
     entries[partitions > 1 && isFetched(entry) ? partitionOf(entry.id, partitions) : here]?.push(entry);
   }
-  const [first = {}, ...own] = splitOutput({ ...whole, entries: entries[here] });
-  const rest = entries.flatMap((theirs, to) =>
-    (to === here ? own : splitOutput({ entries: theirs })).map((parcel) => ({ to, parcel: luaJson(parcel) })),
+  const [first = {}, ...own] = splitOutput({ ...output, entries: entries[here] });
+  const deferred = entries.flatMap((theirs, to) =>
+    (to === here ? own : splitOutput({ entries: theirs })).map((part) => ({ to, parcel: luaJson(part) })),
   );
-  return { first, rest };
+  return { first, deferred };
 }

@@ -27,7 +27,7 @@ export async function destroyAll(partitions: readonly Partition[]): Promise<void
   for (const partition of partitions) await partition.destroy();
 }
 
-/** The rules of one partition. Those of the filters are not among them, since they are fixed for life. */
+/** The rules of one partition, with its share of each limit. The filters' rules are left out: they never change. */
 export function shareOf(
   { blooms: _, shared: __, hostConcurrency, maxBacklog, ...rest }: FrontierRules,
   count: number,
@@ -41,7 +41,7 @@ async function join(
   { name, settings }: NonNullable<FrontierRules['shared']>,
 ): Promise<void> {
   for (const partition of partitions) {
-    const inForce = await partition.share(settings);
+    const inForce = await partition.joinSharedFilter(settings);
     if (inForce === settings) continue;
     if (partition.index > 0) await destroyAll(partitions);
     throw new InputError(

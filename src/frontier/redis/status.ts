@@ -4,14 +4,14 @@ import { type RunState, statusOf } from '../run-state.js';
 import type { Partition } from './partition.js';
 import { mergeSinks } from './partitioned-outbox.js';
 
-/** One partition, as `lua/include/snapshot.lua` reports it. */
+/** One partition, as `lua/include/partition-status.lua` reports it. */
 export interface PartitionState {
   state: RunState & {
     /** Changes with each command, start and end. */
     version: number;
     sizes: Record<'task' | 'run' | 'skipped', number>;
     blooms: { task?: BloomLayout; run?: BloomLayout };
-    /** The pages among `pending`. */
+    /** How many pages of each route are pending. */
     byRoute?: Record<string, number>;
   };
   failed: number;
@@ -19,26 +19,26 @@ export interface PartitionState {
   idle: boolean;
 }
 
-/** The first partition is read first: once it says that the run has ended, the others' counts are final. */
-export async function readStates([home, ...others]: readonly [Partition, ...Partition[]]): Promise<PartitionState[]> {
+/** Reads the leader first: once the leader says that the run has ended, the other partitions' counts are final. */
+export async function readStates([leader, ...others]: readonly [Partition, ...Partition[]]): Promise<PartitionState[]> {
   const read = (partition: Partition): Promise<PartitionState> => partition.run('status', {});
-  return [await read(home), ...(await Promise.all(others.map(read)))];
+  return [await read(leader), ...(await Promise.all(others.map(read)))];
 }
 
 export function statusOfAll(parts: PartitionState[]): Status {
-  const home = (parts[0] as PartitionState).state;
+  const leader = (parts[0] as PartitionState).state;
   const total = (count: (part: PartitionState) => number): number => parts.reduce((sum, part) => sum + count(part), 0);
   const progress = (name: keyof Status['progress']): number =>
-    total(({ state }) => (state.run === home.run ? state.progress[name] : 0));
+    total(({ state }) => (state.run === leader.run ? state.progress[name] : 0));
   const whole = {
-    ...home,
+    ...leader,
     pending: total(({ state }) => state.pending),
     leased: total(({ state }) => state.leased),
     progress: { pages: progress('pages'), items: progress('items'), failures: progress('failures') },
-    sinks: parts.length > 1 ? mergeSinks(parts.map(({ state }) => state.sinks)) : home.sinks,
+    sinks: parts.length > 1 ? mergeSinks(parts.map(({ state }) => state.sinks)) : leader.sinks,
   };
   const filters = (['task', 'run'] as const).flatMap((scope): FilterFill[] => {
-    const capacity = home.blooms[scope]?.capacity;
+    const capacity = leader.blooms[scope]?.capacity;
     const count = total(({ state }) => state.sizes[scope]);
     return capacity ? [{ setting: scope === 'task' ? 'dedupe' : 'listDedupe', count, capacity }] : [];
   });

@@ -4,7 +4,7 @@ import type { Partition } from './partition.js';
 
 /** What a failed request's tab showed. This is a stored format: only add to it. */
 export interface SnapshotInfo {
-  /** The request's. */
+  /** The id of the request. */
   id: string;
   url: string;
   error: string;
@@ -21,18 +21,18 @@ export interface NewSnapshot extends Pick<SnapshotInfo, 'id' | 'url' | 'error'> 
   html?: string;
 }
 
-/** A task's log and snapshots. No crawl depends on them. See `lua/journal.lua` for the keys and their bounds. */
+/** A task's log and snapshots. No crawl depends on them. See `lua/task-log.lua` for the keys and their bounds. */
 export class TaskLogStore {
   constructor(private readonly partitions: readonly [Partition, ...Partition[]]) {}
 
   async appendLog(lines: string[]): Promise<void> {
-    await this.#home.run('journal', { action: 'log', batch: randomUUID() }, ...lines);
+    await this.#leader.run('task-log', { action: 'log', batch: randomUUID() }, ...lines);
   }
 
   /** The lines that follow a cursor, or with none the latest. Oldest first. */
   async readLog(after: string | undefined, limit: number): Promise<{ cursor: string; line: string }[]> {
-    const { redis } = this.#home;
-    const key = this.#home.key('log');
+    const { redis } = this.#leader;
+    const key = this.#leader.key('log');
     const messages =
       after === undefined
         ? (await redis.xrevrange(key, '+', '-', 'COUNT', limit)).reverse()
@@ -42,17 +42,17 @@ export class TaskLogStore {
 
   async addSnapshot({ screenshot = '', html = '', ...request }: NewSnapshot): Promise<void> {
     const info = { ...request, screenshot: screenshot !== '', html: html !== '' };
-    await this.#home.run(
-      'journal',
+    await this.#leader.run(
+      'task-log',
       { action: 'snapshot', info },
       screenshot,
       html && gzipSync(html).toString('base64'),
     );
   }
 
-  /** Those of requests that are still in the failed list, newest first. */
+  /** The snapshots of requests that are still in the failed list, newest first. */
   async snapshots(): Promise<SnapshotInfo[]> {
-    const all = (await this.#home.redis.hvals(this.#home.key('snapshots'))).map(
+    const all = (await this.#leader.redis.hvals(this.#leader.key('snapshots'))).map(
       (json): SnapshotInfo => JSON.parse(json),
     );
     const failed = await Promise.all(all.map(({ id }) => this.#isFailed(id)));
@@ -60,13 +60,13 @@ export class TaskLogStore {
   }
 
   async snapshot(id: string, part: SnapshotPart): Promise<Buffer | undefined> {
-    const stored = await this.#home.redis.hget(this.#home.key(`snapshots:${part}`), id);
+    const stored = await this.#leader.redis.hget(this.#leader.key(`snapshots:${part}`), id);
     if (!stored) return undefined;
     const bytes = Buffer.from(stored, 'base64');
     return part === 'html' ? gunzipSync(bytes) : bytes;
   }
 
-  get #home(): Partition {
+  get #leader(): Partition {
     return this.partitions[0];
   }
 

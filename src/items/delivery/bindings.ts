@@ -9,7 +9,7 @@ import { baseNameOf, freeName, namedSinks } from './sinks.js';
 interface Binding {
   /** Which of the spider's sinks it is: the name that `namedSinks` gives it by its place in the list. */
   listed: string;
-  /** Its name in the outbox and the stats. It keeps this while it keeps its destination. */
+  /** Its name in the outbox and the stats. The name stays for as long as the destination does. */
   name: string;
   base: string;
   /** Absent if it was never recorded. */
@@ -43,7 +43,7 @@ export function bindSinks(sinks: readonly Sink[], version: string): SinkBindings
   return { version, epoch: 0, sinks: bound };
 }
 
-/** For a store that holds only the names that `sinks`, or an earlier list, had by their places. */
+/** Binds the sinks of an old store, which holds only the names that the sinks had by their places in the list. */
 export function bindNames(names: readonly string[], sinks: readonly Sink[]): SinkBindings {
   const bases = new Set(sinks.map(baseNameOf));
   const baseOf = (name: string): string => (bases.has(name) ? name : name.replace(/-\d+$/, ''));
@@ -55,11 +55,11 @@ export function rebindSinks(before: SinkBindings, sinks: readonly Sink[], versio
   const epoch = before.epoch + 1;
   const bound = bindSinks(sinks, version).sinks;
   const [former, unmatched] = [new Set(before.sinks), new Set(bound)];
-  const isUnchanged: Likeness = (a, b) => before.version === version && a.listed === b.listed && isAlike(a, b);
+  const isUnchanged: Matcher = (a, b) => before.version === version && a.listed === b.listed && isAlike(a, b);
   for (const matches of [isUnchanged, isAlike, mayBeSame]) {
     for (const sink of unmatched) {
       const [match, ...others] = [...former].filter((old) => matches(old, sink));
-      if (!match || others.length || [...unmatched].some((rival) => rival !== sink && matches(match, rival))) continue;
+      if (!match || others.length || [...unmatched].some((other) => other !== sink && matches(match, other))) continue;
       Object.assign(sink, { name: match.name, start: match.start });
       former.delete(match);
       unmatched.delete(sink);
@@ -75,12 +75,12 @@ export function rebindSinks(before: SinkBindings, sinks: readonly Sink[], versio
   return { version, epoch, sinks: bound };
 }
 
-type Likeness = (old: Binding, sink: Binding) => boolean;
+type Matcher = (old: Binding, sink: Binding) => boolean;
 
-const mayBeSame: Likeness = ({ base, destination: a }, { base: other, destination: b }) =>
+const mayBeSame: Matcher = ({ base, destination: a }, { base: other, destination: b }) =>
   base === other && (!a || !b || isSameDestination(a, b));
 
-const isAlike: Likeness = (old, sink) => mayBeSame(old, sink) && old.destination?.variant === sink.destination?.variant;
+const isAlike: Matcher = (old, sink) => mayBeSame(old, sink) && old.destination?.variant === sink.destination?.variant;
 
 /** The part of a task's rules that tells its outbox of the sinks. */
 export function sinkRulesOf({ sinks }: SinkBindings): { sinks: string[]; sinkStarts: Record<string, SinkStart> } {
@@ -90,7 +90,7 @@ export function sinkRulesOf({ sinks }: SinkBindings): { sinks: string[]; sinkSta
   };
 }
 
-/** Of the sinks that the latest binding could not tell apart. */
+/** Warns about the sinks that the latest binding could not match to one earlier sink. */
 export function warnOfRepeats({ epoch, sinks }: SinkBindings, log: Logger): void {
   const names = sinks.filter(({ start }) => start?.epoch === epoch && start.after).map(({ name }) => `"${name}"`);
   if (!names.length) return;

@@ -11,19 +11,19 @@ import { SinkWriter } from './sink-writer.js';
 import { namedSinks } from './sinks.js';
 
 /** How long commits are gathered before a delivery, so that batches are worth their round trips. */
-const GATHER_MS = 50;
+const DEBOUNCE_MS = 50;
 
-/** One process's share in delivering a task's items. Each sink has its own courier, so none holds up another. */
+/** Delivers a task's items from this process. Each sink has its own writer, so a slow sink holds up no other. */
 export class Delivery {
   readonly #sinks: Map<string, Sink>;
-  readonly #couriers = new Map<string, SinkWriter>();
-  #gathering: NodeJS.Timeout | undefined;
+  readonly #writers = new Map<string, SinkWriter>();
+  #debounce: NodeJS.Timeout | undefined;
   #stopped = false;
 
   constructor(
     sinks: readonly Sink[],
     private readonly outbox: ItemOutbox,
-    host: SinkContext,
+    context: SinkContext,
     ttlStore: TtlStore,
     private readonly log: Logger,
     bindings: SinkBindings = bindSinks(sinks, ''),
@@ -32,42 +32,42 @@ export class Delivery {
     const own = { listed: OWN_DESTINATION, name: OWN_DESTINATION, start: undefined };
     for (const { listed, name, start } of [...bindings.sinks, own]) {
       const sink = this.#sinks.get(listed);
-      const lock = `delivery:${host.uid}:${name}`;
+      const lock = `delivery:${context.uid}:${name}`;
       if (sink)
-        this.#couriers.set(
+        this.#writers.set(
           name,
-          new SinkWriter({ name, epoch: start?.epoch, sink, outbox, host, ttlStore, lock, log }),
+          new SinkWriter({ name, epoch: start?.epoch, sink, outbox, context, ttlStore, lock, log }),
         );
     }
   }
 
   /** Says that items may be waiting. */
   notify(): void {
-    this.#gathering ??= setTimeout(() => {
-      this.#gathering = undefined;
-      // If Redis is away, the next nudge tries again.
-      this.#send().catch(() => {});
-    }, GATHER_MS);
+    this.#debounce ??= setTimeout(() => {
+      this.#debounce = undefined;
+      // If Redis is down, the next call of `notify` tries again.
+      this.#notifyWriters().catch(() => {});
+    }, DEBOUNCE_MS);
   }
 
   /** Resolves when the sinks hold every committed item, or when `signal` aborts. */
   async drain(signal?: AbortSignal): Promise<void> {
-    while (!this.#stopped && !signal?.aborted && (await this.#send())) await sleep(20);
+    while (!this.#stopped && !signal?.aborted && (await this.#notifyWriters())) await sleep(20);
   }
 
   async stop(): Promise<void> {
     this.#stopped = true;
-    clearTimeout(this.#gathering);
-    await Promise.all([...this.#couriers.values()].map((courier) => courier.stop()));
+    clearTimeout(this.#debounce);
+    await Promise.all([...this.#writers.values()].map((writer) => writer.stop()));
     for (const [name, sink] of this.#sinks) {
       await (async () => sink.close?.())().catch((error) => this.log.warn({ sink: name }, messageOf(error)));
     }
   }
 
   /** Returns whether any sink is behind. */
-  async #send(): Promise<boolean> {
+  async #notifyWriters(): Promise<boolean> {
     const behind = Object.entries(await this.outbox.sinks()).filter(([, { backlog }]) => backlog > 0);
-    for (const [name] of behind) this.#couriers.get(name)?.notify();
+    for (const [name] of behind) this.#writers.get(name)?.notify();
     return behind.length > 0;
   }
 }

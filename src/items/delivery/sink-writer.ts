@@ -13,30 +13,30 @@ import { timedWrite } from './timed-write.js';
 const LOCK_MS = 5000;
 const MAX_RETRY_MS = 2000;
 
-interface Round {
+interface SinkWriterOptions {
   name: string;
   /** See `SinkStart`. */
   epoch?: number;
   sink: Sink;
   outbox: ItemOutbox;
-  host: SinkContext;
+  context: SinkContext;
   ttlStore: TtlStore;
-  /** The shelf key that says which process is delivering. */
+  /** The key of the lock that lets one process at a time write to this sink. */
   lock: string;
   log: Logger;
 }
 
 /**
- * Takes one outbox's items to one sink. The lock keeps them in order; it is not what makes them arrive once,
- * since a frozen holder may wake up and write its batch again. The items' ids do that.
+ * Writes one outbox's items to one sink. The lock keeps the items in order. It does not prevent duplicates, because a
+ * frozen holder may wake up and write its batch again; sinks use the items' ids for that.
  */
 export class SinkWriter {
   #delivering: Promise<void> | undefined;
   #again = false;
   #stopped = false;
-  #trouble: string | undefined;
+  #lastError: string | undefined;
 
-  constructor(private readonly round: Round) {}
+  constructor(private readonly options: SinkWriterOptions) {}
 
   /** Delivers what is waiting, unless another process is doing so. */
   notify(): void {
@@ -55,7 +55,7 @@ export class SinkWriter {
     for (let retryMs = 100; this.#again && !this.#stopped; ) {
       this.#again = false;
       try {
-        await ifUnlocked(this.round.ttlStore, this.round.lock, LOCK_MS, async () => {
+        await ifUnlocked(this.options.ttlStore, this.options.lock, LOCK_MS, async () => {
           while (!this.#stopped && (await this.#deliverBatch()));
         });
       } catch (error) {
@@ -68,14 +68,14 @@ export class SinkWriter {
     }
   }
 
-  /** Returns whether there was one. */
+  /** Returns false if no batch was waiting. */
   async #deliverBatch(): Promise<boolean> {
-    const { name, epoch, sink, host, outbox, log } = this.round;
+    const { name, epoch, sink, context, outbox, log } = this.options;
     const progress = (await outbox.sinks())[name];
     if (!progress?.backlog || progress.epoch !== epoch) return false;
     const batch = await outbox.read(progress.cursor, batchSize(progress.backlog, progress.bytes));
     const items = batch.items.filter((item) => this.#takes(item));
-    const { refused = [], stats = {} } = items.length ? await timedWrite(sink, items.map(forSink), host) : {};
+    const { refused = [], stats = {} } = items.length ? await timedWrite(sink, items.map(forSink), context) : {};
     const causes = new Map(refused.map(({ id, error }) => [id, redacted(`${error}`)]));
     const rejected = items.flatMap(({ cursor: _, only: __, ...item }) => {
       const error = causes.get(item.id);
@@ -83,25 +83,25 @@ export class SinkWriter {
     });
     if (rejected.length) log.warn({ sink: name }, `set ${rejected.length} items aside: ${rejected[0]?.error}`);
     const counts = Object.entries({ ...stats, [`sink/${name}/delivered`]: items.length - rejected.length });
-    const whole = Object.fromEntries(counts.filter(([, amount]) => Number.isSafeInteger(amount)));
-    await outbox.acknowledge({ sink: name, epoch, from: progress.cursor, batch, rejected, stats: whole });
-    if (this.#trouble) log.info({ sink: name }, 'the sink is taking items again');
-    this.#trouble = undefined;
+    const integers = Object.fromEntries(counts.filter(([, amount]) => Number.isSafeInteger(amount)));
+    await outbox.acknowledge({ sink: name, epoch, from: progress.cursor, batch, rejected, stats: integers });
+    if (this.#lastError) log.info({ sink: name }, 'the sink is taking items again');
+    this.#lastError = undefined;
     return batch.items.length > 0;
   }
 
   #takes({ only, to, type }: StoredItem): boolean {
-    const { name, sink } = this.round;
+    const { name, sink } = this.options;
     if (only !== undefined) return only === name;
     return name === OWN_DESTINATION ? to !== undefined : [sink.type ?? type].flat().includes(type);
   }
 
-  async #reportError(trouble: string): Promise<void> {
-    const { name, outbox, log } = this.round;
-    if (trouble !== this.#trouble && !this.#stopped)
-      log.warn({ sink: name }, `items wait, since the sink failed: ${trouble}`);
-    this.#trouble = trouble;
-    await outbox.reportError(name, trouble).catch(() => {});
+  async #reportError(error: string): Promise<void> {
+    const { name, outbox, log } = this.options;
+    if (error !== this.#lastError && !this.#stopped)
+      log.warn({ sink: name }, `items wait, since the sink failed: ${error}`);
+    this.#lastError = error;
+    await outbox.reportError(name, error).catch(() => {});
   }
 }
 
@@ -117,6 +117,6 @@ function forSink({ id, type, run, json, to }: StoredItem): AddressedItem {
       return data ?? {};
     },
   };
-  // It holds a password, so a sink that logs its items must not see it.
+  // `to` holds a password. It is not enumerable, so a sink that logs its items does not show it.
   return Object.defineProperty(item, 'to', { value: to });
 }

@@ -18,7 +18,7 @@ export function namedSinks(sinks: readonly Sink[]): Map<string, Sink> {
   return named;
 }
 
-/** What sinks are told while a spider is only being checked or tried, and so is no task. */
+/** The context for a spider that is only being checked or tried, and so has no task. */
 export function placeholderSinkContext(
   { name, params }: Pick<Spider, 'name' | 'params'>,
   redis: SinkContext['redis'],
@@ -27,10 +27,10 @@ export function placeholderSinkContext(
 }
 
 /** Stops a crawl from starting when its items would have nowhere to go. */
-export async function checkSinks(sinks: readonly Sink[], host: SinkContext): Promise<void> {
+export async function checkSinks(sinks: readonly Sink[], context: SinkContext): Promise<void> {
   for (const [name, sink] of namedSinks(sinks)) {
     try {
-      await sink.check?.(host);
+      await sink.check?.(context);
     } catch (error) {
       throw new InputError(`sink "${name}": ${messageOf(error)}`);
     }

@@ -24,7 +24,7 @@ export async function timedWrite(sink: Sink, items: SinkItem[], task: SinkTask):
     return (await Promise.race([sink.write(items, { ...task, signal }), givenUp])) || {};
   } finally {
     clearTimeout(timer);
-    // Even if the write returned, since it may have stopped halfway.
+    // An aborted write fails even if it returned, because it may have stopped halfway.
     signal.throwIfAborted();
   }
 }

@@ -6,7 +6,7 @@ import type { OutputItem } from './output.js';
 const NAMESPACE = 'outputs';
 
 /** How a format puts a batch in its file. */
-export interface Layout {
+export interface FileLayout {
   /** Where the next batch starts in a file of `size` bytes. What lies past it is replaced. */
   resumeAt(file: FileHandle, size: number, path: string): number | Promise<number>;
   text(items: readonly OutputItem[], offset: number): Iterable<string>;
@@ -14,50 +14,53 @@ export interface Layout {
   empty: string;
 }
 
-interface Mark {
+interface Checkpoint {
   firstId: string;
   run: number;
   offset: number;
 }
 
-export async function lastMark(path: string, kv?: TaskKv): Promise<Mark | undefined> {
-  const [noted] = (await kv?.get(NAMESPACE, [path])) ?? [];
-  return noted === undefined ? undefined : JSON.parse(noted);
+export async function lastCheckpoint(path: string, kv?: TaskKv): Promise<Checkpoint | undefined> {
+  const [stored] = (await kv?.get(NAMESPACE, [path])) ?? [];
+  return stored === undefined ? undefined : JSON.parse(stored);
 }
 
-/** A file that grows by batches. Each is noted first, so one that a crash interrupted is replaced and not repeated. */
+/**
+ * A file that grows by batches. Each batch's offset is saved as a checkpoint before it is written, so a batch that a
+ * crash interrupted is overwritten when it comes again.
+ */
 export class BatchFile {
-  static async open(path: string, layout: Layout, kv?: TaskKv): Promise<BatchFile> {
-    const mark = await lastMark(path, kv);
+  static async open(path: string, layout: FileLayout, kv?: TaskKv): Promise<BatchFile> {
+    const checkpoint = await lastCheckpoint(path, kv);
     await mkdir(dirname(path), { recursive: true });
-    return new BatchFile(path, await open(path, 'a+'), layout, kv, mark);
+    return new BatchFile(path, await open(path, 'a+'), layout, kv, checkpoint);
   }
 
-  /** Whether what the file holds is from before, and has yet to be replaced. */
+  /** Whether the file still holds old content, which the first batch replaces. */
   #stale: boolean;
 
   private constructor(
     private readonly path: string,
     private readonly handle: FileHandle,
-    private readonly layout: Layout,
+    private readonly layout: FileLayout,
     private readonly kv: TaskKv | undefined,
-    private mark: Mark | undefined,
+    private checkpoint: Checkpoint | undefined,
   ) {
-    this.#stale = !mark;
+    this.#stale = !checkpoint;
   }
 
   async write(items: readonly OutputItem[]): Promise<void> {
     const [first] = items;
     if (!first) return;
     await this.#dropStale();
-    const { handle, layout, mark, path } = this;
+    const { handle, layout, checkpoint, path } = this;
     const { size } = await handle.stat();
-    // A file that is shorter than its mark has been replaced by the user.
-    const again = mark?.firstId === first.id && mark.run === first.run && mark.offset <= size;
-    const offset = again ? mark.offset : await layout.resumeAt(handle, size, path);
+    // If the file is shorter than its checkpoint, the user has replaced it.
+    const again = checkpoint?.firstId === first.id && checkpoint.run === first.run && checkpoint.offset <= size;
+    const offset = again ? checkpoint.offset : await layout.resumeAt(handle, size, path);
     if (this.kv) {
-      this.mark = { firstId: first.id, run: first.run, offset };
-      await this.kv.set(NAMESPACE, { [path]: JSON.stringify(this.mark) });
+      this.checkpoint = { firstId: first.id, run: first.run, offset };
+      await this.kv.set(NAMESPACE, { [path]: JSON.stringify(this.checkpoint) });
     }
     if (offset < size) await handle.truncate(offset);
     for (const text of layout.text(items, offset)) await handle.appendFile(text);

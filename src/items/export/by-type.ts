@@ -8,16 +8,16 @@ const fileNameOf = (type: string): string =>
 
 /** A file for each type of item, named by putting the type in place of `{type}`. */
 export async function openByType(pattern: string, format: Format, kv?: TaskKv): Promise<Output> {
-  const book = `output-types:${resolve(pattern)}`;
+  const namespace = `output-types:${resolve(pattern)}`;
   const outputs = new Map<string, Output>();
   const open = async (type: string): Promise<Output> => {
     const output = await format(resolve(pattern.replaceAll('{type}', fileNameOf(type))), kv);
     outputs.set(type, output);
-    await kv?.set(book, { [fileNameOf(type)]: type });
+    await kv?.set(namespace, { [fileNameOf(type)]: type });
     return output;
   };
   // A file that a crash left unfinished needs closing even if no more of its type come.
-  for (const type of Object.values((await kv?.all(book)) ?? {})) await open(type);
+  for (const type of Object.values((await kv?.all(namespace)) ?? {})) await open(type);
   return {
     async write(items) {
       const groups = new Map<string, OutputItem[]>();

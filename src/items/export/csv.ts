@@ -3,7 +3,7 @@ import { rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { stringify } from 'csv-stringify/sync';
 import { InputError } from '../../util/errors.js';
-import { BatchFile, lastMark } from './batch-file.js';
+import { BatchFile, lastCheckpoint } from './batch-file.js';
 import { fieldsOf } from './fields.js';
 import { LINES } from './json.js';
 import type { Format } from './output.js';
@@ -54,7 +54,7 @@ async function* csvOf(spool: string): AsyncIterable<string> {
  */
 export const openCsv: Format = async (path, kv) => {
   const spoolPath = join(dirname(path), `.${basename(path)}.spool`);
-  const continued = await lastMark(spoolPath, kv);
+  const continued = await lastCheckpoint(spoolPath, kv);
   if (continued && existsSync(path) && !existsSync(spoolPath)) {
     throw new InputError(`${path} can't be continued without ${spoolPath}; move it, or name another file`);
   }

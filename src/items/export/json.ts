@@ -1,5 +1,5 @@
 import { InputError } from '../../util/errors.js';
-import { BatchFile, type Layout } from './batch-file.js';
+import { BatchFile, type FileLayout } from './batch-file.js';
 import type { Format, OutputItem } from './output.js';
 
 /** A batch of large items would not fit in one string. */
@@ -9,13 +9,13 @@ const TAIL_BYTES = 4096;
 /** JSON leaves these raw, yet terminals obey DEL and C1, and some readers end a line at the two separators. */
 const UNSAFE = /[\x7f-\x9f\u2028\u2029]/g;
 
-const inert = (json: string): string =>
+const escapeUnsafe = (json: string): string =>
   json.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 function* piecesOf(items: readonly OutputItem[], entry: (json: string, index: number) => string, end = '') {
   let piece = '';
   for (const [index, { json }] of items.entries()) {
-    piece += entry(inert(json), index);
+    piece += entry(escapeUnsafe(json), index);
     if (piece.length < PIECE_LENGTH) continue;
     yield piece;
     piece = '';
@@ -26,10 +26,10 @@ function* piecesOf(items: readonly OutputItem[], entry: (json: string, index: nu
 export const linesOf = (items: readonly OutputItem[]): Iterable<string> => piecesOf(items, (json) => `${json}\n`);
 
 /** The spool of a CSV file has this layout too. */
-export const LINES: Layout = { resumeAt: (_, size) => size, text: linesOf, empty: '' };
+export const LINES: FileLayout = { resumeAt: (_, size) => size, text: linesOf, empty: '' };
 
 /** Each batch replaces the closing bracket and adds its own, so the file is whole between batches. */
-const ARRAY: Layout = {
+const ARRAY: FileLayout = {
   async resumeAt(file, size, path) {
     const length = Math.min(size, TAIL_BYTES);
     const { buffer } = await file.read(Buffer.alloc(length), 0, length, size - length);

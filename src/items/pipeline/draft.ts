@@ -9,7 +9,7 @@ export interface Draft {
   to?: string;
 }
 
-/** Nothing if `value` can't be an item. */
+/** Returns undefined if `value` can't be an item. */
 export function draftOf(value: unknown): Draft | undefined {
   const item = isRecord(value) && typeof value.toJSON === 'function' ? value.toJSON() : value;
   if (!isRecord(item)) return undefined;
@@ -22,7 +22,7 @@ export function draftOf(value: unknown): Draft | undefined {
 
 /** A copy that later changes to the original do not reach. Unlike JSON, it keeps dates and BigInts for the schema. */
 export function snapshot(fields: Item): Item {
-  // For its error, which names the field that closes a cycle.
+  // Throws on a cycle, with an error that names the field.
   serialise(fields);
   return copyFields(fields);
 }
@@ -38,7 +38,7 @@ function copy(value: unknown): unknown {
   if (value instanceof Set) return new Set([...value].map(copy));
   if (value instanceof Map) return new Map([...value].map(([key, entry]) => [key, copy(entry)]));
   if (Buffer.isBuffer(value)) return Buffer.from(value);
-  // What writes its own JSON may have private state, which no copy would have.
+  // An object with its own `toJSON` may have private state, which a copy would lack.
   if (!isRecord(value) || typeof value.toJSON === 'function') return value;
   return Object.setPrototypeOf(copyFields(value), Object.getPrototypeOf(value));
 }

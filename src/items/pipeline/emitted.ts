@@ -4,7 +4,7 @@ import type { NewItem } from '../../store/item-outbox.js';
 import { InputError } from '../../util/errors.js';
 import { type Draft, draftOf, snapshot } from './draft.js';
 import { keyOf } from './item-key.js';
-import { refine, schemaFor } from './pipeline.js';
+import { runPipeline, schemaFor } from './pipeline.js';
 import { serialise } from './serialise.js';
 
 export interface ProcessedItems {
@@ -36,29 +36,29 @@ export class EmittedItems {
     const id = idOf(`item ${this.identity} ${this.#all.length}`);
     const isFinal = !this.settings.pipeline.length && !schemaFor(this.route, type);
     this.#all.push(
-      isFinal ? this.#seal(id, type, draft) : { id, type, draft: { ...draft, fields: snapshot(draft.fields) } },
+      isFinal ? this.#toNewItem(id, type, draft) : { id, type, draft: { ...draft, fields: snapshot(draft.fields) } },
     );
   }
 
-  /** One item after another, so that steps see them in the order in which they were emitted. */
+  /** Runs the pipeline on one item at a time, so that its steps see the items in the order of `emit`. */
   async process(signal: AbortSignal): Promise<ProcessedItems> {
-    const sorted: ProcessedItems = { items: [], invalid: [], dropped: 0 };
+    const processed: ProcessedItems = { items: [], invalid: [], dropped: 0 };
     for (const item of [...this.#all]) {
       if ('json' in item) {
-        sorted.items.push(item);
+        processed.items.push(item);
         continue;
       }
       signal.throwIfAborted();
       const { id, type, draft } = item;
-      const refined = await refine(draft, type, schemaFor(this.route, type), this.settings.pipeline);
-      if (refined.result === 'kept') sorted.items.push(this.#seal(id, type, refined.draft));
-      else if (refined.result === 'invalid') sorted.invalid.push({ id, error: refined.error });
-      else sorted.dropped++;
+      const outcome = await runPipeline(draft, type, schemaFor(this.route, type), this.settings.pipeline);
+      if (outcome.result === 'kept') processed.items.push(this.#toNewItem(id, type, outcome.draft));
+      else if (outcome.result === 'invalid') processed.invalid.push({ id, error: outcome.error });
+      else processed.dropped++;
     }
-    return sorted;
+    return processed;
   }
 
-  #seal(id: string, type: string, { fields, to }: Draft): NewItem {
+  #toNewItem(id: string, type: string, { fields, to }: Draft): NewItem {
     const { maxItemBytes, itemKey } = this.settings;
     return { id, type, json: serialise(fields, maxItemBytes), ...(to && { to }), ...keyOf(fields, type, itemKey) };
   }

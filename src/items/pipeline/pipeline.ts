@@ -5,20 +5,20 @@ import { type Draft, draftOf } from './draft.js';
 
 const MAX_ISSUES_SHOWN = 10;
 
-type Refined = { result: 'kept'; draft: Draft } | { result: 'dropped' } | { result: 'invalid'; error: string };
+type PipelineResult = { result: 'kept'; draft: Draft } | { result: 'dropped' } | { result: 'invalid'; error: string };
 
 export function schemaFor({ schema }: ResolvedRoute, type: string): ItemSchema | undefined {
   if (schema === undefined || isSchema(schema)) return schema;
   return Object.hasOwn(schema, type) ? schema[type] : undefined;
 }
 
-/** Takes an item through its schema, and what that gives through each step. */
-export async function refine(
+/** Checks an item against its schema, then passes the result through each step. */
+export async function runPipeline(
   emitted: Draft,
   type: string,
   schema: ItemSchema | undefined,
   steps: readonly PipelineStep[],
-): Promise<Refined> {
+): Promise<PipelineResult> {
   let draft = emitted;
   if (schema) {
     const checked = await schema['~standard'].validate(draft.fields);
@@ -34,9 +34,9 @@ export async function refine(
   return { result: 'kept', draft };
 }
 
-function next({ to }: Draft, item: unknown, complaint: string): Draft {
+function next({ to }: Draft, item: unknown, errorMessage: string): Draft {
   const draft = draftOf(item);
-  if (!draft) throw new InputError(complaint);
+  if (!draft) throw new InputError(errorMessage);
   return { to, ...draft };
 }
 

@@ -6,7 +6,7 @@ const name = z.string().min(1);
 /** The form of a sink's `type` option. */
 export const names = z.union([name, z.array(name).min(1)], 'expected a name, or a list of names');
 
-/** What the built-in sinks are told, beyond what a user's own is. */
+/** An item as the built-in sinks get it. */
 export interface AddressedItem extends SinkItem {
   /** The item's own `__mysql__` destination, as JSON. It holds a password. */
   to?: string;
@@ -25,12 +25,12 @@ export const UNTIMED = Symbol('untimed');
 /** A key that no sink of a user's has, and that stays when a built-in sink is copied with `...`. */
 export const BUILT_IN = Symbol.for('crawl-cluster.built-in-sink');
 
-/** What a built-in sink says of itself, so that it is known again in a changed list of sinks. */
+/** Describes a built-in sink, so that it can be recognised after the list of sinks has changed. */
 interface Description {
   url?: string;
   /** The table or the key, unless a function gives it. */
   target?: string;
-  /** What else tells it from a sink with the same target. */
+  /** Tells it apart from another sink with the same target. */
   variant: string;
   /** It skips an item that comes again within this many items, and this long. */
   remembers: { items: number; ms: number };

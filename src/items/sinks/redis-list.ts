@@ -10,7 +10,7 @@ import { callback, check, fields } from '../../util/validate.js';
 import { filled } from '../placeholders.js';
 import { BUILT_IN, type BuiltInSink, names } from './built-in-sink.js';
 
-/** Only an unacknowledged batch comes again, so this need only outlast a worker that stalls with one in hand. */
+/** Only an unacknowledged batch is delivered again, so the ids need only outlast a worker that stalls with one. */
 const REMEMBERED_IDS = 10_000;
 const REMEMBERED_SECONDS = 7 * 86_400;
 const UNUSABLE_KEY = /WRONGTYPE|CROSSSLOT/;
@@ -38,7 +38,7 @@ const redisListOptions = fields({
 /** A sink that pushes each item once to the end of a Redis list, where scrapy-redis post-processors look. */
 export function redisList(options: RedisListOptions = {}): Sink {
   const { key, serialise, url, type } = check(redisListOptions, options, 'redisList()');
-  // Two sinks of one task may share a list, and must not share their memory of it.
+  // Two sinks of one task may share a list, and each needs its own set of pushed ids.
   const variant = hash('sha256', `${type}\n${serialise}`).slice(0, 8);
 
   const textOf = (item: SinkItem): string => {

@@ -4,7 +4,7 @@ export const UNITS_MS: Record<string, number> = { ms: 1, s: 1e3, m: 6e4, h: 3.6e
 
 export const DURATION_FORM = 'give a number and a unit, such as "30s", "15m", "12h" or "7d", or milliseconds';
 
-/** NaN if the text is no number with a unit. */
+/** NaN if the text is not a number with a unit. */
 export function millisecondsIn(text: string): number {
   const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)\s*([a-z]+)$/.exec(text.trim()) ?? [];
   return Math.round(Number(amount) * (UNITS_MS[unit] ?? Number.NaN));

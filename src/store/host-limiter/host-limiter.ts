@@ -14,9 +14,9 @@ export interface PermitRequest {
   limits: HostLimits;
   /** Further limits, on this task's requests of one route. */
   route?: { name: string; concurrency?: number; delayMs?: number };
-  /** How far ahead the permit's start may lie. */
+  /** The permit is refused if it could not start within this time. */
   maxWaitMs: number;
-  /** Part of work that has begun, so it need not wait for its task's turn. */
+  /** The request continues work that has begun, such as a redirect, so it need not wait for its task's turn. */
   inProgress?: boolean;
 }
 
@@ -36,9 +36,9 @@ export interface PermitFeedback {
 
 /** Keeps the requests of all tasks to each host within its limits. Tasks that have to wait take turns. */
 export interface HostLimiter {
-  acquire(host: string, ask: PermitRequest): Promise<PermitResult>;
-  release(host: string, id: string, report?: PermitFeedback): void;
-  /** Grants nothing for a while, and withdraws permits that are asked for again meanwhile. */
+  acquire(host: string, request: PermitRequest): Promise<PermitResult>;
+  release(host: string, id: string, feedback?: PermitFeedback): void;
+  /** Grants no permit for `ms`. A permit that was granted earlier is withdrawn if it is asked for again meanwhile. */
   pause(host: string, ms: number): Promise<void>;
 }
 

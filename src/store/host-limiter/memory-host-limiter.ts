@@ -3,17 +3,17 @@ import { HostState } from './host-state.js';
 
 const FIRST_SWEEP_AT = 1000;
 
-/** The gate of a single process. */
+/** The host limiter of a single process. */
 export class MemoryHostLimiter implements HostLimiter {
   readonly #hosts = new Map<string, HostState>();
   #sweepAt = FIRST_SWEEP_AT;
 
-  async acquire(host: string, ask: PermitRequest): Promise<PermitResult> {
-    return this.#stateOf(host).acquire(ask, performance.now());
+  async acquire(host: string, request: PermitRequest): Promise<PermitResult> {
+    return this.#stateOf(host).acquire(request, performance.now());
   }
 
-  release(host: string, id: string, report?: PermitFeedback): void {
-    this.#hosts.get(host)?.release(id, report, performance.now());
+  release(host: string, id: string, feedback?: PermitFeedback): void {
+    this.#hosts.get(host)?.release(id, feedback, performance.now());
   }
 
   async pause(host: string, ms: number): Promise<void> {

@@ -7,21 +7,21 @@ import {
   TIMING,
 } from './host-limiter.js';
 
-const scripts = new Scripts<'gate'>(new URL('./lua/', import.meta.url), 'gate');
+const scripts = new Scripts<'host-limiter'>(new URL('./lua/', import.meta.url), 'store');
 const PERMIT_MS = 10_000;
 
 /** What one turn of the event loop wants of one host. */
 interface Batch {
   input: {
-    releases: { id: string; report?: PermitFeedback }[];
+    releases: { id: string; feedback?: PermitFeedback }[];
     renewals: string[];
     pauseMs: number;
-    asks: PermitRequest[];
+    requests: PermitRequest[];
   };
-  answers: Promise<PermitResult[]>;
+  results: Promise<PermitResult[]>;
 }
 
-/** The gate of a cluster. Its permits are renewed while they are held, and so expire soon after their process dies. */
+/** The host limiter of a cluster. Permits are renewed while they are held, so they expire soon after a process dies. */
 export class RedisHostLimiter implements HostLimiter {
   readonly #batches = new Map<string, Batch>();
   /** The host of each permit that this process holds. */
@@ -33,26 +33,26 @@ export class RedisHostLimiter implements HostLimiter {
     private readonly permitMs = PERMIT_MS,
   ) {}
 
-  async acquire(host: string, ask: PermitRequest): Promise<PermitResult> {
-    const { input, answers } = this.#batchFor(host);
-    const place = input.asks.push(ask) - 1;
-    const answer = (await answers)[place] as PermitResult;
-    if (answer.refused) this.#held.delete(ask.id);
+  async acquire(host: string, request: PermitRequest): Promise<PermitResult> {
+    const { input, results } = this.#batchFor(host);
+    const place = input.requests.push(request) - 1;
+    const result = (await results)[place] as PermitResult;
+    if (result.refused) this.#held.delete(request.id);
     else {
-      this.#held.set(ask.id, host);
+      this.#held.set(request.id, host);
       this.#renewLater();
     }
-    return answer;
+    return result;
   }
 
-  release(host: string, id: string, report?: PermitFeedback): void {
-    if (this.#held.delete(id)) this.#batchFor(host).input.releases.push({ id, report });
+  release(host: string, id: string, feedback?: PermitFeedback): void {
+    if (this.#held.delete(id)) this.#batchFor(host).input.releases.push({ id, feedback });
   }
 
   async pause(host: string, ms: number): Promise<void> {
-    const { input, answers } = this.#batchFor(host);
+    const { input, results } = this.#batchFor(host);
     input.pauseMs = Math.max(input.pauseMs, ms);
-    await answers;
+    await results;
   }
 
   #renewLater(): void {
@@ -66,10 +66,10 @@ export class RedisHostLimiter implements HostLimiter {
   #batchFor(host: string): Batch {
     let batch = this.#batches.get(host);
     if (!batch) {
-      const input: Batch['input'] = { releases: [], renewals: [], pauseMs: 0, asks: [] };
-      batch = { input, answers: new Promise((resolve) => setImmediate(() => resolve(this.#send(host, input)))) };
+      const input: Batch['input'] = { releases: [], renewals: [], pauseMs: 0, requests: [] };
+      batch = { input, results: new Promise((resolve) => setImmediate(() => resolve(this.#send(host, input)))) };
       // Nobody waits for a release or a renewal. If one is lost, the permit expires.
-      batch.answers.catch(() => {});
+      batch.results.catch(() => {});
       this.#batches.set(host, batch);
     }
     return batch;
@@ -77,7 +77,8 @@ export class RedisHostLimiter implements HostLimiter {
 
   async #send(host: string, input: Batch['input']): Promise<PermitResult[]> {
     this.#batches.delete(host);
-    const text = JSON.stringify({ ...input, ...TIMING, permitMs: this.permitMs, roll: Math.random() });
-    return JSON.parse((await scripts.run(this.redis, 'gate', [`cc:gate:{${host}}`], text)) as string);
+    const text = JSON.stringify({ ...input, ...TIMING, permitMs: this.permitMs, random: Math.random() });
+    // The limiter is stored as "gate".
+    return JSON.parse((await scripts.run(this.redis, 'host-limiter', [`cc:gate:{${host}}`], text)) as string);
   }
 }

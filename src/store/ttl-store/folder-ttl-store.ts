@@ -6,7 +6,7 @@ import type { TtlStore } from './ttl-store.js';
 /** Where `run` keeps its response cache when it has no state folder. */
 export const CACHE_FOLDER = '.crawl-cache';
 
-/** A shelf that outlasts the process. The key `a:b` is the file `a/b`: its expiry on one line, then its value. */
+/** A store that outlasts the process. The key `a:b` is the file `a/b`: its expiry on one line, then its value. */
 export class FolderTtlStore implements Pick<TtlStore, 'get' | 'set'> {
   constructor(private readonly folder: string) {}
 

@@ -8,8 +8,9 @@ export interface Lock {
 }
 
 /**
- * Takes a lock if it is free. It is renewed while it is held, and so is free `ms` after its process dies.
- * A holder that stalls for that long loses it unawares, so it can save work but can't make work happen once.
+ * Takes a lock if it is free. The lock is renewed while it is held, so it expires `ms` after its process dies. A holder
+ * that stalls for that long loses the lock without knowing. So use it to avoid duplicate work, and never to make work
+ * happen exactly once.
  */
 export async function tryLock(ttlStore: TtlStore, key: string, ms: number): Promise<Lock | undefined> {
   const holder = randomUUID();

@@ -25,7 +25,7 @@ export class MemoryTtlStore implements TtlStore {
     this.#values.delete(key);
   }
 
-  /** Or a broad crawl would keep the robots.txt of every site that it has ever seen. */
+  /** Deletes expired values. Without this, a broad crawl would keep the robots.txt of every site that it has seen. */
   #sweep(): void {
     for (const key of this.#values.keys()) if (this.#read(key) === undefined) this.#values.delete(key);
     this.#sweepAt = Math.max(FIRST_SWEEP_AT, 2 * this.#values.size);

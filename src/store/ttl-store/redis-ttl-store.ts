@@ -2,6 +2,7 @@ import { onEveryMaster } from '../../redis/masters.js';
 import type { RedisClient } from '../../redis/scripts.js';
 import type { TtlStore } from './ttl-store.js';
 
+/** The TTL store is stored as "shelf". */
 const PREFIX = 'cc:shelf:';
 
 export class RedisTtlStore implements TtlStore {

@@ -8,7 +8,7 @@ import { until } from '../../support/until.js';
 
 const ALL = ['1', '2', '3'];
 
-/** Two unnamed sinks that append to files. `behind` fails until it is mended. */
+/** Two unnamed sinks that append to files. `behind` fails until it is fixed. */
 function twoSinks() {
   const folder = tempFolder();
   const written = (name: string) =>
@@ -18,7 +18,7 @@ function twoSinks() {
       import { defineSpider } from 'crawl-cluster';
       const append = (name, items) => appendFileSync('${folder}/' + name, items.map(({ data }) => data.n + '\\n').join(''));
       const ahead = { write: (items) => append('ahead', items) };
-      const behind = { write(items) { statSync('${folder}/mended'); append('behind', items); } };
+      const behind = { write(items) { statSync('${folder}/fixed'); append('behind', items); } };
       export default defineSpider({
         name: 'two', mode: 'static', startUrls: ['http://shop.test/'], politeness: { robots: false },
         middleware: [() => ({ body: '' })], itemKey: ['n'], sinks: [${sinks}],
@@ -28,7 +28,7 @@ function twoSinks() {
     spider,
     state: join(folder, 'state'),
     both: () => [written('ahead'), written('behind')],
-    mend: () => writeFileSync(join(folder, 'mended'), ''),
+    fix: () => writeFileSync(join(folder, 'fixed'), ''),
   };
 }
 
@@ -40,19 +40,19 @@ async function interruptedRun() {
   const run = startCli(['run', file, '--state', sinks.state]);
   await until(() => existsSync(journal) && readFileSync(journal, 'utf8').includes('"sink/sink/delivered":3'));
   await run.kill();
-  sinks.mend();
+  sinks.fix();
   return { ...sinks, file, journal };
 }
 
 test('after an update that reorders its sinks, a running task gives each sink each item once', async () => {
-  const { spider, both, mend } = twoSinks();
+  const { spider, both, fix } = twoSinks();
   const fleet = await startFleet();
   const id = await fleet.submit(spider('ahead, behind'));
   const backlogs = async () => (await fleet.stat(id)).sinks.map(({ backlog }) => backlog);
   await expect.poll(backlogs).toEqual([0, 3]);
   await fleet.client.update(id, spider('behind, ahead'));
   await fleet.workers[0].logged(/revision 1/);
-  mend();
+  fix();
   await fleet.finish(id);
   expect(both()).toEqual([ALL, ALL]);
 });

@@ -21,7 +21,7 @@ test('a sink that is down holds up no other, slows the crawl past its bound, and
       async write(items) {
         const fs = await import('node:fs');
         if (name === 'bad' && !fs.existsSync('${folder}/up')) throw new Error('no route to redis://u:pw@db');
-        const refused = items.filter(({ data }) => name === 'bad' && data.path === '/3' && !fs.existsSync('${folder}/mended'));
+        const refused = items.filter(({ data }) => name === 'bad' && data.path === '/3' && !fs.existsSync('${folder}/fixed'));
         for (const item of items) if (!refused.includes(item)) fs.appendFileSync('${folder}/' + name, item.json + '\\n');
         return { refused: refused.map(({ id }) => ({ id, error: 'too odd' })) };
       },
@@ -44,7 +44,7 @@ test('a sink that is down holds up no other, slows the crawl past its bound, and
   expect([written('good').length, written('bad').length]).toEqual([13, 12]);
   expect(await fleet.failed(id)).toMatchObject([{ sink: 'bad', error: 'too odd', item: { path: '/3' } }]);
 
-  writeFileSync(join(folder, 'mended'), '');
+  writeFileSync(join(folder, 'fixed'), '');
   await fleet.ok('retry', id, '--wait');
   expect([written('good').length, written('bad').length, await fleet.failed(id)]).toEqual([13, 13, []]);
 });

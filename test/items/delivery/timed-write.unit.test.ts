@@ -9,8 +9,8 @@ afterEach(() => void vi.useRealTimers());
 
 /** Starts a write that ends when the test says so. */
 function start(more = {}) {
-  const { promise, resolve, reject } = deferred();
-  const seen = { signal: undefined, outcome: undefined, resolve, reject };
+  const { promise, resolve, invalidInput } = deferred();
+  const seen = { signal: undefined, outcome: undefined, resolve, invalidInput };
   const write = (_, { signal }) => {
     seen.signal = signal;
     return promise;
@@ -24,7 +24,9 @@ function start(more = {}) {
 
 function deferred() {
   const ends = {};
-  return Object.assign(ends, { promise: new Promise((resolve, reject) => Object.assign(ends, { resolve, reject })) });
+  return Object.assign(ends, {
+    promise: new Promise((resolve, invalidInput) => Object.assign(ends, { resolve, invalidInput })),
+  });
 }
 
 test('a write is aborted after 120 s, and does not fail until it has stopped', async () => {
@@ -33,7 +35,7 @@ test('a write is aborted after 120 s, and does not fail until it has stopped', a
   expect(write.signal.aborted).toBe(false);
   await vi.advanceTimersByTimeAsync(2000);
   expect([write.signal.aborted, write.outcome]).toEqual([true, undefined]);
-  write.reject(new Error('aborted'));
+  write.invalidInput(new Error('aborted'));
   await vi.advanceTimersByTimeAsync(0);
   expect([write.outcome, vi.getTimerCount()]).toEqual(['no answer in 120 s', 0]);
 });

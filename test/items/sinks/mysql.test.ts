@@ -4,7 +4,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test,
 import { type MysqlServer, queryMysql, startMysql } from '../../../fixtures/mysql.js';
 import { freePort } from '../../../fixtures/ports.js';
 import { serialise } from '../../../src/items/pipeline/serialise.js';
-import { OUTAGE_PATIENCE_MS } from '../../../src/items/sinks/mysql/dispatch.js';
+import { MAX_OUTAGE_MS } from '../../../src/items/sinks/mysql/batch-router.js';
 import { mysql, mysqlPerItem } from '../../../src/items/sinks/mysql/mysql.js';
 import { ok } from '../../support/cli.js';
 import { writeSpider } from '../../support/files.js';
@@ -271,7 +271,7 @@ describe('a destination per item', () => {
     expect(await sink({}).write(batch, task)).toEqual({ refused: [], stats: {} });
   });
 
-  test('a malformed destination or a wrong password is a refusal that shows no password', async () => {
+  test('a malformed destination or a wrong password rejects the item and shows no password', async () => {
     const good = { ...login(), passwd: 'hunter22' };
     const wrong = [null, 'mysql://u:hunter22@h', { ...good, host: 1 }, { ...good, tabel: 't' }, good];
     const { refused } = await closing(mysqlPerItem()).write(items(...wrong.map((to) => ({ __mysql__: to }))), task);
@@ -287,13 +287,13 @@ describe('a destination per item', () => {
     expect((await closing(mysqlPerItem()).write(batch, task)).refused[0].error).toMatch(/secure connection/);
   });
 
-  test('a server that is down holds up the others only for a while, and alone it is waited for', async () => {
+  test('a server that is down holds up the others only for a while, and is waited for if it is the only one', async () => {
     const down = { ...login(), host: '127.0.0.1', port: await freePort() };
     const batch = items({ __mysql__: down }, { n: 1, __mysql__: { ...login(), db, table: 'reached' } });
     const out = closing(mysqlPerItem());
     await expect(out.write(batch, task)).rejects.toThrow(/ECONNREFUSED/);
     expect(await column('reached', 'n')).toEqual([1]);
-    vi.setSystemTime(Date.now() + OUTAGE_PATIENCE_MS);
+    vi.setSystemTime(Date.now() + MAX_OUTAGE_MS);
     onTestFinished(() => void vi.useRealTimers());
     await expect(out.write(batch.slice(0, 1), task)).rejects.toThrow(/ECONNREFUSED/);
     const { refused } = await out.write(batch, task);

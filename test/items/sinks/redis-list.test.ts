@@ -26,7 +26,7 @@ test('a repeated delivery pushes nothing, though another run or task does', asyn
   expect((await list('once:items')).map((json) => JSON.parse(json).n)).toEqual([2, 3, 1, 2]);
 });
 
-test('the key takes placeholders, and an item that the serialiser fails on is refused alone', async () => {
+test('the key takes placeholders, and only the item that the serialiser fails on is rejected', async () => {
   const serialise = ({ n }) => {
     if (n === 2) throw new Error('no twos');
     return n === 3 ? undefined : `#${n}`;
@@ -80,7 +80,7 @@ test('a misspelt option is refused', () => {
 });
 
 test('the check passes for a url that only the workers know', async () => {
-  const host = { ...task('far'), redis: (url) => Promise.reject(new Error(`connected to ${url}`)) };
+  const host = { ...task('far'), redis: (url) => Promise.invalidInput(new Error(`connected to ${url}`)) };
   await expect(redisList({ url: '<secret:URL>' }).check(host)).resolves.toBeUndefined();
 });
 

@@ -1,99 +1,102 @@
 --#include runs
 --#include leases
 --#include history
--- Ends leases and applies their effects. An outcome whose lease is gone changes nothing.
--- input   { outcomes, stats: their sum }, each with its first parcel inline. `rest` lists the places in ARGV of its other
---         parcels, which are shipped unread, so that a huge page does not hold Redis up. `shippedItems` counts theirs.
---         The last of ARGV lists each outcome's own stats, and is read only if a lease was lost.
--- result  for each outcome, whether it was applied
+-- Ends leases and applies their results. A commit whose lease was lost changes nothing.
+-- input   { commits, stats: the sum of their stats }. Each commit has these fields besides those of an AttemptResult:
+--           rest           [{ to, argument }]: further parts of its output, as JSON in ARGV[argument]. They are deferred
+--                          without being decoded, so that a huge page does not block Redis.
+--           redirect       { to, argument }: its whole output, if the page redirected to one of another partition
+--           deferredItems  how many items those parts hold
+--         The last of ARGV lists each commit's own stats. It is read only if a lease was lost.
+-- result  for each commit, whether it was applied
 
 local results = {}
 
 local function revisit_after(entry, ms)
   local again = setmetatable({ origin = 'revisit', attempts = 0, crashes = 0 }, { __index = entry })
-  redis.call('HSET', key('revisit-entries'), entry.id, pack(again))
+  redis.call('HSET', key('revisit-entries'), entry.id, pack_entry(again))
   local due = (state.dueAt or state.startedAt) + ms
-  redis.call('ZADD', key('revisits'), whole(due), entry.id)
+  redis.call('ZADD', key('revisits'), integer_text(due), entry.id)
   if state.sweep then redis.call('SADD', key('revisits-ahead'), entry.id) end
 end
 
--- What this run was the first to see stays news, since a list may shift while it is being paged.
-local function holds_news(marks)
+-- An id that this run was the first to see counts as new all run, because a list may shift while it is being paged.
+local function has_new_ids(listed_ids)
   state.sizes.listed, state.sizes.noticed = state.sizes.listed or 0, state.sizes.noticed or 0
-  local news = false
-  for _, mark in ipairs(marks) do
-    if remember('listed', mark) then
-      remember('noticed', mark)
-      news = true
+  local found_new = false
+  for _, id in ipairs(listed_ids) do
+    if remember('listed', id) then
+      remember('noticed', id)
+      found_new = true
     end
-    news = news or seen('noticed', mark)
+    found_new = found_new or seen('noticed', id)
   end
-  return news
+  return found_new
 end
 
-local function stop_paging(entry, outcome)
-  local round = keeps_rounds and round_of(entry)
-  if not (round and round.run == state.run and round.mayStop) then return end
+local function stop_paging(entry, commit)
+  local visit = tracks_visits and visit_of(entry)
+  if not (visit and visit.run == state.run and visit.mayStop) then return end
   local kept = {}
-  for _, link in ipairs(outcome.entries or {}) do
+  for _, link in ipairs(commit.entries or {}) do
     if link.paging then skip(link, 'paging/stopped', 'the list holds nothing new') else kept[#kept + 1] = link end
   end
-  outcome.entries = kept
+  commit.entries = kept
 end
 
--- Returns whether the page's parcels count.
-local function finish_page(entry, outcome)
-  settle(entry)
+-- Returns whether the page's output is kept.
+local function finish_page(entry, commit)
+  remove_pending(entry)
   local fetched = is_fetched(entry)
   if fetched then state.progress.pages = state.progress.pages + 1 end
-  if outcome.revisitMs and entry.filter == 'task' then revisit_after(entry, outcome.revisitMs) end
-  local first, new = first_visit(entry, entry.id)
-  if outcome.elsewhere then
-    tally(entry.category, 1, 0)
-    ship(outcome.elsewhere.to, ARGV[outcome.elsewhere.place], { id = outcome.landedOn, entry = entry })
+  if commit.revisitMs and entry.filter == 'task' then revisit_after(entry, commit.revisitMs) end
+  local first, new = mark_done(entry, entry.id)
+  if commit.redirect then
+    count_in_history(entry.category, 1, 0)
+    defer(commit.redirect.to, ARGV[commit.redirect.argument], { id = commit.landedOn, entry = entry })
     return true
   end
-  if outcome.landedOn and outcome.landedOn ~= entry.id then first, new = first_visit(entry, outcome.landedOn) end
+  if commit.landedOn and commit.landedOn ~= entry.id then first, new = mark_done(entry, commit.landedOn) end
   new = new and 1 or 0
-  if fetched then tally(entry.category, 1, new) end
-  if not first then return skip_repeat(entry) end
-  if outcome.listedIds and not holds_news(outcome.listedIds) then stop_paging(entry, outcome) end
+  if fetched then count_in_history(entry.category, 1, new) end
+  if not first then return skip_duplicate_page(entry) end
+  if commit.listedIds and not has_new_ids(commit.listedIds) then stop_paging(entry, commit) end
   changed_items = 0
-  open_and_ship(outcome)
-  if rules.adaptive then note_found(entry, entry.filter == 'run' and changed_items or new) end
+  apply_and_defer(commit)
+  if rules.adaptive then track_found(entry, entry.filter == 'run' and changed_items or new) end
   return true
 end
 
-function results.done(entry, outcome)
+function results.done(entry, commit)
   local items_before = state.progress.items
-  local shipped = finish_page(entry, outcome) and outcome.shippedItems or 0
-  credit(entry, 1, state.progress.items - items_before + shipped, 0)
+  local deferred = finish_page(entry, commit) and commit.deferredItems or 0
+  add_to_breakdown(entry, 1, state.progress.items - items_before + deferred, 0)
 end
 
 function results.skipped(entry)
-  settle(entry)
+  remove_pending(entry)
   if is_page(entry) then state.spent = state.spent - 1 end
   if is_fetched(entry) then remember('skipped', entry.id) end
   if entry.origin == 'revisit' then revisit_after(entry, 1) end
 end
 
-function results.retry(entry, outcome)
+function results.retry(entry, commit)
   entry.attempts = entry.attempts + 1
   save_entry(entry)
-  redis.call('ZADD', key('delayed'), now + outcome.afterMs, entry.id)
+  redis.call('ZADD', key('delayed'), now + commit.afterMs, entry.id)
   count('retry/count')
 end
 
 results.failed = fail
 
-function results.crashed(entry, outcome) crash(entry, outcome.error) end
+function results.crashed(entry, commit) crash(entry, commit.error) end
 
-function results.released(entry, outcome)
+function results.released(entry, commit)
   if is_page(entry) then count('scheduler/dequeued', -1) end
-  if outcome.backoffMs then
-    redis.call('ZADD', key('resting'), 'GT', now + outcome.backoffMs, lane_of(entry.host, queue_of(entry)))
+  if commit.backoffMs then
+    redis.call('ZADD', key('resting'), 'GT', now + commit.backoffMs, host_queue_name(entry.host, stored_queue_of(entry)))
   end
-  entry.queue = outcome.queue or entry.queue
+  entry.queue = commit.queue or entry.queue
   requeue(entry)
 end
 
@@ -102,10 +105,10 @@ local function count_all(stats)
 end
 
 local applied, all_applied = {}, true
-for i, outcome in ipairs(input.outcomes) do
-  applied[i] = state.phase == 'running' and redis.call('ZREM', key('leases'), lease_name(outcome.lease)) == 1
+for i, commit in ipairs(input.commits) do
+  applied[i] = state.phase == 'running' and redis.call('ZREM', key('leases'), lease_name(commit.lease)) == 1
   if applied[i] then
-    results[outcome.result](end_lease(outcome.lease.id), outcome)
+    results[commit.result](end_lease(commit.lease.id), commit)
   else
     all_applied = false
   end

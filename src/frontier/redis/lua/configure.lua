@@ -1,10 +1,10 @@
---#include lanes
+--#include host-queues
 --#include items
 -- Replaces a task's rules with those of a later revision.
 -- input  { rules, revision }
 if input.revision <= (state.revision or 0) then return reply(true) end
 state.revision, state.revisedAt, state.rules = input.revision, now, input.rules
--- Rounds that are no longer followed would mislead a later revision.
+-- Category visits that are no longer tracked would go stale, and mislead a later revision.
 if not (input.rules.stopEarly or input.rules.adaptive) then redis.call('UNLINK', key('rounds')) end
 
 -- A new sink starts from the oldest item that is left, so one that replaces a broken sink takes over its backlog.
@@ -28,7 +28,7 @@ state.sinks = sinks
 
 -- A host that was full may have room now.
 for _, host in ipairs(redis.call('HKEYS', key('busy'))) do
-  for _, queue in ipairs(redis.call('SPOP', key('full:' .. host), 1000)) do reopen(host, queue) end
+  for _, queue in ipairs(redis.call('SPOP', key('full:' .. host), 1000)) do refresh_ready(host, queue) end
 end
 wake()
 return reply(true)

@@ -1,6 +1,6 @@
 --#include runs
 -- Carries out a user's command.
--- input   { action, token, fresh?, idempotencyKey?, reason? }
+-- input   { action, token, fresh?, idempotencyKey?, reason? }. The last idempotency key is stored as `state.tick`.
 -- result  false if the task's state does not allow it; { name, tasks } if a fresh start would empty a shared filter
 if state.lastCommand == input.token then return reply(true) end
 if state.phase == 'cancelled' then return reply(input.action == 'cancel') end
@@ -20,7 +20,7 @@ end
 
 function actions.retry()
   if state.run > 0 then return retry_failed() end
-  -- All that has been pushed so far was refused.
+  -- No run has started, so any failures are pushed entries that were invalid.
   if redis.call('EXISTS', key('failed')) == 0 then return false end
   start_run()
   state.sweep.lasting = true
@@ -40,8 +40,8 @@ end
 
 function actions.abort() end_run('failed', input.reason) end
 
-local refusal = actions[input.action]()
-if refusal ~= nil then return reply(refusal) end
+local denied = actions[input.action]()
+if denied ~= nil then return reply(denied) end
 state.lastCommand, state.tick = input.token, input.idempotencyKey or state.tick
 new_version()
 sweep()

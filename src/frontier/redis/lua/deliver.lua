@@ -1,6 +1,6 @@
 --#include items
 -- Records what a sink did.
---   delivered   the last few items that have left the outbox, for people to look at
+--   delivered   the last few items that have left the outbox, kept as a sample for the user
 -- input  { action, sink, ... }, with the fields that each action reads
 local sink = state.sinks[input.sink]
 local actions = {}
@@ -32,10 +32,10 @@ end
 
 function actions.acknowledge()
   if not sink or sink.epoch ~= input.epoch or sink.cursor ~= input.from then return end
-  local was_backed_up = backed_up()
+  local was_backed_up = sinks_backed_up()
   sink.cursor, sink.error = input.cursor, nil
   sink.backlog, sink.bytes = sink.backlog - input.items, math.max(0, sink.bytes - input.bytes)
-  for name, refusal in pairs(input.rejected) do redis.call('HSET', key('refused'), name, refusal) end
+  for name, json in pairs(input.rejected) do redis.call('HSET', key('refused'), name, json) end
   for stat, amount in pairs(input.stats) do count(stat, amount) end
   if (rules.sinks or {})[1] and not rules.keepItems then
     keep_sample()

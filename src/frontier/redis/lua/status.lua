@@ -1,3 +1,3 @@
---#include snapshot
+--#include partition-status
 -- result  { state, failed, tooDeep, idle }
-return reply(snapshot())
+return reply(partition_status())

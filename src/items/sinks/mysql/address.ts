@@ -70,12 +70,12 @@ export function addressOfItem(json: string): Address & { table: string } {
 }
 
 /** MySQL's rule for the names of databases, tables and columns. */
-export function isHoldable(name: string): boolean {
+export function isValidName(name: string): boolean {
   return /^[^\p{Cc}\p{Cs}\u{10000}-\u{10ffff}]{1,64}$/u.test(name) && name === name.trim();
 }
 
-export function holdable(what: string, name: unknown): string {
-  if (typeof name === 'string' && isHoldable(name)) return name;
+export function checkName(what: string, name: unknown): string {
+  if (typeof name === 'string' && isValidName(name)) return name;
   throw new InputError(
     `${JSON.stringify(name)} can't name a MySQL ${what}; use 1 to 64 characters, with no emoji and no space at either end`,
   );

@@ -1,17 +1,17 @@
 import { quoted } from './address.js';
 import { type Column, hashOf, KEY_COLUMN, planColumns } from './columns.js';
 import { BadRow } from './errors.js';
-import type { Session } from './pool.js';
-import { type Layout, pathOf, type Table } from './schema.js';
+import type { SqlSession } from './pool.js';
+import { pathOf, type Table, type TableLayout } from './schema.js';
 import { type Value, wellFormed } from './values.js';
 
 type Values = Map<string, Value>;
 
 /** The statements that store these items, or nothing if the table must change first. */
 export function insertsOf(
-  session: Session,
+  session: SqlSession,
   table: Table,
-  { columns, hashedKey }: Layout,
+  { columns, hashedKey }: TableLayout,
   items: Values[],
 ): string[] | undefined {
   const { byField, added, changed } = planColumns(columns, items);
@@ -70,8 +70,8 @@ function groupsOf(table: Table, items: Values[]): Values[][] {
   return groups;
 }
 
-/** Spells values as a column's type needs them. */
-function writer(session: Session, { name, type }: Column): (value: Value | undefined) => string {
+/** Returns a function that writes values as SQL, in the form that the column's type needs. */
+function writer(session: SqlSession, { name, type }: Column): (value: Value | undefined) => string {
   const whole = /^(tiny|small|medium|big)?int\b/.test(type);
   const numeric = whole || /^(decimal|double|float|bit)/.test(type);
   const temporal = /^(date|timestamp)/.test(type);

@@ -1,7 +1,7 @@
 import { quoted } from './address.js';
 import { hashOf } from './columns.js';
 import { DUPLICATE, errnoOf, LEDGER, NO_TABLE } from './errors.js';
-import type { Session } from './pool.js';
+import type { SqlSession } from './pool.js';
 
 /** A batch comes again as soon as a worker is running, so this is how long the whole cluster may be stopped. */
 export const KEEP_DAYS = 30;
@@ -17,7 +17,7 @@ const ledgerOf = (database: string): string => `${quoted(database)}.${LEDGER}`;
 const tagOf = ({ name }: Target): number => Number.parseInt(hashOf(name).slice(0, 13), 16);
 
 /** Asks first, so that a user who may not create tables can use a ledger that was made for them. */
-export async function createLedger(session: Session, database: string): Promise<void> {
+export async function createLedger(session: SqlSession, database: string): Promise<void> {
   await session.query(`SELECT 1 FROM ${ledgerOf(database)} LIMIT 0`).catch((error) => {
     if (errnoOf(error) !== NO_TABLE) throw error;
     return session.query(
@@ -27,8 +27,11 @@ export async function createLedger(session: Session, database: string): Promise<
   });
 }
 
-/** Records ids in the open transaction; false if any is there already. It waits for a rival that is recording one. */
-export async function record(session: Session, table: Target, ids: bigint[]): Promise<boolean> {
+/**
+ * Records ids in the open transaction, or returns false if any is there already. If another transaction is recording
+ * one of them, this waits for it.
+ */
+export async function record(session: SqlSession, table: Target, ids: bigint[]): Promise<boolean> {
   const tag = tagOf(table);
   try {
     await session.query(
@@ -41,7 +44,7 @@ export async function record(session: Session, table: Target, ids: bigint[]): Pr
   }
 }
 
-export async function recorded(session: Session, table: Target, ids: bigint[]): Promise<Set<bigint>> {
+export async function recorded(session: SqlSession, table: Target, ids: bigint[]): Promise<Set<bigint>> {
   const rows = await session.query(
     `SELECT CAST(item AS CHAR) AS id FROM ${ledgerOf(table.database)} WHERE target = ${tagOf(table)} AND item IN (${ids})`,
   );
@@ -49,7 +52,7 @@ export async function recorded(session: Session, table: Target, ids: bigint[]): 
 }
 
 /** Deletes expired ids: more than a batch adds, and few enough to be quick. */
-export async function prune(session: Session, database: string): Promise<void> {
+export async function prune(session: SqlSession, database: string): Promise<void> {
   const expired = `FROM ${ledgerOf(database)} WHERE written < NOW() - INTERVAL ${KEEP_DAYS} DAY`;
   // A read takes no locks, and usually finds nothing.
   if (!(await session.query(`SELECT 1 ${expired} LIMIT 1`)).length) return;

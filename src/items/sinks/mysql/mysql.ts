@@ -7,8 +7,8 @@ import { InputError } from '../../../util/errors.js';
 import { callback, check, fields } from '../../../util/validate.js';
 import { filled, PLACEHOLDER } from '../../placeholders.js';
 import { type AddressedItem, BUILT_IN, type BuiltInSink, names } from '../built-in-sink.js';
-import { type Address, addressOfItem, addressOfUrl, DEFAULT_TABLE, holdable } from './address.js';
-import { BatchRouter, type Destination, failureAt } from './dispatch.js';
+import { type Address, addressOfItem, addressOfUrl, checkName, DEFAULT_TABLE } from './address.js';
+import { BatchRouter, type Destination, failureAt } from './batch-router.js';
 import { blamesDestination, blamesTable, isDenial } from './errors.js';
 import { KEEP_DAYS } from './ledger.js';
 import { Connections } from './pool.js';
@@ -53,7 +53,7 @@ export function mysql(options: MysqlOptions): Sink {
   const keyFields = [...new Set([key].flat())];
   const fixed = typeof table === 'string' && !table.includes('{type}');
   // A table that one item chose must not hold up the items that go to others.
-  const dispatcher = new BatchRouter((error) => !fixed && blamesTable(error));
+  const router = new BatchRouter((error) => !fixed && blamesTable(error));
   const address = (): Address => {
     const found = addressOfUrl(url);
     if (!found) throw new InputError(`mysql(): url: ${BAD_URL}`);
@@ -71,16 +71,16 @@ export function mysql(options: MysqlOptions): Sink {
     async check(task) {
       if (isPlaceholder(url)) return;
       const at = address();
-      holdable('database', at.database);
+      checkName('database', at.database);
       await probe(at, fixed ? destinationOf(at, filled(table, task, ''), keyFields) : undefined);
     },
     async write(items: AddressedItem[], task) {
       const at = address();
       const known = new Map<string, Destination>();
-      return dispatcher.write(
+      return router.write(
         items.filter(({ to }) => to === undefined),
         (item) => {
-          const pattern = typeof table === 'string' ? table : holdable('table', table(item.data));
+          const pattern = typeof table === 'string' ? table : checkName('table', table(item.data));
           const id = `${pattern}\0${item.type}`;
           const destination = known.get(id) ?? destinationOf(at, filled(pattern, task, item.type), keyFields);
           known.set(id, destination);
@@ -89,7 +89,7 @@ export function mysql(options: MysqlOptions): Sink {
         task.signal,
       );
     },
-    close: () => dispatcher.close(),
+    close: () => router.close(),
   };
   return sink;
 }
@@ -97,11 +97,11 @@ export function mysql(options: MysqlOptions): Sink {
 /** The sink for items that carry their own `__mysql__` destination. */
 export function mysqlPerItem(): BuiltInSink {
   // One item's wrong password must not hold up the items that go elsewhere.
-  const dispatcher = new BatchRouter(blamesDestination);
+  const router = new BatchRouter(blamesDestination);
   return {
     name: OWN_DESTINATION,
     write: (items, task) =>
-      dispatcher.write(
+      router.write(
         items.filter(({ to }) => to !== undefined),
         ({ to, type }) => {
           const { table, ...at } = addressOfItem(to as string);
@@ -109,12 +109,12 @@ export function mysqlPerItem(): BuiltInSink {
         },
         task.signal,
       ),
-    close: () => dispatcher.close(),
+    close: () => router.close(),
   };
 }
 
 function destinationOf({ server, database }: Address, table: string, key: string[]): Destination {
-  return { server, table: { database: holdable('database', database), name: holdable('table', table), key } };
+  return { server, table: { database: checkName('database', database), name: checkName('table', table), key } };
 }
 
 /** Logs in, and checks the table if its name is known, or else the database. It leaves no connection open. */

@@ -10,7 +10,7 @@ const CONNECTIONS = 4;
 /** mysql2 would drop these from a query, and go on with another login or database than was meant. */
 const ADDRESS_PARTS = ['host', 'port', 'user', 'password', 'database'];
 /** How statements are spelt and results are read. The sink does both, and stores the same whatever these say. */
-const THE_SINKS_OWN = [
+const IGNORED_OPTIONS = [
   'charset',
   'charsetNumber',
   'namedPlaceholders',
@@ -33,7 +33,7 @@ export function poolOptionsOf(server: Server): { options: PoolOptions; tls?: Tls
   const tls = tlsOf(all.filter(([name]) => isTlsOption(name)));
   const given: PoolOptions = Object.fromEntries(
     all
-      .filter(([name]) => !isTlsOption(name) && !THE_SINKS_OWN.includes(name))
+      .filter(([name]) => !isTlsOption(name) && !IGNORED_OPTIONS.includes(name))
       .map(([name, text]) => [name, parsed(text)]),
   );
   const { connectionLimit = CONNECTIONS, flags = [], socketPath } = given;

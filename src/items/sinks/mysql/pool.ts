@@ -13,14 +13,14 @@ const PACKET_OVERHEAD = 16;
 const SESSION_SETTINGS = `SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = '+00:00',
   autocommit = 1, lock_wait_timeout = 30, innodb_lock_wait_timeout = 30, wait_timeout = 120`;
 
-export interface Session {
+export interface SqlSession {
   /** A statement that is given `timeoutMs` is run even if the write is aborted, or a long change might never finish. */
   query<Result = RowDataPacket[]>(sql: string, timeoutMs?: number): Promise<Result>;
   literal(text: string): string;
   maxStatementBytes: number;
 }
 
-type Work<Result> = (session: Session) => Promise<Result>;
+type Work<Result> = (session: SqlSession) => Promise<Result>;
 
 interface SharedPool {
   pool: Pool;

@@ -1,9 +1,18 @@
 import { quoted } from './address.js';
-import { type Column, commentOf, hashOf, ID_COLUMN, KEY_COLUMN, type Note, noteOf, planColumns } from './columns.js';
+import {
+  type Column,
+  type ColumnMeta,
+  commentOf,
+  hashOf,
+  ID_COLUMN,
+  KEY_COLUMN,
+  metaOf,
+  planColumns,
+} from './columns.js';
 import { errnoOf, isDenial, LEDGER, NO_DATABASE, NO_TABLE, UnsuitableTable } from './errors.js';
 import { createLedger } from './ledger.js';
-import type { Session } from './pool.js';
-import { type Kind, SQL_TYPES, type Value } from './values.js';
+import type { SqlSession } from './pool.js';
+import { SQL_TYPES, type Value, type ValueKind } from './values.js';
 
 /** Widening a column copies the table. */
 const ALTER_MS = 30 * 60_000;
@@ -18,7 +27,7 @@ export interface Table {
   key: readonly string[];
 }
 
-export interface Layout {
+export interface TableLayout {
   columns: Column[];
   /** Whether rows are told apart by the hash in the key column, rather than by an index of the user's. */
   hashedKey: boolean;
@@ -26,17 +35,17 @@ export interface Layout {
 
 export const pathOf = ({ database, name }: Table): string => `${quoted(database)}.${quoted(name)}`;
 
-const ownNote = (field: string, hash: string): Note => ({ kind: 'text', hash, field });
-const keyNote = ({ key }: Table): Note => ownNote(KEY_COLUMN, `key ${hashOf(JSON.stringify(key)).slice(0, 12)}`);
+const ownMeta = (field: string, hash: string): ColumnMeta => ({ kind: 'text', hash, field });
+const keyMeta = ({ key }: Table): ColumnMeta => ownMeta(KEY_COLUMN, `key ${hashOf(JSON.stringify(key)).slice(0, 12)}`);
 
 export const isMissing = (error: unknown): boolean => [NO_DATABASE, NO_TABLE].includes(errnoOf(error));
 
 /** Reads a table's layout, and throws if items can't go there exactly once. */
-export async function readLayout(session: Session, table: Table): Promise<Layout> {
+export async function readLayout(session: SqlSession, table: Table): Promise<TableLayout> {
   const path = pathOf(table);
   if (table.name === LEDGER) throw new UnsuitableTable(`${path} is the sink's own ledger; name another table`);
   const described = await session.query(`SHOW FULL COLUMNS FROM ${path}`);
-  const columns = described.map((row) => ({ name: row.Field, type: String(row.Type), note: noteOf(row.Comment) }));
+  const columns = described.map((row) => ({ name: row.Field, type: String(row.Type), meta: metaOf(row.Comment) }));
   const [storage] = await session.query(
     `SELECT engine AS name FROM information_schema.tables JOIN information_schema.engines USING (engine)
      WHERE table_schema = ${session.literal(table.database)} AND table_name = ${session.literal(table.name)}
@@ -47,8 +56,8 @@ export async function readLayout(session: Session, table: Table): Promise<Layout
       `${path} uses ${storage.name}, which has no transactions; run ALTER TABLE ${path} ENGINE=InnoDB`,
     );
   }
-  const { hash } = keyNote(table);
-  const hashedKey = columns.some(({ note }) => note?.hash === hash);
+  const { hash } = keyMeta(table);
+  const hashedKey = columns.some(({ meta }) => meta?.hash === hash);
   if (table.key.length && !hashedKey && !(await hasUniqueIndex(session, table))) {
     const key = table.key.map(quoted).join(', ');
     throw new UnsuitableTable(`${path} has no unique index on exactly the key (${key}); add one, or use a new table`);
@@ -56,13 +65,16 @@ export async function readLayout(session: Session, table: Table): Promise<Layout
   return { columns, hashedKey };
 }
 
-/** At least this many: the server spells a character with no case in five bytes, and a letter in one to five. */
+/**
+ * A lower bound on the size of a table's file name. A character with no case takes five bytes, and a letter one to
+ * five.
+ */
 function fileNameBytes(name: string): number {
   return name.length + 4 * (name.match(/\p{Lo}/gu)?.length ?? 0);
 }
 
 /** Throws if the table is unsuitable, or is missing and this login may not make it. It changes nothing. */
-export async function checkTable(session: Session, table: Table): Promise<void> {
+export async function checkTable(session: SqlSession, table: Table): Promise<void> {
   try {
     await readLayout(session, table);
   } catch (error) {
@@ -72,20 +84,20 @@ export async function checkTable(session: Session, table: Table): Promise<void> 
     }
     // Preparing a statement checks its privileges and does not run it.
     const creation = `CREATE TABLE ${pathOf(table)} (${ID_COLUMN} BIGINT PRIMARY KEY)`;
-    await session.query(`PREPARE creation FROM ${session.literal(creation)}`).catch((refusal) => {
-      if (isDenial(refusal)) throw refusal;
+    await session.query(`PREPARE creation FROM ${session.literal(creation)}`).catch((cause) => {
+      if (isDenial(cause)) throw cause;
     });
   }
 }
 
 /** Throws if this login may use nothing in the database. */
-export async function checkDatabase(session: Session, database: string): Promise<void> {
+export async function checkDatabase(session: SqlSession, database: string): Promise<void> {
   await session.query(`SHOW TABLES FROM ${quoted(database)} LIKE ''`).catch((error) => {
     if (!isMissing(error)) throw error;
   });
 }
 
-async function hasUniqueIndex(session: Session, table: Table): Promise<boolean> {
+async function hasUniqueIndex(session: SqlSession, table: Table): Promise<boolean> {
   const parts = await session.query(`SHOW INDEX FROM ${pathOf(table)} WHERE Non_unique = 0`);
   const wanted = table.key.map((field) => field.toLowerCase());
   return parts.some(({ Key_name }) => {
@@ -95,7 +107,7 @@ async function hasUniqueIndex(session: Session, table: Table): Promise<boolean> 
 }
 
 /** Makes or alters the table to hold these items. Workers take turns, or one could undo another's widening. */
-export async function migrate(session: Session, table: Table, items: Map<string, Value>[]): Promise<void> {
+export async function migrate(session: SqlSession, table: Table, items: Map<string, Value>[]): Promise<void> {
   const lock = `'crawl-cluster:${hashOf(pathOf(table).toLowerCase()).slice(0, 32)}'`;
   const [turn] = await session.query(`SELECT GET_LOCK(${lock}, ${LOCK_SECONDS}) AS held`);
   if (Number(turn?.held) !== 1) throw new Error(`another worker is still altering ${pathOf(table)}`);
@@ -110,17 +122,17 @@ export async function migrate(session: Session, table: Table, items: Map<string,
   }
 }
 
-function definition(session: Session, { name, note }: Required<Column>): string {
-  return `${quoted(name)} ${SQL_TYPES[note.kind]} COMMENT ${session.literal(commentOf(note))}`;
+function definition(session: SqlSession, { name, meta }: Required<Column>): string {
+  return `${quoted(name)} ${SQL_TYPES[meta.kind]} COMMENT ${session.literal(commentOf(meta))}`;
 }
 
-async function create(session: Session, table: Table, items: Map<string, Value>[]): Promise<void> {
-  const comment = (note: Note) => `COMMENT ${session.literal(commentOf(note))}`;
+async function create(session: SqlSession, table: Table, items: Map<string, Value>[]): Promise<void> {
+  const comment = (meta: ColumnMeta) => `COMMENT ${session.literal(commentOf(meta))}`;
   const columns = [
-    `${ID_COLUMN} BIGINT AUTO_INCREMENT PRIMARY KEY ${comment(ownNote(ID_COLUMN, 'id'))}`,
+    `${ID_COLUMN} BIGINT AUTO_INCREMENT PRIMARY KEY ${comment(ownMeta(ID_COLUMN, 'id'))}`,
     ...planColumns([], items).added.map((column) => definition(session, column)),
     // An index on the fields themselves would limit their length, and ignore trailing spaces.
-    ...(table.key.length ? [`${KEY_COLUMN} BINARY(32) UNIQUE ${comment(keyNote(table))}`] : []),
+    ...(table.key.length ? [`${KEY_COLUMN} BINARY(32) UNIQUE ${comment(keyMeta(table))}`] : []),
   ];
   const statement = `CREATE TABLE ${pathOf(table)} (${columns}) ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin`;
   // The database is made only when it is missing, as that takes a privilege of its own.
@@ -132,12 +144,17 @@ async function create(session: Session, table: Table, items: Map<string, Value>[
 }
 
 /** Each is safe to repeat. */
-const RESPELL: Partial<Record<Kind, (column: string) => string>> = {
+const RESPELL: Partial<Record<ValueKind, (column: string) => string>> = {
   boolean: (column) => `${column} = IF(${column} = '1', 'true', 'false') WHERE ${column} IN ('0', '1')`,
   time: (column) => `${column} = CONCAT(REPLACE(${column}, ' ', 'T'), 'Z') WHERE ${column} NOT LIKE '%Z'`,
 };
 
-async function alter(session: Session, table: Table, layout: Layout, items: Map<string, Value>[]): Promise<void> {
+async function alter(
+  session: SqlSession,
+  table: Table,
+  layout: TableLayout,
+  items: Map<string, Value>[],
+): Promise<void> {
   const run = (sql: string) => session.query(sql, ALTER_MS);
   const path = pathOf(table);
   const { added, changed } = planColumns(layout.columns, items);
@@ -146,12 +163,12 @@ async function alter(session: Session, table: Table, layout: Layout, items: Map<
     ...changed.map((column) => `MODIFY ${definition(session, column)}`),
   ];
   if (clauses.length) await run(`ALTER TABLE ${path} ${clauses}`);
-  // Nobody writes to a column while its note has `was`, so a crash here leaves work that the next writer finishes.
+  // Nobody writes to a column while its comment has `was`, so after a crash here the next writer finishes the work.
   for (const column of changed) {
-    const { was, ...note } = column.note;
+    const { was, ...meta } = column.meta;
     const respell = was && RESPELL[was];
     if (!respell) continue;
     await run(`UPDATE ${path} SET ${respell(quoted(column.name))}`);
-    await run(`ALTER TABLE ${path} MODIFY ${definition(session, { ...column, note })}`);
+    await run(`ALTER TABLE ${path} MODIFY ${definition(session, { ...column, meta })}`);
   }
 }

@@ -4,8 +4,8 @@ import { messageOf } from '../../../util/errors.js';
 import { blamesRow, DEADLOCK, errnoOf, TABLE_CHANGED } from './errors.js';
 import { insertsOf } from './inserts.js';
 import { prune, record, recorded } from './ledger.js';
-import type { Session } from './pool.js';
-import { isMissing, type Layout, migrate, pathOf, readLayout, type Table } from './schema.js';
+import type { SqlSession } from './pool.js';
+import { isMissing, migrate, pathOf, readLayout, type Table, type TableLayout } from './schema.js';
 import { type Value, valuesOf } from './values.js';
 
 const MAX_TRANSACTION_CHARS = 4 * 2 ** 20;
@@ -31,15 +31,15 @@ function settled<Result>(outcome: PromiseSettledResult<Result>): Result {
 /** Writes items to one table, each exactly once. */
 export class TableWriter {
   readonly #table: Table;
-  #known: { definition: string; layout: Layout } | undefined;
+  #known: { definition: string; layout: TableLayout } | undefined;
   #rowsToPrune = 0;
 
   constructor(table: Table) {
     this.#table = table;
   }
 
-  /** Tells `settle` of each item once it is stored, now or earlier, or is refused. */
-  async write(session: Session, items: SinkItem[], settle: (item: SinkItem, refusal?: string) => void): Promise<void> {
+  /** Calls `settle` for each item once it is stored or rejected, or is found to have been stored earlier. */
+  async write(session: SqlSession, items: SinkItem[], settle: (item: SinkItem, cause?: string) => void): Promise<void> {
     const distinct = new Map(items.map((item) => [item.id, item]));
     const rows = [...distinct.values()].map((item) => ({ item, id: BigInt(item.id) }));
     // Halving finds the rows that MySQL refuses, and keeps the order of the rest.
@@ -60,12 +60,12 @@ export class TableWriter {
     await store(rows);
   }
 
-  async #store(session: Session, all: Row[]): Promise<void> {
+  async #store(session: SqlSession, all: Row[]): Promise<void> {
     let rows = all;
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const outcome = await this.#transact(session, rows);
       if (outcome === 'stored') return;
-      if (outcome === 'unfit') await migrate(session, this.#table, rows.map(fieldsOf));
+      if (outcome === 'needs-migration') await migrate(session, this.#table, rows.map(fieldsOf));
       if (outcome === 'repeated') {
         const done = await recorded(
           session,
@@ -79,7 +79,7 @@ export class TableWriter {
     throw new Error(`other writers to ${pathOf(this.#table)} got in the way ${MAX_ATTEMPTS} times`);
   }
 
-  async #transact(session: Session, rows: Row[]): Promise<'stored' | 'unfit' | 'repeated' | 'collided'> {
+  async #transact(session: SqlSession, rows: Row[]): Promise<'stored' | 'needs-migration' | 'repeated' | 'collided'> {
     let stored = false;
     try {
       await session.query('BEGIN');
@@ -92,14 +92,14 @@ export class TableWriter {
       ]);
       if (!settled(fresh)) return 'repeated';
       const statements = settled(built);
-      if (!statements) return 'unfit';
+      if (!statements) return 'needs-migration';
       for (const sql of statements) await session.query(sql);
       await session.query('COMMIT');
       stored = true;
       await this.#prune(session, rows.length);
       return 'stored';
     } catch (error) {
-      if (isMissing(error)) return 'unfit';
+      if (isMissing(error)) return 'needs-migration';
       if ([DEADLOCK, TABLE_CHANGED].includes(errnoOf(error))) return 'collided';
       throw error;
     } finally {
@@ -107,7 +107,7 @@ export class TableWriter {
     }
   }
 
-  async #layout(session: Session): Promise<Layout> {
+  async #layout(session: SqlSession): Promise<TableLayout> {
     const path = pathOf(this.#table);
     // Touching the table keeps anyone from altering it until the transaction ends, so what is read here stays true.
     await session.query(`SELECT 1 FROM ${path} LIMIT 0`);
@@ -119,7 +119,7 @@ export class TableWriter {
     return layout;
   }
 
-  async #prune(session: Session, written: number): Promise<void> {
+  async #prune(session: SqlSession, written: number): Promise<void> {
     this.#rowsToPrune -= written;
     if (this.#rowsToPrune > 0) return;
     this.#rowsToPrune = PRUNE_EVERY_ROWS;

@@ -12,10 +12,10 @@ export const SQL_TYPES = {
   json: 'JSON',
   text: 'LONGTEXT CHARACTER SET utf8mb4',
 };
-export type Kind = keyof typeof SQL_TYPES;
+export type ValueKind = keyof typeof SQL_TYPES;
 
 export interface Value {
-  kind: Kind;
+  kind: ValueKind;
   /** A string as it is, and anything else as JSON. */
   text: string;
 }
@@ -55,7 +55,7 @@ function fitsJsonType(value: unknown): boolean {
 }
 
 /** The narrowest kind that holds both with no loss. */
-export function wider(one: Kind, other: Kind): Kind {
+export function wider(one: ValueKind, other: ValueKind): ValueKind {
   if (one === other || other === 'empty') return one;
   if (one === 'empty') return other;
   if (one === 'integer' && (other === 'real' || other === 'large')) return other;

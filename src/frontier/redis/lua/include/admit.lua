@@ -1,11 +1,11 @@
 --#include filter
---#include lanes
+--#include host-queues
 --#include items
---#include rounds
--- Decides what enters a task.
---   failed     id -> JSON of the cause and the whole entry, or of a `Reject`
---   roots      id -> entry that every run starts from
---   too-deep   id -> entry past maxDepth, kept in case the limit is raised
+--#include category-visits
+-- Decides which requests and items enter a task.
+--   failed     id -> JSON of the error with the packed entry, or of an InvalidInput
+--   roots      the seeds: id -> an entry that every run starts from
+--   too-deep   id -> an entry past maxDepth, kept in case the limit is raised
 --   item-keys  hash of an item's key -> hash of its last content
 
 local function skip(entry, stat, reason)
@@ -29,7 +29,7 @@ end
 local RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE = '!run-hook', '!event-hook'
 local hooks = rules.hooks or {}
 
-local function job_of(queue, id, data)
+local function system_request(queue, id, data)
   data = cjson.encode(data or {})
   return { id = id, queue = queue, host = '', priority = 0, depth = 0, filter = 'none', origin = 'link', data = data }
 end
@@ -42,7 +42,7 @@ local function count_pending(entry, change)
     local pages = (state.byRoute[route] or 0) + change
     state.byRoute[route] = pages > 0 and pages or nil
   end
-  if keeps_rounds then note_list(entry, change) end
+  if tracks_visits then track_list(entry, change) end
   if entry.queue == EVENT_HOOK_QUEUE then state.eventHooks = (state.eventHooks or 0) + change end
   if entry.queue == RUN_HOOK_QUEUE then
     state.runHooks = (state.runHooks or 0) + change
@@ -59,9 +59,9 @@ end
 
 local function admit(entry)
   if entry.root then
-    -- Later runs meet it as they would meet a link.
-    local root = setmetatable({ origin = 'link' }, { __index = entry })
-    redis.call(entry.origin == 'push' and 'HSET' or 'HSETNX', key('roots'), entry.id, pack(root))
+    -- Later runs filter a seed as they filter a link.
+    local seed = setmetatable({ origin = 'link' }, { __index = entry })
+    redis.call(entry.origin == 'push' and 'HSET' or 'HSETNX', key('roots'), entry.id, pack_entry(seed))
   end
   if redis.call('HEXISTS', key('pending'), entry.id) == 1 then
     return skip(entry, 'dupefilter/filtered', 'already queued')
@@ -79,11 +79,11 @@ local function admit(entry)
   if failure and entry.origin ~= 'push' and cjson.decode(failure).pass == state.pass then
     return skip(entry, 'dupefilter/filtered', 'failed in this run')
   end
-  if rules.adaptive and leaves_out(entry) then return skip(entry, 'adaptive/not_due', 'its category is not due') end
+  if rules.adaptive and is_not_due(entry) then return skip(entry, 'adaptive/not_due', 'its category is not due') end
   if rules.maxDepth then
     if entry.depth > rules.maxDepth then
-      if keeps_rounds then note_list(entry, 0, 'shallow') end
-      redis.call('HSET', key('too-deep'), entry.id, pack(entry))
+      if tracks_visits then track_list(entry, 0, 'shallow') end
+      redis.call('HSET', key('too-deep'), entry.id, pack_entry(entry))
       return skip(entry, 'depth/filtered', 'deeper than maxDepth')
     end
     redis.call('HDEL', key('too-deep'), entry.id)
@@ -92,7 +92,7 @@ local function admit(entry)
   accept(entry)
 end
 
--- Keyed items that this script has found to be new or changed.
+-- Counts the keyed items that this script found to be new or changed.
 local changed_items = 0
 
 local function store_item(item)
@@ -107,12 +107,12 @@ local function store_item(item)
   if item.job then admit(item.job) end
 end
 
-local function open_parcel(parcel)
-  for _, entry in ipairs(parcel.entries or {}) do admit(entry) end
-  for _, item in ipairs(parcel.items or {}) do store_item(item) end
-  for _, reject in ipairs(parcel.rejects or {}) do
-    record_failure(reject.id, {
-      data = reject.data, error = reject.error, attempts = 0, keptUntil = reject.keptUntil, retry = reject.retry,
+local function apply_output(output)
+  for _, entry in ipairs(output.entries or {}) do admit(entry) end
+  for _, item in ipairs(output.items or {}) do store_item(item) end
+  for _, invalid in ipairs(output.rejects or {}) do
+    record_failure(invalid.id, {
+      data = invalid.data, error = invalid.error, attempts = 0, keptUntil = invalid.keptUntil, retry = invalid.retry,
     })
     if state.phase == 'running' then state.progress.failures = state.progress.failures + 1 end
   end

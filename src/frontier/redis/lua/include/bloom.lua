@@ -1,8 +1,8 @@
 -- A Bloom filter in chunks. All of an id's bits are in one chunk, so one BITFIELD tests or sets them.
 
--- Returns an id's chunk, and a BITFIELD operation for each of its bits. The id is hashed again because its own
--- digits are not even within a partition. Three seeds, since with two, ids that share both would outnumber the
--- false positives of a strict filter.
+-- Returns an id's chunk, and a BITFIELD operation for each of its bits. The id is hashed again because its digits are
+-- not evenly spread within a partition. The positions come from three hash words: with two, ids that share both words
+-- would outnumber the false positives of a strict filter.
 local function bloom_operations(layout, id, operation, value)
   local digest, bits = redis.sha1hex(id), layout.chunkBits
   local function word(index) return tonumber(digest:sub(10 * index - 9, 10 * index), 16) end
@@ -32,7 +32,7 @@ end
 -- Returns false if the filter held the id already.
 local function bloom_add(layout, name, id)
   local chunk, operations = bloom_operations(layout, id, 'SET', '1')
-  -- Adding nothing to the last bit creates a chunk whole. One that grew would be given twice the memory.
+  -- Adding 0 to the last bit allocates the whole chunk at once. Redis would give a growing string twice the memory.
   for _, part in ipairs({ 'INCRBY', 'u1', layout.chunkBits - 1, '0' }) do operations[#operations + 1] = part end
   return not all_set(redis.call('BITFIELD', name .. chunk, unpack(operations)), layout.hashes)
 end

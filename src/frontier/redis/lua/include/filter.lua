@@ -1,21 +1,26 @@
 --#include task
 --#include bloom
--- The pages that are done, by scope: 'task', 'run', or 'skipped' for those that this run chose not to fetch.
--- For `stopEarly`, 'listed' has the marks of all that lists have held, and 'noticed' those that this run added.
--- A scope with a layout in `state.blooms` is a Bloom filter, and any other is exact.
+-- The duplicate filters. Each scope is a set of ids:
+--   task      pages that are done, in any run
+--   run       pages that are done in this run
+--   skipped   requests that this run chose not to fetch
+--   listed    for `stopEarly`: the ids of all that list pages have held
+--   noticed   those of `listed` that this run added
+-- A scope with a layout in `state.blooms` is a Bloom filter, and any other is exact. The keys of `task` and `listed` hold
+-- the generation, which a fresh start increases. It is stored as `era`.
 --
--- The exact filter: ids are 64-bit integers in many small sets, which Redis stores at 8 bytes a member for as
--- long as a set has at most 512. Linear hashing splits one set at a time, so there is never a big rehash.
+-- An exact filter keeps its ids as 64-bit integers in many small sets. Redis stores a set of up to 512 integers at 8
+-- bytes each. Linear hashing splits one set at a time, so there is never a big rehash.
 local IDS_PER_SET = 190
 
 local blooms = state.blooms
 
--- The keys of a filter that several tasks share are those of share.lua, and lie beside the task's own.
+-- A filter that several tasks share has its keys in the same slot as the task's own. See shared-filter.lua.
 local shared = state.shared and prefix:match('^.-}:') .. 'shared'
 local shared_name
 if shared then
-  local founder, era, size = unpack(redis.call('HMGET', shared, 'founder', 'era', 'size'))
-  shared_name, state.sizes.task = ':' .. founder .. ':' .. era, tonumber(size)
+  local founder, generation, size = unpack(redis.call('HMGET', shared, 'founder', 'era', 'size'))
+  shared_name, state.sizes.task = ':' .. founder .. ':' .. generation, tonumber(size)
 end
 
 local function filter_name(scope)
@@ -39,7 +44,7 @@ local function set_of(id, sets)
   return index < sets and index or index - 2 ^ (bits - 1)
 end
 
-local function set_key(scope, index) return filter_prefix(scope) .. whole(index) end
+local function set_key(scope, index) return filter_prefix(scope) .. integer_text(index) end
 
 local function split(scope, new)
   local _, bits = math.frexp(new)
@@ -73,7 +78,8 @@ local function remember(scope, id)
   return true
 end
 
--- Leaves the filter's keys for tend to delete a few at a time. The caller then gives the filter a new name.
+-- Lists the filter's keys in `trash`, which maintain.lua deletes a few at a time. The caller must then change the run
+-- or the generation, so that the filter gets new keys.
 local function discard_filter(scope)
   if not state.sizes[scope] then return end
   local keys = blooms[scope] and blooms[scope].chunks or sets_for(state.sizes[scope])

@@ -1,7 +1,7 @@
 --#include task
--- The outbox of items. `state.sinks` holds each sink's cursor and backlog.
+-- The item outbox. `state.sinks` holds each sink's cursor and backlog.
 --   items     the stream of committed items
---   refused   "<sink> <id>" -> JSON of an item that the sink would not store
+--   refused   "<sink> <id>" -> JSON of a RejectedItem
 local OWN_DESTINATION = '__mysql__'
 local MAX_BACKLOG_BYTES = 256 * 2 ^ 20
 
@@ -11,11 +11,11 @@ local function append_item(item, run, only)
     state.sinks[OWN_DESTINATION] = { cursor = last and last[1], backlog = 0, bytes = 0 }
   end
   redis.call('XADD', key('items'), '*',
-    'id', item.id, 'run', whole(run), 'type', item.type, 'json', item.json, 'to', item.to or '', 'only', only or '')
+    'id', item.id, 'run', integer_text(run), 'type', item.type, 'json', item.json, 'to', item.to or '', 'only', only or '')
   for _, sink in pairs(state.sinks) do sink.backlog, sink.bytes = sink.backlog + 1, sink.bytes + #item.json end
 end
 
-local function backed_up()
+local function sinks_backed_up()
   for _, sink in pairs(state.sinks) do
     if sink.backlog >= (rules.maxBacklog or math.huge) or sink.bytes >= MAX_BACKLOG_BYTES then return true end
   end

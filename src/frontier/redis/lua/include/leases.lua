@@ -6,7 +6,7 @@ local MAX_CRASHES = 4
 
 local function lease_name(lease) return lease.id .. ' ' .. lease.token end
 
--- Frees the place that a lease took, and returns its entry.
+-- Frees the host slot that a lease took, and returns the lease's entry.
 local function end_lease(id)
   local entry = load_entry(id)
   state.leased = state.leased - 1
@@ -15,36 +15,36 @@ local function end_lease(id)
   if busy == 0 then redis.call('HDEL', key('busy'), entry.host) end
   if busy + 1 < rules.hostConcurrency then return entry end
   for _, queue in ipairs(redis.call('SPOP', key('full:' .. entry.host), 1000)) do
-    reopen(entry.host, queue)
+    refresh_ready(entry.host, queue)
     wake()
   end
   return entry
 end
 
-local function settle(entry)
+local function remove_pending(entry)
   redis.call('HDEL', key('pending'), entry.id)
   count_pending(entry, -1)
   if is_page(entry) then state.spent = state.spent + 1 end
 end
 
 local function fail(entry, cause)
-  settle(entry)
-  if keeps_rounds then note_list(entry, 0, 'broken') end
+  remove_pending(entry)
+  if tracks_visits then track_list(entry, 0, 'broken') end
   if cause.permanent then redis.call('HDEL', key('roots'), entry.id) end
-  -- The next run has hooks of its own.
-  local lasting, attempts = cause.permanent or entry.queue == RUN_HOOK_QUEUE, entry.attempts + 1
+  -- A failed run hook is permanent, because the next run queues hooks of its own. `permanent` is stored as `lasting`.
+  local permanent, attempts = cause.permanent or entry.queue == RUN_HOOK_QUEUE, entry.attempts + 1
   record_failure(entry.id, {
-    entry = pack(entry), error = cause.error, detail = cause.detail, lasting = lasting, attempts = attempts,
+    entry = pack_entry(entry), error = cause.error, detail = cause.detail, lasting = permanent, attempts = attempts,
   })
   if hooks.requestFailed and is_fetched(entry) then
     local failure = {
       data = entry.data, queue = entry.queue, error = cause.error, detail = cause.detail, attempts = attempts, run = state.run,
     }
-    admit(job_of(EVENT_HOOK_QUEUE, 'failed:' .. entry.id .. ':' .. state.sequence, { failure = failure }))
+    admit(system_request(EVENT_HOOK_QUEUE, 'failed:' .. entry.id .. ':' .. state.sequence, { failure = failure }))
   end
   state.progress.failures = state.progress.failures + 1
   count('request_failed_count')
-  credit(entry, 0, 0, 1)
+  add_to_breakdown(entry, 0, 0, 1)
 end
 
 local function crash(entry, cause)

@@ -1,16 +1,19 @@
---#include shipping
--- Starts and ends runs. A run begins with a sweep, which queues what earlier runs left, a batch at a time.
--- Of several partitions only the first decides; the others follow its version.
+--#include outputs
+-- Starts and ends runs. With several partitions, the first is the leader: it decides, and the others copy its state.
+--
+-- A run begins with a sweep, which queues what earlier runs left: seeds, failures, requests that were too deep, and
+-- revisits. `state.sweep` holds its position, so that each script does one batch. A sweep for the `retry` command also
+-- queues permanent failures; that flag is stored as `state.sweep.lasting`.
 --   revisits          ids by the time from which a run fetches them again
 --   revisit-entries   id -> entry
 --   revisits-ahead    ids that were done during this run's sweep, which must leave them for the next run
 local SWEEP_BATCH = 200
 
-local function sweep_reject(id, reject)
+local function sweep_invalid_input(id, invalid)
   local fresh = state.freshRun == state.run
-  local retried = state.sweep.lasting or (fresh and reject.keptUntil == 'retry')
-  if retried or fresh or reject.keptUntil == 'run' then redis.call('HDEL', key('failed'), id) end
-  if retried and reject.retry then admit(reject.retry) end
+  local retried = state.sweep.lasting or (fresh and invalid.keptUntil == 'retry')
+  if retried or fresh or invalid.keptUntil == 'run' then redis.call('HDEL', key('failed'), id) end
+  if retried and invalid.retry then admit(invalid.retry) end
 end
 
 local function sweep_entry(table_name, id, value)
@@ -22,13 +25,13 @@ local function sweep_entry(table_name, id, value)
   end
   local failure = cjson.decode(value)
   if failure.pass == state.pass then return end
-  if failure.keptUntil then return sweep_reject(id, failure) end
+  if failure.keptUntil then return sweep_invalid_input(id, failure) end
   if not failure.entry or (failure.lasting and not state.sweep.lasting) then return end
   redis.call('HDEL', key('failed'), id)
   admit(unpack_entry(id, failure.entry))
 end
 
--- Each gives how many it has looked at, and whether the table is through.
+-- This and `sweep_hash` return how many entries they examined, and whether the table is finished.
 local function sweep_revisits()
   local passed = state.sweep.passed or 0
   local page = redis.call('ZRANGE', key('revisits'), passed, passed + SWEEP_BATCH - 1, 'WITHSCORES')
@@ -57,52 +60,52 @@ local function sweep()
   local swept = 0
   while state.sweep and swept < SWEEP_BATCH do
     local tables = state.sweep.tables
-    local looked_at, through = (tables[1] == 'revisits' and sweep_revisits or sweep_hash)(tables[1])
-    swept = swept + looked_at + 1
-    if through then table.remove(tables, 1) end
+    local examined, finished = (tables[1] == 'revisits' and sweep_revisits or sweep_hash)(tables[1])
+    swept = swept + examined + 1
+    if finished then table.remove(tables, 1) end
     if not tables[1] then state.sweep = nil end
   end
 end
 
--- Taken from the clock, so that it still grows after a failover has lost the last few.
+-- The version comes from the clock, so that it still grows after a failover has lost the last few changes.
 local function new_version()
   if state.index == 0 then state.version = math.max(now, state.version + 1) end
 end
 
-local function begin_pass(tables, lasting)
+local function begin_pass(tables, retrying)
   new_version()
   state.phase, state.reason, state.finishedAt = 'running', nil, nil
   state.pass = state.pass + 1
-  state.sweep = { tables = tables, cursor = '0', lasting = lasting }
+  state.sweep = { tables = tables, cursor = '0', lasting = retrying }
   wake()
 end
 
 -- The times are those of `timesOfNextRun` in run-state.ts.
-local function start_run(tick)
+local function start_run(due_at)
   discard_filter('run')
   discard_filter('skipped')
   discard_filter('noticed')
   redis.call('UNLINK', key('revisits-ahead'))
-  state.dueAt = math.min(tick or now, now)
+  state.dueAt = math.min(due_at or now, now)
   state.horizon = now + math.floor(math.max(0, now - (state.startedAt or now)) / 4)
   state.run, state.startedAt, state.followUp, state.spent = state.run + 1, now, nil, 0
   state.progress = { pages = 0, items = 0, failures = 0 }
   if state.pending == 0 then state.sequence = 0 end
   begin_pass({ 'roots', 'failed', 'too-deep', 'revisits' })
   if state.index > 0 then return end
-  if hooks.runStarted then admit(job_of(RUN_HOOK_QUEUE, 'runStarted')) end
-  if rules.seeded then admit(job_of('!start', 'start')) end
+  if hooks.runStarted then admit(system_request(RUN_HOOK_QUEUE, 'runStarted')) end
+  if rules.seeded then admit(system_request('!start', 'start')) end
 end
 
-local function forget_pages(era)
+local function forget_pages(generation)
   discard_filter('task')
   discard_filter('listed')
   redis.call('UNLINK', key('item-keys'), key('notes:copies'), key('revisits'), key('revisit-entries'))
-  state.era, state.freshRun = era, state.run + 1
+  state.era, state.freshRun = generation, state.run + 1
 end
 
 local function retry_failed()
-  -- What is retried has been counted once already.
+  -- The failures that are retried already count against maxPages.
   state.spent = math.max(0, state.spent - state.progress.failures)
   state.progress.failures = 0
   local tables = { 'failed' }
@@ -119,26 +122,26 @@ end
 
 local function out_of_pages() return rules.maxPages and state.spent >= rules.maxPages end
 
-local function has_work_in_hand()
+local function has_work_in_progress()
   if state.leased > 0 or state.sweep then return true end
   return redis.call('XLEN', key('outbox')) + redis.call('XLEN', key('transit')) > 0
 end
 
--- `others` sums up the other partitions, without which a task of several can't end.
+-- `others` holds the totals of the other partitions. A task with several partitions ends only when it is given.
 local function end_run_if_idle(others)
   if state.phase ~= 'running' or (state.partitions > 1 and not others) then return end
   if (state.runHooks or 0) + (state.eventHooks or 0) > 0 then return end
   local closed = state.closedPass == state.pass
-  if (state.pending > 0 and not out_of_pages() and not closed) or has_work_in_hand() then return end
+  if (state.pending > 0 and not out_of_pages() and not closed) or has_work_in_progress() then return end
   others = others or { pages = 0, failures = 0 }
-  local fruitless = state.progress.pages + others.pages == 0
-  local failed = (rules.allOrNothing or fruitless) and state.progress.failures + others.failures > 0
+  local no_pages = state.progress.pages + others.pages == 0
+  local failed = (rules.allOrNothing or no_pages) and state.progress.failures + others.failures > 0
   local failure = rules.allOrNothing and 'the job failed' or 'every page failed'
   local reason = failed and failure or state.pending > 0 and 'closespider_pagecount' or 'finished'
   if hooks.runFinished and not closed then
     state.closedPass = state.pass
-    admit(job_of(RUN_HOOK_QUEUE, 'runFinished', { reason = reason }))
-    -- It is not queued if it has failed in this pass.
+    admit(system_request(RUN_HOOK_QUEUE, 'runFinished', { reason = reason }))
+    -- The hook is not queued again if it has failed in this pass.
     if (state.runHooks or 0) > 0 then return end
   end
   if state.followUp or others.followUp then

@@ -11,8 +11,8 @@ local prefix = KEYS[1]:sub(1, -#'state' - 1)
 local input = cjson.decode(ARGV[1])
 local state = cjson.decode(stored)
 local rules = state.rules
--- A commit all but always changes the state, so it is spared the comparison.
-local unchanged = not input.outcomes and cjson.encode(state)
+-- A commit nearly always changes the state, so it skips the comparison.
+local unchanged = not input.commits and cjson.encode(state)
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local counted, skipped = {}, {}
@@ -20,11 +20,11 @@ local counted, skipped = {}, {}
 local function key(name) return prefix .. name end
 
 -- Redis would format a number as a float, which takes longer than most commands.
-local function whole(number) return string.format('%d', number) end
+local function integer_text(number) return string.format('%d', number) end
 
 local function count(stat, amount) counted[stat] = (counted[stat] or 0) + (amount or 1) end
 
--- Tells idle workers to look again, once for each time that one of them found nothing.
+-- Wakes idle workers. `state.hungry` is set when a claim finds too little, so a busy task publishes nothing.
 local function wake()
   if not state.hungry then return end
   state.hungry = nil
@@ -34,7 +34,7 @@ end
 -- Every script ends here.
 local function reply(result)
   for stat, amount in pairs(counted) do
-    redis.call('HINCRBYFLOAT', key('stats'), stat, amount % 1 == 0 and whole(amount) or amount)
+    redis.call('HINCRBYFLOAT', key('stats'), stat, amount % 1 == 0 and integer_text(amount) or amount)
   end
   local encoded = cjson.encode(state)
   if encoded ~= unchanged then redis.call('SET', KEYS[1], encoded) end

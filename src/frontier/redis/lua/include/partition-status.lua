@@ -1,9 +1,9 @@
 --#include runs
-local function snapshot()
+local function partition_status()
   return {
     state = state,
     failed = redis.call('HLEN', key('failed')) + redis.call('HLEN', key('refused')),
     tooDeep = redis.call('HLEN', key('too-deep')),
-    idle = state.pending == 0 and not has_work_in_hand(),
+    idle = state.pending == 0 and not has_work_in_progress(),
   }
 end

@@ -1,16 +1,16 @@
 --#include task
--- A lane is the queue of one route on one host.
+-- A host queue holds the waiting requests of one queue on one host. Its name is "<host> <queue>".
 --   pending         id -> packed entry, from when a request is found until it is done or failed
---   lane:<lane>     ids by rank
---   ready:<queue>   hosts by the rank of their lane's first id
---   resting         lanes by the time at which they reopen
---   busy            host -> leases
---   full:<host>     queues whose lane waits for one of the host's leases to end
+--   lane:<name>     a host queue: ids by rank
+--   ready:<queue>   hosts, by the rank of the first id in their host queue
+--   resting         host queues that are backing off, by the time at which the back-off ends
+--   busy            host -> how many leases it has
+--   full:<host>     the queues that wait for one of the host's leases to end
 --   delayed         ids by the time of their retry
 local QUARANTINE_CRASHES = 2
 
 -- One line of fields, then the data. Half the size of JSON, and there is one for each queued request.
-local function pack(entry)
+local function pack_entry(entry)
   return string.format('%d %d %d %s %s %d %d ',
     entry.sequence or 0, entry.priority, entry.depth, entry.filter, entry.origin, entry.attempts or 0, entry.crashes or 0
   ) .. entry.host .. ' ' .. entry.queue .. (entry.category and '\t' .. entry.category .. '\n' or '\n') .. entry.data
@@ -28,20 +28,20 @@ end
 
 local function load_entry(id) return unpack_entry(id, redis.call('HGET', key('pending'), id)) end
 
-local function save_entry(entry) redis.call('HSET', key('pending'), entry.id, pack(entry)) end
+local function save_entry(entry) redis.call('HSET', key('pending'), entry.id, pack_entry(entry)) end
 
-local JOB_MARK = string.byte('!')
-local function is_page(entry) return entry.queue:byte() ~= JOB_MARK end
+local SYSTEM_MARK = string.byte('!')
+local function is_page(entry) return entry.queue:byte() ~= SYSTEM_MARK end
 
 local function is_fetched(entry) return is_page(entry) or entry.queue == '!sitemap' end
 
--- Of a page. A route may have further queues, named after it and a "!".
+-- The route of a page, or nil for a system request. See queue-names.ts.
 local function route_of(entry) return entry.queue:match('^[^!]+') end
 
-local function lane_of(host, queue) return host .. ' ' .. queue end
+local function host_queue_name(host, queue) return host .. ' ' .. queue end
 
--- A request that has been through crashes waits apart, for a worker that will run it with nothing else.
-local function queue_of(entry) return entry.queue .. ((entry.crashes or 0) >= QUARANTINE_CRASHES and '!alone' or '') end
+-- A request that crashed too often is quarantined: it waits in a queue of its own, to be run with nothing beside it.
+local function stored_queue_of(entry) return entry.queue .. ((entry.crashes or 0) >= QUARANTINE_CRASHES and '!alone' or '') end
 
 local function rank(entry)
   if rules.order == 'fifo' then return entry.sequence end
@@ -52,8 +52,8 @@ end
 -- Puts an entry back at the place that it had.
 local function requeue(entry)
   save_entry(entry)
-  local queue, score = queue_of(entry), whole(rank(entry))
-  redis.call('ZADD', key('lane:' .. lane_of(entry.host, queue)), score, entry.id)
+  local queue, score = stored_queue_of(entry), integer_text(rank(entry))
+  redis.call('ZADD', key('lane:' .. host_queue_name(entry.host, queue)), score, entry.id)
   redis.call('ZADD', key('ready:' .. queue), 'LT', score, entry.host)
   wake()
 end
@@ -64,9 +64,9 @@ local function enqueue(entry)
   requeue(entry)
 end
 
--- Makes the ready set agree with a lane's first entry.
-local function reopen(host, queue)
-  local first = redis.call('ZRANGE', key('lane:' .. lane_of(host, queue)), 0, 0, 'WITHSCORES')
+-- Makes the ready set agree with the first entry of a host queue.
+local function refresh_ready(host, queue)
+  local first = redis.call('ZRANGE', key('lane:' .. host_queue_name(host, queue)), 0, 0, 'WITHSCORES')
   if first[1] then
     redis.call('ZADD', key('ready:' .. queue), first[2], host)
   else

@@ -9,7 +9,7 @@ import { TableWriter } from './table-writer.js';
 
 const MAX_WRITERS = 1000;
 /** How long a server that is down may hold up the items for the others. It is enough for a restart. */
-export const OUTAGE_PATIENCE_MS = 60_000;
+export const MAX_OUTAGE_MS = 60_000;
 
 export interface Destination {
   server: Server;
@@ -22,17 +22,17 @@ export function failureAt({ host, port }: Server, error: unknown): string {
   return redacted(`MySQL at ${host}:${port}: ${messageOf(error)}`);
 }
 
-/** Shares a sink's batches out among servers and tables. */
+/** Splits a sink's batches by server and table. */
 export class BatchRouter {
   readonly #connections = new Connections();
   readonly #writers = new Map<string, TableWriter>();
   /** When each server that is failing first did so, and last. */
   readonly #outages = new Map<string, { since: number; seenAt: number }>();
 
-  /** `refuses` picks the failures of a whole table that set its items aside. After any other, they wait. */
-  constructor(private readonly refuses: (error: unknown) => boolean) {}
+  /** If `rejectsItems` is true for a table's error, its items are rejected. After any other error they are retried. */
+  constructor(private readonly rejectsItems: (error: unknown) => boolean) {}
 
-  /** An item is refused if `route` throws for it. */
+  /** An item is rejected if `route` throws for it. */
   async write(
     items: AddressedItem[],
     route: (item: AddressedItem) => Destination,
@@ -63,11 +63,11 @@ export class BatchRouter {
       }),
     );
     signal?.throwIfAborted();
-    const lasting = [...failures.keys()].filter((server) => this.#noteOutage(server) >= OUTAGE_PATIENCE_MS);
+    const longOutages = [...failures.keys()].filter((server) => this.#trackOutage(server) >= MAX_OUTAGE_MS);
     for (const [server, error] of failures) {
       // While no server takes items, waiting holds up nothing.
-      if (!lasting.includes(server) || failures.size === servers.size) throw error;
-      for (const batch of servers.get(server)?.values() ?? []) refuseRest(batch, messageOf(error), result);
+      if (!longOutages.includes(server) || failures.size === servers.size) throw error;
+      for (const batch of servers.get(server)?.values() ?? []) rejectRemaining(batch, messageOf(error), result);
     }
     return result;
   }
@@ -78,11 +78,11 @@ export class BatchRouter {
   }
 
   /** Returns how long the server has been failing. */
-  #noteOutage(server: string): number {
+  #trackOutage(server: string): number {
     const now = Date.now();
     const known = this.#outages.get(server);
     // After a long gap it may have been up meanwhile, for another worker.
-    const since = known && now - known.seenAt < 2 * OUTAGE_PATIENCE_MS ? known.since : now;
+    const since = known && now - known.seenAt < 2 * MAX_OUTAGE_MS ? known.since : now;
     this.#outages.set(server, { since, seenAt: now });
     return now - since;
   }
@@ -96,22 +96,22 @@ export class BatchRouter {
     const writer = this.#writers.get(id) ?? new TableWriter(table);
     this.#writers.set(id, writer);
     const stat = `mysql/rows/${table.database}.${table.name}`;
-    const settle = (item: SinkItem, refusal?: string) => {
+    const settle = (item: SinkItem, cause?: string) => {
       unsettled.delete(item);
       // An item that an earlier write stored counts too: that write was never acknowledged, so its count was lost.
-      if (refusal === undefined) stats[stat] = (stats[stat] ?? 0) + 1;
-      else refused.push({ id: item.id, error: redacted(refusal) });
+      if (cause === undefined) stats[stat] = (stats[stat] ?? 0) + 1;
+      else refused.push({ id: item.id, error: redacted(cause) });
     };
     try {
       await this.#connections.use(server, (session) => writer.write(session, [...unsettled], settle), signal);
     } catch (error) {
-      if (!this.refuses(error)) throw new Error(failureAt(server, error));
-      refuseRest(batch, failureAt(server, error), result);
+      if (!this.rejectsItems(error)) throw new Error(failureAt(server, error));
+      rejectRemaining(batch, failureAt(server, error), result);
     }
   }
 }
 
-function refuseRest({ unsettled }: Batch, error: string, { refused }: Required<SinkResult>): void {
+function rejectRemaining({ unsettled }: Batch, error: string, { refused }: Required<SinkResult>): void {
   for (const { id } of unsettled) refused.push({ id, error });
   unsettled.clear();
 }

@@ -1,19 +1,19 @@
---#include snapshot
+--#include partition-status
 --#include leases
--- Does one bounded step of each kind of upkeep.
+-- Does one bounded step of each kind of maintenance.
 -- result  { more, state, failed, tooDeep, idle }
 local BATCH = 200
 
-local function take_back_expired()
+local function reap_expired_leases()
   local expired = take_due('leases', BATCH)
   for _, name in ipairs(expired) do crash(end_lease(name:match('^%S+')), 'its worker died or froze') end
   return #expired == BATCH
 end
 
-local function open_next_parcel()
+local function apply_next_deferred()
   local message = redis.call('XRANGE', key('outbox'), '-', '+', 'COUNT', 1)[1]
   if not message then return false end
-  open_parcel(cjson.decode(message[2][2]))
+  apply_output(cjson.decode(message[2][2]))
   redis.call('XDEL', key('outbox'), message[1])
   return true
 end
@@ -27,14 +27,14 @@ local function empty_trash()
   return true
 end
 
-local more = open_next_parcel()
+local more = apply_next_deferred()
 if state.phase == 'running' then
-  more = take_back_expired() or more
+  more = reap_expired_leases() or more
   save_breakdown()
   sweep()
   end_run_if_idle()
 end
 more = empty_trash() or more or state.sweep ~= nil
-local result = snapshot()
+local result = partition_status()
 result.more = more
 return reply(result)

@@ -1,5 +1,5 @@
 --#include task
--- Adds to what is kept only for people to look at, unless the task is gone. The oldest makes room.
+-- Adds to a task's log or snapshots, unless the task was deleted. When either is full, the oldest entry is dropped.
 --   log                  the stream of lines; log-bytes is their size
 --   log-batch:<batch>    marks a batch as written, for as long as a client may send it again
 --   snapshots            request id -> JSON; snapshots:screenshot and snapshots:html hold the parts, in base 64
@@ -22,7 +22,7 @@ function actions.log()
     end
     redis.call('XTRIM', key('log'), 'MAXLEN', lines)
   end
-  redis.call('SET', key('log-bytes'), whole(bytes))
+  redis.call('SET', key('log-bytes'), integer_text(bytes))
 end
 
 function actions.snapshot()

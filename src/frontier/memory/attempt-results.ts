@@ -1,0 +1,94 @@
+import { type AttemptResult, type Done, type FrontierRules, MAX_CRASHES, systemRequestOf } from '../frontier.js';
+import { EVENT_HOOK_QUEUE, isFetched, isPage, RUN_HOOK_QUEUE } from '../queue-names.js';
+import type { FrontierState } from './frontier-state.js';
+import type { Pending } from './host-queues.js';
+
+/** Applies the result of an attempt to its request, once the lease has ended. `lua/commit.lua` is its twin. */
+export class AttemptResults {
+  constructor(
+    private readonly frontier: FrontierState,
+    private readonly rules: FrontierRules,
+    /** Queues an entry again at a later time. */
+    private readonly delay: (entry: Pending, due: number) => void,
+  ) {}
+
+  apply(entry: Pending, result: AttemptResult): void {
+    const { frontier } = this;
+    switch (result.result) {
+      case 'done':
+        this.#done(entry, result);
+        break;
+      case 'skipped':
+        this.#removePending(entry);
+        if (isPage(entry)) frontier.state.spent--;
+        if (isFetched(entry)) frontier.filters.skipped.set(entry.id, 1);
+        if (entry.origin === 'revisit') frontier.revisitAfter(entry, 1);
+        break;
+      case 'failed':
+        this.#fail(entry, result);
+        break;
+      case 'retry': {
+        const retried = { ...entry, attempts: entry.attempts + 1 };
+        frontier.pending.set(entry.id, retried);
+        this.delay(retried, Date.now() + result.afterMs);
+        frontier.count('retry/count');
+        break;
+      }
+      case 'crashed':
+        frontier.count('scheduler/recovered');
+        if (entry.crashes + 1 < MAX_CRASHES) frontier.requeue({ ...entry, crashes: entry.crashes + 1 });
+        else this.#fail(entry, { error: `given up after ${MAX_CRASHES} crashes: ${result.error}` });
+        break;
+      case 'released':
+        if (isPage(entry)) frontier.count('scheduler/dequeued', -1);
+        if (result.backoffMs !== undefined) frontier.hostQueues.backOff(entry, Date.now() + result.backoffMs);
+        frontier.requeue({ ...entry, queue: result.queue ?? entry.queue });
+    }
+  }
+
+  #done(entry: Pending, { landedOn = entry.id, revisitMs, listedIds, entries = [], ...output }: Done): void {
+    const { frontier } = this;
+    this.#removePending(entry);
+    if (isFetched(entry)) frontier.state.progress.pages++;
+    if (revisitMs && entry.filter === 'task') frontier.revisitAfter(entry, revisitMs);
+    const own = frontier.markDone(entry, entry.id);
+    const { first, newToTask } = landedOn === entry.id ? own : frontier.markDone(entry, landedOn);
+    const counts = { category: entry.category ?? '', fetched: 1, new: Number(newToTask) };
+    if (isFetched(entry)) frontier.history.add(frontier.state.run, counts);
+    if (!first) {
+      frontier.skip(entry, 'dupefilter/filtered', 'the same page as one already fetched');
+      return;
+    }
+    const stops = listedIds && !frontier.hasNewIds(listedIds) && frontier.visits.mayStop(entry);
+    for (const link of entries)
+      if (stops && link.paging) frontier.skip(link, 'paging/stopped', 'the list holds nothing new');
+    frontier.changedItems = 0;
+    frontier.apply({ ...output, entries: stops ? entries.filter(({ paging }) => !paging) : entries });
+    if (this.rules.adaptive)
+      frontier.visits.trackFound(entry, entry.filter === 'run' ? frontier.changedItems : counts.new);
+  }
+
+  #fail(entry: Pending, { error, detail, permanent }: { error: string; detail?: string; permanent?: boolean }): void {
+    const { id, data, queue, attempts } = entry;
+    this.#removePending(entry);
+    this.frontier.visits.trackList(entry, 0, 'broken');
+    if (permanent) this.frontier.seeds.delete(id);
+    const failure = { data, queue, error, detail, attempts: attempts + 1 };
+    // A failed run hook is permanent, because the next run queues hooks of its own.
+    this.frontier.recordFailure(id, { ...failure, entry, lasting: permanent || queue === RUN_HOOK_QUEUE });
+    if (this.rules.hooks?.requestFailed && isFetched(entry)) {
+      const { run, sequence } = this.frontier.state;
+      this.frontier.admit(
+        systemRequestOf(EVENT_HOOK_QUEUE, `failed:${id}:${sequence}`, { failure: { ...failure, run } }),
+      );
+    }
+    this.frontier.state.progress.failures++;
+    this.frontier.count('request_failed_count');
+  }
+
+  #removePending(entry: Pending): void {
+    this.frontier.pending.delete(entry.id);
+    this.frontier.countPending(entry, -1);
+    if (isPage(entry)) this.frontier.state.spent++;
+  }
+}
