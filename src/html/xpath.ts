@@ -2,13 +2,13 @@ import { createRequire } from 'node:module';
 import type { Document as XmlDocument, Node as XmlNode } from '@xmldom/xmldom';
 import { type AnyNode, type Document, hasChildren, isComment, isTag, isText } from 'domhandler';
 
-type FunctionCall<Name extends string> = `${Name}(${string})`;
+type Call<Name extends string> = `${Name}(${string})`;
 type Result<Expression> =
-  Expression extends FunctionCall<'string' | 'normalize-space' | 'concat' | 'translate' | 'name' | `substring${string}`>
+  Expression extends Call<'string' | 'normalize-space' | 'concat' | 'translate' | 'name' | `substring${string}`>
     ? string
-    : Expression extends FunctionCall<'count' | 'sum' | 'number' | 'string-length'>
+    : Expression extends Call<'count' | 'sum' | 'number' | 'string-length'>
       ? number
-      : Expression extends FunctionCall<'boolean' | 'not' | 'contains' | 'starts-with'>
+      : Expression extends Call<'boolean' | 'not' | 'contains' | 'starts-with'>
         ? boolean
         : string[];
 
