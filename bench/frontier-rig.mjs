@@ -16,6 +16,8 @@ rmSync(folder, { recursive: true });
 export const built = (file) => import(pathToFileURL(join(DIST, file)));
 export const redis = new Redis(server.url, { protocol: 2 });
 const { RedisFrontier } = await built('frontier/redis/redis-frontier.js');
+const { LUA_CONSTANTS } = await built('frontier/redis/lua-constants.js');
+const { inline } = await built('redis/lua-source.js');
 let tasks = 0;
 
 export async function newTask(rules = {}) {
@@ -34,7 +36,8 @@ export const cpuSeconds = async () => (await info('cpu', 'used_cpu_user')) + (aw
 
 /** Runs `body` for each `i` below `total`, after the named parts of the frontier's Lua. `id` is a random request id. */
 export async function inBulk(stateKey, includes, total, body) {
-  const source = (name) => readFileSync(join(DIST, `frontier/redis/lua/include/${name}.lua`), 'utf8');
+  const source = (name) =>
+    inline(readFileSync(join(DIST, `frontier/redis/lua/include/${name}.lua`), 'utf8'), LUA_CONSTANTS);
   const sha = await redis.script(
     'LOAD',
     `${['task', ...includes].map(source).join('\n')}

@@ -3,11 +3,16 @@ import type { ItemOutbox, NewItem, SinkProgress, SinkStart } from '../store/item
 import type { TaskKv } from '../store/task-kv.js';
 import type { BloomSize, FilterFill } from './bloom.js';
 import type { HistoryRow, Span } from './history.js';
+import { REASON } from './messages.js';
 
 /** After this many crashes a request is quarantined: only a claim with `quarantined` gets it. */
 export const QUARANTINE_CRASHES = 2;
 /** After this many crashes a request fails. Crashes are counted apart from retries. */
 export const MAX_CRASHES = 4;
+/** The error of such a request. The cause of its last crash follows. */
+export const TOO_MANY_CRASHES = `given up after ${MAX_CRASHES} crashes: `;
+/** What one step of priority is worth in a request's rank. It is more than a run's sequence numbers reach. */
+export const PRIORITY_WEIGHT = 2 ** 32;
 
 /** What a task's frontier enforces. Redis stores all but `blooms` and `shared` as they are, so only add to it. */
 export interface FrontierRules {
@@ -151,7 +156,7 @@ export type State = 'waiting' | 'running' | 'paused' | 'finished' | 'failed' | '
 
 /** Whether the task failed for a reason other than its pages, such as a spider that would not load. */
 export function isAborted({ state, reason }: Pick<Status, 'state' | 'reason'>): boolean {
-  return state === 'failed' && reason !== 'every page failed' && reason !== 'the job failed';
+  return state === 'failed' && reason !== REASON.allPagesFailed && reason !== REASON.jobFailed;
 }
 
 export interface Counts {

@@ -1,4 +1,4 @@
-/** How many of the latest runs and days a task's history covers. `lua/include/history.lua` has the same bounds. */
+/** How many of the latest runs and days a task's history covers. */
 export const PERIODS_KEPT = { run: 500, day: 400 };
 /** Categories that one run or day tells apart. Further ones are counted together. */
 export const CATEGORIES_KEPT = 1000;

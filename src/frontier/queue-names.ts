@@ -1,4 +1,4 @@
-// The names of a task's queues. They are stored, so they can't change.
+// The names of a task's queues. They are stored, so they can't change. The Lua scripts get them from here too.
 //
 //   item          the pages of the route "item"
 //   item!render   those of an auto route that must be rendered; item!check, those to be tried both ways
@@ -17,6 +17,14 @@ export const RUN_HOOK_QUEUE = '!run-hook';
 /** The calls of `item` and `requestFailed`. A run does not end before them, whatever limit it has reached. */
 export const EVENT_HOOK_QUEUE = '!event-hook';
 export const QUARANTINE_SUFFIX = '!alone';
+
+/** The ids of the system requests that the frontier queues by itself. A `requestFailed` call's id has a suffix. */
+export const SYSTEM_ID = {
+  start: 'start',
+  runStarted: 'runStarted',
+  runFinished: 'runFinished',
+  requestFailed: 'failed:',
+} as const;
 
 export const renderQueue = (route: string): string => `${route}!render`;
 export const checkQueue = (route: string): string => `${route}!check`;

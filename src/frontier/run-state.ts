@@ -39,6 +39,9 @@ export interface RunState {
   finishedAt?: number;
 }
 
+/** The share of the time since the previous run by which a run looks ahead. */
+export const LOOK_AHEAD = 1 / 4;
+
 /**
  * The times of a run that starts now. Runs never start exactly a period apart, so a run looks ahead by a quarter of the
  * time since the previous run. A daily page is then fetched an hour early, and not a day late. `lua/include/runs.lua`
@@ -50,7 +53,7 @@ export function timesOfNextRun(
   dueAt = now,
 ): Pick<RunState, 'startedAt' | 'dueAt' | 'horizon'> {
   const gap = Math.max(0, now - (last.startedAt ?? now));
-  return { startedAt: now, dueAt: Math.min(dueAt, now), horizon: now + Math.floor(gap / 4) };
+  return { startedAt: now, dueAt: Math.min(dueAt, now), horizon: now + Math.floor(gap * LOOK_AHEAD) };
 }
 
 export function initialState(rules: FrontierRules): RunState {

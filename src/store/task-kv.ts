@@ -1,3 +1,6 @@
+/** What a namespace's stored name starts with. */
+export const KV_PREFIX = 'notes:';
+
 /** Holds the bodies of list pages for conditional GET. A fresh run empties it. It is stored as "copies". */
 export const REVALIDATION_NAMESPACE = 'copies';
 

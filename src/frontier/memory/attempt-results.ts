@@ -1,5 +1,13 @@
-import { type AttemptResult, type Done, type FrontierRules, MAX_CRASHES, systemRequestOf } from '../frontier.js';
-import { EVENT_HOOK_QUEUE, isFetched, isPage, RUN_HOOK_QUEUE } from '../queue-names.js';
+import {
+  type AttemptResult,
+  type Done,
+  type FrontierRules,
+  MAX_CRASHES,
+  systemRequestOf,
+  TOO_MANY_CRASHES,
+} from '../frontier.js';
+import { SKIP_REASON, STAT } from '../messages.js';
+import { EVENT_HOOK_QUEUE, isFetched, isPage, RUN_HOOK_QUEUE, SYSTEM_ID } from '../queue-names.js';
 import type { FrontierState } from './frontier-state.js';
 import type { Pending } from './host-queues.js';
 
@@ -31,16 +39,16 @@ export class AttemptResults {
         const retried = { ...entry, attempts: entry.attempts + 1 };
         frontier.pending.set(entry.id, retried);
         this.delay(retried, Date.now() + result.afterMs);
-        frontier.count('retry/count');
+        frontier.count(STAT.retried);
         break;
       }
       case 'crashed':
-        frontier.count('scheduler/recovered');
+        frontier.count(STAT.recovered);
         if (entry.crashes + 1 < MAX_CRASHES) frontier.requeue({ ...entry, crashes: entry.crashes + 1 });
-        else this.#fail(entry, { error: `given up after ${MAX_CRASHES} crashes: ${result.error}` });
+        else this.#fail(entry, { error: TOO_MANY_CRASHES + result.error });
         break;
       case 'released':
-        if (isPage(entry)) frontier.count('scheduler/dequeued', -1);
+        if (isPage(entry)) frontier.count(STAT.dequeued, -1);
         if (result.backoffMs !== undefined) frontier.hostQueues.backOff(entry, Date.now() + result.backoffMs);
         frontier.requeue({ ...entry, queue: result.queue ?? entry.queue });
     }
@@ -56,12 +64,12 @@ export class AttemptResults {
     const counts = { category: entry.category ?? '', fetched: 1, new: Number(newToTask) };
     if (isFetched(entry)) frontier.history.add(frontier.state.run, counts);
     if (!first) {
-      frontier.skip(entry, 'dupefilter/filtered', 'the same page as one already fetched');
+      frontier.skip(entry, STAT.duplicate, SKIP_REASON.samePage);
       return;
     }
     const stops = listedIds && !frontier.hasNewIds(listedIds) && frontier.visits.mayStop(entry);
     for (const link of entries)
-      if (stops && link.paging) frontier.skip(link, 'paging/stopped', 'the list holds nothing new');
+      if (stops && link.paging) frontier.skip(link, STAT.pagingStopped, SKIP_REASON.nothingNew);
     frontier.changedItems = 0;
     frontier.apply({ ...output, entries: stops ? entries.filter(({ paging }) => !paging) : entries });
     if (this.rules.adaptive)
@@ -79,11 +87,13 @@ export class AttemptResults {
     if (this.rules.hooks?.requestFailed && isFetched(entry)) {
       const { run, sequence } = this.frontier.state;
       this.frontier.admit(
-        systemRequestOf(EVENT_HOOK_QUEUE, `failed:${id}:${sequence}`, { failure: { ...failure, run } }),
+        systemRequestOf(EVENT_HOOK_QUEUE, `${SYSTEM_ID.requestFailed}${id}:${sequence}`, {
+          failure: { ...failure, run },
+        }),
       );
     }
     this.frontier.state.progress.failures++;
-    this.frontier.count('request_failed_count');
+    this.frontier.count(STAT.failed);
   }
 
   #removePending(entry: Pending): void {

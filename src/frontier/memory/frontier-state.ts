@@ -2,6 +2,7 @@ import type { Entry } from '../../store/entry.js';
 import type { NewItem } from '../../store/item-outbox.js';
 import { REVALIDATION_NAMESPACE } from '../../store/task-kv.js';
 import type { Failure, FrontierRules, InvalidInput, PageOutput, SkipListener, Stats } from '../frontier.js';
+import { SKIP_REASON, STAT } from '../messages.js';
 import { EVENT_HOOK_QUEUE, isPage, RUN_HOOK_QUEUE } from '../queue-names.js';
 import { initialState, type RunState } from '../run-state.js';
 import { CategoryVisits } from './category-visits.js';
@@ -107,7 +108,7 @@ export class FrontierState {
     this.failed.delete(entry.id);
     const pending: Pending = { ...entry, filter: again ? 'none' : entry.filter, attempts: 0, crashes: 0, sequence: 0 };
     this.countPending(pending, 1);
-    if (isPage(entry)) this.count('scheduler/enqueued');
+    if (isPage(entry)) this.count(STAT.enqueued);
     this.enqueue(pending);
   }
 
@@ -170,7 +171,7 @@ export class FrontierState {
   #store({ key, content = '', job: hookRequest, ...item }: NewItem): void {
     if (key !== undefined) {
       if (this.#itemKeys.get(key) === content) {
-        this.count('item_duplicate_count');
+        this.count(STAT.duplicateItem);
         return;
       }
       this.#itemKeys.set(key, content);
@@ -178,26 +179,26 @@ export class FrontierState {
     }
     this.items.append({ ...item, run: this.state.run });
     this.state.progress.items++;
-    this.count('item_scraped_count');
+    this.count(STAT.item);
     if (hookRequest) this.admit(hookRequest);
   }
 
   #skipCause(entry: Entry, isSeed?: boolean): [stat: string, reason: string] | undefined {
-    if (this.pending.has(entry.id)) return ['dupefilter/filtered', 'already queued'];
+    if (this.pending.has(entry.id)) return [STAT.duplicate, SKIP_REASON.queued];
     const scope = entry.origin === 'link' ? entry.filter : 'run';
     if (scope !== 'none' && this.#seen(scope, entry.id)) {
-      if (entry.origin !== 'push') return ['dupefilter/filtered', 'already fetched'];
+      if (entry.origin !== 'push') return [STAT.duplicate, SKIP_REASON.fetched];
       this.state.followUp ||= isSeed;
-      if (isSeed) return ['scheduler/held', 'held for the next run'];
+      if (isSeed) return [STAT.held, SKIP_REASON.held];
     }
     if (entry.origin !== 'push' && this.failed.get(entry.id)?.pass === this.state.pass) {
-      return ['dupefilter/filtered', 'failed in this run'];
+      return [STAT.duplicate, SKIP_REASON.failed];
     }
-    if (this.visits.isNotDue(entry)) return ['adaptive/not_due', 'its category is not due'];
+    if (this.visits.isNotDue(entry)) return [STAT.notDue, SKIP_REASON.notDue];
     if (!this.isTooDeep(entry)) return undefined;
     this.visits.trackList(entry, 0, 'shallow');
     this.tooDeep.set(entry.id, entry);
-    return ['depth/filtered', 'deeper than maxDepth'];
+    return [STAT.tooDeep, SKIP_REASON.tooDeep];
   }
 
   #seen(scope: 'task' | 'run', id: string): boolean {

@@ -1,6 +1,6 @@
 import TinyQueue from 'tinyqueue';
 import type { Entry } from '../../store/entry.js';
-import { type FrontierRules, QUARANTINE_CRASHES } from '../frontier.js';
+import { type FrontierRules, PRIORITY_WEIGHT, QUARANTINE_CRASHES } from '../frontier.js';
 
 export interface Pending extends Entry {
   sequence: number;
@@ -101,7 +101,7 @@ export class HostQueues {
 
   #rank(entry: Pending | undefined): number {
     if (!entry) return Number.POSITIVE_INFINITY;
-    if (this.rules.order === 'priority') return entry.sequence - entry.priority * 2 ** 32;
+    if (this.rules.order === 'priority') return entry.sequence - entry.priority * PRIORITY_WEIGHT;
     return this.rules.order === 'fifo' ? entry.sequence : -entry.sequence;
   }
 }

@@ -17,6 +17,7 @@ import type {
   Status,
 } from '../frontier.js';
 import type { HistoryRow, Span } from '../history.js';
+import { LEASE_EXPIRED, STAT } from '../messages.js';
 import { isPage } from '../queue-names.js';
 import { statusOf } from '../run-state.js';
 import { AttemptResults } from './attempt-results.js';
@@ -109,7 +110,7 @@ export class MemoryFrontier implements Frontier {
     if (this.#frontier.state.phase === 'running') {
       const expired = [...this.#leases].filter(([, { due }]) => due <= Date.now());
       for (const [token, { entry }] of expired.sort(([, a], [, b]) => byTime(a, b))) {
-        this.#endLease(token, entry, { result: 'crashed', error: 'its worker died or froze' });
+        this.#endLease(token, entry, { result: 'crashed', error: LEASE_EXPIRED });
       }
       this.#endStep();
     }
@@ -153,7 +154,7 @@ export class MemoryFrontier implements Frontier {
     if (isPage(entry)) {
       state.spent++;
       this.#frontier.leasedPages++;
-      this.#frontier.count('scheduler/dequeued');
+      this.#frontier.count(STAT.dequeued);
     }
     return { id, token, run: state.run, queue, host, depth, data, attempts, crashes };
   }

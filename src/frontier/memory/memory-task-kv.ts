@@ -1,9 +1,8 @@
-import type { TaskKv } from '../../store/task-kv.js';
+import { KV_PREFIX, type TaskKv } from '../../store/task-kv.js';
 import type { Table, Tables } from './tables.js';
 
-/** A namespace is stored as the table "notes:<name>". */
 export function namespaceOf(tables: Tables, name: string): Table<string> {
-  return tables.table(`notes:${name}`);
+  return tables.table(KV_PREFIX + name);
 }
 
 export class MemoryTaskKv implements TaskKv {

@@ -1,5 +1,6 @@
 import { type Command, type FrontierRules, systemRequestOf } from '../frontier.js';
-import { isFetched, RUN_HOOK_QUEUE, START_QUEUE } from '../queue-names.js';
+import { REASON } from '../messages.js';
+import { isFetched, RUN_HOOK_QUEUE, START_QUEUE, SYSTEM_ID } from '../queue-names.js';
 import { type RunState, timesOfNextRun } from '../run-state.js';
 import type { FrontierState, StoredFailure } from './frontier-state.js';
 import { byTime } from './host-queues.js';
@@ -51,8 +52,8 @@ export class Runs {
     });
     state.progress = { pages: 0, items: 0, failures: 0 };
     this.#beginPass();
-    if (this.rules.hooks?.runStarted) this.frontier.admit(systemRequestOf(RUN_HOOK_QUEUE, 'runStarted'));
-    if (this.rules.seeded) this.frontier.admit(systemRequestOf(START_QUEUE, 'start'));
+    if (this.rules.hooks?.runStarted) this.frontier.admit(systemRequestOf(RUN_HOOK_QUEUE, SYSTEM_ID.runStarted));
+    if (this.rules.seeded) this.frontier.admit(systemRequestOf(START_QUEUE, SYSTEM_ID.start));
     first?.();
     for (const entry of this.frontier.seeds.rows.values())
       if (!this.frontier.isTooDeep(entry)) this.frontier.admit(entry);
@@ -72,11 +73,11 @@ export class Runs {
     if (pending > 0 && !this.#outOfPages && !closed) return;
     const { allOrNothing } = this.rules;
     const failed = (allOrNothing || progress.pages === 0) && progress.failures > 0;
-    const failure = allOrNothing ? 'the job failed' : 'every page failed';
-    const reason = failed ? failure : pending > 0 ? 'closespider_pagecount' : 'finished';
+    const failure = allOrNothing ? REASON.jobFailed : REASON.allPagesFailed;
+    const reason = failed ? failure : pending > 0 ? REASON.maxPages : REASON.finished;
     if (this.rules.hooks?.runFinished && !closed) {
       this.#state.closedPass = pass;
-      this.frontier.admit(systemRequestOf(RUN_HOOK_QUEUE, 'runFinished', { reason }));
+      this.frontier.admit(systemRequestOf(RUN_HOOK_QUEUE, SYSTEM_ID.runFinished, { reason }));
       // The hook is not queued again if it has failed in this pass.
       if (this.#state.runHooks) return;
     }
@@ -102,14 +103,14 @@ export class Runs {
         else return false;
         break;
       case 'pause':
-        state.paused = command.reason ?? 'paused';
+        state.paused = command.reason ?? REASON.paused;
         break;
       case 'resume':
         state.paused = undefined;
         break;
       case 'cancel':
         state.paused = undefined;
-        this.#end('cancelled', 'cancelled');
+        this.#end('cancelled', REASON.cancelled);
         break;
       case 'abort':
         this.#end('failed', command.reason);

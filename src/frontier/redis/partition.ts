@@ -2,6 +2,7 @@ import { onEveryMaster } from '../../redis/masters.js';
 import { type RedisClient, Scripts } from '../../redis/scripts.js';
 import { TaskGone } from '../../store/task-gone.js';
 import type { SkipListener } from '../frontier.js';
+import { LUA_CONSTANTS } from './lua-constants.js';
 
 type ScriptName =
   | 'add'
@@ -20,7 +21,7 @@ type ScriptName =
   | 'status'
   | 'maintain';
 
-const scripts = new Scripts<ScriptName>(new URL('lua/', import.meta.url), 'frontier');
+export const scripts = new Scripts<ScriptName>(new URL('lua/', import.meta.url), 'frontier', LUA_CONSTANTS);
 
 /** Where a task lives in Redis. It is fixed when the task is submitted. */
 export interface Address {

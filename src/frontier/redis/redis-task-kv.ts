@@ -1,18 +1,17 @@
-import type { TaskKv } from '../../store/task-kv.js';
+import { KV_PREFIX, type TaskKv } from '../../store/task-kv.js';
 import type { Partition } from './partition.js';
 
-/** A namespace is stored as the hash "notes:<name>". */
 export class RedisTaskKv implements TaskKv {
   constructor(private readonly leader: Partition) {}
 
   async get(namespace: string, keys: readonly string[]): Promise<(string | undefined)[]> {
     if (!keys.length) return [];
-    const values = await this.leader.redis.hmget(this.leader.key(`notes:${namespace}`), ...keys);
+    const values = await this.leader.redis.hmget(this.leader.key(KV_PREFIX + namespace), ...keys);
     return values.map((value) => value ?? undefined);
   }
 
   all(namespace: string): Promise<Record<string, string>> {
-    return this.leader.redis.hgetall(this.leader.key(`notes:${namespace}`));
+    return this.leader.redis.hgetall(this.leader.key(KV_PREFIX + namespace));
   }
 
   async set(namespace: string, values: Record<string, string | null>): Promise<void> {

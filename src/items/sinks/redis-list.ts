@@ -15,7 +15,7 @@ const REMEMBERED_IDS = 10_000;
 const REMEMBERED_SECONDS = 7 * 86_400;
 const UNUSABLE_KEY = /WRONGTYPE|CROSSSLOT/;
 
-const scripts = new Scripts<'push'>(new URL('lua/', import.meta.url), 'items');
+export const scripts = new Scripts<'push'>(new URL('lua/', import.meta.url), 'items');
 
 export interface RedisListOptions {
   /** May hold `{spider}`, `{taskid}` and `{type}`. The default is `{spider}:items`. */

@@ -7,7 +7,7 @@ import {
   TIMING,
 } from './host-limiter.js';
 
-const scripts = new Scripts<'host-limiter'>(new URL('./lua/', import.meta.url), 'store');
+export const scripts = new Scripts<'host-limiter'>(new URL('./lua/', import.meta.url), 'store', { TIMING });
 const PERMIT_MS = 10_000;
 
 /** What one turn of the event loop wants of one host. */
@@ -77,7 +77,7 @@ export class RedisHostLimiter implements HostLimiter {
 
   async #send(host: string, input: Batch['input']): Promise<PermitResult[]> {
     this.#batches.delete(host);
-    const text = JSON.stringify({ ...input, ...TIMING, permitMs: this.permitMs, random: Math.random() });
+    const text = JSON.stringify({ ...input, permitMs: this.permitMs, random: Math.random() });
     // The limiter is stored as "gate".
     return JSON.parse((await scripts.run(this.redis, 'host-limiter', [`cc:gate:{${host}}`], text)) as string);
   }

@@ -1,12 +1,14 @@
 --#include runs
 -- Leases the best-ranked requests of the named queues.
 -- input   { queues, limit, leaseMs, token, quarantined?, revision? }
--- result  { run, ids, entries, readyInMs?, hasQuarantined? }. Entries are packed. The nth lease's token is "<token>.<n>".
+-- result  { run, ids, entries, readyInMs?, hasQuarantined? }. Entries are packed.
+--         The nth lease's token is "<token>.<n>".
 local BATCH = 200
 
 -- A worker with an old revision gets no work, but only for a while: a failover may have lost the new revision.
 local RELOAD_WITHIN_MS = 30000
-local outdated = input.revision and input.revision < (state.revision or 0) and now < (state.revisedAt or 0) + RELOAD_WITHIN_MS
+local outdated = input.revision and input.revision < (state.revision or 0)
+  and now < (state.revisedAt or 0) + RELOAD_WITHIN_MS
 
 if state.phase ~= 'running' or state.paused or outdated then
   state.hungry = true
@@ -17,19 +19,19 @@ for _, id in ipairs(take_due('delayed', BATCH)) do enqueue(load_entry(id)) end
 for _, name in ipairs(take_due('resting', BATCH)) do refresh_ready(name:match('^(%S*) (.+)$')) end
 
 local sinks_behind, any_backoff = sinks_backed_up(), redis.call('EXISTS', key('resting')) == 1
-local ids, blocked, has_quarantined = {}, 0, nil
+local ids, blocked, has_quarantined = {}, 0, false
 
 local function gives_work(queue)
-  if (state.runHooks or 0) > 0 then return queue.queue == RUN_HOOK_QUEUE end
+  if (state.runHooks or 0) > 0 then return queue.queue == const.RUN_HOOK_QUEUE end
   return not ((sinks_behind or out_of_pages()) and is_fetched(queue))
 end
 
 local queues = {}
 for _, name in ipairs(input.queues) do
-  local queue = { queue = name, name = input.quarantined and name .. '!alone' or name, unready = {} }
+  local queue = { queue = name, name = input.quarantined and name .. const.QUARANTINE_SUFFIX or name, unready = {} }
   queue.page, queues[#queues + 1] = is_page(queue), queue
-  if state.crashed and gives_work(queue) and redis.call('EXISTS', key('ready:' .. name .. '!alone')) == 1 then
-    has_quarantined = true
+  if state.crashed and gives_work(queue) then
+    has_quarantined = has_quarantined or redis.call('EXISTS', key('ready:' .. name .. const.QUARANTINE_SUFFIX)) == 1
   end
 end
 
@@ -38,8 +40,11 @@ end
 local function best_host_queues(wanted)
   local candidates, cutoff, merged = {}, math.huge, 0
   for _, queue in ipairs(queues) do
-    local ready = gives_work(queue) and redis.call('ZRANGE', key('ready:' .. queue.name), 0, wanted - 1, 'WITHSCORES') or {}
-    for i = #ready - 1, 1, -2 do candidates[#candidates + 1] = { queue = queue, host = ready[i], rank = tonumber(ready[i + 1]) } end
+    local ready = gives_work(queue)
+      and redis.call('ZRANGE', key('ready:' .. queue.name), 0, wanted - 1, 'WITHSCORES') or {}
+    for i = #ready - 1, 1, -2 do
+      candidates[#candidates + 1] = { queue = queue, host = ready[i], rank = tonumber(ready[i + 1]) }
+    end
     if ready[1] then merged = merged + 1 end
     if #ready == 2 * wanted then cutoff = math.min(cutoff, tonumber(ready[#ready])) end
   end
@@ -67,7 +72,7 @@ local function take_first(candidate)
   ids[#ids + 1] = first[1]
   if candidate.queue.page then
     state.spent = state.spent + 1
-    count('scheduler/dequeued')
+    count(const.STAT.dequeued)
   end
   return first[4]
 end
@@ -77,8 +82,10 @@ local function wants_more() return #ids < input.limit and blocked < BATCH end
 while wants_more() do
   local candidates, cutoff = best_host_queues(math.min(input.limit - #ids, BATCH))
   if not candidates[1] then break end
-  while candidates[1] and candidates[#candidates].rank <= cutoff and wants_more() and gives_work(candidates[#candidates].queue) do
-    local candidate = table.remove(candidates)
+  while candidates[1] and wants_more() do
+    local candidate = candidates[#candidates]
+    if candidate.rank > cutoff or not gives_work(candidate.queue) then break end
+    candidates[#candidates] = nil
     candidate.score = take_first(candidate)
     if candidate.score then
       candidate.rank = tonumber(candidate.score)
@@ -94,17 +101,20 @@ while wants_more() do
     queue.unready = {}
   end
   for _, candidate in ipairs(candidates) do
-    if candidate.score then redis.call('ZADD', key('ready:' .. candidate.queue.name), candidate.score, candidate.host) end
+    if candidate.score then
+      redis.call('ZADD', key('ready:' .. candidate.queue.name), candidate.score, candidate.host)
+    end
   end
 end
 
-local result = { run = state.run, ids = ids, entries = {}, hasQuarantined = has_quarantined }
+local result = { run = state.run, ids = ids, entries = {}, hasQuarantined = has_quarantined or nil }
 local expiry = integer_text(now + input.leaseMs)
 for from = 1, #ids, BATCH do
   local to, leases = math.min(#ids, from + BATCH - 1), {}
   for i, packed in ipairs(redis.call('HMGET', key('pending'), unpack(ids, from, to))) do
     local n = from + i - 1
-    result.entries[n], leases[2 * i - 1], leases[2 * i] = packed, expiry, string.format('%s %s.%d', ids[n], input.token, n)
+    result.entries[n] = packed
+    leases[2 * i - 1], leases[2 * i] = expiry, string.format('%s %s.%d', ids[n], input.token, n)
   end
   redis.call('ZADD', key('leases'), unpack(leases))
 end

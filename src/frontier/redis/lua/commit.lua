@@ -3,8 +3,8 @@
 --#include history
 -- Ends leases and applies their results. A commit whose lease was lost changes nothing.
 -- input   { commits, stats: the sum of their stats }. Each commit has these fields besides those of an AttemptResult:
---           rest           [{ to, argument }]: further parts of its output, as JSON in ARGV[argument]. They are deferred
---                          without being decoded, so that a huge page does not block Redis.
+--           rest           [{ to, argument }]: further parts of its output, as JSON in ARGV[argument]. They are
+--                          deferred without being decoded, so that a huge page does not block Redis.
 --           redirect       { to, argument }: its whole output, if the page redirected to one of another partition
 --           deferredItems  how many items those parts hold
 --         The last of ARGV lists each commit's own stats. It is read only if a lease was lost.
@@ -39,7 +39,11 @@ local function stop_paging(entry, commit)
   if not (visit and visit.run == state.run and visit.mayStop) then return end
   local kept = {}
   for _, link in ipairs(commit.entries or {}) do
-    if link.paging then skip(link, 'paging/stopped', 'the list holds nothing new') else kept[#kept + 1] = link end
+    if link.paging then
+      skip(link, const.STAT.pagingStopped, const.SKIP_REASON.nothingNew)
+    else
+      kept[#kept + 1] = link
+    end
   end
   commit.entries = kept
 end
@@ -84,7 +88,7 @@ function results.retry(entry, commit)
   entry.attempts = entry.attempts + 1
   save_entry(entry)
   redis.call('ZADD', key('delayed'), now + commit.afterMs, entry.id)
-  count('retry/count')
+  count(const.STAT.retried)
 end
 
 results.failed = fail
@@ -92,9 +96,10 @@ results.failed = fail
 function results.crashed(entry, commit) crash(entry, commit.error) end
 
 function results.released(entry, commit)
-  if is_page(entry) then count('scheduler/dequeued', -1) end
+  if is_page(entry) then count(const.STAT.dequeued, -1) end
   if commit.backoffMs then
-    redis.call('ZADD', key('resting'), 'GT', now + commit.backoffMs, host_queue_name(entry.host, stored_queue_of(entry)))
+    local name = host_queue_name(entry.host, stored_queue_of(entry))
+    redis.call('ZADD', key('resting'), 'GT', now + commit.backoffMs, name)
   end
   entry.queue = commit.queue or entry.queue
   requeue(entry)

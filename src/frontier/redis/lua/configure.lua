@@ -19,7 +19,7 @@ local function started(start)
   return { epoch = start.epoch, cursor = behind.cursor, backlog = behind.backlog, bytes = behind.bytes }
 end
 
-local sinks = { [OWN_DESTINATION] = state.sinks[OWN_DESTINATION] }
+local sinks = { [const.OWN_DESTINATION] = state.sinks[const.OWN_DESTINATION] }
 for _, name in ipairs(input.rules.sinks or {}) do
   local known, start = state.sinks[name], (input.rules.sinkStarts or {})[name] or {}
   sinks[name] = known and known.epoch == start.epoch and known or started(start)

@@ -26,7 +26,7 @@ function actions.retry()
   state.sweep.lasting = true
 end
 
-function actions.pause() state.paused = input.reason or 'paused' end
+function actions.pause() state.paused = input.reason or const.REASON.paused end
 
 function actions.resume()
   state.paused = nil
@@ -35,7 +35,7 @@ end
 
 function actions.cancel()
   state.paused = nil
-  end_run('cancelled', 'cancelled')
+  end_run('cancelled', const.REASON.cancelled)
 end
 
 function actions.abort() end_run('failed', input.reason) end

@@ -3,7 +3,7 @@
 --   notes:<namespace>   key -> value
 -- input   { namespace, values, swap? }, where a null value deletes, and swap is { key, expected? }
 -- result  false if swap's key holds neither what was expected nor the new value
-local hash, swap = key('notes:' .. input.namespace), input.swap
+local hash, swap = key(const.KV_PREFIX .. input.namespace), input.swap
 if swap then
   local current = redis.call('HGET', hash, swap.key) or nil
   if current ~= swap.expected then return reply(current == input.values[swap.key]) end

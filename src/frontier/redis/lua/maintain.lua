@@ -6,7 +6,7 @@ local BATCH = 200
 
 local function reap_expired_leases()
   local expired = take_due('leases', BATCH)
-  for _, name in ipairs(expired) do crash(end_lease(name:match('^%S+')), 'its worker died or froze') end
+  for _, name in ipairs(expired) do crash(end_lease(name:match('^%S+')), const.LEASE_EXPIRED) end
   return #expired == BATCH
 end
 

@@ -1,5 +1,5 @@
 -- Joins or leaves the filter that the tasks of one hash tag share. It runs while the task has no state.
---   shared           { terms: the settings that all tasks must have, founder: the first task, era: the generation, size }
+--   shared           { terms: the settings of all its tasks, founder: the first task, era: the generation, size }
 --   shared:members   the tasks
 --   shared:<founder>:<generation>:<n>   the filter's sets or chunks. A new filter has a new founder, so deleting the
 --                                       previous filter can't delete the new one's keys.

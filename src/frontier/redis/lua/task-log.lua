@@ -28,7 +28,9 @@ end
 function actions.snapshot()
   local info, hashes = input.info, { 'snapshots', 'snapshots:screenshot', 'snapshots:html' }
   info.time = now
-  for i, value in ipairs({ cjson.encode(info), ARGV[2], ARGV[3] }) do redis.call('HSET', key(hashes[i]), info.id, value) end
+  for i, value in ipairs({ cjson.encode(info), ARGV[2], ARGV[3] }) do
+    redis.call('HSET', key(hashes[i]), info.id, value)
+  end
   if redis.call('HLEN', key('snapshots')) <= MAX_SNAPSHOTS then return end
   local oldest
   for _, json in ipairs(redis.call('HVALS', key('snapshots'))) do

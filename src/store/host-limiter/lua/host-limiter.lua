@@ -5,7 +5,7 @@
 --            line      task -> its place among the tasks that were refused
 --            lanes     "<task> <route>" -> when that route may start its next request
 --            roll      the random number that jitters the next delay
--- input    { releases, renewals, pauseMs, requests, permitMs, random } and the values of TIMING
+-- input    { releases, renewals, pauseMs, requests, permitMs, random }
 -- result   a PermitResult for each request
 local input = cjson.decode(ARGV[1])
 local time = redis.call('TIME')
@@ -19,7 +19,8 @@ local host = stored and cjson.decode(stored) or {
 local function delay_of(task_state) return math.max(task_state.limits.delayMs, task_state.learnedMs) end
 
 local function keep_until(task_state, from)
-  task_state.endsAt = math.max(task_state.endsAt, from + delay_of(task_state) * (1 + task_state.limits.jitter) + input.lingerMs)
+  local next_start = from + delay_of(task_state) * (1 + task_state.limits.jitter)
+  task_state.endsAt = math.max(task_state.endsAt, next_start + const.TIMING.lingerMs)
 end
 
 local function release(id, feedback)
@@ -32,7 +33,7 @@ local function release(id, feedback)
   if throttle then
     local learned = (task_state.learnedMs + feedback.latencyMs / throttle.targetConcurrency) / 2
     if feedback.result ~= 'served' then learned = math.max(learned, task_state.learnedMs) end
-    if feedback.result == 'failed' then learned = math.max(learned, 2 * permit.learnedMs, input.backOffMs) end
+    if feedback.result == 'failed' then learned = math.max(learned, 2 * permit.learnedMs, const.TIMING.backOffMs) end
     task_state.learnedMs = math.floor(math.min(learned, throttle.maxDelayMs))
   end
   keep_until(task_state, now)
@@ -88,7 +89,7 @@ local function decide(request, task, task_state)
   if held then return math.max(0, held.startsAt - now) end
 
   local concurrency, gap = strictest()
-  local poll = math.min(math.max(host.latencyMs / 4, input.minPollMs), input.maxPollMs)
+  local poll = math.min(math.max(host.latencyMs / 4, const.TIMING.minPollMs), const.TIMING.maxPollMs)
   local starts_at = gap > 0 and math.max(now, host.lastStart + gap) or now
 
   local route = request.route
@@ -107,13 +108,14 @@ local function decide(request, task, task_state)
   if early > 0 or in_use + ahead >= concurrency then
     local wait = early > 0 and early or poll
     host.tickets = math.max(host.tickets, ticket)
-    host.line[task] = { ticket = ticket, endsAt = now + wait + input.turnMs }
+    host.line[task] = { ticket = ticket, endsAt = now + wait + const.TIMING.turnMs }
     return wait, early > 0 and 'delay' or 'full'
   end
 
   host.line[task] = nil
   host.permits[request.id] = {
-    task = task, lane = route_key, startsAt = starts_at, learnedMs = task_state.learnedMs, endsAt = now + input.permitMs,
+    task = task, lane = route_key, startsAt = starts_at, learnedMs = task_state.learnedMs,
+    endsAt = now + input.permitMs,
   }
   in_use = in_use + 1
   host.lastStart = math.max(host.lastStart, starts_at)

@@ -26,7 +26,6 @@ local function record_failure(id, failure)
   redis.call('HSET', key('failed'), id, cjson.encode(failure))
 end
 
-local RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE = '!run-hook', '!event-hook'
 local hooks = rules.hooks or {}
 
 local function system_request(queue, id, data)
@@ -43,8 +42,8 @@ local function count_pending(entry, change)
     state.byRoute[route] = pages > 0 and pages or nil
   end
   if tracks_visits then track_list(entry, change) end
-  if entry.queue == EVENT_HOOK_QUEUE then state.eventHooks = (state.eventHooks or 0) + change end
-  if entry.queue == RUN_HOOK_QUEUE then
+  if entry.queue == const.EVENT_HOOK_QUEUE then state.eventHooks = (state.eventHooks or 0) + change end
+  if entry.queue == const.RUN_HOOK_QUEUE then
     state.runHooks = (state.runHooks or 0) + change
     wake()
   end
@@ -53,7 +52,7 @@ end
 local function accept(entry)
   entry.attempts, entry.crashes = 0, 0
   count_pending(entry, 1)
-  if is_page(entry) then count('scheduler/enqueued') end
+  if is_page(entry) then count(const.STAT.enqueued) end
   enqueue(entry)
 end
 
@@ -64,27 +63,27 @@ local function admit(entry)
     redis.call(entry.origin == 'push' and 'HSET' or 'HSETNX', key('roots'), entry.id, pack_entry(seed))
   end
   if redis.call('HEXISTS', key('pending'), entry.id) == 1 then
-    return skip(entry, 'dupefilter/filtered', 'already queued')
+    return skip(entry, const.STAT.duplicate, const.SKIP_REASON.queued)
   end
   local scope = entry.origin == 'link' and entry.filter or 'run'
   if scope ~= 'none' and (seen(scope, entry.id) or seen('skipped', entry.id)) then
-    if entry.origin ~= 'push' then return skip(entry, 'dupefilter/filtered', 'already fetched') end
+    if entry.origin ~= 'push' then return skip(entry, const.STAT.duplicate, const.SKIP_REASON.fetched) end
     if entry.root then
       state.followUp = true
-      return skip(entry, 'scheduler/held', 'held for the next run')
+      return skip(entry, const.STAT.held, const.SKIP_REASON.held)
     end
     entry.filter = 'none'
   end
   local failure = failure_of(entry.id)
   if failure and entry.origin ~= 'push' and cjson.decode(failure).pass == state.pass then
-    return skip(entry, 'dupefilter/filtered', 'failed in this run')
+    return skip(entry, const.STAT.duplicate, const.SKIP_REASON.failed)
   end
-  if rules.adaptive and is_not_due(entry) then return skip(entry, 'adaptive/not_due', 'its category is not due') end
+  if rules.adaptive and is_not_due(entry) then return skip(entry, const.STAT.notDue, const.SKIP_REASON.notDue) end
   if rules.maxDepth then
     if entry.depth > rules.maxDepth then
       if tracks_visits then track_list(entry, 0, 'shallow') end
       redis.call('HSET', key('too-deep'), entry.id, pack_entry(entry))
-      return skip(entry, 'depth/filtered', 'deeper than maxDepth')
+      return skip(entry, const.STAT.tooDeep, const.SKIP_REASON.tooDeep)
     end
     redis.call('HDEL', key('too-deep'), entry.id)
   end
@@ -97,13 +96,13 @@ local changed_items = 0
 
 local function store_item(item)
   if item.key then
-    if redis.call('HGET', key('item-keys'), item.key) == item.content then return count('item_duplicate_count') end
+    if redis.call('HGET', key('item-keys'), item.key) == item.content then return count(const.STAT.duplicateItem) end
     redis.call('HSET', key('item-keys'), item.key, item.content)
     changed_items = changed_items + 1
   end
   append_item(item, state.run)
   state.progress.items = state.progress.items + 1
-  count('item_scraped_count')
+  count(const.STAT.item)
   if item.job then admit(item.job) end
 end
 

@@ -1,6 +1,6 @@
 --#include host-queues
--- Counts the pages, items and failures of each route and host, over all runs. A script adds up its own counts first, and
--- writes each row once.
+-- Counts the pages, items and failures of each route and host, over all runs. A script adds up its own counts first,
+-- and writes each row once.
 --   breakdown:route, breakdown:host   name -> "<pages> <items> <failures>"
 local breakdown = { route = {}, host = {} }
 
@@ -28,7 +28,11 @@ local function save_breakdown()
     for name, row in pairs(rows) do
       local before = redis.call('HGET', hash, name)
       full = full or (not before and redis.call('HLEN', hash) >= ROWS_KEPT)
-      if before or not full then write_row(hash, name, row, before) else add_to_row(overflow, '(other)', unpack(row)) end
+      if before or not full then
+        write_row(hash, name, row, before)
+      else
+        add_to_row(overflow, '(other)', unpack(row))
+      end
     end
     for name, row in pairs(overflow) do write_row(hash, name, row, redis.call('HGET', hash, name)) end
   end

@@ -11,7 +11,9 @@ if tracks_visits then
     return visit and cjson.decode(visit)
   end
 
-  local function save_visit(entry, visit) redis.call('HSET', key('rounds'), entry.category or '', cjson.encode(visit)) end
+  local function save_visit(entry, visit)
+    redis.call('HSET', key('rounds'), entry.category or '', cjson.encode(visit))
+  end
 
   local function is_list(entry) return entry.filter == 'run' or (entry.filter == 'task' and entry.origin == 'start') end
 
@@ -25,7 +27,8 @@ if tracks_visits then
 
   -- Whether the entry is a list of a category that is not due in this run.
   function is_not_due(entry)
-    if not entry.category or entry.origin == 'push' or not is_list(entry) or state.freshRun == state.run then return false end
+    if not entry.category or entry.origin == 'push' or not is_list(entry) then return false end
+    if state.freshRun == state.run then return false end
     local visit, bounds = visit_of(entry), rules.adaptive
     if not visit or visit.run == state.run or not is_complete(visit) then return false end
     local elapsed = (state.horizon or state.startedAt) - visit.startedAt

@@ -6,8 +6,8 @@
 --   skipped   requests that this run chose not to fetch
 --   listed    for `stopEarly`: the ids of all that list pages have held
 --   noticed   those of `listed` that this run added
--- A scope with a layout in `state.blooms` is a Bloom filter, and any other is exact. The keys of `task` and `listed` hold
--- the generation, which a fresh start increases. It is stored as `era`.
+-- A scope with a layout in `state.blooms` is a Bloom filter, and any other is exact. The keys of `task` and `listed`
+-- hold the generation, which a fresh start increases. It is stored as `era`.
 --
 -- An exact filter keeps its ids as 64-bit integers in many small sets. Redis stores a set of up to 512 integers at 8
 -- bytes each. Linear hashing splits one set at a time, so there is never a big rehash.

@@ -5,17 +5,19 @@
 -- Pages with no category are buffered in `state.tally` until the run or day changes, which saves a command a page.
 
 local function add_to_history(span, period, category, fetched, new)
-  local PERIODS_KEPT, CATEGORIES_KEPT = { run = 500, day = 400 }, 1000
   local index = key('history:' .. span)
   local rows = index .. ':' .. integer_text(period)
   local row = redis.call('HGET', rows, category)
   if not row and redis.call('ZADD', index, period, integer_text(period)) == 1 then
-    local forgotten = period - PERIODS_KEPT[span]
-    for _, old in ipairs(redis.call('ZRANGEBYSCORE', index, '-inf', forgotten)) do redis.call('UNLINK', index .. ':' .. old) end
+    local forgotten = period - (span == 'run' and const.PERIODS_KEPT.run or const.PERIODS_KEPT.day)
+    for _, old in ipairs(redis.call('ZRANGEBYSCORE', index, '-inf', forgotten)) do
+      redis.call('UNLINK', index .. ':' .. old)
+    end
     redis.call('ZREMRANGEBYSCORE', index, '-inf', forgotten)
   end
-  if not row and category ~= '' and redis.call('HLEN', rows) - redis.call('HEXISTS', rows, '') >= CATEGORIES_KEPT then
-    category = '(other)'
+  local is_new = not row and category ~= ''
+  if is_new and redis.call('HLEN', rows) - redis.call('HEXISTS', rows, '') >= const.CATEGORIES_KEPT then
+    category = const.OTHER_CATEGORIES
     row = redis.call('HGET', rows, category)
   end
   local fetched_before, new_before = (row or '0 0'):match('(%d+) (%d+)')
@@ -32,7 +34,7 @@ local function flush_history()
   state.tally = nil
 end
 
-local today = math.floor(now / 86400000)
+local today = math.floor(now / const.DAY_MS)
 
 local function count_in_history(category, fetched, new)
   local sum = state.tally

@@ -7,12 +7,12 @@
 --   busy            host -> how many leases it has
 --   full:<host>     the queues that wait for one of the host's leases to end
 --   delayed         ids by the time of their retry
-local QUARANTINE_CRASHES = 2
 
 -- One line of fields, then the data. Half the size of JSON, and there is one for each queued request.
 local function pack_entry(entry)
   return string.format('%d %d %d %s %s %d %d ',
-    entry.sequence or 0, entry.priority, entry.depth, entry.filter, entry.origin, entry.attempts or 0, entry.crashes or 0
+    entry.sequence or 0, entry.priority, entry.depth, entry.filter, entry.origin,
+    entry.attempts or 0, entry.crashes or 0
   ) .. entry.host .. ' ' .. entry.queue .. (entry.category and '\t' .. entry.category .. '\n' or '\n') .. entry.data
 end
 
@@ -30,23 +30,24 @@ local function load_entry(id) return unpack_entry(id, redis.call('HGET', key('pe
 
 local function save_entry(entry) redis.call('HSET', key('pending'), entry.id, pack_entry(entry)) end
 
-local SYSTEM_MARK = string.byte('!')
-local function is_page(entry) return entry.queue:byte() ~= SYSTEM_MARK end
+local function is_page(entry) return entry.queue:byte() ~= const.QUEUE_MARK_BYTE end
 
-local function is_fetched(entry) return is_page(entry) or entry.queue == '!sitemap' end
+local function is_fetched(entry) return is_page(entry) or entry.queue == const.SITEMAP_QUEUE end
 
 -- The route of a page, or nil for a system request. See queue-names.ts.
-local function route_of(entry) return entry.queue:match('^[^!]+') end
+local function route_of(entry) return entry.queue:match(const.ROUTE_PATTERN) end
 
 local function host_queue_name(host, queue) return host .. ' ' .. queue end
 
 -- A request that crashed too often is quarantined: it waits in a queue of its own, to be run with nothing beside it.
-local function stored_queue_of(entry) return entry.queue .. ((entry.crashes or 0) >= QUARANTINE_CRASHES and '!alone' or '') end
+local function stored_queue_of(entry)
+  return entry.queue .. ((entry.crashes or 0) >= const.QUARANTINE_CRASHES and const.QUARANTINE_SUFFIX or '')
+end
 
 local function rank(entry)
   if rules.order == 'fifo' then return entry.sequence end
   if rules.order == 'lifo' then return -entry.sequence end
-  return entry.sequence - entry.priority * 2 ^ 32
+  return entry.sequence - entry.priority * const.PRIORITY_WEIGHT
 end
 
 -- Puts an entry back at the place that it had.

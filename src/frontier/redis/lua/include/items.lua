@@ -2,22 +2,21 @@
 -- The item outbox. `state.sinks` holds each sink's cursor and backlog.
 --   items     the stream of committed items
 --   refused   "<sink> <id>" -> JSON of a RejectedItem
-local OWN_DESTINATION = '__mysql__'
-local MAX_BACKLOG_BYTES = 256 * 2 ^ 20
 
 local function append_item(item, run, only)
-  if item.to and not state.sinks[OWN_DESTINATION] then
+  if item.to and not state.sinks[const.OWN_DESTINATION] then
     local last = redis.call('XREVRANGE', key('items'), '+', '-', 'COUNT', 1)[1]
-    state.sinks[OWN_DESTINATION] = { cursor = last and last[1], backlog = 0, bytes = 0 }
+    state.sinks[const.OWN_DESTINATION] = { cursor = last and last[1], backlog = 0, bytes = 0 }
   end
   redis.call('XADD', key('items'), '*',
-    'id', item.id, 'run', integer_text(run), 'type', item.type, 'json', item.json, 'to', item.to or '', 'only', only or '')
+    'id', item.id, 'run', integer_text(run), 'type', item.type, 'json', item.json,
+    'to', item.to or '', 'only', only or '')
   for _, sink in pairs(state.sinks) do sink.backlog, sink.bytes = sink.backlog + 1, sink.bytes + #item.json end
 end
 
 local function sinks_backed_up()
   for _, sink in pairs(state.sinks) do
-    if sink.backlog >= (rules.maxBacklog or math.huge) or sink.bytes >= MAX_BACKLOG_BYTES then return true end
+    if sink.backlog >= (rules.maxBacklog or math.huge) or sink.bytes >= const.MAX_BACKLOG_BYTES then return true end
   end
   return false
 end

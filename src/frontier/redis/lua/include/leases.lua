@@ -2,7 +2,6 @@
 --#include breakdown
 -- The ways in which a lease ends.
 --   leases   "<id> <token>" by the time at which it expires
-local MAX_CRASHES = 4
 
 local function lease_name(lease) return lease.id .. ' ' .. lease.token end
 
@@ -32,25 +31,27 @@ local function fail(entry, cause)
   if tracks_visits then track_list(entry, 0, 'broken') end
   if cause.permanent then redis.call('HDEL', key('roots'), entry.id) end
   -- A failed run hook is permanent, because the next run queues hooks of its own. `permanent` is stored as `lasting`.
-  local permanent, attempts = cause.permanent or entry.queue == RUN_HOOK_QUEUE, entry.attempts + 1
+  local permanent, attempts = cause.permanent or entry.queue == const.RUN_HOOK_QUEUE, entry.attempts + 1
   record_failure(entry.id, {
     entry = pack_entry(entry), error = cause.error, detail = cause.detail, lasting = permanent, attempts = attempts,
   })
   if hooks.requestFailed and is_fetched(entry) then
     local failure = {
-      data = entry.data, queue = entry.queue, error = cause.error, detail = cause.detail, attempts = attempts, run = state.run,
+      data = entry.data, queue = entry.queue, error = cause.error, detail = cause.detail,
+      attempts = attempts, run = state.run,
     }
-    admit(system_request(EVENT_HOOK_QUEUE, 'failed:' .. entry.id .. ':' .. state.sequence, { failure = failure }))
+    local id = const.SYSTEM_ID.requestFailed .. entry.id .. ':' .. state.sequence
+    admit(system_request(const.EVENT_HOOK_QUEUE, id, { failure = failure }))
   end
   state.progress.failures = state.progress.failures + 1
-  count('request_failed_count')
+  count(const.STAT.failed)
   add_to_breakdown(entry, 0, 0, 1)
 end
 
 local function crash(entry, cause)
   entry.crashes = entry.crashes + 1
-  count('scheduler/recovered')
+  count(const.STAT.recovered)
   state.crashed = true
-  if entry.crashes < MAX_CRASHES then return requeue(entry) end
-  fail(entry, { error = 'given up after ' .. MAX_CRASHES .. ' crashes: ' .. cause })
+  if entry.crashes < const.MAX_CRASHES then return requeue(entry) end
+  fail(entry, { error = const.TOO_MANY_CRASHES .. cause })
 end

@@ -9,7 +9,8 @@ local function defer(to, output, redirect)
   if to == state.index then return redis.call('XADD', key('outbox'), '*', 'parcel', output) end
   -- A worker that is checking whether the run has ended sees from the sequence that something has happened.
   state.sequence = state.sequence + 1
-  redis.call('XADD', key('transit'), '*', 'to', to, 'parcel', output, 'landing', redirect and cjson.encode(redirect) or '')
+  redis.call('XADD', key('transit'), '*',
+    'to', to, 'parcel', output, 'landing', redirect and cjson.encode(redirect) or '')
 end
 
 local function apply_and_defer(output)
@@ -27,7 +28,7 @@ local function mark_done(entry, id)
   return new_to_run, new_to_task
 end
 
-local function skip_duplicate_page(entry) skip(entry, 'dupefilter/filtered', 'the same page as one already fetched') end
+local function skip_duplicate_page(entry) skip(entry, const.STAT.duplicate, const.SKIP_REASON.samePage) end
 
 -- Whether a sender's batch is new. Serials grow, and each sender's batches come in order.
 local function take_receipt(sender, serial)

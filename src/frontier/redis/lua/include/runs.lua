@@ -87,20 +87,21 @@ local function start_run(due_at)
   discard_filter('noticed')
   redis.call('UNLINK', key('revisits-ahead'))
   state.dueAt = math.min(due_at or now, now)
-  state.horizon = now + math.floor(math.max(0, now - (state.startedAt or now)) / 4)
+  state.horizon = now + math.floor(math.max(0, now - (state.startedAt or now)) * const.LOOK_AHEAD)
   state.run, state.startedAt, state.followUp, state.spent = state.run + 1, now, nil, 0
   state.progress = { pages = 0, items = 0, failures = 0 }
   if state.pending == 0 then state.sequence = 0 end
   begin_pass({ 'roots', 'failed', 'too-deep', 'revisits' })
   if state.index > 0 then return end
-  if hooks.runStarted then admit(system_request(RUN_HOOK_QUEUE, 'runStarted')) end
-  if rules.seeded then admit(system_request('!start', 'start')) end
+  if hooks.runStarted then admit(system_request(const.RUN_HOOK_QUEUE, const.SYSTEM_ID.runStarted)) end
+  if rules.seeded then admit(system_request(const.START_QUEUE, const.SYSTEM_ID.start)) end
 end
 
 local function forget_pages(generation)
   discard_filter('task')
   discard_filter('listed')
-  redis.call('UNLINK', key('item-keys'), key('notes:copies'), key('revisits'), key('revisit-entries'))
+  redis.call('UNLINK', key('item-keys'), key('revisits'), key('revisit-entries'))
+  redis.call('UNLINK', key(const.KV_PREFIX .. const.REVALIDATION_NAMESPACE))
   state.era, state.freshRun = generation, state.run + 1
 end
 
@@ -136,11 +137,11 @@ local function end_run_if_idle(others)
   others = others or { pages = 0, failures = 0 }
   local no_pages = state.progress.pages + others.pages == 0
   local failed = (rules.allOrNothing or no_pages) and state.progress.failures + others.failures > 0
-  local failure = rules.allOrNothing and 'the job failed' or 'every page failed'
-  local reason = failed and failure or state.pending > 0 and 'closespider_pagecount' or 'finished'
+  local failure = rules.allOrNothing and const.REASON.jobFailed or const.REASON.allPagesFailed
+  local reason = failed and failure or state.pending > 0 and const.REASON.maxPages or const.REASON.finished
   if hooks.runFinished and not closed then
     state.closedPass = state.pass
-    admit(system_request(RUN_HOOK_QUEUE, 'runFinished', { reason = reason }))
+    admit(system_request(const.RUN_HOOK_QUEUE, const.SYSTEM_ID.runFinished, { reason = reason }))
     -- The hook is not queued again if it has failed in this pass.
     if (state.runHooks or 0) > 0 then return end
   end

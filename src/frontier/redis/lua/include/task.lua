@@ -28,7 +28,7 @@ local function count(stat, amount) counted[stat] = (counted[stat] or 0) + (amoun
 local function wake()
   if not state.hungry then return end
   state.hungry = nil
-  redis.pcall('PUBLISH', 'cc:wake', state.task)
+  redis.pcall('PUBLISH', const.WAKE_CHANNEL, state.task)
 end
 
 -- Every script ends here.

@@ -1,0 +1,41 @@
+// What both frontiers report. The Lua scripts get these from `redis/lua-constants.ts`.
+
+/** The stats that a frontier counts by itself. */
+export const STAT = {
+  enqueued: 'scheduler/enqueued',
+  dequeued: 'scheduler/dequeued',
+  held: 'scheduler/held',
+  recovered: 'scheduler/recovered',
+  duplicate: 'dupefilter/filtered',
+  tooDeep: 'depth/filtered',
+  notDue: 'adaptive/not_due',
+  pagingStopped: 'paging/stopped',
+  retried: 'retry/count',
+  failed: 'request_failed_count',
+  item: 'item_scraped_count',
+  duplicateItem: 'item_duplicate_count',
+} as const;
+
+/** Why a request was not queued, or why a page's output was dropped. */
+export const SKIP_REASON = {
+  queued: 'already queued',
+  fetched: 'already fetched',
+  samePage: 'the same page as one already fetched',
+  held: 'held for the next run',
+  failed: 'failed in this run',
+  notDue: 'its category is not due',
+  tooDeep: 'deeper than maxDepth',
+  nothingNew: 'the list holds nothing new',
+} as const;
+
+/** The values of `Status.reason`, unless a command gave its own. They are stored, so they can't change. */
+export const REASON = {
+  finished: 'finished',
+  maxPages: 'closespider_pagecount',
+  allPagesFailed: 'every page failed',
+  jobFailed: 'the job failed',
+  paused: 'paused',
+  cancelled: 'cancelled',
+} as const;
+
+export const LEASE_EXPIRED = 'its worker died or froze';

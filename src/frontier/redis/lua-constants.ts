@@ -1,0 +1,53 @@
+import type { LuaConstants } from '../../redis/lua-source.js';
+import { MAX_BACKLOG_BYTES, OWN_DESTINATION } from '../../store/item-outbox.js';
+import { KV_PREFIX, REVALIDATION_NAMESPACE } from '../../store/task-kv.js';
+import { MAX_CRASHES, PRIORITY_WEIGHT, QUARANTINE_CRASHES, TOO_MANY_CRASHES } from '../frontier.js';
+import { CATEGORIES_KEPT, DAY_MS, OTHER_CATEGORIES, PERIODS_KEPT } from '../history.js';
+import { LEASE_EXPIRED, REASON, SKIP_REASON, STAT } from '../messages.js';
+import {
+  EVENT_HOOK_QUEUE,
+  QUARANTINE_SUFFIX,
+  QUEUE_MARK,
+  RUN_HOOK_QUEUE,
+  SITEMAP_QUEUE,
+  START_QUEUE,
+  SYSTEM_ID,
+} from '../queue-names.js';
+import { LOOK_AHEAD } from '../run-state.js';
+
+/** Gets a task's id when a task that had too little work gets more. */
+export const WAKE_CHANNEL = 'cc:wake';
+
+/** All that the frontier's scripts share with TypeScript. */
+export const LUA_CONSTANTS: LuaConstants = {
+  QUEUE_MARK_BYTE: QUEUE_MARK.charCodeAt(0),
+  ROUTE_PATTERN: `^[^${QUEUE_MARK}]+`,
+  START_QUEUE,
+  SITEMAP_QUEUE,
+  RUN_HOOK_QUEUE,
+  EVENT_HOOK_QUEUE,
+  QUARANTINE_SUFFIX,
+  SYSTEM_ID,
+
+  QUARANTINE_CRASHES,
+  MAX_CRASHES,
+  PRIORITY_WEIGHT,
+  LOOK_AHEAD,
+
+  STAT,
+  SKIP_REASON,
+  REASON,
+  LEASE_EXPIRED,
+  TOO_MANY_CRASHES,
+
+  PERIODS_KEPT,
+  CATEGORIES_KEPT,
+  OTHER_CATEGORIES,
+  DAY_MS,
+
+  OWN_DESTINATION,
+  MAX_BACKLOG_BYTES,
+  KV_PREFIX,
+  REVALIDATION_NAMESPACE,
+  WAKE_CHANNEL,
+};
