@@ -93,6 +93,18 @@ export const FOR_TESTS = [
     manual: { 'apt-get': 'sudo apt-get install openssl', dnf: 'sudo dnf install openssl', any: 'install openssl' },
   },
   {
+    name: 'Luacheck, which lints the Redis scripts',
+    present: () => onPath('luacheck'),
+    apt: 'lua-check',
+    manual: {
+      'apt-get': 'sudo apt-get install lua-check',
+      brew: 'brew install luacheck',
+      pacman: 'sudo pacman -S luacheck',
+      apk: 'sudo apk add luacheck',
+      any: 'luarocks install luacheck',
+    },
+  },
+  {
     name: 'The Python 3.11 manual, a real site to crawl',
     present: () => existsSync(join(PYTHON_DOCS, 'index.html')),
     apt: 'python3.11-doc',
