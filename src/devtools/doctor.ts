@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { WorkerInfo } from '../cluster/registry/fleet.js';
 import { Registry } from '../cluster/registry/registry.js';
 import { SinkConnections } from '../cluster/worker/sink-connections.js';
-import { launch } from '../fetch/browser/pool/launch.js';
+import { launch } from '../fetch/browser/launch/launch.js';
 import { namedSinks, placeholderSinkContext } from '../items/delivery/sinks.js';
 import { mysql } from '../items/sinks/mysql/mysql.js';
 import { openRedis } from '../redis/connection.js';

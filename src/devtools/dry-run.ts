@@ -1,15 +1,14 @@
 import type { Logger } from 'pino';
-import { type Attempt, withTrip } from '../engine/attempt.js';
+import { Attempt } from '../engine/attempt.js';
 import { widenScope } from '../engine/page/scope.js';
 import { entryOf } from '../engine/stored-request.js';
-import { rulesOf, type Task } from '../engine/task.js';
-import type { FetchPlan } from '../fetch/fetch-context.js';
+import { createTask, rulesOf, type Task } from '../engine/task.js';
+import type { FetchContext } from '../fetch/fetch-context.js';
+import type { Fetcher } from '../fetch/fetcher.js';
 import { Spool } from '../fetch/files/spool.js';
-import { markUnderway } from '../fetch/permit.js';
+import type { Transport } from '../fetch/transport.js';
 import type { Lease } from '../frontier/frontier.js';
 import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
-import { Delivery } from '../items/delivery/delivery.js';
-import { placeholderSinkContext } from '../items/delivery/sinks.js';
 import { crawlableUrl, type Meta } from '../spider/request.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import { MemoryHostLimiter } from '../store/host-limiter/memory-host-limiter.js';
@@ -50,10 +49,9 @@ export async function dryRunTargetOf(
   // Only a task that runs can be paused, which is how a refused login shows.
   await frontier.control({ action: 'start' });
   const ttlStore = new MemoryTtlStore();
-  const host = placeholderSinkContext(spider, () => Promise.reject(new Error('a rehearsal has no Redis')));
-  const delivery = new Delivery([], frontier.items, host, ttlStore, log);
   const shared = { hostLimiter: new MemoryHostLimiter(), ttlStore, cache: ttlStore };
-  const task = { id: host.taskid, uid: host.uid, spider, frontier, shared, delivery, log };
+  const redis = () => Promise.reject(new Error('a dry run has no Redis'));
+  const task = createTask({ id: 0, uid: '', spider, frontier, shared, log }, { sinks: [], redis });
   const { startUrls } = spider.settings;
   const starts = Array.isArray(startUrls) ? startUrls.flatMap((start) => URL.parse(start.url)?.hostname ?? []) : [];
   await widenScope(task, starts);
@@ -73,7 +71,7 @@ function matchingRoute(spider: Spider, url: URL): ResolvedRoute {
   throw new InputError(`no route matches ${url.href}: ${reasons.join('; ')}; widen a "match", or name the route`);
 }
 
-/** One attempt at a stage's request, and all that was seen of it. */
+/** One attempt at the target's request, and all that was seen of it. */
 export class DryRun {
   readonly attempt: Attempt;
   readonly route: ResolvedRoute;
@@ -95,14 +93,20 @@ export class DryRun {
     const route = { ...target.route, cache: false, conditional: false, ...changes };
     this.watch = new HandlerWatch(task.spider.trace);
     this.route = { ...route, handle: (handlerContext) => route.handle(this.watch.over(handlerContext)) };
-    this.attempt = { task: { ...task, log: listening }, lease, control: new AbortController(), stats: {} };
+    this.attempt = new Attempt({ ...task, log: listening }, lease);
     // There is no queue to go back to, so the request waits for its host in place.
-    markUnderway(this.attempt.control.signal);
+    this.attempt.underway = true;
   }
 
-  run<Result>(work: (plan: FetchPlan) => Promise<Result>): Promise<Result> {
+  /** The caller must close it. */
+  createContext(fetcher: Fetcher, transport?: Transport): FetchContext {
     const { files, maxFileBytes } = this.target.task.spider.settings;
-    const spool = files === undefined ? undefined : new Spool(this.target.files, maxFileBytes);
-    return withTrip(this.attempt, this.route, (plan) => work({ ...plan, spool })).finally(() => spool?.close());
+    const context = fetcher.createContext(this.attempt, this.route, transport);
+    context.spool = files === undefined ? undefined : new Spool(this.target.files, maxFileBytes);
+    return context;
+  }
+
+  withTimeout<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.attempt.withTimeout(this.route.timeoutMs, work);
   }
 }

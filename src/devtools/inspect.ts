@@ -2,12 +2,13 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { type Done, handlePage } from '../engine/page/handle-page.js';
-import { requestOf } from '../engine/stored-request.js';
+import { handlePage } from '../engine/page/handle-page.js';
 import { fileOf } from '../fetch/body.js';
+import { LocalBrowserProvider } from '../fetch/browser/launch/local-provider.js';
 import type { Exchange } from '../fetch/browser/page/capture.js';
 import { NoBrowser, Requeue } from '../fetch/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
+import type { Done } from '../frontier/frontier.js';
 import { pageDom } from '../spider/page-dom.js';
 import { createResponse, mediaType, type Response } from '../spider/response.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
@@ -21,7 +22,7 @@ import { replay, WITHOUT_TAB } from './replay.js';
 import { type ApiCall, TabWatch, WaitInVain } from './tab-watch.js';
 import { type EmptyField, emptyFields, type Yield, yieldOf } from './yield.js';
 
-const MAX_REST_MS = 1000;
+const MAX_BACKOFF_MS = 1000;
 
 export interface InspectOptions {
   /** The folder for the page's files. */
@@ -75,7 +76,7 @@ export async function inspect(
   await mkdir(options.output, { recursive: true }).catch((error) => {
     throw new InputError(`can't make the folder ${options.output} (${error.code}); choose another`);
   });
-  const fetcher = new Fetcher({ browsers: 1, tabs: 1, browserPath: options.browserPath }, log);
+  const fetcher = new Fetcher({ browsers: 1, tabs: 1 }, new LocalBrowserProvider(options.browserPath, log));
   try {
     const loaded = await loadInTurn(target, fetcher, options, log);
     const { error, response, exchanges, done } = loaded;
@@ -106,7 +107,7 @@ export async function inspect(
   }
 }
 
-/** A request that waits for a login is handed back meanwhile, and a queue would bring it again. */
+/** A request that waits for a login is requeued meanwhile, and a queue would bring it again. */
 async function loadInTurn(
   target: DryRunTarget,
   fetcher: Fetcher,
@@ -119,7 +120,7 @@ async function loadInTurn(
     const { state, reason } = await target.task.frontier.status();
     const { backoffMs = 0 } = loaded.error;
     if (state === 'paused') return { ...loaded, error: new Error(reason) };
-    if (backoffMs > MAX_REST_MS || Date.now() > limit) {
+    if (backoffMs > MAX_BACKOFF_MS || Date.now() > limit) {
       return {
         ...loaded,
         error: new Error('the site is not ready, so a crawl would come back to this page; try later'),
@@ -132,23 +133,25 @@ async function loadInTurn(
 async function load(dryRun: DryRun, fetcher: Fetcher, { patienceMs }: InspectOptions): Promise<Loaded> {
   const { attempt } = dryRun;
   const loaded: Loaded = { dryRun, tab: new TabWatch(dryRun, patienceMs) };
-  loaded.tab.attachTo(fetcher.browsers);
+  const context = dryRun.createContext(fetcher);
+  context.onTab = (tab) => loaded.tab.start(tab);
   try {
-    loaded.done = await dryRun.run((plan) =>
-      fetcher.fetch(requestOf(attempt.lease), plan, (response, context) => {
-        loaded.head = { url: response.url, status: response.status };
-        loaded.exchanges = context.exchanges;
-        if (extensionOf(response) && !fileOf(response)) loaded.response = response;
-        return handlePage(attempt, response, context, fetcher);
-      }),
-    );
+    loaded.done = await dryRun.withTimeout(async () => {
+      const response = await fetcher.fetchPage(attempt.createRequest(), context);
+      loaded.head = { url: response.url, status: response.status };
+      loaded.exchanges = context.exchanges;
+      if (extensionOf(response) && !fileOf(response)) loaded.response = response;
+      return handlePage(attempt, response, context);
+    });
   } catch (error) {
-    loaded.error = error;
-    const { last } = loaded.tab;
-    if (last && !loaded.head) {
-      loaded.head = { url: last.url, status: last.status };
-      loaded.response = createResponse({ ...loaded.head, headers: { 'content-type': 'text/html' } }, last.html);
-    }
+    loaded.error = await context.explainFailure(error);
+  }
+  await loaded.tab.finish();
+  await context.close();
+  const { last } = loaded.tab;
+  if (last && !loaded.head) {
+    loaded.head = { url: last.url, status: last.status };
+    loaded.response = createResponse({ ...loaded.head, headers: { 'content-type': 'text/html' } }, last.html);
   }
   return loaded;
 }

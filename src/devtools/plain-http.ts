@@ -1,10 +1,9 @@
 import { scriptsOwn } from '../engine/auto/api-template.js';
 import { filledIn, sameResult } from '../engine/auto/comparison.js';
 import { tryCheaply } from '../engine/auto/strategies.js';
-import type { Done } from '../engine/page/handle-page.js';
 import type { Exchange } from '../fetch/browser/page/capture.js';
 import type { Fetcher } from '../fetch/fetcher.js';
-import { abortable } from '../util/async.js';
+import type { Done } from '../frontier/frontier.js';
 import { messageOf } from '../util/errors.js';
 import { DryRun, type DryRunTarget } from './dry-run.js';
 import { WITHOUT_TAB } from './replay.js';
@@ -31,16 +30,16 @@ export async function tryPlainHttp(
   }
   const dryRun = new DryRun(target, WITHOUT_TAB);
   const trial = await dryRun
-    .run((plan) => abortable([plan.signal], tryCheaply(dryRun.attempt, plan, fetcher, calls)))
+    .withTimeout(() => tryCheaply(dryRun.attempt, dryRun.route, fetcher, calls))
     .catch((error) => ({ failure: messageOf(error) }));
   if ('failure' in trial) return { wouldDo: false, reason: trial.failure };
-  if (sameResult(rendered, trial.parcel)) {
+  if (sameResult(rendered, trial.output)) {
     const reason = calls
       ? "calling its API directly gives the same items and links; mode: 'auto' may learn to"
       : "it gives the same items and links; set mode: 'static', or 'auto' if other pages may differ";
     return { wouldDo: true, reason };
   }
-  const got = filledIn(trial.parcel);
+  const got = filledIn(trial.output);
   const lacking = filled.filter((field) => !got.includes(field) && !field.endsWith(' (a number)'));
   return {
     wouldDo: false,

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import * as z from 'zod';
 import { NeedsPage } from '../engine/page/handle-page.js';
+import { LocalBrowserProvider } from '../fetch/browser/launch/local-provider.js';
 import type { Exchange } from '../fetch/browser/page/capture.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import { pageDom } from '../spider/page-dom.js';
@@ -34,7 +35,7 @@ export const savedPageSchema = fields({
 /** Answers a handler's `fetch` from what was saved. */
 class OfflineFetcher extends Fetcher {
   constructor(private readonly answers: Response[]) {
-    super({ browsers: 0, tabs: 1 }, pino({ enabled: false }));
+    super({ browsers: 0, tabs: 1 }, new LocalBrowserProvider(undefined, pino({ enabled: false })));
   }
 
   override async fetchSubrequest({ url }: Request): Promise<Response> {

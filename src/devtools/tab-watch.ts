@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Request as PageRequest } from 'playwright';
 import { Traffic } from '../fetch/browser/page/traffic.js';
-import type { BrowserPool } from '../fetch/browser/pool/browser-pool.js';
 import type { Tab } from '../fetch/browser/tab.js';
 import { succeedsWithin } from '../util/async.js';
 import { messageOf } from '../util/errors.js';
@@ -33,7 +32,7 @@ export interface ApiCall {
 /** The page will evidently never give what its route waits for. */
 export class WaitInVain extends Error {}
 
-/** Looks over a rehearsal's tab: it lists the page's calls, cuts a vain wait short, and keeps a picture of the end. */
+/** Looks over a dry run's tab: it lists the page's calls, cuts a vain wait short, and keeps a picture of the end. */
 export class TabWatch {
   readonly calls: ApiCall[] = [];
   screenshot: Buffer | undefined;
@@ -44,33 +43,32 @@ export class TabWatch {
   /** For a selector that the handler did not find: where the live page has it all the same. */
   readonly elsewhere = new Map<string, string>();
   readonly #answers: Promise<unknown>[] = [];
+  #watched: { tab: Tab; traffic: Traffic; ended: AbortController } | undefined;
 
   constructor(
     private readonly dryRun: DryRun,
     private readonly patienceMs: number,
   ) {}
 
-  /** A crawl has no use for a hook between lending a tab and loading a page, so the pool's method is wrapped. */
-  attachTo(pool: BrowserPool): void {
-    const lend = pool.withTab.bind(pool);
-    pool.withTab = (request, context, use) =>
-      lend(request, context, (tab) => (context.route === this.dryRun.route ? this.#watch(tab, use) : use(tab)));
-  }
-
-  async #watch<Result>(tab: Tab, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+  /** Starts on a tab that has been leased. A login that has ended makes the request lease another. */
+  start(tab: Tab): void {
+    this.#watched?.ended.abort();
     const traffic = new Traffic(tab);
     const ended = new AbortController();
+    this.#watched = { tab, traffic, ended };
     tab.page.on('request', (request) => this.#note(request));
     tab.page.setDefaultTimeout(BUSY_FACTOR * this.patienceMs);
-    try {
-      return await new Promise<Result>((resolve, reject) => {
-        this.#refuseVainWait(tab, traffic, ended.signal).catch(reject);
-        use(tab).then(resolve, reject);
-      });
-    } finally {
-      ended.abort();
-      await succeedsWithin(LAST_LOOK_MS, this.#lastLook(tab, traffic));
-    }
+    this.#refuseVainWait(tab, traffic, ended.signal).catch((error) => {
+      if (!ended.signal.aborted && !tab.page.isClosed()) this.dryRun.attempt.cancel(error);
+    });
+  }
+
+  /** Takes a last look at the tab, before it is released. */
+  async finish(): Promise<void> {
+    if (!this.#watched) return;
+    const { tab, traffic, ended } = this.#watched;
+    ended.abort();
+    await succeedsWithin(LAST_LOOK_MS, this.#lastLook(tab, traffic));
   }
 
   async #refuseVainWait(tab: Tab, traffic: Traffic, ended: AbortSignal): Promise<void> {

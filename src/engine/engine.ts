@@ -1,10 +1,11 @@
 import type { Logger } from 'pino';
-import type { BrowserOptions, BrowserUse } from '../fetch/browser/pool/browser-pool.js';
+import { LocalBrowserProvider } from '../fetch/browser/launch/local-provider.js';
+import type { BrowserUse } from '../fetch/browser/pool/browser-pool.js';
 import { NoBrowser, Requeue } from '../fetch/errors.js';
-import { Fetcher } from '../fetch/fetcher.js';
+import { Fetcher, type FetcherOptions } from '../fetch/fetcher.js';
 import type { AttemptResult, Lease } from '../frontier/frontier.js';
 import { succeedsWithin } from '../util/async.js';
-import type { Attempt } from './attempt.js';
+import { Attempt } from './attempt.js';
 import { ExclusiveRunner } from './isolation/exclusive-runner.js';
 import { UnhandledErrorTracker } from './isolation/unhandled-error-tracker.js';
 import { keepSnapshot } from './page/snapshots.js';
@@ -13,16 +14,17 @@ import { BrowserRecovery } from './scheduling/browser-recovery.js';
 import { Dispatcher } from './scheduling/dispatcher.js';
 import { commit, leaseTermsOf, renewLeases } from './scheduling/leases.js';
 import type { Task } from './task.js';
-import { carryOut, kindsOf, queuesServedBy, type SlotKind } from './work.js';
+import { kindsOf, queuesServedBy, runAttempt, type SlotKind } from './work.js';
 
-const CHORE_SLOTS = 16;
+const SYSTEM_SLOTS = 16;
 const SHARD_SLOTS = 4;
 const SHARD_PACE_MS = 100;
-const HAND_BACK_WITHIN_MS = 3000;
+const REQUEUE_WITHIN_MS = 3000;
 const STORE_ANSWERS_WITHIN_MS = 1000;
 
-export interface EngineOptions extends BrowserOptions {
-  browsers: number;
+export interface EngineOptions extends FetcherOptions {
+  /** Chromium's executable, when it is not to be searched for. */
+  browserPath?: string;
   /** Plain HTTP requests in flight. */
   concurrency: number;
   leaseMs: number;
@@ -41,7 +43,7 @@ export interface AttemptMetrics {
 interface EngineEvents {
   /** Chromium can't be started. Browser work is left in the queue until it can. */
   noBrowser(error: NoBrowser): void;
-  committed?(ending: AttemptMetrics): void;
+  committed?(metrics: AttemptMetrics): void;
   /** Whether the store has been out of reach at any moment since `time`. */
   outageSince?(time: number): boolean;
 }
@@ -56,7 +58,7 @@ export class Engine {
   readonly #exclusiveRunner: ExclusiveRunner;
   readonly #browserRecovery: BrowserRecovery;
   readonly #renewal: NodeJS.Timeout;
-  #handingBack = false;
+  #stopping = false;
 
   constructor(
     private readonly options: EngineOptions,
@@ -64,7 +66,7 @@ export class Engine {
     log: Logger,
   ) {
     const { browsers, tabs, concurrency, leaseMs } = options;
-    this.#fetcher = new Fetcher(options, log);
+    this.#fetcher = new Fetcher(options, new LocalBrowserProvider(options.browserPath, log));
     this.#browserRecovery = new BrowserRecovery(
       () => this.#fetcher.browsers.canLaunch(),
       () => {
@@ -75,7 +77,7 @@ export class Engine {
     this.#unhandledErrors = new UnhandledErrorTracker(this.#attempts, this.#tasks, log);
     this.#exclusiveRunner = new ExclusiveRunner({
       drained: () => Promise.all(this.#each((dispatcher) => dispatcher.drained())),
-      handBack: () => this.#handBack(),
+      requeueAll: () => this.#requeueAll(),
       resume: () => this.#each((dispatcher) => dispatcher.resume()),
     });
     const terms = { ...leaseTermsOf(options), exclusiveRunner: this.#exclusiveRunner };
@@ -83,7 +85,7 @@ export class Engine {
       ['browser', browsers * tabs],
       ['static', concurrency],
       ['shards', SHARD_SLOTS, SHARD_PACE_MS],
-      ['chores', CHORE_SLOTS],
+      ['system', SYSTEM_SLOTS],
     ] as const;
     for (const [kind, slots, paceMs] of capacities) {
       const work = (task: Task, lease: Lease): Promise<number> => this.#work(task, lease, kind);
@@ -111,7 +113,7 @@ export class Engine {
   }
 
   /** Runs `work` with no request beside it. */
-  alone<Result>(work: () => Promise<Result>): Promise<Result> {
+  runExclusively<Result>(work: () => Promise<Result>): Promise<Result> {
     return this.#exclusiveRunner.run((clear) => clear().then(work));
   }
 
@@ -119,7 +121,7 @@ export class Engine {
     return [...this.#attempts].some((attempt) => attempt.task === task);
   }
 
-  /** Adds a task, or replaces it with a later version. Requests in hand end as they began. */
+  /** Adds a task, or replaces it with a later version. Running attempts keep the earlier one. */
   add(task: Task): void {
     this.#tasks.set(task.id, task);
     for (const kind of kindsOf(task)) {
@@ -137,44 +139,49 @@ export class Engine {
     this.#each((dispatcher) => dispatcher.wake(taskId));
   }
 
-  /** Takes no more work, and lets what is in hand finish. What is left when `patience` ends is handed back. */
+  /** Takes no more work, and lets the running attempts finish. Those left when `patience` ends are requeued. */
   async stop(patience: Promise<unknown>): Promise<void> {
     const drained = Promise.all(this.#each((dispatcher) => dispatcher.stop()));
     await Promise.race([drained, patience]);
-    this.#handingBack = true;
-    this.#handBack();
-    await succeedsWithin(HAND_BACK_WITHIN_MS, drained);
+    this.#stopping = true;
+    this.#requeueAll();
+    await succeedsWithin(REQUEUE_WITHIN_MS, drained);
     clearInterval(this.#renewal);
     this.#browserRecovery.stop();
     await this.#fetcher.close();
   }
 
-  /** The life of a claimed request: fetch and handle it, then commit what came of it. */
+  /**
+   * The life of a request that a dispatcher has claimed. For a page, `runAttempt` leads to crawl-page.ts, which
+   * fetches it and runs its handler. Gives the time for which it held its slot.
+   */
   async #work(task: Task, lease: Lease, kind: SlotKind): Promise<number> {
-    const attempt: Attempt = { task, lease, control: new AbortController(), stats: {} };
+    const attempt = new Attempt(task, lease);
     this.#attempts.add(attempt);
     const began = Date.now();
-    const verdict = await this.#unhandledErrors
-      .watch(attempt, () =>
-        this.#handingBack ? Promise.reject(new Requeue()) : carryOut(attempt, kind, this.#fetcher),
-      )
-      .catch((error) => this.#setback(error, attempt, began));
-    if (attempt.snapshot) await keepSnapshot(attempt, verdict);
+    let result: AttemptResult;
+    try {
+      if (this.#stopping) throw new Requeue();
+      result = await this.#unhandledErrors.watch(attempt, () => runAttempt(attempt, kind, this.#fetcher));
+    } catch (error) {
+      result = await this.#resultOfError(error, attempt, began);
+      keepSnapshot(attempt, result);
+    }
     const tookMs = Date.now() - began;
-    if (kind === 'browser' || kind === 'static') attempt.stats[`slot_time/${kind}_ms`] = tookMs;
-    const applied = await commit(task, { ...verdict, lease, stats: attempt.stats }, () => this.#handingBack);
+    if (kind === 'browser' || kind === 'static') attempt.count(`slot_time/${kind}_ms`, tookMs);
+    const applied = await commit(task, { ...result, lease, stats: attempt.stats }, () => this.#stopping);
     this.#attempts.delete(attempt);
     this.wake(task.id);
-    const items = applied && verdict.result === 'done' ? (verdict.items?.length ?? 0) : 0;
+    const items = applied && result.result === 'done' ? (result.items?.length ?? 0) : 0;
     if (items) task.delivery.notify();
-    this.events.committed?.({ kind, result: applied ? verdict.result : 'released', tookMs, items });
+    this.events.committed?.({ kind, result: applied ? result.result : 'released', tookMs, items });
     return tookMs;
   }
 
-  async #setback(error: unknown, attempt: Attempt, began: number): Promise<AttemptResult> {
+  async #resultOfError(error: unknown, attempt: Attempt, began: number): Promise<AttemptResult> {
     if (error instanceof NoBrowser && this.#browserRecovery.begin()) this.events.noBrowser(error);
     // Tells a handler that is still running that nobody is listening.
-    attempt.control.abort(error);
+    attempt.cancel(error);
     if (mayBeOutage(error) && (await this.#sawOutage(attempt, began))) return { result: 'released' };
     return resultOfError(error, attempt);
   }
@@ -186,8 +193,8 @@ export class Engine {
     return !(await succeedsWithin(STORE_ANSWERS_WITHIN_MS, task.frontier.renew([lease], this.options.leaseMs)));
   }
 
-  #handBack(): void {
-    for (const { control } of this.#attempts) control.abort(new Requeue());
+  #requeueAll(): void {
+    for (const attempt of this.#attempts) attempt.cancel(new Requeue());
   }
 
   #each<Result>(visit: (dispatcher: Dispatcher) => Result): Result[] {

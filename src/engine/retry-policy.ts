@@ -27,12 +27,12 @@ export function causeOf(error: unknown): string {
   }
 }
 
-const isHopeless = (error: unknown): boolean => error instanceof FailRequest || error instanceof InputError;
+const isNonRetryable = (error: unknown): boolean => error instanceof FailRequest || error instanceof InputError;
 
 /** Whether an error puts its request in the failed list. */
-export function isFinal(error: unknown, { task: { spider }, lease }: Attempt): boolean {
-  if (isHopeless(error)) return true;
-  const { retries = REQUEST_DEFAULTS.retries } = spider.routes.get(routeNameOf(lease)) ?? spider.settings;
+export function isFinal(error: unknown, { task: { spider }, lease, info }: Attempt): boolean {
+  if (isNonRetryable(error)) return true;
+  const { retries = REQUEST_DEFAULTS.retries } = spider.routes.get(info.route) ?? spider.settings;
   return mayBeOutage(error) && lease.attempts >= retries;
 }
 
@@ -43,11 +43,11 @@ export function resultOfError(error: unknown, attempt: Attempt): AttemptResult {
   if (error instanceof NoBrowser) return { result: 'released' };
   if (error instanceof Skipped) {
     stats[error.stat] = 1;
-    logSkip(task.log, unpackRequest(lease.data).url, error.message);
+    logSkip(task.log, attempt.info.url, error.message);
     return { result: 'skipped' };
   }
   const message = redacted(causeOf(error)).slice(0, MAX_MESSAGE_LENGTH);
-  const log = task.log.child({ route: routeNameOf(lease), url: redacted(unpackRequest(lease.data).url) });
+  const { log } = attempt;
   if (error instanceof BrowserLost) {
     log.warn(`${message}; the request goes back to the queue`);
     return { result: 'crashed', error: message };
@@ -55,7 +55,7 @@ export function resultOfError(error: unknown, attempt: Attempt): AttemptResult {
   const detail = task.spider.trace(error);
   if (detail && error instanceof Error) stats[`spider_exceptions/${error.name}`] = 1;
   if (isFinal(error, attempt)) {
-    if (!isHopeless(error)) stats['retry/max_reached'] = 1;
+    if (!isNonRetryable(error)) stats['retry/max_reached'] = 1;
     log.warn({ stack: detail, attempts: lease.attempts + 1 }, `failed: ${message}`);
     return { result: 'failed', error: message, detail, permanent: error instanceof PermanentFailure };
   }

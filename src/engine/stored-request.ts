@@ -1,5 +1,4 @@
-import type { Lease } from '../frontier/frontier.js';
-import { routeNameOf, SITEMAP_QUEUE } from '../frontier/queue-names.js';
+import { SITEMAP_QUEUE } from '../frontier/queue-names.js';
 import { type Meta, type Payload, payloadOf, type Request, type RequestOptions } from '../spider/request.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import type { Entry } from '../store/entry.js';
@@ -55,7 +54,7 @@ export function entryOf(spider: Spider, url: URL, options: RequestOptions, sourc
   const paging = once && route.stopEarly && route.name === parent?.route.name && sameCategory;
   // Nothing would lead a later run to a list that was pushed, or found on a page that the run may not fetch.
   const mayBeLeftOut = spider.settings.adaptive && parent?.request.category !== undefined && !sameCategory;
-  const stranded = origin === 'push' || parent?.route.list === false || mayBeLeftOut;
+  const isSeed = origin === 'push' || parent?.route.list === false || mayBeLeftOut;
   const request: StoredRequest = {
     url: url.href,
     ...payload,
@@ -82,7 +81,7 @@ export function entryOf(spider: Spider, url: URL, options: RequestOptions, sourc
     origin,
     category,
     paging: paging || undefined,
-    root: (once && route.list && stranded) || undefined,
+    root: (once && route.list && isSeed) || undefined,
     data: JSON.stringify(request),
   };
 }
@@ -109,21 +108,4 @@ export function sitemapEntryOf(spider: Spider, url: URL, origin: Entry['origin']
 
 export function unpackRequest(data: string): StoredRequest {
   return { url: '', site: '', ...JSON.parse(data) };
-}
-
-export function requestOf(lease: Lease): Request {
-  const {
-    url,
-    method = 'GET',
-    headers = {},
-    body,
-    meta = {},
-    category,
-    proxy,
-    userAgent,
-    account,
-  } = unpackRequest(lease.data);
-  const { depth, attempts } = lease;
-  const route = routeNameOf(lease);
-  return { url, method, headers, body, meta, category, route, depth, attempt: attempts + 1, proxy, userAgent, account };
 }

@@ -1,31 +1,64 @@
 import type { Logger } from 'pino';
+import { createTaskCaches, type TaskServices } from '../fetch/task-services.js';
 import { type BloomSize, overCapacity } from '../frontier/bloom.js';
 import type { Frontier, FrontierRules, SkipListener, Status } from '../frontier/frontier.js';
 import type { NewSnapshot } from '../frontier/redis/task-log-store.js';
-import type { Delivery } from '../items/delivery/delivery.js';
+import type { SinkBindings } from '../items/delivery/bindings.js';
+import { Delivery } from '../items/delivery/delivery.js';
 import { namedSinks } from '../items/delivery/sinks.js';
+import type { SinkContext } from '../items/sinks/built-in-sink.js';
 import type { Params } from '../spider/context.js';
 import type { Parents } from '../spider/parents.js';
+import type { Sink } from '../spider/sink.js';
 import type { Spider } from '../spider/spider.js';
-import type { SharedServices } from '../store/shared-services.js';
 import { redacted } from '../util/redaction.js';
+import { ModeDecisions } from './auto/mode-decisions.js';
 import { unpackRequest } from './stored-request.js';
 
 /** A task as one process works on it. */
-export interface Task {
-  id: number;
+export interface Task extends TaskServices {
   /** Tells this task from any other, on any cluster. */
   uid: string;
-  spider: Spider;
   frontier: Frontier;
-  shared: SharedServices;
-  log: Logger;
   /** Takes its committed items to its sinks. */
   delivery: Delivery;
+  modeDecisions: ModeDecisions;
+  /** When this process took its latest snapshots of failed pages. */
+  snapshotTimes: number[];
   /** Absent in a run with no cluster. */
   cluster?: ClusterMembership;
   /** Absent where there is nowhere to keep one. */
-  keepSnapshot?(snapshot: NewSnapshot): void;
+  keepSnapshot?: (snapshot: NewSnapshot) => void;
+}
+
+type TaskParts = Pick<Task, 'id' | 'uid' | 'spider' | 'frontier' | 'shared' | 'log' | 'cluster' | 'keepSnapshot'>;
+
+interface TaskSinks {
+  sinks: readonly Sink[];
+  bindings?: SinkBindings;
+  /** For the sinks that write to Redis. */
+  redis: SinkContext['redis'];
+}
+
+export function createTask(parts: TaskParts, { sinks, bindings, redis }: TaskSinks): Task {
+  const { frontier, shared, log } = parts;
+  const { kv } = frontier;
+  return {
+    ...parts,
+    ...createTaskCaches(kv),
+    kv,
+    pause: (reason) => frontier.control({ action: 'pause', reason }),
+    delivery: new Delivery(sinks, frontier.items, sinkContextOf(parts, redis), shared.ttlStore, log, bindings),
+    modeDecisions: new ModeDecisions(kv),
+    snapshotTimes: [],
+  };
+}
+
+export function sinkContextOf(
+  { id, uid, spider }: Pick<Task, 'id' | 'uid' | 'spider'>,
+  redis: SinkContext['redis'],
+): SinkContext {
+  return { taskid: id, uid, spider: spider.name, params: spider.params, redis };
 }
 
 /** A task's place in its cluster. */

@@ -7,8 +7,9 @@ import type { BodyFile } from './files/spool.js';
 /** A spider with `files` holds no more of a body in memory than this, until a handler asks for it. */
 const SPOOL_AFTER_BYTES = 4 * 2 ** 20;
 
-/** By `bytes`, which a middleware's copy of a response keeps unless it changes the body. */
-const files = new WeakMap<Response['bytes'], BodyFile>();
+/** A large body's file is kept on `bytes`, which a middleware's copy of a response shares unless it changes the body. */
+const FILE = Symbol('file');
+type Bytes = Response['bytes'] & { [FILE]?: BodyFile };
 
 export function tooLarge(limit: number, what = 'body'): FailRequest {
   return new FailRequest(`the ${what} is past the size limit of ${limit} bytes; raise maxBodyBytes to allow it`);
@@ -20,7 +21,7 @@ export function fileTooLarge(limit: number): FailRequest {
 
 /** The temporary file that holds a large body. Only a spider's own code should load such a body. */
 export function fileOf(response: Response): BodyFile | undefined {
-  return files.get(response.bytes);
+  return (response.bytes as Bytes)[FILE];
 }
 
 export function sizeOf(response: Response): number {
@@ -31,7 +32,7 @@ export function sizeOf(response: Response): number {
 export async function readResponse(
   head: ResponseHead,
   chunks: AsyncIterable<Buffer>,
-  { route: { maxBodyBytes }, spool, renewDeadline }: Pick<FetchContext, 'route' | 'spool' | 'renewDeadline'>,
+  { route: { maxBodyBytes }, spool, attempt }: FetchContext,
 ): Promise<Response> {
   const iterator = chunks[Symbol.asyncIterator]();
   const inMemory = spool ? Math.min(SPOOL_AFTER_BYTES, maxBodyBytes) : maxBodyBytes;
@@ -46,7 +47,7 @@ export async function readResponse(
       // A download that is getting somewhere may take its time. A trickle still runs out of it.
       if (size - renewedAt >= SPOOL_AFTER_BYTES) {
         renewedAt = size;
-        renewDeadline();
+        attempt.restartTimeout();
       }
       yield chunk;
     }
@@ -73,12 +74,10 @@ function onDisk(head: ResponseHead, file: BodyFile, maxBodyBytes: number): Respo
     loaded ??= createResponse(head, readFileSync(file.path));
     return loaded;
   };
-  const response: Response = {
+  return {
     ...head,
     text: () => load().text(),
     json: () => load().json(),
-    bytes: () => load().bytes(),
+    bytes: Object.assign(() => load().bytes(), { [FILE]: file }),
   };
-  files.set(response.bytes, file);
-  return response;
 }

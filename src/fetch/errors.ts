@@ -22,6 +22,6 @@ export class Skipped extends Error {
 /** The request goes back to the queue with no retry spent. Its route leaves its host alone for `backoffMs`. */
 export class Requeue extends Error {
   constructor(readonly backoffMs?: number) {
-    super('the request was handed back to the queue');
+    super('the request was put back in the queue');
   }
 }

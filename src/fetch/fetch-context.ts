@@ -1,65 +1,100 @@
-import type { Logger } from 'pino';
+import type { LRUCache } from 'lru-cache';
 import type { Request } from '../spider/request.js';
 import type { Response } from '../spider/response.js';
-import type { ResolvedRoute, Spider } from '../spider/spider.js';
-import type { SharedServices } from '../store/shared-services.js';
-import type { TaskKv } from '../store/task-kv.js';
+import type { ResolvedRoute } from '../spider/spider.js';
+import type { AttemptState } from './attempt-state.js';
 import type { Exchange } from './browser/page/capture.js';
+import type { TabLease } from './browser/pool/tab-lease.js';
 import type { Tab } from './browser/tab.js';
 import type { Spool } from './files/spool.js';
-
-/** One attempt at one request: what the transports and the built-in middleware know of it. */
-export interface FetchContext {
-  taskId: number;
-  run: number;
-  spider: Spider;
-  route: ResolvedRoute;
-  /** Plain HTTP on a browser route too, for robots.txt and a handler's `fetch`. */
-  transport: 'http' | 'browser';
-  /** The host name of the start URL that the request descends from. */
-  site: string;
-  /** The page that led to it. */
-  referer?: string;
-  kv: TaskKv;
-  shared: SharedServices;
-  /** Plain HTTP for the middleware's own needs. It follows redirects and keeps to the request's proxy. */
-  fetchInternal: Next;
-  /** The browser tab, from when the chain has borrowed one. */
-  tab?: Tab;
-  /** May look at a tab whose request has failed. The tab stays as it is until that ends, which it must do soon. */
-  onTabFailure?(tab: Tab, context: FetchContext, error: unknown): Promise<unknown> | undefined;
-  /** The page's calls that the route's `capture` matched. */
-  exchanges?: Exchange[];
-  /** Where large bodies go, if the spider has `files`. */
-  spool?: Spool;
-  /** Set by the login step: the browser contexts of one login have this key, and no others do. */
-  session?: string;
-  /** Whether a page that has just loaded shows a ban or an ended login, so that `waitFor` would be in vain. */
-  endsWait?(response: Response): Promise<boolean>;
-  /** Whether the page may have been fetched before in this run, so that no cached copy will do. */
-  repeat: boolean;
-  signal: AbortSignal;
-  /** When `signal` aborts at the latest, as `Date.now()` counts. */
-  deadline: number;
-  /** Starts the route's `timeoutMs` again. `deadline` is not moved, so no wait is planned around it. */
-  renewDeadline(): void;
-  log: Logger;
-  count(stat: string, amount?: number): void;
-  /** Ends the trip with `error`, whatever middleware or a handler may catch. */
-  abort(error: Error): never;
-  /** Stops the task until a user resumes it. */
-  pauseTask(reason: string): Promise<unknown>;
-}
+import type { RobotsRules } from './robots/rules.js';
+import type { Session } from './session/account-login.js';
+import type { Credentials } from './session/perform-login.js';
+import type { TaskServices } from './task-services.js';
+import type { Transport } from './transport.js';
 
 export type Next = (request: Request) => Promise<Response>;
 
-/** What the engine knows of a trip. The fetcher adds the rest. */
-export type FetchPlan = Omit<FetchContext, 'transport' | 'fetchInternal'>;
-
-/** Built-in middleware: a user's, with the trip as well. */
+/** Built-in middleware. It has the shape of a spider's own, with the context as well. */
 export type FetchMiddleware = (request: Request, next: Next, context: FetchContext) => Promise<Response>;
 
-/** Joins steps, outermost first, around a transport. */
-export function chain(steps: readonly FetchMiddleware[], transport: Next, context: FetchContext): Next {
-  return steps.reduceRight<Next>((next, step) => (request) => step(request, next, context), transport);
+/** What middleware and handlers may ask of the process's fetcher. */
+export interface FetchServices {
+  readonly robotsCache: LRUCache<string, RobotsRules>;
+  /** Whether this worker has a browser to log in with. */
+  readonly canLogIn: boolean;
+  /** One more call over plain HTTP within the attempt of `parent`, such as a handler's `fetch`. */
+  fetchSubrequest(request: Request, parent: FetchContext, referer?: string): Promise<Response>;
+  /** Plain HTTP for the middleware's own needs, such as robots.txt. It keeps to the request's proxy. */
+  fetchInternal(request: Request, parent: FetchContext): Promise<Response>;
+  /** Logs the request's account in. That may outlast the attempt of `parent`. */
+  logIn(request: Request, parent: FetchContext): Promise<Credentials>;
+}
+
+/** One fetch: what the middleware and the transport know of it, and what they leave for each other. */
+export class FetchContext {
+  readonly task: TaskServices;
+  /** The page that led to it. */
+  referer: string | undefined;
+  /** Where large bodies go, if the spider has `files`. */
+  spool: Spool | undefined;
+  /** Fetches with one key share their cookie jars and browser contexts. Logins and sticky proxies set it. */
+  sessionKey: string | undefined;
+  /** The login that the request is sent with. */
+  login: Session | undefined;
+  /** From the robots.txt of the site that is about to be asked. */
+  crawlDelayMs = 0;
+  /** What it has asked the development cache for. A key comes twice when a spider's middleware sends it again. */
+  readonly cacheKeys: string[] = [];
+  /** Whether a page that has just loaded shows a ban or an ended login, so that `waitFor` would never match. */
+  endsWait: ((response: Response) => Promise<boolean>) | undefined;
+  /** The page's calls that the route's `capture` matched. */
+  exchanges: Exchange[] | undefined;
+  /** Called with each tab that is leased, before it loads anything. */
+  onTab: ((tab: Tab) => void) | undefined;
+  #lease: TabLease | undefined;
+  #closed = false;
+
+  constructor(
+    readonly attempt: AttemptState,
+    readonly route: ResolvedRoute,
+    readonly transport: Transport,
+    readonly fetcher: FetchServices,
+  ) {
+    this.task = attempt.task;
+    this.referer = attempt.info.referer;
+  }
+
+  /** The tab that shows the response, while it is leased. */
+  get tab(): Tab | undefined {
+    return this.#lease?.tab;
+  }
+
+  /** Keeps a tab until `releaseTab` or `close`. */
+  holdTab(lease: TabLease): void {
+    this.releaseTab();
+    this.#lease = lease;
+    if (this.#closed) {
+      this.releaseTab();
+      throw new Error('middleware called next() after it had returned; await every call of next()');
+    }
+    this.onTab?.(lease.tab);
+  }
+
+  releaseTab(): void {
+    this.#lease?.release();
+    this.#lease = undefined;
+  }
+
+  /** Notes that the fetch or its handler failed. Gives the real cause, which may be that the browser died. */
+  async explainFailure(error: unknown): Promise<unknown> {
+    return this.#lease ? this.#lease.explainFailure(error) : error;
+  }
+
+  /** Releases the tab, and removes the temporary files. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.releaseTab();
+    await this.spool?.close();
+  }
 }

@@ -8,39 +8,32 @@ import { Requeue } from './errors.js';
 import type { FetchContext } from './fetch-context.js';
 
 /** How long a request that could go back to the queue may keep its slot while it waits. */
-const PATIENCE_MS = 250;
+const MAX_WAIT_MS = 250;
 /** Up to this wait, asking again in place costs less than going back to the queue. */
 const ASK_AGAIN_MS = 60;
-const GATE_TROUBLE_MS = 1000;
+const LIMITER_DOWN_BACKOFF_MS = 1000;
 
 const PROCESS = randomBytes(6).toString('base64url');
 let permits = 0;
-/** The attempts that have sent a request, by their signal. Handing one back would undo that work. */
-const underway = new WeakSet<AbortSignal>();
-
-/** Makes the requests under `signal` wait for their turn in place. */
-export function markUnderway(signal: AbortSignal): void {
-  underway.add(signal);
-}
 
 /** What holds for one request, besides the spider's `politeness`. */
-interface Terms {
+interface RequestLimits {
   crawlDelayMs?: number;
   route?: PermitRequest['route'];
 }
 
-/** Waits for a turn at `host`, or ends the trip. Returns the way to give the permit back. */
+/** Waits for a turn at `host`, or ends the attempt. Returns a function that gives the permit back. */
 export async function takePermit(
   host: string,
   context: FetchContext,
-  terms: Terms = {},
+  terms: RequestLimits = {},
 ): Promise<(report?: PermitFeedback) => void> {
-  const { concurrency, delayMs, jitter, autoThrottle } = context.spider.settings.politeness;
+  const { concurrency, delayMs, jitter, autoThrottle } = context.task.spider.settings.politeness;
   const limits = { concurrency, delayMs: Math.max(delayMs, terms.crawlDelayMs ?? 0), jitter, autoThrottle };
   const id = PROCESS + (permits++).toString(36);
-  const release = (report?: PermitFeedback): void => context.shared.hostLimiter.release(host, id, report);
+  const release = (report?: PermitFeedback): void => context.task.shared.hostLimiter.release(host, id, report);
   try {
-    await admission(host, { id, task: context.taskId, limits, route: terms.route }, context);
+    await admission(host, { id, task: context.task.id, limits, route: terms.route }, context);
     return release;
   } catch (error) {
     release();
@@ -50,35 +43,39 @@ export async function takePermit(
 
 /** Resolves when the permit has started. A permit that had to wait is asked for again, in case of a pause. */
 async function admission(host: string, wanted: Omit<PermitRequest, 'maxWaitMs'>, context: FetchContext): Promise<void> {
-  const begun = underway.has(context.signal);
+  const begun = context.attempt.underway;
   const since = Date.now();
   for (;;) {
-    const leftMs = Math.max(0, context.deadline - Date.now());
-    const patienceMs = begun ? leftMs : Math.min(PATIENCE_MS, Math.floor(leftMs / 4));
-    const { refused, waitMs } = await askGate(host, { ...wanted, maxWaitMs: patienceMs, inProgress: begun }, context);
-    context.signal.throwIfAborted();
+    const leftMs = Math.max(0, context.attempt.deadline - Date.now());
+    const patienceMs = begun ? leftMs : Math.min(MAX_WAIT_MS, Math.floor(leftMs / 4));
+    const { refused, waitMs } = await askLimiter(
+      host,
+      { ...wanted, maxWaitMs: patienceMs, inProgress: begun },
+      context,
+    );
+    context.attempt.signal.throwIfAborted();
     if (!refused && !waitMs) return;
     if (refused && !begun) {
-      if (waitMs > ASK_AGAIN_MS) context.abort(new Requeue(waitMs));
+      if (waitMs > ASK_AGAIN_MS) context.attempt.abort(new Requeue(waitMs));
       if (Date.now() + waitMs - since > patienceMs)
-        context.abort(new Requeue(refused === 'full' ? PATIENCE_MS : waitMs));
+        context.attempt.abort(new Requeue(refused === 'full' ? MAX_WAIT_MS : waitMs));
     }
-    if (refused === 'paused' && waitMs >= leftMs) context.abort(new Requeue(waitMs));
+    if (refused === 'paused' && waitMs >= leftMs) context.attempt.abort(new Requeue(waitMs));
     if (refused === 'delay' && begun) {
       throw new Error(`the delay between requests to ${host} leaves no time for a redirect or fetch; raise timeoutMs`);
     }
     // A handler may have any number of calls waiting.
-    setMaxListeners(0, context.signal);
-    await abortable([context.signal], sleep(waitMs, undefined, { signal: context.signal }));
+    setMaxListeners(0, context.attempt.signal);
+    await abortable([context.attempt.signal], sleep(waitMs, undefined, { signal: context.attempt.signal }));
   }
 }
 
-async function askGate(host: string, ask: PermitRequest, context: FetchContext): Promise<PermitResult> {
+async function askLimiter(host: string, ask: PermitRequest, context: FetchContext): Promise<PermitResult> {
   try {
-    return await context.shared.hostLimiter.acquire(host, ask);
+    return await context.task.shared.hostLimiter.acquire(host, ask);
   } catch (error) {
-    // The page is not at fault, so it spends no attempt.
-    context.log.warn(`could not ask for a turn at ${host}: ${messageOf(error)}`);
-    return context.abort(new Requeue(GATE_TROUBLE_MS));
+    // The page is not at fault, so it spends no retry.
+    context.attempt.log.warn(`could not ask for a turn at ${host}: ${messageOf(error)}`);
+    return context.attempt.abort(new Requeue(LIMITER_DOWN_BACKOFF_MS));
   }
 }

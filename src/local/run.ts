@@ -2,13 +2,12 @@ import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import { Engine, type EngineOptions } from '../engine/engine.js';
 import { reportOn, type TaskReport } from '../engine/reports/report.js';
-import { rulesOf, skipLogger } from '../engine/task.js';
+import { createTask, rulesOf, sinkContextOf, skipLogger } from '../engine/task.js';
 import type { Frontier } from '../frontier/frontier.js';
 import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
 import { openStateFolder } from '../frontier/memory/state-folder.js';
 import { Tables } from '../frontier/memory/tables.js';
 import { type SinkBindings, sinkRulesOf } from '../items/delivery/bindings.js';
-import { Delivery } from '../items/delivery/delivery.js';
 import { checkSinks } from '../items/delivery/sinks.js';
 import { openOutput } from '../items/export/open-output.js';
 import { type SinkContext, UNTIMED } from '../items/sinks/built-in-sink.js';
@@ -35,7 +34,7 @@ export interface LocalRunOptions extends Omit<EngineOptions, 'leaseMs'> {
   fresh?: boolean;
   source: SpiderSource;
   redis: SinkContext['redis'];
-  /** Ends the run early. Pages in hand have until `patience` to finish. */
+  /** Ends the run early. Running pages have until `patience` to finish. */
   stop: { asked: AbortSignal; patience: Promise<unknown> };
   onProgress(report: TaskReport): void;
 }
@@ -77,8 +76,8 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   const { frontier, tables, bindings } = store;
   const { sinks } = spider.settings;
   const uid = await uidOf(frontier.kv);
-  const host = { taskid: TASK_ID, uid, spider: spider.name, params: spider.params, redis: options.redis };
-  await checkSinks(sinks, host);
+  const { redis } = options;
+  await checkSinks(sinks, sinkContextOf({ id: TASK_ID, uid, spider }, redis));
   const output = await openOutput(options.output, frontier.kv);
   // Only now, so that a run which is refused for a mistyped URL moves no cursor.
   saveBindings(tables, bindings);
@@ -100,7 +99,11 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
     cache: new FolderTtlStore(options.state ?? CACHE_FOLDER),
   };
   const bound = { ...bindings, sinks: [...bindings.sinks, { listed: OUTPUT, name: OUTPUT, base: OUTPUT }] };
-  const delivery = new Delivery([...sinks, outputSink], frontier.items, host, shared.ttlStore, log, bound);
+  const task = createTask(
+    { id: TASK_ID, uid, spider, frontier, shared, log },
+    { sinks: [...sinks, outputSink], bindings: bound, redis },
+  );
+  const { delivery } = task;
 
   await frontier.control({ action: 'resume' });
   for await (const refusal of frontier.items.rejectedItems()) await frontier.items.redeliver(refusal);
@@ -110,7 +113,7 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   const events = { noBrowser: (error: Error) => trouble.abort(error), committed: () => wakeup.notify() };
   const engine = new Engine({ ...options, leaseMs: LEASE_MS }, events, log);
   const { asked, patience } = options.stop;
-  engine.add({ id: TASK_ID, uid, spider, frontier, shared, delivery, log });
+  engine.add(task);
   const reporting = setInterval(async () => {
     delivery.notify();
     const report = await reportOnRun(spider, frontier);

@@ -21,8 +21,6 @@ export type ResolvedRoute = RouteSettings &
 export class Spider {
   readonly settings: Settings;
   readonly routes: ReadonlyMap<string, ResolvedRoute>;
-  /** How sitemap files are fetched: with the spider's settings, over plain HTTP, in every run. */
-  readonly sitemapRoute: ResolvedRoute;
   /** Set if this is a job, and not a crawl. */
   readonly job: JobRun | undefined;
   readonly #denied: ((url: URL) => boolean)[];
@@ -42,8 +40,6 @@ export class Spider {
     this.routes = new Map(
       Object.entries(this.settings.routes).map(([name, route]) => [name, resolve(name, route, this.settings)]),
     );
-    const sitemaps: RouteSettings = { mode: 'static', list: true, match: false, acceptStatuses: [], handle() {} };
-    this.sitemapRoute = resolve('!sitemap', sitemaps, this.settings);
     // "/logout" also denies what lies below it.
     this.#denied = this.settings.deny
       .flatMap((pattern): UrlPattern[] =>
@@ -66,6 +62,11 @@ export class Spider {
     const route = this.routes.get(name);
     if (route) return route;
     throw new InputError(`unknown route "${name}"; ${suggest(name, [...this.routes.keys()])}`);
+  }
+
+  /** How sitemap files are fetched: with the spider's settings, over plain HTTP, in every run. */
+  sitemapRoute(name: string): ResolvedRoute {
+    return resolve(name, { mode: 'static', list: true, match: false, acceptStatuses: [], handle() {} }, this.settings);
   }
 
   routeFor(url: URL): ResolvedRoute {

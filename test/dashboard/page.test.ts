@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
-import { launch } from '../../src/fetch/browser/pool/launch.js';
+import { launch } from '../../src/fetch/browser/launch/launch.js';
 import { jobFile, spiderFile } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';

@@ -82,7 +82,7 @@ export class TaskView {
 
   /** With what only a single task's report has. */
   async stat(): Promise<TaskInfo> {
-    return { ...(await this.info()), auto: await ModeDecisions.of(this.frontier.kv).report() };
+    return { ...(await this.info()), auto: await new ModeDecisions(this.frontier.kv).report() };
   }
 
   /** `done` says that the run has ended, no pushed URL is waiting, and the sinks hold every item. */

@@ -1,10 +1,9 @@
 import type { DestinationStream, Logger } from 'pino';
 import { queuesOf } from '../../engine/auto/queues.js';
 import type { Engine } from '../../engine/engine.js';
-import type { ClusterMembership, Task } from '../../engine/task.js';
+import { type ClusterMembership, createTask, type Task } from '../../engine/task.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
-import { Delivery } from '../../items/delivery/delivery.js';
 import type { Spider } from '../../spider/spider.js';
 import type { SharedServices } from '../../store/shared-services.js';
 import { succeedsWithin } from '../../util/async.js';
@@ -44,7 +43,7 @@ export interface LoadedTask {
 
 export async function loadTask(host: Host, record: TaskRecord, whole: RedisFrontier, log: Logger): Promise<LoadedTask> {
   const { registry, shared, connections, loads } = host;
-  const { id, params, revision } = record;
+  const { id, revision } = record;
   const bundle = await registry.bundle(record.bundle);
   if (!bundle.code) throw new Error('its code has just been replaced');
   verify(record, bundle);
@@ -53,8 +52,6 @@ export async function loadTask(host: Host, record: TaskRecord, whole: RedisFront
   // Whoever made the revision may not have lived to do this.
   if (revision) await whole.configure(rulesFor(record, spider), revision);
   const uid = `${id}-${record.submittedAt}`;
-  const sinkHost = { taskid: id, uid, spider: spider.name, params, redis: connections.get };
-  const delivery = new Delivery(spider.settings.sinks, whole.items, sinkHost, shared.ttlStore, log, record.sinks);
   // Or a retry that follows an update at once would be done by the old code.
   const revised = amended(whole, { claim: (claim) => whole.claim({ ...claim, revision }) });
   const placement = placementOf(host, record, revised, spider, log);
@@ -63,7 +60,10 @@ export async function loadTask(host: Host, record: TaskRecord, whole: RedisFront
     whole.logs.addSnapshot(snapshot).catch((error) => log.debug(`could not keep a snapshot: ${messageOf(error)}`));
   };
   return {
-    task: { id, uid, spider, frontier: placement.frontier, shared, delivery, log, cluster, keepSnapshot },
+    task: createTask(
+      { id, uid, spider, frontier: placement.frontier, shared, log, cluster, keepSnapshot },
+      { sinks: spider.settings.sinks, bindings: record.sinks, redis: connections.get },
+    ),
     placement,
     isStale: async (latest) => latest.revision !== revision || isStale(),
     unload: () => unloaded.abort(),

@@ -21,7 +21,7 @@ export class Loads {
     const loading = { taskId, alone: this.suspects.includes(taskId) };
     const watched = (): Promise<Result> => this.#watch(loading, load);
     const before = this.#turn;
-    const result = before.then(() => (loading.alone ? this.engine.alone(watched) : watched()));
+    const result = before.then(() => (loading.alone ? this.engine.runExclusively(watched) : watched()));
     this.#turn = before.then(() => succeedsWithin(TURN_MS, result));
     return result;
   }

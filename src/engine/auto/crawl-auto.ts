@@ -2,13 +2,10 @@ import type { Fetcher } from '../../fetch/fetcher.js';
 import type { AttemptResult } from '../../frontier/frontier.js';
 import { checkQueue, renderQueue } from '../../frontier/queue-names.js';
 import type { ResolvedRoute } from '../../spider/spider.js';
-import { abortable } from '../../util/async.js';
-import { type Attempt, withTrip } from '../attempt.js';
+import type { Attempt } from '../attempt.js';
 import { crawlPage } from '../crawl-page.js';
-import { requestOf } from '../stored-request.js';
 import { predict } from './api-template.js';
 import { isCheap, lackOf, type ModeDecision } from './decision.js';
-import { ModeDecisions } from './mode-decisions.js';
 import type { Slot } from './queues.js';
 import { redo, type Study, study } from './sampling.js';
 import { tryCheaply } from './strategies.js';
@@ -19,12 +16,12 @@ const LEARNING_REST_MS = 1000;
 /** A page of an auto route: by the cheap way if that is known to do, and else in the browser. */
 export async function crawlAuto(
   attempt: Attempt,
-  fetcher: Fetcher,
   route: ResolvedRoute,
+  fetcher: Fetcher,
   slot: Slot,
 ): Promise<AttemptResult> {
   const { task, lease } = attempt;
-  const decisions = ModeDecisions.of(task.frontier.kv);
+  const decisions = task.modeDecisions;
   const on: Study = { attempt, fetcher, decisions, subject: `${route.name} ${lease.host}` };
   const decision = await decisions.get(on.subject);
   if (decision.redo) await redo(on, route.name);
@@ -40,7 +37,7 @@ export async function crawlAuto(
   }
   attempt.stats['auto/rendered'] = 1;
   const studied = queue === checkQueue(route.name);
-  return crawlPage(attempt, fetcher, async (done, context) =>
+  return crawlPage(attempt, route, fetcher, async (done, context) =>
     studied && context.tab ? study(on, done, context) : undefined,
   );
 }
@@ -48,20 +45,18 @@ export async function crawlAuto(
 /** Returns the page's result, or the queue that it belongs in. */
 async function cheaply(on: Study, route: ResolvedRoute, decision: ModeDecision): Promise<AttemptResult | string> {
   const { attempt, fetcher, decisions, subject } = on;
-  const { url, method } = requestOf(attempt.lease);
+  const { url, method = 'GET' } = attempt.stored;
   // Trying both ways would send a form twice.
   if (decision.way === 'browser' || method !== 'GET') return renderQueue(route.name);
   const calls = decision.api && predict(decision.api, url);
   if (!isCheap(decision) || (decision.way === 'api' && !calls) || decisions.dueForCheck(subject))
     return checkQueue(route.name);
 
-  const trial = await withTrip(attempt, route, (plan) =>
-    abortable([plan.signal], tryCheaply(attempt, plan, fetcher, calls)),
-  );
-  const lack = 'parcel' in trial ? lackOf(decision, trial.parcel) : trial.failure;
-  if ('parcel' in trial && !lack && (await decisions.noteUnchecked(subject, attempt.lease))) {
+  const trial = await attempt.withTimeout(route.timeoutMs, () => tryCheaply(attempt, route, fetcher, calls));
+  const lack = 'output' in trial ? lackOf(decision, trial.output) : trial.failure;
+  if ('output' in trial && !lack && (await decisions.noteUnchecked(subject, attempt.lease))) {
     attempt.stats[`auto/${decision.way}`] = 1;
-    return trial.parcel;
+    return trial.output;
   }
   for (const stat of Object.keys(attempt.stats)) if (!stat.startsWith('downloader/')) delete attempt.stats[stat];
   attempt.stats['auto/fallback'] = 1;

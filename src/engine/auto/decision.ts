@@ -25,7 +25,7 @@ export interface ModeDecision {
 export const UNKNOWN: ModeDecision = { way: 'learning', agreed: 0, missed: 0, scripted: [] };
 
 /** What the cheap way gave: a result, or why there was none. `never` means that no other page would do better. */
-export type Trial = { parcel: PageOutput } | { failure: string; never?: boolean };
+export type Trial = { output: PageOutput } | { failure: string; never?: boolean };
 
 export function isCheap({ way }: ModeDecision): boolean {
   return way === 'http' || way === 'api';
@@ -45,17 +45,17 @@ export function judged(decision: ModeDecision, way: 'http' | 'api', rendered: Pa
   const cheaply = way === 'api' ? 'calling its API' : 'plain HTTP';
   if (decision.way === 'browser') return decision;
   if (isCheap(decision)) {
-    const wrong = 'parcel' in trial && !lackOf(decision, trial.parcel) && !sameResult(rendered, trial.parcel);
+    const wrong = 'output' in trial && !lackOf(decision, trial.output) && !sameResult(rendered, trial.output);
     return wrong ? inBrowser(`a spot check found that ${cheaply} gives another result`, true) : decision;
   }
   if ('never' in trial && trial.never) return inBrowser(trial.failure);
   const filled = filledIn(rendered);
   if (!filled.length) return decision;
   const always = decision.always?.filter((field) => filled.includes(field)) ?? filled;
-  const got = 'parcel' in trial ? filledIn(trial.parcel) : [];
+  const got = 'output' in trial ? filledIn(trial.output) : [];
   const lacking = filled.filter((field) => !got.includes(field));
-  if ('parcel' in trial && !lacking.length) {
-    if (!sameResult(rendered, trial.parcel)) return inBrowser(`${cheaply} gives another result`);
+  if ('output' in trial && !lacking.length) {
+    if (!sameResult(rendered, trial.output)) return inBrowser(`${cheaply} gives another result`);
     return {
       ...decision,
       always,

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Lease } from '../../frontier/frontier.js';
 import type { Entry } from '../../store/entry.js';
 import { idOf } from '../../store/fingerprint.js';
@@ -14,8 +15,6 @@ const MAX_CACHED = 10_000;
 const FIRST_GAP = 20;
 const MAX_GAP = 200;
 
-const ofTask = new WeakMap<TaskKv, ModeDecisions>();
-
 export interface AutoReport {
   way: 'learning' | 'http' | 'api' | 'browser';
   reason?: string;
@@ -23,20 +22,14 @@ export interface AutoReport {
   host: string;
 }
 
-/** A task's findings, as one process sees them. A `subject` is a route and a host. */
+/** A task's decisions, as one process sees them. A `subject` is a route and a host. */
 export class ModeDecisions {
-  readonly #cache = new Map<string, { decision: ModeDecision; at: number }>();
+  readonly #cache = new LRUCache<string, ModeDecision>({ max: MAX_CACHED, ttl: FRESH_MS });
   readonly #checks = new Map<string, { left: number; gap: number }>();
   #cheapRoutes = new Set<string>();
   #routesAt = 0;
 
-  static of(kv: TaskKv): ModeDecisions {
-    const decisions = ofTask.get(kv) ?? new ModeDecisions(kv);
-    ofTask.set(kv, decisions);
-    return decisions;
-  }
-
-  private constructor(private readonly kv: TaskKv) {}
+  constructor(private readonly kv: TaskKv) {}
 
   /** Answers at once, from what it last heard. */
   isCheapSomewhere(route: string): boolean {
@@ -53,8 +46,7 @@ export class ModeDecisions {
   }
 
   async get(subject: string): Promise<ModeDecision> {
-    const cached = this.#cache.get(subject);
-    return cached && Date.now() - cached.at < FRESH_MS ? cached.decision : (await this.#read(subject)).decision;
+    return this.#cache.get(subject) ?? (await this.#read(subject)).decision;
   }
 
   async update(
@@ -65,7 +57,7 @@ export class ModeDecisions {
       const { json, decision } = await this.#read(subject);
       const changed = change(decision);
       if (changed !== decision && !(await this.kv.swap(NAMESPACE, subject, json, JSON.stringify(changed)))) continue;
-      this.#cache.set(subject, { decision: changed, at: Date.now() });
+      this.#cache.set(subject, changed);
       const [route = ''] = subject.split(' ');
       if (isCheap(changed) && !this.#cheapRoutes.has(route)) {
         await this.kv.set(ROUTES_NAMESPACE, { [route]: '' });
@@ -85,7 +77,7 @@ export class ModeDecisions {
 
   /**
    * Notes a page that was done cheaply, so that it can be redone, and says whether the cheap way still stands.
-   * A failed check first changes the finding and then reads these, so no page slips between.
+   * A failed check first changes the decision and then reads these, so no page slips between.
    */
   async noteUnchecked(subject: string, { id, depth, data }: Lease): Promise<boolean> {
     await this.kv.set(`unchecked:${subject}`, { [id]: JSON.stringify({ depth, data }) });
@@ -94,8 +86,8 @@ export class ModeDecisions {
 
   /** The pages done cheaply since the last good check, as requests for `queue`, and a way to forget them. */
   async unchecked(subject: string, queue: string): Promise<{ entries: Entry[]; forget(): Promise<void> }> {
-    const book = `unchecked:${subject}`;
-    const noted = Object.entries(await this.kv.all(book));
+    const namespace = `unchecked:${subject}`;
+    const noted = Object.entries(await this.kv.all(namespace));
     const entries = noted.map(([id, json]): Entry => {
       const { depth, data }: Pick<Lease, 'depth' | 'data'> = JSON.parse(json);
       const request = { ...unpackRequest(data), keyed: true, nonce: 'redo' };
@@ -103,7 +95,7 @@ export class ModeDecisions {
       // As start requests they are added once a run, however often this is repeated.
       return { id: idOf(`redo ${id}`), ...place, filter: 'none', origin: 'start', data: JSON.stringify(request) };
     });
-    return { entries, forget: () => this.kv.set(book, Object.fromEntries(noted.map(([id]) => [id, null]))) };
+    return { entries, forget: () => this.kv.set(namespace, Object.fromEntries(noted.map(([id]) => [id, null]))) };
   }
 
   async samples(subject: string): Promise<Sample[]> {
@@ -130,8 +122,7 @@ export class ModeDecisions {
   async #read(subject: string): Promise<{ json: string | undefined; decision: ModeDecision }> {
     const [json] = await this.kv.get(NAMESPACE, [subject]);
     const decision: ModeDecision = json === undefined ? UNKNOWN : JSON.parse(json);
-    if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
-    this.#cache.set(subject, { decision, at: Date.now() });
+    this.#cache.set(subject, decision);
     return { json, decision };
   }
 }

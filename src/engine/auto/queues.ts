@@ -1,7 +1,6 @@
 import { checkQueue, renderQueue } from '../../frontier/queue-names.js';
 import type { ResolvedRoute, Spider } from '../../spider/spider.js';
 import type { Task } from '../task.js';
-import { ModeDecisions } from './mode-decisions.js';
 
 export type Slot = 'browser' | 'static';
 
@@ -21,11 +20,11 @@ export function queuesOf({ routes }: Spider): string[] {
  * The queues that a kind of slot serves just now. An auto route starts in the browser, and goes over to the plain
  * HTTP slots, if the process has any, once it is cheap on some host.
  */
-export function queuesFor(slot: Slot, { spider, frontier }: Task, hasStaticSlots: boolean): string[] {
+export function queuesFor(slot: Slot, { spider, modeDecisions }: Task, hasStaticSlots: boolean): string[] {
   return [...spider.routes.values()].flatMap((route) => {
     const { name, mode } = route;
     if (!isAuto(route)) return (mode === 'static') === (slot === 'static') ? [name] : [];
-    const cheap = hasStaticSlots && ModeDecisions.of(frontier.kv).isCheapSomewhere(name);
+    const cheap = hasStaticSlots && modeDecisions.isCheapSomewhere(name);
     if (slot === 'static') return cheap ? [name] : [];
     return [renderQueue(name), checkQueue(name), ...(cheap ? [] : [name])];
   });

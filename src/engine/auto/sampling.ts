@@ -2,12 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Call } from '../../fetch/browser/page/capture.js';
 import type { FetchContext } from '../../fetch/fetch-context.js';
 import type { Fetcher } from '../../fetch/fetcher.js';
-import { markUnderway } from '../../fetch/permit.js';
+import type { Done } from '../../frontier/frontier.js';
 import { renderQueue } from '../../frontier/queue-names.js';
-import { succeedsWithin } from '../../util/async.js';
-import type { Attempt } from '../attempt.js';
-import type { Done } from '../page/handle-page.js';
-import { requestOf } from '../stored-request.js';
+import { Attempt } from '../attempt.js';
 import { learn, predict, type Sample, scriptsOwn } from './api-template.js';
 import { sameResult } from './comparison.js';
 import { isCheap, judged, type ModeDecision, type Trial, UNKNOWN } from './decision.js';
@@ -28,7 +25,7 @@ export async function study(on: Study, rendered: Done, context: FetchContext): P
   const { attempt, decisions, subject } = on;
   const decision = await decisions.get(subject);
   if (decision.way === 'browser') return;
-  const { url } = requestOf(attempt.lease);
+  const { url } = attempt.stored;
   const made = context.exchanges?.map(({ call }) => scriptsOwn(call));
   // A file or an error page makes no calls.
   if (context.route.capture && !made?.length) return;
@@ -48,8 +45,8 @@ export async function study(on: Study, rendered: Done, context: FetchContext): P
   }
   await change(on, (now) => judged(now, made ? 'api' : 'http', rendered, trial));
   if (!unchecked) return;
-  context.count('auto/checked');
-  if ('parcel' in trial && sameResult(rendered, trial.parcel)) await unchecked.forget();
+  context.attempt.count('auto/checked');
+  if ('output' in trial && sameResult(rendered, trial.output)) await unchecked.forget();
 }
 
 /** Queues the pages since the last good check again, for the browser. Whoever sees that it is due does it. */
@@ -63,24 +60,15 @@ export async function redo({ attempt: { task, stats }, decisions, subject }: Stu
 
 /** The rendered result is in hand, so nothing that the trial does may cost it: neither its time nor its stats. */
 async function tryAlso({ attempt, fetcher }: Study, context: FetchContext, calls: Call[] | undefined): Promise<Trial> {
-  const ms = (context.deadline - Date.now()) / 2;
-  const control = new AbortController();
-  const abort = (error: Error): never => {
-    control.abort(error);
-    throw error;
-  };
-  const count: FetchContext['count'] = (stat, amount) => {
-    if (stat.startsWith('downloader/')) context.count(stat, amount);
-  };
-  const plan = { ...context, signal: control.signal, deadline: Date.now() + ms, abort, count, spool: undefined };
-  let trial: Trial | undefined;
-  const trying = async (): Promise<void> => {
-    trial = await tryCheaply(attempt, plan, fetcher, calls);
-  };
-  markUnderway(control.signal);
-  await succeedsWithin(ms, trying());
-  control.abort();
-  return trial ?? { failure: 'it takes too long' };
+  const extra = new Attempt(attempt.task, attempt.lease, attempt.stored);
+  extra.underway = true;
+  const trial = await extra
+    .withTimeout((attempt.deadline - Date.now()) / 2, () => tryCheaply(extra, context.route, fetcher, calls))
+    .catch(() => ({ failure: 'it takes too long' }));
+  extra.cancel();
+  for (const [stat, amount] of Object.entries(extra.stats))
+    if (stat.startsWith('downloader/')) attempt.count(stat, amount);
+  return trial;
 }
 
 async function relearn(on: Study, sample: Sample, decision: ModeDecision): Promise<void> {

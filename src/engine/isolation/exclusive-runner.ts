@@ -1,16 +1,16 @@
 import { succeedsWithin } from '../../util/async.js';
 
-/** How long the work in hand may take to end by itself. */
+/** How long the running attempts may take to end by themselves. */
 const DRAIN_MS = 5000;
-const HAND_BACK_WITHIN_MS = 3000;
-/** Ordinary work goes first in a new process, or suspects that keep killing it would have it to themselves. */
-const FIRST_REST_MS = 1000;
-const REST_MS = { least: 500, most: 10_000 };
+const REQUEUE_WITHIN_MS = 3000;
+/** Ordinary work goes first in a new process, or quarantined requests that keep killing it would have it to themselves. */
+const FIRST_PAUSE_MS = 1000;
+const PAUSE_MS = { least: 500, most: 10_000 };
 
-interface Crowd {
+interface OrdinaryWork {
   /** Resolves when no claim is under way and nothing that was claimed is left. */
   drained(): Promise<unknown>;
-  handBack(): void;
+  requeueAll(): void;
   resume(): void;
 }
 
@@ -18,9 +18,9 @@ interface Crowd {
 export class ExclusiveRunner {
   #waiting = 0;
   #last: Promise<unknown> = Promise.resolve();
-  #restUntil = Date.now() + FIRST_REST_MS;
+  #pausedUntil = Date.now() + FIRST_PAUSE_MS;
 
-  constructor(private readonly crowd: Crowd) {}
+  constructor(private readonly ordinary: OrdinaryWork) {}
 
   /** While this holds, no ordinary work is claimed. */
   get wanted(): boolean {
@@ -29,28 +29,28 @@ export class ExclusiveRunner {
 
   /** Whether ordinary work has had its turn, which is about as long as the last one took from it. */
   get due(): boolean {
-    return !this.wanted && Date.now() >= this.#restUntil;
+    return !this.wanted && Date.now() >= this.#pausedUntil;
   }
 
   get over(): Promise<unknown> {
     return this.#last;
   }
 
-  /** `work` calls `clear` once it knows that it has something to run. That hands back whatever is still in hand. */
+  /** `work` calls `clear` once it knows that it has something to run. That requeues whatever is still running. */
   run<Result>(work: (clear: () => Promise<unknown>) => Promise<Result>): Promise<Result> {
     this.#waiting++;
     const result = this.#last.then(async () => {
       const began = Date.now();
       try {
-        await succeedsWithin(DRAIN_MS, this.crowd.drained());
+        await succeedsWithin(DRAIN_MS, this.ordinary.drained());
         return await work(() => {
-          this.crowd.handBack();
-          return succeedsWithin(HAND_BACK_WITHIN_MS, this.crowd.drained());
+          this.ordinary.requeueAll();
+          return succeedsWithin(REQUEUE_WITHIN_MS, this.ordinary.drained());
         });
       } finally {
-        this.#restUntil = Date.now() + Math.min(REST_MS.most, Math.max(REST_MS.least, Date.now() - began));
+        this.#pausedUntil = Date.now() + Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, Date.now() - began));
         this.#waiting--;
-        this.crowd.resume();
+        this.ordinary.resume();
       }
     });
     this.#last = result.catch(() => {});

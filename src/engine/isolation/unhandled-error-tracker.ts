@@ -8,8 +8,8 @@ import type { Task } from '../task.js';
 
 /**
  * Turns a rejection that nobody handled, or an exception that nobody caught, into the failure of the request that
- * caused it. Following requests through their promises slows every page, so it starts with the first stray: the
- * requests that may have caused that one are handed back, and are followed when they run again.
+ * caused it. Following requests through their promises slows every page, so it starts with the first such error: the
+ * requests that may have caused that one are requeued, and are followed when they run again.
  */
 export class UnhandledErrorTracker {
   /** Weak, because a socket keeps the context in which it was opened, and must not keep a spider's code. */
@@ -23,22 +23,22 @@ export class UnhandledErrorTracker {
     private readonly tasks: ReadonlyMap<number, Task>,
     private readonly log: Logger,
   ) {
-    process.on('unhandledRejection', (error) => this.#blame('unhandled rejection', error));
-    process.on('uncaughtException', (error) => this.#blame('uncaught exception', error));
+    process.on('unhandledRejection', (error) => this.#attribute('unhandled rejection', error));
+    process.on('uncaughtException', (error) => this.#attribute('uncaught exception', error));
   }
 
-  /** Settles as `work` does, unless it leaves a stray. */
+  /** Settles as `work` does, unless it leaves an unhandled error. */
   async watch<Result>(attempt: Attempt, work: () => Promise<Result>): Promise<Result> {
     if (this.#following) this.#followed.add(attempt);
     const result = await (this.#following ? this.#current.run(new WeakRef(attempt), work) : work());
     // Node reports a rejection only once the handler's last promise has run.
     await new Promise(setImmediate);
-    const stray = this.#found.get(attempt);
-    if (stray) throw stray;
+    const unhandled = this.#found.get(attempt);
+    if (unhandled) throw unhandled;
     return result;
   }
 
-  #blame(kind: string, error: unknown): void {
+  #attribute(kind: string, error: unknown): void {
     this.#following = true;
     const message = `${kind}: ${causeOf(error)}`;
     const authors = [...this.tasks.values()].filter(({ spider }) => spider.trace(error));
@@ -58,6 +58,6 @@ export class UnhandledErrorTracker {
 
   #end(attempt: Attempt, error: Error): void {
     if (!this.#found.has(attempt)) this.#found.set(attempt, error);
-    attempt.control.abort(error);
+    attempt.cancel(error);
   }
 }

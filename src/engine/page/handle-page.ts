@@ -1,6 +1,5 @@
 import { handlerEnded } from '../../fetch/browser/page/hide-page.js';
 import type { FetchContext } from '../../fetch/fetch-context.js';
-import type { Fetcher } from '../../fetch/fetcher.js';
 import { Saver } from '../../fetch/files/save.js';
 import type { Done } from '../../frontier/frontier.js';
 import type { Context } from '../../spider/context.js';
@@ -8,39 +7,38 @@ import type { Response } from '../../spider/response.js';
 import { fingerprint } from '../../store/fingerprint.js';
 import { redacted } from '../../util/redaction.js';
 import type { Attempt } from '../attempt.js';
-import { requestOf, type StoredRequest, scopedId, unpackRequest } from '../stored-request.js';
-import { logSkip, type Task } from '../task.js';
-import { createContext } from './handler-context.js';
+import { type StoredRequest, scopedId } from '../stored-request.js';
+import { logSkip } from '../task.js';
+import { createHandlerContext } from './handler-context.js';
 import { OutputCollector } from './output-collector.js';
-import { marksOf } from './paging.js';
+import { listedIdsOf } from './paging.js';
 import { outOfScope } from './scope.js';
-
-export type { Done };
 
 /** The handler asked for `page`, where there is none. */
 export class NeedsPage extends Error {}
 
 /** Runs the route's handler on a response, and returns what is to be committed. */
-export async function handlePage(
-  { task, lease }: Attempt,
-  response: Response,
-  context: FetchContext,
-  fetcher: Fetcher,
-): Promise<Done> {
-  const stored = unpackRequest(lease.data);
-  const request = requestOf(lease);
-  context.count('response_received_count');
-  if (await leftScope(task, stored, response, context)) return { result: 'done' };
+export async function handlePage(attempt: Attempt, response: Response, context: FetchContext): Promise<Done> {
+  const { stored, lease } = attempt;
+  const { route } = context;
+  attempt.count('response_received_count');
+  if (await leftScope(attempt, response)) return { result: 'done' };
   const landedOn = landingOf(stored, response, context);
-  const collector = new OutputCollector(task, lease, stored, response.url, context);
-  const saver = new Saver(request, response, context, fetcher);
-  await handle(createContext({ request, response, context, fetcher }, collector, saver), context);
-  if (context.tab) handlerEnded(context.route);
+  const request = attempt.createRequest();
+  const collector = new OutputCollector(attempt, route, response.url);
+  const saver = new Saver(request, response, context);
+  await handle(createHandlerContext(request, response, context, collector, saver), context);
+  if (context.tab) handlerEnded(context);
   await saver.finish();
-  const parcel = await collector.parcel(response);
-  const { list, stopEarly, revisitAfter } = context.route;
-  const listedIds = stopEarly ? marksOf(parcel, stored, lease) : undefined;
-  return { result: 'done', landedOn, revisitMs: (!list && revisitAfter) || undefined, listedIds, ...parcel };
+  const output = await collector.output(response);
+  const listedIds = route.stopEarly ? listedIdsOf(output, stored, lease) : undefined;
+  return {
+    result: 'done',
+    landedOn,
+    revisitMs: (!route.list && route.revisitAfter) || undefined,
+    listedIds,
+    ...output,
+  };
 }
 
 async function handle(handlerContext: Context, { route, tab }: FetchContext): Promise<unknown> {
@@ -63,21 +61,17 @@ async function handle(handlerContext: Context, { route, tab }: FetchContext): Pr
   if (needed) throw needed;
 }
 
-async function leftScope(
-  task: Task,
-  request: StoredRequest,
-  { url }: Response,
-  context: FetchContext,
-): Promise<boolean> {
-  if (!request.scoped || url === request.url) return false;
-  if (!(await outOfScope(task, request.site, [new URL(url).hostname])).size) return false;
-  context.count('offsite/filtered');
-  logSkip(task.log, request.url, `it redirects outside the allowed domains, to ${redacted(url)}`);
+async function leftScope(attempt: Attempt, { url }: Response): Promise<boolean> {
+  const { task, stored } = attempt;
+  if (!stored.scoped || url === stored.url) return false;
+  if (!(await outOfScope(task, stored.site, [new URL(url).hostname])).size) return false;
+  attempt.count('offsite/filtered');
+  logSkip(task.log, stored.url, `it redirects outside the allowed domains, to ${redacted(url)}`);
   return true;
 }
 
 /** The id of the page that a redirect led to. A form's result page says nothing about the form that was sent. */
-function landingOf(request: StoredRequest, response: Response, { spider, route }: FetchContext): string | undefined {
+function landingOf(request: StoredRequest, response: Response, { task, route }: FetchContext): string | undefined {
   if (response.url === request.url || request.keyed || (request.method ?? 'GET') !== 'GET') return undefined;
-  return scopedId(spider, fingerprint({ url: new URL(response.url) }, route.mode !== 'static'), request.category);
+  return scopedId(task.spider, fingerprint({ url: new URL(response.url) }, route.mode !== 'static'), request.category);
 }

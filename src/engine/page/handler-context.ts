@@ -3,7 +3,6 @@ import { fileOf } from '../../fetch/body.js';
 import { capturedOf } from '../../fetch/browser/page/capture.js';
 import { pageFor } from '../../fetch/browser/page/hide-page.js';
 import type { FetchContext } from '../../fetch/fetch-context.js';
-import type { Fetcher } from '../../fetch/fetcher.js';
 import type { Saver } from '../../fetch/files/save.js';
 import { encodingOf } from '../../html/charset.js';
 import { withEncodedQuery } from '../../html/link-query.js';
@@ -23,17 +22,15 @@ import { check } from '../../util/validate.js';
 import type { OutputCollector } from './output-collector.js';
 
 /** Builds what a handler is given. All that it emits or enqueues goes into `collector`. */
-export function createContext(
-  {
-    request,
-    response,
-    context,
-    fetcher,
-  }: { request: Request; response: Response; context: FetchContext; fetcher: Fetcher },
+export function createHandlerContext(
+  request: Request,
+  response: Response,
+  context: FetchContext,
   collector: OutputCollector,
   saver: Saver,
 ): Context | BrowserContext {
-  const { spider, log, signal, tab } = context;
+  const { task, attempt, tab } = context;
+  const { spider } = task;
   const { $, xpath } = pageDom(response);
   let base: string | undefined;
   const baseUrl = (): string => {
@@ -56,8 +53,8 @@ export function createContext(
     $,
     xpath,
     params: spider.params,
-    log,
-    signal,
+    log: attempt.log,
+    signal: attempt.signal,
     captured: context.exchanges?.map(capturedOf) ?? [],
     async fetch(url, options) {
       const given = checked(options, 'fetch');
@@ -67,7 +64,7 @@ export function createContext(
       const { method = 'GET', headers = {}, body } = payloadOf(given);
       const { proxy = request.proxy, userAgent = request.userAgent, account = request.account } = given;
       const target = { ...request, url: crawlableUrl(url, baseUrl()).href, method, headers, body };
-      return fetcher.fetchSubrequest({ ...target, proxy, userAgent, account }, { ...context, referer: response.url });
+      return context.fetcher.fetchSubrequest({ ...target, proxy, userAgent, account }, context, response.url);
     },
     emit: (item, options) => collector.emit(item, options?.type),
     submit: (name, options) => collector.submit(name, options),
@@ -105,6 +102,6 @@ export function createContext(
       }
     },
   };
-  if (tab) Object.defineProperty(handlerContext, 'page', { enumerable: true, get: () => pageFor(context.route, tab) });
+  if (tab) Object.defineProperty(handlerContext, 'page', { enumerable: true, get: () => pageFor(context, tab) });
   return handlerContext;
 }

@@ -1,18 +1,19 @@
-import type { FetchContext } from '../../fetch/fetch-context.js';
-import type { InvalidInput, Lease, PageOutput } from '../../frontier/frontier.js';
+import type { InvalidInput, PageOutput } from '../../frontier/frontier.js';
 import { SITEMAP_QUEUE } from '../../frontier/queue-names.js';
 import { EmittedItems, type ProcessedItems } from '../../items/pipeline/emitted.js';
 import { BadUrl, crawlableUrl, type RequestOptions } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
+import type { ResolvedRoute } from '../../spider/spider.js';
 import type { Entry } from '../../store/entry.js';
 import { idOf } from '../../store/fingerprint.js';
 import { FailRequest } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
-import { entryOf, type StoredRequest } from '../stored-request.js';
+import type { Attempt } from '../attempt.js';
+import { entryOf } from '../stored-request.js';
 import { withItemHooks } from '../system/hooks.js';
 import { givenBy, notYetGiven, refetchOf } from '../system/refetch.js';
 import { submissionOf } from '../system/submissions.js';
-import { logSkip, type Task } from '../task.js';
+import { logSkip } from '../task.js';
 import { outOfScope } from './scope.js';
 
 interface Found {
@@ -32,14 +33,15 @@ export class OutputCollector {
   readonly #identity: string;
 
   constructor(
-    private readonly task: Task,
-    private readonly lease: Lease,
-    private readonly request: StoredRequest,
+    private readonly attempt: Attempt,
+    private readonly route: ResolvedRoute,
     private readonly pageUrl: string,
-    private readonly context: Pick<FetchContext, 'route' | 'count' | 'signal' | 'log'>,
+    /** Links are one deeper than this. */
+    private readonly depth = attempt.lease.depth,
   ) {
-    this.#identity = `${task.uid} ${lease.run} ${lease.id} ${request.nonce ?? ''}`;
-    this.#emitted = new EmittedItems(this.#identity, task.spider.settings, context.route);
+    const { task, lease, stored } = attempt;
+    this.#identity = `${task.uid} ${lease.run} ${lease.id} ${stored.nonce ?? ''}`;
+    this.#emitted = new EmittedItems(this.#identity, task.spider.settings, route);
   }
 
   emit(item: object, type = 'item'): void {
@@ -48,14 +50,17 @@ export class OutputCollector {
 
   submit(spiderName: string, options: unknown): void {
     const token = idOf(`submit ${this.#identity} ${this.#submissions.length}`);
-    this.#submissions.push(submissionOf(this.task, { url: this.pageUrl, token, spiderName, options }));
+    this.#submissions.push(submissionOf(this.attempt.task, { url: this.pageUrl, token, spiderName, options }));
   }
 
   /** `optionsFor` is asked only about a URL that can be crawled. */
   link(href: string, base: string, scoped: boolean, optionsFor: (url: URL) => RequestOptions): void {
-    const { spider } = this.task;
-    const { id, depth } = this.lease;
-    const parent = { request: this.request, id, url: this.pageUrl, depth, route: this.context.route };
+    const {
+      task: { spider },
+      lease,
+      stored,
+    } = this.attempt;
+    const parent = { request: stored, id: lease.id, url: this.pageUrl, depth: this.depth, route: this.route };
     let url: URL | undefined;
     try {
       url = crawlableUrl(href, base);
@@ -80,64 +85,66 @@ export class OutputCollector {
   }
 
   repeatedLink(href: string, base: string): void {
-    const shown = this.task.log.isLevelEnabled('debug') && URL.parse(href, base)?.href;
+    const shown = this.attempt.task.log.isLevelEnabled('debug') && URL.parse(href, base)?.href;
     this.#skip(shown || href, 'repeated', 'the page links to it twice');
   }
 
-  async parcel(response?: Response): Promise<PageOutput> {
+  async output(response?: Response): Promise<PageOutput> {
     const found = [...this.#found];
-    const { items: kept, invalid, dropped } = await this.#emitted.process(this.context.signal);
+    const { items: kept, invalid, dropped } = await this.#emitted.process(this.attempt.signal);
     const hostnames = found.filter(({ scoped }) => scoped).map(({ url }) => url.hostname);
-    const outside = await outOfScope(this.task, this.request.site, hostnames);
+    const outside = await outOfScope(this.attempt.task, this.attempt.stored.site, hostnames);
     const entries = new Map<string, Entry>();
     const badLinks = new Map<string, string>();
     for (const { url, scoped, entry, error } of found) {
       if (scoped && outside.has(url.hostname)) this.#skip(url.href, 'offsite', 'outside the allowed domains');
-      else if (error) badLinks.set(idOf(`bad link ${this.lease.id} ${url.href}`), error);
+      else if (error) badLinks.set(idOf(`bad link ${this.attempt.lease.id} ${url.href}`), error);
       else if (!entry) this.#skip(url.href, 'no_route', 'no route matches it');
       else if (entries.has(entry.id)) this.#skip(url.href, 'repeated', 'the page links to it twice');
       else entries.set(entry.id, entry);
     }
-    if (dropped) this.context.count('item_dropped_count', dropped);
+    if (dropped) this.attempt.count('item_dropped_count', dropped);
     const rejects = [
       ...this.#invalidItems(invalid, kept.length + dropped + entries.size > 0),
       ...this.#badLinks(badLinks),
     ];
-    const { given } = this.request;
+    const { given } = this.attempt.stored;
     const [first] = rejects;
     const body = ((given || first) && response?.text()) || '';
-    const visit = { body, emitted: this.#emitted.ids, items: kept, links: [...entries.values()] };
-    if (first) first.retry = refetchOf(this.lease, this.request, givenBy(visit), idOf(this.#identity));
-    const news = given ? notYetGiven(visit, given) : visit;
-    const { hooks } = this.task.spider.settings;
-    const { items, jobs } = hooks.item ? withItemHooks(news.items, this.pageUrl) : { items: news.items, jobs: [] };
-    return { entries: [...news.links, ...jobs, ...(given ? [] : this.#submissions)], items, rejects };
+    const all = { body, emitted: this.#emitted.ids, items: kept, links: [...entries.values()] };
+    if (first) first.retry = refetchOf(this.attempt.lease, this.attempt.stored, givenBy(all), idOf(this.#identity));
+    const fresh = given ? notYetGiven(all, given) : all;
+    const { hooks } = this.attempt.task.spider.settings;
+    const { items, hookRequests } = hooks.item
+      ? withItemHooks(fresh.items, this.pageUrl)
+      : { items: fresh.items, hookRequests: [] };
+    return { entries: [...fresh.links, ...hookRequests, ...(given ? [] : this.#submissions)], items, rejects };
   }
 
   /** A page that gave only invalid items fails, so that it can be retried. Any other keeps what was good. */
   #invalidItems(invalid: ProcessedItems['invalid'], gaveMore: boolean): InvalidInput[] {
     const [first] = invalid;
     if (!first) return [];
-    this.context.count('item_invalid_count', invalid.length);
+    this.attempt.count('item_invalid_count', invalid.length);
     const summary = first.error + (invalid.length > 1 ? ` (and ${invalid.length - 1} more invalid items)` : '');
     if (!gaveMore) throw new FailRequest(summary);
-    this.context.log.warn(`set aside: ${redacted(summary)}`);
-    const data = JSON.stringify({ url: this.request.url });
+    this.attempt.log.warn(`set aside: ${redacted(summary)}`);
+    const data = JSON.stringify({ url: this.attempt.stored.url });
     return invalid.map(({ id, error }) => ({ id, data, error: redacted(error), keptUntil: 'fresh' }));
   }
 
   #badLinks(errors: Map<string, string>): InvalidInput[] {
     const [first] = errors.values();
     if (!first) return [];
-    this.context.log.warn(`set aside: ${first}${errors.size > 1 ? ` (and ${errors.size - 1} more links)` : ''}`);
-    const data = JSON.stringify({ url: this.request.url });
-    const keptUntil = this.lease.queue === SITEMAP_QUEUE ? 'run' : 'fresh';
+    this.attempt.log.warn(`set aside: ${first}${errors.size > 1 ? ` (and ${errors.size - 1} more links)` : ''}`);
+    const data = JSON.stringify({ url: this.attempt.stored.url });
+    const keptUntil = this.attempt.lease.queue === SITEMAP_QUEUE ? 'run' : 'fresh';
     return [...errors].map(([id, error]) => ({ id, data, error, keptUntil }));
   }
 
   #skip(url: string, kind: string, reason: string): void {
-    this.context.count(SCRAPY_NAMES[kind] ?? `skipped/${kind}`);
-    logSkip(this.task.log, url, reason);
+    this.attempt.count(SCRAPY_NAMES[kind] ?? `skipped/${kind}`);
+    logSkip(this.attempt.task.log, url, reason);
   }
 }
 

@@ -1,39 +1,29 @@
-import { takeSnapshot } from '../../fetch/browser/page/snapshot.js';
-import type { Tab } from '../../fetch/browser/tab.js';
+import { type TabSnapshot, takeSnapshot } from '../../fetch/browser/page/snapshot.js';
 import type { FetchContext } from '../../fetch/fetch-context.js';
 import type { AttemptResult } from '../../frontier/frontier.js';
 import { redacted } from '../../util/redaction.js';
 import type { Attempt } from '../attempt.js';
 import { isFinal } from '../retry-policy.js';
-import { unpackRequest } from '../stored-request.js';
-import type { Task } from '../task.js';
 
 /** For each task in one process. A store keeps no more, and a crawl in which every page fails must not be slowed. */
 const QUOTA = { snapshots: 20, ms: 60_000 };
 
-const takenAt = new WeakMap<Task, number[]>();
-
-/** Begins a snapshot of a tab, if its failure is the request's last. */
-export function examineTab(
+/** What the context's tab shows, if `error` is the request's last failure. */
+export function snapshotOfFailure(
   attempt: Attempt,
-  tab: Tab,
   context: FetchContext,
   error: unknown,
-): Promise<unknown> | undefined {
-  const { task } = attempt;
-  if (!task.keepSnapshot || !isFinal(error, attempt)) return undefined;
-  const recent = (takenAt.get(task) ?? []).filter((time) => time > Date.now() - QUOTA.ms);
-  const taking = recent.length < QUOTA.snapshots ? takeSnapshot(tab, context) : undefined;
-  if (!taking) return undefined;
-  takenAt.set(task, [...recent, Date.now()]);
-  attempt.snapshot = taking;
+): Promise<TabSnapshot> | undefined {
+  const { keepSnapshot, snapshotTimes } = attempt.task;
+  if (!context.tab || !keepSnapshot || !isFinal(error, attempt)) return undefined;
+  while ((snapshotTimes[0] ?? Date.now()) <= Date.now() - QUOTA.ms) snapshotTimes.shift();
+  const taking = snapshotTimes.length < QUOTA.snapshots ? takeSnapshot(context.tab, context) : undefined;
+  if (taking) snapshotTimes.push(Date.now());
   return taking;
 }
 
-/** Waits for the attempt's snapshot, but not for the store. */
-export async function keepSnapshot({ task, lease, snapshot }: Attempt, verdict: AttemptResult): Promise<void> {
-  if (verdict.result !== 'failed') return;
-  const parts = await snapshot;
-  if (!parts?.html) return;
-  task.keepSnapshot?.({ id: lease.id, url: redacted(unpackRequest(lease.data).url), error: verdict.error, ...parts });
+/** Sends the attempt's snapshot to the store, without waiting for it. */
+export function keepSnapshot({ task, lease, stored, snapshot }: Attempt, result: AttemptResult): void {
+  if (result.result !== 'failed' || !snapshot?.html) return;
+  task.keepSnapshot?.({ id: lease.id, url: redacted(stored.url), error: result.error, ...snapshot });
 }

@@ -13,12 +13,12 @@ import type { LeaseTerms } from './leases.js';
 const POLL_MS = 1000;
 const NO_TASK_MS = 60_000;
 /** However many wake-ups come, a task that had nothing is not asked again sooner. It doubles while that goes on. */
-const REST_MS = { first: 5, most: 160 };
+const POLL_BACKOFF_MS = { first: 5, most: 160 };
 
-/** Once the process is empty, suspects follow one another for this long. */
-const SUSPECTS_TURN_MS = 1000;
+/** Once the process is empty, quarantined requests follow one another for this long. */
+const QUARANTINE_TURN_MS = 1000;
 
-interface Terms extends LeaseTerms {
+interface DispatcherOptions extends LeaseTerms {
   exclusiveRunner: ExclusiveRunner;
   /** Claims one at a time, this long apart, so that a few long requests spread over the fleet. */
   paceMs?: number;
@@ -28,7 +28,7 @@ interface Terms extends LeaseTerms {
   work(task: Task, lease: Lease): Promise<number>;
 }
 
-class Tenant extends TaskShare {
+class QueuedShare extends TaskShare {
   queues = (): string[] => [];
   /** When to ask for work next. */
   askAt = 0;
@@ -39,7 +39,7 @@ class Tenant extends TaskShare {
 /** Keeps the slots of one transport full, from all tasks. It claims only what it can start at once. */
 export class Dispatcher {
   readonly #slots: PQueue;
-  readonly #shares = new Map<number, Tenant>();
+  readonly #shares = new Map<number, QueuedShare>();
   readonly #scheduler = new FairScheduler();
   readonly #wakeup = new Wakeup();
   readonly #loop: Promise<void>;
@@ -48,7 +48,7 @@ export class Dispatcher {
 
   constructor(
     capacity: number,
-    private readonly terms: Terms,
+    private readonly options: DispatcherOptions,
   ) {
     this.#slots = new PQueue({ concurrency: capacity });
     this.#slots.on('next', () => this.#wakeup.notify());
@@ -63,7 +63,7 @@ export class Dispatcher {
   add(task: Task, queues: () => string[]): void {
     const share = this.#shares.get(task.id);
     // What it has used counts only among tasks of one priority.
-    const kept = share?.priority === (task.cluster?.priority ?? 0) ? share : new Tenant(task);
+    const kept = share?.priority === (task.cluster?.priority ?? 0) ? share : new QueuedShare(task);
     this.#shares.set(task.id, Object.assign(kept, { task, queues, askAt: 0 }));
     this.#wakeup.notify();
   }
@@ -89,13 +89,13 @@ export class Dispatcher {
     await this.#slots.onIdle();
   }
 
-  /** Stops claiming, and resolves when the work in hand is done. */
+  /** Stops claiming, and resolves when the running attempts have ended. */
   async stop(): Promise<void> {
     this.#stopped = true;
     this.#wakeup.notify();
     await this.#loop;
     await this.#slots.onIdle();
-    await this.terms.exclusiveRunner.over;
+    await this.options.exclusiveRunner.over;
   }
 
   async #fill(): Promise<void> {
@@ -103,11 +103,11 @@ export class Dispatcher {
       const now = Date.now();
       const shares = [...this.#shares.values()];
       const free =
-        this.terms.isSuspended() || this.terms.exclusiveRunner.wanted ? 0 : this.#slots.concurrency - this.busy;
+        this.options.isSuspended() || this.options.exclusiveRunner.wanted ? 0 : this.#slots.concurrency - this.busy;
       const due = shares.filter(({ askAt }) => askAt <= now);
       const turn = free > 0 && this.#scheduler.choose(due, free);
       if (turn) {
-        this.#claiming = this.#claim(turn.share, this.terms.paceMs ? 1 : turn.slots);
+        this.#claiming = this.#claim(turn.share, this.options.paceMs ? 1 : turn.slots);
         await this.#claiming;
       } else {
         const waits = free > 0 ? shares.map(({ askAt }) => askAt - now) : [];
@@ -118,8 +118,8 @@ export class Dispatcher {
     }
   }
 
-  async #claim(share: Tenant, limit: number): Promise<void> {
-    const { leaseMs, exclusiveRunner, paceMs, work } = this.terms;
+  async #claim(share: QueuedShare, limit: number): Promise<void> {
+    const { leaseMs, exclusiveRunner, paceMs, work } = this.options;
     const { task } = share;
     // Set before the claim, so that a wake-up during it is kept.
     share.askAt = Date.now() + POLL_MS;
@@ -127,16 +127,16 @@ export class Dispatcher {
     share.wanting = leases.length === limit;
     share.askAt = share.wanting ? Date.now() : Math.min(share.askAt, Date.now() + readyInMs);
     if (!leases.length) share.emptyAt = Date.now();
-    share.backoffMs = leases.length ? 0 : Math.min(REST_MS.most, 2 * share.backoffMs || REST_MS.first);
+    share.backoffMs = leases.length ? 0 : Math.min(POLL_BACKOFF_MS.most, 2 * share.backoffMs || POLL_BACKOFF_MS.first);
     for (const lease of leases) void this.#slots.add(() => share.occupy(() => work(task, lease)));
-    if (hasQuarantined && exclusiveRunner.due) void exclusiveRunner.run((clear) => this.#trySuspects(share, clear));
+    if (hasQuarantined && exclusiveRunner.due) void exclusiveRunner.run((clear) => this.#runQuarantined(share, clear));
     if (paceMs && leases.length) await sleep(paceMs);
   }
 
-  /** A suspect is claimed only after the drain, so that a neighbour's crash is never counted against it. */
-  async #trySuspects(share: Tenant, clear: () => Promise<unknown>): Promise<void> {
-    const { quarantineLeaseMs: leaseMs, work } = this.terms;
-    for (const end = Date.now() + SUSPECTS_TURN_MS; Date.now() < end && !this.#stopped; ) {
+  /** A quarantined request is claimed only after the drain, so that a neighbour's crash is never counted against it. */
+  async #runQuarantined(share: QueuedShare, clear: () => Promise<unknown>): Promise<void> {
+    const { quarantineLeaseMs: leaseMs, work } = this.options;
+    for (const end = Date.now() + QUARANTINE_TURN_MS; Date.now() < end && !this.#stopped; ) {
       const [lease] = (await ask(share, { limit: 1, leaseMs, quarantined: true })).leases;
       if (!lease) return;
       await clear();
@@ -145,7 +145,7 @@ export class Dispatcher {
   }
 }
 
-async function ask({ task, queues }: Tenant, claim: Omit<Claim, 'queues'>): Promise<Claimed> {
+async function ask({ task, queues }: QueuedShare, claim: Omit<Claim, 'queues'>): Promise<Claimed> {
   const names = queues();
   if (!names.length) return { leases: [] };
   return task.frontier.claim({ ...claim, queues: names }).catch((error): Claimed => {

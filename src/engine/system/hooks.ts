@@ -11,22 +11,22 @@ import type { Attempt } from '../attempt.js';
 import { reportOn } from '../reports/report.js';
 import { reportOf } from '../retry-policy.js';
 
-const ITEMS_PER_JOB = 100;
+const ITEMS_PER_CALL = 100;
 
 type Event = { failure: Failure } | { url: string; items: Pick<NewItem, 'type' | 'json'>[] };
 
 /**
- * Adds the `item` hook's jobs, which are committed with the items: it hears of exactly those that count, even after a
- * crash. Only the commit knows whether an item with a key is a duplicate, so such an item carries a job of its own.
+ * Adds the `item` hook's system requests, which are committed with the items: it hears of exactly those that count, even after a
+ * crash. Only the commit knows whether an item with a key is a duplicate, so such an item carries a request of its own.
  */
-export function withItemHooks(all: NewItem[], url: string): { items: NewItem[]; jobs: Entry[] } {
-  const jobFor = (id: string, items: NewItem[]): Entry =>
+export function withItemHooks(all: NewItem[], url: string): { items: NewItem[]; hookRequests: Entry[] } {
+  const requestFor = (id: string, items: NewItem[]): Entry =>
     systemRequestOf(EVENT_HOOK_QUEUE, `items:${id}`, { url, items: items.map(({ type, json }) => ({ type, json })) });
   const certain = all.filter(({ key }) => key === undefined);
   return {
-    items: all.map((item) => (item.key === undefined ? item : { ...item, job: jobFor(item.id, [item]) })),
-    jobs: certain.flatMap(({ id }, at) =>
-      at % ITEMS_PER_JOB ? [] : jobFor(id, certain.slice(at, at + ITEMS_PER_JOB)),
+    items: all.map((item) => (item.key === undefined ? item : { ...item, job: requestFor(item.id, [item]) })),
+    hookRequests: certain.flatMap(({ id }, at) =>
+      at % ITEMS_PER_CALL ? [] : requestFor(id, certain.slice(at, at + ITEMS_PER_CALL)),
     ),
   };
 }
@@ -36,8 +36,8 @@ export async function callRunHook(attempt: Attempt): Promise<AttemptResult> {
   if (lease.id === 'runStarted') await call(attempt, 'runStarted', {});
   else {
     const { reason }: { reason: string } = JSON.parse(lease.data);
-    await task.delivery.drain(attempt.control.signal);
-    attempt.control.signal.throwIfAborted();
+    await task.delivery.drain(attempt.signal);
+    attempt.signal.throwIfAborted();
     const { stats, progress } = await reportOn(task.id, task.spider.name, task.frontier);
     await call(attempt, 'runFinished', { reason, stats, progress });
   }
@@ -55,25 +55,22 @@ export async function callEventHook(attempt: Attempt): Promise<AttemptResult> {
 }
 
 /** A hook that throws or outlasts the spider's `timeoutMs` is logged, and the crawl goes on. */
-async function call<Name extends keyof Hooks>(
-  { task, lease, control, stats }: Attempt,
-  name: Name,
-  event: HookEvents[Name],
-): Promise<void> {
+async function call<Name extends keyof Hooks>(attempt: Attempt, name: Name, event: HookEvents[Name]): Promise<void> {
+  const { task, lease } = attempt;
   const { settings, params, trace } = task.spider;
   const { timeoutMs = REQUEST_DEFAULTS.timeoutMs } = settings;
   const hooks: Hooks = settings.hooks;
   const log = task.log.child({ hook: name });
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(new Error(`timed out after ${timeoutMs} ms (timeoutMs)`)), timeoutMs);
-  const signal = AbortSignal.any([control.signal, timeout.signal]);
+  const signal = AbortSignal.any([attempt.signal, timeout.signal]);
   const work = async (): Promise<unknown> =>
     hooks[name]?.({ taskid: task.id, run: lease.run, params, log, signal, ...event });
   try {
     await abortable([signal], work());
   } catch (error) {
-    control.signal.throwIfAborted();
-    stats[`hook_exceptions/${name}`] = (stats[`hook_exceptions/${name}`] ?? 0) + 1;
+    attempt.signal.throwIfAborted();
+    attempt.count(`hook_exceptions/${name}`);
     log.error({ stack: trace(error) }, `hook ${name} failed: ${redacted(messageOf(error))}`);
   } finally {
     clearTimeout(timer);

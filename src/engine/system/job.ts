@@ -6,7 +6,6 @@ import { idOf } from '../../store/fingerprint.js';
 import { abortable } from '../../util/async.js';
 import type { Attempt } from '../attempt.js';
 import { OutputCollector } from '../page/output-collector.js';
-import { unpackRequest } from '../stored-request.js';
 
 /** Opens a job's run. Each shard is leased like a page, so it passes to another worker if its own dies. */
 export async function seedShards({ task }: Attempt): Promise<AttemptResult> {
@@ -26,22 +25,13 @@ export async function seedShards({ task }: Attempt): Promise<AttemptResult> {
 }
 
 /** Unlike a page, a shard has no time limit unless the job sets one. */
-export async function runShard({ task, lease, control, stats }: Attempt, run: JobRun): Promise<AttemptResult> {
+export async function runShard(attempt: Attempt, run: JobRun): Promise<AttemptResult> {
+  const { task, lease, stored, signal } = attempt;
   const { spider, cluster } = task;
   const { timeoutMs } = spider.settings;
-  const request = unpackRequest(lease.data);
-  const shard = request.meta as JobContext['shard'];
-  const { signal } = control;
+  const shard = stored.meta as JobContext['shard'];
   const log = task.log.child({ shard: shard.index });
-  const count = (stat: string, amount = 1): void => {
-    stats[stat] = (stats[stat] ?? 0) + amount;
-  };
-  const collector = new OutputCollector(task, lease, request, request.url, {
-    route: spider.route(JOB_ROUTE),
-    count,
-    signal,
-    log,
-  });
+  const collector = new OutputCollector(attempt, spider.route(JOB_ROUTE), stored.url);
   const work = async (): Promise<AttemptResult> => {
     await run({
       taskid: task.id,
@@ -56,9 +46,7 @@ export async function runShard({ task, lease, control, stats }: Attempt, run: Jo
       log,
       signal,
     });
-    return { result: 'done', ...(await collector.parcel()) };
+    return { result: 'done', ...(await collector.output()) };
   };
-  const timeUp = (): void => control.abort(new Error(`timed out after ${timeoutMs} ms (timeoutMs)`));
-  const timer = timeoutMs && setTimeout(timeUp, timeoutMs);
-  return abortable([signal], work()).finally(() => clearTimeout(timer));
+  return timeoutMs ? attempt.withTimeout(timeoutMs, work) : abortable([signal], work());
 }

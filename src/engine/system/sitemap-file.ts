@@ -2,7 +2,7 @@ import { TextDecoder } from 'node:util';
 import { constants, createGunzip } from 'node:zlib';
 import { getEncoding } from 'encoding-sniffer';
 import { FailRequest, messageOf } from '../../util/errors.js';
-import { type Listed, type Reader, xmlReader } from '../sitemap-xml.js';
+import { type Listed, type Reader, xmlReader } from './sitemap-xml.js';
 
 const CHUNK_BYTES = 64 * 2 ** 10;
 /** Enough for an XML declaration, and too little to reach a <meta> that a feed quotes. */

@@ -1,49 +1,44 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { FetchPlan } from '../../fetch/fetch-context.js';
 import type { Fetcher } from '../../fetch/fetcher.js';
 import { type AttemptResult, MAX_OUTPUT_SIZE } from '../../frontier/frontier.js';
+import { SITEMAP_QUEUE } from '../../frontier/queue-names.js';
 import { BadUrl, crawlableUrl } from '../../spider/request.js';
 import type { Entry } from '../../store/entry.js';
 import { FailRequest } from '../../util/errors.js';
-import { type Attempt, withTrip } from '../attempt.js';
+import type { Attempt } from '../attempt.js';
 import { OutputCollector } from '../page/output-collector.js';
 import { outOfScope } from '../page/scope.js';
-import type { Listed } from '../sitemap-xml.js';
-import { requestOf, sitemapEntryOf, unpackRequest } from '../stored-request.js';
+import { sitemapEntryOf } from '../stored-request.js';
 import { logSkip } from '../task.js';
 import { listedIn } from './sitemap-file.js';
+import type { Listed } from './sitemap-xml.js';
 
 const MAX_NESTING = 8;
 
-/** The job that reads one sitemap file. What it lists obeys the filters, so adding a batch twice is harmless. */
+/** Reads one sitemap file. What it lists obeys the filters, so adding a batch twice is harmless. */
 export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<AttemptResult> {
-  const { task, lease, control } = attempt;
-  const route = task.spider.sitemapRoute;
-  if ((unpackRequest(lease.data).nesting ?? 0) > MAX_NESTING) {
+  const { task, stored, signal } = attempt;
+  const route = task.spider.sitemapRoute(SITEMAP_QUEUE);
+  if ((stored.nesting ?? 0) > MAX_NESTING) {
     throw new FailRequest(`past the limit of ${MAX_NESTING} sitemap indexes within one another`);
   }
-  const { response, context } = await withTrip(attempt, route, (plan) =>
-    fetcher.fetch(requestOf(lease), plan, async (response, context) => ({ response, context })),
-  );
+  const context = fetcher.createContext(attempt, route);
+  const response = await attempt
+    .withTimeout(route.timeoutMs, () => fetcher.fetchPage(attempt.createRequest(), context))
+    .finally(() => context.close());
   const batch: Listed[] = [];
   const add = async (): Promise<void> => {
-    control.signal.throwIfAborted();
+    signal.throwIfAborted();
     const listed = batch.splice(0);
     const hrefs = (wanted: Listed['kind']): string[] =>
       listed.flatMap(({ kind, href }) => (kind === wanted ? href : []));
     // The file stands above its pages, which have the depth of start URLs.
-    const collector = new OutputCollector(
-      task,
-      { ...lease, depth: -1 },
-      unpackRequest(lease.data),
-      response.url,
-      context,
-    );
+    const collector = new OutputCollector(attempt, route, response.url, -1);
     const pages = hrefs('url');
     for (const href of pages) collector.link(href, response.url, true, () => ({}));
-    context.count('sitemap/url_count', pages.length);
-    const files = await filesOf(hrefs('sitemap'), response.url, attempt, context, collector);
-    const { entries = [], rejects } = await collector.parcel();
+    attempt.count('sitemap/url_count', pages.length);
+    const files = await filesOf(hrefs('sitemap'), response.url, attempt, collector);
+    const { entries = [], rejects } = await collector.output();
     await task.frontier.add({ entries: [...entries, ...files], rejects });
     // The memory frontier never waits, so a large file would hold up the whole process.
     await nextTurn();
@@ -55,21 +50,16 @@ export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<A
   } finally {
     await add();
   }
-  context.count('sitemap/file_count');
+  attempt.count('sitemap/file_count');
   return { result: 'done' };
 }
 
 /** A site may keep its sitemaps on another host, so only `allowedDomains` confines them. */
-async function filesOf(
-  hrefs: string[],
-  base: string,
-  { task, lease }: Attempt,
-  context: FetchPlan,
-  collector: OutputCollector,
-): Promise<Entry[]> {
-  const { site, meta, category, account, nesting = 0 } = unpackRequest(lease.data);
+async function filesOf(hrefs: string[], base: string, attempt: Attempt, collector: OutputCollector): Promise<Entry[]> {
+  const { task } = attempt;
+  const { site, meta, category, account, nesting = 0 } = attempt.stored;
   const skip = (href: string, stat: string, reason: string): [] => {
-    context.count(stat);
+    attempt.count(stat);
     logSkip(task.log, href.slice(0, 200), reason);
     return [];
   };

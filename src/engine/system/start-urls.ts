@@ -83,10 +83,10 @@ function listingOf(target: unknown): Listing {
 }
 
 /**
- * The job that opens a run. It is leased like any request, so one worker does it and another takes over if that
+ * The system request that opens a run. It is leased like any request, so one worker does it and another takes over if that
  * one dies; the run's filter makes adding a batch twice harmless.
  */
-export function seed({ task, lease, control }: Attempt): Promise<AttemptResult> {
+export function seed({ task, lease, signal }: Attempt): Promise<AttemptResult> {
   const { settings, params } = task.spider;
   const parents = task.cluster?.parents ?? NO_PARENTS;
   const work = async (): Promise<AttemptResult> => {
@@ -111,10 +111,10 @@ export function seed({ task, lease, control }: Attempt): Promise<AttemptResult> 
         () => target,
       );
       if (starts.size < BATCH) continue;
-      control.signal.throwIfAborted();
+      signal.throwIfAborted();
       await task.frontier.add(await starts.take());
     }
     return { result: 'done', ...(await starts.take()) };
   };
-  return abortable([control.signal], work());
+  return abortable([signal], work());
 }

@@ -21,7 +21,7 @@ interface Call {
   options: unknown;
 }
 
-/** A handler's `submit`, as a job that is committed with the page. The run does not end before it is done. */
+/** A handler's `submit`, as a system request that is committed with the page. The run does not end before it is done. */
 export function submissionOf({ cluster }: Task, { url, token, ...call }: Call): Entry {
   if (!cluster) throw new InputError('submit() needs a cluster; use "crawl-cluster submit" in place of "run"');
   const { spiderName, options } = check(callSchema, call, 'submit');
@@ -32,7 +32,7 @@ export function isSubmission({ id }: Lease): boolean {
   return id.startsWith(PREFIX);
 }
 
-export async function carryOutSubmission({ task, lease, stats }: Attempt): Promise<AttemptResult> {
+export async function runSubmission({ task, lease, stats }: Attempt): Promise<AttemptResult> {
   const { spiderName, params, token }: { spiderName: string; params: Params; token: string } = JSON.parse(lease.data);
   await task.cluster?.submit(spiderName, params, token);
   stats.task_submitted_count = 1;

@@ -1,5 +1,6 @@
 import type { BrowserContext, CDPSession, Page } from 'playwright';
 import { BrowserLost } from '../errors.js';
+import type { Cookie } from '../session/jar.js';
 import type { Navigation } from './page/navigation.js';
 import { watchForLastingChanges } from './pool/dirty-check.js';
 
@@ -9,13 +10,25 @@ const MAX_USES = 300;
 const COLLECT_EVERY = 12;
 const MAX_POPUPS = 4;
 
+/** What is remembered of a browser context. All of its tabs share this. */
+export interface BrowserContextState {
+  /** For each site, the cookies on which the context and the jar last agreed. */
+  agreedCookies: Map<string, Map<string, Cookie>>;
+  /** Set once it is being given a login's storage. */
+  loginRestored?: Promise<unknown>;
+}
+
 /** A page that stays open between requests. */
 export class Tab {
   /** Whether the tab may serve another request. */
   reusable = true;
-  /** Whether its page may have been hidden; see veil.ts. */
+  /** Whether its page may have been hidden; see hide-page.ts. */
   hidden = false;
   navigation: Navigation | undefined;
+  /** The one that it emulates. */
+  userAgent: string | undefined;
+  /** Set once it is being given a login's session storage. */
+  loginRestored: Promise<unknown> | undefined;
   /** Whether one of its pages has opened a window. */
   openedWindow = false;
   /** Aborts, with a BrowserLost, if the page's renderer dies. */
@@ -27,17 +40,21 @@ export class Tab {
   #patterns = '';
   #metered = false;
 
-  static async open(context: Pick<BrowserContext, 'newPage' | 'newCDPSession'>): Promise<Tab> {
+  static async open(
+    context: Pick<BrowserContext, 'newPage' | 'newCDPSession'>,
+    state: BrowserContextState,
+  ): Promise<Tab> {
     const page = await context.newPage();
     const cdp = await context.newCDPSession(page);
     const [{ frameTree }] = await Promise.all([cdp.send('Page.getFrameTree'), cdp.send('Page.enable')]);
-    return new Tab(page, cdp, frameTree.frame.id);
+    return new Tab(page, cdp, frameTree.frame.id, state);
   }
 
   private constructor(
     readonly page: Page,
     readonly cdp: CDPSession,
     readonly frameId: string,
+    readonly contextState: BrowserContextState,
   ) {
     const life = new AbortController();
     this.crashed = life.signal;

@@ -9,7 +9,6 @@ import { FailRequest, InputError } from '../../util/errors.js';
 import { fileOf, fileTooLarge, sizeOf } from '../body.js';
 import { declaredSize, isPage } from '../browser/page/raw-body.js';
 import type { FetchContext } from '../fetch-context.js';
-import type { Fetcher } from '../fetcher.js';
 import { defaultName, safeSegments, withSuffix } from './file-name.js';
 import type { BodyFile, Spool } from './spool.js';
 
@@ -22,16 +21,17 @@ export class Saver {
     private readonly request: Request,
     private readonly response: Response,
     private readonly context: FetchContext,
-    private readonly fetcher: Fetcher,
   ) {}
 
   save(name?: string): Promise<SavedFile> {
-    const { spool, log } = this.context;
+    const { spool, attempt } = this.context;
     if (!spool) throw new InputError("save() needs a folder; give the spider one, as in files: './downloads'");
     if (name !== undefined && typeof name !== 'string') throw new InputError("save takes a name, such as 'a.pdf'");
     const saving = this.#store(spool, safeSegments(name ?? ''));
     this.#pending.add(saving);
-    saving.catch((error) => log.warn(`save() failed: ${error.message}`)).finally(() => this.#pending.delete(saving));
+    saving
+      .catch((error) => attempt.log.warn(`save() failed: ${error.message}`))
+      .finally(() => this.#pending.delete(saving));
     return saving;
   }
 
@@ -43,9 +43,9 @@ export class Saver {
   /** Chromium does not tell whether a download of unknown size was cut short. Plain HTTP does, so it is fetched again. */
   async #confirmed(): Promise<Response> {
     const { request, response, context } = this;
-    const isInDoubt = context.transport === 'browser' && !isPage(response) && declaredSize(response) === undefined;
+    const isInDoubt = context.transport.renders && !isPage(response) && declaredSize(response) === undefined;
     if (!isInDoubt || request.method !== 'GET') return response;
-    const again = await this.fetcher.fetchSubrequest(request, context);
+    const again = await context.fetcher.fetchSubrequest(request, context);
     if (again.status === response.status && mediaType(again) === mediaType(response)) return again;
     throw new Error(
       `a browser can't tell whether this download is whole, and a second request got another answer (HTTP ${again.status}); set mode: 'static' on its route`,
@@ -60,7 +60,7 @@ export class Saver {
     const path = segments.length
       ? await replace(file, spool, segments)
       : await add(file, spool.folder, defaultName(response));
-    this.context.count('file_count');
+    this.context.attempt.count('file_count');
     return { path, size: file.size, hash: file.hash };
   }
 }

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { LRUCache } from 'lru-cache';
 import { Agent, buildConnector } from 'undici';
 import { messageOf } from '../../util/errors.js';
 import { BadCertificate } from '../network/errors.js';
@@ -8,22 +9,17 @@ import type { ConnectionProfile, Network } from '../network/network.js';
 const MAX_AGENTS = 256;
 const CERTIFICATE_CODES = /CERT|UNABLE_TO_VERIFY|INVALID_CA|INVALID_PURPOSE/;
 
-/** A pool of connections for each way, so that none opened by one proxy or without the guard serves another. */
+/** A pool of connections for each connection profile, so that none opened by one proxy or without the guard serves another. */
 export class Agents {
-  readonly #agents = new Map<string, Agent>();
+  readonly #agents = new LRUCache<string, Agent>({ max: MAX_AGENTS, dispose: (agent) => void agent.close() });
 
   constructor(private readonly network: Network) {}
 
   for(profile: ConnectionProfile): Agent {
-    const agent = this.#agents.get(profile.key) ?? this.#create(profile);
-    // The map's order is that of last use.
-    this.#agents.delete(profile.key);
+    const known = this.#agents.get(profile.key);
+    if (known) return known;
+    const agent = this.#create(profile);
     this.#agents.set(profile.key, agent);
-    for (const [key, oldest] of this.#agents) {
-      if (this.#agents.size <= MAX_AGENTS) break;
-      this.#agents.delete(key);
-      void oldest.close();
-    }
     return agent;
   }
 
@@ -46,7 +42,7 @@ export class Agents {
       );
     };
     return new Agent({
-      // The trip's signal bounds the total time, so undici's timeouts for gaps are off.
+      // The attempt's signal bounds the total time, so undici's timeouts for gaps are off.
       headersTimeout: 0,
       bodyTimeout: 0,
       maxHeaderSize: 256 * 1024,

@@ -4,25 +4,32 @@ import type { Response } from '../../spider/response.js';
 import { FailRequest, messageOf } from '../../util/errors.js';
 import { readResponse } from '../body.js';
 import type { FetchContext } from '../fetch-context.js';
-import { isRedirect } from '../middleware/redirects.js';
+import { dropConnectionHeaders } from '../middleware/connection-headers.js';
+import { httpCookies } from '../middleware/cookies.js';
+import { isRedirect, redirects } from '../middleware/redirects.js';
+import { sendUserAgent } from '../middleware/user-agent.js';
 import { pathAndQuery } from '../network/addresses.js';
 import { ProxyFailure } from '../network/errors.js';
-import { forwards, Network } from '../network/network.js';
+import { forwards, type Network } from '../network/network.js';
 import { basicAuthOf } from '../network/proxy-server.js';
 import { proxyRefusal } from '../network/tunnel.js';
 import { joinHeaders } from '../response-headers.js';
+import type { Transport } from '../transport.js';
 import { Agents } from './agents.js';
 import { decoded } from './decoding.js';
 
 /** Plain HTTP, one hop at a time, by the request's proxy and within the guard. */
-export class HttpTransport {
+export class HttpTransport implements Transport {
+  readonly name = 'http';
+  readonly renders = false;
+  readonly middleware = { redirects, connectionHeaders: dropConnectionHeaders, sendUserAgent, cookies: httpCookies };
   readonly #agents: Agents;
 
-  constructor(private readonly network = new Network()) {
+  constructor(private readonly network: Network) {
     this.#agents = new Agents(network);
   }
 
-  async fetch(request: Request, context: FetchContext): Promise<Response> {
+  async send(request: Request, context: FetchContext): Promise<Response> {
     const url = new URL(request.url);
     const profile = await this.network.profileOf(request, context);
     const forwarder = url.protocol === 'http:' && forwards(profile) ? profile.proxy : undefined;
@@ -40,7 +47,7 @@ export class HttpTransport {
           ...forwarder?.headers,
         },
         body: request.body,
-        signal: context.signal,
+        signal: context.attempt.signal,
       })
       .catch((error) => {
         // A proxy that works answers for a site that does not, so silence is the proxy's own fault.

@@ -1,12 +1,9 @@
 import type { Request } from '../../spider/request.js';
 import type { Login } from '../../spider/settings/session.js';
-import type { Spider } from '../../spider/spider.js';
 import { InputError } from '../../util/errors.js';
 import { suggest } from '../../util/validate.js';
 import type { FetchMiddleware } from '../fetch-context.js';
 import { pinned } from '../network/choice.js';
-
-const turns = new WeakMap<Spider, number>();
 
 const namesOf = ({ accounts }: Login): string[] => accounts.map(({ name }, index) => name ?? String(index));
 
@@ -18,12 +15,10 @@ export function accountIndex(login: Login, { account = '' }: Request): number {
 }
 
 /** Gives a request its account, in turn, with the proxy and user agent that the site knows that account by. */
-export const chooseAccount: FetchMiddleware = (request, next, { spider, route }) => {
-  const { login, proxy = route.proxy, userAgent = route.userAgent } = spider.settings;
+export const chooseAccount: FetchMiddleware = (request, next, { task, route }) => {
+  const { login, proxy = route.proxy, userAgent = route.userAgent } = task.spider.settings;
   if (!login) return next(request);
-  const turn = turns.get(spider) ?? 0;
-  if (request.account === undefined) turns.set(spider, (turn + 1) % login.accounts.length);
-  const chosen = { ...request, account: request.account ?? namesOf(login)[turn] };
+  const chosen = { ...request, account: request.account ?? namesOf(login)[task.rotation.next(login.accounts)] };
   const index = accountIndex(login, chosen);
   const own = login.accounts[index];
   // A function is asked about the login page, so that it gives one answer for the account.

@@ -13,19 +13,19 @@ import type { FetchContext, FetchMiddleware } from '../fetch-context.js';
  */
 export const conditional: FetchMiddleware = async (request, next, context) => {
   if (!applies(request, context)) return next(request);
-  const { kv, run, route, transport } = context;
-  const copies = new RevalidationCache(kv, run);
-  const page = fingerprint({ url: new URL(request.url) }, transport === 'browser');
-  const key = idOf(JSON.stringify([page, route.name, transport, request.account, request.headers]));
+  const { task, attempt, route, transport } = context;
+  const copies = new RevalidationCache(task.kv, attempt.info.run);
+  const page = fingerprint({ url: new URL(request.url) }, transport.renders);
+  const key = idOf(JSON.stringify([page, route.name, transport.name, request.account, request.headers]));
   const packed = await copies.get(key);
   // The copy may be the very reason for a retry.
   const copy = packed === undefined || request.attempt > 1 ? undefined : unpackResponse(packed);
   let response = await next(copy ? { ...request, headers: { ...request.headers, ...conditionsOf(copy) } } : request);
   if (copy && response.status === 304) {
     if (withoutFragment(response.url) === withoutFragment(copy.url)) {
-      context.count('conditional/not_modified');
+      attempt.count('conditional/not_modified');
       // The tab does not show this page.
-      context.tab = undefined;
+      context.releaseTab();
       await copies.noteUse(key);
       return copy.open();
     }
@@ -37,12 +37,12 @@ export const conditional: FetchMiddleware = async (request, next, context) => {
   return response;
 };
 
-function applies({ method, headers }: Request, { route, spider, transport }: FetchContext): boolean {
+function applies({ method, headers }: Request, { route, task, transport }: FetchContext): boolean {
   if (!route.list || route.cache || method !== 'GET') return false;
   if (Object.keys(headers).some((name) => name.startsWith('if-'))) return false;
   // An unchanged shell says nothing of what its scripts fetch, and the spider's own checks would misread an empty 304.
-  const { login, middleware } = spider.settings;
-  return route.conditional ?? (transport === 'http' && !login && !route.banned && !middleware.length);
+  const { login, middleware } = task.spider.settings;
+  return route.conditional ?? (!transport.renders && !login && !route.banned && !middleware.length);
 }
 
 function conditionsOf({ headers }: ResponseHead): Record<string, string> | undefined {

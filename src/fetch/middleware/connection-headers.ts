@@ -5,11 +5,14 @@ const OF_THE_CONNECTION = /^(content-length|keep-alive|transfer-encoding|upgrade
 /** Chromium refuses to send a request on which one of these has been set. */
 const OF_THE_BROWSER = /^(host|te|trailer|connection|cookie2|set-cookie|available-dictionary|proxy-.*)$/;
 
+export const dropConnectionHeaders = dropHeaders((name) => OF_THE_CONNECTION.test(name));
+export const dropBrowserHeaders = dropHeaders((name) => OF_THE_CONNECTION.test(name) || OF_THE_BROWSER.test(name));
+
 /** Leaves out the headers that the transport must write itself. "Copy as cURL" gives several of them. */
-export const dropConnectionHeaders: FetchMiddleware = (request, next, { transport }) => {
-  const isDropped = (name: string): boolean =>
-    OF_THE_CONNECTION.test(name) || (transport === 'browser' && OF_THE_BROWSER.test(name));
-  if (!Object.keys(request.headers).some(isDropped)) return next(request);
-  const kept = Object.entries(request.headers).filter(([name]) => !isDropped(name));
-  return next({ ...request, headers: Object.fromEntries(kept) });
-};
+function dropHeaders(isDropped: (name: string) => boolean): FetchMiddleware {
+  return (request, next) => {
+    if (!Object.keys(request.headers).some(isDropped)) return next(request);
+    const kept = Object.entries(request.headers).filter(([name]) => !isDropped(name));
+    return next({ ...request, headers: Object.fromEntries(kept) });
+  };
+}

@@ -5,9 +5,10 @@ import { siteOf } from '../session/site.js';
 const CREDENTIAL = /auth|cookie|key|secret|session|token/;
 
 /** Adds the spider's and the route's headers, Basic auth and the Referer, beneath the request's own. */
-export const defaultHeaders: FetchMiddleware = (request, next, { spider, route, site, referer }) => {
+export const defaultHeaders: FetchMiddleware = (request, next, { task, attempt, route, referer }) => {
+  const { site } = attempt.info;
   const url = new URL(request.url);
-  const headers: Record<string, string> = { ...spider.settings.headers, ...route.headers };
+  const headers: Record<string, string> = { ...task.spider.settings.headers, ...route.headers };
   if (route.auth) {
     headers.authorization = `Basic ${Buffer.from(`${route.auth.username}:${route.auth.password}`).toString('base64')}`;
   }

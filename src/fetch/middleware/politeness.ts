@@ -1,20 +1,17 @@
 import type { PermitFeedback } from '../../store/host-limiter/host-limiter.js';
-import { abortable } from '../../util/async.js';
 import type { FetchContext, FetchMiddleware } from '../fetch-context.js';
-import { markUnderway, takePermit } from '../permit.js';
+import { takePermit } from '../permit.js';
 import { retryAfterMs } from '../retry-after.js';
-import { crawlDelayMs } from './robots.js';
 
-/** Holds a permit of the host's gate while a request is on the wire, and obeys Retry-After. */
+/** Holds a permit of the host limiter while a request is on the wire, and obeys Retry-After. */
 export const politeness: FetchMiddleware = async (request, next, context) => {
   const route = context.route.politeness && { name: context.route.name, ...context.route.politeness };
-  const release = await takePermit(new URL(request.url).host, context, { crawlDelayMs: crawlDelayMs(context), route });
-  markUnderway(context.signal);
+  const release = await takePermit(new URL(request.url).host, context, { crawlDelayMs: context.crawlDelayMs, route });
+  context.attempt.underway = true;
   const sentAt = performance.now();
   let result: PermitFeedback['result'] = 'failed';
   try {
-    // A frozen tab may never answer, and must not keep its permit.
-    const response = await (context.transport === 'http' ? next(request) : abortable([context.signal], next(request)));
+    const response = await next(request);
     result = resultOf(response.status);
     const pauseMs = retryAfterMs(response);
     if (pauseMs) await pause(new URL(response.url).host, pauseMs, context);
@@ -25,9 +22,9 @@ export const politeness: FetchMiddleware = async (request, next, context) => {
 };
 
 async function pause(host: string, ms: number, context: FetchContext): Promise<void> {
-  context.count('politeness/retry_after');
-  context.log.info(`${host} sent Retry-After, and is left alone for ${Math.ceil(ms / 1000)} s`);
-  await context.shared.hostLimiter.pause(host, ms);
+  context.attempt.count('politeness/retry_after');
+  context.attempt.log.info(`${host} sent Retry-After, and is left alone for ${Math.ceil(ms / 1000)} s`);
+  await context.task.shared.hostLimiter.pause(host, ms);
 }
 
 function resultOf(status: number): PermitFeedback['result'] {

@@ -3,8 +3,7 @@ import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
 import type { FetchContext, FetchMiddleware, Next } from '../fetch-context.js';
 import { ProxyFailure } from '../network/errors.js';
-import { chosenFor, joinSession, pickProxy, pickUserAgent } from '../network/identity.js';
-import { ProxyCooldowns } from '../network/proxy-cooldowns.js';
+import { joinSession, pickProxy, pickUserAgent } from '../network/identity.js';
 import { parseProxy } from '../network/proxy-server.js';
 
 /** Bounds one attempt when a list is long, or a function never runs out. */
@@ -17,7 +16,7 @@ class Banned extends Error {}
 export const chooseProxy: FetchMiddleware = async (request, next, context) => {
   let { proxy } = request;
   if (proxy === undefined && context.route.proxy !== undefined) {
-    const chosen = chosenFor(context);
+    const chosen = context.attempt.identity;
     chosen.proxy ??= await pickProxy(request, context);
     proxy = chosen.proxy;
   }
@@ -26,7 +25,7 @@ export const chooseProxy: FetchMiddleware = async (request, next, context) => {
   return next({ ...request, proxy });
 };
 
-/** Rests a proxy that is dead or banned, and sends the request through another if the choice was ours. */
+/** Starts the cooldown of a proxy that is dead or banned, and sends the request through another if the choice was ours. */
 export const watchProxy: FetchMiddleware = async (first, next, context) => {
   const tried: string[] = [];
   let request = first;
@@ -35,18 +34,18 @@ export const watchProxy: FetchMiddleware = async (first, next, context) => {
     try {
       return await sendBy(proxy, request, next, context);
     } catch (error) {
-      const rest = (host?: string): Promise<void> =>
-        ProxyCooldowns.of(context.kv).begin(proxy, host, context.spider.settings.proxyRestMs);
-      // After a timeout it is not known whether the proxy or the site hung, so the rest is for this site alone.
-      const timedOut = context.signal.aborted && Date.now() >= context.deadline - TIMER_SLACK_MS;
-      if (timedOut) await rest(new URL(request.url).host);
-      if (!(error instanceof ProxyFailure || error instanceof Banned) || context.signal.aborted) throw error;
-      await rest(error instanceof Banned ? new URL(request.url).host : undefined);
+      const coolDown = (host?: string): Promise<void> =>
+        context.task.proxyCooldowns.begin(proxy, host, context.task.spider.settings.proxyRestMs);
+      // After a timeout it is not known whether the proxy or the site hung, so the cooldown is for this site alone.
+      const timedOut = context.attempt.signal.aborted && Date.now() >= context.attempt.deadline - TIMER_SLACK_MS;
+      if (timedOut) await coolDown(new URL(request.url).host);
+      if (!(error instanceof ProxyFailure || error instanceof Banned) || context.attempt.signal.aborted) throw error;
+      await coolDown(error instanceof Banned ? new URL(request.url).host : undefined);
       tried.push(proxy);
-      const replaceable = proxy === chosenFor(context).proxy && tried.length < MAX_PROXIES_TRIED;
+      const replaceable = proxy === context.attempt.identity.proxy && tried.length < MAX_PROXIES_TRIED;
       const another = replaceable ? await pickProxy(request, context, tried) : undefined;
       if (another === undefined) throw error;
-      context.log.warn(`${error.message}; it is rested, and the request goes through another`);
+      context.attempt.log.warn(`${error.message}; its cooldown begins, and the request goes through another`);
       request = movedTo(another, request, context);
     }
   }
@@ -55,7 +54,7 @@ export const watchProxy: FetchMiddleware = async (first, next, context) => {
 
 async function sendBy(proxy: string, request: Request, next: Next, context: FetchContext): Promise<Response> {
   const { label } = parseProxy(proxy);
-  const count = (stat: string): void => context.count(`proxy/${label}/${stat}`);
+  const count = (stat: string): void => context.attempt.count(`proxy/${label}/${stat}`);
   const { banned } = context.route;
   const { endsWait } = context;
   const isBan = async (response: Response): Promise<boolean> =>
@@ -68,7 +67,7 @@ async function sendBy(proxy: string, request: Request, next: Next, context: Fetc
     if (!(await isBan(response))) return response;
     count('ban_count');
     // A browser may have kept the ban page.
-    context.repeat = true;
+    context.attempt.repeat = true;
     throw new Banned(`the site has banned the proxy ${label} (status ${response.status})`);
   } catch (error) {
     if (error instanceof ProxyFailure) count('failure_count');
@@ -80,7 +79,7 @@ async function sendBy(proxy: string, request: Request, next: Next, context: Fetc
 
 /** A sticky identity moves whole: the new proxy brings its own cookies and user agent. */
 function movedTo(proxy: string, request: Request, context: FetchContext): Request {
-  const chosen = chosenFor(context);
+  const chosen = context.attempt.identity;
   const moved = { ...request, proxy };
   chosen.proxy = proxy;
   joinSession(proxy, context);

@@ -5,20 +5,13 @@ import { rulesFor } from '../robots/lookup.js';
 import { productToken } from '../robots/product-token.js';
 import { isLoginPage } from '../session/site.js';
 
-const crawlDelays = new WeakMap<FetchContext, number>();
-
-/** The Crawl-delay of the site that the trip is about to ask. */
-export function crawlDelayMs(context: FetchContext): number {
-  return crawlDelays.get(context) ?? 0;
-}
-
 /** Skips what robots.txt forbids. */
 export const robots: FetchMiddleware = async (request, next, context) => {
-  if (!context.spider.settings.politeness.robots) return next(request);
+  if (!context.task.spider.settings.politeness.robots) return next(request);
   await obey(request, context);
   const response = await next(request);
   // A browser follows redirects by itself, so all that can be done is to keep the page from the handler.
-  if (context.transport === 'browser' && response.url !== request.url && /^https?:/.test(response.url)) {
+  if (response.url !== request.url && /^https?:/.test(response.url)) {
     await obey({ ...request, url: response.url }, context);
   }
   return response;
@@ -29,8 +22,8 @@ async function obey(request: Request, context: FetchContext): Promise<void> {
   const rules = await rulesFor(url.origin, request, context);
   const token = productToken(request.headers['user-agent'] ?? request.userAgent);
   // Many sites forbid their login page. Skipping a redirect to it would hide that the login has ended.
-  if (!rules.allows(url, token) && !isLoginPage(url.href, context.spider.settings.login)) {
+  if (!rules.allows(url, token) && !isLoginPage(url.href, context.task.spider.settings.login)) {
     throw new Skipped('robotstxt/forbidden', `${url.origin}/robots.txt forbids ${url.pathname}`);
   }
-  crawlDelays.set(context, rules.crawlDelayMs(token));
+  context.crawlDelayMs = rules.crawlDelayMs(token);
 }

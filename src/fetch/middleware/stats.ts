@@ -2,17 +2,17 @@ import { sizeOf } from '../body.js';
 import type { FetchMiddleware } from '../fetch-context.js';
 
 /** Counts what goes over the network, under Scrapy's names. */
-export const stats: FetchMiddleware = async (request, next, { count }) => {
-  count('downloader/request_count');
-  count(`downloader/request_method_count/${request.method}`);
+export const stats: FetchMiddleware = async (request, next, { attempt }) => {
+  attempt.count('downloader/request_count');
+  attempt.count(`downloader/request_method_count/${request.method}`);
   try {
     const response = await next(request);
-    count('downloader/response_count');
-    count(`downloader/response_status_count/${response.status}`);
-    count('downloader/response_bytes', sizeOf(response));
+    attempt.count('downloader/response_count');
+    attempt.count(`downloader/response_status_count/${response.status}`);
+    attempt.count('downloader/response_bytes', sizeOf(response));
     return response;
   } catch (error) {
-    count('downloader/exception_count');
+    attempt.count('downloader/exception_count');
     throw error;
   }
 };

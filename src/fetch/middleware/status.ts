@@ -3,18 +3,18 @@ import { FailRequest } from '../../util/errors.js';
 import { PermanentFailure } from '../errors.js';
 import type { FetchMiddleware } from '../fetch-context.js';
 
-const PASSING = new Set([408, 429, 500, 502, 503, 504, 522, 524]);
+const TRANSIENT = new Set([408, 429, 500, 502, 503, 504, 522, 524]);
 
 export function isSuccess(status: number): boolean {
   return status >= 200 && status < 300;
 }
 
-/** A successful or accepted response reaches the handler. A passing error is retried, and any other fails at once. */
+/** A successful or accepted response reaches the handler. A transient error is retried, and any other fails at once. */
 export const status: FetchMiddleware = async (request, next, { route }) => {
   const response = await next(request);
   const code = response.status;
   if (isSuccess(code) || route.acceptStatuses.includes(code)) return response;
   const message = `HTTP ${code} ${STATUS_CODES[code] ?? ''}`.trim();
-  if (PASSING.has(code)) throw new Error(message);
+  if (TRANSIENT.has(code)) throw new Error(message);
   throw code >= 400 && code < 500 ? new PermanentFailure(message) : new FailRequest(message);
 };

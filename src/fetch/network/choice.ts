@@ -8,3 +8,16 @@ export function pinned(choice: Choice, index: number, request: Request): string 
   if (typeof choice === 'function') return choice(request) ?? undefined;
   return typeof choice === 'object' ? choice[index % choice.length] : choice;
 }
+
+/** Goes through lists in turn. */
+export class Rotation {
+  readonly #turns = new Map<readonly unknown[], number>();
+
+  /** The index of the next entry. A setting that is no list has only the one. */
+  next(list: Choice | readonly unknown[]): number {
+    if (typeof list !== 'object') return 0;
+    const turn = this.#turns.get(list) ?? 0;
+    this.#turns.set(list, (turn + 1) % list.length);
+    return turn;
+  }
+}

@@ -1,5 +1,6 @@
 import type { LookupAddress } from 'node:dns';
 import { isIP } from 'node:net';
+import { LRUCache } from 'lru-cache';
 
 export type Resolve = (host: string) => Promise<LookupAddress[]>;
 
@@ -8,15 +9,14 @@ const MAX_NAMES = 10_000;
 
 /** Node asks the system for every connection, on a pool of four threads. This asks once a minute for each name. */
 export function cachedResolver(resolve: Resolve): Resolve {
-  const answers = new Map<string, { addresses: Promise<LookupAddress[]>; expiresAt: number }>();
+  const answers = new LRUCache<string, Promise<LookupAddress[]>>({ max: MAX_NAMES, ttl: KEEP_MS });
   return async (host) => {
     const family = isIP(host);
     if (family) return [{ address: host, family }];
     const known = answers.get(host);
-    if (known && known.expiresAt > Date.now()) return known.addresses;
-    if (answers.size >= MAX_NAMES) answers.clear();
+    if (known) return known;
     const addresses = resolve(host);
-    answers.set(host, { addresses, expiresAt: Date.now() + KEEP_MS });
+    answers.set(host, addresses);
     addresses.catch(() => answers.delete(host));
     return addresses;
   };

@@ -6,6 +6,7 @@ import type { Request } from '../../spider/request.js';
 import type { TaskKv } from '../../store/task-kv.js';
 import { messageOf } from '../../util/errors.js';
 import type { FetchContext } from '../fetch-context.js';
+import type { TaskServices } from '../task-services.js';
 import { bareHost, isLocalName, isPublicAddress } from './addresses.js';
 import { connectToAny } from './connect.js';
 import { cachedResolver, type Resolve } from './dns-cache.js';
@@ -16,7 +17,7 @@ import { tunnel } from './tunnel.js';
 const CONNECT_WITHIN_MS = 20_000;
 const SITES_NAMESPACE = 'site_addresses';
 
-/** How a request leaves this machine. Requests may share connections only if their ways have one `key`. */
+/** How a request leaves this machine. Requests may share connections only if their profiles have one `key`. */
 export interface ConnectionProfile {
   key: string;
   proxy: ProxyServer | undefined;
@@ -34,7 +35,6 @@ export function forwards({ proxy }: ConnectionProfile): boolean {
 /** Opens the connections of both transports, so that proxies, DNS and the guard behave the same on each. */
 export class Network {
   readonly #resolve: Resolve;
-  readonly #publicSites = new WeakMap<TaskKv, Map<string, Promise<boolean>>>();
 
   constructor(
     resolve: Resolve = (host) => lookup(host, { all: true }),
@@ -44,13 +44,13 @@ export class Network {
   }
 
   async profileOf(request: Request, context: FetchContext): Promise<ConnectionProfile> {
-    const { verifyTls, allowPrivateAddresses } = context.spider.settings;
+    const { verifyTls, allowPrivateAddresses } = context.task.spider.settings;
     const proxy = request.proxy === undefined ? undefined : parseProxy(request.proxy);
-    const site = bareHost(context.site);
+    const site = bareHost(context.attempt.info.site);
     // Behind a proxy no name is looked up here, as that would tell the local resolver what is being crawled.
     const byName = proxy !== undefined || isIP(site) > 0 || isLocalName(site);
     const guarded =
-      !allowPrivateAddresses && (byName ? !this.#looksPrivate(site) : await this.#isPublicSite(site, context.kv));
+      !allowPrivateAddresses && (byName ? !this.#looksPrivate(site) : await this.#isPublicSite(site, context.task));
     // A proxy that hangs must leave time to try another.
     const connectMs = proxy ? Math.min(CONNECT_WITHIN_MS, Math.ceil(context.route.timeoutMs / 3)) : CONNECT_WITHIN_MS;
     return { key: [guarded, verifyTls, connectMs, request.proxy].join(' '), proxy, guarded, verifyTls, connectMs };
@@ -61,7 +61,7 @@ export class Network {
     return this.#dial(profile, host, port, !forwards(profile));
   }
 
-  /** A connection to `host`, through the way's proxy if it has one. */
+  /** A connection to `host`, through the profile's proxy if it has one. */
   dial(profile: ConnectionProfile, host: string, port: number): Promise<Socket> {
     return this.#dial(profile, host, port, true);
   }
@@ -103,21 +103,19 @@ export class Network {
   }
 
   /** A name that does not resolve counts as public for now. */
-  #isPublicSite(site: string, kv: TaskKv): Promise<boolean> {
-    const sites = this.#publicSites.get(kv) ?? new Map<string, Promise<boolean>>();
-    this.#publicSites.set(kv, sites);
-    const verdict =
+  #isPublicSite(site: string, { kv, publicSites: sites }: TaskServices): Promise<boolean> {
+    const answer =
       sites.get(site) ??
-      this.#judge(site, kv).catch(() => {
+      this.#lookUpSite(site, kv).catch(() => {
         sites.delete(site);
         return true;
       });
-    sites.set(site, verdict);
-    return verdict;
+    sites.set(site, answer);
+    return answer;
   }
 
   /** A site that was once public stays so on every worker, or it could lift the guard by changing its DNS. */
-  async #judge(site: string, kv: TaskKv): Promise<boolean> {
+  async #lookUpSite(site: string, kv: TaskKv): Promise<boolean> {
     const [noted] = await kv.get(SITES_NAMESPACE, [site]);
     if (noted) return true;
     const isPublic = (await this.#resolve(site)).some(({ address }) => this.isPublic(address));

@@ -6,18 +6,11 @@ const REREAD_MS = 1000;
 
 /** The proxies that a task's workers are leaving alone: dead ones for every host, banned ones for one. */
 export class ProxyCooldowns {
-  static readonly #byTask = new WeakMap<TaskKv, ProxyCooldowns>();
   readonly #ends = new Map<string, number>();
   #reading: Promise<void> | undefined;
   #readAt = 0;
 
-  static of(kv: TaskKv): ProxyCooldowns {
-    const rests = ProxyCooldowns.#byTask.get(kv) ?? new ProxyCooldowns(kv);
-    ProxyCooldowns.#byTask.set(kv, rests);
-    return rests;
-  }
-
-  private constructor(private readonly kv: TaskKv) {}
+  constructor(private readonly kv: TaskKv) {}
 
   /** Learns what other workers have found, at most once a second. */
   async refresh(): Promise<void> {
@@ -28,7 +21,7 @@ export class ProxyCooldowns {
     await this.#reading;
   }
 
-  /** When the proxy's rest ends, or 0 if it has none. */
+  /** When the proxy's cooldown ends, or 0 if it has none. */
   endOf(proxy: string, host: string): number {
     if (!this.#ends.size) return 0;
     const end = Math.max(this.#ends.get(keyOf(proxy)) ?? 0, this.#ends.get(keyOf(proxy, host)) ?? 0);

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Request } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
 import { ifUnlocked } from '../../store/ttl-store/lock.js';
-import type { TtlStore } from '../../store/ttl-store/ttl-store.js';
 import { FailRequest, messageOf } from '../../util/errors.js';
 import type { FetchContext } from '../fetch-context.js';
 import { TooManyRedirects } from '../middleware/redirects.js';
@@ -10,33 +9,33 @@ import { BadCertificate } from '../network/errors.js';
 import { takePermit } from '../permit.js';
 import { reportOutage, respectOutage } from './outage.js';
 import { RobotsRules, textOf } from './rules.js';
-import { RulesCache } from './rules-cache.js';
 
-const SHELF_MS = 3_600_000;
-const PROCESS_MS = 600_000;
+const STORE_MS = 3_600_000;
 const LOCK_MS = 8000;
 const FIRST_POLL_MS = 5;
 const MAX_POLL_MS = 200;
 
-const caches = new WeakMap<TtlStore, RulesCache>();
-
-/** The rules of a site: from this process, else from the shelf, else fetched by one request while the others wait. */
+/** The rules of a site: from this process, else from the shared store, else fetched by one request while the others wait. */
 export async function rulesFor(origin: string, request: Request, context: FetchContext): Promise<RobotsRules> {
-  const { ttlStore } = context.shared;
-  const cache = caches.get(ttlStore) ?? new RulesCache();
-  caches.set(ttlStore, cache);
-  const ownKey = `${context.taskId} ${origin}`;
+  const { ttlStore } = context.task.shared;
+  const cache = context.fetcher.robotsCache;
+  const remember = (key: string, text: string): RobotsRules => {
+    const rules = new RobotsRules(text);
+    cache.set(key, rules);
+    return rules;
+  };
+  const ownKey = `${context.task.id} ${origin}`;
   const known = async (): Promise<RobotsRules | undefined> => {
     const text = await ttlStore.get(`robots:${origin}`);
-    return text === undefined ? undefined : (cache.get(origin) ?? cache.set(origin, new RobotsRules(text), PROCESS_MS));
+    return text === undefined ? undefined : (cache.get(origin) ?? remember(origin, text));
   };
   const fetchOnce = async (): Promise<RobotsRules> => {
     await respectOutage(origin, context);
     const text = await download(origin, request, context);
     // Another task, with another proxy or user agent, may not be sent round in a loop.
-    if (text === undefined) return cache.set(ownKey, new RobotsRules(''), PROCESS_MS);
-    await ttlStore.set(`robots:${origin}`, text, SHELF_MS);
-    return cache.set(origin, new RobotsRules(text), PROCESS_MS);
+    if (text === undefined) return remember(ownKey, '');
+    await ttlStore.set(`robots:${origin}`, text, STORE_MS);
+    return remember(origin, text);
   };
   for (let pollMs = FIRST_POLL_MS; ; pollMs = Math.min(2 * pollMs, MAX_POLL_MS)) {
     const rules =
@@ -46,7 +45,7 @@ export async function rulesFor(origin: string, request: Request, context: FetchC
       (await ifUnlocked(ttlStore, `robots-lock:${origin}`, LOCK_MS, async () => (await known()) ?? fetchOnce()));
     if (rules) return rules;
     await sleep(pollMs);
-    context.signal.throwIfAborted();
+    context.attempt.signal.throwIfAborted();
   }
 }
 
@@ -59,23 +58,26 @@ async function download(origin: string, request: Request, context: FetchContext)
   const userAgent = request.headers['user-agent'];
   const headers: Request['headers'] = userAgent === undefined ? {} : { 'user-agent': userAgent };
   let response: Response;
-  // This does not make the trip underway: the file is shelved, so handing its page back afterwards undoes nothing.
+  // This does not make the attempt underway: the file is stored, so a requeue of its page afterwards undoes nothing.
   const release = await takePermit(new URL(origin).host, context);
-  context.count('robotstxt/request_count');
+  context.attempt.count('robotstxt/request_count');
   try {
-    response = await context.fetchInternal({ ...request, url, method: 'GET', headers, body: undefined });
+    response = await context.fetcher.fetchInternal(
+      { ...request, url, method: 'GET', headers, body: undefined },
+      context,
+    );
   } catch (error) {
-    context.count('robotstxt/exception_count');
+    context.attempt.count('robotstxt/exception_count');
     if (!(error instanceof FailRequest)) throw error;
     if (!(error instanceof TooManyRedirects)) throw unreadable(url, error);
-    context.log.warn(`${url} can't be read, so it counts as missing: ${messageOf(error)}`);
+    context.attempt.log.warn(`${url} can't be read, so it counts as missing: ${messageOf(error)}`);
     return undefined;
   } finally {
     release();
   }
   const { status } = response;
-  context.count('robotstxt/response_count');
-  context.count(`robotstxt/response_status_count/${status}`);
+  context.attempt.count('robotstxt/response_count');
+  context.attempt.count(`robotstxt/response_status_count/${status}`);
   if (status >= 500 || status === 429 || status === 408) return reportOutage(response, origin, context);
   if (status >= 400) return '';
   if (status >= 300) throw unreadable(url, new Error(`HTTP ${status}, with no redirect to follow`));

@@ -4,8 +4,8 @@ import { Requeue } from '../errors.js';
 import type { FetchContext } from '../fetch-context.js';
 import { retryAfterMs } from '../retry-after.js';
 
-const MIN_REST_MS = 500;
-const MAX_REST_MS = 10_000;
+const MIN_BACKOFF_MS = 500;
+const MAX_BACKOFF_MS = 10_000;
 const REMEMBER_MS = 600_000;
 
 /** A time in which a site answers requests for its robots.txt with an error, as one run has seen it. */
@@ -16,38 +16,40 @@ interface Outage {
   retryAt: number;
 }
 
-const keyOf = (origin: string, { taskId, run }: FetchContext): string => `robots-outage:${taskId}:${run}:${origin}`;
+const keyOf = (origin: string, { task, attempt }: FetchContext): string =>
+  `robots-outage:${task.id}:${attempt.info.run}:${origin}`;
 
 async function read(origin: string, context: FetchContext): Promise<Outage | undefined> {
-  const stored = await context.shared.ttlStore.get(keyOf(origin, context));
+  const stored = await context.task.shared.ttlStore.get(keyOf(origin, context));
   return stored === undefined ? undefined : JSON.parse(stored);
 }
 
-/** Ends the trip unless it is time to ask for robots.txt. */
+/** Ends the attempt unless it is time to ask for robots.txt. */
 export async function respectOutage(origin: string, context: FetchContext): Promise<void> {
   const outage = await read(origin, context);
-  if (outage && outage.retryAt > Date.now()) sitOut(outage, origin, context);
+  if (outage && outage.retryAt > Date.now()) requeueOrFail(outage, origin, context);
 }
 
-/** Records an error answer, and ends the trip. */
+/** Records an error answer, and ends the attempt. */
 export async function reportOutage(response: Response, origin: string, context: FetchContext): Promise<never> {
-  const { ttlStore, hostLimiter } = context.shared;
+  const { ttlStore, hostLimiter } = context.task.shared;
   const { status } = response;
   const known = await read(origin, context);
-  if (!known) context.log.warn(`${origin}/robots.txt answered HTTP ${status}; the site's pages wait for it`);
+  if (!known) context.attempt.log.warn(`${origin}/robots.txt answered HTTP ${status}; the site's pages wait for it`);
   const now = Date.now();
   const since = known?.since ?? now;
   const pauseMs = retryAfterMs(response);
   if (pauseMs) await hostLimiter.pause(new URL(response.url).host, pauseMs);
-  const backoffMs = Math.max(pauseMs, MIN_REST_MS, Math.min(Math.ceil((now - since) / 2), MAX_REST_MS));
+  const backoffMs = Math.max(pauseMs, MIN_BACKOFF_MS, Math.min(Math.ceil((now - since) / 2), MAX_BACKOFF_MS));
   const outage = { status, since, triedAt: now, retryAt: now + backoffMs };
   await ttlStore.set(keyOf(origin, context), JSON.stringify(outage), backoffMs + REMEMBER_MS);
-  return sitOut(outage, origin, context);
+  return requeueOrFail(outage, origin, context);
 }
 
 /** Pages wait for as long as the route would wait for a slow answer. After that they fail, until a later run. */
-function sitOut({ status, since, triedAt, retryAt }: Outage, origin: string, context: FetchContext): never {
-  if (triedAt - since < context.route.timeoutMs) return context.abort(new Requeue(Math.max(1, retryAt - Date.now())));
+function requeueOrFail({ status, since, triedAt, retryAt }: Outage, origin: string, context: FetchContext): never {
+  if (triedAt - since < context.route.timeoutMs)
+    return context.attempt.abort(new Requeue(Math.max(1, retryAt - Date.now())));
   throw new FailRequest(
     `${origin}/robots.txt has answered HTTP ${status} for ${Math.round((triedAt - since) / 1000)} s, ` +
       'which forbids the whole site; run again later, or set politeness: { robots: false }',

@@ -3,8 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Lock, tryLock } from '../../store/ttl-store/lock.js';
 import { messageOf } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
+import type { AttemptState } from '../attempt-state.js';
 import { BrowserLost, NoBrowser, Requeue } from '../errors.js';
-import type { FetchContext } from '../fetch-context.js';
+import type { TaskServices } from '../task-services.js';
 import { fromBrowser, Jar } from './jar.js';
 import { type Credentials, LoginRefused } from './perform-login.js';
 import { siteOf } from './site.js';
@@ -29,94 +30,97 @@ export class AccountLogin {
   #proven: string | undefined;
   #unreachable = 0;
 
-  constructor(private readonly account: string) {}
+  constructor(
+    private readonly task: TaskServices,
+    private readonly account: string,
+  ) {}
 
   /** A session other than `ended`. `logIn` is absent on a worker that has no browser. */
   async session(
-    context: FetchContext,
+    attempt: AttemptState,
     logIn: (() => Promise<Credentials>) | undefined,
     ended?: Session,
   ): Promise<Session> {
-    const giveUpAt = Date.now() + Math.min(WAIT_MS, (context.deadline - Date.now()) / 2);
+    const giveUpAt = Date.now() + Math.min(WAIT_MS, (attempt.deadline - Date.now()) / 2);
     const usable = (session?: Session): session is Session => session !== undefined && session.id !== ended?.id;
     for (let session = this.#session; !usable(session); session = this.#session) {
-      this.#session = await this.#read(context);
+      this.#session = await this.#read();
       if (usable(this.#session)) break;
-      if (!logIn || Date.now() > giveUpAt) context.abort(new Requeue(POLL_MS));
-      const lock = await tryLock(context.shared.ttlStore, this.#lock(context), LOCK_MS);
-      // The login outlives this request, which may be handed back meanwhile.
+      if (!logIn || Date.now() > giveUpAt) attempt.abort(new Requeue(POLL_MS));
+      const lock = await tryLock(this.task.shared.ttlStore, this.#lock(), LOCK_MS);
+      // The login outlives this request, which may be requeued meanwhile.
       if (lock)
-        this.#replace(context, lock, logIn, ended).catch((error) => context.log.warn(`login: ${messageOf(error)}`));
+        this.#replace(attempt, lock, logIn, ended).catch((error) => attempt.log.warn(`login: ${messageOf(error)}`));
       await sleep(POLL_MS);
     }
     return this.#session as Session;
   }
 
   /** Notes that a page has accepted the session. */
-  async prove({ kv }: FetchContext, { id }: Session): Promise<void> {
+  async prove({ id }: Session): Promise<void> {
     if (this.#proven === id) return;
     this.#proven = id;
-    await kv.set(NAMESPACE, { [`proven ${this.account}`]: id });
+    await this.task.kv.set(NAMESPACE, { [`proven ${this.account}`]: id });
   }
 
-  async isProven({ kv }: FetchContext, { id }: Session): Promise<boolean> {
-    return this.#proven === id || (await kv.get(NAMESPACE, [`proven ${this.account}`]))[0] === id;
+  async isProven({ id }: Session): Promise<boolean> {
+    return this.#proven === id || (await this.task.kv.get(NAMESPACE, [`proven ${this.account}`]))[0] === id;
   }
 
   /** Two logins in a row have got no page: pauses the task, and forgets the session so that `resume` tries anew. */
-  async giveUp(context: FetchContext): Promise<never> {
-    await context.shared.ttlStore.set(this.#lock(context), 'refused', LOCK_MS);
-    await context.kv.set(NAMESPACE, { [this.account]: null });
+  async giveUp(attempt: AttemptState): Promise<never> {
+    await this.task.shared.ttlStore.set(this.#lock(), 'refused', LOCK_MS);
+    await this.task.kv.set(NAMESPACE, { [this.account]: null });
     this.#session = undefined;
-    await this.#pause(context, 'the site still treats it as logged out; check its password and login.perform');
-    return context.abort(new Requeue());
+    await this.#pause(attempt, 'the site still treats it as logged out; check its password and login.perform');
+    return attempt.abort(new Requeue());
   }
 
-  async #replace(context: FetchContext, lock: Lock, logIn: () => Promise<Credentials>, ended?: Session): Promise<void> {
+  async #replace(attempt: AttemptState, lock: Lock, logIn: () => Promise<Credentials>, ended?: Session): Promise<void> {
     try {
-      const old = await this.#read(context);
-      if (!old || old.id === ended?.id) await this.#store(context, await logIn(), old);
+      const old = await this.#read();
+      if (!old || old.id === ended?.id) await this.#store(attempt, await logIn(), old);
       await lock.release();
     } catch (error) {
       // The lock is left to run out, so that the requests now waiting don't each try again.
       if (error instanceof BrowserLost) throw error;
-      const hopeless = error instanceof LoginRefused || error instanceof NoBrowser;
-      if (!hopeless && ++this.#unreachable < MAX_UNREACHABLE) throw error;
-      await this.#pause(context, messageOf(error));
+      const isPermanent = error instanceof LoginRefused || error instanceof NoBrowser;
+      if (!isPermanent && ++this.#unreachable < MAX_UNREACHABLE) throw error;
+      await this.#pause(attempt, messageOf(error));
     } finally {
       lock.abandon();
     }
   }
 
-  async #store(context: FetchContext, credentials: Credentials, old?: Session): Promise<void> {
-    const secondTry = old !== undefined && !(await this.isProven(context, old));
+  async #store(attempt: AttemptState, credentials: Credentials, old?: Session): Promise<void> {
+    const secondTry = old !== undefined && !(await this.isProven(old));
     const session: Session = { ...credentials, id: `login ${randomUUID()}`, secondTry };
     const sitesOf = ({ storage }: Session): string[] => [
       ...new Set(storage.cookies.map(({ domain }) => siteOf(domain))),
     ];
     for (const site of sitesOf(session)) {
       const cookies = session.storage.cookies.filter(({ domain }) => siteOf(domain) === site);
-      await new Jar(context.kv, session.id, site).write(cookies.map(fromBrowser));
+      await new Jar(this.task, session.id, site).write(cookies.map(fromBrowser));
     }
-    await context.kv.set(NAMESPACE, { [this.account]: JSON.stringify(session) });
-    for (const site of old ? sitesOf(old) : []) await new Jar(context.kv, old?.id, site).clear();
+    await this.task.kv.set(NAMESPACE, { [this.account]: JSON.stringify(session) });
+    for (const site of old ? sitesOf(old) : []) await new Jar(this.task, old?.id, site).clear();
     this.#unreachable = 0;
-    context.log.info({ account: this.account }, 'logged in');
+    attempt.log.info({ account: this.account }, 'logged in');
   }
 
-  async #pause(context: FetchContext, cause: string): Promise<void> {
+  async #pause(attempt: AttemptState, cause: string): Promise<void> {
     const reason = redacted(`the login of account "${this.account}" failed: ${cause}`);
     this.#unreachable = 0;
-    context.log.error(reason);
-    await context.pauseTask(reason);
+    attempt.log.error(reason);
+    await this.task.pause(reason);
   }
 
-  async #read({ kv }: FetchContext): Promise<Session | undefined> {
-    const [json] = await kv.get(NAMESPACE, [this.account]);
+  async #read(): Promise<Session | undefined> {
+    const [json] = await this.task.kv.get(NAMESPACE, [this.account]);
     return json === undefined ? undefined : JSON.parse(json);
   }
 
-  #lock({ taskId }: FetchContext): string {
-    return `login:${taskId}:${this.account}`;
+  #lock(): string {
+    return `login:${this.task.id}:${this.account}`;
   }
 }

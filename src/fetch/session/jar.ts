@@ -1,7 +1,7 @@
 import type { Cookie as BrowserCookie } from 'playwright';
 import { CookieJar, domainMatch, pathMatch, Cookie as SetCookie } from 'tough-cookie';
-import type { TaskKv } from '../../store/task-kv.js';
 import { headerBytes, headerText } from '../header-text.js';
+import type { TaskServices } from '../task-services.js';
 import { hasSite, siteOf } from './site.js';
 
 /** A browser's limit for one site. */
@@ -15,9 +15,6 @@ const MAX_COOKIE_BYTES = 4096;
 export type Cookie = Omit<BrowserCookie, 'sameSite'> & Partial<Pick<BrowserCookie, 'sameSite'>>;
 
 const SAME_SITE: Record<string, Cookie['sameSite']> = { strict: 'Strict', lax: 'Lax', none: 'None' };
-
-/** Requests that start together share one read. */
-const reading = new WeakMap<TaskKv, Map<string, Promise<Cookie[]>>>();
 
 export function cookieId({ domain, path, name }: Cookie): string {
   return `${domain} ${path} ${name}`;
@@ -38,28 +35,25 @@ function isExpired({ expires }: Cookie): boolean {
 /** The cookies of one identity at one site, shared by all of a task's workers and both transports. */
 export class Jar {
   readonly site: string;
-  readonly #book: string;
-  readonly #reads: Map<string, Promise<Cookie[]>>;
+  readonly #namespace: string;
 
   constructor(
-    private readonly kv: TaskKv,
-    session: string | undefined,
+    private readonly task: Pick<TaskServices, 'kv' | 'cookieReads'>,
+    sessionKey: string | undefined,
     hostname: string,
   ) {
     this.site = siteOf(hostname);
-    this.#book = `cookies:${session ?? ''}:${this.site}`;
-    this.#reads = reading.get(kv) ?? new Map();
-    reading.set(kv, this.#reads);
+    this.#namespace = `cookies:${sessionKey ?? ''}:${this.site}`;
   }
 
   read(): Promise<Cookie[]> {
     const read =
-      this.#reads.get(this.#book) ??
-      this.kv
-        .all(this.#book)
+      this.task.cookieReads.get(this.#namespace) ??
+      this.task.kv
+        .all(this.#namespace)
         .then((stored) => Object.values(stored).map((json): Cookie => JSON.parse(json)))
-        .finally(() => this.#reads.delete(this.#book));
-    this.#reads.set(this.#book, read);
+        .finally(() => this.task.cookieReads.delete(this.#namespace));
+    this.task.cookieReads.set(this.#namespace, read);
     return read;
   }
 
@@ -76,8 +70,8 @@ export class Jar {
       else changes.set(cookieId(cookie), json);
     }
     if (!changes.size) return;
-    this.#reads.delete(this.#book);
-    await this.kv.set(this.#book, Object.fromEntries(changes));
+    this.task.cookieReads.delete(this.#namespace);
+    await this.task.kv.set(this.#namespace, Object.fromEntries(changes));
   }
 
   async clear(): Promise<void> {

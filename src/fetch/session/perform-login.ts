@@ -1,11 +1,11 @@
 import type { BrowserContext } from 'playwright';
+import type { Params } from '../../spider/context.js';
 import { headersSchema } from '../../spider/request.js';
 import type { Account, Login } from '../../spider/settings/session.js';
 import { messageOf } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import { Traffic } from '../browser/page/traffic.js';
 import type { Tab } from '../browser/tab.js';
-import type { FetchContext } from '../fetch-context.js';
 import { siteOf } from './site.js';
 
 const STEP_TIMEOUT_MS = 15_000;
@@ -25,12 +25,7 @@ export interface Credentials {
 export class LoginRefused extends Error {}
 
 /** Runs the spider's `perform` on a tab that shows the login page. */
-export async function performLogin(
-  tab: Tab,
-  login: Login,
-  account: Account,
-  context: FetchContext,
-): Promise<Credentials> {
+export async function performLogin(tab: Tab, login: Login, account: Account, params: Params): Promise<Credentials> {
   const { page } = tab;
   const browserContext = page.context();
   // Changing the context also keeps the pool from lending it again.
@@ -38,7 +33,7 @@ export async function performLogin(
   const traffic = new Traffic(tab);
   let result: unknown;
   try {
-    result = await login.perform({ page, params: context.spider.params, account: account as Record<string, string> });
+    result = await login.perform({ page, params, account: account as Record<string, string> });
   } catch (error) {
     throw new LoginRefused(`login.perform threw: ${messageOf(error)}`);
   }

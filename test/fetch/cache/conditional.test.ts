@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { MAX_TOTAL_BYTES } from '../../../src/fetch/cache/revalidation-cache.js';
+import { FetchContext } from '../../../src/fetch/fetch-context.js';
+import { HttpTransport } from '../../../src/fetch/http/http-transport.js';
 import { conditional } from '../../../src/fetch/middleware/conditional.js';
-import { MemoryTaskKv } from '../../../src/frontier/memory/memory-task-kv.js';
-import { Tables } from '../../../src/frontier/memory/tables.js';
+import { Network } from '../../../src/fetch/network/network.js';
 import { createResponse } from '../../../src/spider/response.js';
-import { Spider } from '../../../src/spider/spider.js';
 import { REVALIDATION_NAMESPACE } from '../../../src/store/task-kv.js';
+import { attemptOf, taskOf } from '../../support/attempts.js';
 import { crawl } from '../../support/cli.js';
 import { linkSpider, pathsOf, spiderFile, tempFolder } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
@@ -56,17 +57,13 @@ test('in a browser it is by opt-in, and the handler gets the DOM that was render
 });
 
 function step() {
-  const spider = new Spider({ name: 'unit', mode: 'static', routes: { list: { list: true, handle() {} } } }, {});
-  const trip = {
-    spider,
-    route: spider.route('list'),
-    transport: 'http',
-    kv: new MemoryTaskKv(new Tables()),
-    count() {},
+  const task = taskOf({ name: 'unit', mode: 'static', routes: { list: { list: true, handle() {} } } });
+  const transport = new HttpTransport(new Network());
+  const get = (url, next, run = 1) => {
+    const context = new FetchContext(attemptOf(task, { run }), task.spider.route('list'), transport);
+    return conditional({ url, method: 'GET', headers: {}, attempt: 1 }, next, context);
   };
-  const get = (url, next, run = 1) =>
-    conditional({ url, method: 'GET', headers: {}, attempt: 1 }, next, { ...trip, run });
-  return { get, kv: trip.kv };
+  return { get, kv: task.kv };
 }
 
 test('a 304 from another page than the one that was kept is not believed', async () => {

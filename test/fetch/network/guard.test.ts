@@ -4,15 +4,11 @@ import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { startProxy } from '../../../fixtures/proxy.js';
-import { render } from '../../../src/fetch/browser/page/render.js';
-import { BrowserPool } from '../../../src/fetch/browser/pool/browser-pool.js';
-import { HttpTransport } from '../../../src/fetch/http/http-transport.js';
-import { redirects } from '../../../src/fetch/middleware/redirects.js';
+import { LocalBrowserProvider } from '../../../src/fetch/browser/launch/local-provider.js';
+import { Fetcher } from '../../../src/fetch/fetcher.js';
 import { isPublicAddress } from '../../../src/fetch/network/addresses.js';
 import { Network } from '../../../src/fetch/network/network.js';
-import { MemoryTaskKv } from '../../../src/frontier/memory/memory-task-kv.js';
-import { Tables } from '../../../src/frontier/memory/tables.js';
-import { Spider } from '../../../src/spider/spider.js';
+import { attemptOf, silentLog, taskOf } from '../../support/attempts.js';
 import { serve } from '../../support/sites.js';
 import { grace } from '../../support/until.js';
 
@@ -28,31 +24,23 @@ function networkOf(names, asked = []) {
 
 const NAMES = { 'shop.test': ['127.0.0.21'], 'inner.test': ['127.0.0.1'] };
 
-function tripFrom(site, settings = {}) {
-  const spider = new Spider({ name: 'guard', ...settings, routes: { page: { waitFor: 'h1', handle() {} } } }, {});
-  const times = { signal: AbortSignal.timeout(60_000), deadline: Date.now() + 60_000 };
-  return {
-    taskId: 1,
-    run: 1,
-    site,
-    spider,
-    route: spider.route('page'),
-    kv: new MemoryTaskKv(new Tables()),
-    count() {},
-    ...times,
-  };
+/** A task that started on `site`. `kv` is what it shares with the same task on other workers. */
+function taskFrom(site, settings = {}, kv = undefined) {
+  const routes = { page: { waitFor: 'h1', handle() {} } };
+  return { ...taskOf({ name: 'guard', politeness: { robots: false }, ...settings, routes }, kv), site };
 }
 
 /** Fetches by one transport over `network`. */
 function fetcherOf(transport, network) {
-  const http = new HttpTransport(network);
-  const pool = new BrowserPool({ tabs: 1, browserPath: process.env.CRAWL_CLUSTER_BROWSER }, console, network);
-  onTestFinished(async () => void (await Promise.all([http.close(), pool.close()])));
-  return (url, trip, proxy = undefined) => {
-    const request = { url, method: 'GET', headers: {}, proxy };
-    return transport === 'http'
-      ? redirects(request, (hop) => http.fetch(hop, trip), trip)
-      : pool.withTab(request, trip, (tab) => render(tab, request, trip));
+  const provider = new LocalBrowserProvider(process.env.CRAWL_CLUSTER_BROWSER, silentLog);
+  const fetcher = new Fetcher({ browsers: 1, tabs: 1 }, provider, network);
+  onTestFinished(() => fetcher.close());
+  return (url, task, proxy = undefined) => {
+    const attempt = attemptOf(task, { site: task.site });
+    const context = fetcher.createContext(attempt, task.spider.route('page'), fetcher[transport]);
+    return attempt
+      .withTimeout(60_000, () => fetcher.fetchPage({ url, method: 'GET', headers: {}, proxy }, context))
+      .finally(() => context.close());
   };
 }
 
@@ -67,16 +55,16 @@ test.each(['http', 'browser'])(
     );
     const asked = [];
     const fetch = fetcherOf(transport, networkOf(NAMES, asked));
-    const trip = tripFrom('shop.test');
-    expect((await fetch(`http://shop.test:${shop.port}/`, trip)).text()).toContain('shop');
+    const task = taskFrom('shop.test');
+    expect((await fetch(`http://shop.test:${shop.port}/`, task)).text()).toContain('shop');
     for (const url of [inner.url, byName, `https://inner.test:${inner.port}/`, `http://shop.test:${shop.port}/away`]) {
-      await expect(fetch(url, trip), url).rejects.toThrow(REFUSED);
+      await expect(fetch(url, task), url).rejects.toThrow(REFUSED);
     }
     expect(inner.log).toEqual([]);
-    expect((await fetch(inner.url, tripFrom('shop.test', { allowPrivateAddresses: true }))).status).toBe(200);
-    expect((await fetch(inner.url, tripFrom('inner.test'))).status).toBe(200);
+    expect((await fetch(inner.url, taskFrom('shop.test', { allowPrivateAddresses: true }))).status).toBe(200);
+    expect((await fetch(inner.url, taskFrom('inner.test'))).status).toBe(200);
     // The connections that those two opened are not for a guarded request.
-    await expect(fetch(inner.url, trip)).rejects.toThrow(REFUSED);
+    await expect(fetch(inner.url, task)).rejects.toThrow(REFUSED);
     expect(asked).toEqual(['shop.test', 'inner.test']);
   },
 );
@@ -97,18 +85,19 @@ test("a page's own requests, sockets and WebRTC do not reach a private address",
     ]).then(() => document.body.append(document.createElement('h1')));
   </script>`;
   const shop = await serve({ '/': page }, { host: '127.0.0.21' });
-  await fetcherOf('browser', networkOf(NAMES))(shop.url, tripFrom('shop.test'));
+  await fetcherOf('browser', networkOf(NAMES))(shop.url, taskFrom('shop.test'));
   await grace();
   expect([inner.log, packets]).toEqual([[], []]);
 });
 
 test('only the public addresses of a name are tried, and a site that turns private stays guarded', async () => {
   const inner = await serve(() => '');
-  const trip = tripFrom('both.test');
+  const task = taskFrom('both.test');
   const url = `http://both.test:${inner.port}/`;
   const addresses = { 'both.test': ['127.0.0.1', '127.0.0.21'] };
-  await expect(fetcherOf('http', networkOf(addresses))(url, trip)).rejects.toThrow(/ECONNREFUSED 127.0.0.21/);
-  await expect(fetcherOf('http', networkOf({ 'both.test': ['127.0.0.1'] }))(url, trip)).rejects.toThrow(REFUSED);
+  await expect(fetcherOf('http', networkOf(addresses))(url, task)).rejects.toThrow(/ECONNREFUSED 127.0.0.21/);
+  const elsewhere = taskFrom('both.test', {}, task.kv);
+  await expect(fetcherOf('http', networkOf({ 'both.test': ['127.0.0.1'] }))(url, elsewhere)).rejects.toThrow(REFUSED);
   expect(inner.log).toEqual([]);
 });
 
@@ -118,10 +107,10 @@ test('a private proxy may be used, is asked for no private address, and no name 
   onTestFinished(() => proxy.stop());
   const asked = [];
   const fetch = fetcherOf('http', networkOf(NAMES, asked));
-  const trip = tripFrom('shop.test');
-  expect((await fetch(`http://shop.test:${site.port}/`, trip, proxy.url)).status).toBe(200);
+  const task = taskFrom('shop.test');
+  expect((await fetch(`http://shop.test:${site.port}/`, task, proxy.url)).status).toBe(200);
   for (const url of [site.url, `http://localhost:${site.port}/`])
-    await expect(fetch(url, trip, proxy.url)).rejects.toThrow(REFUSED);
+    await expect(fetch(url, task, proxy.url)).rejects.toThrow(REFUSED);
   expect([proxy.log.length, asked]).toEqual([1, []]);
 });
 

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { startTlsSite } from '../../../fixtures/tls.js';
 import { productToken } from '../../../src/fetch/robots/product-token.js';
 import { RobotsRules, textOf } from '../../../src/fetch/robots/rules.js';
-import { RulesCache } from '../../../src/fetch/robots/rules-cache.js';
+import { createRulesCache } from '../../../src/fetch/robots/rules-cache.js';
 import { jsonLines, ok } from '../../support/cli.js';
 import { linkSpider, pathsOf, spiderFile } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
@@ -90,9 +90,9 @@ test('a line that the size limit cuts is not read as a shorter rule', () => {
 });
 
 test('the rules that a process keeps are bounded', () => {
-  const cache = new RulesCache();
+  const cache = createRulesCache();
   const rules = new RobotsRules(`#${'-'.repeat(400_000)}`);
-  for (let site = 0; site < 100; site++) cache.set(`${site}`, rules, 3_600_000);
+  for (let site = 0; site < 100; site++) cache.set(`${site}`, rules);
   expect([cache.get('0'), cache.get('99')]).toEqual([undefined, rules]);
 });
 

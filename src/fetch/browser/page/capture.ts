@@ -57,19 +57,19 @@ export class Capture {
 
   /** The calls in the order in which they were made, once one has been answered and the others have caught up. */
   async exchanges(): Promise<Exchange[]> {
-    const patience = Math.min(0.9 * (this.context.deadline - Date.now()), 30_000);
+    const patience = Math.min(0.9 * (this.context.attempt.deadline - Date.now()), 30_000);
     await this.#until(() => this.#calls.some(({ exchange }) => exchange), patience);
     const answered = (): Exchange[] => this.#calls.flatMap(({ exchange }) => exchange ?? []);
     if (!answered().length)
       throw new Error(`capture ${this.pattern}: no such call in ${(patience / 1000).toFixed(1)} s`);
-    const left = (this.context.deadline - Date.now()) / 2;
+    const left = (this.context.attempt.deadline - Date.now()) / 2;
     await this.#until(() => !this.#calls.some(({ open }) => open), Math.min(STRAGGLERS_MS, left));
     return answered();
   }
 
   async #until(condition: () => boolean, ms: number): Promise<void> {
     for (const end = Date.now() + ms; !this.#trouble && !condition() && Date.now() < end; ) {
-      this.context.signal.throwIfAborted();
+      this.context.attempt.signal.throwIfAborted();
       const changed = new Promise<void>((resolve) => {
         this.#changed = resolve;
       });

@@ -1,16 +1,14 @@
 import { clientHintsOf, navigatorPlatformOf } from '../../network/client-hints.js';
 import type { Tab } from '../tab.js';
 
-const worn = new WeakMap<Tab, string>();
-
 /** Sets a tab's user agent. Playwright's own setting needs a new context, and leaves hints that say HeadlessChrome. */
 export async function emulate(tab: Tab, userAgent: string): Promise<void> {
-  if (worn.get(tab) === userAgent) return;
+  if (tab.userAgent === userAgent) return;
   await tab.cdp.send('Emulation.setUserAgentOverride', {
     userAgent,
     acceptLanguage: 'en-US,en',
     platform: navigatorPlatformOf(userAgent),
     userAgentMetadata: clientHintsOf(userAgent),
   });
-  worn.set(tab, userAgent);
+  tab.userAgent = userAgent;
 }

@@ -49,7 +49,7 @@ export function snapshotWhenReady({ selector, ms, early, maxLength, hide }: Look
       const bodyBytes = timing?.decodedBodySize ?? 0;
       if (hide && state === 'ready') {
         const sheet = new CSSStyleSheet();
-        sheet.replaceSync(':root { display: none !important; --crawl-cluster-veil: 1 }');
+        sheet.replaceSync(':root { display: none !important; --crawl-cluster-hidden: 1 }');
         document.adoptedStyleSheets.push(sheet);
       }
       resolve({ state, parsed, url: location.href, html: html.length > maxLength ? null : html, bodyBytes });
@@ -101,7 +101,7 @@ export async function scrollToBottom(container: string | null): Promise<string> 
 
 export function showPage(): void {
   const isHidingSheet = ({ cssRules }: CSSStyleSheet): boolean =>
-    cssRules[0]?.cssText.includes('--crawl-cluster-veil') === true;
+    cssRules[0]?.cssText.includes('--crawl-cluster-hidden') === true;
   document.adoptedStyleSheets = document.adoptedStyleSheets.filter((sheet) => !isHidingSheet(sheet));
 }
 

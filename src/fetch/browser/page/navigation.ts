@@ -140,16 +140,12 @@ export class Navigation {
   #giveUpTab(reason: string): void {
     const { tab, context } = this;
     tab.retire();
-    if (context.signal.aborted) return;
-    context.count('browser/tab_conflict_count');
-    context.log.debug(`the tab's earlier page ${reason}, so the request is sent again in another tab`);
+    if (context.attempt.signal.aborted) return;
+    context.attempt.count('browser/tab_conflict_count');
+    context.attempt.log.debug(`the tab's earlier page ${reason}, so the request is sent again in another tab`);
     const error = new Requeue();
     this.#failure.abort(error);
-    try {
-      context.abort(error);
-    } catch {
-      // It throws for callers that are inside the attempt. This one is an event listener.
-    }
+    context.attempt.cancel(error);
   }
 
   #fail(error: unknown): void {

@@ -42,13 +42,14 @@ export class Reader {
     const reading = await this.when(waitFor);
     if (!reading || !traffic || reading.state === 'logged out') return reading;
     if (reading.state === 'ready' && waitFor !== null) return reading;
-    const limit = Date.now() + Math.min(QUIET_LIMIT_MS, (this.context.deadline - Date.now()) / 2);
+    const limit = Date.now() + Math.min(QUIET_LIMIT_MS, (this.context.attempt.deadline - Date.now()) / 2);
     while (!(await unlessNavigated(traffic.settle(QUIET_MS, limit).then(() => true)))) await sleep(10);
     return this.when(waitFor);
   }
 
   async when(selector: string | null): Promise<Reading | undefined> {
-    const { route, deadline, signal } = this.context;
+    const { route } = this.context;
+    const { deadline, signal } = this.context.attempt;
     const patience = Math.min(0.9 * (deadline - Date.now()), Math.max(30_000, route.timeoutMs / 2));
     const giveUpAt = Date.now() + patience;
     let parsed = false;
@@ -93,7 +94,7 @@ export class Reader {
 
   async #look(selector: string | null, ms: number): Promise<Snapshot | undefined> {
     const early = this.context.endsWait !== undefined && this.#loginCheckedAt === 0;
-    const hide = mayHide(this.context.route);
+    const hide = mayHide(this.context);
     this.tab.hidden = hide;
     const look = { selector, ms, early, maxLength: this.#maxLength, hide };
     const snapshot = await unlessNavigated(this.tab.call(snapshotWhenReady, look));

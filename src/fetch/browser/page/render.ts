@@ -14,7 +14,7 @@ import { Traffic } from './traffic.js';
 /** Loads one request in a tab: navigate, look for an ended login, wait, interact, capture, read the DOM. */
 export async function render(tab: Tab, request: Request, context: FetchContext): Promise<Response> {
   const { waitFor, interact, capture: pattern, acceptStatuses } = context.route;
-  const headers = context.repeat ? { 'cache-control': 'max-age=0', ...request.headers } : request.headers;
+  const headers = context.attempt.repeat ? { 'cache-control': 'max-age=0', ...request.headers } : request.headers;
   const navigation = new Navigation(tab, { ...request, headers }, context);
   const reader = new Reader(tab, navigation, context);
   const traffic = waitFor === undefined || interact || acceptStatuses.length ? new Traffic(tab) : undefined;
@@ -26,11 +26,11 @@ export async function render(tab: Tab, request: Request, context: FetchContext):
     let reading = await abortable([navigation.failed], reader.first(traffic));
     navigation.handedOver = true;
     if (reading?.state === 'ready' && traffic && interact) {
-      const scrollUntil = context.deadline - context.route.timeoutMs / 4;
+      const scrollUntil = context.attempt.deadline - context.route.timeoutMs / 4;
       await interact({
         page: tab.page,
         request,
-        params: context.spider.params,
+        params: context.task.spider.params,
         scrollToEnd: (options) => scrollToEnd(tab, traffic, scrollUntil, options),
       });
       reading = await reader.when(null);

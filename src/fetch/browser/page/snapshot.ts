@@ -19,7 +19,7 @@ export interface TabSnapshot {
   screenshot?: string;
 }
 
-/** Gives what could be had in time, and never rejects. It gives nothing if the tab holds no answer to this trip. */
+/** Gives what could be had in time, and never rejects. It gives nothing if the tab holds no answer to this fetch. */
 export function takeSnapshot(tab: Tab, context: FetchContext): Promise<TabSnapshot> | undefined {
   const { navigation } = tab;
   // Until a document arrives, a tab goes on showing the request before.

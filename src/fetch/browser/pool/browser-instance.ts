@@ -1,9 +1,7 @@
 import { abortable } from '../../../util/async.js';
-import { PermanentFailure, Requeue } from '../../errors.js';
-import type { FetchContext } from '../../fetch-context.js';
 import type { Tab } from '../tab.js';
 import type { Chromium } from './chromium.js';
-import { explainingFailure } from './load-failure.js';
+import { TabLease } from './tab-lease.js';
 import { type ContextPlan, TabPool } from './tab-pool.js';
 
 /** A process slowly grows, however often its tabs are replaced. */
@@ -47,29 +45,34 @@ export class BrowserInstance {
     return this.lent === 0 && (!this.open || Date.now() - this.#lastUsedAt > IDLE_MS);
   }
 
-  /** Runs `use` with a tab of the planned context. It rejects with a BrowserLost if the browser was at fault. */
-  async withTab<Result>(plan: ContextPlan, context: FetchContext, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+  /** A tab of the planned context. It rejects with a BrowserLost if the browser was at fault. */
+  async acquire(plan: ContextPlan, signal: AbortSignal, onRelease: () => void): Promise<TabLease> {
     this.lent++;
     this.#uses++;
-    try {
-      const chromium = await this.launching;
-      const pool = this.#poolFor(plan, chromium);
-      const explained = (tab: Tab): Promise<Result> => {
-        pool.relay?.switchTo(plan.profile);
-        return explainingFailure(tab, pool.relay, use);
-      };
-      return await this.#lend(pool, context, chromium.lost, explained).catch(async (error) => {
-        await chromium.check();
-        chromium.lost.throwIfAborted();
-        throw error;
-      });
-    } finally {
+    let pool: TabPool | undefined;
+    let acquiring: Promise<Tab> | undefined;
+    const giveBack = (): void => {
       this.lent--;
       this.#lastUsedAt = Date.now();
+      if (acquiring) pool?.release(acquiring);
+      onRelease();
+    };
+    try {
+      const chromium = await this.launching;
+      pool = this.#poolFor(plan, chromium);
+      acquiring = pool.acquire();
+      const tab = await abortable([signal, chromium.lost], acquiring);
+      pool.relay?.switchTo(plan.profile);
+      return new TabLease(tab, chromium, pool.relay, giveBack);
+    } catch (error) {
+      giveBack();
+      await this.#chromium?.check();
+      this.#chromium?.lost.throwIfAborted();
+      throw error;
     }
   }
 
-  /** Closes the contexts that are spoilt or long idle, and the oldest idle ones while there are too many tabs. */
+  /** Closes the contexts that are dirty or long idle, and the oldest idle ones while there are too many tabs. */
   tidy(): void {
     const pools = [...this.#pools].sort((a, b) => a.lastUsedAt - b.lastUsedAt);
     let tabs = pools.reduce((sum, pool) => sum + pool.openTabs, 0);
@@ -89,40 +92,6 @@ export class BrowserInstance {
       () => {},
     );
     for (const pool of this.#pools) pool.relay?.close();
-  }
-
-  async #lend<Result>(
-    pool: TabPool,
-    context: FetchContext,
-    lost: AbortSignal,
-    use: (tab: Tab) => Promise<Result>,
-  ): Promise<Result> {
-    pool.lent++;
-    const acquiring = pool.acquire();
-    const signals = [context.signal, lost];
-    let tab: Tab | undefined;
-    let examining: Promise<unknown> | undefined;
-    let clean = false;
-    try {
-      tab = await abortable(signals, acquiring);
-      const result = await abortable([...signals, tab.crashed], use(tab));
-      clean = true;
-      return result;
-    } catch (error) {
-      // An error page, which is never rendered, or a host that must wait, leaves the tab as good as it was.
-      clean = error instanceof PermanentFailure || (error instanceof Requeue && error.backoffMs !== undefined);
-      examining = tab && context.onTabFailure?.(tab, context, error);
-      throw error;
-    } finally {
-      const giveBack = (): void => {
-        pool.lent--;
-        pool.lastUsedAt = Date.now();
-        acquiring.then((lent) => pool.release(lent, clean)).catch(() => {});
-      };
-      // Not awaited: the trip's time could run out meanwhile, and that would hide the real cause.
-      if (examining) examining.then(giveBack, giveBack);
-      else giveBack();
-    }
   }
 
   #poolFor(plan: ContextPlan, chromium: Chromium): TabPool {

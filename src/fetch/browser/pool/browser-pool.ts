@@ -1,21 +1,13 @@
-import type { Logger } from 'pino';
 import type { Request } from '../../../spider/request.js';
 import type { FetchContext } from '../../fetch-context.js';
-import { Network } from '../../network/network.js';
+import type { Network } from '../../network/network.js';
+import type { BrowserProvider } from '../launch/browser-provider.js';
 import { blockingFlags } from '../page/blocking.js';
-import type { Tab } from '../tab.js';
 import { BrowserInstance } from './browser-instance.js';
 import { Chromium } from './chromium.js';
-import { launch } from './launch.js';
+import type { TabLease } from './tab-lease.js';
 
 const TIDY_EVERY_MS = 5000;
-
-export interface BrowserOptions {
-  /** Open tabs in each browser. */
-  tabs: number;
-  /** Chromium's executable, when it is not to be searched for. */
-  browserPath?: string;
-}
 
 export interface BrowserUse {
   openBrowsers: number;
@@ -32,9 +24,10 @@ export class BrowserPool {
   readonly #timer = setInterval(() => this.#tidy(), TIDY_EVERY_MS).unref();
 
   constructor(
-    private readonly options: BrowserOptions,
-    private readonly log: Logger,
-    private readonly network = new Network(),
+    private readonly provider: BrowserProvider,
+    /** Open tabs in each browser. */
+    private readonly tabs: number,
+    private readonly network: Network,
   ) {}
 
   get size(): number {
@@ -46,26 +39,27 @@ export class BrowserPool {
     return { openBrowsers: this.size, browserMemoryBytes };
   }
 
-  /** Runs `use` with a tab for the request's task and identity. Past the trip's time, the tab is destroyed. */
-  async withTab<Result>(request: Request, context: FetchContext, use: (tab: Tab) => Promise<Result>): Promise<Result> {
+  /** A tab for the request's task and identity. The lease must be released. */
+  async acquire(request: Request, context: FetchContext): Promise<TabLease> {
     const { network } = this;
+    const { task, attempt, route, sessionKey } = context;
     const profile = await network.profileOf(request, context);
-    context.signal.throwIfAborted();
+    attempt.signal.throwIfAborted();
     // A context for each proxy of a long list would be opened for nearly every request.
-    const rotating =
-      profile.proxy !== undefined && context.session === undefined && request.proxy !== context.route.proxy;
+    const rotating = profile.proxy !== undefined && sessionKey === undefined && request.proxy !== route.proxy;
     // A new run gets a new context, so that no list page comes from the last one's HTTP cache.
-    const key = `${context.taskId} ${context.run} ${context.session ?? ''} ${rotating ? `rotating ${profile.guarded}` : profile.key}`;
-    return this.#freeBrowser(blockingFlags(context.route.block))
-      .withTab({ key, network, profile, rotating }, context, use)
-      .finally(() => this.#tidy());
+    const key = [task.id, attempt.info.run, sessionKey, rotating ? `rotating ${profile.guarded}` : profile.key].join(
+      ' ',
+    );
+    const browser = this.#freeBrowser(blockingFlags(route.block));
+    return browser.acquire({ key, network, profile, rotating }, attempt.signal, () => this.#tidy());
   }
 
   /** Starts a browser, and closes it again. */
   async canLaunch(): Promise<boolean> {
-    const browser = await launch(this.options.browserPath, this.log).catch(() => undefined);
-    await browser?.close();
-    return browser !== undefined;
+    const handle = await this.provider.open([]).catch(() => undefined);
+    await handle?.browser.close();
+    return handle !== undefined;
   }
 
   async close(): Promise<void> {
@@ -75,11 +69,11 @@ export class BrowserPool {
   }
 
   #freeBrowser(flags: string[]): BrowserInstance {
-    const { tabs, browserPath } = this.options;
+    const { tabs, provider } = this;
     const launchKey = flags.join();
     for (const browser of this.#browsers)
       if (browser.open && browser.launchKey === launchKey && browser.lent < tabs) return browser;
-    const browser = new BrowserInstance(launch(browserPath, this.log, flags).then(Chromium.watch), tabs, launchKey);
+    const browser = new BrowserInstance(provider.open(flags).then(Chromium.watch), tabs, launchKey);
     this.#browsers.add(browser);
     return browser;
   }

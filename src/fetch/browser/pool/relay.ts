@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { Agent, createServer, type IncomingMessage, request, type ServerResponse } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
+import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../../util/errors.js';
 import { bareHost, pathAndQuery } from '../../network/addresses.js';
 import { ProxyFailure } from '../../network/errors.js';
@@ -12,12 +13,12 @@ const MAX_HEADER_BYTES = 256 * 1024;
 const MAX_FAILURES = 1000;
 const HOP_HEADERS = /^(connection|keep-alive|proxy-connection|proxy-authorization|transfer-encoding)$/i;
 
-/** What the relay holds for one way. It is dropped whole at a switch. */
-interface Leg {
+/** What the relay holds for one connection profile. It is dropped whole at a switch. */
+interface Upstreams {
   profile: ConnectionProfile;
   agent: Agent;
   tunnels: Set<Duplex>;
-  failures: Map<string, Error>;
+  failures: LRUCache<string, Error>;
 }
 
 /**
@@ -27,13 +28,13 @@ interface Leg {
  */
 export class Relay {
   readonly #server = createServer({ maxHeaderSize: MAX_HEADER_BYTES, requestTimeout: 0, keepAliveTimeout: 0 });
-  #leg: Leg;
+  #upstreams: Upstreams;
 
   constructor(
     private readonly network: Network,
     profile: ConnectionProfile,
   ) {
-    this.#leg = this.#legFor(profile);
+    this.#upstreams = this.#upstreamsFor(profile);
     this.#server.on('request', (incoming, outgoing) => this.#forward(incoming, outgoing));
     this.#server.on('connect', (incoming, client, head) => void this.#tunnel(incoming, client, head));
   }
@@ -45,49 +46,49 @@ export class Relay {
 
   /** Open tunnels are closed, or HTTPS would stay on the last proxy. */
   switchTo(profile: ConnectionProfile): void {
-    if (profile.key === this.#leg.profile.key) return;
-    this.#hangUp();
-    this.#leg = this.#legFor(profile);
+    if (profile.key === this.#upstreams.profile.key) return;
+    this.#disconnect();
+    this.#upstreams = this.#upstreamsFor(profile);
   }
 
   /** Why the last connection for `url` failed, if it did. */
   failureOf(url: string): Error | undefined {
     const target = URL.parse(url);
-    return target ? this.#leg.failures.get(endpointOf(target).join(' ')) : undefined;
+    return target ? this.#upstreams.failures.get(endpointOf(target).join(' ')) : undefined;
   }
 
   close(): void {
-    this.#hangUp();
+    this.#disconnect();
     this.#server.close().closeAllConnections();
   }
 
-  #hangUp(): void {
-    this.#leg.agent.destroy();
-    for (const tunnel of this.#leg.tunnels) tunnel.destroy();
+  #disconnect(): void {
+    this.#upstreams.agent.destroy();
+    for (const tunnel of this.#upstreams.tunnels) tunnel.destroy();
   }
 
-  #legFor(profile: ConnectionProfile): Leg {
+  #upstreamsFor(profile: ConnectionProfile): Upstreams {
     const agent = new Agent({ keepAlive: true, timeout: 4000 });
     agent.createConnection = ({ host, port }, done) =>
       void this.network.dialPlain(profile, host as string, Number(port)).then(
         (socket) => done?.(null, socket),
         (error) => done?.(error, undefined as never),
       );
-    return { profile, agent, tunnels: new Set(), failures: new Map() };
+    return { profile, agent, tunnels: new Set(), failures: new LRUCache({ max: MAX_FAILURES }) };
   }
 
   #forward(incoming: IncomingMessage, outgoing: ServerResponse): void {
-    const leg = this.#leg;
+    const upstreams = this.#upstreams;
     const url = URL.parse(incoming.url ?? '');
     if (url?.protocol !== 'http:') return void outgoing.writeHead(400).end();
     const [host, port] = endpointOf(url);
-    const forwarder = forwards(leg.profile) ? leg.profile.proxy : undefined;
+    const forwarder = forwards(upstreams.profile) ? upstreams.profile.proxy : undefined;
     const fail = (error: Error): void => {
-      if (!outgoing.headersSent && !outgoing.destroyed) note(leg, url, error);
+      if (!outgoing.headersSent && !outgoing.destroyed) note(upstreams, url, error);
       outgoing.destroy();
     };
     const asking = request({
-      agent: leg.agent,
+      agent: upstreams.agent,
       host,
       port,
       method: incoming.method,
@@ -104,7 +105,7 @@ export class Relay {
         if (forwarder && reply.statusCode === 407) throw proxyRefusal(forwarder, 407);
         // This throws on a status or a header that Node can read but will not write.
         outgoing.writeHead(reply.statusCode as number, endToEnd(reply));
-        note(leg, url, undefined);
+        note(upstreams, url, undefined);
         pipeline(reply, outgoing, () => {});
       } catch (error) {
         fail(error as Error);
@@ -115,20 +116,20 @@ export class Relay {
   }
 
   async #tunnel(incoming: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
-    const leg = this.#leg;
-    leg.tunnels.add(client);
-    client.on('error', () => {}).on('close', () => leg.tunnels.delete(client));
+    const upstreams = this.#upstreams;
+    upstreams.tunnels.add(client);
+    client.on('error', () => {}).on('close', () => upstreams.tunnels.delete(client));
     const url = URL.parse(`https://${incoming.url}`);
     if (!url) return void client.destroy();
     let upstream: Socket;
     try {
-      upstream = await this.network.dial(leg.profile, ...endpointOf(url));
+      upstream = await this.network.dial(upstreams.profile, ...endpointOf(url));
     } catch (error) {
-      note(leg, url, error as Error);
+      note(upstreams, url, error as Error);
       return void client.end('HTTP/1.1 502 Bad Gateway\r\n\r\n');
     }
     if (client.destroyed) return void upstream.destroy();
-    note(leg, url, undefined);
+    note(upstreams, url, undefined);
     client.write('HTTP/1.1 200 Connection Established\r\n\r\n');
     upstream.write(head);
     pipeline(client, upstream, () => {});
@@ -140,8 +141,7 @@ function endpointOf({ hostname, port, protocol }: URL): [host: string, port: num
   return [bareHost(hostname), Number(port || (protocol === 'https:' ? 443 : 80))];
 }
 
-function note({ failures }: Leg, url: URL, error: Error | undefined): void {
-  if (failures.size >= MAX_FAILURES) failures.clear();
+function note({ failures }: Upstreams, url: URL, error: Error | undefined): void {
   if (error) failures.set(endpointOf(url).join(' '), error);
   else failures.delete(endpointOf(url).join(' '));
 }

@@ -1,40 +1,63 @@
-import type { Request } from '../../../spider/request.js';
-import type { Response } from '../../../spider/response.js';
-import { BrowserLost } from '../../errors.js';
-import type { FetchContext, Next } from '../../fetch-context.js';
-import type { BrowserPool } from './browser-pool.js';
+import { abortable } from '../../../util/async.js';
+import { messageOf } from '../../../util/errors.js';
+import { PermanentFailure, Requeue } from '../../errors.js';
+import { BadCertificate } from '../../network/errors.js';
+import type { Tab } from '../tab.js';
+import type { Chromium } from './chromium.js';
+import type { Relay } from './relay.js';
 
-/** The tab of one trip. It is borrowed inside the middleware chain, and kept until the handler has ended. */
+/** The part of CDP's Fetch.requestPaused that is used here. */
+interface Paused {
+  frameId: string;
+  networkId?: string;
+  request: { url: string };
+  responseErrorReason?: string;
+}
+
+/** A tab that one fetch has to itself, from `BrowserPool.acquire` until `release`. */
 export class TabLease {
-  #loan: Promise<void> | undefined;
-  #end: ((failure?: { error: unknown }) => void) | undefined;
+  #loading = false;
 
-  constructor(private readonly pool: BrowserPool) {}
+  constructor(
+    readonly tab: Tab,
+    private readonly chromium: Chromium,
+    private readonly relay: Relay | undefined,
+    private readonly giveBack: () => void,
+  ) {}
 
-  /** A step of the chain. If middleware sends a request again, the last tab goes back first. */
-  readonly borrow = async (request: Request, next: Next, context: FetchContext): Promise<Response> => {
-    await this.release();
-    const ended = new Promise<{ error: unknown } | undefined>((resolve) => {
-      this.#end = resolve;
-    });
-    return new Promise((resolve, reject) => {
-      this.#loan = this.pool.withTab(request, context, async (tab) => {
-        context.tab = tab;
-        resolve(await next(request));
-        const failure = await ended;
-        if (failure) throw failure.error;
+  /** Runs the work that loads a page. If the document does not load, the error says what the network knows. */
+  async load<Result>(work: () => Promise<Result>): Promise<Result> {
+    const { tab } = this;
+    let cause: Error | undefined;
+    const look = (event: Paused): void => {
+      if (event.frameId === tab.frameId && tab.navigation?.documents.owns(event.networkId))
+        cause = event.responseErrorReason ? this.relay?.failureOf(event.request.url) : undefined;
+    };
+    tab.cdp.on('Fetch.requestPaused', look);
+    this.#loading = true;
+    try {
+      return await abortable([this.chromium.lost, tab.crashed], work()).finally(() => {
+        this.#loading = false;
       });
-      this.#loan.catch(reject);
-    });
-  };
+    } catch (error) {
+      const certificate = /net::ERR_CERT_\w+/.exec(messageOf(error))?.[0];
+      throw await this.explainFailure(certificate ? new BadCertificate(certificate) : (cause ?? error));
+    } finally {
+      tab.cdp.off('Fetch.requestPaused', look);
+    }
+  }
 
-  /** Gives the tab back. After a failure that was the browser's fault, it rejects with a BrowserLost. */
-  async release(failure?: { error: unknown }): Promise<void> {
-    const loan = this.#loan;
-    this.#end?.(failure);
-    this.#loan = undefined;
-    await loan?.catch((error) => {
-      if (failure && error instanceof BrowserLost) throw error;
-    });
+  /** Retires a tab that `error` may have left in any state. Gives a BrowserLost if the browser was at fault. */
+  async explainFailure(error: unknown): Promise<unknown> {
+    // An error page, which is never rendered, or a host that must wait, leaves the tab as good as it was.
+    const isHarmless = error instanceof PermanentFailure || (error instanceof Requeue && error.backoffMs !== undefined);
+    if (!isHarmless) this.tab.retire();
+    await this.chromium.check();
+    return [this.chromium.lost, this.tab.crashed].find(({ aborted }) => aborted)?.reason ?? error;
+  }
+
+  release(): void {
+    if (this.#loading) this.tab.retire();
+    this.giveBack();
   }
 }

@@ -2,7 +2,7 @@ import { createPool, type Pool } from 'generic-pool';
 import type { BrowserContext } from 'playwright';
 import { succeedsWithin } from '../../../util/async.js';
 import type { ConnectionProfile, Network } from '../../network/network.js';
-import { Tab } from '../tab.js';
+import { type BrowserContextState, Tab } from '../tab.js';
 import type { Chromium } from './chromium.js';
 import { watchForLastingChanges } from './dirty-check.js';
 import { closeOrphans } from './orphans.js';
@@ -43,9 +43,10 @@ export class TabPool {
         this.reusable = false;
       }),
     );
+    const state: BrowserContextState = { agreedCookies: new Map() };
     this.#tabs = createPool<Tab | Error>(
       {
-        create: () => this.#context.then(Tab.open).catch((error: Error) => error),
+        create: () => this.#context.then((context) => Tab.open(context, state)).catch((error: Error) => error),
         validate: async (tab) => tab instanceof Error || tab.reusable,
         destroy: (tab) => this.#closeTab(tab),
       },
@@ -57,7 +58,9 @@ export class TabPool {
     return this.#tabs.size;
   }
 
+  /** Each call needs a `release`, even if it fails. */
   async acquire(): Promise<Tab> {
+    this.lent++;
     const tab = await this.#tabs.acquire();
     if (!(tab instanceof Error)) return tab;
     this.reusable = false;
@@ -65,13 +68,16 @@ export class TabPool {
     throw tab;
   }
 
-  release(tab: Tab, clean: boolean): Promise<void> {
-    return clean && tab.reusable ? this.#tabs.release(tab) : this.#tabs.destroy(tab);
+  /** Takes back what `acquire` gave, or has yet to give. */
+  release(acquiring: Promise<Tab>): void {
+    this.lent--;
+    this.lastUsedAt = Date.now();
+    acquiring.then((tab) => (tab.reusable ? this.#tabs.release(tab) : this.#tabs.destroy(tab))).catch(() => {});
   }
 
   /** Closes the context and its tabs. If that hangs, the whole process is killed. */
   async close(): Promise<void> {
-    await this.chromium.must(this.#context.then((context) => context.close()));
+    await this.chromium.killUnless(this.#context.then((context) => context.close()));
     this.relay?.close();
   }
 

@@ -4,11 +4,15 @@ import { createResponse } from '../../spider/response.js';
 import { InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import { Skipped } from '../errors.js';
-import type { FetchMiddleware } from '../fetch-context.js';
+import type { FetchMiddleware, Next } from '../fetch-context.js';
 
-/** Fits a spider's own middleware into the chain, checking what it sends on and what it returns. */
-export function asFetchMiddleware(middleware: Middleware): FetchMiddleware {
-  return async (request, next) => {
+/** Runs the spider's own `middleware`, in its order. */
+export const spiderMiddleware: FetchMiddleware = (request, next, { task }) =>
+  task.spider.settings.middleware.reduceRight(wrap, next)(request);
+
+/** Puts one middleware around `next`, checking what it sends on and what it returns. */
+function wrap(next: Next, middleware: Middleware): Next {
+  return async (request) => {
     const result = await middleware(request, (changed = request) => next(checked(changed)));
     if (result === null) throw new Skipped('middleware/dropped', 'middleware dropped it');
     if (typeof result !== 'object') {

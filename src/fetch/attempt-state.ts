@@ -1,0 +1,78 @@
+import type { Logger } from 'pino';
+import { abortable } from '../util/async.js';
+import { redacted } from '../util/redaction.js';
+import type { TaskServices } from './task-services.js';
+
+/** What is known of a request before it is fetched. */
+export interface RequestInfo {
+  run: number;
+  route: string;
+  url: string;
+  /** The host name of the start URL that the request descends from. */
+  site: string;
+  /** The page that led to it. */
+  referer?: string;
+}
+
+/** The state of one attempt at a request. The page's fetch and its subrequests all share it. */
+export class AttemptState<Task extends TaskServices = TaskServices> {
+  /** Committed with the attempt's result. */
+  readonly stats: Record<string, number> = {};
+  /** What the settings gave it, as opposed to what the request named. A handler's `fetch` keeps to the same. */
+  readonly identity: { proxy?: string; userAgent?: string } = {};
+  /** Whether the page may have been fetched before in this run, so that a browser must not use its HTTP cache. */
+  repeat = false;
+  /** Whether it has sent a request. Going back to the queue would undo that, so it waits for its host in place. */
+  underway = false;
+  /** When `withTimeout` runs out, as `Date.now()` counts. */
+  deadline = Number.POSITIVE_INFINITY;
+  readonly #control = new AbortController();
+  #timer: NodeJS.Timeout | undefined;
+  #log: Logger | undefined;
+
+  constructor(
+    readonly task: Task,
+    readonly info: RequestInfo,
+  ) {}
+
+  get signal(): AbortSignal {
+    return this.#control.signal;
+  }
+
+  get log(): Logger {
+    this.#log ??= this.task.log.child({ route: this.info.route, url: redacted(this.info.url) });
+    return this.#log;
+  }
+
+  count(stat: string, amount = 1): void {
+    this.stats[stat] = (this.stats[stat] ?? 0) + amount;
+  }
+
+  /** Ends the attempt with `reason`, whatever middleware or a handler may catch. */
+  cancel(reason?: unknown): void {
+    this.#control.abort(reason);
+  }
+
+  /** Like `cancel`, for a caller that is inside the attempt and must stop too. */
+  abort(error: Error): never {
+    this.cancel(error);
+    throw error;
+  }
+
+  /** Settles as `work` does, unless the attempt is cancelled first. It is cancelled after `timeoutMs`. */
+  async withTimeout<Result>(timeoutMs: number, work: () => Promise<Result>): Promise<Result> {
+    const timer = setTimeout(() => this.cancel(new Error(`timed out after ${timeoutMs} ms (timeoutMs)`)), timeoutMs);
+    this.#timer = timer;
+    this.deadline = Date.now() + timeoutMs;
+    try {
+      return await abortable([this.signal], work());
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Starts the timeout again. `deadline` stays, so that no wait is planned around the extra time. */
+  restartTimeout(): void {
+    this.#timer?.refresh();
+  }
+}

@@ -1,0 +1,45 @@
+import type { Request } from '../../spider/request.js';
+import type { Response } from '../../spider/response.js';
+import { abortable } from '../../util/async.js';
+import type { FetchContext, FetchMiddleware } from '../fetch-context.js';
+import { dropBrowserHeaders } from '../middleware/connection-headers.js';
+import { browserCookies, contextWithoutCookies } from '../middleware/cookies.js';
+import { restoreLogin } from '../middleware/login.js';
+import { emulateUserAgent } from '../middleware/user-agent.js';
+import type { Transport } from '../transport.js';
+import { render } from './page/render.js';
+import type { BrowserPool } from './pool/browser-pool.js';
+import type { Tab } from './tab.js';
+
+/** Loads each request afresh in a tab. */
+export class BrowserTransport implements Transport {
+  readonly name = 'browser';
+  readonly renders = true;
+  readonly middleware: Transport['middleware'];
+
+  constructor(pool: BrowserPool) {
+    this.middleware = {
+      contextWithoutCookies: contextWithoutCookies(),
+      tab: leaseTab(pool),
+      restoreLogin,
+      connectionHeaders: dropBrowserHeaders,
+      sendUserAgent: emulateUserAgent,
+      cookies: browserCookies,
+    };
+  }
+
+  send(request: Request, context: FetchContext): Promise<Response> {
+    // A frozen tab may never answer, and must not keep its host's permit.
+    return abortable([context.attempt.signal], render(context.tab as Tab, request, context));
+  }
+}
+
+/** The context keeps the tab for the handler. If middleware sends a request again, the earlier tab goes back first. */
+function leaseTab(pool: BrowserPool): FetchMiddleware {
+  return async (request, next, context) => {
+    context.releaseTab();
+    const lease = await pool.acquire(request, context);
+    context.holdTab(lease);
+    return lease.load(() => next(request));
+  };
+}

@@ -1,0 +1,58 @@
+import type { FetchContext, FetchMiddleware, Next } from '../fetch-context.js';
+import type { TransportStep } from '../transport.js';
+import { chooseAccount } from './account.js';
+import { cache } from './cache.js';
+import { conditional } from './conditional.js';
+import { defaultHeaders } from './headers.js';
+import { login } from './login.js';
+import { politeness } from './politeness.js';
+import { chooseProxy, watchProxy } from './proxy.js';
+import { robots } from './robots.js';
+import { spiderMiddleware } from './spider-middleware.js';
+import { stats } from './stats.js';
+import { status } from './status.js';
+import { chooseUserAgent } from './user-agent.js';
+
+/** A page; a further call for that page, such as a handler's `fetch`; robots.txt; or the login form. */
+export type Purpose = 'page' | 'subrequest' | 'internal' | 'login';
+
+/**
+ * All middleware, outermost first, with the fetches that each applies to. A request goes down the table to the
+ * transport, and its response comes back up. A name in quotes stands for the transport's own middleware.
+ */
+const ORDER: readonly [FetchMiddleware | TransportStep, ...Purpose[]][] = [
+  [status, 'page', 'login'],
+  [conditional, 'page'],
+  [chooseAccount, 'page', 'subrequest'],
+  [chooseProxy, 'page', 'subrequest'],
+  [chooseUserAgent, 'page', 'subrequest'],
+  [defaultHeaders, 'page', 'subrequest', 'login'],
+  // The spider's own sees the identity that was chosen, and may change it.
+  [spiderMiddleware, 'page', 'subrequest'],
+  [cache, 'page', 'subrequest'],
+  [login, 'page', 'subrequest'],
+  [watchProxy, 'page', 'subrequest'],
+  // On plain HTTP, the rest runs once for each hop of a redirect.
+  ['redirects', 'page', 'subrequest', 'internal'],
+  [robots, 'page', 'subrequest'],
+  ['contextWithoutCookies', 'page'],
+  ['tab', 'page', 'login'],
+  ['restoreLogin', 'page'],
+  ['connectionHeaders', 'page', 'subrequest', 'login'],
+  ['sendUserAgent', 'page', 'subrequest', 'internal', 'login'],
+  ['cookies', 'page', 'subrequest'],
+  [politeness, 'page', 'subrequest'],
+  [stats, 'page', 'subrequest'],
+];
+
+/** The middleware for one fetch, joined around its transport. */
+export function chainFor(purpose: Purpose, context: FetchContext): Next {
+  const { transport } = context;
+  return ORDER.reduceRight<Next>(
+    (next, row) => {
+      const middleware = typeof row[0] === 'string' ? transport.middleware[row[0]] : row[0];
+      return middleware && row.includes(purpose) ? (request) => middleware(request, next, context) : next;
+    },
+    (request) => transport.send(request, context),
+  );
+}

@@ -1,0 +1,45 @@
+import type { Logger } from 'pino';
+import type { ResolvedRoute, Spider } from '../spider/spider.js';
+import type { SharedServices } from '../store/shared-services.js';
+import type { TaskKv } from '../store/task-kv.js';
+import { Rotation } from './network/choice.js';
+import { ProxyCooldowns } from './network/proxy-cooldowns.js';
+import type { AccountLogin } from './session/account-login.js';
+import type { Cookie } from './session/jar.js';
+
+/** What fetching needs of a task. */
+export interface TaskServices extends TaskCaches {
+  id: number;
+  spider: Spider;
+  kv: TaskKv;
+  shared: SharedServices;
+  log: Logger;
+  /** Stops the task until a user resumes it. */
+  pause(reason: string): Promise<unknown>;
+}
+
+/** What one process remembers of a task between its requests. */
+export interface TaskCaches {
+  proxyCooldowns: ProxyCooldowns;
+  /** Whose turn it is, in the lists of proxies, user agents and accounts. */
+  rotation: Rotation;
+  /** By account name. */
+  logins: Map<string, AccountLogin>;
+  /** The cookie jars that are being read, so that requests which start together share one read. */
+  cookieReads: Map<string, Promise<Cookie[]>>;
+  /** Whether the host of a start URL has a public address. */
+  publicSites: Map<string, Promise<boolean>>;
+  /** Whether a handler has ever asked for `page`. A handler is absent until it has run once. */
+  asksForPage: Map<ResolvedRoute['handle'], boolean>;
+}
+
+export function createTaskCaches(kv: TaskKv): TaskCaches {
+  return {
+    proxyCooldowns: new ProxyCooldowns(kv),
+    rotation: new Rotation(),
+    logins: new Map(),
+    cookieReads: new Map(),
+    publicSites: new Map(),
+    asksForPage: new Map(),
+  };
+}
