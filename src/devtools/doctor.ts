@@ -25,7 +25,7 @@ const CHECK_WITHIN_MS = 45_000;
 export interface Diagnosis {
   check: string;
   state: 'ok' | 'warning' | 'broken';
-  /** What was found and, unless it is ok, how to mend it. */
+  /** What was found and, unless it is ok, how to fix it. */
   detail: string;
 }
 

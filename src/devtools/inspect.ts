@@ -19,7 +19,7 @@ import { awaitedBy, type Miss, missesOf } from './misses.js';
 import { matchesOf } from './near-selectors.js';
 import { type PlainHttp, tryPlainHttp } from './plain-http.js';
 import { replay, WITHOUT_TAB } from './replay.js';
-import { type ApiCall, TabWatch, WaitInVain } from './tab-watch.js';
+import { type ApiCall, TabWatch, WaitNeverMet } from './tab-watch.js';
 import { type EmptyField, emptyFields, type Yield, yieldOf } from './yield.js';
 
 const MAX_BACKOFF_MS = 1000;
@@ -40,7 +40,7 @@ export interface Inspection extends Yield {
     shadows: string[];
   };
   response?: Pick<Response, 'url' | 'status'>;
-  /** Why a crawl would fail this page. After a vain `waitFor`, the rest is what the handler made of it anyway. */
+  /** Why a crawl would fail this page. After a `waitFor` that never matched, the rest is what the handler made of it anyway. */
   error?: { message: string; stack?: string; gaveUp: boolean };
   misses: Miss[];
   emptyFields: EmptyField[];
@@ -58,7 +58,7 @@ interface Loaded {
   dryRun: DryRun;
   tab: TabWatch;
   head?: Inspection['response'];
-  /** Absent if it is no text. */
+  /** Absent if it is not text. */
   response?: Response;
   exchanges?: Exchange[];
   done?: Done;
@@ -203,7 +203,7 @@ function failureOf(spider: Spider, error: unknown): Inspection['error'] {
   return {
     message: messageOf(error),
     stack: spider.trace(error),
-    gaveUp: error instanceof WaitInVain || awaitedBy(error) !== undefined,
+    gaveUp: error instanceof WaitNeverMet || awaitedBy(error) !== undefined,
   };
 }
 

@@ -3,7 +3,7 @@ import { mediaType, type Response } from '../spider/response.js';
 import type { SelectorUse } from './handler-watch.js';
 import { matchesOf, type Near, nearSelectors } from './near-selectors.js';
 
-/** A selector that matched nothing, and what may mend it. */
+/** A selector that matched nothing, and what may fix it. */
 export interface Miss extends Near, Pick<SelectorUse, 'by' | 'selector' | 'at'> {
   /** Set if the selector is not simply absent from the page. */
   cause?: string;

@@ -87,7 +87,7 @@ function unlessInvalid<Result>(select: () => Result): Result | undefined {
   }
 }
 
-/** The selector with one slip mended: a name for a like one of the page, or a child for a descendant. */
+/** The selector with one slip fixed: a name for a similar one on the page, or a child for a descendant. */
 function repairs(selector: string, elements: Element[]): Candidate[] {
   const hooks = [...new Set(elements.flatMap(hooksOf))];
   const renamed = [...selector.matchAll(HOOK)].flatMap(({ 0: written, index }) =>

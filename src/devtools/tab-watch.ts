@@ -30,9 +30,9 @@ export interface ApiCall {
 }
 
 /** The page will evidently never give what its route waits for. */
-export class WaitInVain extends Error {}
+export class WaitNeverMet extends Error {}
 
-/** Looks over a dry run's tab: it lists the page's calls, cuts a vain wait short, and keeps a picture of the end. */
+/** Looks over a dry run's tab: it lists the page's calls, ends a wait that will never be met, and keeps a picture of the end. */
 export class TabWatch {
   readonly calls: ApiCall[] = [];
   screenshot: Buffer | undefined;
@@ -58,7 +58,7 @@ export class TabWatch {
     this.#watched = { tab, traffic, ended };
     tab.page.on('request', (request) => this.#note(request));
     tab.page.setDefaultTimeout(BUSY_FACTOR * this.patienceMs);
-    this.#refuseVainWait(tab, traffic, ended.signal).catch((error) => {
+    this.#endUnmetWait(tab, traffic, ended.signal).catch((error) => {
       if (!ended.signal.aborted && !tab.page.isClosed()) this.dryRun.attempt.cancel(error);
     });
   }
@@ -71,7 +71,7 @@ export class TabWatch {
     await succeedsWithin(LAST_LOOK_MS, this.#lastLook(tab, traffic));
   }
 
-  async #refuseVainWait(tab: Tab, traffic: Traffic, ended: AbortSignal): Promise<void> {
+  async #endUnmetWait(tab: Tab, traffic: Traffic, ended: AbortSignal): Promise<void> {
     const { waitFor, capture, interact } = this.dryRun.route;
     while (!tab.navigation?.head) await sleep(20, undefined, { signal: ended });
     const limit = Date.now() + BUSY_FACTOR * this.patienceMs;
@@ -84,10 +84,10 @@ export class TabWatch {
         ? `once the page had been quiet for ${this.patienceMs / 1000} s`
         : `in ${(BUSY_FACTOR * this.patienceMs) / 1000} s, with the page still busy`;
     if (waitFor && !tab.navigation.handedOver) {
-      throw new WaitInVain(`waitFor "${waitFor}" matched nothing ${when}`);
+      throw new WaitNeverMet(`waitFor "${waitFor}" matched nothing ${when}`);
     }
     if (capture && !interact && !this.calls.some(({ captured }) => captured)) {
-      throw new WaitInVain(`capture ${capture} matched none of the page's calls ${when}`);
+      throw new WaitNeverMet(`capture ${capture} matched none of the page's calls ${when}`);
     }
   }
 

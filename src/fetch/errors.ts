@@ -9,7 +9,7 @@ export class BrowserLost extends Error {}
 /** Chromium can't be started on this machine. */
 export class NoBrowser extends Error {}
 
-/** The request is not to be fetched, which is no failure. It is not remembered, so a later run decides anew. */
+/** The request is not to be fetched, which is not a failure. It is not remembered, so a later run decides anew. */
 export class Skipped extends Error {
   constructor(
     readonly stat: string,

@@ -31,7 +31,7 @@ const MAX_MASKED = 20_000;
 export function outputOfPushed(task: Task, batch: string, entries: readonly string[]): Promise<PageOutput> {
   const starts = new Starts(task);
   for (const [index, entry] of entries.entries()) {
-    // trim() also removes a BOM. A blank line of a pushed file is no request.
+    // trim() also removes a BOM. A blank line of a pushed file is not a request.
     const text = entry.trim();
     if (text)
       starts.add(
@@ -43,7 +43,7 @@ export function outputOfPushed(task: Task, batch: string, entries: readonly stri
   return starts.take();
 }
 
-/** The entry is kept whole, in a job that reads it again with the spider as it is by then. */
+/** The entry is kept whole, in a system request that reads it again with the spider as it is by then. */
 function listingOf(text: string): Listing {
   const id = rejectIdOf(text);
   const written = text.slice(0, MAX_MASKED).replace(PASSWORD_FIELD, '$1"***"');

@@ -41,7 +41,7 @@ export function refetchOf(lease: Lease, request: StoredRequest, given: Given, no
 }
 
 /**
- * Leaves out of a refetch what the page has given already. Items are known by their content. A mended handler or a
+ * Leaves out of a refetch what the page has given already. Items are known by their content. A fixed handler or a
  * timestamp changes that, and then they are known by their places, provided that the page is still the same.
  */
 export function notYetGiven(visit: Visit, before: Given): Pick<Visit, 'items' | 'links'> {

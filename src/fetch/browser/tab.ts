@@ -2,7 +2,7 @@ import type { BrowserContext, CDPSession, Page } from 'playwright';
 import { BrowserLost } from '../errors.js';
 import type { Cookie } from '../session/jar.js';
 import type { Navigation } from './page/navigation.js';
-import { watchForLastingChanges } from './pool/dirty-check.js';
+import { watchForPersistentChanges } from './pool/dirty-check.js';
 
 /** A new tab costs as much as several pages. */
 const MAX_USES = 300;
@@ -84,7 +84,7 @@ export class Tab {
       this.openedWindow = true;
       this.retire();
     });
-    this.unwatched = watchForLastingChanges(page, () => this.retire());
+    this.unwatched = watchForPersistentChanges(page, () => this.retire());
   }
 
   /** Whether it served another request before the present one. */

@@ -6,7 +6,7 @@ const MAX_COPY_BYTES = 512 * 2 ** 10;
 export const MAX_TOTAL_BYTES = 32 * 2 ** 20;
 const TOTAL = 'total';
 const EVICTION = 'eviction';
-/** The run in which each copy was last used. It is a book apart, so that it can be read without the copies. */
+/** The run in which each copy was last used. It has a namespace of its own, so that it can be read without the copies. */
 const USES_NAMESPACE = 'copy-uses';
 
 /** A task's copies of list pages, within a bound on their size, as one run sees them. */

@@ -13,7 +13,7 @@ export function pinned(choice: Choice, index: number, request: Request): string 
 export class Rotation {
   readonly #turns = new Map<readonly unknown[], number>();
 
-  /** The index of the next entry. A setting that is no list has only the one. */
+  /** The index of the next entry. A setting that is not a list has only the one. */
   next(list: Choice | readonly unknown[]): number {
     if (typeof list !== 'object') return 0;
     const turn = this.#turns.get(list) ?? 0;

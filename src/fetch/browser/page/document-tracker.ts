@@ -56,7 +56,7 @@ export class DocumentTracker {
     }
   }
 
-  /** A download by `<a download>` is no navigation, and has no id. */
+  /** A download by `<a download>` is not a navigation, and has no id. */
   owns(loaderId: string | undefined): boolean {
     return loaderId !== undefined && (!this.tab.reused || this.#loaderIds.has(loaderId));
   }

@@ -4,7 +4,7 @@ import { succeedsWithin } from '../../../util/async.js';
 import type { ConnectionProfile, Network } from '../../network/network.js';
 import { type BrowserContextState, Tab } from '../tab.js';
 import type { Chromium } from './chromium.js';
-import { watchForLastingChanges } from './dirty-check.js';
+import { watchForPersistentChanges } from './dirty-check.js';
 import { closeOrphans } from './orphans.js';
 import { Relay } from './relay.js';
 
@@ -39,7 +39,7 @@ export class TabPool {
     this.key = key;
     this.relay = profile.proxy || profile.guarded ? new Relay(network, profile) : undefined;
     this.#context = this.#open(profile).then((context) =>
-      watchForLastingChanges(context, () => {
+      watchForPersistentChanges(context, () => {
         this.reusable = false;
       }),
     );
