@@ -17,7 +17,7 @@ export function inspectionText(inspection: Inspection): string {
   const { url, route, response, plainHttp, files, submitted, error } = inspection;
   const chosen = route.match === undefined ? 'as named' : `matches ${route.match}`;
   const shadows = route.shadows.length ? `; it comes before ${route.shadows.join(', ')}, which would match too` : '';
-  const verdict = { true: 'would do', false: 'would not do', null: "can't tell" };
+  const httpResult = { true: 'would do', false: 'would not do', null: "can't tell" };
   const sections: Record<string, string[]> = {
     Route: [`${route.name} (${route.mode}), ${chosen}${shadows}`],
     Response: response
@@ -27,7 +27,7 @@ export function inspectionText(inspection: Inspection): string {
     Links: linkLines(inspection),
     Submits: submitted,
     'API calls': callLines(inspection),
-    'Plain HTTP': plainHttp ? [`${verdict[`${plainHttp.wouldDo}`]}: ${plainHttp.reason}`] : [],
+    'Plain HTTP': plainHttp ? [`${httpResult[`${plainHttp.wouldDo}`]}: ${plainHttp.reason}`] : [],
     HTML: files.html ? [files.html] : [],
     Screenshot: files.screenshot ? [files.screenshot] : [],
     'No match': inspection.misses.flatMap(missLines),

@@ -9,7 +9,7 @@ export interface LogOptions {
 
 type Line = Omit<LogLine, 'worker'>;
 
-/** Logs to stderr. A `copy` gets the same lines, and those from `info` up however quiet stderr is. */
+/** Logs to stderr. `copy` gets the same lines, and always those from `info` up, whatever the log level. */
 export function createLog({ logLevel, logFormat }: LogOptions, copy?: DestinationStream): Logger {
   const format = logFormat === 'json' ? asJson : asText;
   const stderr = { write: (json: string) => say(format(parseLogLine(json))) };

@@ -31,7 +31,7 @@ withRedisParts(program)
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: (text) => say(withoutValues(text.trimEnd())) })
   .exitOverride()
-  // Commands see the parts as one --redis. `config` lays them over the saved URL instead of the one in use.
+  // Merge --host, --port, --password and --db into --redis. `config` merges them into the saved URL itself.
   .hook('preAction', async (_, command) => {
     const flags = program.opts();
     if (!hasParts(flags) || command.name() === 'config') return;
@@ -55,7 +55,7 @@ const commands: [names: string[], load: () => Promise<(program: Command) => void
   [['failed'], async () => (await import('./commands/failed.js')).addFailed],
   [['rerun', 'retry'], async () => (await import('./commands/rerun.js')).addRerun],
   [['dismiss'], async () => (await import('./commands/dismiss.js')).addDismiss],
-  [['pause', 'resume', 'cancel', 'delete'], async () => (await import('./commands/steering.js')).addSteering],
+  [['pause', 'resume', 'cancel', 'delete'], async () => (await import('./commands/task-control.js')).addTaskControl],
   [['crawl'], async () => (await import('./commands/crawl.js')).addCrawl],
   [['logs'], async () => (await import('./commands/logs.js')).addLogs],
   [['dashboard'], async () => (await import('./commands/dashboard.js')).addDashboard],

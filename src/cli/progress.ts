@@ -29,9 +29,9 @@ export class Progress {
     showStatus('');
     const took =
       stats.elapsed_time_seconds === undefined ? '' : ` in ${Number(stats.elapsed_time_seconds).toFixed(1)} s`;
-    const ending = state === 'running' ? 'interrupted' : `${state}${reason ? ` (${reason})` : ''}`;
+    const outcome = state === 'running' ? 'interrupted' : `${state}${reason ? ` (${reason})` : ''}`;
     const limited = cutOff && state === 'finished' ? `, ${cutOff} cut off by a limit` : '';
-    say(`${name}: run ${run} ${ending}${took}: ${counts(progress, job)}${limited}${advice ? `; ${advice}` : ''}`);
+    say(`${name}: run ${run} ${outcome}${took}: ${counts(progress, job)}${limited}${advice ? `; ${advice}` : ''}`);
     for (const sink of sinks.filter(({ backlog }) => backlog > 0)) {
       say(`${sink.backlog} items have not reached sink "${sink.name}"`);
       process.exitCode = 1;

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-/** vscrapy's. Commander knows short flags of one letter only, and would read `-pa` as `-p a`. */
+/** vscrapy's two-letter flags. Commander supports only one-letter short flags, and would read `-pa` as `-p a`. */
 const LONG_FORMS = new Map([
   ['-ho', '--host'],
   ['-po', '--port'],
@@ -13,7 +13,7 @@ const LONG_FORMS = new Map([
   ['-li', '--limit'],
 ]);
 
-/** Spells out the two-letter flags in `words`. A word that is a flag's value stays one, whatever it looks like. */
+/** Expands the two-letter flags in `words`. A flag's value is never expanded, even if it looks like a flag. */
 export function withLongForms(program: Command, words: string[]): string[] {
   const spelt: string[] = [];
   const options = [...program.options];

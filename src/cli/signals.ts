@@ -1,14 +1,14 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Within the ten seconds that Docker allows by default, with time left to hand work back. */
-const PATIENCE_MS = 6000;
+/** Less than the ten seconds that Docker allows by default, with time left to requeue unfinished requests. */
+const GRACE_PERIOD_MS = 6000;
 
 export const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 
 export interface Stop {
   asked: AbortSignal;
-  /** Resolves when pages in hand have had long enough, or at a second signal. */
+  /** Resolves when the grace period for pages in flight ends, or at a second signal. */
   patience: Promise<unknown>;
 }
 
@@ -22,11 +22,11 @@ export function stopOnSignals(log: { info(message: string): unknown }): Stop {
       first.abort();
     });
   }
-  const timeUp = once(first.signal, 'abort').then(() => sleep(PATIENCE_MS));
+  const timeUp = once(first.signal, 'abort').then(() => sleep(GRACE_PERIOD_MS));
   return { asked: first.signal, patience: Promise.race([timeUp, once(second.signal, 'abort')]) };
 }
 
-/** For a server that has no work in hand to finish. */
+/** For a server that has no work to finish before it exits. */
 export function firstStopSignal(): Promise<unknown> {
   return Promise.race(STOP_SIGNALS.map((signal) => once(process, signal)));
 }

@@ -1,6 +1,6 @@
 import { redacted } from '../util/redaction.js';
 
-// A reader such as `head` may go at any time. Whoever is waiting to write hears of it; nobody else need.
+// A reader such as `head` may close the pipe at any time. A pending write gets the error, so it is ignored here.
 process.stdout.on('error', () => {});
 process.stderr.on('error', () => {});
 
@@ -20,15 +20,15 @@ if (process.stdout.isTTY) {
   }) as typeof write;
 }
 
-/** Scraped text must not steer the terminal, so control characters are shown as escapes. */
-export function inert(text: string): string {
+/** Shows control characters as escapes, so that scraped text can't control the terminal. */
+export function escapeControls(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
 /** Writes a result to stdout. It rejects with EPIPE when the reader has gone. */
 export function print(text: string): Promise<void> {
   return new Promise((resolve, reject) => {
-    process.stdout.write(`${inert(text)}\n`, (error) => (error ? reject(error) : resolve()));
+    process.stdout.write(`${escapeControls(text)}\n`, (error) => (error ? reject(error) : resolve()));
   });
 }
 
@@ -38,12 +38,12 @@ export function printJson(value: unknown): Promise<void> {
 
 /** Writes a message to stderr, above the status line. */
 export function say(text: string): void {
-  process.stderr.write(`${statusLine && ERASE_LINE}${inert(redacted(text))}\n${statusLine}`);
+  process.stderr.write(`${statusLine && ERASE_LINE}${escapeControls(redacted(text))}\n${statusLine}`);
 }
 
 /** Replaces the line at the foot of a terminal. An empty text removes it. */
 export function showStatus(text: string): void {
-  const line = inert(text).slice(0, (process.stderr.columns || 80) - 1);
+  const line = escapeControls(text).slice(0, (process.stderr.columns || 80) - 1);
   if (line !== statusLine) process.stderr.write(ERASE_LINE + line);
   statusLine = line;
 }

@@ -1,46 +1,51 @@
-// The program of each of a worker's children.
+// The entry point of each child process of a worker.
 import { Worker as Thread } from 'node:worker_threads';
-import { type ChildConfig, type ChildMessage, type ParentMessage, pulseMsFor } from '../cluster/supervisor/protocol.js';
+import {
+  type ChildConfig,
+  type ChildMessage,
+  heartbeatMsFor,
+  type ParentMessage,
+} from '../cluster/supervisor/protocol.js';
 import type { Worker } from '../cluster/worker/worker.js';
 import type { WorkerSettings } from './commands/worker.js';
 import { STOP_SIGNALS } from './signals.js';
 
-// A terminal or a service manager signals the whole group. The supervisor alone counts, and passes it on.
+// A terminal or a service manager signals the whole process group. Only the supervisor reacts, and tells its children.
 for (const signal of STOP_SIGNALS) process.on(signal, () => {});
 process.on('disconnect', () => process.exit(1));
 
 const [supervisor, maxMemory] = process.argv.slice(2).map(Number);
-const lifeline = new URL('../cluster/supervisor/watchdog.js', import.meta.url);
+const watchdog = new URL('../cluster/supervisor/watchdog.js', import.meta.url);
 const busy = new Int32Array(new SharedArrayBuffer(4));
-new Thread(lifeline, { workerData: { supervisor, maxMemory, busy }, execArgv: [] });
+new Thread(watchdog, { workerData: { supervisor, maxMemory, busy }, execArgv: [] });
 
 function setBusy(state: boolean): void {
   if (Atomics.exchange(busy, 0, Number(state)) !== Number(state)) Atomics.notify(busy, 0);
 }
 
-const send = process.send?.bind(process);
-// Libraries in a spider take a `process.send` to mean that their own parent is listening.
+const sendToParent = process.send?.bind(process);
+// Hide `process.send`: a library in a spider would assume that its own parent process is listening.
 process.send = undefined;
-const report = (message: ChildMessage): void => void send?.(message, () => {});
+const send = (message: ChildMessage): void => void sendToParent?.(message, () => {});
 
 let worker: Promise<Worker | undefined> | undefined;
-let hurry = (): void => {};
-const patience = new Promise<void>((resolve) => {
-  hurry = resolve;
+let forceStop = (): void => {};
+const gracePeriod = new Promise<void>((resolve) => {
+  forceStop = resolve;
 });
 
-process.on('message', async (order: ParentMessage<WorkerSettings>) => {
-  if (order.type === 'start') worker = start(order.settings, order.seat);
-  else if (order.type === 'died') await (await worker)?.reclaimLeases(order.death);
-  else if (order.type === 'hurry') hurry();
+process.on('message', async (message: ParentMessage<WorkerSettings>) => {
+  if (message.type === 'start') worker = start(message.settings, message.config);
+  else if (message.type === 'exited') await (await worker)?.reclaimLeases(message.exit);
+  else if (message.type === 'forceStop') forceStop();
   else {
-    await (await worker)?.stop(patience);
+    await (await worker)?.stop(gracePeriod);
     process.stdout.write('', () => process.stderr.write('', () => process.exit(0)));
   }
 });
 
-async function start(settings: WorkerSettings, seat: ChildConfig): Promise<Worker | undefined> {
-  const [api, { Worker }, { NewerFormat }, { messageOf }, { createLog }, { redisSetting }] = await Promise.all([
+async function start(settings: WorkerSettings, config: ChildConfig): Promise<Worker | undefined> {
+  const [api, { Worker }, { NewerFormatError }, { messageOf }, { createLog }, { redisSetting }] = await Promise.all([
     import('../index.js'),
     import('../cluster/worker/worker.js'),
     import('../cluster/registry/registry.js'),
@@ -48,15 +53,15 @@ async function start(settings: WorkerSettings, seat: ChildConfig): Promise<Worke
     import('./log.js'),
     import('./saved-config.js'),
   ]);
-  report({ type: 'pulse' });
-  setInterval(report, pulseMsFor(settings.stallMs), { type: 'pulse' });
+  send({ type: 'heartbeat' });
+  setInterval(send, heartbeatMsFor(settings.stallMs), { type: 'heartbeat' });
   try {
-    const options = { ...settings, ...seat, redis: redisSetting(settings.redis).url, setBusy, report };
+    const options = { ...settings, ...config, redis: redisSetting(settings.redis).url, setBusy, send };
     const started = await Worker.start(options, api, (copy) => createLog(settings, copy));
-    report({ type: 'ready' });
+    send({ type: 'ready' });
     return started;
   } catch (error) {
-    report({ type: 'failed', message: messageOf(error), lasting: error instanceof NewerFormat });
+    send({ type: 'failed', error: messageOf(error), permanent: error instanceof NewerFormatError });
     return undefined;
   }
 }

@@ -52,7 +52,7 @@ const fileSchema = fields({
     .refine((tasks) => Object.keys(tasks).length, 'give at least one step'),
 });
 
-/** Reads YAML or JSON. `given` goes over the file's own params, for every step. */
+/** Reads YAML or JSON. The params in `given` override the file's own, for every step. */
 export function readWorkflow(path: string, given?: Params): Workflow {
   const source = readTextFile(path);
   let content: unknown;

@@ -5,7 +5,7 @@ import ipaddr from 'ipaddr.js';
 import { InputError } from '../util/errors.js';
 import { HttpError } from './exchange.js';
 
-/** Wrong guesses are not throttled, so a token must be past guessing. */
+/** Wrong guesses are not rate limited, so a token must be too long to guess. */
 const TOKEN_FORM = /^[!-~]{16,}$/;
 const SET_A_TOKEN = 'set CRAWL_CLUSTER_DASHBOARD_TOKEN or --token, for example to what "openssl rand -hex 16" prints';
 
@@ -23,11 +23,11 @@ const isLoopback = (host: string): boolean =>
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 const same = (a: string, b: string): boolean => timingSafeEqual(digest(a), digest(b));
 
-/** Decides who is answered. Each method throws a HttpError to those who are not. */
+/** Access control. Each method throws an HttpError for a request that is not allowed. */
 export class Guard {
   readonly #names: Set<string>;
   readonly #token: string | undefined;
-  /** Stands in for the token in a browser. Cookies ignore ports, so each token's has a name of its own. */
+  /** Replaces the token in a browser. Cookies ignore ports, so the cookie's name is derived from the token too. */
   readonly #cookie: string;
 
   constructor({ host, token, allowedHosts }: Access) {
@@ -44,7 +44,7 @@ export class Guard {
     this.#cookie = `crawl-cluster-${derived('name').slice(0, 8)}=${derived('session')}`;
   }
 
-  /** Another site can point a name of its own at this address, and would then be of the same origin. */
+  /** Stops DNS rebinding: another site could point its own name at this address, and so become the same origin. */
   checkHost({ headers }: IncomingMessage): void {
     const name = URL.parse(`http://${headers.host}`)?.hostname.replace(/^\[|\]$/g, '') ?? '';
     if (isLoopback(name) || this.#names.has(name) || (this.#token && isIP(name))) return;
@@ -62,7 +62,7 @@ export class Guard {
     if (otherSite || otherOrigin) {
       throw new HttpError(403, "requests from other sites are refused; a proxy must pass on the browser's Host header");
     }
-    // No form can send this type, and another site's script must first ask for a permission that it never gets.
+    // Stops CSRF: no form can send this type, and another site's script needs a CORS preflight, which always fails.
     if (method === 'POST' && !/^application\/json\s*(;|$)/i.test(headers['content-type'] ?? '')) {
       throw new HttpError(415, 'send JSON, with "Content-Type: application/json"');
     }

@@ -9,7 +9,7 @@ import type { FailedRequest } from '../spider/settings/lifecycle.js';
 import type { Sample, Sampler } from './sampler.js';
 
 export const TASKS_LISTED = 50;
-export const MOST_TASKS = 1000;
+export const MAX_TASKS = 1000;
 const SPARK_SAMPLES = 30;
 const RUNS_SHOWN = 50;
 const CATEGORIES_SHOWN = 100;
@@ -36,15 +36,15 @@ export interface TaskReading {
   samples: Sample[];
 }
 
-export interface Found {
+export interface HistoryTotals {
   name: string;
   fetched: number;
   new: number;
 }
 
 export interface HistoryReading {
-  runs: Found[];
-  categories: Found[];
+  runs: HistoryTotals[];
+  categories: HistoryTotals[];
 }
 
 export interface ItemReading {
@@ -68,7 +68,7 @@ export async function tasksInView(client: Client, limit: number): Promise<TaskIn
   const alive = new Set([...backlog.map(({ id }) => id), ...schedules.map(({ taskid }) => taskid)]);
   const ids = [...alive].filter((id) => id < oldestListed).sort((a, b) => b - a);
   // One may be deleted meanwhile.
-  const older = await Promise.allSettled(ids.slice(0, MOST_TASKS).map(async (id) => (await client.view(id)).info()));
+  const older = await Promise.allSettled(ids.slice(0, MAX_TASKS).map(async (id) => (await client.view(id)).info()));
   return [...newest, ...older.flatMap((result) => (result.status === 'fulfilled' ? result.value : []))];
 }
 
@@ -98,8 +98,8 @@ export async function readTask(client: Client, sampler: Sampler, id: number): Pr
 
 export async function readHistory(client: Client, id: number): Promise<HistoryReading> {
   const rows = await client.history(id);
-  const totalsBy = (field: 'period' | 'category'): Found[] => {
-    const totals = new Map<string, Found>();
+  const totalsBy = (field: 'period' | 'category'): HistoryTotals[] => {
+    const totals = new Map<string, HistoryTotals>();
     for (const row of rows.filter((each) => each[field] !== null)) {
       const name = String(row[field]);
       const { fetched = 0, new: found = 0 } = totals.get(name) ?? {};
@@ -116,7 +116,7 @@ export async function readHistory(client: Client, id: number): Promise<HistoryRe
 }
 
 export async function readItems(client: Client, id: number): Promise<ItemReading[]> {
-  const items = await (await client.insight(id)).recentItems(ITEMS_SHOWN);
+  const items = await (await client.diagnostics(id)).recentItems(ITEMS_SHOWN);
   // Only strings are parsed, since parsing would round large integers.
   const textOf = (json: string): string => clipped(json.startsWith('"') ? JSON.parse(json) : json);
   return items.map(({ run, type, json }) => ({
@@ -127,7 +127,7 @@ export async function readItems(client: Client, id: number): Promise<ItemReading
 }
 
 export async function readFailures(client: Client, id: number): Promise<FailuresReading> {
-  const snapshots = await (await client.insight(id)).snapshots();
+  const snapshots = await (await client.diagnostics(id)).snapshots();
   const reading: FailuresReading = { requests: [], refused: [], hasMore: false };
   for await (const failure of client.failed(id, { bigint: true })) {
     reading.hasMore = reading.requests.length + reading.refused.length === FAILURES_SHOWN;
@@ -135,7 +135,7 @@ export async function readFailures(client: Client, id: number): Promise<Failures
     if ('sink' in failure) reading.refused.push({ ...failure, item: clipped(serialise(failure.item)) });
     else reading.requests.push({ ...failure, snapshot: snapshots.find(({ url }) => url === failure.url) });
   }
-  // A long list has no order, and its few snapshots are what says most.
+  // A long failed list is unordered and cut short, so add the failures that have snapshots: they are the most useful.
   for (const snapshot of snapshots) {
     const { url, error } = snapshot;
     if (!reading.requests.some((listed) => listed.url === url)) reading.requests.push({ url, error, snapshot });

@@ -8,14 +8,14 @@ import { InputError, messageOf } from '../util/errors.js';
 import { check } from '../util/validate.js';
 import { jsonLinesOf, sendFile, sendItems } from './download.js';
 import { HttpError, readJson, send, sendJson, TEXT } from './exchange.js';
-import { MOST_TASKS, readFailures, readFleet, readHistory, readItems, readTask, TASKS_LISTED } from './readings.js';
+import { MAX_TASKS, readFailures, readFleet, readHistory, readItems, readTask, TASKS_LISTED } from './readings.js';
 import type { Sampler } from './sampler.js';
 
 const LOG_LINES_SHOWN = 300;
 
 export type Action = 'pause' | 'resume' | 'rerun' | 'retry' | 'cancel';
 
-export interface Call {
+export interface RouteContext {
   request: IncomingMessage;
   response: ServerResponse;
   query: Record<string, string>;
@@ -24,14 +24,14 @@ export interface Call {
 }
 
 /** The pattern is for the method and path, as in "GET /metrics". */
-export type Route = [pattern: RegExp, answer: (call: Call) => Promise<void>];
+export type Route = [pattern: RegExp, handle: (context: RouteContext) => Promise<void>];
 
 const count = z.coerce.number().int().min(1);
-const fleetQuery = z.object({ limit: count.max(MOST_TASKS).default(TASKS_LISTED) });
+const fleetQuery = z.object({ limit: count.max(MAX_TASKS).default(TASKS_LISTED) });
 const itemsQuery = z.object({ run: count.optional(), type: z.string().optional() });
 const pushBody = z.object({ lines: z.string() });
 
-/** A task would put a wrong line in its failed list. Here there is somebody to tell, so nothing is pushed. */
+/** Validates every line first. A task would put a bad line in its failed list; here the user can be told instead. */
 function entriesIn(text: string): string[] {
   const lines = text.split('\n').map((line) => line.trim());
   for (const [index, line] of lines.entries()) {
@@ -47,16 +47,16 @@ function entriesIn(text: string): string[] {
 }
 
 /** A route under one task, whose id is taken out of `parts`. */
-function ofTask(method: string, rest: string, answer: (id: number, call: Call) => Promise<void>): Route {
+function ofTask(method: string, rest: string, handle: (id: number, context: RouteContext) => Promise<void>): Route {
   const pattern = new RegExp(`^${method} /api/tasks/(\\d{1,15})${rest}$`);
-  return [pattern, ({ parts: [id, ...parts], ...call }) => answer(Number(id), { ...call, parts })];
+  return [pattern, ({ parts: [id, ...parts], ...context }) => handle(Number(id), { ...context, parts })];
 }
 
 function reading(rest: string, read: (id: number) => Promise<unknown>): Route {
   return ofTask('GET', rest, async (id, { response }) => sendJson(response, await read(id)));
 }
 
-/** All that needs Redis, and the token if there is one. */
+/** The routes that need Redis, and the token if one is set. */
 export function routesOf(client: Client, sampler: Sampler): Route[] {
   return [
     [
@@ -69,16 +69,16 @@ export function routesOf(client: Client, sampler: Sampler): Route[] {
         sendJson(response, await readFleet(client, sampler, check(fleetQuery, query, 'the query').limit)),
     ],
     reading('', (id) => readTask(client, sampler, id)),
-    reading('/breakdown', async (id) => (await client.insight(id)).breakdown()),
+    reading('/breakdown', async (id) => (await client.diagnostics(id)).breakdown()),
     reading('/history', (id) => readHistory(client, id)),
     reading('/items', (id) => readItems(client, id)),
     reading('/failures', (id) => readFailures(client, id)),
-    reading('/log', async (id) => (await (await client.insight(id)).logs({ limit: LOG_LINES_SHOWN })).lines),
-    ofTask('GET', '/snapshots/([^/]+)/(screenshot|html)', async (id, { response, parts: [name = '', kind] }) => {
-      const body = await (await client.insight(id)).snapshot(name, kind as 'screenshot' | 'html');
+    reading('/log', async (id) => (await (await client.diagnostics(id)).logs({ limit: LOG_LINES_SHOWN })).lines),
+    ofTask('GET', '/snapshots/([^/]+)/(screenshot|html)', async (id, { response, parts: [name = '', part] }) => {
+      const body = await (await client.diagnostics(id)).snapshot(name, part as 'screenshot' | 'html');
       if (!body) throw new HttpError(404, 'this snapshot is no longer kept; retry the request to take another');
       // A site wrote this HTML, so it must never be served as HTML.
-      send(response, kind === 'html' ? TEXT : 'image/jpeg', body);
+      send(response, part === 'html' ? TEXT : 'image/jpeg', body);
     }),
     ofTask('GET', '/items\\.(jsonl|json|csv)', async (id, { response, query, parts: [format = ''] }) =>
       sendItems(response, await client.view(id), format, check(itemsQuery, query, 'the query')),

@@ -5,9 +5,9 @@ import { messageOf } from '../util/errors.js';
 
 const EVERY_MS = 2000;
 const KEPT_MS = 5 * 60_000;
-/** With many busy tasks a reading is slow, and then they are taken less often. */
-const REST_FACTOR = 4;
-const LONGEST_REST_MS = 10_000;
+/** With many busy tasks a sample is slow to take, so the wait is at least this many times its duration. */
+const BACKOFF_FACTOR = 4;
+const MAX_BACKOFF_MS = 10_000;
 
 export interface Counts {
   pages: number;
@@ -55,11 +55,11 @@ export class Sampler {
       } catch (error) {
         if (!stop.aborted) this.log.warn(`the charts miss a reading: ${messageOf(error)}`);
       }
-      await sleep(Math.min(LONGEST_REST_MS, Math.max(EVERY_MS, REST_FACTOR * (performance.now() - began))));
+      await sleep(Math.min(MAX_BACKOFF_MS, Math.max(EVERY_MS, BACKOFF_FACTOR * (performance.now() - began))));
     }
   }
 
-  /** Of one task, or of all together. */
+  /** The samples of one task, or with no `id` the sums over all tasks. */
   samples(id?: number): Sample[] {
     return this.#frames.map(({ time, rates }) => {
       const parts = id === undefined ? [...rates.values()] : [rates.get(id) ?? NOTHING];

@@ -8,8 +8,8 @@ import { InputError, messageOf } from '../util/errors.js';
 import { redacted } from '../util/redaction.js';
 import { HttpError, readJson, send, sendJson, TEXT } from './exchange.js';
 import type { Guard } from './guard.js';
-import { watchRedis } from './heartbeat.js';
 import { TASKS_LISTED, tasksInView } from './readings.js';
+import { watchRedis } from './redis-health.js';
 import { routesOf } from './routes.js';
 import { Sampler } from './sampler.js';
 
@@ -61,12 +61,12 @@ export async function startDashboard(client: Client, { guard, log, ...address }:
     ]),
   );
 
-  async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const url = URL.parse(`http://dashboard${request.url}`);
     const line = `${request.method === 'HEAD' ? 'GET' : request.method} ${url?.pathname}`;
-    // A probe comes by any name and has no token. It learns one bit, and costs Redis nothing.
+    // A health probe may use any host name and has no token. It learns only up or down, and sends nothing to Redis.
     if (line === 'GET /healthz') {
-      return hearsRedis() ? send(response, TEXT, 'ok\n') : send(response, TEXT, `${NO_REDIS}\n`, 503);
+      return redisIsUp() ? send(response, TEXT, 'ok\n') : send(response, TEXT, `${NO_REDIS}\n`, 503);
     }
     guard.checkHost(request);
     guard.checkSite(request);
@@ -78,7 +78,7 @@ export async function startDashboard(client: Client, { guard, log, ...address }:
     }
     guard.checkToken(request);
     // Otherwise commands would pile up, and be carried out long after whoever gave them had given up.
-    if (!hearsRedis()) throw new HttpError(503, NO_REDIS);
+    if (!redisIsUp()) throw new HttpError(503, NO_REDIS);
     for (const [pattern, route] of routes) {
       const parts = pattern.exec(line)?.slice(1);
       if (parts) return route({ request, response, parts, query: Object.fromEntries(url?.searchParams ?? []) });
@@ -88,7 +88,7 @@ export async function startDashboard(client: Client, { guard, log, ...address }:
 
   const server = createServer((request, response) => {
     response.setHeaders(new Map(Object.entries(HEADERS)));
-    answer(request, response).catch((error) => {
+    handle(request, response).catch((error) => {
       const status = error instanceof HttpError ? error.status : error instanceof InputError ? 400 : 500;
       const message = redacted(messageOf(error));
       if (status === 500 && !response.destroyed) log.error(`${request.method} ${request.url} failed: ${message}`);
@@ -99,7 +99,7 @@ export async function startDashboard(client: Client, { guard, log, ...address }:
   });
   const url = await listen(server, address, '--listen');
   const stop = new AbortController();
-  const hearsRedis = watchRedis(() => client.workers(), stop.signal);
+  const redisIsUp = watchRedis(() => client.workers(), stop.signal);
   void sampler.run(stop.signal);
   return {
     url,

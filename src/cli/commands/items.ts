@@ -27,7 +27,7 @@ async function copy(batches: AsyncIterable<Batch>, output: Output, signals: Node
     });
   }
   for (const iterator = batches[Symbol.asyncIterator](); !stopped; ) {
-    // A race with one lasting promise would keep every batch in memory.
+    // Promise.race with one long-lived promise would keep every batch in memory.
     const next = await new Promise<IteratorResult<Batch> | undefined>((resolve, reject) => {
       wake = () => resolve(undefined);
       iterator.next().then(resolve, reject);
@@ -56,20 +56,20 @@ async function checkNoneTaken(view: TaskView, follow: boolean | undefined, file:
   const { id, keepItems } = view.record;
   const { sinks, stats } = await view.info();
   const names = sinks.map(({ name }) => name);
-  const refusal = (what: string) =>
+  const incompleteExport = (what: string) =>
     new InputError(
       `the sinks${names.length ? ` (${names.join(', ')})` : ''} of task ${id} ${what} out of Redis, so ${file} was ` +
         'not written; read them where they went, or leave out -o to print any that remain',
     );
-  if (follow && !keepItems && names.some((name) => name !== OWN_DESTINATION)) throw refusal('take its items');
+  if (follow && !keepItems && names.some((name) => name !== OWN_DESTINATION)) throw incompleteExport('take its items');
   const delivering = Object.keys(stats).filter((stat) => /^sink\/.*\/delivered$/s.test(stat));
   if (!delivering.length) return;
   let held = 0;
   for await (const batch of view.items()) held += batch.length;
   const taken = Number(stats.item_scraped_count ?? 0) - held;
-  // Items that name their own destination leave alone, and those that do not are then all there.
+  // Items with their own destination leave Redis one by one. If only those were delivered, all the others remain.
   const restIsWhole = held > 0 && delivering.every((stat) => stat === `sink/${OWN_DESTINATION}/delivered`);
-  if (taken > 0 && !restIsWhole) throw refusal(`took ${taken} of its items`);
+  if (taken > 0 && !restIsWhole) throw incompleteExport(`took ${taken} of its items`);
 }
 
 async function saveItems(view: TaskView, query: ItemQuery, file: string): Promise<void> {
@@ -81,7 +81,7 @@ async function saveItems(view: TaskView, query: ItemQuery, file: string): Promis
     );
   }
   await checkNoneTaken(view, follow, file);
-  // A file that is followed is read while it grows, so it can't wait in a draft.
+  // With --follow the file is read while it grows, so it is written in place and not renamed at the end.
   const output = await (follow ? openOutput(file) : openWholeOutput(file));
   let failed = true;
   try {

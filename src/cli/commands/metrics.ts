@@ -35,10 +35,10 @@ export function addMetrics(program: Command): void {
 
 function monitor(client: Client): Monitored {
   const ping = inTime(() => client.workers());
-  return { metrics: inTime(() => clusterMetrics(client)), trouble: () => ping().then(() => undefined) };
+  return { metrics: inTime(() => clusterMetrics(client)), problem: () => ping().then(() => undefined) };
 }
 
-/** A client waits for as long as Redis is away. So callers share one reading, which keeps them from piling up. */
+/** A read blocks for as long as Redis is unreachable. Callers share one read, so that reads do not pile up. */
 function inTime<Result>(read: () => Promise<Result>): () => Promise<Result> {
   let reading: Promise<Result> | undefined;
   return async () => {

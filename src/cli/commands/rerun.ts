@@ -10,7 +10,7 @@ interface Flags {
   wait?: boolean;
 }
 
-/** The two commands that set a task going again. */
+/** Adds `rerun` and `retry`. */
 export function addRerun(program: Command): void {
   const add = (name: string, description: string, begin: (client: Client, id: number, flags: Flags) => Promise<void>) =>
     program

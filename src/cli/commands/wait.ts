@@ -6,7 +6,7 @@ import { Progress } from '../progress.js';
 import { printJson } from '../terminal.js';
 import { withClient } from '../with-client.js';
 
-/** How long nothing must happen before the cause is guessed at. */
+/** How long a task must make no progress before a likely cause is shown. */
 const STALLED_MS = 2000;
 
 export function addWait(program: Command): void {

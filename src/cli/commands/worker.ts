@@ -71,18 +71,18 @@ async function supervise(flags: Flags): Promise<void> {
   // The logger loads while the children start, so that they do not wait for it.
   const logger = import('../log.js').then(({ createLog }) => createLog(flags));
   const info = (message: string, fields = {}): Promise<void> => logger.then((log) => log.info(fields, message));
-  const { asked, patience } = stopOnSignals({ info });
+  const { asked, patience: gracePeriod } = stopOnSignals({ info });
   const stop = (): void => {
     if (metrics) metrics.stopping = true;
-    supervisor.stop(patience);
+    supervisor.stop(gracePeriod);
   };
   const supervisor = new Supervisor(PROGRAM, settings, shares, {
     ready: () => info('worker ready', { name, processes: shares.length, browsers, tabs, concurrency, metrics: url }),
     restarting(cause, index) {
-      metrics?.died(index);
+      metrics?.recordExit(index);
       void logger.then((log) => log.warn(`a process ${cause}; starting another`));
     },
-    vitals: (vitals) => metrics?.hear(vitals),
+    stats: (stats) => metrics?.record(stats),
     idle() {
       void info(`the cluster has had no work for ${exitWhenIdle} s`);
       stop();

@@ -1,4 +1,4 @@
-// The program of the thread that loads a project's files to learn their names.
+// The entry point of the thread that loads a project's files to learn their spiders' names.
 import { parentPort } from 'node:worker_threads';
 import * as api from '../../index.js';
 import type { Bundle } from '../../spider/bundle.js';
@@ -7,30 +7,30 @@ import { loadSpider } from '../../spider/load.js';
 import { secretOrPlaceholder } from '../../spider/secret.js';
 import { messageOf } from '../../util/errors.js';
 
-export interface Question {
+export interface NameRequest {
   bundle: Bundle;
   params: Params;
 }
 
-export type Answer = { name: string } | { error: string };
+export type NameResult = { name: string } | { error: string };
 
-async function nameOf({ bundle, params }: Question): Promise<Answer> {
-  // A spider that lacks its params may fail the checks, but has given its name by then.
+async function nameOf({ bundle, params }: NameRequest): Promise<NameResult> {
+  // A spider may fail validation without its params, but it has declared its name by then.
   let declared: unknown;
-  const noted = (definition: unknown): unknown => {
-    if (typeof definition === 'function') return (task: unknown) => noted(definition(task));
+  const recordName = (definition: unknown): unknown => {
+    if (typeof definition === 'function') return (task: unknown) => recordName(definition(task));
     declared = Object(definition).name;
     return definition;
   };
-  const host = { ...api, defineSpider: noted, defineJob: noted, secret: secretOrPlaceholder };
+  const spiderApi = { ...api, defineSpider: recordName, defineJob: recordName, secret: secretOrPlaceholder };
   try {
-    return { name: (await loadSpider(bundle, params, host, { unloaded: AbortSignal.abort() })).name };
+    return { name: (await loadSpider(bundle, params, spiderApi, { unloaded: AbortSignal.abort() })).name };
   } catch (error) {
     return typeof declared === 'string' ? { name: declared } : { error: messageOf(error) };
   }
 }
 
-// What one file leaves behind is no fault of the next.
+// A late error from one file must not fail the next.
 process.on('uncaughtException', () => {});
-parentPort?.on('message', async (question: Question) => parentPort?.postMessage(await nameOf(question)));
+parentPort?.on('message', async (request: NameRequest) => parentPort?.postMessage(await nameOf(request)));
 parentPort?.postMessage('ready');

@@ -3,7 +3,7 @@ import { Worker as Thread } from 'node:worker_threads';
 import { bundleSpider } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
 import { messageOf } from '../../util/errors.js';
-import type { Answer, Question } from './name-thread.js';
+import type { NameRequest, NameResult } from './name-thread.js';
 
 const PROGRAM = new URL('./name-thread.js', import.meta.url);
 const LOAD_LIMIT_MS = 10_000;
@@ -21,7 +21,7 @@ async function startThread(): Promise<Thread> {
   return thread;
 }
 
-/** A name is known only by running the file. That happens in a thread, so that one which spins or prints does no harm. */
+/** Learns each name by running the file. A thread does that, so a file that loops or prints does no harm. */
 export async function* namesOf(files: string[], params: Params): AsyncIterable<Named> {
   let thread: Thread | undefined;
   try {
@@ -32,11 +32,11 @@ export async function* namesOf(files: string[], params: Params): AsyncIterable<N
         continue;
       }
       thread ??= await startThread();
-      thread.postMessage({ bundle, params } satisfies Question);
+      thread.postMessage({ bundle, params } satisfies NameRequest);
       const signal = AbortSignal.timeout(LOAD_LIMIT_MS);
       try {
-        const [answer]: Answer[] = await once(thread, 'message', { signal });
-        yield { file, ...answer };
+        const [result]: NameResult[] = await once(thread, 'message', { signal });
+        yield { file, ...result };
       } catch (error) {
         void thread.terminate();
         thread = undefined;

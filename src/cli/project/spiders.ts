@@ -26,7 +26,7 @@ function sourcesIn(folder: string): string[] {
     .sort();
 }
 
-/** A module that only serves the spiders beside it. */
+/** A module that defines no spider, and is only imported by others. */
 const isHelper = ({ error }: Named): boolean => error?.startsWith('no spider found') ?? false;
 
 export const shownPath = (file: string): string => relative('.', file);
@@ -40,18 +40,18 @@ export async function listSpiders(folder: string, params: Params): Promise<Named
 /** The file of the spider whose own name is `wanted`, or else the file of that name. */
 export async function findSpider(folder: string, wanted: string, params: Params): Promise<string> {
   const files = sourcesIn(folder);
-  const namesakes = files.filter((file) => {
+  const sameNamedFiles = files.filter((file) => {
     const { name, base } = parse(file);
     return [name, base, relative(folder, file).replace(SOURCE, '')].includes(wanted);
   });
   const spiders: Named[] = [];
-  for await (const named of namesOf([...new Set([...namesakes, ...files])], params)) {
+  for await (const named of namesOf([...new Set([...sameNamedFiles, ...files])], params)) {
     // The usual case runs no other file.
-    if (named.name === wanted && namesakes.length === 1 && named.file === namesakes[0]) return named.file;
+    if (named.name === wanted && sameNamedFiles.length === 1 && named.file === sameNamedFiles[0]) return named.file;
     if (!isHelper(named)) spiders.push(named);
   }
   const owners = spiders.filter(({ name }) => name === wanted).map(({ file }) => file);
-  const [file, ...others] = owners.length ? owners : namesakes;
+  const [file, ...others] = owners.length ? owners : sameNamedFiles;
   if (file && !others.length) return file;
   if (file) {
     const paths = [file, ...others].map(shownPath).join(' and ');

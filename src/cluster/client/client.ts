@@ -19,7 +19,7 @@ import { nextTrigger, type ScheduleOptions, scheduleOf, scheduleOptions } from '
 import type { SubmissionServices } from '../submission/dry-load.js';
 import { type Changes, proxiesSchema, type SubmitOptions } from '../submission/options.js';
 import { keepParentsItems, revise } from '../submission/revision.js';
-import { draft, enter, takeId } from '../submission/submission.js';
+import { allocateId, createTask, validateSubmission } from '../submission/submission.js';
 import { SinkConnections } from '../worker/sink-connections.js';
 import type { Cluster, RefusedItem, Submitted } from './cluster.js';
 import { dismiss } from './failed-list.js';
@@ -30,7 +30,7 @@ import { submitWorkflow, type Workflow } from './workflow.js';
 
 const submitted = ({ id, name, startKey }: TaskRecord): Submitted => ({ taskid: id, name, startKey });
 
-/** What `connect` gives. The command line and the dashboard also use what is not in `Cluster`. */
+/** What `connect` returns. The command line and the dashboard also use the methods that `Cluster` does not list. */
 export class Client implements Cluster {
   readonly #registry: Registry;
 
@@ -45,17 +45,17 @@ export class Client implements Cluster {
   }
 
   private constructor(
-    private readonly desk: SubmissionServices,
+    private readonly services: SubmissionServices,
     private readonly log: Logger,
   ) {
-    this.#registry = desk.registry;
+    this.#registry = services.registry;
   }
 
   async view(id: number): Promise<TaskView> {
     return new TaskView(this.#registry, await this.#registry.get(id));
   }
 
-  async insight(id: number): Promise<TaskDiagnostics> {
+  async diagnostics(id: number): Promise<TaskDiagnostics> {
     return new TaskDiagnostics((await this.view(id)).frontier);
   }
 
@@ -64,38 +64,38 @@ export class Client implements Cluster {
   }
 
   async submit(file: string, options: SubmitOptions = {}): Promise<Submitted> {
-    // Before an id is taken, so that a refused submission leaves no gap.
-    const checked = await draft(this.desk, await bundleSpider(file), options);
+    // Validate before allocating an id, so that an invalid submission leaves no gap in the ids.
+    const checked = await validateSubmission(this.services, await bundleSpider(file), options);
     await warnOfRisks(this.#registry.redis, this.log);
-    return submitted(await enter(this.desk, await takeId(this.desk), checked));
+    return submitted(await createTask(this.services, await allocateId(this.services), checked));
   }
 
   async workflow(steps: Workflow): Promise<Record<string, Submitted>> {
-    const records = await submitWorkflow(this.desk, steps);
+    const records = await submitWorkflow(this.services, steps);
     await warnOfRisks(this.#registry.redis, this.log);
     return Object.fromEntries([...records].map(([step, record]) => [step, submitted(record)]));
   }
 
   async update(id: number, file: string, changes: Changes = {}): Promise<Submitted> {
-    const steering = await this.#steer(id);
-    await steering.refuseIfCancelled();
+    const control = await this.#control(id);
+    await control.throwIfCancelled();
     const bundle = await bundleSpider(file);
-    const record = await revise(this.desk, id, changes, bundle);
+    const record = await revise(this.services, id, changes, bundle);
     if (record.sinks) warnOfRepeats(record.sinks, this.log);
     await keepParentsItems(this.#registry, record, bundle);
-    await steering.reviveIfAborted();
+    await control.rerunIfAborted();
     return submitted(record);
   }
 
   async set(id: number, changes: Changes): Promise<void> {
-    await (await this.#steer(id)).refuseIfCancelled();
-    const { sinks } = await revise(this.desk, id, changes);
+    await (await this.#control(id)).throwIfCancelled();
+    const { sinks } = await revise(this.services, id, changes);
     if (sinks && changes.params) warnOfRepeats(sinks, this.log);
   }
 
   async push(id: number, entries: Parameters<Cluster['push']>[1]): Promise<void> {
     const texts = entries.map((entry) => (typeof entry === 'string' ? entry : JSON.stringify(entry)));
-    await (await this.#steer(id)).push(texts);
+    await (await this.#control(id)).push(texts);
   }
 
   async stat(id: number): Promise<TaskInfo> {
@@ -138,11 +138,11 @@ export class Client implements Cluster {
   }
 
   async rerun(id: number, { fresh = false } = {}): Promise<void> {
-    await (await this.#steer(id)).rerun(fresh);
+    await (await this.#control(id)).rerun(fresh);
   }
 
   async retry(id: number): Promise<void> {
-    await (await this.#steer(id)).retry();
+    await (await this.#control(id)).retry();
   }
 
   async dismiss(id: number, which: readonly string[] | 'all'): Promise<number> {
@@ -150,15 +150,15 @@ export class Client implements Cluster {
   }
 
   async pause(id: number): Promise<void> {
-    await (await this.#steer(id)).command({ action: 'pause' });
+    await (await this.#control(id)).command({ action: 'pause' });
   }
 
   async resume(id: number): Promise<void> {
-    await (await this.#steer(id)).command({ action: 'resume' });
+    await (await this.#control(id)).command({ action: 'resume' });
   }
 
   async cancel(id: number): Promise<void> {
-    await (await this.#steer(id)).cancel();
+    await (await this.#control(id)).cancel();
   }
 
   async delete(id: number): Promise<void> {
@@ -169,7 +169,7 @@ export class Client implements Cluster {
     const schedule = scheduleOf(check(fields(scheduleOptions), options, 'schedule'));
     const dueAt = schedule && nextTrigger(schedule, await this.#registry.scheduleStore.now());
     if (!schedule || !dueAt) throw new InputError('give an interval or a cron expression');
-    await (await this.#steer(id)).refuseIfCancelled();
+    await (await this.#control(id)).throwIfCancelled();
     await this.#registry.scheduleStore.schedule(id, { schedule, dueAt });
     return scheduleInfoOf({ schedule, dueAt });
   }
@@ -180,10 +180,10 @@ export class Client implements Cluster {
   }
 
   async schedules(): ReturnType<Cluster['schedules']> {
-    const firings = await this.#registry.scheduleStore.firings('all');
-    const records = await Promise.all(firings.map(({ id }) => this.#registry.find(id)));
-    return firings.flatMap((firing, at) =>
-      records[at] ? { taskid: firing.id, name: records[at].name, ...scheduleInfoOf(firing) } : [],
+    const triggers = await this.#registry.scheduleStore.triggers('all');
+    const records = await Promise.all(triggers.map(({ id }) => this.#registry.find(id)));
+    return triggers.flatMap((trigger, at) =>
+      records[at] ? { taskid: trigger.id, name: records[at].name, ...scheduleInfoOf(trigger) } : [],
     );
   }
 
@@ -203,11 +203,11 @@ export class Client implements Cluster {
   }
 
   close(): void {
-    this.desk.connections.close();
+    this.services.connections.close();
     this.#registry.redis.disconnect();
   }
 
-  async #steer(id: number): Promise<TaskControl> {
+  async #control(id: number): Promise<TaskControl> {
     return new TaskControl(this.#registry, await this.#registry.get(id));
   }
 }

@@ -23,11 +23,11 @@ export interface RefusedItem {
   item: Item;
 }
 
-/** Submits, steers and reads the tasks of a cluster. A call that can't be done rejects with the cause and the fix. */
+/** Submits, controls and reads the tasks of a cluster. A call that can't be done rejects with the cause and the fix. */
 export interface Cluster {
   /** Makes a task of a spider's or a job's file. */
   submit(file: string, options?: SubmitOptions): Promise<Submitted>;
-  /** Submits a graph of tasks, and gives them by the names of their steps. If one is wrong, none is submitted. */
+  /** Submits a graph of tasks, and returns them by step name. If one step is invalid, none is submitted. */
   workflow(steps: Workflow): Promise<Record<string, Submitted>>;
   /** Replaces a task's code. Its queue and filters stay. */
   update(id: number, file: string, changes?: Changes): Promise<Submitted>;
@@ -44,7 +44,7 @@ export interface Cluster {
   items<Shape = Item>(id: number, query?: ItemQuery): AsyncIterable<Shape>;
   /** The requests that failed, then the items that a sink refused. */
   failed(id: number, options?: { bigint?: boolean }): AsyncIterable<FailedRequest | RefusedItem>;
-  /** What is kept of the task's log from all workers, oldest first. With `follow`, it goes on until the run has ended. */
+  /** The stored lines of the task's log from all workers, oldest first. `follow` continues until the run has ended. */
   logs(id: number, options?: { follow?: boolean }): AsyncIterable<LogLine>;
   history(id: number, query?: HistoryQuery): Promise<HistoryRow[]>;
   workers(): Promise<WorkerInfo[]>;
@@ -53,7 +53,7 @@ export interface Cluster {
   rerun(id: number, options?: { fresh?: boolean }): Promise<void>;
   /** Queues the failed requests again, and gives refused items to their sinks again. */
   retry(id: number): Promise<void>;
-  /** Takes the failures of these URLs off the failed list, or all, with the refused items. Resolves to their number. */
+  /** Removes these URLs from the failed list. 'all' also removes rejected items. Resolves to the number removed. */
   dismiss(id: number, which: readonly string[] | 'all'): Promise<number>;
   pause(id: number): Promise<void>;
   resume(id: number): Promise<void>;
@@ -67,7 +67,7 @@ export interface Cluster {
 
   setProxyList(name: string, urls: string[]): Promise<void>;
   removeProxyList(name: string): Promise<void>;
-  /** With their passwords hidden. */
+  /** The lists by name, with passwords hidden. */
   proxyLists(): Promise<Record<string, string[]>>;
 
   close(): void;

@@ -10,11 +10,11 @@ import { check } from '../../util/validate.js';
 
 const choiceSchema = z.union([z.literal('all'), z.array(z.string())], "give a list of URLs, or 'all'");
 
-/** Takes entries off a task's failed list, and counts them. If one URL is not there, it takes none. */
+/** Removes entries from a task's failed list, and counts them. If one URL is not listed, nothing is removed. */
 export async function dismiss(frontier: RedisFrontier, which: unknown): Promise<number> {
   const choice = check(choiceSchema, which, 'dismiss');
   const urls = choice === 'all' ? undefined : new Set(choice.map(redacted));
-  if (urls) await refuseUnlisted(frontier, urls);
+  if (urls) await throwIfUnlisted(frontier, urls);
   const chosen = (failure: Failure): boolean => !urls || urls.has(reportOf(failure).url);
   let dismissed = 0;
   for (const partition of frontier.partitions) {
@@ -24,7 +24,7 @@ export async function dismiss(frontier: RedisFrontier, which: unknown): Promise<
   return dismissed;
 }
 
-async function refuseUnlisted(frontier: RedisFrontier, urls: Set<string>): Promise<void> {
+async function throwIfUnlisted(frontier: RedisFrontier, urls: Set<string>): Promise<void> {
   const unlisted = new Set(urls);
   for await (const failure of frontier.failures()) unlisted.delete(reportOf(failure).url);
   const [url] = unlisted;
@@ -32,10 +32,13 @@ async function refuseUnlisted(frontier: RedisFrontier, urls: Set<string>): Promi
   throw new InputError(`the task has no failure for "${url}"; give each URL as "crawl-cluster failed" prints it`);
 }
 
-/** Earlier releases kept only the text of a start or pushed URL that was refused. Where that is whole, it will do. */
-export async function upgradeRejects(frontier: RedisFrontier): Promise<void> {
-  for await (const bare of readUnretryableInputs(frontier.partitions[0])) {
-    const reject = madeRetriable(bare);
-    if (reject) await frontier.add({ rejects: [reject] });
+/**
+ * Earlier releases stored only the text of an invalid start URL or pushed URL. If that text is complete, this rebuilds
+ * the request from it, so that it can be retried.
+ */
+export async function upgradeInvalidInputs(frontier: RedisFrontier): Promise<void> {
+  for await (const stored of readUnretryableInputs(frontier.partitions[0])) {
+    const input = madeRetriable(stored);
+    if (input) await frontier.add({ rejects: [input] });
   }
 }

@@ -4,11 +4,13 @@ import { InputError } from '../../util/errors.js';
 import type { Registry } from '../registry/registry.js';
 import { StartKey } from '../registry/start-key.js';
 import type { TaskRecord } from '../registry/task-record.js';
-import { upgradeRejects } from './failed-list.js';
+import { upgradeInvalidInputs } from './failed-list.js';
 
-const PUSH_AT_ONCE = 1000;
+const PUSH_BATCH = 1000;
 
-/** A user's commands to one task. A refusal says what to do instead. */
+/**
+ * A user's commands to one task. A command that the task's state does not allow throws, and says what to do instead.
+ */
 export class TaskControl {
   readonly #frontier: RedisFrontier;
 
@@ -23,26 +25,26 @@ export class TaskControl {
     const { id } = this.record;
     await this.registry.touch(id);
     if (await this.#frontier.control(command)) return this.registry.touch(id);
-    throw await this.#refusal();
+    throw await this.#stateError();
   }
 
   async rerun(fresh: boolean): Promise<void> {
     if (!this.record.after) return this.command({ action: 'start', fresh });
     const { ended, state } = await this.#frontier.status();
-    if (!ended || state === 'cancelled') throw await this.#refusal();
+    if (!ended || state === 'cancelled') throw await this.#stateError();
     await this.registry.scheduleStore.block(this.record.id, { fresh });
   }
 
   async retry(): Promise<void> {
     const { items } = this.#frontier;
-    // A sink may refuse an item again while this is still reading the list.
+    // A sink may reject an item again while this loop is still reading the list.
     const retried = new Set<string>();
-    for await (const refusal of items.rejectedItems()) {
-      const name = `${refusal.sink} ${refusal.item.id}`;
-      if (!retried.has(name)) await items.redeliver(refusal);
+    for await (const rejected of items.rejectedItems()) {
+      const name = `${rejected.sink} ${rejected.item.id}`;
+      if (!retried.has(name)) await items.redeliver(rejected);
       retried.add(name);
     }
-    await upgradeRejects(this.#frontier);
+    await upgradeInvalidInputs(this.#frontier);
     await this.command({ action: 'retry' });
   }
 
@@ -51,27 +53,27 @@ export class TaskControl {
     await this.registry.withdraw(this.record);
   }
 
-  /** New code gives a task whose spider would not load another try. */
-  async reviveIfAborted(): Promise<void> {
+  /** Restarts a task whose spider failed to load, now that it has new code. */
+  async rerunIfAborted(): Promise<void> {
     if (isAborted(await this.#frontier.status())) await this.rerun(false);
   }
 
   async push(entries: string[]): Promise<void> {
     const { id, startKey } = this.record;
-    await this.refuseIfCancelled();
+    await this.throwIfCancelled();
     if (!(await this.registry.isFed(this.record))) {
       throw new InputError(`${startKey} feeds a newer task than ${id}; push to that one, or cancel it`);
     }
     const key = new StartKey(this.registry.redis, startKey);
-    for (let at = 0; at < entries.length; at += PUSH_AT_ONCE) await key.push(entries.slice(at, at + PUSH_AT_ONCE));
+    for (let at = 0; at < entries.length; at += PUSH_BATCH) await key.push(entries.slice(at, at + PUSH_BATCH));
     await this.registry.touch(id);
   }
 
-  async refuseIfCancelled(): Promise<void> {
-    if ((await this.#frontier.status()).state === 'cancelled') throw await this.#refusal();
+  async throwIfCancelled(): Promise<void> {
+    if ((await this.#frontier.status()).state === 'cancelled') throw await this.#stateError();
   }
 
-  async #refusal(): Promise<InputError> {
+  async #stateError(): Promise<InputError> {
     const { id, startKey, after } = this.record;
     const { state, run } = await this.#frontier.status();
     const waiting = `"crawl-cluster wait ${id}" returns when it has ended`;

@@ -8,11 +8,11 @@ export type { BreakdownRow, LogLine, SnapshotInfo };
 
 const MAX_ROWS = 500;
 
-/** What a task keeps for people to look at. All of it is bounded, and is deleted with the task. */
+/** Reads a task's log, snapshots, totals and recent items. All are bounded in size, and deleted with the task. */
 export class TaskDiagnostics {
   constructor(private readonly frontier: RedisFrontier) {}
 
-  /** The lines that follow the cursor `after`, or with none the latest. Oldest first. */
+  /** The lines after the cursor `after`, or the latest lines if it is not given. Oldest first. */
   async logs(
     query: { after?: string; limit?: number } = {},
   ): Promise<{ lines: LogLine[]; cursor: string | undefined }> {
@@ -28,7 +28,7 @@ export class TaskDiagnostics {
     return { routes: routes.slice(0, MAX_ROWS), hosts: hosts.slice(0, MAX_ROWS) };
   }
 
-  /** Newest first. Of those that the sinks have taken, only the last few are kept. */
+  /** Newest first. Only the last few items are kept once the sinks have them. */
   async recentItems(limit: number): Promise<{ run: number; type: string; json: string }[]> {
     return (await readRecentItems(this.frontier.partitions, limit)).map(({ run, type, json }) => ({ run, type, json }));
   }

@@ -12,7 +12,7 @@ import type { Trigger } from '../scheduling/schedule-store.js';
 import { type LogLine, TaskDiagnostics } from './task-diagnostics.js';
 
 const POLL_MS = 100;
-const POLLS_A_REPORT = 5;
+const POLLS_PER_REPORT = 5;
 /** Small, since nothing is known yet of the items' size. */
 const FIRST_BATCH = 10;
 const LOG_BATCH = 500;
@@ -38,7 +38,7 @@ export interface TaskInfo extends TaskReport {
 export interface ItemQuery {
   run?: number;
   type?: string;
-  /** Goes on until the run has ended. */
+  /** Keeps yielding new items until the run has ended. */
   follow?: boolean;
   /** Gives an integer past 2^53 as a BigInt, where a number would round it. */
   bigint?: boolean;
@@ -48,7 +48,7 @@ export function scheduleInfoOf({ schedule, dueAt }: Trigger): ScheduleInfo {
   return { ...schedule, next: new Date(dueAt).toISOString() };
 }
 
-/** Reads one task from outside. */
+/** Reads one task's state, items and log, without changing anything. */
 export class TaskView {
   readonly frontier: RedisFrontier;
 
@@ -62,9 +62,9 @@ export class TaskView {
   async info(): Promise<TaskInfo> {
     const { id, name, weight, priority, on, spread, shards, after, layout } = this.record;
     const { scheduleStore } = this.registry;
-    // Before its state, since a task is started first and unblocked then.
+    // Read this before the state: a task is started first and unblocked second.
     const blocked = after && (await scheduleStore.isBlocked(id));
-    const [report, firing] = await Promise.all([reportOn(id, name, this.frontier), scheduleStore.firingOf(id)]);
+    const [report, trigger] = await Promise.all([reportOn(id, name, this.frontier), scheduleStore.triggerOf(id)]);
     return {
       ...report,
       ...(layout.kind === JSON.stringify('job') && { job: true }),
@@ -76,17 +76,17 @@ export class TaskView {
       ...(spread && { [spread === 'one' ? 'onOne' : 'onEach']: true }),
       shards,
       after,
-      schedule: firing && scheduleInfoOf(firing),
+      schedule: trigger && scheduleInfoOf(trigger),
     };
   }
 
-  /** With what only a single task's report has. */
+  /** `info`, plus auto mode's decisions, which lists of tasks leave out. */
   async stat(): Promise<TaskInfo> {
     return { ...(await this.info()), auto: await new ModeDecisions(this.frontier.kv).report() };
   }
 
   /** `done` says that the run has ended, no pushed URL is waiting, and the sinks hold every item. */
-  async look(): Promise<{ info: TaskInfo; done: boolean }> {
+  async completion(): Promise<{ info: TaskInfo; done: boolean }> {
     const startKey = new StartKey(this.registry.redis, this.record.startKey);
     const pushed = (await startKey.hasEntries()) && (await this.registry.isFed(this.record));
     const info = await this.info();
@@ -97,22 +97,22 @@ export class TaskView {
 
   async wait(onProgress?: (info: TaskInfo) => unknown): Promise<TaskInfo> {
     for (let polls = 0; ; await sleep(POLL_MS)) {
-      if (polls++ % POLLS_A_REPORT && !(await this.frontier.status()).ended) continue;
-      const { info, done } = await this.look();
+      if (polls++ % POLLS_PER_REPORT && !(await this.frontier.status()).ended) continue;
+      const { info, done } = await this.completion();
       if (done) return info;
       await onProgress?.(info);
     }
   }
 
   async *logs(follow: boolean): AsyncIterable<LogLine> {
-    const insight = new TaskDiagnostics(this.frontier);
+    const diagnostics = new TaskDiagnostics(this.frontier);
     for (let after: string | undefined = '0-0', last = !follow; ; ) {
-      const { lines, cursor } = await insight.logs({ after, limit: LOG_BATCH });
+      const { lines, cursor } = await diagnostics.logs({ after, limit: LOG_BATCH });
       yield* lines;
       after = cursor;
       if (lines.length === LOG_BATCH) continue;
       if (last) return;
-      last = (await this.look()).done;
+      last = (await this.completion()).done;
       await sleep(last ? LAST_LINES_MS : POLL_MS);
     }
   }
@@ -128,7 +128,7 @@ export class TaskView {
       if (batch.items.length) limit = batchSize(batch.items.length, bytesOf(batch.items));
       else if (last) return;
       else {
-        last = (await this.look()).done;
+        last = (await this.completion()).done;
         if (!last) await sleep(POLL_MS);
       }
     }

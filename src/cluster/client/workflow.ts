@@ -5,10 +5,10 @@ import type { TaskRecord } from '../registry/task-record.js';
 import type { SubmissionServices } from '../submission/dry-load.js';
 import type { SubmitOptions } from '../submission/options.js';
 import { readsParents } from '../submission/revision.js';
-import { type Draft, draft, enter, takeId } from '../submission/submission.js';
+import { allocateId, createTask, type ValidSubmission, validateSubmission } from '../submission/submission.js';
 
 export interface WorkflowStep extends Omit<SubmitOptions, 'after'> {
-  /** Its file. */
+  /** The file of the spider or job. */
   spider: string;
   /** Names of other steps, or ids of tasks that exist. */
   after?: (string | number)[];
@@ -19,16 +19,19 @@ export type Workflow = Record<string, WorkflowStep>;
 const namesIn = ({ after = [] }: WorkflowStep): string[] => after.filter((parent) => typeof parent === 'string');
 
 /** Checks every step, and only then submits them, parents first. */
-export async function submitWorkflow(desk: SubmissionServices, workflow: Workflow): Promise<Map<string, TaskRecord>> {
-  const steps: { name: string; parents: string[]; checked: Draft }[] = [];
+export async function submitWorkflow(
+  services: SubmissionServices,
+  workflow: Workflow,
+): Promise<Map<string, TaskRecord>> {
+  const steps: { name: string; parents: string[]; checked: ValidSubmission }[] = [];
   for (const [name, step] of inOrder(workflow)) {
     const { spider, after = [], ...options } = step;
     try {
       const ids = after.filter((parent) => typeof parent === 'number');
-      const checked = await draft(desk, await bundleSpider(spider), { ...options, after: ids });
+      const checked = await validateSubmission(services, await bundleSpider(spider), { ...options, after: ids });
       steps.push({ name, parents: namesIn(step), checked });
     } catch (error) {
-      throw ofStep(name, error);
+      throw stepError(name, error);
     }
   }
   const records = new Map<string, TaskRecord>();
@@ -36,17 +39,17 @@ export async function submitWorkflow(desk: SubmissionServices, workflow: Workflo
     checked.options.after?.push(...parents.flatMap((parent) => records.get(parent)?.id ?? []));
     const isRead = steps.some((other) => other.parents.includes(name) && readsParents(other.checked.bundle));
     try {
-      records.set(name, await enter(desk, await takeId(desk), checked, isRead || undefined));
+      records.set(name, await createTask(services, await allocateId(services), checked, isRead || undefined));
     } catch (error) {
-      // Only now does a step find that it disagrees with the others about a shared filter, say.
-      for (const record of records.values()) await desk.registry.delete(record);
-      throw ofStep(name, error);
+      // Some conflicts appear only here, such as two steps with different settings for one shared filter.
+      for (const record of records.values()) await services.registry.delete(record);
+      throw stepError(name, error);
     }
   }
   return records;
 }
 
-function ofStep(name: string, error: unknown): unknown {
+function stepError(name: string, error: unknown): unknown {
   return error instanceof InputError ? new InputError(`step "${name}": ${error.message}`) : error;
 }
 

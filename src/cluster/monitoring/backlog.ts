@@ -4,48 +4,48 @@ import { TaskGone } from '../../store/task-gone.js';
 import type { Registry } from '../registry/registry.js';
 import { StartKey } from '../registry/start-key.js';
 import type { TaskRecord } from '../registry/task-record.js';
-import { isReleasable } from '../scheduling/dependencies.js';
+import { canResolveBlockedStart } from '../scheduling/dependencies.js';
 
-/** The work of one task that a worker could do now. Of a paused task, that is only what its sinks lack. */
+/** The work of one task that a worker could do now. For a paused task, that is only its undelivered items. */
 export interface Backlog {
   id: number;
   name: string;
   running: boolean;
   queued: number;
   inFlight: number;
-  /** Those that are queued or in flight, by their route's mode. */
+  /** Pages that are queued or in flight, by their route's mode. */
   pages: Record<'browser' | 'static' | 'auto', number>;
   pushed: number;
   sinkBacklog: number;
-  /** Its schedule or its parents call for a run, which only a worker can start. */
+  /** A run is due, because of a schedule or finished parents, and only a worker can start it. */
   due: boolean;
 }
 
-interface Leads {
+interface PendingWork {
   pushed: number;
   blocked: boolean;
-  fired: boolean;
+  triggered: boolean;
 }
 
-/** Reads only the tasks that may have work, so those that have finished cost nothing but a look at their start key. */
+/** Reads only the tasks that may have work. A finished task costs one check of its start key. */
 export async function backlogOf(registry: Registry): Promise<Backlog[]> {
   const { scheduleStore, redis } = registry;
-  // In the order in which work moves, so that none slips between two reads.
-  const [feeds, firings, starts] = await Promise.all([
+  // Read in the order in which work moves, so that none is missed between two reads.
+  const [feeds, triggers, starts] = await Promise.all([
     registry.feeds(),
-    scheduleStore.firings('due'),
+    scheduleStore.triggers('due'),
     scheduleStore.blocked(),
   ]);
   const sizes = await Promise.all(feeds.map(async ([key, id]) => [id, await new StartKey(redis, key).size()] as const));
   const pushed = new Map(sizes.filter(([, size]) => size > 0));
-  const fired = new Set(firings.map(({ id }) => id));
+  const triggered = new Set(triggers.map(({ id }) => id));
   const blocked = new Set(starts.map(({ id }) => id));
-  const ids = new Set([...pushed.keys(), ...fired, ...blocked, ...(await registry.activeIds())]);
+  const ids = new Set([...pushed.keys(), ...triggered, ...blocked, ...(await registry.activeIds())]);
   const backlogs = [...ids].map(async (id) => {
     const record = await registry.find(id);
-    const leads = { pushed: pushed.get(id) ?? 0, blocked: blocked.has(id), fired: fired.has(id) };
+    const pending = { pushed: pushed.get(id) ?? 0, blocked: blocked.has(id), triggered: triggered.has(id) };
     try {
-      return record ? [await backlogOfTask(registry, record, leads)] : [];
+      return record ? [await backlogOfTask(registry, record, pending)] : [];
     } catch (error) {
       if (error instanceof TaskGone) return [];
       throw error;
@@ -54,7 +54,7 @@ export async function backlogOf(registry: Registry): Promise<Backlog[]> {
   return (await Promise.all(backlogs)).flat();
 }
 
-async function backlogOfTask(registry: Registry, record: TaskRecord, leads: Leads): Promise<Backlog> {
+async function backlogOfTask(registry: Registry, record: TaskRecord, pending: PendingWork): Promise<Backlog> {
   const parts = await readStates(registry.frontierOf(record).partitions);
   const status = statusOfAll(parts);
   const running = status.state === 'running';
@@ -72,8 +72,8 @@ async function backlogOfTask(registry: Registry, record: TaskRecord, leads: Lead
     queued: running ? status.queued : 0,
     inFlight: running ? status.inFlight : 0,
     pages,
-    pushed: paused || aborted || leads.blocked ? 0 : leads.pushed,
+    pushed: paused || aborted || pending.blocked ? 0 : pending.pushed,
     sinkBacklog: aborted ? 0 : Object.values(status.sinks).reduce((sum, { backlog }) => sum + backlog, 0),
-    due: !paused && !running && (leads.blocked ? await isReleasable(registry, record) : leads.fired),
+    due: !paused && !running && (pending.blocked ? await canResolveBlockedStart(registry, record) : pending.triggered),
   };
 }

@@ -14,7 +14,7 @@ const COUNTS = {
   sinkBacklog: ['sink_backlog_items', 'Items that sinks have yet to take, once for each sink.'],
 } as const;
 
-/** Sinks count as one, since more workers do not deliver faster, but with none nothing is delivered. */
+/** A sink backlog counts as 1: delivery needs a worker, but more workers do not make it faster. */
 function demandOf({ running, queued, inFlight, pushed, sinkBacklog, due }: Backlog): number {
   // A run with nothing left to fetch still needs a worker to end it.
   return Math.max(queued + inFlight, Number(running)) + pushed + Number(due) + Number(sinkBacklog > 0);

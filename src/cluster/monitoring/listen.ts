@@ -8,7 +8,7 @@ export interface ListenAddress {
   port: number;
 }
 
-/** Starts a server, and gives its URL. `flag` is the one by which the user would choose another address. */
+/** Starts a server, and returns its URL. `flag` is the option that an error tells the user to change. */
 export async function listen(server: Server, { host, port }: ListenAddress, flag: string): Promise<string> {
   const shownHost = host.includes(':') ? `[${host}]` : host;
   await once(server.listen(port, host), 'listening').catch(({ code }) => {

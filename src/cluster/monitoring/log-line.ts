@@ -12,7 +12,7 @@ export interface LogLine {
 
 /** Reads a line that pino wrote, and hides its secrets. */
 export function parseLogLine(json: string): Omit<LogLine, 'worker'> {
-  // The head is read apart, since a spider's own fields may be named `level` and `time` too.
+  // `level` and `time` are read separately, since a spider's own fields may have those names too.
   const [head = '{', level = '', time] = /^\{"level":"(\w+)","time":(\d+),?/.exec(json) ?? [];
   const { msg = '', ...fields } = fieldsIn(`{${json.slice(head.length)}`);
   return { time: Number(time), level, msg: typeof msg === 'string' ? msg : JSON.stringify(msg), fields };
@@ -20,13 +20,13 @@ export function parseLogLine(json: string): Omit<LogLine, 'worker'> {
 
 function fieldsIn(json: string): Record<string, unknown> {
   try {
-    // Value by value: in the JSON text a secret may be escaped, and what is hidden could span a quote.
+    // Redact each value, not the JSON text: there a secret may be escaped, and a match could span a quote.
     return JSON.parse(json, (name, value) => {
       if (SECRET_NAME.test(name)) return '***';
       return typeof value === 'string' ? redacted(value) : value;
     });
   } catch {
-    // Such as one that is nested too deeply. A throw would fail the request that logged it.
+    // The line may be nested too deeply, for example. Throwing would fail the request that logged it.
     return { msg: 'a line that could not be read' };
   }
 }

@@ -2,10 +2,10 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { type LogLine, parseLogLine } from './log-line.js';
 
 const BATCH = { lines: 1000, bytes: 256 * 1024 };
-/** Warnings and errors still fit in a batch that chatter has filled. */
+/** Warnings and errors may overfill a batch by this factor, so that other lines can't crowd them out. */
 const ROOM_FOR_WARNINGS = 1.2;
-/** After a batch, for longer the fuller it was. That bounds what one process can ask of Redis. */
-const REST_MS = { least: 100, most: 400 };
+/** The wait after a batch, longer for a fuller one. It limits the load that one process puts on Redis. */
+const BACKOFF_MS = { least: 100, most: 400 };
 const MAX_TEXT_LENGTH = 2000;
 const MAX_LINE_BYTES = 8192;
 
@@ -54,7 +54,7 @@ export class TaskLog {
   async #send(): Promise<void> {
     this.#sending = true;
     for (await nextTurn(); this.#lines.length; ) {
-      const backoffMs = Math.max(REST_MS.least, REST_MS.most * Math.min(1, this.#fill));
+      const backoffMs = Math.max(BACKOFF_MS.least, BACKOFF_MS.most * Math.min(1, this.#fill));
       await Promise.all([this.flush(), sleep(backoffMs)]);
     }
     this.#sending = false;

@@ -2,17 +2,17 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { WorkerStats } from '../supervisor/protocol.js';
 import type { Monitored } from './server.js';
 
-/** Several heartbeats. A process that has been silent for longer is stuck, or gone. */
+/** A process that has sent no stats for this long is stuck or gone. */
 const SILENT_AFTER_MS = 5000;
 const TRANSPORTS = ['browser', 'static'] as const;
 const ERRORS = ['retry', 'failed', 'crashed'];
 const SECONDS = [0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
 
-/** Sums what a worker's processes report. It lives in the supervisor, so no counter falls when one of them dies. */
+/** Sums the stats of a worker's processes. It lives in the supervisor, so counters survive the exit of a process. */
 export class WorkerMetrics implements Monitored {
   stopping = false;
   readonly #registry = new Registry();
-  readonly #latest = new Map<number, { vitals: WorkerStats; at: number }>();
+  readonly #latest = new Map<number, { stats: WorkerStats; at: number }>();
   readonly #pages = new Counter(this.#metric('pages_total', 'Pages that were done.', 'transport'));
   readonly #items = new Counter(this.#metric('items_total', 'Items that were emitted, before itemKey drops repeats.'));
   readonly #errors = new Counter(this.#metric('errors_total', 'Attempts that failed, by what followed.', 'result'));
@@ -39,9 +39,9 @@ export class WorkerMetrics implements Monitored {
     this.#sumByTransport('slots_in_use', 'Requests that are in flight.', ({ slotsInUse }) => slotsInUse);
   }
 
-  hear(vitals: WorkerStats): void {
-    this.#latest.set(vitals.info.index, { vitals: { ...vitals, endings: [] }, at: Date.now() });
-    for (const { kind, result, tookMs, items } of vitals.endings) {
+  record(stats: WorkerStats): void {
+    this.#latest.set(stats.info.index, { stats: { ...stats, attempts: [] }, at: Date.now() });
+    for (const { kind, result, tookMs, items } of stats.attempts) {
       if (result === 'released' || result === 'skipped') continue;
       this.#items.inc(items);
       if (result !== 'done') this.#errors.inc({ result });
@@ -52,7 +52,7 @@ export class WorkerMetrics implements Monitored {
     }
   }
 
-  died(index: number): void {
+  recordExit(index: number): void {
     this.#latest.delete(index);
     this.#restarts.inc();
   }
@@ -61,27 +61,27 @@ export class WorkerMetrics implements Monitored {
     return this.#registry.metrics();
   }
 
-  /** One process that can work is enough. */
-  async trouble(): Promise<string | undefined> {
+  /** The worker is healthy if at least one of its processes is. */
+  async problem(): Promise<string | undefined> {
     if (this.stopping) return 'the worker is stopping';
     const live = this.#live();
-    if (live.some(({ trouble }) => !trouble)) return undefined;
-    return live[0]?.trouble ?? 'no process of the worker is ready';
+    if (live.some(({ problem }) => !problem)) return undefined;
+    return live[0]?.problem ?? 'no process of the worker is ready';
   }
 
   #live(): WorkerStats[] {
-    return [...this.#latest.values()].filter(({ at }) => Date.now() - at < SILENT_AFTER_MS).map(({ vitals }) => vitals);
+    return [...this.#latest.values()].filter(({ at }) => Date.now() - at < SILENT_AFTER_MS).map(({ stats }) => stats);
   }
 
-  #total(count: (vitals: WorkerStats) => number): number {
-    return this.#live().reduce((sum, vitals) => sum + count(vitals), 0);
+  #total(count: (stats: WorkerStats) => number): number {
+    return this.#live().reduce((sum, stats) => sum + count(stats), 0);
   }
 
-  #sum(name: string, help: string, count: (vitals: WorkerStats) => number): void {
+  #sum(name: string, help: string, count: (stats: WorkerStats) => number): void {
     const gauge: Gauge = new Gauge({ ...this.#metric(name, help), collect: () => gauge.set(this.#total(count)) });
   }
 
-  #sumByTransport(name: string, help: string, counts: (vitals: WorkerStats) => WorkerStats['slotsInUse']): void {
+  #sumByTransport(name: string, help: string, counts: (stats: WorkerStats) => WorkerStats['slotsInUse']): void {
     const collect = (): void => {
       for (const transport of TRANSPORTS) gauge.labels(transport).set(this.#total((each) => counts(each)[transport]));
     };

@@ -5,11 +5,11 @@ import type { Entry } from '../../store/entry.js';
 import { idOf } from '../../store/fingerprint.js';
 import { amended, type Placement, type WorkerLookup } from './placement.js';
 
-/** A worker must be missing for this long, since all seem so just after Redis has been away. */
+/** How long a worker must be missing to count as gone. Every worker seems missing just after a Redis outage. */
 const GRACE_MS = 2000;
-const DROP_AT_ONCE = { limit: 200, leaseMs: 10_000 };
+const DROP_BATCH = { limit: 200, leaseMs: 10_000 };
 
-/** Each worker has queues and ids of its own, so each does all of the task. */
+/** Each worker has its own queues and request ids, so each one does the whole task. */
 const queueOn = (worker: string, queue: string): string => (isPage({ queue }) ? `${queue}!@${idOf(worker)}` : queue);
 const idOn = (worker: string, id: string): string => idOf(`on ${worker} ${id}`);
 
@@ -22,32 +22,32 @@ function copies(entries: Entry[] = [], workers: string[]): Entry[] {
   return entries.flatMap((entry) => (isPage(entry) ? workers.map((worker) => copyFor(entry, worker)) : entry));
 }
 
-/** What starts a run is copied to every live worker. What a worker then finds is its own. */
+/** Copies a run's start requests to every live worker. The links that a worker finds stay with that worker. */
 export function onEach(frontier: Frontier, { self, able }: WorkerLookup, queues: string[], log: Logger): Placement {
   const ownPages = new WeakSet<CommitRequest['lease']>();
   const missingSince = new Map<string, number>();
   let isAble = false;
 
-  async function forAll<Some extends PageOutput>(parcel: Some): Promise<Some> {
-    if (!parcel.entries?.some(isPage)) return parcel;
+  async function copyToAllWorkers<Some extends PageOutput>(output: Some): Promise<Some> {
+    if (!output.entries?.some(isPage)) return output;
     const workers = [...(await able()).add(self)];
     await frontier.kv.set('members', Object.fromEntries(workers.map((name) => [name, ''])));
-    return { ...parcel, entries: copies(parcel.entries, workers) };
+    return { ...output, entries: copies(output.entries, workers) };
   }
 
-  function asOwn(outcome: CommitRequest): CommitRequest {
-    if (outcome.result === 'released') return { ...outcome, queue: outcome.queue && queueOn(self, outcome.queue) };
-    if (outcome.result !== 'done') return outcome;
-    const { entries, landedOn } = outcome;
-    const rejects = outcome.rejects?.map((reject) => ({
-      ...reject,
-      retry: reject.retry && copies([reject.retry], [self])[0],
+  function scopeToSelf(request: CommitRequest): CommitRequest {
+    if (request.result === 'released') return { ...request, queue: request.queue && queueOn(self, request.queue) };
+    if (request.result !== 'done') return request;
+    const { entries, landedOn } = request;
+    const rejects = request.rejects?.map((invalid) => ({
+      ...invalid,
+      retry: invalid.retry && copies([invalid.retry], [self])[0],
     }));
-    return { ...outcome, entries: copies(entries, [self]), rejects, landedOn: landedOn && idOn(self, landedOn) };
+    return { ...request, entries: copies(entries, [self]), rejects, landedOn: landedOn && idOn(self, landedOn) };
   }
 
-  async function dropPartOf(worker: string): Promise<boolean> {
-    const claim = { ...DROP_AT_ONCE, queues: queues.map((queue) => queueOn(worker, queue)) };
+  async function dropRequestsOf(worker: string): Promise<boolean> {
+    const claim = { ...DROP_BATCH, queues: queues.map((queue) => queueOn(worker, queue)) };
     const { leases, hasQuarantined } = await frontier.claim(claim);
     if (hasQuarantined) leases.push(...(await frontier.claim({ ...claim, quarantined: true })).leases);
     const stats = { 'placement/abandoned': 1 };
@@ -67,11 +67,11 @@ export function onEach(frontier: Frontier, { self, able }: WorkerLookup, queues:
         }
         return claimed;
       },
-      async commit(outcome) {
-        if (ownPages.has(outcome.lease)) return frontier.commit(asOwn(outcome));
-        return frontier.commit(outcome.result === 'done' ? await forAll(outcome) : outcome);
+      async commit(request) {
+        if (ownPages.has(request.lease)) return frontier.commit(scopeToSelf(request));
+        return frontier.commit(request.result === 'done' ? await copyToAllWorkers(request) : request);
       },
-      add: async (parcel, receipt) => isAble && frontier.add(await forAll(parcel), receipt),
+      add: async (output, receipt) => isAble && frontier.add(await copyToAllWorkers(output), receipt),
     }),
     async maintain() {
       const live = await able();
@@ -81,7 +81,7 @@ export function onEach(frontier: Frontier, { self, able }: WorkerLookup, queues:
         const since = missingSince.get(worker) ?? Date.now();
         if (live.has(worker)) missingSince.delete(worker);
         else if (Date.now() - since < GRACE_MS) missingSince.set(worker, since);
-        else if (await dropPartOf(worker)) more = true;
+        else if (await dropRequestsOf(worker)) more = true;
       }
       return more;
     },

@@ -2,10 +2,10 @@ import type { Frontier } from '../../frontier/frontier.js';
 import { type Spider, slotsNeededBy } from '../../spider/spider.js';
 import type { WorkerInfo } from '../registry/fleet.js';
 
-/** Decides which of a task's work is this worker's, by standing between the engine and the frontier. */
+/** Wraps a task's frontier, so that the engine sees only the work that belongs to this worker. */
 export interface Placement {
   frontier: Frontier;
-  /** Follows the comings and goings of workers, and says whether there is more to do at once. */
+  /** Reacts to workers that joined or left. Returns whether it should be called again at once. */
   maintain(): Promise<boolean>;
 }
 

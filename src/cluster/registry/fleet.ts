@@ -1,20 +1,20 @@
 interface Resources {
   name: string;
   browsers: number;
-  /** Its browsers times the tabs of each. */
+  /** `browsers` times the tabs in each. */
   browserSlots: number;
   concurrency: number;
   inFlight: number;
-  /** The share of the time since its last heartbeat for which its event loop was busy. */
+  /** The fraction of time that the event loop was busy since the last heartbeat. */
   load: number;
   /** Resident memory, without Chromium's. */
   memoryBytes: number;
   openBrowsers: number;
-  /** The private memory of their processes. It is known only on Linux. */
+  /** Private memory of the browsers' processes. Only measured on Linux. */
   browserMemoryBytes: number;
 }
 
-/** What a process says of itself in each heartbeat. This is a stored format: only add to it. */
+/** What a process sends in each heartbeat. This is a stored format: only add to it. */
 export interface ProcessInfo extends Resources {
   workerId: string;
   index: number;

@@ -5,7 +5,7 @@ import { key } from './scripts.js';
 export class ProxyLists {
   constructor(private readonly redis: RedisClient) {}
 
-  /** It changes after the lists do, so read it before them. */
+  /** A counter that is raised after each change. Read it before the lists, so that no change is missed. */
   async version(): Promise<number> {
     return Number(await this.redis.get(key('proxy-lists-version')));
   }
@@ -20,7 +20,7 @@ export class ProxyLists {
     await this.redis.incr(key('proxy-lists-version'));
   }
 
-  /** Workers are not told, so those that have the list go on with it. */
+  /** The version is not raised, so workers that have loaded the list keep using it. */
   async remove(name: string): Promise<void> {
     await this.redis.hdel(key('proxy-lists'), name);
   }

@@ -14,7 +14,7 @@ import type { TaskRecord } from './task-record.js';
 /** The version of everything that is kept in Redis. */
 const FORMAT = 1;
 
-export class NewerFormat extends InputError {
+export class NewerFormatError extends InputError {
   constructor(format: number) {
     super(`this Redis holds store format ${format}, and this version reads ${FORMAT}; upgrade crawl-cluster`);
   }
@@ -37,12 +37,13 @@ export class Registry {
   static async open(redis: RedisClient, owner?: string): Promise<Registry> {
     const format = Number(await redis.get(key('format')));
     if (format <= FORMAT) return new Registry(redis, owner);
-    throw new NewerFormat(format);
+    throw new NewerFormatError(format);
   }
 
   private constructor(
     readonly redis: RedisClient,
-    /** Names this process in the leases that it takes. */ private readonly owner?: string,
+    /** Identifies this process in its leases. */
+    private readonly owner?: string,
   ) {
     this.scheduleStore = new ScheduleStore(redis);
     this.proxyLists = new ProxyLists(redis);
@@ -52,7 +53,7 @@ export class Registry {
     return new RedisFrontier(this.redis, { task: id, tag, partitions }, onSkip, this.owner);
   }
 
-  /** Whether a failover would keep all that this client has written to the registry. */
+  /** Whether a replica has all of this client's writes to the registry, so that a failover would keep them. */
   replicated(): Promise<boolean> {
     return replicated(this.redis, key('format'));
   }
@@ -61,12 +62,12 @@ export class Registry {
     return this.redis.incr(key('last-id'));
   }
 
-  async register(record: TaskRecord, { code, sourceMap }: Bundle, intentions: StartPlan): Promise<void> {
-    const input = { ...intentions, format: FORMAT };
+  async register(record: TaskRecord, { code, sourceMap }: Bundle, startPlan: StartPlan): Promise<void> {
+    const input = { ...startPlan, format: FORMAT };
     await this.#run('register', input, JSON.stringify(record), code, sourceMap);
   }
 
-  /** Stores the next revision of a record. False if somebody else has stored one first, or the task is gone. */
+  /** Stores the next revision of a record. Returns false if another client stored one first, or the task is gone. */
   async revise(record: TaskRecord, { code, sourceMap }: Bundle): Promise<boolean> {
     return (await this.#run('revise', { id: record.id }, JSON.stringify(record), code, sourceMap)) === 1;
   }
@@ -101,7 +102,7 @@ export class Registry {
     return { hash, code, sourceMap };
   }
 
-  /** Whether this is the task that its start key feeds. */
+  /** Whether URLs pushed to the task's start key go to this task, and not to a newer one with the same key. */
   async isFed({ id, startKey }: TaskRecord): Promise<boolean> {
     return (await this.redis.hget(key('feeds'), startKey)) === String(id);
   }
@@ -119,11 +120,13 @@ export class Registry {
     await this.#run('touch', { id });
   }
 
-  async retire(id: number, touchedAt: number, expiresAt?: number): Promise<void> {
-    await this.#run('retire', { id, touchedAt, expiresAt });
+  async deactivate(id: number, touchedAt: number, expiresAt?: number): Promise<void> {
+    await this.#run('deactivate', { id, touchedAt, expiresAt });
   }
 
-  /** Ends all that would start another run: pushes, a schedule, a wait for parents. */
+  /**
+   * Removes everything that could start another run: the start key, the schedule and a start that waits for parents.
+   */
   async withdraw({ id, startKey }: TaskRecord): Promise<void> {
     await this.#run('withdraw', { id, startKey });
   }
@@ -136,25 +139,25 @@ export class Registry {
     await this.redis.hdel(key('deleting'), String(id));
   }
 
-  async beat(
+  async heartbeat(
     info: ProcessInfo,
-    timing: { aliveMs: number; choresEveryMs: number },
-  ): Promise<{ active: Map<number, number>; chores?: MaintenanceWork }> {
+    timing: { aliveMs: number; maintenanceEveryMs: number },
+  ): Promise<{ active: Map<number, number>; maintenance?: MaintenanceWork }> {
     const name = `${info.workerId}/${info.index}`;
-    const reply = await this.#run('beat', { name, info: JSON.stringify(info), format: FORMAT, ...timing });
-    const { active, chores, newerFormat } = JSON.parse(String(reply)) as {
+    const reply = await this.#run('heartbeat', { name, info: JSON.stringify(info), format: FORMAT, ...timing });
+    const { active, maintenance, newerFormat } = JSON.parse(String(reply)) as {
       newerFormat?: number;
       active: Record<string, number>;
-      chores?: { feeds: Record<string, number>; expired: string[]; startsPending: boolean; deleting: string[] };
+      maintenance?: { feeds: Record<string, number>; expired: string[]; startsPending: boolean; deleting: string[] };
     };
-    if (newerFormat) throw new NewerFormat(newerFormat);
+    if (newerFormat) throw new NewerFormatError(newerFormat);
     return {
       active: new Map(Object.entries(active).map(([id, touchedAt]) => [Number(id), touchedAt])),
-      chores: chores && {
-        feeds: Object.entries(chores.feeds),
-        expired: listOf(chores.expired).map(Number),
-        startsPending: chores.startsPending,
-        deleting: listOf(chores.deleting).map((json) => JSON.parse(json)),
+      maintenance: maintenance && {
+        feeds: Object.entries(maintenance.feeds),
+        expired: listOf(maintenance.expired).map(Number),
+        startsPending: maintenance.startsPending,
+        deleting: listOf(maintenance.deleting).map((json) => JSON.parse(json)),
       },
     };
   }

@@ -1,7 +1,7 @@
 import { type RedisClient, Scripts } from '../../redis/scripts.js';
 
 export type ScriptName =
-  'agenda' | 'beat' | 'intake' | 'register' | 'retire' | 'revise' | 'touch' | 'withdraw' | 'workers';
+  'deactivate' | 'heartbeat' | 'intake' | 'register' | 'revise' | 'schedules' | 'touch' | 'withdraw' | 'workers';
 
 export const scripts = new Scripts<ScriptName>(new URL('lua/', import.meta.url), 'cluster');
 

@@ -28,13 +28,13 @@ export class StartKey {
     this.#intake = keyBeside(name, 'intake');
   }
 
-  /** Looks at the two keys in the order in which entries move, so that none slips between them. */
+  /** Reads the start key before the intake stream. Entries move in that order, so none is missed in between. */
   async hasEntries(): Promise<boolean> {
     const [type, batches] = await Promise.all([this.redis.type(this.name), this.redis.xlen(this.#intake)]);
     return PUSHABLE.has(type) || batches > 0;
   }
 
-  /** The entries that no task has taken in. */
+  /** The number of entries that no task has accepted yet. */
   async size(): Promise<number> {
     const { redis, name } = this;
     const count = PUSHABLE.get(await redis.type(name));
@@ -45,7 +45,7 @@ export class StartKey {
     return batches.reduce((sum, [, [, entries = '[]']]) => sum + JSON.parse(entries).length, Number(waiting));
   }
 
-  /** As a user would, to a key of whichever type it has. */
+  /** Pushes with the command that fits the key's current type: a list, a set or a sorted set. */
   async push(entries: string[]): Promise<void> {
     const { redis, name } = this;
     const type = await redis.type(name);
@@ -54,7 +54,7 @@ export class StartKey {
     else await redis.call('LPUSH', [name, ...entries]);
   }
 
-  /** The oldest batch that no task has taken in. It stays until `forget`. */
+  /** The oldest batch that no task has accepted. It is returned again until `acknowledge` is called. */
   async nextBatch(): Promise<PushedBatch | undefined> {
     const message = await scripts.run(this.redis, 'intake', [this.name, this.#intake]);
     if (!message) return undefined;
@@ -62,7 +62,7 @@ export class StartKey {
     return { id, serial: serialOf(id), entries: JSON.parse(entries) };
   }
 
-  async forget({ id }: PushedBatch): Promise<void> {
+  async acknowledge({ id }: PushedBatch): Promise<void> {
     await this.redis.xdel(this.#intake, id);
   }
 }

@@ -2,7 +2,7 @@ import type { SinkBindings } from '../../items/delivery/bindings.js';
 import type { Params } from '../../spider/context.js';
 import type { Overrides } from '../../spider/overrides.js';
 
-/** What was submitted, and has been set since. This is a stored format: only add to it. */
+/** A task as it was submitted, with any later changes. This is a stored format: only add to it. */
 export interface TaskRecord {
   id: number;
   name: string;
@@ -16,26 +16,26 @@ export interface TaskRecord {
   submittedAt: number;
   /** Counts the changes to this record. */
   revision: number;
-  /** The settings that its keys were laid out by, each as JSON. No revision may change them. */
+  /** The settings that decide the layout of the task's keys, each as JSON. No revision may change them. */
   layout: Record<string, string>;
-  /** Those of all its revisions, since requests may still wait in any of them. */
+  /** The queues of every revision, since requests may still wait in an older one's. */
   queues: string[];
   /** Absent for a job. */
   routeModes?: Record<string, 'browser' | 'static' | 'auto'>;
-  /** If absent, its sinks are named by their places in the spider's list. */
+  /** Absent in tasks from version 0.1.0, which identify a sink by its position in the spider's list. */
   sinks?: SinkBindings;
   weight: number;
   priority: number;
   /** The name of the only worker that may run it. */
   on?: string;
   spread?: 'one' | 'each';
-  /** Of a job. */
+  /** The number of parts that a job runs in. */
   shards?: number;
   after?: number[];
-  /** A dependant reads its items. */
+  /** Keeps items in Redis after the sinks have them, because a dependant task reads them. */
   keepItems?: boolean;
   overrides?: Overrides;
-  /** How long after its end it is deleted. */
+  /** How long the task is kept after it ends. */
   keepMs?: number;
   signature?: string;
 }

@@ -7,48 +7,52 @@ import type { Registry } from '../registry/registry.js';
 import type { TaskRecord } from '../registry/task-record.js';
 import type { BlockedStart } from './schedule-store.js';
 
-type CommitRequest = 'pending' | 'finished' | { cause: string };
+type ParentOutcome = 'pending' | 'finished' | { cause: string };
 
 /** Starts a blocked task if its parents have finished, and fails it if one never will. */
-export async function release(registry: Registry, record: TaskRecord, { tick, fresh }: BlockedStart): Promise<void> {
+export async function resolveBlockedStart(
+  registry: Registry,
+  record: TaskRecord,
+  { idempotencyKey, fresh }: BlockedStart,
+): Promise<void> {
   const outcome = await outcomeOfParents(registry, record);
   if (outcome === 'pending') return;
   const command: Command =
     outcome === 'finished'
-      ? { action: 'start', idempotencyKey: tick, fresh }
-      : { action: 'abort', idempotencyKey: tick, reason: outcome.cause };
+      ? { action: 'start', idempotencyKey, fresh }
+      : { action: 'abort', idempotencyKey, reason: outcome.cause };
   const frontier = registry.frontierOf(record);
   await frontier.control(command);
-  if (await frontier.replicated()) await registry.scheduleStore.unblock(record.id, tick);
+  if (await frontier.replicated()) await registry.scheduleStore.unblock(record.id, idempotencyKey);
 }
 
-/** Whether `release` would act. */
-export async function isReleasable(registry: Registry, record: TaskRecord): Promise<boolean> {
+/** Whether `resolveBlockedStart` would start or fail the task now. */
+export async function canResolveBlockedStart(registry: Registry, record: TaskRecord): Promise<boolean> {
   return (await outcomeOfParents(registry, record)) !== 'pending';
 }
 
-async function outcomeOfParents(registry: Registry, { after = [] }: TaskRecord): Promise<CommitRequest> {
+async function outcomeOfParents(registry: Registry, { after = [] }: TaskRecord): Promise<ParentOutcome> {
   const outcomes = await Promise.all(after.map((id) => outcomeOf(registry, id)));
   return (
     outcomes.find((outcome) => typeof outcome === 'object') ?? (outcomes.includes('pending') ? 'pending' : 'finished')
   );
 }
 
-async function outcomeOf(registry: Registry, id: number): Promise<CommitRequest> {
+async function outcomeOf(registry: Registry, id: number): Promise<ParentOutcome> {
   const record = await registry.find(id);
   if (!record) return { cause: `its parent, task ${id}, was deleted` };
-  const { info, done } = await new TaskView(registry, record).look();
+  const { info, done } = await new TaskView(registry, record).completion();
   const parent = `its parent, task ${id} (${record.name}),`;
   if (info.state === 'cancelled') return { cause: `${parent} was cancelled` };
   if (!done || info.state === 'paused') return 'pending';
   return info.state === 'failed' ? { cause: `${parent} failed: ${info.reason}` } : 'finished';
 }
 
-/** Whether a dependant may yet want this task's state or items. */
-export async function isAwaited(registry: Registry, id: number): Promise<boolean> {
+/** Whether an unfinished dependant may still need this task's state or items. */
+export async function isNeededByDependant(registry: Registry, id: number): Promise<boolean> {
   for (const dependant of await registry.dependantsOf(id)) {
     const record = await registry.find(dependant);
-    if (record && !(await new TaskView(registry, record).look()).done) return true;
+    if (record && !(await new TaskView(registry, record).completion()).done) return true;
   }
   return false;
 }

@@ -7,16 +7,16 @@ export interface Trigger {
   dueAt: number;
 }
 
-/** A start that waits for a task's parents. Its tick lets any number of workers carry it out once. */
+/** A start that waits for a task's parents. If several workers carry it out, its key ensures that one run starts. */
 export interface BlockedStart {
-  tick: number;
+  idempotencyKey: number;
   fresh?: boolean;
 }
 
-/** What a new task is entered in the agenda with. */
+/** How a new task's runs are to start: after its parents, on a schedule, or both. */
 export type StartPlan = { blocked?: boolean } & Partial<Trigger>;
 
-/** What is to happen to tasks later: schedules, and starts that wait for other tasks. Times are Redis's. */
+/** Stores schedules, and starts that wait for other tasks. All times come from Redis's clock. */
 export class ScheduleStore {
   constructor(private readonly redis: RedisClient) {}
 
@@ -24,13 +24,13 @@ export class ScheduleStore {
     return this.#run('now');
   }
 
-  /** In the order of their tasks, so that a parent fires before its dependants. */
-  async firings(which: 'due' | 'all'): Promise<(Trigger & { id: number })[]> {
-    const found = await this.#run<Record<string, Trigger>>('firings', { all: which === 'all' });
-    return Object.entries(found).map(([id, firing]) => ({ id: Number(id), ...firing }));
+  /** Sorted by task id, so that a parent starts before its dependants. The Redis key is named `firings`. */
+  async triggers(which: 'due' | 'all'): Promise<(Trigger & { id: number })[]> {
+    const found = await this.#run<Record<string, Trigger>>('triggers', { all: which === 'all' });
+    return Object.entries(found).map(([id, trigger]) => ({ id: Number(id), ...trigger }));
   }
 
-  async firingOf(id: number): Promise<Trigger | undefined> {
+  async triggerOf(id: number): Promise<Trigger | undefined> {
     const [schedule, dueAt] = await Promise.all([
       this.redis.hget(key('schedules'), String(id)),
       this.redis.zscore(key('firings'), String(id)),
@@ -38,23 +38,29 @@ export class ScheduleStore {
     return schedule && dueAt ? { schedule: JSON.parse(schedule), dueAt: Number(dueAt) } : undefined;
   }
 
-  async schedule(id: number, firing: Trigger): Promise<void> {
-    await this.#run('schedule', { id, ...firing });
+  async schedule(id: number, trigger: Trigger): Promise<void> {
+    await this.#run('schedule', { id, ...trigger });
   }
 
-  /** False if it had none. */
+  /** Returns false if the task had no schedule. */
   unschedule(id: number): Promise<boolean> {
     return this.#run('unschedule', { id });
   }
 
-  /** Moves a schedule on from one firing, unless that is done already. With no next one, it ends. */
+  /**
+   * Moves the due time from `from` to `dueAt`, unless another worker already has. With no `dueAt`, the schedule ends.
+   */
   async advance(id: number, from: number, dueAt: number | undefined): Promise<void> {
     await this.#run('advance', { id, from, dueAt });
   }
 
   async blocked(): Promise<(BlockedStart & { id: number })[]> {
     const starts = Object.entries(await this.redis.hgetall(key('blocked')));
-    return starts.map(([id, json]) => ({ id: Number(id), ...JSON.parse(json) }));
+    return starts.map(([id, json]) => {
+      // `tick` is the stored name of the idempotency key.
+      const { tick: idempotencyKey, fresh } = JSON.parse(json);
+      return { id: Number(id), idempotencyKey, fresh };
+    });
   }
 
   async isBlocked(id: number): Promise<boolean> {
@@ -65,16 +71,16 @@ export class ScheduleStore {
     await this.#run('block', { id, ...start });
   }
 
-  async unblock(id: number, tick: number): Promise<void> {
-    await this.#run('unblock', { id, tick });
+  async unblock(id: number, idempotencyKey: number): Promise<void> {
+    await this.#run('unblock', { id, idempotencyKey });
   }
 
-  /** Puts off the deletion of a task whose `keep` has run out. */
-  async reprieve(id: number, ms: number): Promise<void> {
-    await this.#run('reprieve', { id, ms });
+  /** Delays the deletion of a task whose `keepMs` has run out. */
+  async postponeExpiry(id: number, ms: number): Promise<void> {
+    await this.#run('postponeExpiry', { id, ms });
   }
 
   async #run<Result>(action: string, input: object = {}): Promise<Result> {
-    return JSON.parse(String(await runScript(this.redis, 'agenda', { action, ...input })));
+    return JSON.parse(String(await runScript(this.redis, 'schedules', { action, ...input })));
   }
 }

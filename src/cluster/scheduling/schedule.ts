@@ -10,7 +10,7 @@ export interface ScheduleOptions {
   everyMs?: number;
   /** Five fields, or six with seconds first. */
   cron?: string;
-  /** Of `cron`, such as "Europe/Berlin". UTC unless given. */
+  /** The time zone of `cron`, such as "Europe/Berlin". The default is UTC. */
   timeZone?: string;
 }
 
@@ -48,22 +48,25 @@ function checkedZone(timeZone: string): string {
   }
 }
 
-/** The first firing after `now`. Those in between are passed over, and an interval keeps the beat of `last`. */
+/**
+ * The first due time after `now`. Missed times are skipped. An interval stays aligned with `last`, so it does not
+ * drift.
+ */
 export function nextTrigger(schedule: Schedule, now: number, last = now): number | undefined {
   if ('everyMs' in schedule) return now + schedule.everyMs - ((now - last) % schedule.everyMs);
   return cronOf(schedule).nextRun(new Date(now))?.getTime();
 }
 
-/** The last firing up to `now`, of a schedule that has been due since `dueAt`. */
+/** The latest due time up to `now`, for a schedule that has been due since `dueAt`. */
 export function latestTrigger(schedule: Schedule, now: number, dueAt: number): number {
   if ((nextTrigger(schedule, dueAt) ?? Number.POSITIVE_INFINITY) > now) return dueAt;
   if ('everyMs' in schedule) return now - ((now - dueAt) % schedule.everyMs);
-  // It gives only what is before the time that it is asked about, and firings fall on whole seconds.
+  // previousRuns excludes the time that it is given, and cron times are whole seconds, so ask about the next second.
   const [latest] = cronOf(schedule).previousRuns(1, new Date(now - (now % 1000) + 1000));
   return Math.max(dueAt, Math.min(now, latest?.getTime() ?? dueAt));
 }
 
-/** By default, croner takes a list or range of times for an interval, which a clock change skips or repeats. */
+/** By default, croner treats a list or range of times as an interval, which a clock change would skip or repeat. */
 function cronOf({ cron, timeZone }: { cron: string; timeZone: string }): Cron {
   return new Cron(cron, { timezone: timeZone, fixedTimeRule: 'no-wildcard' });
 }

@@ -10,7 +10,7 @@ import { loadTaskSpider } from './task-spider.js';
 
 const REPLICATION_TRIES = 5;
 
-/** What it takes to make or change a task, in a client or in a worker. */
+/** The services needed to create or change a task, in a client or in a worker. */
 export interface SubmissionServices {
   registry: Registry;
   connections: SinkConnections;
@@ -24,15 +24,15 @@ export async function dryLoad(
   bundle: Bundle,
   task: Pick<TaskRecord, 'params' | 'overrides'>,
 ): Promise<Spider> {
-  const host = { registry, api: { ...api, secret: secretOrPlaceholder } };
-  return (await loadTaskSpider(host, bundle, task, AbortSignal.abort())).spider;
+  const context = { registry, api: { ...api, secret: secretOrPlaceholder } };
+  return (await loadTaskSpider(context, bundle, task, AbortSignal.abort())).spider;
 }
 
 export function checkSinksOf({ connections }: SubmissionServices, spider: Spider): Promise<void> {
   return checkSinks(spider.settings.sinks, placeholderSinkContext(spider, connections.get));
 }
 
-export async function confirm(replicated: () => Promise<boolean>, consequence: string): Promise<void> {
+export async function confirmReplicated(replicated: () => Promise<boolean>, consequence: string): Promise<void> {
   for (let tries = 0; tries < REPLICATION_TRIES; tries++) if (await replicated()) return;
   throw new InputError(`no Redis replica confirmed the write, so ${consequence}; check the replicas, then try again`);
 }

@@ -11,9 +11,9 @@ const MAX_PROXIES = 100_000;
 interface ShareOptions {
   /** Numbers and booleans become text. */
   params?: Record<string, string | number | boolean>;
-  /** Its part of the slot time, beside other busy tasks of its priority. 1 unless given. */
+  /** The task's share of slot time, relative to other busy tasks of the same priority. The default is 1. */
   weight?: number;
-  /** A task gets only the slots that those of a higher priority leave. 0 unless given. */
+  /** A task gets only the slots that tasks of a higher priority leave free. The default is 0. */
   priority?: number;
 }
 
@@ -42,7 +42,7 @@ export interface Changes extends ShareOptions {
   userAgent?: string[];
   /** By route. */
   modes?: Record<string, Mode>;
-  /** First goes back to the spider's own politeness, proxies, user agents and modes. */
+  /** Restores the spider's own politeness, proxies, user agents and modes before the other changes apply. */
   reset?: boolean;
 }
 

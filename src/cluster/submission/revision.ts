@@ -6,40 +6,40 @@ import { InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import type { Registry } from '../registry/registry.js';
 import type { TaskRecord } from '../registry/task-record.js';
-import { checkSinksOf, confirm, dryLoad, type SubmissionServices } from './dry-load.js';
+import { checkSinksOf, confirmReplicated, dryLoad, type SubmissionServices } from './dry-load.js';
 import { type Changes, changesSchema } from './options.js';
-import { resigned, verify } from './signing.js';
+import { signChange, verify } from './signing.js';
 import { reviseSinks } from './sink-revision.js';
 import { layoutOf, routeModesOf, rulesFor } from './task-spider.js';
 
-type Checked = z.output<typeof changesSchema>;
+type ValidChanges = z.output<typeof changesSchema>;
 
 /** Changes a task's settings, and with a `replacement` its code. The spider must load with them, or nothing changes. */
 export async function revise(
-  desk: SubmissionServices,
+  services: SubmissionServices,
   id: number,
   given: Changes,
   replacement?: Bundle,
 ): Promise<TaskRecord> {
-  const { registry } = desk;
+  const { registry } = services;
   const changes = check(changesSchema, given, 'set');
   const old = await registry.get(id);
   const bundle = replacement ?? (await registry.bundle(old.bundle));
-  const changed = resigned(old, { ...applied(old, changes), bundle: bundle.hash });
+  const changed = signChange(old, { ...applyChanges(old, changes), bundle: bundle.hash });
   // Code from Redis is about to run here.
   verify(changed, bundle);
-  const spider = await dryLoad(desk, bundle, changed);
+  const spider = await dryLoad(services, bundle, changed);
   for (const route of Object.keys(changes.modes ?? {})) spider.route(route);
-  refuseNewLayout(old, layoutOf(spider));
+  throwIfLayoutChanged(old, layoutOf(spider));
   if (replacement || changes.params) {
-    await checkSinksOf(desk, spider);
-    changed.sinks = await reviseSinks(desk, old, changed, spider.settings.sinks);
+    await checkSinksOf(services, spider);
+    changed.sinks = await reviseSinks(services, old, changed, spider.settings.sinks);
   }
   const queues = [...new Set([...old.queues, ...queuesOf(spider)])];
   const record = { ...changed, revision: old.revision + 1, queues, routeModes: routeModesOf(spider) };
-  if (!(await registry.revise(record, bundle))) return revise(desk, id, given, replacement);
+  if (!(await registry.revise(record, bundle))) return revise(services, id, given, replacement);
   await registry.frontierOf(record).configure(rulesFor(record, spider), record.revision);
-  await confirm(() => registry.replicated(), 'the change may be lost in a failover');
+  await confirmReplicated(() => registry.replicated(), 'the change may be lost in a failover');
   return record;
 }
 
@@ -47,7 +47,7 @@ export function readsParents({ code }: Bundle): boolean {
   return /\bparents\b/.test(code);
 }
 
-/** Items that sinks have taken leave Redis. From now on a parent's stay, if this code can be after them. */
+/** Items normally leave Redis once the sinks have them. If this code may read its parents' items, they are kept. */
 export async function keepParentsItems(registry: Registry, { after = [] }: TaskRecord, bundle: Bundle): Promise<void> {
   for (const id of readsParents(bundle) ? after : []) {
     for (let parent = await registry.find(id); parent && !parent.keepItems; parent = await registry.find(id)) {
@@ -57,7 +57,7 @@ export async function keepParentsItems(registry: Registry, { after = [] }: TaskR
   }
 }
 
-function applied(old: TaskRecord, changes: Checked): TaskRecord {
+function applyChanges(old: TaskRecord, changes: ValidChanges): TaskRecord {
   const {
     weight = old.weight,
     priority = old.priority,
@@ -81,7 +81,7 @@ function applied(old: TaskRecord, changes: Checked): TaskRecord {
   return { ...old, weight, priority, params, overrides: Object.keys(overrides).length ? overrides : undefined };
 }
 
-function refuseNewLayout({ id, layout }: TaskRecord, next: TaskRecord['layout']): void {
+function throwIfLayoutChanged({ id, layout }: TaskRecord, next: TaskRecord['layout']): void {
   for (const [setting, value] of Object.entries(layout)) {
     if (next[setting] === value) continue;
     throw new InputError(

@@ -24,7 +24,7 @@ export function signatureOf(record: Signed): string | undefined {
   return createHmac('sha256', secret).update(signedPart(record)).digest('hex');
 }
 
-/** Throws unless the code is what was submitted, by someone who knew this worker's secret, if it has one. */
+/** Throws if the code was altered. If this process has a secret, also throws unless the record was signed with it. */
 export function verify(record: Signed, bundle: Bundle): void {
   if (hashOf(bundle) !== record.bundle) {
     throw new InputError("the spider's code in Redis has been altered since it was submitted; submit it again");
@@ -32,8 +32,8 @@ export function verify(record: Signed, bundle: Bundle): void {
   verifySignature(record);
 }
 
-/** Signs a change to a record, unless that would vouch for an earlier change by someone else. */
-export function resigned<Record extends Signed>(old: Record, changed: Record): Record {
+/** Signs a changed record. It verifies the old one first, so that it never signs somebody else's tampering. */
+export function signChange<Record extends Signed>(old: Record, changed: Record): Record {
   verifySignature(old);
   if (signedPart(old) === signedPart(changed)) return changed;
   const signature = signatureOf(changed);

@@ -7,34 +7,34 @@ import { verify } from './signing.js';
 
 const LOAD_WITHIN_MS = 10_000;
 
-/** Finds the cursor of each of `sinks`, which the task has once `old` is replaced by `changed`. */
+/** Matches each of the changed task's `sinks` to its delivery cursor in the old task. */
 export async function reviseSinks(
-  desk: SubmissionServices,
+  services: SubmissionServices,
   old: TaskRecord,
   changed: TaskRecord,
   sinks: readonly Sink[],
 ): Promise<SinkBindings> {
   const version = versionOf(changed.bundle, changed.params);
-  return rebindSinks(old.sinks ?? (await inferBindings(desk, old, sinks, version)), sinks, version);
+  return rebindSinks(old.sinks ?? (await inferBindings(services, old, sinks, version)), sinks, version);
 }
 
-/** A task from version 0.1.0 names its sinks by their places in the list, so its code says which is which. */
+/** A task from version 0.1.0 identifies sinks by position, so its old code is loaded to learn which is which. */
 async function inferBindings(
-  desk: SubmissionServices,
+  services: SubmissionServices,
   old: TaskRecord,
   sinks: readonly Sink[],
   version: string,
 ): Promise<SinkBindings> {
-  const { registry } = desk;
+  const { registry } = services;
   const oldVersion = versionOf(old.bundle, old.params);
   if (oldVersion === version) return bindSinks(sinks, version);
   const names = Object.keys((await registry.frontierOf(old).status()).sinks);
   if (names.length > 0 && sinks.length > 0) {
     const loading = registry.bundle(old.bundle).then((bundle) => {
       verify(old, bundle);
-      return dryLoad(desk, bundle, old);
+      return dryLoad(services, bundle, old);
     });
-    // Code that no longer loads must not block the update that mends it.
+    // Old code that no longer loads must not block the update that fixes it.
     if (await succeedsWithin(LOAD_WITHIN_MS, loading)) return bindSinks((await loading).settings.sinks, oldVersion);
   }
   return bindNames(names, sinks);

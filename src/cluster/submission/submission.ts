@@ -9,65 +9,69 @@ import { InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import type { TaskRecord } from '../registry/task-record.js';
 import { nextTrigger, type Schedule, scheduleOf } from '../scheduling/schedule.js';
-import { checkSinksOf, confirm, dryLoad, type SubmissionServices } from './dry-load.js';
+import { checkSinksOf, confirmReplicated, dryLoad, type SubmissionServices } from './dry-load.js';
 import { type SubmitOptions, submitSchema } from './options.js';
 import { keepParentsItems } from './revision.js';
 import { signatureOf, verify } from './signing.js';
 import { tagOf } from './tag.js';
 import { layoutOf, routeModesOf, rulesFor } from './task-spider.js';
 
-/** A submission that has passed every check, and has left no trace yet. */
-export interface Draft {
+/** A submission that has passed every check. Nothing has been written to Redis yet. */
+export interface ValidSubmission {
   bundle: Bundle;
   spider: Spider;
   options: z.output<typeof submitSchema>;
   schedule?: Schedule;
 }
 
-export async function draft(desk: SubmissionServices, bundle: Bundle, given: SubmitOptions): Promise<Draft> {
+export async function validateSubmission(
+  services: SubmissionServices,
+  bundle: Bundle,
+  given: SubmitOptions,
+): Promise<ValidSubmission> {
   const options = check(submitSchema, given, 'submit');
   const schedule = scheduleOf(options);
-  for (const parent of options.after ?? []) await desk.registry.get(parent);
-  const spider = await dryLoad(desk, bundle, { params: options.params ?? {} });
+  for (const parent of options.after ?? []) await services.registry.get(parent);
+  const spider = await dryLoad(services, bundle, { params: options.params ?? {} });
   if (options.shards !== undefined && !spider.job) {
     throw new InputError(`only a job takes shards; the pages of "${spider.name}" are spread over the fleet as it is`);
   }
-  await checkSinksOf(desk, spider);
+  await checkSinksOf(services, spider);
   return { bundle, spider, options, schedule };
 }
 
-export async function takeId({ registry }: SubmissionServices): Promise<number> {
+export async function allocateId({ registry }: SubmissionServices): Promise<number> {
   const id = await registry.nextId();
-  // Or a failover could give this id out again, while its keys live on in another shard.
-  await confirm(() => registry.replicated(), 'nothing was submitted');
+  // Otherwise a failover could issue this id again, while the first task's keys still exist in another shard.
+  await confirmReplicated(() => registry.replicated(), 'nothing was submitted');
   return id;
 }
 
-/** Makes the task. Doing so twice with one id is harmless. */
-export async function enter(
-  desk: SubmissionServices,
+/** Creates the task. It is idempotent: a second call with the same id changes nothing. */
+export async function createTask(
+  services: SubmissionServices,
   id: number,
-  given: Draft,
+  given: ValidSubmission,
   keepItems?: boolean,
 ): Promise<TaskRecord> {
-  const { registry } = desk;
+  const { registry } = services;
   const { bundle, spider, schedule } = given;
   const record = recordOf(id, given, keepItems);
   const frontier = registry.frontierOf(record);
   await keepParentsItems(registry, record, bundle);
   await frontier.create(rulesFor(record, spider));
   if (!record.after) await frontier.control({ action: 'start', idempotencyKey: 1 });
-  await confirm(() => frontier.replicated(), 'nothing was submitted').catch(async (error) => {
+  await confirmReplicated(() => frontier.replicated(), 'nothing was submitted').catch(async (error) => {
     await frontier.destroy();
     throw error;
   });
   const dueAt = schedule && nextTrigger(schedule, await registry.scheduleStore.now());
   await registry.register(record, bundle, { blocked: !!record.after, schedule, dueAt });
-  await confirm(() => registry.replicated(), `task ${id} may be lost in a failover; see if "stat" lists it`);
+  await confirmReplicated(() => registry.replicated(), `task ${id} may be lost in a failover; see if "stat" lists it`);
   return record;
 }
 
-function recordOf(id: number, { bundle, spider, options }: Draft, keepItems?: boolean): TaskRecord {
+function recordOf(id: number, { bundle, spider, options }: ValidSubmission, keepItems?: boolean): TaskRecord {
   const { weight = 1, priority = 0, on, onOne, onEach, shards, after = [], keepMs } = options;
   const record: TaskRecord = {
     id,
@@ -95,24 +99,27 @@ function recordOf(id: number, { bundle, spider, options }: Draft, keepItems?: bo
   return { ...record, signature: signatureOf(record) };
 }
 
-/** A handler's `submit`. The id is noted with the caller before the task is made, so a repeat makes the same one. */
+/**
+ * A handler's `submit`. The new id is saved in the calling task first, so a retried page creates the same task again
+ * and not a second one.
+ */
 export async function submitKnown(
-  desk: SubmissionServices,
+  services: SubmissionServices,
   kv: TaskKv,
   name: string,
   params: Params,
   token: string,
 ): Promise<void> {
-  const { registry } = desk;
-  const noted = async (): Promise<number> => Number((await kv.get('submitted', [token]))[0] ?? 0);
-  const earlier = await noted();
+  const { registry } = services;
+  const savedId = async (): Promise<number> => Number((await kv.get('submitted', [token]))[0] ?? 0);
+  const earlier = await savedId();
   if (earlier && (await registry.find(earlier))) return;
   const known = await registry.newestNamed(name);
   if (!known) throw new InputError(`the cluster knows no spider "${name}"; submit it once, then retry this task`);
   const bundle = await registry.bundle(known.bundle);
   // This worker is about to sign that code.
   verify(known, bundle);
-  const checked = await draft(desk, bundle, { params });
-  if (!earlier) await kv.swap('submitted', token, undefined, String(await takeId(desk)));
-  await enter(desk, await noted(), checked);
+  const checked = await validateSubmission(services, bundle, { params });
+  if (!earlier) await kv.swap('submitted', token, undefined, String(await allocateId(services)));
+  await createTask(services, await savedId(), checked);
 }

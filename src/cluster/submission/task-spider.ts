@@ -11,11 +11,11 @@ import type { TaskRecord } from '../registry/task-record.js';
 
 interface TaskSpider {
   spider: Spider;
-  /** Whether a proxy list has changed since it was loaded, if it uses any. */
+  /** Whether the spider uses a proxy list, and the lists have changed since it was loaded. */
   isStale(): Promise<boolean>;
 }
 
-/** Loads a spider as a task has it: with its params, what was set for it, and the cluster's proxy lists. */
+/** Loads a task's spider, with the task's params and overrides and the cluster's proxy lists. */
 export async function loadTaskSpider(
   { registry: { proxyLists }, api }: { registry: Registry; api: object },
   bundle: Bundle,

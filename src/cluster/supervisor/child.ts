@@ -2,10 +2,10 @@ import { type ChildProcess, fork } from 'node:child_process';
 import {
   type ChildExit,
   type ChildMessage,
-  LAST_WORDS_FD,
-  type Loading,
+  EXIT_REASON_FD,
+  heartbeatMsFor,
   type ParentMessage,
-  pulseMsFor,
+  type SpiderLoad,
 } from './protocol.js';
 
 export interface ChildLimits {
@@ -24,36 +24,36 @@ export class Child<Settings> {
   ready = false;
   readonly #process: ChildProcess;
   #cause: string | undefined;
-  #loading: Loading | undefined;
-  /** Counted in the supervisor's own ticks, not by the clock, so a machine that was frozen has missed only one. */
-  #missedPulses: number | undefined;
+  #loading: SpiderLoad | undefined;
+  /** Counted by the supervisor's timer, not by the clock, so a machine that was suspended has missed only one. */
+  #missedHeartbeats: number | undefined;
 
   constructor(
     entry: URL,
     owner: string,
     { maxMemory, stallMs }: ChildLimits,
-    onReport: (report: ChildMessage) => void,
+    onMessage: (message: ChildMessage) => void,
   ) {
     this.#process = fork(entry, [String(process.pid), String(maxMemory)], {
       execArgv: [...process.execArgv, ...HEAP_FLAGS, `--max-old-space-size=${maxMemory}`],
       stdio: ['ignore', 'inherit', 'inherit', 'ipc', 'pipe'],
     });
-    this.#process.stdio?.[LAST_WORDS_FD]?.on('data', (words) => {
-      this.#cause ??= String(words);
+    this.#process.stdio?.[EXIT_REASON_FD]?.on('data', (reason) => {
+      this.#cause ??= String(reason);
     });
     this.#process.on('error', (error) => {
       this.#cause ??= `could not be started (${error.message})`;
     });
-    this.#process.on('message', (report: ChildMessage | null) => {
-      if (report?.type === 'pulse') this.#missedPulses = 0;
-      else if (report?.type === 'loading') this.#loading = report.loading;
-      else if (report) onReport(report);
+    this.#process.on('message', (message: ChildMessage | null) => {
+      if (message?.type === 'heartbeat') this.#missedHeartbeats = 0;
+      else if (message?.type === 'loading') this.#loading = message.loading;
+      else if (message) onMessage(message);
     });
-    const pulseMs = pulseMsFor(stallMs);
+    const heartbeatMs = heartbeatMsFor(stallMs);
     const watch = setInterval(() => {
-      if (this.#missedPulses === undefined || ++this.#missedPulses * pulseMs <= stallMs) return;
+      if (this.#missedHeartbeats === undefined || ++this.#missedHeartbeats * heartbeatMs <= stallMs) return;
       this.kill(`was unresponsive for ${stallMs / 1000} s, as in an endless loop (--stall-timeout)`);
-    }, pulseMs);
+    }, heartbeatMs);
     this.ended = new Promise((resolve) => {
       this.#process.once('close', (code, signal) => {
         clearInterval(watch);
@@ -62,9 +62,9 @@ export class Child<Settings> {
     });
   }
 
-  send(order: ParentMessage<Settings>): void {
+  send(message: ParentMessage<Settings>): void {
     // A child that can't be reached is about to be reported as ended.
-    if (this.#process.connected) this.#process.send(order, () => {});
+    if (this.#process.connected) this.#process.send(message, () => {});
   }
 
   kill(cause: string): void {

@@ -1,65 +1,65 @@
 import type { AttemptMetrics } from '../../engine/engine.js';
 import type { ProcessInfo } from '../registry/fleet.js';
 
-/** How often a child says that its event loop turns, and how often the supervisor looks. */
-export const pulseMsFor = (stallMs: number): number => Math.max(250, stallMs / 10);
-/** The pipe on which a child that kills itself leaves the reason. It works while the event loop is stuck. */
-export const LAST_WORDS_FD = 4;
+/** How often a child sends its supervisor a heartbeat, which shows that its event loop is not stuck. */
+export const heartbeatMsFor = (stallMs: number): number => Math.max(250, stallMs / 10);
+/** The pipe to which a child writes its exit reason before it kills itself. It works while the event loop is stuck. */
+export const EXIT_REASON_FD = 4;
 
 export interface Slots {
   browsers: number;
   concurrency: number;
 }
 
-/** A spider that is being loaded. `alone` says that no request is running beside it. */
-export interface Loading {
+/** A spider that is being loaded. If `exclusive`, no request runs at the same time. */
+export interface SpiderLoad {
   taskId: number;
-  alone: boolean;
+  exclusive: boolean;
 }
 
 export interface ChildExit {
-  /** The name in its leases. */
+  /** The name that the child's leases carry. */
   owner: string;
   cause: string;
-  loading?: Loading;
+  loading?: SpiderLoad;
 }
 
-/** What one child is to its worker. */
+/** One child's identity and its share of the worker's slots. */
 export interface ChildConfig extends Slots {
-  /** Tells the worker from another of the same name. */
+  /** Distinguishes the worker from another of the same name. */
   workerId: string;
   index: number;
   owner: string;
-  /** Whether it is the one that gives the worker's start-up warnings. */
-  herald: boolean;
-  /** Those whose leases nobody has ended yet. */
-  deaths: ChildExit[];
-  /** Tasks that were loading when a child died. */
-  suspectLoads: number[];
+  /** Only the worker's first child is primary. It logs the start-up warnings, so that they appear once. */
+  primary: boolean;
+  /** Earlier children whose leases have not been reclaimed yet. */
+  unreclaimedExits: ChildExit[];
+  /** Ids of the tasks that were loading when a child died. */
+  quarantinedLoads: number[];
 }
 
-/** What a child tells a supervisor that serves metrics. */
+/** What a child sends to a supervisor that serves metrics. */
 export interface WorkerStats {
   info: ProcessInfo;
   slotsInUse: Record<'browser' | 'static', number>;
-  /** Since it last told. */
-  endings: AttemptMetrics[];
-  /** Why it can't work. */
-  trouble?: string;
+  /** The attempts that ended since the last message. */
+  attempts: AttemptMetrics[];
+  /** Why the child can't work, if it can't. */
+  problem?: string;
 }
 
 export type ParentMessage<Settings> =
-  | { type: 'start'; settings: Settings; seat: ChildConfig }
-  | { type: 'died'; death: ChildExit }
-  | { type: 'stop' | 'hurry' };
+  | { type: 'start'; settings: Settings; config: ChildConfig }
+  | { type: 'exited'; exit: ChildExit }
+  | { type: 'stop' | 'forceStop' };
 
 export type ChildMessage =
-  | { type: 'pulse' | 'ready' | 'idle' }
-  | { type: 'loading'; loading?: Loading }
-  | { type: 'vitals'; vitals: WorkerStats }
-  | { type: 'buried'; owner: string }
-  /** It can't work. No restart would mend a `lasting` cause. */
-  | { type: 'failed'; message: string; lasting: boolean };
+  | { type: 'heartbeat' | 'ready' | 'idle' }
+  | { type: 'loading'; loading?: SpiderLoad }
+  | { type: 'stats'; stats: WorkerStats }
+  | { type: 'reclaimed'; owner: string }
+  /** The child can't work. If the error is `permanent`, a restart would not fix it. */
+  | { type: 'failed'; error: string; permanent: boolean };
 
 /** Divides a worker's slots among at most `processes` children, so that each has some. */
 export function divide({ browsers, concurrency }: Slots, processes: number): Slots[] {

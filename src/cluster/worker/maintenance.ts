@@ -2,39 +2,42 @@ import { TaskGone } from '../../store/task-gone.js';
 import type { MaintenanceWork, Registry } from '../registry/registry.js';
 import { StartKey } from '../registry/start-key.js';
 import type { TaskRecord } from '../registry/task-record.js';
-import { isAwaited, release } from '../scheduling/dependencies.js';
+import { isNeededByDependant, resolveBlockedStart } from '../scheduling/dependencies.js';
 import { latestTrigger, nextTrigger } from '../scheduling/schedule.js';
 import type { Trigger } from '../scheduling/schedule-store.js';
 
-const REPRIEVE_MS = 2000;
+const POSTPONE_EXPIRY_MS = 2000;
 
-/** The fleet's own upkeep, in place of a master. Any number of workers may do it at once, or stop at any point. */
+/** Cluster maintenance, with no leader. Any number of workers may run it at once, and may stop at any point. */
 export class Maintenance {
-  readonly #underWay = new Set<string>();
+  readonly #running = new Set<string>();
 
   constructor(
     private readonly registry: Registry,
     private readonly warn: (what: string, error: unknown) => void,
   ) {}
 
-  /** Each kind goes on by itself: a huge task takes a while to delete, which must hold nothing else up. */
-  begin(duties: MaintenanceWork): void {
-    this.#once('look at the start keys', () => this.#noticePushes(duties));
-    if (duties.startsPending) this.#once('start the tasks that are due', () => this.startDueTasks());
-    this.#once('delete a task', () => this.#delete(duties));
+  /** The steps run independently: deleting a huge task takes a while, and must not delay the others. */
+  begin(work: MaintenanceWork): void {
+    this.#runUnlessRunning('completion at the start keys', () => this.#activatePushedTasks(work));
+    if (work.startsPending) this.#runUnlessRunning('start the tasks that are due', () => this.startDueTasks());
+    this.#runUnlessRunning('delete a task', () => this.#delete(work));
   }
 
   async startDueTasks(): Promise<void> {
     const { registry } = this;
-    for (const firing of await registry.scheduleStore.firings('due')) {
-      await this.#withTask(firing.id, (record) => this.#fire(record, firing));
+    for (const trigger of await registry.scheduleStore.triggers('due')) {
+      await this.#withTask(trigger.id, (record) => this.#fire(record, trigger));
     }
     for (const start of await registry.scheduleStore.blocked()) {
-      await this.#withTask(start.id, (record) => release(registry, record, start));
+      await this.#withTask(start.id, (record) => resolveBlockedStart(registry, record, start));
     }
   }
 
-  /** A firing stays due while the task is busy or paused, so all that it misses become one. */
+  /**
+   * A trigger stays due while its task is running or paused, so any number of missed times start one run. The due time
+   * is the idempotency key: if two workers fire the same trigger, only one run starts.
+   */
   async #fire(record: TaskRecord, { schedule, dueAt }: Trigger): Promise<void> {
     const { registry } = this;
     const { scheduleStore } = registry;
@@ -42,16 +45,16 @@ export class Maintenance {
     if (record.after && (await scheduleStore.isBlocked(record.id))) return;
     const { state } = await frontier.status();
     if (state === 'running' || state === 'paused') return;
-    const tick = latestTrigger(schedule, await scheduleStore.now(), dueAt);
+    const idempotencyKey = latestTrigger(schedule, await scheduleStore.now(), dueAt);
     await registry.touch(record.id);
-    if (record.after) await scheduleStore.block(record.id, { tick });
-    else if (!(await frontier.control({ action: 'start', idempotencyKey: tick })) && state !== 'waiting') return;
+    if (record.after) await scheduleStore.block(record.id, { idempotencyKey });
+    else if (!(await frontier.control({ action: 'start', idempotencyKey })) && state !== 'waiting') return;
     await registry.touch(record.id);
     if (await frontier.replicated())
       await scheduleStore.advance(record.id, dueAt, nextTrigger(schedule, await scheduleStore.now(), dueAt));
   }
 
-  async #noticePushes({ feeds }: MaintenanceWork): Promise<void> {
+  async #activatePushedTasks({ feeds }: MaintenanceWork): Promise<void> {
     const { registry } = this;
     await Promise.all(
       feeds.map(async ([name, id]) => (await new StartKey(registry.redis, name).hasEntries()) && registry.touch(id)),
@@ -64,9 +67,11 @@ export class Maintenance {
     for (const record of deleting) await registry.delete(record);
     for (const id of expired) {
       const wanted =
-        (await scheduleStore.firingOf(id)) || (await scheduleStore.isBlocked(id)) || (await isAwaited(registry, id));
+        (await scheduleStore.triggerOf(id)) ||
+        (await scheduleStore.isBlocked(id)) ||
+        (await isNeededByDependant(registry, id));
       await (wanted
-        ? scheduleStore.reprieve(id, REPRIEVE_MS)
+        ? scheduleStore.postponeExpiry(id, POSTPONE_EXPIRY_MS)
         : this.#withTask(id, (record) => registry.delete(record)));
     }
   }
@@ -80,11 +85,11 @@ export class Maintenance {
     }
   }
 
-  #once(chore: string, work: () => Promise<void>): void {
-    if (this.#underWay.has(chore)) return;
-    this.#underWay.add(chore);
+  #runUnlessRunning(step: string, work: () => Promise<void>): void {
+    if (this.#running.has(step)) return;
+    this.#running.add(step);
     void work()
-      .catch((error) => this.warn(`could not ${chore}`, error))
-      .finally(() => this.#underWay.delete(chore));
+      .catch((error) => this.warn(`could not ${step}`, error))
+      .finally(() => this.#running.delete(step));
   }
 }

@@ -3,13 +3,13 @@ import { storedLine } from '../monitoring/task-log.js';
 import type { Registry } from '../registry/registry.js';
 import type { ChildExit } from '../supervisor/protocol.js';
 
-/** Ends a dead process's leases with the real cause, and fails the task whose spider killed it by loading. */
+/** Ends a dead process's leases, recording why it died. If loading a spider killed it, that task fails. */
 export async function reclaimLeases(
   registry: Registry,
   worker: string,
   { owner, cause, loading }: ChildExit,
 ): Promise<void> {
-  const settle = async (id: number): Promise<void> => {
+  const reclaimFromTask = async (id: number): Promise<void> => {
     const record = await registry.find(id);
     if (!record) return;
     const frontier = registry.frontierOf(record);
@@ -21,12 +21,12 @@ export async function reclaimLeases(
       const line = storedLine({ time: Date.now(), level: 'warn', worker, msg: `a process ${cause}`, fields });
       frontier.logs.appendLog([line]).catch(() => {});
     }
-    if (loading?.alone && loading.taskId === id) {
+    if (loading?.exclusive && loading.taskId === id) {
       await frontier.control({ action: 'abort', reason: `while the spider was loading, ${error}` });
     }
   };
   for (const id of await registry.activeIds()) {
-    await settle(id).catch((error) => {
+    await reclaimFromTask(id).catch((error) => {
       if (!(error instanceof TaskGone)) throw error;
     });
   }

@@ -7,12 +7,12 @@ export class SinkConnections {
   readonly #open = new Map<string | undefined, Promise<RedisClient>>();
 
   constructor(
-    private readonly clusters: () => Promise<RedisClient>,
+    private readonly clusterRedis: () => Promise<RedisClient>,
     private readonly log: Logger,
   ) {}
 
   readonly get = (url?: string): Promise<RedisClient> => {
-    const opening = this.#open.get(url) ?? (url === undefined ? this.clusters() : openRedis(url, this.log));
+    const opening = this.#open.get(url) ?? (url === undefined ? this.clusterRedis() : openRedis(url, this.log));
     this.#open.set(url, opening);
     opening.catch(() => this.#open.delete(url));
     return opening;

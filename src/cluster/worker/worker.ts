@@ -10,42 +10,42 @@ import { succeedsWithin } from '../../util/async.js';
 import { messageOf } from '../../util/errors.js';
 import { Wakeup } from '../../util/wakeup.js';
 import type { ProcessInfo } from '../registry/fleet.js';
-import { NewerFormat, Registry } from '../registry/registry.js';
+import { NewerFormatError, Registry } from '../registry/registry.js';
 import { StartKey } from '../registry/start-key.js';
 import type { ChildConfig, ChildExit, ChildMessage } from '../supervisor/protocol.js';
 import { HostedTask } from './hosted-task.js';
 import type { Host } from './loaded-task.js';
 import { Loads } from './loads.js';
 import { Maintenance } from './maintenance.js';
-import { Outages } from './outages.js';
+import { OutageTracker } from './outage-tracker.js';
 import { reclaimLeases } from './reclaim-leases.js';
 import { SinkConnections } from './sink-connections.js';
 
-/** A process with no task hears of a new one by pub/sub, so only pushes and schedules wait for its slower beat. */
-const BEAT_EVERY_MS = { busy: 400, resting: 1500 };
-const VITALS_EVERY_MS = 250;
-const TIMING = { aliveMs: 5000, choresEveryMs: 300 };
+/** An idle process learns of a new task by pub/sub, so only pushes and schedules wait for its slower heartbeat. */
+const HEARTBEAT_EVERY_MS = { busy: 400, idle: 1500 };
+const STATS_EVERY_MS = 250;
+const TIMING = { aliveMs: 5000, maintenanceEveryMs: 300 };
 
 interface WorkerOptions extends EngineOptions, ChildConfig {
   redis: string;
   name: string;
   /** How long the cluster must have had no work before the supervisor is told. */
   idleMs?: number;
-  /** Whether the supervisor is to be told its vitals. */
+  /** Whether to send `WorkerStats` to the supervisor. */
   monitored: boolean;
-  report(report: ChildMessage): void;
-  /** Told whether the process has any task. */
+  send(message: ChildMessage): void;
+  /** Called with whether the process has any task. */
   setBusy(busy: boolean): void;
 }
 
-/** Serves every active task of a cluster, in one process. Processes are equals: all that they share is in Redis. */
+/** Serves every active task of a cluster, in one process. There is no leader: all shared state is in Redis. */
 export class Worker {
-  readonly #host: Host;
-  readonly #outages: Outages;
+  readonly #services: Host;
+  readonly #outages: OutageTracker;
   readonly #tasks = new Map<number, HostedTask>();
   readonly #wakeup = new Wakeup();
   readonly #maintenance: Maintenance;
-  readonly #endings: AttemptMetrics[] = [];
+  readonly #attempts: AttemptMetrics[] = [];
   #lastInfo: ProcessInfo | undefined;
   #stopped = false;
   #loopUse = performance.eventLoopUtilization();
@@ -54,73 +54,73 @@ export class Worker {
   static async start(options: WorkerOptions, api: object, createLog: Host['createLog']): Promise<Worker> {
     const log = createLog();
     const registry = await Registry.open(await openRedis(options.redis, log), options.owner);
-    if (options.herald) await warnOfRisks(registry.redis, log);
+    if (options.primary) await warnOfRisks(registry.redis, log);
     const subscriber = await openRedis(options.redis, log.child({}, { level: 'silent' }));
     const ttlStore = new RedisTtlStore(registry.redis);
     const shared = { hostLimiter: new RedisHostLimiter(registry.redis), ttlStore, cache: ttlStore };
     const connections = new SinkConnections(async () => registry.redis, log);
-    const host = { name: options.name, registry, shared, connections, api, createLog };
-    const worker = new Worker(options, host, subscriber, log);
+    const services = { name: options.name, registry, shared, connections, api, createLog };
+    const worker = new Worker(options, services, subscriber, log);
     await subscriber.subscribe('cc:wake', 'cc:touched').catch((error) => {
       log.warn(`can't subscribe to the cc:* channels, so new work is noticed later: ${messageOf(error)}`);
     });
     // Before any spider is loaded, since one of them may be what killed the last process.
-    for (const death of options.deaths) await worker.reclaimLeases(death);
-    await worker.#beat();
-    void worker.#live();
-    if (options.monitored) worker.#reportVitals();
+    for (const exit of options.unreclaimedExits) await worker.reclaimLeases(exit);
+    await worker.#heartbeat();
+    void worker.#heartbeatLoop();
+    if (options.monitored) worker.#sendStats();
     return worker;
   }
 
   private constructor(
     private readonly options: WorkerOptions,
-    host: Omit<Host, 'engine' | 'loads'>,
+    services: Omit<Host, 'engine' | 'loads'>,
     private readonly subscriber: RedisClient,
     private readonly log: Logger,
   ) {
     const noBrowser = (error: Error): void =>
       log.error(`${error.message}. Until then this worker does static work only`);
-    this.#maintenance = new Maintenance(host.registry, (what, error) => this.#warn(what, error));
-    this.#outages = new Outages(host.registry.redis);
+    this.#maintenance = new Maintenance(services.registry, (what, error) => this.#warn(what, error));
+    this.#outages = new OutageTracker(services.registry.redis);
     const outageSince = (time: number): boolean => this.#outages.since(time);
-    const committed = options.monitored ? (ending: AttemptMetrics) => this.#endings.push(ending) : undefined;
+    const committed = options.monitored ? (attempt: AttemptMetrics) => this.#attempts.push(attempt) : undefined;
     const engine = new Engine(options, { noBrowser, outageSince, committed }, log);
-    this.#host = { ...host, engine, loads: new Loads(engine, options.suspectLoads, options.report) };
+    this.#services = { ...services, engine, loads: new Loads(engine, options.quarantinedLoads, options.send) };
     subscriber.on('message', (channel: string, message: string) => {
       const id = Number(message);
-      if (channel === 'cc:wake') this.#host.engine.wake(id);
+      if (channel === 'cc:wake') this.#services.engine.wake(id);
       else if (this.#tasks.has(id)) this.#tasks.get(id)?.notify();
       else this.#wakeup.notify();
     });
   }
 
-  /** Finishes the work in hand, hands back what is left when `patience` ends, and leaves the fleet. */
-  async stop(patience: Promise<unknown>): Promise<void> {
-    const { engine, registry, connections } = this.#host;
+  /** Finishes the requests in flight, requeues those left when `gracePeriod` ends, and leaves the fleet. */
+  async stop(gracePeriod: Promise<unknown>): Promise<void> {
+    const { engine, registry, connections } = this.#services;
     this.#stopped = true;
     this.#wakeup.notify();
     const deliveries = Promise.all([...this.#tasks.values()].map((task) => task.stop()));
-    await Promise.all([engine.stop(patience), Promise.race([deliveries, patience])]);
+    await Promise.all([engine.stop(gracePeriod), Promise.race([deliveries, gracePeriod])]);
     connections.close();
     const lastLines = [...this.#tasks.values()].map((task) => task.sharedLog.flush());
-    const farewell = registry.beat(this.#info(), { aliveMs: -1, choresEveryMs: 1 });
-    await succeedsWithin(1000, Promise.allSettled([...lastLines, farewell]));
+    const lastHeartbeat = registry.heartbeat(this.#info(), { aliveMs: -1, maintenanceEveryMs: 1 });
+    await succeedsWithin(1000, Promise.allSettled([...lastLines, lastHeartbeat]));
     this.subscriber.disconnect();
     registry.redis.disconnect();
   }
 
-  /** Settles what a dead process of this worker left. If that fails, its leases run out by themselves. */
-  async reclaimLeases(death: ChildExit): Promise<void> {
+  /** Reclaims the leases of a dead process of this worker. If that fails, they expire by themselves. */
+  async reclaimLeases(exit: ChildExit): Promise<void> {
     try {
-      await reclaimLeases(this.#host.registry, this.options.name, death);
-      this.options.report({ type: 'buried', owner: death.owner });
+      await reclaimLeases(this.#services.registry, this.options.name, exit);
+      this.options.send({ type: 'reclaimed', owner: exit.owner });
     } catch (error) {
       this.#warn("could not take a dead process's requests back", error);
     }
   }
 
   get #browsers(): number {
-    return this.#host.engine.browserDown ? 0 : this.options.browsers;
+    return this.#services.engine.browserDown ? 0 : this.options.browsers;
   }
 
   #info(): ProcessInfo {
@@ -128,51 +128,55 @@ export class Worker {
     const { utilization } = performance.eventLoopUtilization(this.#loopUse);
     this.#loopUse = performance.eventLoopUtilization();
     const use = {
-      inFlight: this.#host.engine.inFlight,
+      inFlight: this.#services.engine.inFlight,
       load: utilization || 0,
       memoryBytes: process.memoryUsage.rss(),
-      ...this.#host.engine.browserUse,
+      ...this.#services.engine.browserUse,
     };
     const slots = { browsers: this.#browsers, browserSlots: this.#browsers * tabs, concurrency };
     this.#lastInfo = { name, workerId, index, ...slots, ...use };
     return this.#lastInfo;
   }
 
-  /** On a timer of its own, since a heartbeat waits for as long as Redis is away. */
-  #reportVitals(): void {
-    const { engine } = this.#host;
+  /** Runs on its own timer, since a heartbeat blocks for as long as Redis is unreachable. */
+  #sendStats(): void {
+    const { engine } = this.#services;
     const info = this.#lastInfo ?? this.#info();
     const slotsInUse = { browser: engine.slotsInUse('browser'), static: engine.slotsInUse('static') };
-    const vitals = { info, slotsInUse, endings: this.#endings.splice(0), trouble: this.#trouble() };
-    this.options.report({ type: 'vitals', vitals });
-    setTimeout(() => this.#reportVitals(), VITALS_EVERY_MS).unref();
+    const stats = { info, slotsInUse, attempts: this.#attempts.splice(0), problem: this.#problem() };
+    this.options.send({ type: 'stats', stats });
+    setTimeout(() => this.#sendStats(), STATS_EVERY_MS).unref();
   }
 
-  #trouble(): string | undefined {
-    if (this.#outages.since(Date.now() - 2 * this.#beatEveryMs)) return 'Redis does not answer';
+  #problem(): string | undefined {
+    if (this.#outages.since(Date.now() - 2 * this.#heartbeatEveryMs)) return 'Redis does not answer';
     const { browsers, concurrency } = this.options;
     return browsers && !this.#browsers && !concurrency ? "Chromium can't be started" : undefined;
   }
 
-  get #beatEveryMs(): number {
-    return this.#tasks.size || this.options.idleMs !== undefined ? BEAT_EVERY_MS.busy : BEAT_EVERY_MS.resting;
+  get #heartbeatEveryMs(): number {
+    return this.#tasks.size || this.options.idleMs !== undefined ? HEARTBEAT_EVERY_MS.busy : HEARTBEAT_EVERY_MS.idle;
   }
 
-  async #live(): Promise<void> {
-    for (await this.#wakeup.wait(this.#beatEveryMs); !this.#stopped; await this.#wakeup.wait(this.#beatEveryMs)) {
+  async #heartbeatLoop(): Promise<void> {
+    for (
+      await this.#wakeup.wait(this.#heartbeatEveryMs);
+      !this.#stopped;
+      await this.#wakeup.wait(this.#heartbeatEveryMs)
+    ) {
       try {
-        await this.#beat();
-        if (await this.#isIdle()) this.options.report({ type: 'idle' });
+        await this.#heartbeat();
+        if (await this.#isIdle()) this.options.send({ type: 'idle' });
       } catch (error) {
-        if (error instanceof NewerFormat)
-          this.options.report({ type: 'failed', message: error.message, lasting: true });
+        if (error instanceof NewerFormatError)
+          this.options.send({ type: 'failed', error: error.message, permanent: true });
         else this.#warn('the heartbeat failed', error);
       }
     }
   }
 
-  async #beat(): Promise<void> {
-    const { active, chores } = await this.#outages.watch(this.#host.registry.beat(this.#info(), TIMING));
+  async #heartbeat(): Promise<void> {
+    const { active, maintenance } = await this.#outages.watch(this.#services.registry.heartbeat(this.#info(), TIMING));
     if (this.#stopped) return;
     for (const [id, task] of this.#tasks) {
       if (active.has(id)) continue;
@@ -182,17 +186,17 @@ export class Worker {
     for (const [id, touchedAt] of active) {
       const task = this.#tasks.get(id);
       if (task) task.touchedAt = touchedAt;
-      else this.#tasks.set(id, new HostedTask(id, touchedAt, this.#host));
+      else this.#tasks.set(id, new HostedTask(id, touchedAt, this.#services));
     }
     this.options.setBusy(this.#tasks.size > 0);
-    if (chores) this.#maintenance.begin(chores);
+    if (maintenance) this.#maintenance.begin(maintenance);
   }
 
-  /** A task stays active while it has requests queued, delayed or in flight, or items that a sink lacks. */
+  /** A task stays active while it has requests queued, delayed or in flight, or undelivered items. */
   async #isIdle(): Promise<boolean> {
     const { idleMs } = this.options;
     if (idleMs === undefined) return false;
-    const { registry } = this.#host;
+    const { registry } = this.#services;
     const canWork = (id: number): boolean => !this.#tasks.get(id)?.aborted;
     if ([...this.#tasks.keys()].some(canWork) || this.#outages.since(this.#workSeenAt)) {
       this.#workSeenAt = Date.now();
@@ -200,7 +204,7 @@ export class Worker {
     }
     if (Date.now() - this.#workSeenAt < idleMs) return false;
     await this.#maintenance.startDueTasks();
-    // In the order in which a pushed URL moves, so that one which came just now is seen in either place.
+    // Check start keys before active tasks. A pushed URL moves in that order, so a new one can't be missed.
     for (const [name, id] of await registry.feeds()) {
       if (canWork(id) && (await new StartKey(registry.redis, name).hasEntries())) return false;
     }

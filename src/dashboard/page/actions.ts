@@ -21,7 +21,7 @@ const FORMATS = { jsonl: 'JSON Lines', csv: 'CSV', json: 'JSON' };
 async function command({ taskid }: TaskInfo, action: Action, screen: Screen): Promise<void> {
   await post(`tasks/${taskid}/${action}`);
   toast('good', `Task ${taskid} ${DONE[action]}`);
-  // A selection would hold back the very change that was asked for.
+  // Selected text is not redrawn, which would hide the command's effect.
   getSelection()?.removeAllRanges();
   await screen.refresh();
 }

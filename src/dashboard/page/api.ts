@@ -18,7 +18,7 @@ export const read = async <Reading>(path: string): Promise<Reading> => (await ge
 
 export const readText = async (path: string): Promise<string> => (await get(path)).text();
 
-export async function post<Answer>(path: string, body: object = {}): Promise<Answer> {
+export async function post<Reply>(path: string, body: object = {}): Promise<Reply> {
   const headers = { 'content-type': 'application/json' };
   return (await call(path, { method: 'POST', headers, body: JSON.stringify(body) })).json();
 }

@@ -5,15 +5,15 @@ import { mainButton } from './actions.js';
 import { read } from './api.js';
 import { charts, sparkline } from './charts.js';
 import { type Child, h } from './dom.js';
-import { bytes, count, counted, nextFiring, scheduleText } from './format.js';
+import { bytes, count, counted, nextRunText, scheduleText } from './format.js';
 import { badge, bar, dotted, empty, matches, note, notice, numbers, panel, searchBox, table } from './parts.js';
 import { progressBar, taskLink, timing } from './task-parts.js';
 import type { Screen, View } from './view.js';
 
-const TASKS_A_STEP = 50;
-const MOST_TASKS = 1000;
+const TASKS_PER_PAGE = 50;
+const MAX_TASKS = 1000;
 
-const choices = { search: '', limit: TASKS_A_STEP };
+const limitOf = ({ filters }: Screen): number => filters.taskLimit ?? TASKS_PER_PAGE;
 
 const total = <Row>(rows: Row[], value: (row: Row) => number): number => rows.reduce((sum, row) => sum + value(row), 0);
 
@@ -25,13 +25,15 @@ function tasksPanel({ tasks, hasOlder }: FleetReading, screen: Screen): Child {
       empty('No tasks yet. Submit a spider, and it appears here.', 'crawl-cluster submit spider.ts'),
     );
   }
-  const shown = tasks.filter(({ taskid, name, state }) => matches(choices.search, `#${taskid}`, name, state));
-  const search = searchBox('Filter by name or state', choices.search, (text) => {
-    choices.search = text;
+  const shown = tasks.filter(({ taskid, name, state }) =>
+    matches(screen.filters.taskSearch, `#${taskid}`, name, state),
+  );
+  const search = searchBox('Filter by name or state', screen.filters.taskSearch, (text) => {
+    screen.filters.taskSearch = text;
     screen.redraw();
   });
   const showOlder = (): Promise<void> => {
-    choices.limit = Math.min(MOST_TASKS, choices.limit + TASKS_A_STEP);
+    screen.filters.taskLimit = Math.min(MAX_TASKS, limitOf(screen) + TASKS_PER_PAGE);
     return screen.refresh();
   };
   const stuck = ({ sinks }: TaskInfo): Child => sinks.some(({ error }) => error) && badge('sink error');
@@ -50,7 +52,7 @@ function tasksPanel({ tasks, hasOlder }: FleetReading, screen: Screen): Child {
     numbers('Failed', ({ failed }) => failed, 'alarm'),
     { title: '', cell: (task) => mainButton(task, screen), style: 'action wide' },
   ]);
-  const older = hasOlder && choices.limit < MOST_TASKS;
+  const older = hasOlder && limitOf(screen) < MAX_TASKS;
   return panel(
     'Tasks',
     search,
@@ -93,7 +95,7 @@ function workersPanel(workers: WorkerInfo[]): Child {
   );
 }
 
-function plansPanel(tasks: TaskInfo[]): Child {
+function schedulesPanel(tasks: TaskInfo[]): Child {
   const title = 'Schedules and dependencies';
   const planned = tasks.filter(({ schedule, after, state }) => schedule || (after && state !== 'cancelled'));
   if (!planned.length) {
@@ -110,7 +112,7 @@ function plansPanel(tasks: TaskInfo[]): Child {
   ];
   const next = ({ schedule, blocked, state }: TaskInfo): Child =>
     schedule && !blocked && state !== 'paused'
-      ? h('time', { title: new Date(schedule.next).toLocaleString() }, nextFiring(schedule.next))
+      ? h('time', { title: new Date(schedule.next).toLocaleString() }, nextRunText(schedule.next))
       : note(blocked || state === 'paused' ? state : '–');
   return panel(
     title,
@@ -124,7 +126,7 @@ function plansPanel(tasks: TaskInfo[]): Child {
 }
 
 export async function fleetView(screen: Screen): Promise<View> {
-  const reading = await read<FleetReading>(`fleet?limit=${choices.limit}`);
+  const reading = await read<FleetReading>(`fleet?limit=${limitOf(screen)}`);
   const { tasks, workers, samples } = reading;
   const running = tasks.filter(({ state }) => state === 'running');
   const summary = [
@@ -140,7 +142,7 @@ export async function fleetView(screen: Screen): Promise<View> {
       stalled && notice('warn', 'No worker is alive, so nothing is crawled. Start one with "crawl-cluster worker".'),
       charts(samples),
       tasksPanel(reading, screen),
-      h('div', { class: 'pair', 'data-key': 'pair' }, workersPanel(workers), plansPanel(tasks)),
+      h('div', { class: 'pair', 'data-key': 'pair' }, workersPanel(workers), schedulesPanel(tasks)),
     ],
   };
 }

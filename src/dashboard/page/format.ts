@@ -36,8 +36,8 @@ export function fromNow(time: string): string {
   return ms > 0 ? `in ${distance}` : `${distance} ago`;
 }
 
-/** A firing that has fallen waits for a worker, or for the run before it to end. */
-export const nextFiring = (time: string): string => (Date.parse(time) - Date.now() < 1000 ? 'due' : fromNow(time));
+/** A run that is overdue is waiting for a worker, or for the previous run to end. */
+export const nextRunText = (time: string): string => (Date.parse(time) - Date.now() < 1000 ? 'due' : fromNow(time));
 
 export const clock = (time: number): string => new Date(time).toLocaleTimeString('en-GB');
 

@@ -8,11 +8,11 @@ import type { Screen, View } from './view.js';
 
 const POLL_MS = 2000;
 /** A page that is slow to read is read less often, so that watching a large task takes little from Redis. */
-const REST_FACTOR = 4;
-const LONGEST_REST_MS = 10_000;
+const BACKOFF_FACTOR = 4;
+const MAX_BACKOFF_MS = 10_000;
 
 const root = document.querySelector('#page') as HTMLElement;
-const screen: Screen = { redraw, refresh };
+const screen: Screen = { filters: { taskSearch: '', logSearches: new Map() }, redraw, refresh };
 
 let shown: { id?: string; view?: View; problem?: unknown } = {};
 let turn = 0;
@@ -40,7 +40,8 @@ function redraw(): void {
     { class: 'top' },
     h('a', { class: 'brand', href: '#/' }, h('img', { src: 'icon.svg', alt: '' }), 'crawl-cluster'),
     id && h('a', { href: '#/', 'data-key': 'back' }, '← Fleet'),
-    !locked && h('span', { class: `pulse ${failing ? 'failed' : 'finished'}` }, failing ? 'Not updating' : 'Live'),
+    !locked &&
+      h('span', { class: `live-status ${failing ? 'failed' : 'finished'}` }, failing ? 'Not updating' : 'Live'),
   );
   const alert = failing && h('p', { class: 'notice bad', role: 'alert', 'data-key': 'problem' }, sentence(problem));
   const main = locked
@@ -68,8 +69,8 @@ async function refresh(): Promise<void> {
   // The form keeps its own state, which drawing it again would lose.
   if (!(locked && wasLocked)) redraw();
   if (moved) scrollTo(0, 0);
-  const rest = Math.min(LONGEST_REST_MS, Math.max(POLL_MS, REST_FACTOR * (performance.now() - began)));
-  if (!locked && !document.hidden) timer = setTimeout(refresh, rest);
+  const delayMs = Math.min(MAX_BACKOFF_MS, Math.max(POLL_MS, BACKOFF_FACTOR * (performance.now() - began)));
+  if (!locked && !document.hidden) timer = setTimeout(refresh, delayMs);
 }
 
 addEventListener('hashchange', refresh);

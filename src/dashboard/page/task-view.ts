@@ -40,7 +40,7 @@ function notices({ task, startKey, hasWorkers }: TaskReading): Child {
 function heading(reading: TaskReading, screen: Screen): Child {
   const { task } = reading;
   const { taskid, name, state, schedule, after, blocked } = task;
-  const standing = [
+  const summary = [
     !blocked && timing(task),
     schedule && scheduleText(schedule),
     after && ['after', after.map((id) => [' ', taskLink(id)])],
@@ -52,7 +52,7 @@ function heading(reading: TaskReading, screen: Screen): Child {
       'div',
       {},
       h('h1', {}, h('span', { class: 'id' }, `#${taskid}`), h('span', {}, name), badge(state)),
-      h('p', {}, dotted(standing)),
+      h('p', {}, dotted(summary)),
     ),
     h('div', { class: 'tools' }, taskButtons(reading, screen)),
   );

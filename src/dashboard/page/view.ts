@@ -2,6 +2,8 @@ import type { TaskReading } from '../readings.js';
 import type { Child } from './dom.js';
 
 export interface Screen {
+  /** What the user has chosen to see. It is kept here so that it survives each redraw. */
+  filters: { taskSearch: string; taskLimit?: number; logSearches: Map<number, string> };
   /** Draws again from what was last read, as after a filter has changed. */
   redraw(): void;
   /** Reads again now, as after a command. */

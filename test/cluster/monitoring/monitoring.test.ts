@@ -85,15 +85,15 @@ test('routes and hosts are tallied, and the last items stay in sight after a sin
       } }`),
   );
   expect(await fleet.finish(taskid)).toEqual([]);
-  const insight = await clientOf(fleet).insight(taskid);
-  expect(await insight.breakdown()).toEqual({
+  const diagnostics = await clientOf(fleet).diagnostics(taskid);
+  expect(await diagnostics.breakdown()).toEqual({
     routes: [
       { name: 'page', pages: 2, items: 1200, failures: 1 },
       { name: 'list', pages: 1, items: 0, failures: 0 },
     ],
     hosts: [{ name: `127.0.0.1:${site.port}`, pages: 3, items: 1200, failures: 1 }],
   });
-  const recent = await insight.recentItems(5);
+  const recent = await diagnostics.recentItems(5);
   expect([recent.length, recent[0]]).toEqual([5, { run: 1, type: 'item', json: '{"n":599}' }]);
   await expect
     .poll(() => scrape(urlOf(fleet.workers[0])))
@@ -117,18 +117,18 @@ test("a browser request's last failure keeps what its own page showed, without p
     } }`),
   );
   await fleet.client.wait(taskid);
-  const insight = await clientOf(fleet).insight(taskid);
-  await expect.poll(() => insight.snapshots()).toHaveLength(3);
-  const snapshots = await insight.snapshots();
+  const diagnostics = await clientOf(fleet).diagnostics(taskid);
+  await expect.poll(() => diagnostics.snapshots()).toHaveLength(3);
+  const snapshots = await diagnostics.snapshots();
   expect(snapshots).toMatchObject([
     { url: urls[4], error: expect.stringMatching(/^waitFor "main"|timeoutMs/), screenshot: true, html: true },
     { url: urls[1], error: 'HTTP 403 Forbidden', screenshot: false, html: true },
     { url: urls[0], error: 'no price', screenshot: true, html: true },
   ]);
-  const html = String(await insight.snapshot(snapshots[0].id, 'html'));
+  const html = String(await diagnostics.snapshot(snapshots[0].id, 'html'));
   expect(html).toContain('<h1>Sign in</h1>');
   expect(html).not.toMatch(/ter2|swordfish/);
-  expect((await insight.snapshot(snapshots[0].id, 'screenshot')).toString('hex', 0, 3)).toBe('ffd8ff');
+  expect((await diagnostics.snapshot(snapshots[0].id, 'screenshot')).toString('hex', 0, 3)).toBe('ffd8ff');
   await expect.poll(() => fleet.client.workers()).toMatchObject([{ openBrowsers: 1, browserSlots: 4 }]);
 
   const { logs } = (await clientOf(fleet).view(taskid)).frontier;

@@ -1,5 +1,5 @@
--- Moves a batch of pushed entries from a start key to its intake stream, which gives the batch an id and
--- keeps it until a task has taken it in. A batch that is still there comes first.
+-- Moves a batch of pushed entries from a start key to its intake stream. The stream gives the batch an id, and keeps it
+-- until a task has accepted it. A batch that is still in the stream is returned first.
 -- KEYS    the start key, and the intake stream
 -- result  the batch as a stream message, or nothing
 local BATCH = 250
@@ -9,12 +9,12 @@ local function oldest() return redis.call('XRANGE', KEYS[2], '-', '+', 'COUNT', 
 local waiting = oldest()
 if waiting then return waiting end
 
-local kind, entries = redis.call('TYPE', KEYS[1]).ok, {}
-if kind == 'list' then
+local key_type, entries = redis.call('TYPE', KEYS[1]).ok, {}
+if key_type == 'list' then
   entries = redis.call('RPOP', KEYS[1], BATCH)
-elseif kind == 'set' then
+elseif key_type == 'set' then
   entries = redis.call('SPOP', KEYS[1], BATCH)
-elseif kind == 'zset' then
+elseif key_type == 'zset' then
   local scored = redis.call('ZPOPMAX', KEYS[1], BATCH)
   for i = 1, #scored, 2 do entries[#entries + 1] = scored[i] end
 end

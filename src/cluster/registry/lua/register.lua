@@ -10,6 +10,7 @@ for _, list in ipairs({ 'task-ids', 'named:' .. record.name, 'listeners:' .. rec
 end
 use_bundle(record.bundle, id, ARGV[3], ARGV[4])
 for _, parent in ipairs(record.after or {}) do redis.call('SADD', key('dependants:' .. parent), id) end
+-- `tick` is the stored name of the start's idempotency key.
 if input.blocked then redis.call('HSET', key('blocked'), id, cjson.encode({ tick = now })) end
 if input.schedule then schedule(id, cjson.encode(input.schedule), input.dueAt) end
 refresh_feed(record.startKey)

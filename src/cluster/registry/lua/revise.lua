@@ -9,7 +9,7 @@ if not old or old.revision + 1 ~= new.revision then return 0 end
 redis.call('HSET', key('tasks'), input.id, ARGV[2])
 if old.bundle ~= new.bundle then
   use_bundle(new.bundle, input.id, ARGV[3], ARGV[4])
-  leave_bundle(old.bundle, input.id)
+  release_bundle(old.bundle, input.id)
 end
 touch(input.id)
 return 1

@@ -1,5 +1,6 @@
 --#include registry
--- Ends all that would start a task again. With `delete`, it also takes the task off every list but `deleting`.
+-- Removes everything that could start a task again. With `delete`, it also moves the task from every list to
+-- `deleting`.
 -- input  { id, startKey, delete? }
 local id = input.id
 redis.call('ZREM', key('listeners:' .. input.startKey), id)
@@ -15,4 +16,4 @@ redis.call('HDEL', key('tasks'), id)
 for _, list in ipairs({ 'task-ids', 'active', 'expiring', 'named:' .. record.name }) do redis.call('ZREM', key(list), id) end
 for _, parent in ipairs(record.after or {}) do redis.call('SREM', key('dependants:' .. parent), id) end
 redis.call('UNLINK', key('dependants:' .. id))
-leave_bundle(record.bundle, id)
+release_bundle(record.bundle, id)

@@ -5,8 +5,6 @@ import { clock } from '../format.js';
 import { empty, matches, note, panel, searchBox } from '../parts.js';
 import type { Tab } from '../view.js';
 
-const searches = new Map<number, string>();
-
 const fieldsText = ({ fields }: LogLine): string =>
   Object.entries(fields)
     .map(([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`)
@@ -29,10 +27,10 @@ export const logTab: Tab = async (id, screen) => {
   return () => {
     if (!lines.length)
       return panel('Log', null, empty('Nothing has been logged. Retries, failures and what handlers log appear here.'));
-    const search = searches.get(id) ?? '';
+    const search = screen.filters.logSearches.get(id) ?? '';
     const shown = lines.filter((line) => matches(search, line.level, line.worker, line.msg, fieldsText(line)));
     const box = searchBox('Filter by level, worker or text', search, (text) => {
-      searches.set(id, text);
+      screen.filters.logSearches.set(id, text);
       screen.redraw();
     });
     // The key makes a new list for a new filter, since one that is scrolled would be held as it is.

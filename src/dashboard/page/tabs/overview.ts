@@ -1,5 +1,5 @@
 import type { BreakdownRow } from '../../../cluster/client/task-diagnostics.js';
-import type { Found, HistoryReading } from '../../readings.js';
+import type { HistoryReading, HistoryTotals } from '../../readings.js';
 import { read } from '../api.js';
 import { type Child, h } from '../dom.js';
 import { bar, type Column, empty, note, numbers, panel, table } from '../parts.js';
@@ -12,7 +12,7 @@ function shares<Row>(rows: Row[], value: (row: Row) => number): Column<Row> {
   return { title: '', cell: (row) => bar({ running: value(row) }, most), style: 'share wide' };
 }
 
-function tallies(title: string, column: string, rows: BreakdownRow[]): Child {
+function breakdownPanel(title: string, column: string, rows: BreakdownRow[]): Child {
   const listing = table(rows, ({ name }) => name, [
     { title: column, cell: ({ name }) => name, style: 'name fill' },
     shares(rows, ({ pages }) => pages),
@@ -23,7 +23,7 @@ function tallies(title: string, column: string, rows: BreakdownRow[]): Child {
   return panel(title, note('all runs'), rows.length ? listing : empty(NO_PAGE));
 }
 
-function finds(column: string, rows: Found[]): Child {
+function historyTable(column: string, rows: HistoryTotals[]): Child {
   return table(rows, ({ name }) => name, [
     { title: column, cell: ({ name }) => name, style: 'name fill' },
     shares(rows, ({ fetched }) => fetched),
@@ -45,9 +45,9 @@ export const overviewTab: Tab = async (id) => {
     h(
       'div',
       { class: 'pair' },
-      tallies('Routes', 'Route', routes),
-      tallies('Hosts', 'Host', hosts),
-      panel('Runs', note('newest first'), runs.length ? finds('Run', runs) : empty(NO_PAGE)),
-      panel('Categories', note('all runs'), categories.length ? finds('Category', categories) : noCategory),
+      breakdownPanel('Routes', 'Route', routes),
+      breakdownPanel('Hosts', 'Host', hosts),
+      panel('Runs', note('newest first'), runs.length ? historyTable('Run', runs) : empty(NO_PAGE)),
+      panel('Categories', note('all runs'), categories.length ? historyTable('Category', categories) : noCategory),
     );
 };

@@ -1,6 +1,6 @@
 import type { TaskReading } from '../../readings.js';
 import { type Child, h } from '../dom.js';
-import { count, counted, nextFiring, scheduleText } from '../format.js';
+import { count, counted, nextRunText, scheduleText } from '../format.js';
 import { facts, note, panel } from '../parts.js';
 import type { Tab } from '../view.js';
 
@@ -14,7 +14,7 @@ function settings({ task, startKey }: TaskReading): Fact[] {
     ['Priority', priority],
     ['Runs on', on ?? (onOne ? 'one worker' : onEach ? 'each worker' : 'any worker')],
     ['Shards', shards],
-    ['Schedule', schedule && `${scheduleText(schedule)}, next run ${nextFiring(schedule.next)}`],
+    ['Schedule', schedule && `${scheduleText(schedule)}, next run ${nextRunText(schedule.next)}`],
     ...sinks.map(({ name, backlog }): Fact => [`Sink ${name}`, `${counted(backlog, 'item')} waiting`]),
     ...filters.map(({ setting, fill }): Fact => [`Bloom filter of ${setting}`, `${(100 * fill).toFixed(1)}% full`]),
     ...auto.map(

@@ -4,12 +4,13 @@
 --   bundle:<hash>        a spider's code; bundle-users:<hash> holds the tasks that run it
 --   listeners:<key>      the tasks that a start key could feed; feeds maps each start key to the newest
 --   named:<spider>       its tasks; dependants:<id> holds the tasks that were submitted after that one
---   blocked              id -> JSON of the start that waits for the task's parents
---   schedules, firings   id -> schedule as JSON, and the ids by when they are next due
+--   blocked              id -> JSON of the start that waits for the task's parents; `tick` is its idempotency key
+--   schedules, firings   id -> schedule as JSON, and the triggers: ids by the time they are next due
 --   proxy-lists          name -> URLs as JSON; proxy-lists-version counts the changes
---   active               tasks that may have work, by when that was last said
+--   active               tasks that may have work, by the time of their last touch
 --   expiring, deleting   tasks by when they are to be deleted; id -> record of those being deleted
---   workers, beats       process -> JSON, and processes by when their last heartbeat runs out
+--   workers, beats       process -> JSON, and processes by when their last heartbeat expires
+--   chores               the maintenance lock; maintenance is due again when it expires
 --
 -- KEYS[1] is `format`. KEYS[2] never exists, which makes Cluster refuse the script while the slot migrates.
 -- ARGV[1] is the script's input, as JSON.
@@ -41,7 +42,7 @@ local function use_bundle(hash, id, code, source_map)
   redis.call('SADD', key('bundle-users:' .. hash), id)
 end
 
-local function leave_bundle(hash, id)
+local function release_bundle(hash, id)
   redis.call('SREM', key('bundle-users:' .. hash), id)
   if redis.call('EXISTS', key('bundle-users:' .. hash)) == 0 then redis.call('UNLINK', key('bundle:' .. hash)) end
 end

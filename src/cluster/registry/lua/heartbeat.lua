@@ -1,8 +1,9 @@
 --#include registry
--- A process's heartbeat. The fleet's chores go to whichever worker beats first once they are due.
--- input   { name, info, aliveMs, choresEveryMs, format }
--- result  JSON of { active: { id: touchedAt }, chores?: { feeds: { startKey: id }, expired: [id], startsPending, deleting: [record] } },
---         or of { newerFormat }, and then nothing is written
+-- A process's heartbeat. There is no leader: the first process to send one after maintenance falls due runs it.
+-- input   { name, info, aliveMs, maintenanceEveryMs, format }
+-- result  JSON of { active: { id: touchedAt }, maintenance? }, where maintenance is
+--         { feeds: { startKey: id }, expired: [id], startsPending, deleting: [record] }.
+--         If the store's format is too new: { newerFormat }, and nothing is written.
 local format = tonumber(redis.call('GET', KEYS[1]) or 0)
 if format > input.format then return cjson.encode({ newerFormat = format }) end
 
@@ -10,12 +11,12 @@ redis.call('HSET', key('workers'), input.name, input.info)
 redis.call('ZADD', key('beats'), now + input.aliveMs, input.name)
 local result = { active = as_map(redis.call('ZRANGE', key('active'), 0, -1, 'WITHSCORES'), tonumber) }
 
-if redis.call('SET', key('chores'), input.name, 'NX', 'PX', input.choresEveryMs) then
+if redis.call('SET', key('chores'), input.name, 'NX', 'PX', input.maintenanceEveryMs) then
   for _, name in ipairs(redis.call('ZRANGEBYSCORE', key('beats'), '-inf', now, 'LIMIT', 0, 100)) do
     redis.call('ZREM', key('beats'), name)
     redis.call('HDEL', key('workers'), name)
   end
-  result.chores = {
+  result.maintenance = {
     feeds = as_map(redis.call('HGETALL', key('feeds')), tonumber),
     expired = redis.call('ZRANGEBYSCORE', key('expiring'), '-inf', now, 'LIMIT', 0, 10),
     startsPending = redis.call('ZCOUNT', key('firings'), '-inf', now) + redis.call('HLEN', key('blocked')) > 0,

@@ -10,7 +10,7 @@ const ACTIONS = [
   ['delete', 'remove a task and all that it stored in Redis'],
 ] as const;
 
-export function addSteering(program: Command): void {
+export function addTaskControl(program: Command): void {
   for (const [action, description] of ACTIONS) {
     program
       .command(action)

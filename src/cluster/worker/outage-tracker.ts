@@ -1,12 +1,12 @@
 import type { RedisClient } from '../../redis/scripts.js';
 
-/** A Redis that is frozen or cut off closes no connection. It shows as a heartbeat that takes this long. */
+/** A frozen or unreachable Redis closes no connection. A heartbeat that takes this long counts as an outage. */
 const SILENCE_MS = 1000;
 
 /** Remembers when Redis was last out of reach. */
-export class Outages {
+export class OutageTracker {
   #lastAt = 0;
-  #askedAt: number | undefined;
+  #sentAt: number | undefined;
 
   constructor(private readonly redis: RedisClient) {
     for (const event of ['close', 'ready', 'node error']) {
@@ -21,7 +21,7 @@ export class Outages {
   }
 
   async watch<Reply>(heartbeat: Promise<Reply>): Promise<Reply> {
-    this.#askedAt = Date.now();
+    this.#sentAt = Date.now();
     let answered = false;
     try {
       const reply = await heartbeat;
@@ -29,11 +29,11 @@ export class Outages {
       return reply;
     } finally {
       if (!answered || this.#silent) this.#lastAt = Date.now();
-      this.#askedAt = undefined;
+      this.#sentAt = undefined;
     }
   }
 
   get #silent(): boolean {
-    return this.#askedAt !== undefined && Date.now() - this.#askedAt > SILENCE_MS;
+    return this.#sentAt !== undefined && Date.now() - this.#sentAt > SILENCE_MS;
   }
 }
