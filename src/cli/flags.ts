@@ -81,15 +81,15 @@ export function withShareOptions(command: Command): Command {
   const weight = number(/^(?=.*[1-9])\d{0,6}\.?\d{1,3}$/, 'Give a number above 0, such as 3 or 0.5.');
   const priority = number(/^[-+]?\d{1,6}$/, 'Give a whole number, such as 10 or -1.');
   return command
-    .option('--weight <number>', 'its part of the slot time beside other busy tasks, each of which has 1', weight)
-    .option('--priority <number>', 'a higher one takes free slots first; others have 0', priority);
+    .option('--weight <number>', 'its share of slot time, relative to other busy tasks (default: 1)', weight)
+    .option('--priority <number>', 'a task with a higher priority gets free slots first (default: 0)', priority);
 }
 
 export function withScheduleOptions(command: Command): Command {
   return command
     .addOption(new Option('--every <duration>', 'run it again this often').argParser(duration).conflicts('cron'))
     .option('--cron <expression>', 'run it again at these times')
-    .option('--timezone <name>', 'of --cron, such as Europe/Berlin (default: UTC)');
+    .option('--timezone <name>', 'the time zone of --cron, such as Europe/Berlin (default: UTC)');
 }
 
 export function withSlotOptions(command: Command): Command {

@@ -18,7 +18,10 @@ function withoutValues(complaint: string): string {
 const program = new Command('crawl-cluster')
   .description('Crawl sites with browsers and plain HTTP, on one machine or many.')
   .version(version)
-  .option('--redis <url>', 'the cluster; else CRAWL_CLUSTER_REDIS, the saved config, or redis://127.0.0.1:6379');
+  .option(
+    '--redis <url>',
+    "the cluster's Redis; defaults to CRAWL_CLUSTER_REDIS, the saved config, or redis://127.0.0.1:6379",
+  );
 withRedisParts(program)
   .addOption(
     new Option('--log-level <level>', 'debug also says why each URL was skipped')
@@ -26,7 +29,11 @@ withRedisParts(program)
       .default('info')
       .env('CRAWL_CLUSTER_LOG_LEVEL'),
   )
-  .addOption(new Option('--log-format <format>', 'of the log, on stderr').choices(['text', 'json']).default('text'))
+  .addOption(
+    new Option('--log-format <format>', 'the format of the log, which goes to stderr')
+      .choices(['text', 'json'])
+      .default('text'),
+  )
   .option('--json', 'report as JSON')
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: (text) => say(withoutValues(text.trimEnd())) })

@@ -29,7 +29,7 @@ function readConfig(): Config {
     json = JSON.parse(new TextDecoder().decode(readFileSync(path)));
   } catch (error) {
     const cause = error instanceof SyntaxError ? 'it is not valid JSON in UTF-8' : messageOf(error);
-    throw new InputError(`can't read ${path}: ${cause}; mend it, or run "crawl-cluster config --clear"`);
+    throw new InputError(`can't read ${path}: ${cause}; fix it, or run "crawl-cluster config --clear"`);
   }
   return check(configSchema, json, path);
 }

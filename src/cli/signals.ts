@@ -18,7 +18,7 @@ export function stopOnSignals(log: { info(message: string): unknown }): Stop {
   for (const signal of STOP_SIGNALS) {
     process.on(signal, () => {
       if (first.signal.aborted) return second.abort();
-      log.info('stopping once the pages in hand are done; send the signal again to hand them back now');
+      log.info('stopping once the pages in flight are done; send the signal again to requeue them now');
       first.abort();
     });
   }

@@ -45,7 +45,7 @@ const fileSchema = fields({
   params: params.optional(),
   tasks: z
     .record(
-      z.string().regex(/\D/, 'a number would be taken for a task id; use a name'),
+      z.string().regex(/\D/, 'a number would be read as a task id; use a name'),
       stepSchema,
       'list the steps here',
     )

@@ -32,7 +32,7 @@ export async function readJson<Body>(request: IncomingMessage, schema: z.ZodType
     size += chunk.length;
     if (size <= MAX_BODY_BYTES) chunks.push(chunk);
   }
-  if (size > MAX_BODY_BYTES) throw new HttpError(413, 'that is more than 1 MB; send it in parts');
+  if (size > MAX_BODY_BYTES) throw new HttpError(413, 'the request is larger than 1 MB; send it in parts');
   return check(schema, parsed(Buffer.concat(chunks).toString()), 'the request');
 }
 

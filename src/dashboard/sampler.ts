@@ -53,7 +53,7 @@ export class Sampler {
       try {
         this.#add(await this.readTasks());
       } catch (error) {
-        if (!stop.aborted) this.log.warn(`the charts miss a reading: ${messageOf(error)}`);
+        if (!stop.aborted) this.log.warn(`could not sample the tasks for the charts: ${messageOf(error)}`);
       }
       await sleep(Math.min(MAX_BACKOFF_MS, Math.max(EVERY_MS, BACKOFF_FACTOR * (performance.now() - began))));
     }

@@ -37,7 +37,7 @@ const FILES = [
   ['/icon.svg', 'icon.svg', 'image/svg+xml'],
 ] as const;
 
-const NO_REDIS = 'Redis is not answering; the dashboard goes on when it is back';
+const NO_REDIS = 'Redis is not answering; the dashboard will resume when it is back';
 
 const signInBody = z.object({ token: z.string() });
 

@@ -7,7 +7,7 @@ import { startSteadyCluster, startSteadySentinel } from '../support/failovers.js
 import { writeSpider } from '../support/files.js';
 import { links, serve } from '../support/sites.js';
 import { FULL } from '../support/size.js';
-import { type Fault, workersToHurt } from './faults.js';
+import { type Fault, startFaultyWorkers } from './faults.js';
 
 const PAGES = FULL ? 17_000 : 900;
 const FAULTS = FULL ? 34 : 5;
@@ -63,7 +63,7 @@ test.each(FULL ? Object.keys(STORES) : ['Cluster'])(
     const [{ store, partitions, faults: storeFaults }, db] = await Promise.all([STORES[name](), startMysql()]);
     onTestFinished(async () => void (await Promise.all([store.stop(), db.stop()])));
     const site = await pacedSite();
-    const workers = await workersToHurt(store.url);
+    const workers = await startFaultyWorkers(store.url);
     onTestFinished(async () => void (await workers.stop()));
     const env = { CRAWL_CLUSTER_REDIS: store.url };
     const spider = writeSpider(`import { defineSpider, mysql } from 'crawl-cluster';

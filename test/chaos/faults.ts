@@ -4,11 +4,11 @@ import { isChromium, processTree, signalTree } from '../support/processes.js';
 
 export const LEASE_MS = 2000;
 
-/** Resolves to false if there was nothing to hurt just then. */
+/** Resolves to false if there was no process to signal just then. */
 export type Fault = () => Promise<unknown>;
 
-/** Two workers, and the ways to hurt them. Each fault takes the next in turn. */
-export async function workersToHurt(redisUrl: string) {
+/** Two workers, and the faults that can be injected. Faults alternate between the workers. */
+export async function startFaultyWorkers(redisUrl: string) {
   const args = ['worker', '--processes', '1', '--concurrency', '16', '--tabs', '2', '--lease', `${LEASE_MS}ms`];
   const started: Command[] = [];
   async function start(): Promise<Command> {
@@ -27,7 +27,7 @@ export async function workersToHurt(redisUrl: string) {
     const children = (parent) => chromium.filter((process) => process.parent === parent.pid);
     return chromium.find((process) => children(process).length > 1);
   }
-  const hurtBrowser = (signal: NodeJS.Signals) => async () => {
+  const signalBrowser = (signal: NodeJS.Signals) => async () => {
     const found = browser();
     if (found) signalTree(found.pid, signal);
     return found !== undefined;
@@ -38,7 +38,7 @@ export async function workersToHurt(redisUrl: string) {
       await next().kill();
       workers[0] = await start();
     },
-    'kill a browser': hurtBrowser('SIGKILL'),
+    'kill a browser': signalBrowser('SIGKILL'),
     async 'freeze a worker'() {
       const { pid } = next();
       signalTree(pid, 'SIGSTOP');
@@ -46,7 +46,7 @@ export async function workersToHurt(redisUrl: string) {
       await sleep(LEASE_MS + 1200);
       signalTree(pid, 'SIGCONT');
     },
-    'freeze a browser': hurtBrowser('SIGSTOP'),
+    'freeze a browser': signalBrowser('SIGSTOP'),
   };
   return {
     faults,

@@ -61,12 +61,12 @@ test('after kill -9, the next run carries on and the output file has each item o
 });
 
 test('pages that failed or were cut off by maxPages are fetched in the next run', async () => {
-  let mended = false;
+  let fixed = false;
   const pages = { '/list': links('/product'), '/product': links('/flaky', '/cut'), '/cut': '' };
-  const site = await serve({ ...pages, '/flaky': () => (mended ? '' : 500) });
+  const site = await serve({ ...pages, '/flaky': () => (fixed ? '' : 500) });
   const spider = linkSpider({ name: 'leftover', maxPages: 3, retries: 0, startUrls: [`${site.url}/list`] });
   const state = tempFolder();
   expect(pathsOf(await crawl(spider, '--state', state))).toEqual(['/list', '/product']);
-  mended = true;
+  fixed = true;
   expect(pathsOf(await crawl(spider, '--state', state))).toEqual(['/cut', '/flaky', '/list']);
 });

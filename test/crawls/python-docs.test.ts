@@ -21,7 +21,7 @@ const everyPage = (site: string) =>
     },
   }`);
 
-const WAYS = {
+const RUNNERS = {
   async 'the cluster'(spider: string) {
     const fleet = await startFleet({ workers: 2, workerArgs: PATIENT });
     return fleet.finish(await fleet.submit(spider));
@@ -29,9 +29,9 @@ const WAYS = {
   ...(FULL && { run: crawl }),
 };
 
-test.each(Object.keys(WAYS))('%s finds the 526 pages of the Python manual', async (way) => {
+test.each(Object.keys(RUNNERS))('%s finds the 526 pages of the Python manual', async (runner) => {
   const site = await servePythonDocs();
-  const items = await WAYS[way](everyPage(site.url));
+  const items = await RUNNERS[runner](everyPage(site.url));
   expect(items).toHaveLength(526);
   expect(new Set(items.map(({ url }) => url)).size).toBe(526);
   expect(items.find(({ url }) => url.includes('/library/asyncio.html')).title).toMatch(/^asyncio — Asynchronous I\/O/);

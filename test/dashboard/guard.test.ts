@@ -102,7 +102,7 @@ test('a token guards all but the empty page and /healthz, which follows Redis', 
   expect(setCookie + output.stdout + output.stderr).not.toContain(TOKEN);
 });
 
-test('it does not start where others can reach it without a token that is past guessing', () => {
+test('it does not start where others can reach it without a token that is too long to guess', () => {
   for (const host of ['0.0.0.0', '::', '192.0.2.1', 'crawl.example']) {
     expect(() => new Guard({ host, allowedHosts: [] })).toThrow(/needs a token; set CRAWL_CLUSTER_DASHBOARD_TOKEN/);
   }

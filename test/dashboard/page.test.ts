@@ -11,13 +11,13 @@ const fleet = sharedFleet({ workerArgs: [...PATIENT, '--name', 'hall'] });
 const MARKUP = '<img src=x onerror=window.ran=1>';
 const BROKEN_PAGE = '<h1>Sold out</h1><script>window.ran = 1</script>';
 
-test('a crawl is watched and steered from the page, where all that a site wrote is text', async () => {
-  let mended = false;
+test('a crawl is watched and controlled from the page, where all that a site wrote is text', async () => {
+  let fixed = false;
   const site = await serve({
     '/list': links('/item/1', '/item/2', '/app'),
     '/item/1': MARKUP,
     '/item/2': '=1+1',
-    '/app': () => (mended ? '<h1>Back</h1>' : BROKEN_PAGE),
+    '/app': () => (fixed ? '<h1>Back</h1>' : BROKEN_PAGE),
   });
   const { url } = await openDashboard(fleet, '--token', TOKEN);
   const browser = await launch(process.env.CRAWL_CLUSTER_BROWSER, pino({ level: 'silent' }));
@@ -101,7 +101,7 @@ test('a crawl is watched and steered from the page, where all that a site wrote 
   await direct.goto(`${url}/${(await picture.getAttribute('src'))?.replace('screenshot', 'html')}`);
   expect(await direct.evaluate('[document.contentType, window.ran]')).toEqual(['text/plain', undefined]);
   await direct.close();
-  mended = true;
+  fixed = true;
   await click('Retry failed');
   await sees(panel('Failed requests'), 'Nothing has failed');
   await sees('h1', 'finished');

@@ -10,7 +10,11 @@ export function addBloomSize(program: Command): void {
     .command('bloom-size')
     .description('show the memory that a Bloom filter needs')
     .requiredOption('--capacity <count>', 'URLs that it must hold, such as 1e8', numberFor(bloomCapacity))
-    .requiredOption('--error-rate <rate>', 'new URLs taken for seen when it is full', numberFor(bloomErrorRate))
+    .requiredOption(
+      '--error-rate <rate>',
+      'the false-positive rate when it is full, such as 1e-6',
+      numberFor(bloomErrorRate),
+    )
     .action((size: BloomSize, command: Command) => {
       const plan = bloomPlan(size);
       return command.optsWithGlobals<GlobalFlags>().json ? printJson(plan) : print(table(Object.entries(plan)));

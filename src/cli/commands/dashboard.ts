@@ -25,13 +25,15 @@ function hostName(text: string): string {
 export function addDashboard(program: Command): void {
   program
     .command('dashboard')
-    .description('serve a web page that shows and steers the fleet')
+    .description('serve a web page that shows and controls the fleet')
     .addOption(
       new Option('--listen <[host:]port>', 'where to serve it; any host but loopback needs a token')
         .argParser(listenAddress)
         .default(DEFAULT_ADDRESS, `${DEFAULT_ADDRESS.host}:${DEFAULT_ADDRESS.port}`),
     )
-    .addOption(new Option('--token <token>', 'what a visitor must give').env('CRAWL_CLUSTER_DASHBOARD_TOKEN'))
+    .addOption(
+      new Option('--token <token>', 'the secret that a visitor signs in with').env('CRAWL_CLUSTER_DASHBOARD_TOKEN'),
+    )
     .option('--allow-host <name>', 'a name by which it is reached, such as that of a proxy; repeatable', each(hostName))
     .action(({ listen, token, allowHost = [] }: Flags, command: Command) => {
       const guard = new Guard({ host: listen.host, token: token || undefined, allowedHosts: allowHost });

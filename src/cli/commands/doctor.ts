@@ -15,7 +15,7 @@ interface Flags extends GlobalFlags {
 export function addDoctor(program: Command): void {
   const command = program
     .command('doctor')
-    .description('check Node, the browser, Redis, the workers and MySQL, and say how to mend each')
+    .description('check Node, the browser, Redis, the workers and MySQL, and say how to fix each problem')
     .argument('[spider]', 'also load this file, and check its sinks')
     .addOption(paramOption())
     .option('--mysql <url>', 'also log in to this server')

@@ -22,8 +22,8 @@ interface Flags extends GlobalFlags {
 export function addInspect(program: Command): void {
   const command = program
     .command('inspect')
-    .description('handle one page, store nothing, and show what came of it and which selectors missed')
-    .argument('<spider>', 'its file')
+    .description('handle one page, store nothing, and show its items and links and which selectors missed')
+    .argument('<spider>', "the spider's file")
     .argument('<url>', 'the page')
     .addOption(paramOption())
     .option('--route <name>', 'use this route, whatever the URL matches')

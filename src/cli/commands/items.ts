@@ -103,8 +103,8 @@ export function addItems(program: Command): void {
     .command('items')
     .description("print a task's items as JSON Lines")
     .addArgument(taskArgument())
-    .option('--run <number>', "only that run's", wholeNumber(1))
-    .option('--type <type>', 'only those of that type')
+    .option('--run <number>', 'only the items of that run', wholeNumber(1))
+    .option('--type <type>', 'only the items of that type')
     .option('--follow', 'keep printing until the run ends')
     .option('-o, --output <file>', 'write them to a .jsonl, .json or .csv file; {type} in its name splits them')
     .action((id: number, { output: file, ...query }: Flags, command: Command) =>

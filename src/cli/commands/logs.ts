@@ -9,7 +9,7 @@ export function addLogs(program: Command): void {
     .command('logs')
     .description("print a task's log from all workers")
     .addArgument(taskArgument())
-    .option('-f, --follow', 'go on until the run has ended')
+    .option('-f, --follow', 'keep printing until the run has ended')
     .action((id: number, { follow }: { follow?: boolean }, command: Command) =>
       withClient(command, async (client, { json }) => {
         for await (const line of client.logs(id, { follow })) {

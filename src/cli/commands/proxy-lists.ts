@@ -5,8 +5,8 @@ import { withClient } from '../with-client.js';
 export function addProxyLists(program: Command): void {
   program
     .command('proxy-lists')
-    .description("show the cluster's proxy lists, which set fills")
-    .option('--remove <name>', 'first remove this one')
+    .description(`show the cluster's proxy lists; "set --proxy-list" creates one`)
+    .option('--remove <name>', 'remove this list first')
     .action(({ remove }: { remove?: string }, command: Command) =>
       withClient(command, async (client, { json }) => {
         if (remove !== undefined) await client.removeProxyList(remove);

@@ -28,10 +28,10 @@ export function addRun(program: Command): void {
   const run = program
     .command('run')
     .description('run a spider in this process, with no Redis')
-    .argument('<spider>', 'its file')
+    .argument('<spider>', "the spider's file")
     .addOption(paramOption())
     .option('-o, --output <file>', 'write the items there instead of to stdout')
-    .option('--state <folder>', 'remember this run, so that the next is incremental or carries it on')
+    .option('--state <folder>', 'remember this run, so that the next is incremental or resumes it')
     .option('--fresh', 'with --state, first forget every page that was seen')
     .option('--same-sinks', 'with a --state folder from version 0.1.0, the sinks are listed as in its last run');
   withSlotOptions(run).action(async (file: string) => {

@@ -39,14 +39,14 @@ export function addSet(program: Command): void {
     .addOption(paramOption());
   withShareOptions(command)
     .option('--concurrency <count>', 'requests at once to each host', wholeNumber(1))
-    .option('--delay <duration>', 'between requests to each host', duration)
+    .option('--delay <duration>', 'the time between requests to each host', duration)
     .option('--robots', 'obey robots.txt')
-    .option('--no-robots', 'do not')
-    .option('--proxy <url>', 'repeatable', each(String))
+    .option('--no-robots', 'ignore robots.txt')
+    .option('--proxy <url>', 'a proxy to use; repeatable', each(String))
     .option('--proxy-file <file>', 'one proxy a line: a URL, host:port or host:port:user:password')
     .option('--proxy-list <name>', 'with an id, the list to use; with none, the list to fill')
     .addOption(new Option('--direct', 'use no proxy').conflicts(LIST_FLAGS))
-    .option('--user-agent <text>', 'repeatable', each(String))
+    .option('--user-agent <text>', 'a user agent to send; repeatable', each(String))
     .option('--mode <route=mode>', 'browser, static or auto; repeatable', pairs('route=mode'))
     .option('--reset', "go back to the spider's own politeness, proxies, user agents and modes")
     .action((id: number | undefined, flags: Flags) => {
@@ -66,7 +66,9 @@ export function addSet(program: Command): void {
       return withClient(command, async (client, { json }) => {
         await client.setProxyList(list, proxy);
         const { length } = proxy;
-        return json ? printJson({ name: list, proxies: length }) : say(`proxy list ${list} holds ${length}`);
+        return json
+          ? printJson({ name: list, proxies: length })
+          : say(`proxy list ${list} holds ${length} ${length === 1 ? 'proxy' : 'proxies'}`);
       });
     });
 }

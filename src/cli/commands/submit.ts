@@ -32,7 +32,7 @@ export function addSubmit(program: Command): void {
   const submit = program
     .command('submit')
     .description('give a spider or a job to the cluster, as a new task')
-    .argument('<spider>', 'its file');
+    .argument('<spider>', "the spider's file");
   withSubmitOptions(submit).action((file: string) => submitFile(submit, file));
 }
 

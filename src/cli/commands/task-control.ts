@@ -5,8 +5,8 @@ import { withClient } from '../with-client.js';
 
 const ACTIONS = [
   ['pause', 'let the pages in flight finish, and start no more'],
-  ['resume', 'go on with a paused task'],
-  ['cancel', 'end a task for good, keeping its items and stats'],
+  ['resume', 'continue a paused task'],
+  ['cancel', 'end a task permanently, keeping its items and stats'],
   ['delete', 'remove a task and all that it stored in Redis'],
 ] as const;
 

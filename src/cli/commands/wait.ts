@@ -38,7 +38,7 @@ async function noticeOn(client: Client, report: TaskInfo, stalled: boolean): Pro
   const { taskid, state, reason, queued, failed, on, blocked, after } = report;
   const workers = await client.workers();
   if (!workers.length) return 'no worker is alive; start one with "crawl-cluster worker"';
-  if (state === 'paused') return `paused${reason ? `: ${reason}` : ''}; "crawl-cluster resume ${taskid}" goes on`;
+  if (state === 'paused') return `paused${reason ? `: ${reason}` : ''}; "crawl-cluster resume ${taskid}" continues it`;
   if (blocked) return `waiting for task ${after?.join(' and ')}`;
   if (on && !workers.some(({ name }) => name === on)) return `waiting for "crawl-cluster worker --name ${on}"`;
   if (!stalled) return undefined;

@@ -33,11 +33,11 @@ export function addWorker(program: Command): void {
     .addOption(
       new Option('--processes <count>', 'child processes, which share --browsers and --concurrency')
         .argParser(wholeNumber(1))
-        .default(availableParallelism(), 'one a core'),
+        .default(availableParallelism(), 'one per core'),
     )
-    .option('--name <name>', 'how the fleet knows it (default: host and process id)')
+    .option('--name <name>', "the worker's name (default: host and process id)")
     .addOption(
-      new Option('--lease <duration>', 'how long its requests stay its own if it dies')
+      new Option('--lease <duration>', 'how long after it dies its requests go to other workers')
         .argParser(duration)
         .default(10_000, '10s'),
     )

@@ -62,7 +62,9 @@ export class TaskControl {
     const { id, startKey } = this.record;
     await this.throwIfCancelled();
     if (!(await this.registry.isFed(this.record))) {
-      throw new InputError(`${startKey} feeds a newer task than ${id}; push to that one, or cancel it`);
+      throw new InputError(
+        `URLs pushed to ${startKey} go to a newer task than ${id}; push to that task, or cancel it first`,
+      );
     }
     const key = new StartKey(this.registry.redis, startKey);
     for (let at = 0; at < entries.length; at += PUSH_BATCH) await key.push(entries.slice(at, at + PUSH_BATCH));

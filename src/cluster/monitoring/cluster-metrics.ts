@@ -8,9 +8,9 @@ const MAX_LABELLED_TASKS = 50;
 const TRANSPORTS = ['browser', 'static', 'auto'] as const;
 
 const COUNTS = {
-  queued: ['queued_requests', 'Requests that are queued or waiting for a retry, less those of paused tasks.'],
-  inFlight: ['in_flight_requests', 'Requests that workers hold, less those of paused tasks.'],
-  pushed: ['pushed_urls', 'Pushed URLs that a task could take in now.'],
+  queued: ['queued_requests', 'Requests that are queued or waiting for a retry, except those of paused tasks.'],
+  inFlight: ['in_flight_requests', 'Requests that workers hold, except those of paused tasks.'],
+  pushed: ['pushed_urls', 'Pushed URLs that a task could accept now.'],
   sinkBacklog: ['sink_backlog_items', 'Items that sinks have yet to take, once for each sink.'],
 } as const;
 

@@ -31,7 +31,7 @@ export class TaskLog {
   /** Sends what is waiting. It never rejects. */
   async flush(): Promise<void> {
     if (this.#dropped) {
-      const msg = `${this.#dropped} lines came too fast to be kept; see the worker's own log`;
+      const msg = `${this.#dropped} lines were dropped because they came too fast; see the worker's own log`;
       this.#add({ time: Date.now(), level: 'warn', msg, fields: {} });
     }
     const lines = this.#lines.splice(0);

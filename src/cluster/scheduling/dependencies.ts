@@ -62,7 +62,7 @@ export function parentsOf(registry: Registry, ids: number[]): Parents {
     ids,
     async *items({ taskid, type, bigint } = {}) {
       if (taskid !== undefined && !ids.includes(taskid)) {
-        throw new InputError(`task ${taskid} is no parent of this one; take an id from parents.ids`);
+        throw new InputError(`task ${taskid} is not a parent of this task; take an id from parents.ids`);
       }
       for (const id of taskid === undefined ? ids : [taskid]) {
         const parent = new TaskView(registry, await registry.get(id));

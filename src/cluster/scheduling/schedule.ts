@@ -22,7 +22,8 @@ export const scheduleOptions = {
 
 export function scheduleOf({ everyMs, cron, timeZone }: ScheduleOptions): Schedule | undefined {
   if (cron === undefined) {
-    if (timeZone !== undefined) throw new InputError('a time zone belongs to a cron expression; give one');
+    if (timeZone !== undefined)
+      throw new InputError('a time zone only applies to a cron expression; add one, or leave the time zone out');
     return everyMs === undefined ? undefined : { everyMs };
   }
   if (everyMs !== undefined) throw new InputError('give an interval or a cron expression, not both');
@@ -34,7 +35,9 @@ export function scheduleOf({ everyMs, cron, timeZone }: ScheduleOptions): Schedu
     const cause = messageOf(error)
       .replace(/^CronPattern: /, '')
       .replace(/\.$/, '');
-    throw new InputError(`"${cron}" is no cron expression (${cause}); write five fields, such as "30 6 * * 1-5"`);
+    throw new InputError(
+      `"${cron}" is not a valid cron expression (${cause}); write five fields, such as "30 6 * * 1-5"`,
+    );
   }
   if (first === undefined) throw new InputError(`"${cron}" would never fire; check its day and month`);
   return schedule;
@@ -44,7 +47,7 @@ function checkedZone(timeZone: string): string {
   try {
     return new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
   } catch {
-    throw new InputError(`"${timeZone}" is no time zone; give a name such as Europe/Berlin or UTC`);
+    throw new InputError(`"${timeZone}" is not a known time zone; give a name such as Europe/Berlin or UTC`);
   }
 }
 

@@ -61,7 +61,10 @@ export const submitSchema = fields({
   shards: count.min(1).max(MAX_SHARDS).optional(),
   after: z.array(count.min(1)).optional(),
   keepMs: count.optional(),
-}).refine(({ on, onOne, onEach }) => [on, onOne, onEach].filter(Boolean).length < 2, 'choose one placement');
+}).refine(
+  ({ on, onOne, onEach }) => [on, onOne, onEach].filter(Boolean).length < 2,
+  'give only one of on, onOne and onEach',
+);
 
 export const proxiesSchema = z.array(z.string().overwrite(asProxyUrl).refine(isProxy, BAD_PROXY)).max(MAX_PROXIES);
 

@@ -85,7 +85,7 @@ function throwIfLayoutChanged({ id, layout }: TaskRecord, next: TaskRecord['layo
   for (const [setting, value] of Object.entries(layout)) {
     if (next[setting] === value) continue;
     throw new InputError(
-      `task ${id} keeps its ${setting} for life: it is ${value}, and would be ${next[setting]}; submit a new task`,
+      `task ${id} can't change its ${setting} from ${value} to ${next[setting]}; submit a new task instead`,
     );
   }
 }

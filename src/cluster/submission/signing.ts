@@ -50,7 +50,8 @@ function verifySignature(record: Signed): void {
   const given = Buffer.from(record.signature);
   if (given.length !== expected.length || !timingSafeEqual(given, Buffer.from(expected))) {
     throw new InputError(
-      `the spider's signature does not match: it was altered, or submitted with another ${VARIABLE}`,
+      `the spider's signature does not match: it was altered, or submitted with another ${VARIABLE}; ` +
+        "submit it again with the workers' secret",
     );
   }
 }

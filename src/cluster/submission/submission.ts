@@ -34,7 +34,9 @@ export async function validateSubmission(
   for (const parent of options.after ?? []) await services.registry.get(parent);
   const spider = await dryLoad(services, bundle, { params: options.params ?? {} });
   if (options.shards !== undefined && !spider.job) {
-    throw new InputError(`only a job takes shards; the pages of "${spider.name}" are spread over the fleet as it is`);
+    throw new InputError(
+      `only a job takes shards; the pages of "${spider.name}" are already spread over all workers, so leave shards out`,
+    );
   }
   await checkSinksOf(services, spider);
   return { bundle, spider, options, schedule };
@@ -115,7 +117,10 @@ export async function submitKnown(
   const earlier = await savedId();
   if (earlier && (await registry.find(earlier))) return;
   const known = await registry.newestNamed(name);
-  if (!known) throw new InputError(`the cluster knows no spider "${name}"; submit it once, then retry this task`);
+  if (!known)
+    throw new InputError(
+      `no spider named "${name}" has been submitted to this cluster; submit it once, then retry this task`,
+    );
   const bundle = await registry.bundle(known.bundle);
   // This worker is about to sign that code.
   verify(known, bundle);

@@ -62,7 +62,8 @@ export class HostedTask {
   async #serve(): Promise<void> {
     while (!this.#stopped) {
       const more = await this.#step().catch((error) => {
-        if (!(error instanceof TaskGone || this.#stopped)) this.#log.warn(`upkeep failed: ${messageOf(error)}`);
+        if (!(error instanceof TaskGone || this.#stopped))
+          this.#log.warn(`task maintenance failed: ${messageOf(error)}`);
       });
       if (!more) await this.#wakeup.wait(MAINTAIN_EVERY_MS);
     }

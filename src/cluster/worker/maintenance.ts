@@ -19,7 +19,7 @@ export class Maintenance {
 
   /** The steps run independently: deleting a huge task takes a while, and must not delay the others. */
   begin(work: MaintenanceWork): void {
-    this.#runUnlessRunning('completion at the start keys', () => this.#activatePushedTasks(work));
+    this.#runUnlessRunning('check the start keys', () => this.#activatePushedTasks(work));
     if (work.startsPending) this.#runUnlessRunning('start the tasks that are due', () => this.startDueTasks());
     this.#runUnlessRunning('delete a task', () => this.#delete(work));
   }

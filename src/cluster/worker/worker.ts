@@ -115,7 +115,7 @@ export class Worker {
       await reclaimLeases(this.#services.registry, this.options.name, exit);
       this.options.send({ type: 'reclaimed', owner: exit.owner });
     } catch (error) {
-      this.#warn("could not take a dead process's requests back", error);
+      this.#warn("could not reclaim a dead process's requests", error);
     }
   }
 

@@ -10,7 +10,7 @@ import type { Screen } from './view.js';
 
 const DONE: Record<Action, string> = {
   pause: 'is paused. Pages in flight will finish.',
-  resume: 'goes on.',
+  resume: 'is resumed.',
   rerun: 'starts its next run.',
   retry: 'tries its failures again.',
   cancel: 'is cancelled.',

@@ -12,13 +12,13 @@ const matching = (name: string, match: string, more = '') =>
   spiderFile(`{ name: '${name}', mode: 'static', ${more} routes: { page: { match: ${match},
     handle({ request, emit, follow }) { emit({ path: new URL(request.url).pathname }); follow('a'); } } } }`);
 
-async function mend(id: number, spider: string) {
+async function updateAndRetry(id: number, spider: string) {
   await fleet.client.update(id, spider);
   await fleet.client.retry(id);
   return fleet.finish(id);
 }
 
-test('a pushed entry that throws fails alone, and is crawled by a retry once the spider is mended', async () => {
+test('a pushed entry that throws fails alone, and is crawled by a retry once the spider is fixed', async () => {
   const site = await serve(() => '');
   const id = await fleet.submit(matching('pushed', THROWS));
   const broken = [
@@ -35,7 +35,7 @@ test('a pushed entry that throws fails alone, and is crawled by a retry once the
   expect(failed).toContainEqual(expect.objectContaining({ error: expect.stringMatching(/"page".*match.*null/) }));
   expect(JSON.stringify(failed)).not.toContain('hunter22');
 
-  expect(pathsOf(await mend(id, matching('pushed', '() => true')))).toEqual(['/a', '/b', '/bad', '/bad.xml']);
+  expect(pathsOf(await updateAndRetry(id, matching('pushed', '() => true')))).toEqual(['/a', '/b', '/bad', '/bad.xml']);
   expect(site.log.find(({ path }) => path === '/bad')).toMatchObject({ method: 'POST', body: 'password=hunter22' });
   expect(await fleet.stat(id)).toMatchObject({ run: 1, failed: 4, progress: { pages: 4, failures: 4 } });
 });
@@ -81,7 +81,7 @@ async function siteWithBadUrls() {
   const deny = `deny: [(url) => { if (url.pathname === '/denied.xml') throw Object.create(null); return false; }],`;
   return {
     broken: (name: string) => matching(name, THROWS, `${deny} ${starts}, { url: Object.create(null) }],`),
-    mended: (name: string) => matching(name, '() => true', `${starts}],`),
+    fixed: (name: string) => matching(name, '() => true', `${starts}],`),
   };
 }
 const GOOD = ['/home', '/linked', '/listed'];
@@ -91,21 +91,21 @@ test.each([
   ['anywhere', {}],
   ['each', { onEach: true }],
 ])('start URLs, links and sitemap entries that throw fail alone, and can be retried (%s)', async (name, options) => {
-  const { broken, mended } = await siteWithBadUrls();
+  const { broken, fixed } = await siteWithBadUrls();
   const id = await fleet.enter(broken(name), options);
   expect(pathsOf(await fleet.finish(id))).toEqual(GOOD);
   expect(await fleet.stat(id)).toMatchObject({ failed: 5, progress: { failures: 5 } });
-  expect(pathsOf(await mend(id, mended(name)))).toEqual(ALL);
+  expect(pathsOf(await updateAndRetry(id, fixed(name)))).toEqual(ALL);
   expect(await fleet.stat(id)).toMatchObject({ failed: 0, progress: { failures: 0 } });
 });
 
-test('they fail alone with --state too, and a fresh run of the mended spider has them all', async () => {
-  const { broken, mended } = await siteWithBadUrls();
+test('they fail alone with --state too, and a fresh run of the fixed spider has them all', async () => {
+  const { broken, fixed } = await siteWithBadUrls();
   const state = ['--state', tempFolder()];
   const { stdout, stderr } = await ok(['run', broken('local'), ...state]);
   expect(pathsOf(jsonLines(stdout))).toEqual(GOOD);
   expect(stderr).toMatch(/3 items, 5 failed/);
-  expect(pathsOf(await crawl(mended('local'), ...state, '--fresh'))).toEqual(ALL);
+  expect(pathsOf(await crawl(fixed('local'), ...state, '--fresh'))).toEqual(ALL);
 });
 
 /** Emits an item for each word of the page, of which the schema refuses those in `refused`. */
@@ -125,9 +125,9 @@ test.each([
   const id = await fleet.submit(wordSpider(name, site.url, 'bc', extra));
   expect(pathsOf(await fleet.finish(id))).toEqual(['a', 'd']);
   page = later;
-  await mend(id, wordSpider(name, site.url, 'c', extra));
+  await updateAndRetry(id, wordSpider(name, site.url, 'c', extra));
   expect(await fleet.stat(id)).toMatchObject({ failed: 1, progress: { failures: 1 } });
-  expect(pathsOf(await mend(id, wordSpider(name, site.url, '', extra)))).toEqual([...words]);
+  expect(pathsOf(await updateAndRetry(id, wordSpider(name, site.url, '', extra)))).toEqual([...words]);
   expect(await fleet.stat(id)).toMatchObject({ failed: 0, stats: { item_scraped_count: words.length } });
 });
 

@@ -122,14 +122,14 @@ test('a deleted task is gone, and its late page does not bring it back', async (
 });
 
 test('a page that keeps failing is retried, then listed, and retry fetches it again', async () => {
-  let mended = false;
-  const site = await serve({ '/': links('/flaky', '/gone'), '/flaky': () => (mended ? '' : 500) });
+  let fixed = false;
+  const site = await serve({ '/': links('/flaky', '/gone'), '/flaky': () => (fixed ? '' : 500) });
   const id = await crawled(linkSpider({ name: 'retried', retries: 1, startUrls: [site.url] }));
   expect((await fleet.failed(id)).toSorted((a, b) => a.url.localeCompare(b.url))).toMatchObject([
     { url: `${site.url}/flaky`, attempts: 2, error: expect.stringContaining('500') },
     { url: `${site.url}/gone`, attempts: 1, error: expect.stringContaining('404') },
   ]);
-  mended = true;
+  fixed = true;
   await fleet.ok('retry', id);
   expect(pathsOf(await fleet.finish(id))).toEqual(['/', '/flaky']);
   expect(await fleet.failed(id)).toMatchObject([{ url: `${site.url}/gone` }]);

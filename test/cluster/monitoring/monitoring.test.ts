@@ -64,7 +64,7 @@ test('a flood of lines is dropped but for its warnings, the store keeps the newe
   const messages = async () => (await all(fleet.client.logs(taskid))).map(({ msg }) => msg);
   await expect
     .poll(messages)
-    .toEqual(expect.arrayContaining(['kept', expect.stringMatching(/^50\d lines came too fast/)]));
+    .toEqual(expect.arrayContaining(['kept', expect.stringMatching(/^50\d lines were dropped/)]));
 
   const { logs } = (await clientOf(fleet).view(taskid)).frontier;
   const append = (length: number, msg: string) => logs.appendLog(Array(length).fill(JSON.stringify({ msg })));

@@ -6,7 +6,7 @@ import { gate, until } from '../../support/until.js';
 
 const PAGES = ['/1', '/2', '/3', '/4', '/5', '/6'];
 
-// One fleet and one death serve all the placements, since a worker takes seconds to be missed.
+// One fleet and one killed worker serve all the placements, since a worker takes seconds to be missed.
 test('every placement and a diamond-shaped workflow finish when a worker is killed half-way', async () => {
   const fleet = await startFleet({ workers: 0 });
   const start = (name: string, args = PATIENT) =>

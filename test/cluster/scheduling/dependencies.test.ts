@@ -98,5 +98,5 @@ test("a handler's submit starts one task, however often its page is tried", asyn
   ]);
   expect(await fleet.finish(known + 2)).toEqual([{ sku: '7' }]);
   await until(async () => (await fleet.failed(caller)).length);
-  expect(await fleet.failed(caller)).toMatchObject([{ error: expect.stringMatching(/knows no spider "unheard-of"/) }]);
+  expect(await fleet.failed(caller)).toMatchObject([{ error: expect.stringMatching(/no spider named "unheard-of"/) }]);
 });

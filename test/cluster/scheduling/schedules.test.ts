@@ -7,21 +7,21 @@ import { gate, grace, until } from '../../support/until.js';
 
 const fleet = sharedFleet({ workers: 3, workerArgs: PATIENT });
 
-test('three workers fire a schedule once a tick, and each run fetches only what is new', async () => {
+test('three workers fire a schedule once each time it is due, and each run fetches only what is new', async () => {
   const site = await serve(({ path }) => (path === '/list' ? links('/old', `/new/${site.count('/list')}`) : 'page'));
   const before = Date.now();
   const spider = linkSpider({ name: 'ticking', startUrls: [`${site.url}/list`] });
   const { taskid } = await fleet.client.submit(spider, { everyMs: 1000, keepMs: 0 });
   expect(await fleet.json('schedules')).toMatchObject([{ taskid, name: 'ticking', everyMs: 1000 }]);
   await until(() => site.count('/list') >= 5);
-  // A busy machine may miss ticks, but none can add one.
+  // A busy machine may miss a due time, but never adds one.
   expect((await fleet.stat(taskid)).run).toBeLessThanOrEqual(1 + (Date.now() - before) / 1000);
   expect(pathsOf(await fleet.items(taskid)).filter((path) => path === '/old')).toHaveLength(1);
   await fleet.ok('schedule', taskid, '--remove');
   expect(await fleet.client.schedules()).toEqual([]);
 });
 
-test('firings that a long run misses become one, after it', async () => {
+test('the due times that a long run misses start one run, after it', async () => {
   const hold = gate();
   const site = await serve(hold.page('done'));
   const job = jobFile(`{ name: 'long', async run({ emit, run }) { await fetch('${site.url}'); emit({ run }); } }`);
@@ -46,7 +46,7 @@ test('firings that a long run misses become one, after it', async () => {
   expect(await fleet.client.schedules()).toEqual([]);
 });
 
-test('a cron expression keeps its local time when the clocks change, and an interval keeps its beat', () => {
+test('a cron expression keeps its local time when the clocks change, and an interval does not drift', () => {
   const schedule = scheduleOf({ cron: '30 6 * * *', timeZone: 'Europe/Berlin' });
   const after = (time: string) => new Date(nextTrigger(schedule, Date.parse(time))).toISOString();
   expect(after('2027-03-27T00:00Z')).toBe('2027-03-27T05:30:00.000Z');
@@ -71,7 +71,7 @@ test.each([
   expect(fired).toEqual(times);
 });
 
-test('firings that were missed count as the latest of them', () => {
+test('due times that were missed count as the latest of them', () => {
   expect(latestTrigger({ everyMs: 1000 }, 8300, 5000)).toBe(8000);
   const daily = { cron: '0 6 * * *', timeZone: 'UTC' };
   const at = (time: string) => Date.parse(`2027-01-${time}Z`);
@@ -81,11 +81,11 @@ test('firings that were missed count as the latest of them', () => {
 });
 
 test.each([
-  [{ cron: '61 * * * *' }, /no cron expression/],
-  [{ cron: 'daily' }, /no cron expression/],
+  [{ cron: '61 * * * *' }, /not a valid cron expression/],
+  [{ cron: 'daily' }, /not a valid cron expression/],
   [{ cron: '0 0 31 2 *' }, /never fire/],
-  [{ cron: '0 0 * * *', timeZone: 'Mars/Olympus' }, /no time zone/],
-  [{ everyMs: 5000, timeZone: 'UTC' }, /belongs to a cron/],
+  [{ cron: '0 0 * * *', timeZone: 'Mars/Olympus' }, /not a known time zone/],
+  [{ everyMs: 5000, timeZone: 'UTC' }, /only applies to a cron/],
 ])('the schedule %j is refused', (options, message) => {
   expect(() => scheduleOf(options)).toThrow(message);
 });

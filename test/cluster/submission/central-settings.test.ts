@@ -98,9 +98,7 @@ test('an update keeps the queue and the filters, and hands on the requests of a 
     } }`);
   const { taskid } = await fleet.client.submit(version('old', 'maxPages: 3'));
   expect(pathsOf(await fleet.finish(taskid))).toEqual(['old/1', 'old/2']);
-  await expect(fleet.client.update(taskid, version('old', "queue: 'lifo'"))).rejects.toThrow(
-    /keeps its queue for life/,
-  );
+  await expect(fleet.client.update(taskid, version('old', "queue: 'lifo'"))).rejects.toThrow(/can't change its queue/);
   expect(await fleet.submit(version('renamed', 'retries: 1'), '--update', taskid)).toBe(taskid);
   await followed(taskid, 1);
   await fleet.client.rerun(taskid);
@@ -116,7 +114,7 @@ test('a sink that replaces a broken one gets its backlog', async () => {
   const { taskid } = await fleet.client.submit(version(`{ name: 'broken', write() { throw new Error('no'); } }`));
   await expect.poll(() => fleet.stat(taskid)).toMatchObject({ sinks: [{ name: 'broken', backlog: 1, error: 'no' }] });
   const write = `write: (items) => fetch('${site.url}/sink', { method: 'POST', body: JSON.stringify(items) }).then(() => {})`;
-  await fleet.client.update(taskid, version(`{ name: 'mended', ${write} }`));
+  await fleet.client.update(taskid, version(`{ name: 'fixed', ${write} }`));
   await fleet.finish(taskid);
   expect(site.log.find(({ path }) => path === '/sink').body).toContain('"kept":true');
 });

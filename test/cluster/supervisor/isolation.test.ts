@@ -6,9 +6,9 @@ import { serve } from '../../support/sites.js';
 
 const lasting = sharedFleet({ env: { NODE_OPTIONS: '--expose-gc' } });
 
-/** A spider with a page for each of `deeds`, whose handler runs that code. */
-async function spiderThat(deeds: Record<string, string>) {
-  const paths = Object.keys(deeds);
+/** A spider with a page for each of `actions`, whose handler runs that code. */
+async function spiderThat(actions: Record<string, string>) {
+  const paths = Object.keys(actions);
   const site = await serve(Object.fromEntries(paths.map((path) => [path, ''])));
   return spiderFile(`{
     name: 'unruly',
@@ -18,7 +18,7 @@ async function spiderThat(deeds: Record<string, string>) {
     startUrls: ${JSON.stringify(paths.map((path) => site.url + path))},
     routes: { page: { async handle({ request, emit }) {
       const path = new URL(request.url).pathname;
-      ${paths.map((path) => `if (path === '${path}') { ${deeds[path]} }`).join('\n')}
+      ${paths.map((path) => `if (path === '${path}') { ${actions[path]} }`).join('\n')}
       emit({ path });
     } } },
   }`);
@@ -35,7 +35,7 @@ const STRAYS = {
   '/throw': `setTimeout(() => { throw new Error("late"); }); ${PAUSE}`,
 };
 
-test('an exit, a stray rejection or an uncaught exception fails its own request, and the process lives', async () => {
+test('an exit, an unhandled rejection or an uncaught exception fails its own request, and the process lives', async () => {
   const id = await lasting.enter(await spiderThat(STRAYS));
   expect(pathsOf(await lasting.finish(id))).toEqual(['/fine']);
   expect(causes(await lasting.failed(id))).toEqual({
@@ -47,7 +47,7 @@ test('an exit, a stray rejection or an uncaught exception fails its own request,
   expect(lasting.workers[0].output.stderr).not.toContain('starting another');
 });
 
-test('run outlives them too', async () => {
+test('the run command survives those errors too', async () => {
   expect(pathsOf(jsonLines((await ok(['run', await spiderThat(STRAYS)])).stdout))).toEqual(['/fine']);
 });
 
@@ -68,7 +68,7 @@ test('a spider that spins while a worker loads it fails its own task, and anothe
     fleet.submit(spinner),
     fleet.submit(linkSpider({ name: 'good', startUrls: [site.url] })),
   ]);
-  // A sound process must stay within this too, on a loaded machine.
+  // A healthy process must stay within this too, on a loaded machine.
   await fleet.addWorker(['--stall-timeout', '3s'], { SPIN: '1' });
   expect(await fleet.cli('wait', bad)).toMatchObject({
     code: 1,

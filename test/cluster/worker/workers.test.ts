@@ -37,7 +37,7 @@ test('kill -9 while the only next page is in flight still delivers the whole cat
 });
 
 test.each(FULL ? ['SIGTERM', 'SIGINT'] : ['SIGTERM'])(
-  '%s finishes or hands back the work and leaves no Chromium',
+  '%s finishes or requeues the work and leaves no Chromium',
   async (signal) => {
     // With a lease this long, the crawl ends only if the stopped worker gave its requests back.
     const fleet = await startFleet({ workerArgs: ['--browsers', '1', '--lease', '10m'] });
