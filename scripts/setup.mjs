@@ -1,7 +1,7 @@
-// Installs what is missing. "browser" limits it to what a crawl needs; with no argument, the tests' needs too.
+// Installs what is missing. "browser" limits it to what a crawl needs, and "unit" to what the unit tests need.
 import { spawnSync } from 'node:child_process';
 import { fail, succeeds } from './project.mjs';
-import { BROWSER, FOR_TESTS, onPath } from './setup/needs.mjs';
+import { BROWSER, FOR_TESTS, onPath, REDIS } from './setup/needs.mjs';
 import { installPackages } from './setup/packages.mjs';
 
 /** The command that runs apt-get with no prompt, if this user has one. */
@@ -32,11 +32,16 @@ function advice({ name, manual }) {
   return `  ${name}: ${manual[Object.keys(manual).find(onPath)] ?? manual.any}`;
 }
 
+const SUBSETS = new Map([
+  ['browser', [BROWSER]],
+  ['unit', [REDIS]],
+]);
+
 const [only, ...extra] = process.argv.slice(2);
-if (extra.length || (only && only !== 'browser')) fail('Usage: node scripts/setup.mjs [browser]');
+if (extra.length || (only && !SUBSETS.has(only))) fail('Usage: node scripts/setup.mjs [browser|unit]');
 
 installPackages();
-let missing = await lacking(only ? [BROWSER] : [BROWSER, ...FOR_TESTS]);
+let missing = await lacking(SUBSETS.get(only) ?? [BROWSER, ...FOR_TESTS]);
 if (missing.length) installWithApt(missing);
 for (const { name, otherwise } of await lacking(missing)) {
   if (!otherwise) continue;

@@ -42,20 +42,22 @@ export const BROWSER = {
   },
 };
 
-export const FOR_TESTS = [
-  {
-    name: 'Redis',
-    present: () => onPath('redis-server'),
-    apt: 'redis-server',
-    manual: {
-      'apt-get': 'sudo apt-get install redis-server',
-      brew: 'brew install redis',
-      dnf: 'sudo dnf install redis',
-      pacman: 'sudo pacman -S redis',
-      apk: 'sudo apk add redis',
-      any: 'put redis-server on PATH (https://redis.io/downloads)',
-    },
+export const REDIS = {
+  name: 'Redis',
+  present: () => onPath('redis-server'),
+  apt: 'redis-server',
+  manual: {
+    'apt-get': 'sudo apt-get install redis-server',
+    brew: 'brew install redis',
+    dnf: 'sudo dnf install redis',
+    pacman: 'sudo pacman -S redis',
+    apk: 'sudo apk add redis',
+    any: 'put redis-server on PATH (https://redis.io/downloads)',
   },
+};
+
+export const FOR_TESTS = [
+  REDIS,
   {
     name: 'MariaDB',
     present: () => onPath('mariadb-install-db'),

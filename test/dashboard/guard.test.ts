@@ -1,7 +1,6 @@
 import { type OutgoingHttpHeaders, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { Guard } from '../../src/dashboard/guard.js';
 import { expectRefusal } from '../support/cli.js';
 import { linkSpider } from '../support/files.js';
 import { sharedFleet } from '../support/fleet.js';
@@ -100,12 +99,4 @@ test('a token guards all but the empty page and /healthz, which follows Redis', 
   await fleet.server.restart();
   await expect.poll(() => statusOf(`${url}/api/fleet`, bearer)).toBe(200);
   expect(setCookie + output.stdout + output.stderr).not.toContain(TOKEN);
-});
-
-test('it does not start where others can reach it without a token that is too long to guess', () => {
-  for (const host of ['0.0.0.0', '::', '192.0.2.1', 'crawl.example']) {
-    expect(() => new Guard({ host, allowedHosts: [] })).toThrow(/needs a token; set CRAWL_CLUSTER_DASHBOARD_TOKEN/);
-  }
-  expect(() => new Guard({ host: '127.0.0.1', allowedHosts: ['crawl.example'] })).toThrow(/needs a token/);
-  expect(() => new Guard({ host: '0.0.0.0', token: 'admin', allowedHosts: [] })).toThrow(/16 or more/);
 });

@@ -4,7 +4,7 @@ import { linkSpider, pathsOf, spiderFile, writeSpider } from '../../support/file
 import { sharedFleet, startFleet } from '../../support/fleet.js';
 import { serve } from '../../support/sites.js';
 
-const lasting = sharedFleet({ env: { NODE_OPTIONS: '--expose-gc' } });
+const shared = sharedFleet({ env: { NODE_OPTIONS: '--expose-gc' } });
 
 /** A spider with a page for each of `actions`, whose handler runs that code. */
 async function spiderThat(actions: Record<string, string>) {
@@ -27,7 +27,7 @@ async function spiderThat(actions: Record<string, string>) {
 const causes = (failed) => Object.fromEntries(failed.map(({ url, error }) => [new URL(url).pathname, error]));
 const PAUSE = 'await new Promise((resolve) => setTimeout(resolve, 100));';
 const EAT = 'for (const kept = []; kept.length < 100; ) kept.push(Buffer.alloc(2 ** 22, 1)); for (;;);';
-const STRAYS = {
+const UNHANDLED = {
   '/fine': PAUSE,
   '/exit': 'process.exit(3);',
   '/reject': 'Promise.reject(new Error("lost"));',
@@ -36,19 +36,19 @@ const STRAYS = {
 };
 
 test('an exit, an unhandled rejection or an uncaught exception fails its own request, and the process lives', async () => {
-  const id = await lasting.enter(await spiderThat(STRAYS));
-  expect(pathsOf(await lasting.finish(id))).toEqual(['/fine']);
-  expect(causes(await lasting.failed(id))).toEqual({
+  const id = await shared.enter(await spiderThat(UNHANDLED));
+  expect(pathsOf(await shared.finish(id))).toEqual(['/fine']);
+  expect(causes(await shared.failed(id))).toEqual({
     '/exit': 'the spider called process.exit(3)',
     '/reject': 'unhandled rejection: lost',
     '/bare': 'unhandled rejection: no stack',
     '/throw': 'uncaught exception: late',
   });
-  expect(lasting.workers[0].output.stderr).not.toContain('starting another');
+  expect(shared.workers[0].output.stderr).not.toContain('starting another');
 });
 
 test('the run command survives those errors too', async () => {
-  expect(pathsOf(jsonLines((await ok(['run', await spiderThat(STRAYS)])).stdout))).toEqual(['/fine']);
+  expect(pathsOf(jsonLines((await ok(['run', await spiderThat(UNHANDLED)])).stdout))).toEqual(['/fine']);
 });
 
 test('a page that eats memory is failed with the cause, and its neighbours are done', async () => {
@@ -86,6 +86,6 @@ test("a deleted task's code is collected, even if it left an interval running", 
     globalThis.setInterval(globalThis.gc, 300);
     export default { name: 'old', mode: 'static', startUrls: ['${site.url}'],
       routes: { page: { handle: ({ emit }) => emit(state) } } };`);
-  await lasting.client.delete(await lasting.submit(spider, '--wait'));
-  await lasting.workers[0].logged(/the code was collected/);
+  await shared.client.delete(await shared.submit(spider, '--wait'));
+  await shared.workers[0].logged(/the code was collected/);
 });

@@ -1,18 +1,9 @@
 import { expect, test } from 'vitest';
-import { divide } from '../../../src/cluster/supervisor/protocol.js';
 import { linkSpider, pathsOf, spiderFile } from '../../support/files.js';
 import { startFleet } from '../../support/fleet.js';
 import { isChromium, processTree, signalTree, stillAlive } from '../../support/processes.js';
 import { serve } from '../../support/sites.js';
 import { gate, until } from '../../support/until.js';
-
-test('slots are divided whole, and no process is left without any', () => {
-  expect(divide({ browsers: 1, concurrency: 3 }, 2)).toEqual([
-    { browsers: 1, concurrency: 2 },
-    { browsers: 0, concurrency: 1 },
-  ]);
-  expect(divide({ browsers: 2, concurrency: 0 }, 8)).toHaveLength(2);
-});
 
 test('a worker is one row of the fleet, and a signal to all its processes counts once', async () => {
   const fleet = await startFleet({ workerArgs: ['--processes', '2', '--concurrency', '5', '--name', 'ada'] });
