@@ -7,6 +7,7 @@ import { cli, jsonLines, ok } from '../../support/cli.js';
 import { spiderFile, tempFolder, writeSpider } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
 import { links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { gate, until } from '../../support/until.js';
 
 const range = (length) => Array.from({ length }, (_, index) => index);
@@ -49,7 +50,7 @@ test('a sink that is down holds up no other, slows the crawl past its bound, and
   expect([written('good').length, written('bad').length, await fleet.failed(id)]).toEqual([13, 13, []]);
 });
 
-test('20,000 items reach MySQL once each, with and without a key, through five kills and ten seconds without it', async () => {
+test('20,000 items reach MySQL once each, with and without a key, through five kills and an outage of MySQL', async () => {
   const db = await startMysql();
   onTestFinished(() => db.stop());
   // The pages come in six stages, so that the crawl can't run ahead of the faults.
@@ -82,7 +83,7 @@ test('20,000 items reach MySQL once each, with and without a key, through five k
     await fleet.workers[kill].kill();
     if (kill === 2) {
       await db.halt();
-      outage = sleep(10_000);
+      outage = sleep(FULL ? 10_000 : 0);
     }
     if (kill < 4) await fleet.addWorker();
   }
