@@ -1,7 +1,7 @@
 // Installs what is missing. "browser" limits it to what a crawl needs, and "unit" to what the unit tests need.
 import { spawnSync } from 'node:child_process';
 import { fail, succeeds } from './project.mjs';
-import { BROWSER, FOR_TESTS, onPath, REDIS } from './setup/needs.mjs';
+import { BROWSER, FOR_TESTS, FOR_UNIT_TESTS, onPath } from './setup/needs.mjs';
 import { installPackages } from './setup/packages.mjs';
 
 /** The command that runs apt-get with no prompt, if this user has one. */
@@ -34,7 +34,7 @@ function advice({ name, manual }) {
 
 const SUBSETS = new Map([
   ['browser', [BROWSER]],
-  ['unit', [REDIS]],
+  ['unit', FOR_UNIT_TESTS],
 ]);
 
 const [only, ...extra] = process.argv.slice(2);

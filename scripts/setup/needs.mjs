@@ -42,22 +42,36 @@ export const BROWSER = {
   },
 };
 
-export const REDIS = {
-  name: 'Redis',
-  present: () => onPath('redis-server'),
-  apt: 'redis-server',
-  manual: {
-    'apt-get': 'sudo apt-get install redis-server',
-    brew: 'brew install redis',
-    dnf: 'sudo dnf install redis',
-    pacman: 'sudo pacman -S redis',
-    apk: 'sudo apk add redis',
-    any: 'put redis-server on PATH (https://redis.io/downloads)',
+export const FOR_UNIT_TESTS = [
+  {
+    name: 'Redis',
+    present: () => onPath('redis-server'),
+    apt: 'redis-server',
+    manual: {
+      'apt-get': 'sudo apt-get install redis-server',
+      brew: 'brew install redis',
+      dnf: 'sudo dnf install redis',
+      pacman: 'sudo pacman -S redis',
+      apk: 'sudo apk add redis',
+      any: 'put redis-server on PATH (https://redis.io/downloads)',
+    },
   },
-};
+  {
+    name: 'Luacheck, which lints the Redis scripts',
+    present: () => onPath('luacheck'),
+    apt: 'lua-check',
+    manual: {
+      'apt-get': 'sudo apt-get install lua-check',
+      brew: 'brew install luacheck',
+      pacman: 'sudo pacman -S luacheck',
+      apk: 'sudo apk add luacheck',
+      any: 'luarocks install luacheck',
+    },
+  },
+];
 
 export const FOR_TESTS = [
-  REDIS,
+  ...FOR_UNIT_TESTS,
   {
     name: 'MariaDB',
     present: () => onPath('mariadb-install-db'),
@@ -93,18 +107,6 @@ export const FOR_TESTS = [
     present: () => onPath('openssl'),
     apt: 'openssl',
     manual: { 'apt-get': 'sudo apt-get install openssl', dnf: 'sudo dnf install openssl', any: 'install openssl' },
-  },
-  {
-    name: 'Luacheck, which lints the Redis scripts',
-    present: () => onPath('luacheck'),
-    apt: 'lua-check',
-    manual: {
-      'apt-get': 'sudo apt-get install lua-check',
-      brew: 'brew install luacheck',
-      pacman: 'sudo pacman -S luacheck',
-      apk: 'sudo apk add luacheck',
-      any: 'luarocks install luacheck',
-    },
   },
   {
     name: 'The Python 3.11 manual, a real site to crawl',
