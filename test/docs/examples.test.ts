@@ -12,7 +12,10 @@ import { serve, serveShop } from '../support/sites.js';
 import { blocksOf } from './pages.js';
 
 const EXAMPLES = blocksOf('ts');
-const SPIDERS = EXAMPLES.filter(({ code }) => code.includes('export default define'));
+// The recipes need sites of their own, which recipes.test.ts gives them.
+const SPIDERS = EXAMPLES.filter(
+  ({ name, code }) => !name.startsWith('recipes-') && code.includes('export default define'),
+);
 const example = (name: string) => EXAMPLES.find((each) => each.name === name).code;
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
@@ -68,8 +71,8 @@ test("the README's spider crawls the shop", async () => {
 
 test("the client's example prints the items, and ends by itself", async () => {
   const shop = await serveShop({ items: 2 });
-  const code = example('client-1')
-    .replace(/redis:\/\/[^']*/, fleet.server.url)
+  const code = EXAMPLES.find((each) => each.code.includes('await connect('))
+    .code.replace(/redis:\/\/[^']*/, fleet.server.url)
     .replace(/http:\/\/[^/]*/, shop.url);
   const { stdout } = await run(process.execPath, save('client.js', transformSync(code, { loader: 'ts' }).code));
   expect(stdout.match(/^finished \{/gm)).toHaveLength(2);

@@ -6,7 +6,7 @@ const manual = readdirSync(join(ROOT, 'docs'), { recursive: true, encoding: 'utf
   file.endsWith('.md'),
 );
 
-export const PAGES = ['README.md', ...manual.map((file) => `docs/${file}`)].map((path) => ({
+export const PAGES = ['README.md', 'CONTRIBUTING.md', ...manual.map((file) => `docs/${file}`)].map((path) => ({
   path,
   text: readFileSync(join(ROOT, path), 'utf8'),
 }));

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT } from '../../scripts/project.mjs';
 import { commandLine } from '../support/commands.js';
@@ -13,7 +13,7 @@ const anchorsOf = (text: string) =>
       .replaceAll(' ', '-'),
   );
 
-test('every link leads to a file and a heading, and the README lists every page', () => {
+test('every link leads to a file and a heading, and the index lists every page', () => {
   const broken = PAGES.flatMap(({ path, text }) =>
     [...text.replace(/^```.*?^```/gms, '').matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(
       ([link, file, anchor]) => {
@@ -24,11 +24,9 @@ test('every link leads to a file and a heading, and the README lists every page'
     ),
   );
   expect(broken).toEqual([]);
-  expect(
-    PAGES.slice(1)
-      .filter(({ path }) => !PAGES[0].text.includes(`](${path})`))
-      .map(({ path }) => path),
-  ).toEqual([]);
+  const index = PAGES.find(({ path }) => path === 'docs/README.md');
+  const pages = PAGES.filter((page) => page !== index && page.path.startsWith('docs/')).map(({ path }) => path);
+  expect(pages.filter((path) => !index.text.includes(`](${relative('docs', path)})`))).toEqual([]);
 });
 
 test('every command line in the manual has a real command and real flags, and every command is listed', async () => {
