@@ -1,5 +1,6 @@
 import { compile } from 'css-select';
 import type { AnyNode, Document, Element, ParentNode } from 'domhandler';
+import { LRUCache } from 'lru-cache';
 
 interface Query {
   test(element: Element): boolean;
@@ -11,7 +12,8 @@ const MAX_CACHED = 1000;
 /** HTML to be parsed, and selectors that are relative to a context, which only cheerio reads correctly. */
 const NEEDS_CHEERIO = /^\s*[<>+~]|,\s*[>+~]|:scope|<|^\s*$/;
 const NAME_OF_LAST = /^(?:[\w.#\s>-]*[\s>])?([a-z][a-z\d]*)(?:[.#][\w-]+)*$/;
-const compiled = new Map<string, Query | undefined>();
+/** Compiled selectors, or false for those that need cheerio. No result depends on what it holds. */
+const compiled = new LRUCache<string, Query | false>({ max: MAX_CACHED });
 
 /** The elements that a selector matches, or undefined if it needs cheerio. cheerio compiles a selector on each call. */
 export function selectAll(selector: string, root: Document): Element[] | undefined {
@@ -33,17 +35,23 @@ export function selectAll(selector: string, root: Document): Element[] | undefin
   return found;
 }
 
-function queryFor(selector: string): Query | undefined {
-  if (compiled.has(selector)) return compiled.get(selector);
-  if (compiled.size >= MAX_CACHED) compiled.clear();
-  let query: Query | undefined;
+function queryFor(selector: string): Query | false {
+  let query = compiled.get(selector);
+  if (query === undefined) {
+    query = compileQuery(selector);
+    compiled.set(selector, query);
+  }
+  return query;
+}
+
+function compileQuery(selector: string): Query | false {
+  if (NEEDS_CHEERIO.test(selector)) return false;
   try {
     // Cached results would go stale when a handler changes the tree.
-    const test = !NEEDS_CHEERIO.test(selector) && compile<AnyNode, Element>(selector, { cacheResults: false });
-    if (test) query = { test, name: NAME_OF_LAST.exec(selector)?.[1] };
+    const test = compile<AnyNode, Element>(selector, { cacheResults: false });
+    return { test, name: NAME_OF_LAST.exec(selector)?.[1] };
   } catch {
     // It has one of jQuery's own pseudo-classes, such as :first, or an error that cheerio will report.
+    return false;
   }
-  compiled.set(selector, query);
-  return query;
 }
