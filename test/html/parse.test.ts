@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseCommonHtml, parseHtml } from '../../src/html/parse.js';
 import { parseWithParse5 } from '../../src/html/standard-parser.js';
-import { FULL } from '../support/size.js';
+import { FULL, SEED } from '../support/size.js';
 import { outline, referenceOutline } from './reference.js';
 import { tagSoup } from './tag-soup.js';
 
@@ -27,7 +27,7 @@ test.each([
 });
 
 test("generated tag soup gives parse5's tree on both paths, and both are well used", () => {
-  const pages = fc.sample(tagSoup, { seed: 11, numRuns: FULL ? 100_000 : 5000 });
+  const pages = fc.sample(tagSoup, { seed: SEED, numRuns: FULL ? 100_000 : 5000 });
   let fast = 0;
   for (const html of pages) {
     const expected = referenceOutline(html).join('\n');

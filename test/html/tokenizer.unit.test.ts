@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { pageDom } from '../../src/spider/page-dom.js';
 import { createResponse } from '../../src/spider/response.js';
+import { SEED } from '../support/size.js';
 
 const ours = (html) => pageDom(createResponse({ url: 'http://a.test/', status: 200, headers: {} }, html)).$;
 const outline = ($) => ({
@@ -60,7 +61,7 @@ test('any run of markup is read to its end, and selections agree with cheerio', 
       expect($(selector).toArray()).toEqual($.root().find(selector).toArray());
     }
   });
-  fc.assert(property, { seed: 7, numRuns: 500 });
+  fc.assert(property, { seed: SEED, numRuns: 500 });
 });
 
 test("selections follow a handler's changes, and keep cheerio's own selectors", () => {

@@ -18,6 +18,7 @@ import { openOutput, openWholeOutput } from '../../../src/items/export/open-outp
 import { serialise } from '../../../src/items/pipeline/serialise.js';
 import { jsonLines } from '../../support/cli.js';
 import { tempFolder } from '../../support/files.js';
+import { SEED } from '../../support/size.js';
 
 const stored = (data, id, type = 'item', run = 1) => ({ id: String(id), type, run, json: serialise(data, 1e7) });
 const numbered = (...numbers) => numbers.map((n) => stored({ n: `${n}` }, n));
@@ -181,5 +182,5 @@ test('any object splits into the JSON of its fields', () => {
     const fields = Object.entries(item).map(([name, value]) => [name, JSON.stringify(value)]);
     expect([...fieldsOf(JSON.stringify(item))]).toEqual(fields);
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  fc.assert(property, { seed: SEED, numRuns: 300 });
 });
