@@ -33,14 +33,14 @@ export interface Task extends TaskServices {
 
 type TaskParts = Pick<Task, 'id' | 'uid' | 'spider' | 'frontier' | 'shared' | 'log' | 'cluster' | 'keepSnapshot'>;
 
-interface TaskSinks {
+type SinkConnections = Pick<SinkContext, 'redis' | 'mysqlPools'>;
+
+interface TaskSinks extends SinkConnections {
   sinks: readonly Sink[];
   bindings?: SinkBindings;
-  /** For the sinks that write to Redis. */
-  redis: SinkContext['redis'];
 }
 
-export function createTask(parts: TaskParts, { sinks, bindings, redis }: TaskSinks): Task {
+export function createTask(parts: TaskParts, { sinks, bindings, ...connections }: TaskSinks): Task {
   const { frontier, shared, log } = parts;
   const { kv } = frontier;
   return {
@@ -48,7 +48,7 @@ export function createTask(parts: TaskParts, { sinks, bindings, redis }: TaskSin
     ...createTaskCaches(kv),
     kv,
     pause: (reason) => frontier.control({ action: 'pause', reason }),
-    delivery: new Delivery(sinks, frontier.items, sinkContextOf(parts, redis), shared.ttlStore, log, bindings),
+    delivery: new Delivery(sinks, frontier.items, sinkContextOf(parts, connections), shared.ttlStore, log, bindings),
     modeDecisions: new ModeDecisions(kv),
     snapshotTimes: [],
   };
@@ -56,9 +56,9 @@ export function createTask(parts: TaskParts, { sinks, bindings, redis }: TaskSin
 
 export function sinkContextOf(
   { id, uid, spider }: Pick<Task, 'id' | 'uid' | 'spider'>,
-  redis: SinkContext['redis'],
+  connections: SinkConnections,
 ): SinkContext {
-  return { taskid: id, uid, spider: spider.name, params: spider.params, redis };
+  return { taskid: id, uid, spider: spider.name, params: spider.params, ...connections };
 }
 
 /** A task's place in its cluster. */

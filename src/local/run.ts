@@ -77,7 +77,7 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   const { sinks } = spider.settings;
   const uid = await uidOf(frontier.kv);
   const { redis } = options;
-  await checkSinks(sinks, sinkContextOf({ id: TASK_ID, uid, spider }, redis));
+  await checkSinks(sinks, sinkContextOf({ id: TASK_ID, uid, spider }, { redis }));
   const output = await openOutput(options.output, frontier.kv);
   // Only now, so that a run which is refused for a mistyped URL moves no cursor.
   saveBindings(tables, bindings);

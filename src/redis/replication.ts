@@ -74,13 +74,13 @@ class ReplicationWatcher {
   }
 }
 
-const watched = new WeakMap<RedisClient, ReplicationWatcher>();
+/** A client keeps its own watcher, as it keeps its scripts. */
+type WatchedClient = RedisClient & { replicationWatcher?: ReplicationWatcher };
 
 /** Starts to track changes of master. Call it before the client's first write. */
-export function watchMasters(redis: RedisClient): ReplicationWatcher {
-  const masters = watched.get(redis) ?? new ReplicationWatcher(redis);
-  watched.set(redis, masters);
-  return masters;
+export function watchMasters(redis: WatchedClient): ReplicationWatcher {
+  redis.replicationWatcher ??= new ReplicationWatcher(redis);
+  return redis.replicationWatcher;
 }
 
 /**

@@ -62,7 +62,12 @@ export async function loadTask(host: Host, record: TaskRecord, whole: RedisFront
   return {
     task: createTask(
       { id, uid, spider, frontier: placement.frontier, shared, log, cluster, keepSnapshot },
-      { sinks: spider.settings.sinks, bindings: record.sinks, redis: connections.get },
+      {
+        sinks: spider.settings.sinks,
+        bindings: record.sinks,
+        redis: connections.get,
+        mysqlPools: connections.mysqlPools,
+      },
     ),
     placement,
     isStale: async (latest) => latest.revision !== revision || isStale(),

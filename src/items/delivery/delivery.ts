@@ -6,6 +6,7 @@ import type { TtlStore } from '../../store/ttl-store/ttl-store.js';
 import { messageOf } from '../../util/errors.js';
 import type { SinkContext } from '../sinks/built-in-sink.js';
 import { mysqlPerItem } from '../sinks/mysql/mysql.js';
+import { MysqlPools } from '../sinks/mysql/pool.js';
 import { bindSinks, type SinkBindings } from './bindings.js';
 import { SinkWriter } from './sink-writer.js';
 import { namedSinks } from './sinks.js';
@@ -23,11 +24,12 @@ export class Delivery {
   constructor(
     sinks: readonly Sink[],
     private readonly outbox: ItemOutbox,
-    context: SinkContext,
+    given: SinkContext,
     ttlStore: TtlStore,
     private readonly log: Logger,
     bindings: SinkBindings = bindSinks(sinks, ''),
   ) {
+    const context = { mysqlPools: new MysqlPools(), ...given };
     this.#sinks = namedSinks(sinks).set(OWN_DESTINATION, mysqlPerItem());
     const own = { listed: OWN_DESTINATION, name: OWN_DESTINATION, start: undefined };
     for (const { listed, name, start } of [...bindings.sinks, own]) {

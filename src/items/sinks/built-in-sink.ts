@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { RedisClient } from '../../redis/scripts.js';
 import type { Sink, SinkItem, SinkResult, SinkTask } from '../../spider/sink.js';
+import type { MysqlPools } from './mysql/pool.js';
 
 const name = z.string().min(1);
 /** The form of a sink's `type` option. */
@@ -17,6 +18,8 @@ export interface SinkContext extends SinkTask {
   uid: string;
   /** A connection that the caller must not close: to `url`, or else to the cluster's own Redis. */
   redis(url?: string): Promise<RedisClient>;
+  /** The pools that the tasks of this process share. */
+  mysqlPools?: MysqlPools;
 }
 
 /** Marks a sink whose write can be neither stopped nor repeated, and so is given as long as it takes. */

@@ -6,6 +6,7 @@ import { freePort } from '../../../fixtures/ports.js';
 import { serialise } from '../../../src/items/pipeline/serialise.js';
 import { MAX_OUTAGE_MS } from '../../../src/items/sinks/mysql/batch-router.js';
 import { mysql, mysqlPerItem } from '../../../src/items/sinks/mysql/mysql.js';
+import { MysqlPools } from '../../../src/items/sinks/mysql/pool.js';
 import { ok } from '../../support/cli.js';
 import { writeSpider } from '../../support/files.js';
 import { serve } from '../../support/sites.js';
@@ -365,13 +366,14 @@ describe('options and outages', () => {
       (await own.query("SELECT 1 FROM information_schema.processlist WHERE user = 'crawler'")).length - 1;
     const [out, second] = [db, 'second'].map((name) => sink({ url: `${own.url}/${name}`, table: 'outage' }));
     const batch = items({ n: 1 }, { n: 2, text: 'x'.repeat(5 * 2 ** 20) }, { n: 3 });
-    for (const each of [out, second]) await each.write(batch.slice(0, 1), task);
+    const shared = { ...task, mysqlPools: new MysqlPools() };
+    for (const each of [out, second]) await each.write(batch.slice(0, 1), shared);
     await expect.poll(others).toBe(1);
     await own.halt();
     await expect(out.check(task)).rejects.toThrow(/^MySQL at 127.0.0.1:\d+: .*start the server/);
-    await expect(out.write(batch, task)).rejects.toThrow(/^MySQL at 127.0.0.1:\d+: (?!.*password)/);
+    await expect(out.write(batch, shared)).rejects.toThrow(/^MySQL at 127.0.0.1:\d+: (?!.*password)/);
     await own.resume();
-    expect((await out.write(batch, task)).refused).toEqual([
+    expect((await out.write(batch, shared)).refused).toEqual([
       { id: batch[1].id, error: expect.stringMatching(/max_allowed_packet/) },
     ]);
     expect(await own.query(`SELECT n FROM ${db}.outage ORDER BY n`)).toEqual([{ n: 1 }, { n: 3 }]);

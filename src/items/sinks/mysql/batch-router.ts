@@ -1,9 +1,10 @@
+import { LRUCache } from 'lru-cache';
 import type { SinkItem, SinkResult } from '../../../spider/sink.js';
 import { messageOf } from '../../../util/errors.js';
 import { redacted } from '../../../util/redaction.js';
-import type { AddressedItem } from '../built-in-sink.js';
+import type { AddressedItem, SinkContext } from '../built-in-sink.js';
 import type { Server } from './address.js';
-import { Connections } from './pool.js';
+import { MysqlPools } from './pool.js';
 import { pathOf, type Table } from './schema.js';
 import { TableWriter } from './table-writer.js';
 
@@ -24,8 +25,11 @@ export function failureAt({ host, port }: Server, error: unknown): string {
 
 /** Splits a sink's batches by server and table. */
 export class BatchRouter {
-  readonly #connections = new Connections();
-  readonly #writers = new Map<string, TableWriter>();
+  /** For a caller that gives no pools, such as a user's sink that wraps this one and makes its own context. */
+  readonly #ownPools = new MysqlPools();
+  readonly #usedPools = new Set<MysqlPools>();
+  /** A writer only caches its table's layout, so it can be dropped at any time. */
+  readonly #writers = new LRUCache<string, TableWriter>({ max: MAX_WRITERS });
   /** When each server that is failing first did so, and last. */
   readonly #outages = new Map<string, { since: number; seenAt: number }>();
 
@@ -36,7 +40,7 @@ export class BatchRouter {
   async write(
     items: AddressedItem[],
     route: (item: AddressedItem) => Destination,
-    signal?: AbortSignal,
+    { signal, mysqlPools = this.#ownPools }: Pick<SinkContext, 'signal' | 'mysqlPools'>,
   ): Promise<SinkResult> {
     const result: Required<SinkResult> = { refused: [], stats: {} };
     const servers = new Map<string, Map<string, Batch>>();
@@ -55,7 +59,7 @@ export class BatchRouter {
     await Promise.all(
       [...servers].map(async ([server, batches]) => {
         try {
-          for (const batch of batches.values()) await this.#writeTable(batch, result, signal);
+          for (const batch of batches.values()) await this.#writeTable(batch, result, mysqlPools, signal);
           this.#outages.delete(server);
         } catch (error) {
           failures.set(server, error);
@@ -72,9 +76,9 @@ export class BatchRouter {
     return result;
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.#writers.clear();
-    return this.#connections.close();
+    await Promise.all([...this.#usedPools].map((pools) => pools.release(this)));
   }
 
   /** Returns how long the server has been failing. */
@@ -87,12 +91,15 @@ export class BatchRouter {
     return now - since;
   }
 
-  async #writeTable(batch: Batch, result: Required<SinkResult>, signal?: AbortSignal): Promise<void> {
+  async #writeTable(
+    batch: Batch,
+    result: Required<SinkResult>,
+    pools: MysqlPools,
+    signal?: AbortSignal,
+  ): Promise<void> {
     const { server, table, unsettled } = batch;
     const { refused, stats } = result;
     const id = JSON.stringify([server, table]);
-    // Writers only save work, so they can be forgotten at any time.
-    if (this.#writers.size > MAX_WRITERS) this.#writers.clear();
     const writer = this.#writers.get(id) ?? new TableWriter(table);
     this.#writers.set(id, writer);
     const stat = `mysql/rows/${table.database}.${table.name}`;
@@ -102,8 +109,9 @@ export class BatchRouter {
       if (cause === undefined) stats[stat] = (stats[stat] ?? 0) + 1;
       else refused.push({ id: item.id, error: redacted(cause) });
     };
+    this.#usedPools.add(pools);
     try {
-      await this.#connections.use(server, (session) => writer.write(session, [...unsettled], settle), signal);
+      await pools.use(this, server, (session) => writer.write(session, [...unsettled], settle), signal);
     } catch (error) {
       if (!this.rejectsItems(error)) throw new Error(failureAt(server, error));
       rejectRemaining(batch, failureAt(server, error), result);

@@ -11,7 +11,7 @@ import { type Address, addressOfItem, addressOfUrl, checkName, DEFAULT_TABLE } f
 import { BatchRouter, type Destination, failureAt } from './batch-router.js';
 import { blamesDestination, blamesTable, isDenial } from './errors.js';
 import { KEEP_DAYS } from './ledger.js';
-import { Connections } from './pool.js';
+import { MysqlPools } from './pool.js';
 import { checkDatabase, checkTable } from './schema.js';
 
 export interface MysqlOptions {
@@ -86,7 +86,7 @@ export function mysql(options: MysqlOptions): Sink {
           known.set(id, destination);
           return destination;
         },
-        task.signal,
+        task,
       );
     },
     close: () => router.close(),
@@ -107,7 +107,7 @@ export function mysqlPerItem(): BuiltInSink {
           const { table, ...at } = addressOfItem(to as string);
           return destinationOf(at, filled(table, task, type), []);
         },
-        task.signal,
+        task,
       ),
     close: () => router.close(),
   };
@@ -119,9 +119,9 @@ function destinationOf({ server, database }: Address, table: string, key: string
 
 /** Logs in, and checks the table if its name is known, or else the database. It leaves no connection open. */
 async function probe({ server, database }: Address, destination: Destination | undefined): Promise<void> {
-  const connections = new Connections();
+  const pools = new MysqlPools();
   try {
-    await connections.use(server, (session) =>
+    await pools.use(pools, server, (session) =>
       destination ? checkTable(session, destination.table) : checkDatabase(session, database),
     );
   } catch (error) {
@@ -129,6 +129,6 @@ async function probe({ server, database }: Address, destination: Destination | u
     const fix = blamesDestination(error) ? '' : '; start the server, or correct the url of mysql()';
     throw new InputError(failureAt(server, error) + (isDenial(error) ? grant : fix));
   } finally {
-    await connections.close();
+    await pools.release(pools);
   }
 }

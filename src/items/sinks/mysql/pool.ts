@@ -25,41 +25,55 @@ type Work<Result> = (session: SqlSession) => Promise<Result>;
 interface SharedPool {
   pool: Pool;
   holders: Set<object>;
+  /** The connections that have their settings, with the longest statement that each takes. */
+  prepared: WeakMap<object, number>;
   /** Whether plain text will do, and whether the server has been found to need it. */
   plainText: 'refused' | 'allowed' | 'needed';
 }
 
-/** Shared by every sink and task of the process, as the server's limit on connections is. */
-const pools = new Map<string, SharedPool>();
+/**
+ * One pool for each login. A worker has one of these for all its sinks and tasks, because they share the server's limit
+ * on connections. A pool closes when the last holder that used it is released.
+ */
+export class MysqlPools {
+  readonly #pools = new Map<string, SharedPool>();
 
-/** The connections that have their settings, with the longest statement that each takes. */
-const prepared = new WeakMap<object, number>();
+  use<Result>(holder: object, server: Server, work: Work<Result>, signal?: AbortSignal): Promise<Result> {
+    return this.#use(holder, server, work, signal, false);
+  }
 
-/** One sink's share of the pools. A pool closes when the last sink that used it has closed. */
-export class Connections {
-  async use<Result>(server: Server, work: Work<Result>, signal?: AbortSignal, plain = false): Promise<Result> {
+  async release(holder: object): Promise<void> {
+    const unused = [...this.#pools].filter(([, { holders }]) => holders.delete(holder) && !holders.size);
+    for (const [id] of unused) this.#pools.delete(id);
+    // A connection that fails to say goodbye is closed all the same.
+    await Promise.allSettled(unused.map(([, { pool }]) => pool.end()));
+  }
+
+  async #use<Result>(
+    holder: object,
+    server: Server,
+    work: Work<Result>,
+    signal: AbortSignal | undefined,
+    plain: boolean,
+  ): Promise<Result> {
     // mysql2 is CommonJS, which in the bundled command line has no export but its default.
     const { default: driver } = await import('mysql2/promise');
     signal?.throwIfAborted();
     const id = JSON.stringify([server, plain]);
-    const shared = pools.get(id) ?? openPool(driver.createPool, server, plain);
-    pools.set(id, shared);
+    const shared = this.#pools.get(id) ?? openPool(driver.createPool, server, plain);
+    this.#pools.set(id, shared);
     // The work holds the pool too, since tasks can share a sink and one may close it while another writes.
     const running = {};
-    shared.holders.add(this).add(running);
+    shared.holders.add(holder).add(running);
     try {
-      if (shared.plainText !== 'needed') return await inSession(await acquire(shared.pool, signal), work, signal);
+      if (shared.plainText !== 'needed') return await inSession(shared, work, signal);
     } catch (error) {
       if (shared.plainText === 'refused' || !lacksTls(error)) throw explained(error);
       shared.plainText = 'needed';
     } finally {
-      await release(running);
+      await this.release(running);
     }
-    return this.use(server, work, signal, true);
-  }
-
-  close(): Promise<void> {
-    return release(this);
+    return this.#use(holder, server, work, signal, true);
   }
 }
 
@@ -71,14 +85,12 @@ function openPool(createPool: (options: PoolOptions) => Pool, server: Server, pl
     const { connectionConfig } = pool.pool.config as { connectionConfig: { ssl: SslOptions } };
     connectionConfig.ssl = { ...connectionConfig.ssl, ...tls.ssl };
   }
-  return { pool, holders: new Set(), plainText: tls?.optional && !plain ? 'allowed' : 'refused' };
-}
-
-async function release(holder: object): Promise<void> {
-  const unused = [...pools].filter(([, { holders }]) => holders.delete(holder) && !holders.size);
-  for (const [id] of unused) pools.delete(id);
-  // A connection that fails to say goodbye is closed all the same.
-  await Promise.allSettled(unused.map(([, { pool }]) => pool.end()));
+  return {
+    pool,
+    holders: new Set(),
+    prepared: new WeakMap(),
+    plainText: tls?.optional && !plain ? 'allowed' : 'refused',
+  };
 }
 
 /** Rejects as soon as `signal` aborts, though `pending` goes on. */
@@ -110,10 +122,11 @@ async function acquire(pool: Pool, signal: AbortSignal | undefined): Promise<Poo
 
 /** On an abort the connection is closed, which rolls back its transaction. */
 async function inSession<Result>(
-  connection: PoolConnection,
+  { pool, prepared }: SharedPool,
   work: Work<Result>,
   signal?: AbortSignal,
 ): Promise<Result> {
+  const connection = await acquire(pool, signal);
   let broken: unknown;
   async function query<Rows = RowDataPacket[]>(sql: string, timeoutMs?: number): Promise<Rows> {
     // After a timeout, a clean-up statement would only queue behind the one that hangs.
