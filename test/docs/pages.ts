@@ -11,11 +11,14 @@ export const PAGES = ['README.md', 'CONTRIBUTING.md', ...manual.map((file) => `d
   text: readFileSync(join(ROOT, path), 'utf8'),
 }));
 
+export const textOf = (path: string): string => PAGES.find((page) => page.path === path).text;
+
+export function blocksIn(text: string, language: string): string[] {
+  return [...text.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, 'gms'))].map(([, code]) => code);
+}
+
 export function blocksOf(language: string) {
   return PAGES.flatMap(({ path, text }) =>
-    [...text.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\`$`, 'gms'))].map(([, code], index) => ({
-      name: `${basename(path, '.md')}-${index + 1}`,
-      code,
-    })),
+    blocksIn(text, language).map((code, index) => ({ name: `${basename(path, '.md')}-${index + 1}`, code })),
   );
 }

@@ -3,7 +3,7 @@ import { dirname, join, relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT } from '../../scripts/project.mjs';
 import { commandLine } from '../support/commands.js';
-import { PAGES } from './pages.js';
+import { PAGES, textOf } from './pages.js';
 
 const anchorsOf = (text: string) =>
   [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
@@ -42,6 +42,6 @@ test('every command line in the manual has a real command and real flags, and ev
     ),
   );
   expect(wrong).toEqual([]);
-  const listing = PAGES.find(({ path }) => path === 'docs/reference/cli.md').text;
+  const listing = textOf('docs/reference/cli.md');
   expect([...commands.keys()].filter((name) => !listing.includes(`\`${name}`))).toEqual([]);
 });

@@ -1,0 +1,132 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { startMembers } from '../../fixtures/members.js';
+import { BUSY, startNews } from '../../fixtures/news.js';
+import { jsonLines, lines, ok } from '../support/cli.js';
+import { tempFolder } from '../support/files.js';
+import { PATIENT, startFleet } from '../support/fleet.js';
+import { serve } from '../support/sites.js';
+import { blocksIn, textOf } from './pages.js';
+
+const SECTIONS = new Map(
+  textOf('docs/start/recipes.md')
+    .split(/^## /m)
+    .slice(1)
+    .map((text) => [lines(text)[0], text]),
+);
+
+/** A recipe of the manual, in a folder of its own. */
+class Recipe {
+  readonly #folder = tempFolder();
+  #env: Record<string, string> = {};
+  /** The `sh` blocks that have not been run yet. */
+  readonly blocks: string[];
+
+  constructor(private readonly text: string) {
+    this.blocks = blocksIn(text, 'sh');
+  }
+
+  /** Saves each `ts` block under the name in its first line, with `site` in place of its example host. */
+  save(site: { url: string }): void {
+    for (const code of blocksIn(this.text, 'ts')) {
+      const [, name] = /^\/\/ (\S+)/.exec(code);
+      writeFileSync(join(this.#folder, name), code.replace(/https:\/\/\w+\.example/g, site.url));
+    }
+  }
+
+  async startCluster(): Promise<void> {
+    const fleet = await startFleet({ workerArgs: PATIENT });
+    this.#env = { CRAWL_CLUSTER_REDIS: `${fleet.server.url}?connectTimeout=60000` };
+  }
+
+  /** Runs the next `sh` block, or the given one, and returns it. Each line is `[NAME=value] crawl-cluster ...`. */
+  async run(block = this.blocks.shift()): Promise<string> {
+    for (const line of lines(block)) {
+      const [variables, args] = line.split('crawl-cluster ').map((part) => part.split(' ').filter(Boolean));
+      const env = { ...this.#env, ...Object.fromEntries(variables.map((each) => each.split('='))) };
+      await ok(args, { cwd: this.#folder, env });
+    }
+    return block;
+  }
+
+  read(file: string): string {
+    return readFileSync(join(this.#folder, file), 'utf8');
+  }
+
+  titlesIn(file: string): string[] {
+    return jsonLines(this.read(file))
+      .map(({ title }) => title)
+      .sort();
+  }
+}
+
+/** By the recipe's heading. To add one: start its site, `save`, `run` each of its `sh` blocks, and check the items. */
+const CHECKS: Record<string, (recipe: Recipe) => Promise<void>> = {
+  async 'A paged JSON API'(recipe) {
+    const page = (ids: number[], nextPage: number | null) => ({
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ products: ids.map((id) => ({ id, name: `Lamp ${id}`, price: id + 0.5 })), nextPage }),
+    });
+    // Product 2 slides onto the second page.
+    const site = await serve({
+      '/api/products?page=1': page([1, 2], 2),
+      '/api/products?page=2': page([2, 3], 3),
+      '/api/products?page=3': page([4], null),
+    });
+    recipe.save(site);
+    await recipe.run();
+    expect(recipe.read('products.csv').trim().split(/\r?\n/)).toEqual([
+      'id,name,price',
+      '1,Lamp 1,1.5',
+      '2,Lamp 2,2.5',
+      '3,Lamp 3,3.5',
+      '4,Lamp 4,4.5',
+    ]);
+  },
+
+  async 'A login'(recipe) {
+    const site = await startMembers({ pages: 3 });
+    onTestFinished(() => site.stop());
+    recipe.save(site);
+    await recipe.run();
+    expect(recipe.titlesIn('reports.jsonl')).toEqual(['Report 1', 'Report 2', 'Report 3']);
+    expect(site.logins).toEqual(['ada']);
+  },
+
+  async 'A daily incremental crawl'(recipe) {
+    const site = await startNews({ archive: 35 });
+    onTestFinished(() => site.stop());
+    const articles = () => site.titles().filter((title) => title.startsWith(BUSY));
+    recipe.save(site);
+    await recipe.startCluster();
+    await recipe.run();
+    site.publish(BUSY, 2);
+    site.log.length = 0;
+    await recipe.run();
+    expect(recipe.titlesIn('new-articles.jsonl')).toEqual(['world-36', 'world-37']);
+    expect(site.paths().sort()).toEqual([
+      '/article/world-36',
+      '/article/world-37',
+      '/section/world',
+      '/section/world?page=2',
+    ]);
+
+    const fromCron = await recipe.run();
+    expect(recipe.titlesIn('articles.jsonl')).toEqual(articles());
+    site.publish(BUSY);
+    await recipe.run(fromCron);
+    expect(recipe.titlesIn('articles.jsonl')).toEqual(articles());
+    expect(site.count('/article/world-1')).toBe(1);
+  },
+};
+
+test('every recipe has a check', () => {
+  expect([...SECTIONS.keys()].sort()).toEqual(Object.keys(CHECKS).sort());
+});
+
+test.each(Object.keys(CHECKS))('%s', async (heading) => {
+  const recipe = new Recipe(SECTIONS.get(heading));
+  await CHECKS[heading](recipe);
+  expect(recipe.blocks, 'commands that the check did not run').toEqual([]);
+});
