@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
-import { messageOf } from '../util/errors.js';
+import { explainOutOfMemory } from '../redis/out-of-memory.js';
 import { hasParts, withRedisParts } from './redis-parts.js';
 import { withLongForms } from './short-forms.js';
 import { say, showStatus } from './terminal.js';
@@ -87,7 +87,7 @@ try {
   showStatus('');
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else if ((error as NodeJS.ErrnoException).code !== 'EPIPE') {
-    say(`error: ${messageOf(error)}`);
+    say(`error: ${explainOutOfMemory(error)}`);
     process.exitCode = 1;
   }
 }

@@ -10,7 +10,7 @@ import { Wakeup } from '../../util/wakeup.js';
 import { TaskLog } from '../monitoring/task-log.js';
 import { StartKey } from '../registry/start-key.js';
 import type { TaskRecord } from '../registry/task-record.js';
-import { type Host, type LoadedTask, loadTask } from './loaded-task.js';
+import { type LoadedTask, loadTask, type WorkerServices } from './loaded-task.js';
 
 const MAINTAIN_EVERY_MS = 1000;
 
@@ -32,7 +32,7 @@ export class HostedTask {
     private readonly id: number,
     /** When the task was last marked as having work. */
     public touchedAt: number,
-    private readonly services: Host,
+    private readonly services: WorkerServices,
   ) {
     this.sharedLog = new TaskLog(services.name, (lines) => this.#frontier?.logs.appendLog(lines));
     this.#log = services.createLog(this.sharedLog).child({ task: id });

@@ -22,7 +22,7 @@ import type { Loads } from './loads.js';
 const LOAD_WITHIN_MS = 30_000;
 
 /** A worker's process, as its tasks see it. */
-export interface Host extends SubmissionServices {
+export interface WorkerServices extends SubmissionServices {
   /** The worker's. */
   name: string;
   engine: Engine;
@@ -41,21 +41,28 @@ export interface LoadedTask {
   unload(): void;
 }
 
-export async function loadTask(host: Host, record: TaskRecord, whole: RedisFrontier, log: Logger): Promise<LoadedTask> {
-  const { registry, shared, connections, loads } = host;
+export async function loadTask(
+  services: WorkerServices,
+  record: TaskRecord,
+  whole: RedisFrontier,
+  log: Logger,
+): Promise<LoadedTask> {
+  const { registry, shared, connections, loads } = services;
   const { id, revision } = record;
   const bundle = await registry.bundle(record.bundle);
   if (!bundle.code) throw new Error('its code has just been replaced');
   verify(record, bundle);
   const unloaded = new AbortController();
-  const { spider, isStale } = await loads.run(id, () => inTime(loadTaskSpider(host, bundle, record, unloaded.signal)));
+  const { spider, isStale } = await loads.run(id, () =>
+    inTime(loadTaskSpider(services, bundle, record, unloaded.signal)),
+  );
   // Whoever made the revision may not have lived to do this.
   if (revision) await whole.configure(rulesFor(record, spider), revision);
   const uid = `${id}-${record.submittedAt}`;
   // Or a retry that follows an update at once would be done by the old code.
   const revised = amended(whole, { claim: (claim) => whole.claim({ ...claim, revision }) });
-  const placement = placementOf(host, record, revised, spider, log);
-  const cluster = membershipOf(host, record, whole, spider);
+  const placement = placementOf(services, record, revised, spider, log);
+  const cluster = membershipOf(services, record, whole, spider);
   const keepSnapshot: Task['keepSnapshot'] = (snapshot) => {
     whole.logs.addSnapshot(snapshot).catch((error) => log.debug(`could not keep a snapshot: ${messageOf(error)}`));
   };
@@ -76,7 +83,7 @@ export async function loadTask(host: Host, record: TaskRecord, whole: RedisFront
 }
 
 function placementOf(
-  { name, registry }: Host,
+  { name, registry }: WorkerServices,
   record: TaskRecord,
   frontier: Frontier,
   spider: Spider,
@@ -89,17 +96,22 @@ function placementOf(
   return { frontier, maintain: async () => false };
 }
 
-function membershipOf(host: Host, record: TaskRecord, { kv }: Frontier, spider: Spider): ClusterMembership {
+function membershipOf(
+  services: WorkerServices,
+  record: TaskRecord,
+  { kv }: Frontier,
+  spider: Spider,
+): ClusterMembership {
   const { weight, priority, shards = 1, after = [] } = record;
   const queues = queuesOf(spider);
   return {
     weight,
     priority,
-    worker: host.name,
+    worker: services.name,
     shards,
-    parents: parentsOf(host.registry, after),
+    parents: parentsOf(services.registry, after),
     formerQueues: record.queues.filter((queue) => !queues.includes(queue)),
-    submit: (name, params, token) => submitKnown(host, kv, name, params, token),
+    submit: (name, params, token) => submitKnown(services, kv, name, params, token),
   };
 }
 

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import { type AttemptMetrics, Engine, type EngineOptions } from '../../engine/engine.js';
 import { openRedis } from '../../redis/connection.js';
 import { warnOfRisks } from '../../redis/durability.js';
+import { explainOutOfMemory } from '../../redis/out-of-memory.js';
 import type { RedisClient } from '../../redis/scripts.js';
 import { RedisHostLimiter } from '../../store/host-limiter/redis-host-limiter.js';
 import { RedisTtlStore } from '../../store/ttl-store/redis-ttl-store.js';
@@ -14,7 +15,7 @@ import { NewerFormatError, Registry } from '../registry/registry.js';
 import { StartKey } from '../registry/start-key.js';
 import type { ChildConfig, ChildExit, ChildMessage } from '../supervisor/protocol.js';
 import { HostedTask } from './hosted-task.js';
-import type { Host } from './loaded-task.js';
+import type { WorkerServices } from './loaded-task.js';
 import { Loads } from './loads.js';
 import { Maintenance } from './maintenance.js';
 import { OutageTracker } from './outage-tracker.js';
@@ -40,7 +41,7 @@ interface WorkerOptions extends EngineOptions, ChildConfig {
 
 /** Serves every active task of a cluster, in one process. There is no leader: all shared state is in Redis. */
 export class Worker {
-  readonly #services: Host;
+  readonly #services: WorkerServices;
   readonly #outages: OutageTracker;
   readonly #tasks = new Map<number, HostedTask>();
   readonly #wakeup = new Wakeup();
@@ -51,7 +52,7 @@ export class Worker {
   #loopUse = performance.eventLoopUtilization();
   #workSeenAt = Date.now();
 
-  static async start(options: WorkerOptions, api: object, createLog: Host['createLog']): Promise<Worker> {
+  static async start(options: WorkerOptions, api: object, createLog: WorkerServices['createLog']): Promise<Worker> {
     const log = createLog();
     const registry = await Registry.open(await openRedis(options.redis, log), options.owner);
     if (options.primary) await warnOfRisks(registry.redis, log);
@@ -74,7 +75,7 @@ export class Worker {
 
   private constructor(
     private readonly options: WorkerOptions,
-    services: Omit<Host, 'engine' | 'loads'>,
+    services: Omit<WorkerServices, 'engine' | 'loads'>,
     private readonly subscriber: RedisClient,
     private readonly log: Logger,
   ) {
@@ -212,6 +213,6 @@ export class Worker {
   }
 
   #warn(what: string, error: unknown): void {
-    if (!this.#stopped) this.log.warn(`${what}: ${messageOf(error)}`);
+    if (!this.#stopped) this.log.warn(`${what}: ${explainOutOfMemory(error)}`);
   }
 }
