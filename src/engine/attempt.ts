@@ -8,7 +8,7 @@ import type { Task } from './task.js';
 
 /** One attempt at a leased request. */
 export class Attempt extends AttemptState<Task> {
-  /** Of its tab, if it failed in one for the last time. */
+  /** A snapshot of the tab, if the attempt failed in a browser and will not be retried. */
   snapshot: TabSnapshot | undefined;
 
   constructor(

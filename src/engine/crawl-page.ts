@@ -7,7 +7,7 @@ import type { Attempt } from './attempt.js';
 import { handlePage, NeedsPage } from './page/handle-page.js';
 import { snapshotOfFailure } from './page/snapshots.js';
 
-/** Sees a page's output while its tab still shows the page. */
+/** Called with the handler's output while the tab still shows the page. Auto mode takes its samples here. */
 type AfterHandler = (done: Done, context: FetchContext) => Promise<void>;
 
 /** Fetches a page, runs its handler, and releases its tab. The engine commits what this returns. */
@@ -38,6 +38,7 @@ export async function crawlPage(
   }
   // The handler asked a cached copy for its `page`, so it runs again on the live page.
   attempt.stats['httpcache/needs_page'] = 1;
+  // Or the page would count twice.
   attempt.stats.response_received_count = 0;
   return crawlPage(attempt, { ...route, cache: false, conditional: false }, fetcher, afterHandler);
 }

@@ -16,7 +16,9 @@ import { commit, leaseTermsOf, renewLeases } from './scheduling/leases.js';
 import type { Task } from './task.js';
 import { kindsOf, queuesServedBy, runAttempt, type SlotKind } from './work.js';
 
+/** For system requests: start URLs, sitemaps and hooks. */
 const SYSTEM_SLOTS = 16;
+/** For the shards of jobs. */
 const SHARD_SLOTS = 4;
 const SHARD_PACE_MS = 100;
 const REQUEUE_WITHIN_MS = 3000;
@@ -44,7 +46,7 @@ interface EngineEvents {
   /** Chromium can't be started. Browser work is left in the queue until it can. */
   noBrowser(error: NoBrowser): void;
   committed?(metrics: AttemptMetrics): void;
-  /** Whether the store has been out of reach at any moment since `time`. */
+  /** Whether Redis has been unreachable at any moment since `time`. */
   outageSince?(time: number): boolean;
 }
 
@@ -76,9 +78,9 @@ export class Engine {
     );
     this.#unhandledErrors = new UnhandledErrorTracker(this.#attempts, this.#tasks, log);
     this.#exclusiveRunner = new ExclusiveRunner({
-      drained: () => Promise.all(this.#each((dispatcher) => dispatcher.drained())),
+      drained: () => Promise.all(this.#eachDispatcher((dispatcher) => dispatcher.drained())),
       requeueAll: () => this.#requeueAll(),
-      resume: () => this.#each((dispatcher) => dispatcher.resume()),
+      resume: () => this.#eachDispatcher((dispatcher) => dispatcher.resume()),
     });
     const terms = { ...leaseTermsOf(options), exclusiveRunner: this.#exclusiveRunner };
     const capacities = [
@@ -114,7 +116,7 @@ export class Engine {
 
   /** Runs `work` with no request beside it. */
   runExclusively<Result>(work: () => Promise<Result>): Promise<Result> {
-    return this.#exclusiveRunner.run((clear) => clear().then(work));
+    return this.#exclusiveRunner.run((requeueOthers) => requeueOthers().then(work));
   }
 
   isWorkingOn(task: Task): boolean {
@@ -131,18 +133,18 @@ export class Engine {
 
   remove(taskId: number): void {
     this.#tasks.delete(taskId);
-    this.#each((dispatcher) => dispatcher.remove(taskId));
+    this.#eachDispatcher((dispatcher) => dispatcher.remove(taskId));
   }
 
   /** Says that a task may have new work. */
   wake(taskId: number): void {
-    this.#each((dispatcher) => dispatcher.wake(taskId));
+    this.#eachDispatcher((dispatcher) => dispatcher.wake(taskId));
   }
 
-  /** Takes no more work, and lets the running attempts finish. Those left when `patience` ends are requeued. */
-  async stop(patience: Promise<unknown>): Promise<void> {
-    const drained = Promise.all(this.#each((dispatcher) => dispatcher.stop()));
-    await Promise.race([drained, patience]);
+  /** Takes no more work, and lets the running attempts finish. Those left after `gracePeriod` are requeued. */
+  async stop(gracePeriod: Promise<unknown>): Promise<void> {
+    const drained = Promise.all(this.#eachDispatcher((dispatcher) => dispatcher.stop()));
+    await Promise.race([drained, gracePeriod]);
     this.#stopping = true;
     this.#requeueAll();
     await succeedsWithin(REQUEUE_WITHIN_MS, drained);
@@ -153,7 +155,7 @@ export class Engine {
 
   /**
    * The life of a request that a dispatcher has claimed. For a page, `runAttempt` leads to crawl-page.ts, which
-   * fetches it and runs its handler. Gives the time for which it held its slot.
+   * fetches it and runs its handler. Returns how long the attempt took, which is charged to its task.
    */
   async #work(task: Task, lease: Lease, kind: SlotKind): Promise<number> {
     const attempt = new Attempt(task, lease);
@@ -180,13 +182,14 @@ export class Engine {
 
   async #resultOfError(error: unknown, attempt: Attempt, began: number): Promise<AttemptResult> {
     if (error instanceof NoBrowser && this.#browserRecovery.begin()) this.events.noBrowser(error);
-    // Tells a handler that is still running that nobody is listening.
+    // Aborts the signal of a handler that is still running, since its output will be discarded.
     attempt.cancel(error);
+    // The page is not at fault if Redis was down, so it is requeued with no retry spent.
     if (mayBeOutage(error) && (await this.#sawOutage(attempt, began))) return { result: 'released' };
     return resultOfError(error, attempt);
   }
 
-  /** The task's own shard is asked too, since it can be down while the rest of the store answers. */
+  /** Renewing the lease tests the task's own Redis Cluster node, which can be down while the others answer. */
   async #sawOutage({ task, lease }: Attempt, began: number): Promise<boolean> {
     if (!this.events.outageSince) return false;
     if (this.events.outageSince(began)) return true;
@@ -197,7 +200,7 @@ export class Engine {
     for (const attempt of this.#attempts) attempt.cancel(new Requeue());
   }
 
-  #each<Result>(visit: (dispatcher: Dispatcher) => Result): Result[] {
-    return Array.from(this.#dispatchers.values(), visit);
+  #eachDispatcher<Result>(call: (dispatcher: Dispatcher) => Result): Result[] {
+    return Array.from(this.#dispatchers.values(), call);
   }
 }

@@ -13,7 +13,7 @@ const FIRST_BACKOFF_MS = 500;
 const MAX_BACKOFF_MS = 60_000;
 const MAX_MESSAGE_LENGTH = 2000;
 
-/** Whether an error would count against its request, although a store that was out of reach may have caused it. */
+/** Whether a Redis outage could have caused this error. These are also the errors that spend a retry. */
 export function mayBeOutage(error: unknown): boolean {
   return ![Requeue, NoBrowser, Skipped, BrowserLost, FailRequest, InputError].some((kind) => error instanceof kind);
 }

@@ -15,10 +15,10 @@ import { seed } from './system/start-urls.js';
 import { isSubmission, runSubmission } from './system/submissions.js';
 import type { Task } from './task.js';
 
-/** The kinds of slot. Each kind is divided among the tasks by itself. */
+/** Browser or static pages, job shards, or system requests. Each kind has its own slots and its own dispatcher. */
 export type SlotKind = Slot | 'shards' | 'system';
 
-/** What is done for a system request, by its queue. Every other queue is a route's. */
+/** System requests are the engine's own work, leased like pages. This says what each of their queues does. */
 const SYSTEM_WORK = new Map<string, (attempt: Attempt, fetcher: Fetcher) => Promise<AttemptResult>>([
   [START_QUEUE, (attempt) => (attempt.task.spider.job ? seedShards : seed)(attempt)],
   [SITEMAP_QUEUE, readSitemap],

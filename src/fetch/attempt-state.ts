@@ -18,11 +18,11 @@ export interface RequestInfo {
 export class AttemptState<Task extends TaskServices = TaskServices> {
   /** Committed with the attempt's result. */
   readonly stats: Record<string, number> = {};
-  /** What the settings gave it, as opposed to what the request named. A handler's `fetch` keeps to the same. */
+  /** The proxy and user agent that the settings chose, not any that the request named. A handler's `fetch` reuses them. */
   readonly identity: { proxy?: string; userAgent?: string } = {};
   /** Whether the page may have been fetched before in this run, so that a browser must not use its HTTP cache. */
   repeat = false;
-  /** Whether it has sent a request. Going back to the queue would undo that, so it waits for its host in place. */
+  /** Whether it has sent a request. Requeuing would send that again, so from then on it waits for permits in its slot. */
   underway = false;
   /** When `withTimeout` runs out, as `Date.now()` counts. */
   deadline = Number.POSITIVE_INFINITY;

@@ -26,14 +26,14 @@ interface RequestLimits {
 export async function takePermit(
   host: string,
   context: FetchContext,
-  terms: RequestLimits = {},
+  requestLimits: RequestLimits = {},
 ): Promise<(report?: PermitFeedback) => void> {
   const { concurrency, delayMs, jitter, autoThrottle } = context.task.spider.settings.politeness;
-  const limits = { concurrency, delayMs: Math.max(delayMs, terms.crawlDelayMs ?? 0), jitter, autoThrottle };
+  const limits = { concurrency, delayMs: Math.max(delayMs, requestLimits.crawlDelayMs ?? 0), jitter, autoThrottle };
   const id = PROCESS + (permits++).toString(36);
   const release = (report?: PermitFeedback): void => context.task.shared.hostLimiter.release(host, id, report);
   try {
-    await admission(host, { id, task: context.task.id, limits, route: terms.route }, context);
+    await waitForPermit(host, { id, task: context.task.id, limits, route: requestLimits.route }, context);
     return release;
   } catch (error) {
     release();
@@ -42,26 +42,30 @@ export async function takePermit(
 }
 
 /** Resolves when the permit has started. A permit that had to wait is asked for again, in case of a pause. */
-async function admission(host: string, wanted: Omit<PermitRequest, 'maxWaitMs'>, context: FetchContext): Promise<void> {
-  const begun = context.attempt.underway;
+async function waitForPermit(
+  host: string,
+  wanted: Omit<PermitRequest, 'maxWaitMs'>,
+  context: FetchContext,
+): Promise<void> {
+  const underway = context.attempt.underway;
   const since = Date.now();
   for (;;) {
     const leftMs = Math.max(0, context.attempt.deadline - Date.now());
-    const patienceMs = begun ? leftMs : Math.min(MAX_WAIT_MS, Math.floor(leftMs / 4));
+    const patienceMs = underway ? leftMs : Math.min(MAX_WAIT_MS, Math.floor(leftMs / 4));
     const { refused, waitMs } = await askLimiter(
       host,
-      { ...wanted, maxWaitMs: patienceMs, inProgress: begun },
+      { ...wanted, maxWaitMs: patienceMs, inProgress: underway },
       context,
     );
     context.attempt.signal.throwIfAborted();
     if (!refused && !waitMs) return;
-    if (refused && !begun) {
+    if (refused && !underway) {
       if (waitMs > ASK_AGAIN_MS) context.attempt.abort(new Requeue(waitMs));
       if (Date.now() + waitMs - since > patienceMs)
         context.attempt.abort(new Requeue(refused === 'full' ? MAX_WAIT_MS : waitMs));
     }
     if (refused === 'paused' && waitMs >= leftMs) context.attempt.abort(new Requeue(waitMs));
-    if (refused === 'delay' && begun) {
+    if (refused === 'delay' && underway) {
       throw new Error(`the delay between requests to ${host} leaves no time for a redirect or fetch; raise timeoutMs`);
     }
     // A handler may have any number of calls waiting.

@@ -32,12 +32,13 @@ export class ExclusiveRunner {
     return !this.wanted && Date.now() >= this.#pausedUntil;
   }
 
-  get over(): Promise<unknown> {
+  /** Resolves when the exclusive work that has been asked for so far has ended. */
+  get idle(): Promise<unknown> {
     return this.#last;
   }
 
-  /** `work` calls `clear` once it knows that it has something to run. That requeues whatever is still running. */
-  run<Result>(work: (clear: () => Promise<unknown>) => Promise<Result>): Promise<Result> {
+  /** Waits a while for the running attempts. `work` calls `requeueOthers` for the rest, once it has something to run. */
+  run<Result>(work: (requeueOthers: () => Promise<unknown>) => Promise<Result>): Promise<Result> {
     this.#waiting++;
     const result = this.#last.then(async () => {
       const began = Date.now();

@@ -22,12 +22,12 @@ export async function handlePage(attempt: Attempt, response: Response, context: 
   const { stored, lease } = attempt;
   const { route } = context;
   attempt.count('response_received_count');
-  if (await leftScope(attempt, response)) return { result: 'done' };
-  const landedOn = landingOf(stored, response, context);
+  if (await redirectedOutOfScope(attempt, response)) return { result: 'done' };
+  const landedOn = redirectTargetId(stored, response, context);
   const request = attempt.createRequest();
   const collector = new OutputCollector(attempt, route, response.url);
   const saver = new Saver(request, response, context);
-  await handle(createHandlerContext(request, response, context, collector, saver), context);
+  await runHandler(createHandlerContext(request, response, context, collector, saver), context);
   if (context.tab) handlerEnded(context);
   await saver.finish();
   const output = await collector.output(response);
@@ -41,7 +41,8 @@ export async function handlePage(attempt: Attempt, response: Response, context: 
   };
 }
 
-async function handle(handlerContext: Context, { route, tab }: FetchContext): Promise<unknown> {
+/** Throws `NeedsPage` if the handler reads `page` where a cached or plain HTTP response stood in for the browser's. */
+async function runHandler(handlerContext: Context, { route, tab }: FetchContext): Promise<unknown> {
   const couldHavePage = route.mode === 'auto' || (route.mode === 'browser' && (route.cache || route.conditional));
   if (tab || !couldHavePage) return route.handle(handlerContext);
   let needed: NeedsPage | undefined;
@@ -61,7 +62,7 @@ async function handle(handlerContext: Context, { route, tab }: FetchContext): Pr
   if (needed) throw needed;
 }
 
-async function leftScope(attempt: Attempt, { url }: Response): Promise<boolean> {
+async function redirectedOutOfScope(attempt: Attempt, { url }: Response): Promise<boolean> {
   const { task, stored } = attempt;
   if (!stored.scoped || url === stored.url) return false;
   if (!(await outOfScope(task, stored.site, [new URL(url).hostname])).size) return false;
@@ -70,8 +71,12 @@ async function leftScope(attempt: Attempt, { url }: Response): Promise<boolean> 
   return true;
 }
 
-/** The id of the page that a redirect led to. A form's result page says nothing about the form that was sent. */
-function landingOf(request: StoredRequest, response: Response, { task, route }: FetchContext): string | undefined {
+/** The id of the page that a redirect led to. Only for a GET, since different POSTs may lead to the same page. */
+function redirectTargetId(
+  request: StoredRequest,
+  response: Response,
+  { task, route }: FetchContext,
+): string | undefined {
   if (response.url === request.url || request.keyed || (request.method ?? 'GET') !== 'GET') return undefined;
   return scopedId(task.spider, fingerprint({ url: new URL(response.url) }, route.mode !== 'static'), request.category);
 }

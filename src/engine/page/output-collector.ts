@@ -73,14 +73,14 @@ export class OutputCollector {
       }
     } catch (error) {
       if (!(error instanceof BadUrl)) throw error;
-      if (url && error.kind === 'pattern_threw') this.setAside(url, scoped, error);
+      if (url && error.kind === 'pattern_threw') this.failLink(url, scoped, error);
       else if (url) this.#found.push({ url, scoped });
       else this.#skip(href.slice(0, 200), error.kind, error.message);
     }
   }
 
-  /** Puts a link in the failed list, so that it costs the page nothing else. */
-  setAside(url: URL, scoped: boolean, { message }: BadUrl): void {
+  /** Puts a link in the failed list, and lets the rest of the page succeed. */
+  failLink(url: URL, scoped: boolean, { message }: BadUrl): void {
     this.#found.push({ url, scoped, error: redacted(`its link to ${url.href}: ${message}`) });
   }
 
@@ -89,6 +89,7 @@ export class OutputCollector {
     this.#skip(shown || href, 'repeated', 'the page links to it twice');
   }
 
+  /** Runs the item pipeline, drops the links that are out of scope, and returns what is to be committed. */
   async output(response?: Response): Promise<PageOutput> {
     const found = [...this.#found];
     const { items: kept, invalid, dropped } = await this.#emitted.process(this.attempt.signal);
@@ -108,6 +109,7 @@ export class OutputCollector {
       ...this.#invalidItems(invalid, kept.length + dropped + entries.size > 0),
       ...this.#badLinks(badLinks),
     ];
+    // `retry` fetches a page again for its rejects. `given` records what was committed, so that it is not repeated.
     const { given } = this.attempt.stored;
     const [first] = rejects;
     const body = ((given || first) && response?.text()) || '';

@@ -21,7 +21,7 @@ export async function outOfScope({ spider, frontier }: Task, site: string, hostn
   return new Set(outside(doubtful, scope));
 }
 
-/** The domains that would put a host in scope: itself, its parents and its `www` twin. */
+/** The domains that would put a host in scope: the host, its parents, and the host with `www.` in front. */
 function coveringDomains(hostname: string): string[] {
   const labels = hostname.split('.');
   return [`www.${hostname}`, ...labels.map((_, index) => labels.slice(index).join('.'))];

@@ -24,7 +24,7 @@ interface DispatcherOptions extends LeaseTerms {
   paceMs?: number;
   /** While this holds, nothing is claimed. */
   isSuspended(): boolean;
-  /** Gives the slot time that the task is charged. */
+  /** Runs and commits one request: this is `Engine.#work`. Returns the slot time that the task is charged. */
   work(task: Task, lease: Lease): Promise<number>;
 }
 
@@ -36,7 +36,7 @@ class QueuedShare extends TaskShare {
   backoffMs = 0;
 }
 
-/** Keeps the slots of one transport full, from all tasks. It claims only what it can start at once. */
+/** Keeps the slots of one kind full, from all tasks. It claims only what it can start at once. */
 export class Dispatcher {
   readonly #slots: PQueue;
   readonly #shares = new Map<number, QueuedShare>();
@@ -62,7 +62,7 @@ export class Dispatcher {
   /** Adds a task, or replaces it with a later version. */
   add(task: Task, queues: () => string[]): void {
     const share = this.#shares.get(task.id);
-    // What it has used counts only among tasks of one priority.
+    // Slot time is compared only among tasks of one priority, so a change of priority resets it.
     const kept = share?.priority === (task.cluster?.priority ?? 0) ? share : new QueuedShare(task);
     this.#shares.set(task.id, Object.assign(kept, { task, queues, askAt: 0 }));
     this.#wakeup.notify();
@@ -95,7 +95,7 @@ export class Dispatcher {
     this.#wakeup.notify();
     await this.#loop;
     await this.#slots.onIdle();
-    await this.options.exclusiveRunner.over;
+    await this.options.exclusiveRunner.idle;
   }
 
   async #fill(): Promise<void> {
@@ -113,7 +113,7 @@ export class Dispatcher {
         const waits = free > 0 ? shares.map(({ askAt }) => askAt - now) : [];
         await this.#wakeup.wait(Math.min(shares.length ? POLL_MS : NO_TASK_MS, ...waits));
       }
-      // One turn of the event loop may free many slots. Seeing it out makes one claim of what would be several.
+      // One turn of the event loop may free many slots. Waiting for its end turns several claims into one.
       await nextTurn();
     }
   }
@@ -123,29 +123,30 @@ export class Dispatcher {
     const { task } = share;
     // Set before the claim, so that a wake-up during it is kept.
     share.askAt = Date.now() + POLL_MS;
-    const { leases, readyInMs = POLL_MS, hasQuarantined } = await ask(share, { limit, leaseMs });
+    const { leases, readyInMs = POLL_MS, hasQuarantined } = await claimFor(share, { limit, leaseMs });
     share.wanting = leases.length === limit;
     share.askAt = share.wanting ? Date.now() : Math.min(share.askAt, Date.now() + readyInMs);
     if (!leases.length) share.emptyAt = Date.now();
     share.backoffMs = leases.length ? 0 : Math.min(POLL_BACKOFF_MS.most, 2 * share.backoffMs || POLL_BACKOFF_MS.first);
     for (const lease of leases) void this.#slots.add(() => share.occupy(() => work(task, lease)));
-    if (hasQuarantined && exclusiveRunner.due) void exclusiveRunner.run((clear) => this.#runQuarantined(share, clear));
+    if (hasQuarantined && exclusiveRunner.due)
+      void exclusiveRunner.run((requeueOthers) => this.#runQuarantined(share, requeueOthers));
     if (paceMs && leases.length) await sleep(paceMs);
   }
 
   /** A quarantined request is claimed only after the drain, so that a neighbour's crash is never counted against it. */
-  async #runQuarantined(share: QueuedShare, clear: () => Promise<unknown>): Promise<void> {
+  async #runQuarantined(share: QueuedShare, requeueOthers: () => Promise<unknown>): Promise<void> {
     const { quarantineLeaseMs: leaseMs, work } = this.options;
     for (const end = Date.now() + QUARANTINE_TURN_MS; Date.now() < end && !this.#stopped; ) {
-      const [lease] = (await ask(share, { limit: 1, leaseMs, quarantined: true })).leases;
+      const [lease] = (await claimFor(share, { limit: 1, leaseMs, quarantined: true })).leases;
       if (!lease) return;
-      await clear();
+      await requeueOthers();
       await work(share.task, lease);
     }
   }
 }
 
-async function ask({ task, queues }: QueuedShare, claim: Omit<Claim, 'queues'>): Promise<Claimed> {
+async function claimFor({ task, queues }: QueuedShare, claim: Omit<Claim, 'queues'>): Promise<Claimed> {
   const names = queues();
   if (!names.length) return { leases: [] };
   return task.frontier.claim({ ...claim, queues: names }).catch((error): Claimed => {

@@ -78,7 +78,7 @@ async function filesOf(hrefs: string[], base: string, attempt: Attempt, collecto
       if (task.spider.denies(url)) return skip(url.href, 'skipped/denied', 'it matches "deny"');
     } catch (error) {
       if (!(error instanceof BadUrl)) throw error;
-      collector.setAside(url, false, error);
+      collector.failLink(url, false, error);
       return [];
     }
     if (outside.has(url.hostname)) return skip(url.href, 'offsite/filtered', 'outside the allowed domains');

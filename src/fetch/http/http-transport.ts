@@ -18,7 +18,7 @@ import type { Transport } from '../transport.js';
 import { Agents } from './agents.js';
 import { decoded } from './decoding.js';
 
-/** Plain HTTP, one hop at a time, by the request's proxy and within the guard. */
+/** Plain HTTP, one hop at a time, through the request's proxy and the private-address guard. */
 export class HttpTransport implements Transport {
   readonly name = 'http';
   readonly renders = false;
