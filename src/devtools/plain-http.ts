@@ -1,4 +1,4 @@
-import { scriptsOwn } from '../engine/auto/api-template.js';
+import { replayOf } from '../engine/auto/api/plan.js';
 import { filledIn, sameResult } from '../engine/auto/comparison.js';
 import { tryCheaply } from '../engine/auto/strategies.js';
 import type { Exchange } from '../fetch/browser/page/capture.js';
@@ -22,7 +22,7 @@ export async function tryPlainHttp(
   exchanges: Exchange[] | undefined,
 ): Promise<PlainHttp> {
   const filled = filledIn(rendered);
-  const calls = exchanges?.map(({ call }) => scriptsOwn(call));
+  const calls = exchanges?.map(({ call }) => call);
   if (target.route.interact) return { wouldDo: false, reason: 'interact needs a browser' };
   if (!filled.length) return { wouldDo: null, reason: 'the page gave nothing to compare' };
   if (calls?.some(({ method }) => method !== 'GET')) {
@@ -30,7 +30,7 @@ export async function tryPlainHttp(
   }
   const dryRun = new DryRun(target, WITHOUT_TAB);
   const trial = await dryRun
-    .withTimeout(() => tryCheaply(dryRun.attempt, dryRun.route, fetcher, calls))
+    .withTimeout(() => tryCheaply(dryRun.attempt, dryRun.route, fetcher, exchanges && replayOf(exchanges)))
     .catch((error) => ({ failure: messageOf(error) }));
   if ('failure' in trial) return { wouldDo: false, reason: trial.failure };
   if (sameResult(rendered, trial.output)) {

@@ -4,7 +4,7 @@ import { checkQueue, renderQueue } from '../../frontier/queue-names.js';
 import type { ResolvedRoute } from '../../spider/spider.js';
 import type { Attempt } from '../attempt.js';
 import { crawlPage } from '../crawl-page.js';
-import { predict } from './api-template.js';
+import { planFor } from './api/plan.js';
 import { isCheap, lackOf, type ModeDecision } from './decision.js';
 import type { Slot } from './queues.js';
 import { redo, type Study, study } from './sampling.js';
@@ -27,8 +27,11 @@ export async function crawlAuto(
   if (decision.redo) await redo(on, route.name);
 
   let queue = lease.queue;
-  if (queue === route.name) {
-    const outcome = await cheaply(on, route, decision);
+  // Thousands of pages of a new shape can reach the check queue while the first few confirm it.
+  const waited =
+    queue === checkQueue(route.name) && decision.way === 'api' && !(await decisions.takeCheck(on.subject, lease));
+  if (queue === route.name || waited) {
+    const outcome = await cheaply(on, route, decision, slot);
     if (typeof outcome !== 'string') return outcome;
     queue = outcome;
   }
@@ -43,16 +46,24 @@ export async function crawlAuto(
 }
 
 /** Returns the page's result, or the queue that it belongs in. */
-async function cheaply(on: Study, route: ResolvedRoute, decision: ModeDecision): Promise<AttemptResult | string> {
+async function cheaply(
+  on: Study,
+  route: ResolvedRoute,
+  decision: ModeDecision,
+  slot: Slot,
+): Promise<AttemptResult | string> {
   const { attempt, fetcher, decisions, subject } = on;
   const { url, method = 'GET' } = attempt.stored;
   // Trying both ways would send a form twice.
   if (decision.way === 'browser' || method !== 'GET') return renderQueue(route.name);
-  const calls = decision.api && predict(decision.api, url);
-  if (!isCheap(decision) || (decision.way === 'api' && !calls) || decisions.dueForCheck(subject))
+  const plan = planFor(decision.api, url);
+  if (!isCheap(decision) || (decision.way === 'api' && !plan)) return checkQueue(route.name);
+  if (decisions.dueForCheck(subject)) {
+    if (plan && slot === 'static') await decisions.markCheck(subject, attempt.lease);
     return checkQueue(route.name);
+  }
 
-  const trial = await attempt.withTimeout(route.timeoutMs, () => tryCheaply(attempt, route, fetcher, calls));
+  const trial = await attempt.withTimeout(route.timeoutMs, () => tryCheaply(attempt, route, fetcher, plan));
   const lack = 'output' in trial ? lackOf(decision, trial.output) : trial.failure;
   if ('output' in trial && !lack && (await decisions.noteUnchecked(subject, attempt.lease))) {
     attempt.stats[`auto/${decision.way}`] = 1;
@@ -61,5 +72,5 @@ async function cheaply(on: Study, route: ResolvedRoute, decision: ModeDecision):
   for (const stat of Object.keys(attempt.stats)) if (!stat.startsWith('downloader/')) delete attempt.stats[stat];
   attempt.stats['auto/fallback'] = 1;
   attempt.task.log.debug({ url }, `goes to the browser: ${lack ?? 'the route has gone back there'}`);
-  return renderQueue(route.name);
+  return 'failure' in trial && trial.unforeseen ? checkQueue(route.name) : renderQueue(route.name);
 }

@@ -1,5 +1,5 @@
 import type { PageOutput } from '../../frontier/frontier.js';
-import type { ApiTemplate } from './api-template.js';
+import type { ApiTemplates } from './api/plan.js';
 import { filledIn, sameResult } from './comparison.js';
 
 const AGREEMENTS = 3;
@@ -17,15 +17,19 @@ export interface ModeDecision {
   always?: string[];
   /** What some sample had only when rendered. */
   scripted: string[];
-  api?: ApiTemplate;
+  api?: ApiTemplates;
   /** The pages since the last good check have yet to be queued again. */
   redo?: boolean;
 }
 
 export const UNKNOWN: ModeDecision = { way: 'learning', agreed: 0, missed: 0, scripted: [] };
 
-/** What the cheap way gave: a result, or why there was none. `never` means that no other page would do better. */
-export type Trial = { output: PageOutput } | { failure: string; never?: boolean };
+/**
+ * What the cheap way gave: a result, or why there was none. `never` means that no other page would do better, and
+ * `unforeseen` that the page is unlike the samples and is worth studying.
+ */
+export type Trial<Output = PageOutput> =
+  { output: Output } | { failure: string; never?: boolean; unforeseen?: boolean };
 
 export function isCheap({ way }: ModeDecision): boolean {
   return way === 'http' || way === 'api';

@@ -4,7 +4,7 @@ import type { Entry } from '../../store/entry.js';
 import { idOf } from '../../store/fingerprint.js';
 import type { TaskKv } from '../../store/task-kv.js';
 import { unpackRequest } from '../stored-request.js';
-import type { Sample } from './api-template.js';
+import { Samples } from './api/samples.js';
 import { isCheap, type ModeDecision, UNKNOWN } from './decision.js';
 
 const NAMESPACE = 'auto';
@@ -75,6 +75,18 @@ export class ModeDecisions {
     return left === 0;
   }
 
+  /** Marks a page as a spot check, to tell it from those that wait in the check queue for their shape to be learnt. */
+  markCheck(subject: string, { id }: Lease): Promise<void> {
+    return this.kv.set(`checks:${subject}`, { [id]: '' });
+  }
+
+  /** Whether a page was marked as a spot check. The mark is removed. */
+  async takeCheck(subject: string, { id }: Lease): Promise<boolean> {
+    const [mark] = await this.kv.get(`checks:${subject}`, [id]);
+    if (mark !== undefined) await this.kv.set(`checks:${subject}`, { [id]: null });
+    return mark !== undefined;
+  }
+
   /**
    * Notes a page that was done cheaply, so that it can be redone, and says whether the cheap way still stands.
    * A failed check first changes the decision and then reads these, so no page slips between.
@@ -98,15 +110,8 @@ export class ModeDecisions {
     return { entries, forget: () => this.kv.set(namespace, Object.fromEntries(noted.map(([id]) => [id, null]))) };
   }
 
-  async samples(subject: string): Promise<Sample[]> {
-    const noted = await this.kv.all(`samples:${subject}`);
-    return Object.entries(noted).map(([url, calls]) => ({ url, calls: JSON.parse(calls) }));
-  }
-
-  /** A sample without calls is forgotten. */
-  keepSamples(subject: string, samples: { url: string; calls?: Sample['calls'] }[]): Promise<void> {
-    const values = samples.map(({ url, calls }) => [url, calls ? JSON.stringify(calls) : null]);
-    return this.kv.set(`samples:${subject}`, Object.fromEntries(values));
+  samples(subject: string): Samples {
+    return new Samples(this.kv, subject);
   }
 
   async report(): Promise<AutoReport[]> {

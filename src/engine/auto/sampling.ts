@@ -1,17 +1,14 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { Call } from '../../fetch/browser/page/capture.js';
 import type { FetchContext } from '../../fetch/fetch-context.js';
 import type { Fetcher } from '../../fetch/fetcher.js';
 import type { Done } from '../../frontier/frontier.js';
 import { renderQueue } from '../../frontier/queue-names.js';
 import { Attempt } from '../attempt.js';
-import { learn, predict, type Sample, scriptsOwn } from './api-template.js';
+import type { CallPlan } from './api/plan.js';
+import { type CallFinding, studyCalls } from './api/study.js';
 import { sameResult } from './comparison.js';
 import { isCheap, judged, type ModeDecision, type Trial, UNKNOWN } from './decision.js';
 import type { ModeDecisions } from './mode-decisions.js';
 import { tryCheaply } from './strategies.js';
-
-const MAX_SAMPLES = 24;
 
 export interface Study {
   attempt: Attempt;
@@ -22,28 +19,21 @@ export interface Study {
 
 /** Tries the cheap way on a page that has just been rendered, and tells the cluster what that shows. */
 export async function study(on: Study, rendered: Done, context: FetchContext): Promise<void> {
-  const { attempt, decisions, subject } = on;
+  const { decisions, subject } = on;
   const decision = await decisions.get(subject);
   if (decision.way === 'browser') return;
-  const { url } = attempt.stored;
-  const made = context.exchanges?.map(({ call }) => scriptsOwn(call));
-  // A file or an error page makes no calls.
-  if (context.route.capture && !made?.length) return;
-  const calls = made && decision.api && predict(decision.api, url);
-  const foreseen = isDeepStrictEqual(calls, made);
-  if (made && !foreseen && !(calls && isCheap(decision))) return relearn(on, { url, calls: made }, decision);
-
   const unchecked = isCheap(decision) ? await decisions.unchecked(subject, '') : undefined;
-  const trial = await tryAlso(on, context, calls);
-  if ('failure' in trial && !foreseen && made) {
-    // The API has changed, or its token has.
-    await decisions.keepSamples(
-      subject,
-      (await decisions.samples(subject)).map(({ url }) => ({ url })),
+  const way = context.route.capture ? 'api' : 'http';
+  const finding =
+    way === 'api' ? await studyApi(on, decision, rendered, context) : { trial: await tryAlso(on, context) };
+  if (!finding) return;
+  if ('refusal' in finding) {
+    return change(on, (now) =>
+      now.way === 'learning' ? { ...UNKNOWN, way: 'browser', reason: finding.refusal } : now,
     );
-    return change(on, (now) => (isCheap(now) ? UNKNOWN : now));
   }
-  await change(on, (now) => judged(now, made ? 'api' : 'http', rendered, trial));
+  const { trial } = finding;
+  await change(on, (now) => judged(now, way, rendered, trial));
   if (!unchecked) return;
   context.attempt.count('auto/checked');
   if ('output' in trial && sameResult(rendered, trial.output)) await unchecked.forget();
@@ -59,11 +49,11 @@ export async function redo({ attempt: { task, stats }, decisions, subject }: Stu
 }
 
 /** The rendered result is in hand, so nothing that the trial does may cost it: neither its time nor its stats. */
-async function tryAlso({ attempt, fetcher }: Study, context: FetchContext, calls: Call[] | undefined): Promise<Trial> {
+async function tryAlso({ attempt, fetcher }: Study, context: FetchContext, plan?: CallPlan): Promise<Trial> {
   const extra = new Attempt(attempt.task, attempt.lease, attempt.stored);
   extra.underway = true;
   const trial = await extra
-    .withTimeout((attempt.deadline - Date.now()) / 2, () => tryCheaply(extra, context.route, fetcher, calls))
+    .withTimeout((attempt.deadline - Date.now()) / 2, () => tryCheaply(extra, context.route, fetcher, plan))
     .catch(() => ({ failure: 'it takes too long' }));
   extra.cancel();
   for (const [stat, amount] of Object.entries(extra.stats))
@@ -71,17 +61,17 @@ async function tryAlso({ attempt, fetcher }: Study, context: FetchContext, calls
   return trial;
 }
 
-async function relearn(on: Study, sample: Sample, decision: ModeDecision): Promise<void> {
-  const { decisions, subject } = on;
-  await decisions.keepSamples(subject, [sample]);
-  const samples = await decisions.samples(subject);
-  if (samples.length < 2) return;
-  const api = samples.length <= MAX_SAMPLES ? learn(samples) : undefined;
-  if (api) return change(on, (now) => (now.way === 'browser' ? now : { ...now, api }));
-  // One odd page does not undo what holds for the others.
-  if (isCheap(decision)) return decisions.keepSamples(subject, [{ url: sample.url }]);
-  const reason = "its API calls don't follow from the page's URL";
-  return change(on, (now) => (now.way === 'learning' ? { ...UNKNOWN, way: 'browser', reason } : now));
+function studyApi(on: Study, decision: ModeDecision, rendered: Done, context: FetchContext): Promise<CallFinding> {
+  return studyCalls({
+    url: on.attempt.stored.url,
+    exchanges: context.exchanges ?? [],
+    rendered,
+    api: decision.api,
+    inUse: decision.way === 'api',
+    samples: on.decisions.samples(on.subject),
+    update: (next) => change(on, (now) => (now.way === 'browser' ? now : { ...now, api: next(now.api) })),
+    tryPlan: (plan) => tryAlso(on, context, plan),
+  });
 }
 
 async function change(on: Study, next: (decision: ModeDecision) => ModeDecision): Promise<void> {

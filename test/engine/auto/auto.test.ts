@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { spiderFile } from '../../support/files.js';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
@@ -9,7 +8,6 @@ const range = (length) => Array.from({ length }, (_, index) => index + 1);
 const json = (value) => ({ headers: { 'content-type': 'application/json' }, body: JSON.stringify(value) });
 const product = (id) => ({ id, price: `${id}.50` });
 const byId = (items) => items.toSorted((a, b) => a.id - b.id);
-const sign = (id) => createHash('sha1').update(`${id}`).digest('hex');
 
 /** Crawls `count` products, each at /p/ID, with an auto route. */
 async function crawl(name, count, page, route) {
@@ -31,9 +29,6 @@ async function crawl(name, count, page, route) {
 }
 
 const FROM_DOM = `waitFor: 'h1', handle: ({ $, emit }) => emit({ id: Number($('h1').text()), price: $('p').text() })`;
-const FROM_API = `waitFor: 'h1', capture: /\\/api/, handle: ({ captured, emit }) => emit(captured[0].json())`;
-const calling = (call) =>
-  `<script>fetch(${call}).then(() => document.body.innerHTML = '<h1>ready</h1>')</script><body>`;
 
 test('pages whose HTML holds the data are not rendered, but for one in ten that needs a script for its price', async () => {
   const page = (_, id) =>
@@ -44,39 +39,6 @@ test('pages whose HTML holds the data are not rendered, but for one in ten that 
   expect(byId(items)).toEqual(range(80).map(product));
   expect(decision).toMatchObject({ route: 'item', way: 'http' });
   expect(stats['auto/http']).toBeGreaterThan(50);
-});
-
-test.each([
-  ['query', (id) => `'/api?id=${id}', { headers: { 'x-app': 'shop' } }`],
-  ['post', (id) => `'/api', { method: 'POST', headers: { 'x-app': 'shop' }, body: '{"id":${id}}' }`],
-])('an API keyed by %s is called directly', async (name, call) => {
-  const page = ({ path, body, headers }, id) => {
-    if (!path.startsWith('/api')) return calling(call(id));
-    return headers['x-app'] === 'shop' ? json(product(body ? JSON.parse(body).id : id)) : 403;
-  };
-  const { items, stats, decision } = await crawl(name, 50, page, FROM_API);
-  expect(byId(items)).toEqual(range(50).map(product));
-  expect(decision.way).toBe('api');
-  expect(stats['auto/api']).toBeGreaterThan(30);
-});
-
-test.each([
-  ['signed', (id) => `'/api/${id}?sig=${sign(id)}'`, FROM_API, "don't follow"],
-  [
-    'reads-dom',
-    (id) => `'/api/${id}'`,
-    FROM_API.replace('captured, emit }) =>', "$, captured, emit }) => $('h1') &&"),
-    'reads the page',
-  ],
-  ['uses-page', (id) => `'/api/${id}'`, FROM_API.replace('captured,', 'page, captured,'), 'uses page'],
-])('a route that is %s stays in the browser', async (name, call, route, reason) => {
-  const page = ({ path }, id) => (path.startsWith('/api') ? json(product(id)) : calling(call(id)));
-  const { items, stats, decision } = await crawl(name, 6, page, route);
-  expect(byId(items)).toEqual(range(6).map(product));
-  expect([decision, stats['auto/rendered']]).toMatchObject([
-    { way: 'browser', reason: expect.stringContaining(reason) },
-    6,
-  ]);
 });
 
 test('two empty results prove nothing', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { learn, predict } from '../../../src/engine/auto/api-template.js';
+import { learn, predict } from '../../../../src/engine/auto/api/template.js';
 
 const get = (url, headers = {}) => ({ url: `http://api.test${url}`, method: 'GET', headers, body: undefined });
 const post = (body) => ({ ...get('/graphql'), method: 'POST', body });

@@ -1,4 +1,4 @@
-import type { Call } from '../../fetch/browser/page/capture.js';
+import type { Call } from '../../../fetch/browser/page/capture.js';
 
 /** Headers that the browser, the identity or the transport supply. */
 const NOT_THE_SCRIPTS =
