@@ -1,14 +1,16 @@
 // Each crawler takes a site and resolves to its measurements and its items.
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { CLI, DIST, fail, ROOT, succeeds } from '../scripts/project.mjs';
+import { CLI, DIST, fail, ROOT } from '../scripts/project.mjs';
 import { fixture } from './fixtures.mjs';
 import { measure } from './meter.mjs';
+import { installIn } from './packages.mjs';
 
 const PEERS = join(ROOT, 'bench', 'peers');
+const SPIDER = join(ROOT, 'bench', 'spider.ts');
+const SLOTS = ['--browsers', '1', '--tabs', '4', '--concurrency', '32'];
 const { startRedis } = await fixture('redis');
 
 const run = async (command, ...args) =>
@@ -19,12 +21,12 @@ const jsonLines = (text) =>
     .filter((line) => line.startsWith('{'))
     .map((line) => JSON.parse(line));
 
-export async function withWorker(flags, use) {
+export async function withWorker(flags, use, build = CLI) {
   const redis = await startRedis();
-  const cli = (...args) => run(process.execPath, CLI, ...args, '--redis', redis.url);
+  const cli = (...args) => run(process.execPath, build, ...args, '--redis', redis.url);
   let worker;
   const start = () => {
-    worker = spawn(process.execPath, [CLI, 'worker', ...flags, '--redis', redis.url, '--log-level', 'error'], {
+    worker = spawn(process.execPath, [build, 'worker', ...flags, '--redis', redis.url, '--log-level', 'error'], {
       stdio: 'inherit',
     });
     return worker;
@@ -37,19 +39,34 @@ export async function withWorker(flags, use) {
   }
 }
 
-/** As users run it: a worker, Redis and `submit --wait`. The time includes starting the worker and the browser. */
-export const ours = (params) => () =>
-  withWorker(['--browsers', '1', '--tabs', '4', '--concurrency', '32'], async ({ start, cli }) => {
-    const flags = Object.entries(params).flatMap(([name, value]) => ['--param', `${name}=${value}`]);
-    const measured = await measure(() => {
-      start();
-      return cli('submit', join(ROOT, 'bench', 'spider.ts'), ...flags, '--wait');
-    });
-    const { stats } = JSON.parse(await cli('stat', '1', '--json'));
-    return { ...measured, stats, items: jsonLines(await cli('items', '1')) };
-  });
+const paramFlags = (params) => Object.entries(params).flatMap(([name, value]) => ['--param', `${name}=${value}`]);
 
-const peer =
+/**
+ * As users run it: a worker, Redis and `submit --wait`. The time includes starting the worker and the browser.
+ * `build` is the command line of another checkout.
+ */
+export const ours = (params) => (build) =>
+  withWorker(
+    SLOTS,
+    async ({ start, cli }) => {
+      const measured = await measure(() => {
+        start();
+        return cli('submit', SPIDER, ...paramFlags(params), '--wait');
+      });
+      const { stats } = JSON.parse(await cli('stat', '1', '--json'));
+      return { ...measured, stats, items: jsonLines(await cli('items', '1')) };
+    },
+    build,
+  );
+
+/** `crawl-cluster run`: one process, and no Redis. */
+export const oursLocally =
+  (params) =>
+  (build = CLI) =>
+    printing(() => [process.execPath, build], 'run', SPIDER, ...paramFlags(params), ...SLOTS)();
+
+/** A program that prints its items. */
+const printing =
   (prepare, ...args) =>
   async () => {
     const command = await prepare();
@@ -61,17 +78,15 @@ const peer =
   };
 
 function node(script) {
-  const installed = existsSync(join(PEERS, 'node_modules', 'crawlee'));
-  if (!installed && !succeeds('npm', 'install', '--prefix', PEERS, '--no-package-lock'))
-    fail('could not install Crawlee');
+  installIn(PEERS);
   return [process.execPath, script];
 }
 
-async function renderingNode() {
-  const { findBrowser } = await import(join(DIST, 'fetch', 'browser', 'pool', 'executable.js'));
+async function renderingNode(script) {
+  const { findBrowser } = await import(join(DIST, 'fetch', 'browser', 'launch', 'executable.js'));
   const { chromium } = await import('playwright');
   const browser = findBrowser(process.env.CRAWL_CLUSTER_BROWSER, chromium.executablePath());
-  return [...node('crawlee-browser.mjs'), browser ?? ''];
+  return [...node(script), browser ?? ''];
 }
 
 function scrapy() {
@@ -84,6 +99,12 @@ function scrapy() {
   return [command, 'runspider'];
 }
 
-export const crawleeBrowser = (site, ...tuned) => peer(renderingNode, site, ...tuned);
-export const crawleeStatic = (work, site) => peer(() => node('crawlee-static.mjs'), work, site);
-export const scrapySpider = (file, site) => peer(scrapy, file, '-a', `site=${site}`, '-o', '-:jsonl');
+export const crawleeBrowser = (site, ...tuned) => printing(() => renderingNode('crawlee-browser.mjs'), site, ...tuned);
+export const crawleeAdaptive = (start, ...proxy) =>
+  printing(() => renderingNode('crawlee-adaptive.mjs'), start, ...proxy);
+export const spiderRs = (site) => async () => ({
+  ...(await printing(() => node('spider-rs.mjs'), site)()),
+  linksOnly: true,
+});
+export const crawleeStatic = (work, site) => printing(() => node('crawlee-static.mjs'), work, site);
+export const scrapySpider = (file, site) => printing(scrapy, file, '-a', `site=${site}`, '-o', '-:jsonl');

@@ -1,5 +1,7 @@
-// npm run bench -- [WORKLOAD...] [--rounds 3] [--items N] [--ours]. Leave the machine otherwise idle.
-import { readFileSync } from 'node:fs';
+// npm run bench -- [WORKLOAD...] [--rounds 3] [--items N] [--only REGEXP] [--build CHECKOUT]...
+// Leave the machine otherwise idle.
+import { existsSync, readFileSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { fail } from '../scripts/project.mjs';
@@ -13,7 +15,12 @@ const SETTLE_MS = 45_000;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { rounds: { type: 'string', default: '3' }, items: { type: 'string' }, ours: { type: 'boolean' } },
+  options: {
+    rounds: { type: 'string', default: '3' },
+    items: { type: 'string' },
+    only: { type: 'string', default: '' },
+    build: { type: 'string', multiple: true, default: [] },
+  },
 });
 const all = [...Object.keys(WORKLOADS), 'idle'];
 const unknown = positionals.find((name) => !all.includes(name));
@@ -22,21 +29,46 @@ if (unknown) fail(`there is no workload "${unknown}"; choose from ${all.join(', 
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
 const round = (number) => Number(number.toPrecision(3));
 
+const builds = values.build.map((checkout) => {
+  const cli = resolve(checkout, 'dist', 'cli', 'main.js');
+  if (!existsSync(cli)) fail(`${cli} is missing; run "npm run build" in ${checkout}`);
+  return { label: basename(resolve(checkout)), cli };
+});
+
+/** Each of our crawlers runs on every other build too, named after that build's folder: "ours, run" as "old, run". */
+function chosenFrom(crawlers) {
+  const own = Object.entries(crawlers).filter(([crawler]) => crawler.startsWith('ours'));
+  const others = builds.flatMap(({ label, cli }) =>
+    own.map(([crawler, crawl]) => [label + crawler.slice('ours'.length), () => crawl(cli)]),
+  );
+  const all = [...Object.entries(crawlers), ...others];
+  const chosen = all.filter(([crawler]) => new RegExp(values.only, 'i').test(crawler));
+  if (!chosen.length) fail(`--only matches none of these: ${all.map(([crawler]) => `"${crawler}"`).join(', ')}`);
+  return chosen;
+}
+
+function trendOf(memory) {
+  const edge = (fifth) => Math.round((fifth * memory.length) / 5);
+  const peaks = [0, 1, 2, 3, 4].map((fifth) => Math.max(0, ...memory.slice(edge(fifth), edge(fifth + 1))));
+  return `${peaks.map(round).join(', ')}; the last is ${round(peaks[4] / peaks[0])}x the first`;
+}
+
 async function compare(name) {
-  const { crawlers, pages, check, stop } = await WORKLOADS[name](values.items && Number(values.items));
-  const runs = Object.entries(crawlers)
-    .filter(([crawler]) => !values.ours || crawler.startsWith('ours'))
-    .map(([crawler, crawl]) => ({ crawler, crawl, results: [] }));
+  const site = await WORKLOADS[name](values.items && Number(values.items));
+  const { pages, long } = site;
+  const runs = chosenFrom(site.crawlers).map(([crawler, crawl]) => ({ crawler, crawl, results: [] }));
   // In turns, so that a slow spell of the machine falls on all alike.
-  for (let turn = 0; turn < (name === 'long' ? 1 : Number(values.rounds)); turn++) {
+  for (let turn = 0; turn < (long ? 1 : Number(values.rounds)); turn++) {
     for (const { crawler, crawl, results } of runs) {
+      site.reset?.();
       const result = await crawl();
-      check(result.items);
+      const served = site.hits ? `, served ${JSON.stringify(site.hits())}` : '';
+      console.error(`${name}, ${crawler}: ${round(pages / result.seconds)} pages/s${served}`);
+      site.check(result);
       results.push(result);
-      console.error(`${name}, ${crawler}: ${round(pages / result.seconds)} pages/s`);
     }
   }
-  await stop();
+  await site.stop();
   const rows = runs.map(({ crawler, results }) => ({
     crawler,
     rate: median(results.map(({ seconds }) => pages / seconds)),
@@ -52,13 +84,11 @@ async function compare(name) {
     ]);
     console.log(`| ${[row.crawler, ...cells].join(' | ')} |`);
   }
-  const { stats, memory } = runs[0].results.at(-1);
-  if (name === 'auto')
-    console.log(`rendered, list pages included: ${round((100 * (pages - stats['auto/api'])) / pages)}%`);
-  if (name === 'long') {
-    const fifth = Math.ceil(memory.length / 5);
-    const peaks = [0, 1, 2, 3, 4].map((part) => round(Math.max(0, ...memory.slice(part * fifth, (part + 1) * fifth))));
-    console.log(`peak MB in each fifth of the crawl: ${peaks.join(', ')}`);
+  for (const { crawler, results } of runs) {
+    const { stats = {}, memory } = results.at(-1);
+    const ways = Object.entries(stats).filter(([stat]) => stat.startsWith('auto/'));
+    if (ways.length) console.log(`${crawler}: ${ways.map((way) => way.join(' ')).join(', ')}`);
+    if (long) console.log(`${crawler}: peak MB in each fifth of the crawl: ${trendOf(memory)}`);
   }
 }
 

@@ -15,7 +15,15 @@ function manualPage({ $, response, emit, follow }: Context) {
   follow('a');
 }
 
+const app = (mode: 'auto' | 'browser') =>
+  ({
+    list: { match: '/*/list/*', mode, list: true, waitFor: 'a.product', handle: list },
+    item: { match: '/*/item/*', mode, waitFor: 'h1.title', handle: item },
+  }) as const;
+
 const ROUTES = {
+  appAuto: app('auto'),
+  appBrowser: app('browser'),
   rendered: {
     list: { match: '/app/list/*', list: true, waitFor: 'a.product', handle: list },
     item: { match: '/app/item/*', waitFor: 'h1.title', handle: item },
@@ -47,5 +55,6 @@ export default defineSpider(({ params }) => ({
   // The benchmark's HTTPS site signs its own certificate.
   verifyTls: !params.start.startsWith('https:'),
   ...(params.proxies && { proxy: params.proxies.split(' '), userAgent: [153, 154, 155].map(agent) }),
+  ...(params.proxy && { proxy: params.proxy }),
   routes: ROUTES[params.routes as keyof typeof ROUTES],
 }));

@@ -1,4 +1,4 @@
-// Each workload starts its site, and gives the crawlers to compare (ours first) and a check of their items.
+// Each workload starts its site, and gives the crawlers to compare (ours first) and a check of their results.
 import { deepStrictEqual } from 'node:assert';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
@@ -7,24 +7,67 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createServer } from 'node:tls';
 import { load } from 'cheerio';
-import { product, startShop } from '../fixtures/shop.mjs';
+import { PER_PAGE, product, startShop } from '../fixtures/shop.mjs';
 import { PYTHON_DOCS } from '../scripts/setup/needs.mjs';
-import { crawleeBrowser, crawleeStatic, ours, scrapySpider } from './crawlers.mjs';
+import { startApp } from './apps/serve.mjs';
+import {
+  crawleeAdaptive,
+  crawleeBrowser,
+  crawleeStatic,
+  ours,
+  oursLocally,
+  scrapySpider,
+  spiderRs,
+} from './crawlers.mjs';
 import { fixture } from './fixtures.mjs';
 
 const MANUAL_PAGES = 526;
 
-async function shop(items, latency = 0) {
-  const { url, port, stop } = await startShop({ items, latency });
+/** A site that lists this many of the shop's products. */
+function catalogue(site, size) {
+  const lists = Math.ceil(size / PER_PAGE);
   const rows = (products) => products.map(({ title, price, sku }) => `${title} ${Number(price)} ${sku}`).sort();
-  const truth = rows(Array.from({ length: items }, (_, index) => product(index + 1)));
+  const truth = rows(Array.from({ length: size }, (_, index) => product(index + 1)));
+  function check({ items, linksOnly }) {
+    if (!linksOnly) return deepStrictEqual(rows(items), truth);
+    const { item, list, repeated = 0 } = site.hits();
+    deepStrictEqual(item + list - repeated, size + lists);
+  }
+  return { ...site, pages: size + lists, check };
+}
+
+const shop = async (items, latency = 0) => catalogue(await startShop({ items, latency }), items);
+
+async function app(name, items) {
+  const site = catalogue(await startApp(name, { items }), items);
+  return { ...site, crawlers: appCrawlers(`${site.url}/${name}/list/1`) };
+}
+
+function appCrawlers(start, proxy) {
+  const params = { start, ...(proxy && { proxy }) };
   return {
-    url,
-    port,
-    stop,
-    pages: items + Math.ceil(items / 50),
-    check: (found) => deepStrictEqual(rows(found), truth),
+    'ours, auto': ours({ routes: 'appAuto', ...params }),
+    'ours, browser': ours({ routes: 'appBrowser', ...params }),
+    'Crawlee, adaptive': crawleeAdaptive(...Object.values(params)),
   };
+}
+
+/** A browser reaches public sites through the relay. It reaches loopback that way only when there is a proxy. */
+async function relayed(items) {
+  const [{ certificate }, { startProxy }] = await Promise.all([fixture('tls'), fixture('proxy')]);
+  const site = catalogue(await startApp('react', { items, latency: 50, tls: certificate() }), items);
+  const proxy = await startProxy({ exit: '127.0.0.2' });
+  return {
+    ...site,
+    crawlers: appCrawlers(`${site.url}/react/list/1`, proxy.url),
+    stop: () => Promise.all([site.stop(), proxy.stop()]),
+  };
+}
+
+async function memory(items) {
+  const site = await app('react', items);
+  delete site.crawlers['Crawlee, adaptive'];
+  return { ...site, long: true };
 }
 
 const rendering = (url, routes = 'rendered', more = {}) => ours({ routes, start: `${url}/app/list/1`, ...more });
@@ -62,8 +105,11 @@ async function rotation(items) {
 
 async function plain(items) {
   const site = await shop(items);
+  const params = { routes: 'static', start: `${site.url}/static/list/1` };
   const crawlers = {
-    ours: ours({ routes: 'static', start: `${site.url}/static/list/1` }),
+    ours: ours(params),
+    'ours, run': oursLocally(params),
+    'spider-rs': spiderRs(site.url),
     Scrapy: scrapySpider('scrapy_static.py', site.url),
     'Crawlee, Cheerio': crawleeStatic('shop', site.url),
   };
@@ -72,7 +118,7 @@ async function plain(items) {
 
 async function docs() {
   const { url, stop } = await (await fixture('python-docs')).startPythonDocs();
-  function check(items) {
+  function check({ items }) {
     const paths = items.map((item) => new URL(item.url).pathname);
     deepStrictEqual([paths.length, new Set(paths).size], [MANUAL_PAGES, MANUAL_PAGES]);
     const titleOf = (path) => load(readFileSync(join(PYTHON_DOCS, path), 'utf8').split('</title>')[0])('title').text();
@@ -96,11 +142,15 @@ async function oursAlone(items, routes) {
 
 /** Each takes the number of products, which has its default here. */
 export const WORKLOADS = {
+  react: (items = 2000) => app('react', items),
+  vue: (items = 2000) => app('vue', items),
+  relay: (items = 2000) => relayed(items),
+  memory: (items = 5000) => memory(items),
   rendered: (items = 400) => rendered(items, 0),
   latency: (items = 100) => rendered(items, 100),
   rotation: (items = 200) => rotation(items),
   static: (items = 5000) => plain(items),
   docs,
   auto: (items = 5000) => oursAlone(items, 'auto'),
-  long: (items = 5000) => oursAlone(items, 'rendered'),
+  long: async (items = 5000) => ({ ...(await oursAlone(items, 'rendered')), long: true }),
 };
