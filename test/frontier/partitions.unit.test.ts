@@ -87,6 +87,24 @@ test('pause, retry and held pushes reach every partition', async () => {
   expect(await frontier.status()).toMatchObject({ state: 'finished', run: 2, failed: 0 });
 });
 
+test('pushes during runFinished go to the next run, whichever partitions they belong to', async () => {
+  const { push, maintain, claim, one, done, finish, frontier } = await open({ hooks: { runFinished: true } });
+  await push(pushed('a'));
+  await maintain();
+  await done(await one());
+  await maintain();
+  const closing = await one();
+  expect(closing.id).toBe('runFinished');
+  await push(...pages(12).map((name) => pushed(name)));
+  await done(closing);
+  await maintain();
+  const leases = await claim();
+  expect(leases.map(({ run }) => run)).toEqual(pages(12).map(() => 2));
+  for (const lease of leases) await done(lease);
+  await finish({});
+  expect(await frontier.status()).toMatchObject({ state: 'finished', run: 2, progress: { pages: 12 } });
+});
+
 test.each([{ maxPages: 5 }, { queue: 'lifo' }, { itemKey: ['sku'] }])(
   '%o is refused with partitions, by name',
   (setting) => {

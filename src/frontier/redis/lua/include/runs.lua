@@ -125,14 +125,18 @@ local function out_of_pages() return rules.maxPages and state.spent >= rules.max
 
 local function has_work_in_progress()
   if state.leased > 0 or state.sweep then return true end
-  return redis.call('XLEN', key('outbox')) + redis.call('XLEN', key('transit')) > 0
+  -- What is sent to other partitions after runFinished was queued belongs to the next run.
+  if state.closedPass ~= state.pass and redis.call('XLEN', key('transit')) > 0 then return true end
+  return redis.call('XLEN', key('outbox')) > 0
 end
 
--- `others` holds the totals of the other partitions. A task with several partitions ends only when it is given.
+-- `others` holds the totals of the other partitions. A task with several partitions ends only when they are known.
 local function end_run_if_idle(others)
+  local closed = state.closedPass == state.pass
+  -- Nothing is forwarded during runFinished, so the others are as they were, and the run can end along with the hook.
+  others = others or closed and state.othersAtClose
   if state.phase ~= 'running' or (state.partitions > 1 and not others) then return end
   if (state.runHooks or 0) + (state.eventHooks or 0) > 0 then return end
-  local closed = state.closedPass == state.pass
   if (state.pending > 0 and not out_of_pages() and not closed) or has_work_in_progress() then return end
   others = others or { pages = 0, failures = 0 }
   local no_pages = state.progress.pages + others.pages == 0
@@ -140,7 +144,7 @@ local function end_run_if_idle(others)
   local failure = rules.allOrNothing and const.REASON.jobFailed or const.REASON.allPagesFailed
   local reason = failed and failure or state.pending > 0 and const.REASON.maxPages or const.REASON.finished
   if hooks.runFinished and not closed then
-    state.closedPass = state.pass
+    state.closedPass, state.othersAtClose = state.pass, others
     admit(system_request(const.RUN_HOOK_QUEUE, const.SYSTEM_ID.runFinished, { reason = reason }))
     -- The hook is not queued again if it has failed in this pass.
     if (state.runHooks or 0) > 0 then return end
