@@ -133,7 +133,8 @@ export class Runs {
   }
 
   #readmitFailed(retrying: boolean): void {
-    for (const [id, failure] of this.frontier.failed.rows) {
+    // A copy, because the retry of an invalid input may take a later failure off the list.
+    for (const [id, failure] of [...this.frontier.failed.rows]) {
       if (failure.pass === this.#state.pass) continue;
       if (failure.keptUntil) this.#sweepInvalidInput(id, failure, retrying);
       if (!failure.entry || (failure.lasting && !retrying)) continue;
