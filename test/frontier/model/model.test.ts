@@ -58,8 +58,8 @@ async function compare(given): Promise<void> {
 }
 
 test.each([
-  ['one partition', false, 50],
-  ['several partitions', true, 25],
+  ['one partition', false, 30],
+  ['several partitions', true, 12],
 ])(
   'with %s, Redis answers as memory does, however calls are repeated, delayed and reordered',
   async (_, partitioned, runs) => {

@@ -58,6 +58,7 @@ export function player(frontier: Frontier, { partitions, rules }) {
   /** The memory frontier does all at once. Redis leaves to `maintain` what is large, or spans partitions. */
   async function caughtUp(call?: Promise<unknown>, padded?: string) {
     const result = await call;
+    if (result === false) return result;
     const status = (partitioned || padded) && (await driver.maintain());
     if (partitioned && (rules.hooks?.runStarted || rules.hooks?.runFinished)) await finishRunHooks(status);
     return result;
@@ -117,7 +118,7 @@ export function player(frontier: Frontier, { partitions, rules }) {
     },
     commit({ pick, late, result }) {
       const lease = late ? all[pick % all.length] : open.splice(pick % open.length, 1)[0];
-      return lease && commit(lease, result);
+      return commit(lease, result);
     },
     async renew({ leaseMs }) {
       const lost = await frontier.renew(all, leaseMs);
@@ -172,6 +173,7 @@ export function player(frontier: Frontier, { partitions, rules }) {
   };
   return {
     async play(step) {
+      if (step.call === 'commit' && !(step.late ? all : open).length) return {};
       const result = await calls[step.call](step);
       const [{ filters: _, ...status }, stats] = await Promise.all([frontier.status(), frontier.stats()]);
       // This sink's backlog also counts the items that it will pass over, from its first item in each partition on.
