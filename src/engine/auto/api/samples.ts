@@ -1,5 +1,32 @@
+import type { Call, Exchange } from '../../../fetch/browser/page/capture.js';
 import type { TaskKv } from '../../../store/task-kv.js';
-import type { Sample } from './template.js';
+import { type Digest, digestOf, jsonOf } from './answers.js';
+
+/** Headers that the browser, the identity or the transport supply. */
+const NOT_THE_SCRIPTS =
+  /^(:|sec-|user-agent$|cookie$|referer$|host$|connection$|content-length$|accept-(encoding|language)$)/;
+
+/** A rendered page. `calls` is a stored format, and older samples have no answers. */
+export interface Sample {
+  url: string;
+  calls: (Call & { answer?: Digest })[];
+}
+
+export function scriptsOwn({ url, method, headers, body }: Call): Call {
+  const own = Object.entries(headers).filter(([name]) => !NOT_THE_SCRIPTS.test(name));
+  return { url, method, headers: Object.fromEntries(own.sort()), body };
+}
+
+export function sampleOf(url: string, exchanges: readonly Exchange[]): Sample {
+  const texts = exchanges.map(({ call }) =>
+    [call.url, call.body, ...Object.values(scriptsOwn(call).headers)].join('\n'),
+  );
+  const calls = exchanges.map(({ call, response }, index) => ({
+    ...scriptsOwn(call),
+    answer: digestOf(jsonOf(response), texts.slice(index + 1).join('\n')),
+  }));
+  return { url, calls };
+}
 
 /** The rendered pages that a route's templates on one host are learnt from. */
 export class Samples {
@@ -12,9 +39,12 @@ export class Samples {
     this.#namespace = `samples:${subject}`;
   }
 
+  /** In one order, so that every process learns the same from them. */
   async all(): Promise<Sample[]> {
     const noted = await this.kv.all(this.#namespace);
-    return Object.entries(noted).map(([url, calls]) => ({ url, calls: JSON.parse(calls) }));
+    return Object.entries(noted)
+      .sort()
+      .map(([url, calls]) => ({ url, calls: JSON.parse(calls) }));
   }
 
   keep({ url, calls }: Sample): Promise<void> {
