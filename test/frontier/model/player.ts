@@ -15,6 +15,12 @@ const comparable = (value) =>
 /** The id of a `requestFailed` call ends with a number that only has to be new. */
 const SERIAL = /:\d+$/;
 
+/** Several `requestFailed` calls may be about one page, so their failures tell them apart. */
+function sortKeyOf({ id, data, attempts, crashes }) {
+  const failure = SERIAL.test(id) && JSON.parse(data).failure;
+  return `${id.replace(SERIAL, '')} ${attempts} ${crashes} ${failure ? Object.entries(failure).sort() : ''}`;
+}
+
 const sortedBy = (list, textOf) => list.toSorted((a, b) => textOf(a).localeCompare(textOf(b)));
 
 async function toArray(iterable) {
@@ -110,7 +116,7 @@ export function player(frontier: Frontier, { partitions, rules }) {
   const calls = {
     async claim(claim) {
       const claimed = await frontier.claim(claim);
-      const leases = inOrder(claimed.leases, ({ id }) => id);
+      const leases = inOrder(claimed.leases, sortKeyOf);
       all.push(...leases);
       open.push(...leases);
       const shown = leases.map(({ token: _, id, ...lease }) => ({ ...lease, id: id.replace(SERIAL, '') }));
