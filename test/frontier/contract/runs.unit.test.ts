@@ -207,6 +207,15 @@ describe.each(bothFrontiers())('the %s frontier', (_, open) => {
       expect(await frontier.status()).toMatchObject({ state: 'finished', run: 2 });
     });
 
+    test('a changed item at the end of a very long list keeps its category due', async () => {
+      const { push, crawl, frontier } = await open({ adaptive: { maxRuns: 8 } });
+      const items = [...many(600).map(item), { ...item('last'), key: 'k', content: 'new' }];
+      await push(pushed('news', { filter: 'run', root: true, category: 'news' }));
+      await crawl({ news: { items } });
+      await frontier.control({ action: 'start' });
+      expect(await crawl()).toEqual(['news']);
+    });
+
     test('maxPages cuts off sitemaps but no hook', async () => {
       const { push, crawl, frontier } = await open({ maxPages: 2, hooks: { runFinished: true, requestFailed: true } });
       await push(pushed('a'));

@@ -66,7 +66,7 @@ local function finish_page(entry, commit)
   if not first then return skip_duplicate_page(entry) end
   if commit.listedIds and not has_new_ids(commit.listedIds) then stop_paging(entry, commit) end
   changed_items = 0
-  apply_and_defer(commit)
+  apply_and_defer(commit, rules.adaptive and entry.filter == 'run' and (entry.category or ''))
   if rules.adaptive then track_found(entry, entry.filter == 'run' and changed_items or new) end
   return true
 end

@@ -14,6 +14,8 @@ local function apply_next_deferred()
   local message = redis.call('XRANGE', key('outbox'), '-', '+', 'COUNT', 1)[1]
   if not message then return false end
   apply_output(cjson.decode(message[2][2]))
+  local category = message[2][4]
+  if category and rules.adaptive then track_found({ category = category }, changed_items) end
   redis.call('XDEL', key('outbox'), message[1])
   return true
 end

@@ -13,9 +13,18 @@ local function defer(to, output, redirect)
     'to', to, 'parcel', output, 'landing', redirect and cjson.encode(redirect) or '')
 end
 
-local function apply_and_defer(output)
+-- With `category`, the changed items of the deferred parts count as found by that category's visit. Only a task with
+-- one partition tracks visits.
+local function apply_and_defer(output, category)
   apply_output(output)
-  for _, part in ipairs(output.rest or {}) do defer(part.to, part.parcel or ARGV[part.argument]) end
+  for _, part in ipairs(output.rest or {}) do
+    local parcel = part.parcel or ARGV[part.argument]
+    if category then
+      redis.call('XADD', key('outbox'), '*', 'parcel', parcel, 'category', category)
+    else
+      defer(part.to, parcel)
+    end
+  end
 end
 
 -- Adds a page to the filters. Returns false if it was already done, and then whether it is new to the task.
