@@ -1,6 +1,6 @@
 import { replayOf } from '../engine/auto/api/plan.js';
 import { filledIn, sameResult } from '../engine/auto/comparison.js';
-import { tryCheaply } from '../engine/auto/strategies.js';
+import { tryBrowserless } from '../engine/auto/strategies.js';
 import type { Exchange } from '../fetch/browser/page/capture.js';
 import type { Fetcher } from '../fetch/fetcher.js';
 import type { Done } from '../frontier/frontier.js';
@@ -30,7 +30,7 @@ export async function tryPlainHttp(
   }
   const dryRun = new DryRun(target, WITHOUT_TAB);
   const trial = await dryRun
-    .withTimeout(() => tryCheaply(dryRun.attempt, dryRun.route, fetcher, exchanges && replayOf(exchanges)))
+    .withTimeout(() => tryBrowserless(dryRun.attempt, dryRun.route, fetcher, exchanges && replayOf(exchanges)))
     .catch((error) => ({ failure: messageOf(error) }));
   if ('failure' in trial) return { wouldDo: false, reason: trial.failure };
   if (sameResult(rendered, trial.output)) {

@@ -1,30 +1,35 @@
 import type { FetchContext } from '../fetch/fetch-context.js';
 import type { Fetcher } from '../fetch/fetcher.js';
 import { Spool } from '../fetch/files/spool.js';
+import type { Transport } from '../fetch/transport.js';
 import type { Done } from '../frontier/frontier.js';
 import type { ResolvedRoute } from '../spider/spider.js';
 import type { Attempt } from './attempt.js';
 import { handlePage, NeedsPage } from './page/handle-page.js';
 import { snapshotOfFailure } from './page/snapshots.js';
 
-/** Called with the handler's output while the tab still shows the page. Auto mode takes its samples here. */
-type AfterHandler = (done: Done, context: FetchContext) => Promise<void>;
+interface CrawlOptions {
+  /** In place of the one that the route's mode gives. */
+  transport?: Transport;
+  /** Called with the handler's output while the tab still shows the page. Auto mode takes its samples here. */
+  afterHandler?(done: Done, context: FetchContext): Promise<void>;
+}
 
 /** Fetches a page, runs its handler, and releases its tab. The engine commits what this returns. */
 export async function crawlPage(
   attempt: Attempt,
   route: ResolvedRoute,
   fetcher: Fetcher,
-  afterHandler?: AfterHandler,
+  options: CrawlOptions = {},
 ): Promise<Done> {
   const { files, maxFileBytes } = attempt.task.spider.settings;
-  const context = fetcher.createContext(attempt, route);
+  const context = fetcher.createContext(attempt, route, options.transport);
   context.spool = files === undefined ? undefined : new Spool(files, maxFileBytes);
   try {
     return await attempt.withTimeout(route.timeoutMs, async () => {
       const response = await fetcher.fetchPage(attempt.createRequest(), context);
       const done = await handlePage(attempt, response, context);
-      await afterHandler?.(done, context);
+      await options.afterHandler?.(done, context);
       return done;
     });
   } catch (error) {
@@ -36,9 +41,9 @@ export async function crawlPage(
   } finally {
     await context.close();
   }
-  // The handler asked a cached copy for its `page`, so it runs again on the live page.
-  attempt.stats['httpcache/needs_page'] = 1;
+  // The handler asked for a `page` that this response does not have, so it runs again on a page loaded afresh.
+  if (route.cache || route.conditional) attempt.stats['httpcache/needs_page'] = 1;
   // Or the page would count twice.
   attempt.stats.response_received_count = 0;
-  return crawlPage(attempt, { ...route, cache: false, conditional: false }, fetcher, afterHandler);
+  return crawlPage(attempt, { ...route, cache: false, conditional: false }, fetcher, options);
 }

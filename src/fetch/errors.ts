@@ -25,3 +25,6 @@ export class Requeue extends Error {
     super('the request was put back in the queue');
   }
 }
+
+/** Navigating inside the app gave no page that can be trusted. The message says why. */
+export class NeedsFreshLoad extends Error {}

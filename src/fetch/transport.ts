@@ -12,6 +12,8 @@ export interface Transport {
   readonly name: 'http' | 'browser';
   /** Whether a response is the page as its scripts left it. */
   readonly renders: boolean;
+  /** Whether a handler may have the tab's `page`. */
+  readonly lendsPage: boolean;
   readonly middleware: Partial<Record<TransportStep, FetchMiddleware>>;
   send(request: Request, context: FetchContext): Promise<Response>;
 }

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Client } from '../../cluster/client/client.js';
 import type { TaskInfo } from '../../cluster/client/task-view.js';
+import { describeWay } from '../../engine/auto/report-text.js';
 import { InputError } from '../../util/errors.js';
 import { taskArgument, wholeNumber } from '../flags.js';
 import { print, printJson, table } from '../terminal.js';
@@ -89,9 +90,7 @@ function details(task: TaskInfo): string {
       `${setting}: Bloom filter ${(100 * fill).toFixed(1)}% full, ${count} of ${capacity}`,
       ...(warning ? [`warning: ${warning}`] : []),
     ]),
-    ...auto.map(
-      ({ route, host, way, reason }) => `auto: ${route} on ${host}: ${way}${reason ? `, since ${reason}` : ''}`,
-    ),
+    ...auto.map((report) => `auto: ${report.route} on ${report.host}: ${describeWay(report)}`),
     '',
     table(Object.entries(stats)),
   ].join('\n');

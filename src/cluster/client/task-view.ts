@@ -82,7 +82,8 @@ export class TaskView {
 
   /** `info`, plus auto mode's decisions, which lists of tasks leave out. */
   async stat(): Promise<TaskInfo> {
-    return { ...(await this.info()), auto: await new ModeDecisions(this.frontier.kv).report() };
+    const info = await this.info();
+    return { ...info, auto: await new ModeDecisions(this.frontier.kv).report(info.stats) };
   }
 
   /** `done` says that the run has ended, no pushed URL is waiting, and the sinks hold every item. */

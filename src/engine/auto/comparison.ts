@@ -1,5 +1,6 @@
 import type { PageOutput } from '../../frontier/frontier.js';
 import { isPage } from '../../frontier/queue-names.js';
+import { idOf } from '../../store/fingerprint.js';
 
 const NOW_WITHIN_MS = 120_000;
 const TIMES = /\d{4}-\d\d-\d\dT[\d:.]+Z|\b\d{13}\b/g;
@@ -9,16 +10,24 @@ export function sameResult(one: PageOutput, other: PageOutput): boolean {
   return digest(one) === digest(other);
 }
 
+/** Stands for a result in a later comparison. */
+export function hashOfResult(output: PageOutput): string {
+  return idOf(digest(output));
+}
+
+/** Blanks the times that are about now, such as an item's `scrapedAt`. */
+export function withoutNow(json: string): string {
+  return json.replace(TIMES, (time) =>
+    Math.abs(Date.now() - (Number(time) || Date.parse(time))) < NOW_WITHIN_MS ? '0' : time,
+  );
+}
+
 function digest({ items = [], entries = [], rejects = [] }: PageOutput): string {
-  const timeless = (json: string): string =>
-    json.replace(TIMES, (time) =>
-      Math.abs(Date.now() - (Number(time) || Date.parse(time))) < NOW_WITHIN_MS ? '0' : time,
-    );
   return JSON.stringify([
-    items.map(({ type, json, to }) => `${type} ${timeless(json)} ${to}`).sort(),
+    items.map(({ type, json, to }) => `${type} ${withoutNow(json)} ${to}`).sort(),
     entries
       .filter(isPage)
-      .map(({ queue, priority, data }) => `${queue} ${priority} ${timeless(data)}`)
+      .map(({ queue, priority, data }) => `${queue} ${priority} ${withoutNow(data)}`)
       .sort(),
     rejects.length,
   ]);

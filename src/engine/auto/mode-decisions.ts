@@ -1,52 +1,63 @@
 import { LRUCache } from 'lru-cache';
-import type { Lease } from '../../frontier/frontier.js';
+import type { Lease, PageOutput } from '../../frontier/frontier.js';
 import type { Entry } from '../../store/entry.js';
 import { idOf } from '../../store/fingerprint.js';
 import type { TaskKv } from '../../store/task-kv.js';
 import { unpackRequest } from '../stored-request.js';
 import { Samples } from './api/samples.js';
-import { isCheap, type ModeDecision, UNKNOWN } from './decision.js';
+import { Evidence } from './app/evidence.js';
+import { TimeBudget } from './app/time-budget.js';
+import { hashOfResult } from './comparison.js';
+import { isBrowserless, type ModeDecision, UNKNOWN } from './decision.js';
+import { type AutoReport, reportOf } from './report.js';
 
 const NAMESPACE = 'auto';
-/** The routes that are cheap on some host. */
+/** The routes that need no browser on some host. */
 const ROUTES_NAMESPACE = 'auto-routes';
 const FRESH_MS = 200;
 const MAX_CACHED = 10_000;
 const FIRST_GAP = 20;
 const MAX_GAP = 200;
 
-export interface AutoReport {
-  way: 'learning' | 'http' | 'api' | 'browser';
-  reason?: string;
-  route: string;
-  host: string;
+/** What one process keeps for itself about a subject. */
+export class LocalState {
+  readonly evidence = new Evidence();
+  readonly budget = new TimeBudget();
+  /** The pages until the next spot check, and between the last two. */
+  check = { left: FIRST_GAP, gap: FIRST_GAP };
 }
 
 /** A task's decisions, as one process sees them. A `subject` is a route and a host. */
 export class ModeDecisions {
   readonly #cache = new LRUCache<string, ModeDecision>({ max: MAX_CACHED, ttl: FRESH_MS });
-  readonly #checks = new Map<string, { left: number; gap: number }>();
-  #cheapRoutes = new Set<string>();
+  readonly #local = new LRUCache<string, LocalState>({ max: MAX_CACHED });
+  #browserlessRoutes = new Set<string>();
   #routesAt = 0;
 
   constructor(private readonly kv: TaskKv) {}
 
   /** Answers at once, from what it last heard. */
-  isCheapSomewhere(route: string): boolean {
+  isBrowserlessSomewhere(route: string): boolean {
     if (Date.now() - this.#routesAt > FRESH_MS) {
       this.#routesAt = Date.now();
       this.kv.all(ROUTES_NAMESPACE).then(
         (routes) => {
-          this.#cheapRoutes = new Set(Object.keys(routes));
+          this.#browserlessRoutes = new Set(Object.keys(routes));
         },
         () => {},
       );
     }
-    return this.#cheapRoutes.has(route);
+    return this.#browserlessRoutes.has(route);
   }
 
   async get(subject: string): Promise<ModeDecision> {
     return this.#cache.get(subject) ?? (await this.#read(subject)).decision;
+  }
+
+  local(subject: string): LocalState {
+    const local = this.#local.get(subject) ?? new LocalState();
+    this.#local.set(subject, local);
+    return local;
   }
 
   async update(
@@ -59,9 +70,9 @@ export class ModeDecisions {
       if (changed !== decision && !(await this.kv.swap(NAMESPACE, subject, json, JSON.stringify(changed)))) continue;
       this.#cache.set(subject, changed);
       const [route = ''] = subject.split(' ');
-      if (isCheap(changed) && !this.#cheapRoutes.has(route)) {
+      if (isBrowserless(changed) && !this.#browserlessRoutes.has(route)) {
         await this.kv.set(ROUTES_NAMESPACE, { [route]: '' });
-        this.#cheapRoutes.add(route);
+        this.#browserlessRoutes.add(route);
       }
       return [decision, changed];
     }
@@ -69,9 +80,10 @@ export class ModeDecisions {
 
   /** Counts a page, and says whether it is to be rendered as a check. Checks thin out as trust grows. */
   dueForCheck(subject: string): boolean {
-    const { left, gap } = this.#checks.get(subject) ?? { left: FIRST_GAP, gap: FIRST_GAP };
+    const local = this.local(subject);
+    const { left, gap } = local.check;
     const wider = Math.min(MAX_GAP, Math.round(1.5 * gap));
-    this.#checks.set(subject, left > 0 ? { left: left - 1, gap } : { left: wider, gap: wider });
+    local.check = left > 0 ? { left: left - 1, gap } : { left: wider, gap: wider };
     return left === 0;
   }
 
@@ -88,21 +100,22 @@ export class ModeDecisions {
   }
 
   /**
-   * Notes a page that was done cheaply, so that it can be redone, and says whether the cheap way still stands.
+   * Notes a page that was not loaded afresh, so that it can be redone, and says whether its way still stands.
    * A failed check first changes the decision and then reads these, so no page slips between.
    */
-  async noteUnchecked(subject: string, { id, depth, data }: Lease): Promise<boolean> {
-    await this.kv.set(`unchecked:${subject}`, { [id]: JSON.stringify({ depth, data }) });
-    return isCheap((await this.#read(subject)).decision);
+  async noteUnchecked(subject: string, { id, depth, data }: Lease, output: PageOutput): Promise<boolean> {
+    await this.kv.set(`unchecked:${subject}`, { [id]: JSON.stringify({ depth, data, result: hashOfResult(output) }) });
+    const { way } = (await this.#read(subject)).decision;
+    return way !== 'browser' && way !== 'learning';
   }
 
-  /** The pages done cheaply since the last good check, as requests for `queue`, and a way to forget them. */
+  /** The pages noted since the last good check, as requests for `queue`, and a way to forget them. */
   async unchecked(subject: string, queue: string): Promise<{ entries: Entry[]; forget(): Promise<void> }> {
     const namespace = `unchecked:${subject}`;
     const noted = Object.entries(await this.kv.all(namespace));
     const entries = noted.map(([id, json]): Entry => {
-      const { depth, data }: Pick<Lease, 'depth' | 'data'> = JSON.parse(json);
-      const request = { ...unpackRequest(data), keyed: true, nonce: 'redo' };
+      const { depth, data, result }: Pick<Lease, 'depth' | 'data'> & { result?: string } = JSON.parse(json);
+      const request = { ...unpackRequest(data), keyed: true, nonce: 'redo', earlierResult: result };
       const place = { queue, host: new URL(request.url).host, priority: 0, depth, category: request.category };
       // As start requests they are added once a run, however often this is repeated.
       return { id: idOf(`redo ${id}`), ...place, filter: 'none', origin: 'start', data: JSON.stringify(request) };
@@ -114,14 +127,10 @@ export class ModeDecisions {
     return new Samples(this.kv, subject);
   }
 
-  async report(): Promise<AutoReport[]> {
+  async report(stats: Record<string, number | string>): Promise<AutoReport[]> {
     return Object.entries(await this.kv.all(NAMESPACE))
       .sort()
-      .map(([subject, json]) => {
-        const [route = '', host = ''] = subject.split(' ');
-        const { way, reason }: ModeDecision = JSON.parse(json);
-        return { route, host, way, reason };
-      });
+      .map(([subject, json]) => reportOf(subject, JSON.parse(json), stats));
   }
 
   async #read(subject: string): Promise<{ json: string | undefined; decision: ModeDecision }> {

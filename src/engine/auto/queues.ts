@@ -4,7 +4,7 @@ import type { Task } from '../task.js';
 
 export type Slot = 'browser' | 'static';
 
-/** Whether a route's pages may go a cheap way at all. */
+/** Whether a route's pages may go a faster way at all. */
 export function isAuto(route: ResolvedRoute): boolean {
   return route.mode === 'auto' && !route.interact;
 }
@@ -18,14 +18,14 @@ export function queuesOf({ routes }: Spider): string[] {
 
 /**
  * The queues that a kind of slot serves just now. An auto route starts in the browser, and goes over to the plain
- * HTTP slots, if the process has any, once it is cheap on some host.
+ * HTTP slots, if the process has any, once it needs no browser on some host.
  */
 export function queuesFor(slot: Slot, { spider, modeDecisions }: Task, hasStaticSlots: boolean): string[] {
   return [...spider.routes.values()].flatMap((route) => {
     const { name, mode } = route;
     if (!isAuto(route)) return (mode === 'static') === (slot === 'static') ? [name] : [];
-    const cheap = hasStaticSlots && modeDecisions.isCheapSomewhere(name);
-    if (slot === 'static') return cheap ? [name] : [];
-    return [renderQueue(name), checkQueue(name), ...(cheap ? [] : [name])];
+    const browserless = hasStaticSlots && modeDecisions.isBrowserlessSomewhere(name);
+    if (slot === 'static') return browserless ? [name] : [];
+    return [renderQueue(name), checkQueue(name), ...(browserless ? [] : [name])];
   });
 }

@@ -12,10 +12,10 @@ import type { Attempt } from '../attempt.js';
 import { handlePage, NeedsPage } from '../page/handle-page.js';
 import { type CallPlan, Unforeseen } from './api/plan.js';
 import { sendCalls } from './api/send.js';
-import type { Trial } from './decision.js';
+import { READS_PAGE, type Trial } from './decision.js';
 
 /** Runs a page's handler with no browser: on the calls of `plan` if one is given, else on the page's HTML. */
-export async function tryCheaply(
+export async function tryBrowserless(
   attempt: Attempt,
   route: ResolvedRoute,
   fetcher: Fetcher,
@@ -28,7 +28,7 @@ export async function tryCheaply(
     const response = plan
       ? await sendCalls(request, plan, context, () => {
           readPage = true;
-          throw new NeedsPage('its handler reads the page');
+          throw new NeedsPage(READS_PAGE.reason);
         })
       : await byHttp(request, context);
     const output = await handlePage(attempt, response, context);
@@ -39,7 +39,7 @@ export async function tryCheaply(
     const never = error instanceof NeedsPage || (plan !== undefined && error instanceof Skipped);
     if (!readPage) return { failure: messageOf(error), never, unforeseen: error instanceof Unforeseen };
   }
-  return { failure: 'its handler reads the page', never: true };
+  return { failure: READS_PAGE.reason, never: true };
 }
 
 async function byHttp(request: Request, context: FetchContext): Promise<Response> {

@@ -41,10 +41,10 @@ export async function handlePage(attempt: Attempt, response: Response, context: 
   };
 }
 
-/** Throws `NeedsPage` if the handler reads `page` where a cached or plain HTTP response stood in for the browser's. */
-async function runHandler(handlerContext: Context, { route, tab }: FetchContext): Promise<unknown> {
+/** Throws `NeedsPage` if the handler reads `page` where the response is not that of a page loaded in a tab. */
+async function runHandler(handlerContext: Context, { route, tab, transport }: FetchContext): Promise<unknown> {
   const couldHavePage = route.mode === 'auto' || (route.mode === 'browser' && (route.cache || route.conditional));
-  if (tab || !couldHavePage) return route.handle(handlerContext);
+  if ((tab && transport.lendsPage) || !couldHavePage) return route.handle(handlerContext);
   let needed: NeedsPage | undefined;
   Object.defineProperty(handlerContext, 'page', {
     enumerable: true,

@@ -102,6 +102,7 @@ export function createHandlerContext(
       }
     },
   };
-  if (tab) Object.defineProperty(handlerContext, 'page', { enumerable: true, get: () => pageFor(context, tab) });
+  if (tab && context.transport.lendsPage)
+    Object.defineProperty(handlerContext, 'page', { enumerable: true, get: () => pageFor(context, tab) });
   return handlerContext;
 }

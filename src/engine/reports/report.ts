@@ -1,6 +1,6 @@
 import { type FilterFill, overCapacity } from '../../frontier/bloom.js';
 import type { Counts, Frontier, State } from '../../frontier/frontier.js';
-import type { AutoReport } from '../auto/mode-decisions.js';
+import type { AutoReport } from '../auto/report.js';
 
 /** A task as `stat` shows it. */
 export interface TaskReport extends Counts {

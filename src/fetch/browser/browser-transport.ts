@@ -15,9 +15,10 @@ import type { Tab } from './tab.js';
 export class BrowserTransport implements Transport {
   readonly name = 'browser';
   readonly renders = true;
+  readonly lendsPage = true;
   readonly middleware: Transport['middleware'];
 
-  constructor(pool: BrowserPool) {
+  constructor(readonly pool: BrowserPool) {
     this.middleware = {
       contextWithoutCookies: contextWithoutCookies(),
       tab: leaseTab(pool),
@@ -34,11 +35,17 @@ export class BrowserTransport implements Transport {
   }
 }
 
-/** The context keeps the tab for the handler. If middleware sends a request again, the earlier tab goes back first. */
-function leaseTab(pool: BrowserPool): FetchMiddleware {
+/**
+ * The context keeps the tab for the handler. If middleware sends a request again, the earlier tab goes back first.
+ * A tab that has booted the app that `appKeyOf` names is preferred.
+ */
+export function leaseTab(
+  pool: BrowserPool,
+  appKeyOf?: (request: Request, context: FetchContext) => string | undefined,
+): FetchMiddleware {
   return async (request, next, context) => {
     context.releaseTab();
-    const lease = await pool.acquire(request, context);
+    const lease = await pool.acquire(request, context, appKeyOf?.(request, context));
     context.holdTab(lease);
     return lease.load(() => next(request));
   };

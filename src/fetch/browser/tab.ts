@@ -1,6 +1,7 @@
 import type { BrowserContext, CDPSession, Page } from 'playwright';
 import { BrowserLost } from '../errors.js';
 import type { Cookie } from '../session/jar.js';
+import type { WarmApp } from './app/warm-app.js';
 import type { Navigation } from './page/navigation.js';
 import { watchForPersistentChanges } from './pool/dirty-check.js';
 
@@ -8,6 +9,8 @@ import { watchForPersistentChanges } from './pool/dirty-check.js';
 const MAX_USES = 300;
 /** Left alone, a renderer keeps a hundred dead documents. Collecting them costs a tenth of what a new tab does. */
 const COLLECT_EVERY = 12;
+/** What a navigation inside an app counts as, where a loaded page is one use. It leaves no document behind. */
+export const IN_APP_USE = 1 / 4;
 const MAX_POPUPS = 4;
 
 /** What is remembered of a browser context. All of its tabs share this. */
@@ -25,6 +28,8 @@ export class Tab {
   /** Whether its page may have been hidden; see hide-page.ts. */
   hidden = false;
   navigation: Navigation | undefined;
+  /** The app that its document holds, if the next request may navigate inside it. */
+  app: WarmApp | undefined;
   /** The one that it emulates. */
   userAgent: string | undefined;
   /** Set once it is being given a login's session storage. */
@@ -37,6 +42,8 @@ export class Tab {
   readonly unwatched: Pick<Page, 'on'>;
   readonly #popups: Page[] = [];
   #uses = 0;
+  #loads = 0;
+  #initScript: { source: string; identifier: string } | undefined;
   #patterns = '';
   #metered = false;
 
@@ -98,12 +105,25 @@ export class Tab {
 
   /** Makes ready for a new request, whose documents `navigation` will see. */
   async begin(navigation: Navigation): Promise<void> {
-    if (++this.#uses >= MAX_USES) this.retire();
-    if (this.#uses % COLLECT_EVERY === 0) this.cdp.send('HeapProfiler.collectGarbage').catch(() => {});
+    const loads = !navigation.inApp;
+    if (loads) this.app = undefined;
+    this.#uses += loads ? 1 : IN_APP_USE;
+    if (this.#uses >= MAX_USES) this.retire();
+    if (loads && ++this.#loads % COLLECT_EVERY === 0) this.cdp.send('HeapProfiler.collectGarbage').catch(() => {});
     this.navigation = navigation;
     const patterns = JSON.stringify(navigation.patterns);
     if (patterns !== this.#patterns) await this.cdp.send('Fetch.enable', { patterns: navigation.patterns });
     this.#patterns = patterns;
+  }
+
+  /** Has `source` run at the start of each document from now on, in place of the one that was set before. */
+  async setInitScript(source: string | undefined): Promise<void> {
+    const before = this.#initScript;
+    if (before?.source === source) return;
+    this.#initScript = undefined;
+    if (before) await this.cdp.send('Page.removeScriptToEvaluateOnNewDocument', { identifier: before.identifier });
+    if (source)
+      this.#initScript = { source, ...(await this.cdp.send('Page.addScriptToEvaluateOnNewDocument', { source })) };
   }
 
   /** Has arriving bytes reported. That costs CPU, so it starts with the first document whose size is not declared. */

@@ -22,6 +22,7 @@ import { decoded } from './decoding.js';
 export class HttpTransport implements Transport {
   readonly name = 'http';
   readonly renders = false;
+  readonly lendsPage = false;
   readonly middleware = { redirects, connectionHeaders: dropConnectionHeaders, sendUserAgent, cookies: httpCookies };
   readonly #agents: Agents;
 

@@ -1,3 +1,4 @@
+import { describeWay } from '../../../engine/auto/report-text.js';
 import type { TaskReading } from '../../readings.js';
 import { type Child, h } from '../dom.js';
 import { count, counted, nextRunText, scheduleText } from '../format.js';
@@ -17,9 +18,7 @@ function settings({ task, startKey }: TaskReading): Fact[] {
     ['Schedule', schedule && `${scheduleText(schedule)}, next run ${nextRunText(schedule.next)}`],
     ...sinks.map(({ name, backlog }): Fact => [`Sink ${name}`, `${counted(backlog, 'item')} waiting`]),
     ...filters.map(({ setting, fill }): Fact => [`Bloom filter of ${setting}`, `${(100 * fill).toFixed(1)}% full`]),
-    ...auto.map(
-      ({ route, host, way, reason }): Fact => [`Route ${route} on ${host}`, [way, reason && `, since ${reason}`]],
-    ),
+    ...auto.map((report): Fact => [`Route ${report.route} on ${report.host}`, describeWay(report)]),
   ];
 }
 

@@ -32,7 +32,7 @@ export function capturedOf({ call: { url, method, body }, response: { status, js
 /** Collects a page's own XHR and fetch calls. It listens from before the navigation, so no reply is too fast. */
 export class Capture {
   readonly #calls: { open: boolean; exchange?: Exchange }[] = [];
-  #arrived = false;
+  #arrived: boolean;
   #trouble: Error | undefined;
   #changed: (() => void) | undefined;
 
@@ -42,13 +42,18 @@ export class Capture {
     private readonly context: FetchContext,
     private readonly navigation: Navigation,
   ) {
+    this.#arrived = navigation.inApp;
     tab.unwatched.on('framenavigated', this.#onNavigated);
     tab.unwatched.on('request', this.#onRequest);
   }
 
+  get isEmpty(): boolean {
+    return !this.#calls.length;
+  }
+
   /** Whether `exchanges` would have to wait. */
   get pending(): boolean {
-    return !this.#calls.length || this.#calls.some(({ open }) => open);
+    return this.isEmpty || this.#calls.some(({ open }) => open);
   }
 
   stop(): void {

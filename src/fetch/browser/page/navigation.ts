@@ -43,6 +43,8 @@ export class Navigation {
   raw: Promise<Response> | undefined;
   /** Once the spider has the page, whatever it navigates to is left to the browser. */
   handedOver = false;
+  /** Whether the request loads no document, but navigates inside the one that the tab shows. */
+  inApp = false;
   /** Chromium follows one redirect fewer than the standard does, so the last hop is a navigation of its own. */
   lastHop: string | undefined;
   readonly patterns: Pattern[];
@@ -78,6 +80,11 @@ export class Navigation {
   /** Whether the page has set off for another one that has not yet arrived, or is about to. */
   get leaving(): boolean {
     return this.#leaving || (this.head !== undefined && refreshHeaderTarget(this.head) !== undefined);
+  }
+
+  stayInDocument(): void {
+    this.inApp = true;
+    this.documents.arrived = true;
   }
 
   leave(): void {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createResponse, type Response } from '../../../spider/response.js';
 import { RESPONSE_DEFAULTS } from '../../../spider/settings/responses.js';
+import type { ResolvedRoute } from '../../../spider/spider.js';
 import { messageOf } from '../../../util/errors.js';
 import { tooLarge } from '../../body.js';
 import type { FetchContext } from '../../fetch-context.js';
@@ -24,7 +25,6 @@ interface Reading {
 
 /** Reads the DOM once it is ready, following the page if it moves on meanwhile. A raw answer gives no reading. */
 export class Reader {
-  /** Scripts may rightly build far more than was sent, so a small `maxBodyBytes` does not bind the DOM. */
   readonly #maxLength: number;
   #loginCheckedAt = 0;
 
@@ -32,8 +32,10 @@ export class Reader {
     private readonly tab: Tab,
     private readonly navigation: Navigation,
     private readonly context: FetchContext,
+    /** Whether the page is read again after `waitFor` has matched, and so must not be hidden. */
+    private readonly settles: boolean,
   ) {
-    this.#maxLength = Math.max(context.route.maxBodyBytes, RESPONSE_DEFAULTS.maxBodyBytes);
+    this.#maxLength = maxDomLength(context.route);
   }
 
   /** The page when `waitFor` matches. With no `waitFor`, or an error page that lacks it, once it has gone quiet. */
@@ -94,7 +96,7 @@ export class Reader {
 
   async #look(selector: string | null, ms: number): Promise<Snapshot | undefined> {
     const early = this.context.endsWait !== undefined && this.#loginCheckedAt === 0;
-    const hide = mayHide(this.context);
+    const hide = !this.settles && mayHide(this.context);
     this.tab.hidden = hide;
     const look = { selector, ms, early, maxLength: this.#maxLength, hide };
     const snapshot = await unlessNavigated(this.tab.call(snapshotWhenReady, look));
@@ -106,7 +108,12 @@ export class Reader {
   }
 }
 
-function unlessNavigated<Result>(work: Promise<Result>): Promise<Result | undefined> {
+/** Scripts may rightly build far more than was sent, so a small `maxBodyBytes` does not bind the DOM. */
+export function maxDomLength({ maxBodyBytes }: ResolvedRoute): number {
+  return Math.max(maxBodyBytes, RESPONSE_DEFAULTS.maxBodyBytes);
+}
+
+export function unlessNavigated<Result>(work: Promise<Result>): Promise<Result | undefined> {
   return work.catch((error) => {
     if (NAVIGATED.test(messageOf(error))) return undefined;
     throw error;

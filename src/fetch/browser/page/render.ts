@@ -9,21 +9,30 @@ import { Capture } from './capture.js';
 import { Navigation } from './navigation.js';
 import { Reader } from './reader.js';
 import { scrollToEnd } from './scroll.js';
+import { ACTIVITY_SCRIPT } from './settle.js';
 import { Traffic } from './traffic.js';
 
+/** A further wait, once `waitFor` has matched. `first` is the page as it was at that moment. */
+type Settle = (first: Response, traffic: Traffic) => Promise<unknown>;
+
 /** Loads one request in a tab: navigate, look for an ended login, wait, interact, capture, read the DOM. */
-export async function render(tab: Tab, request: Request, context: FetchContext): Promise<Response> {
+export async function render(tab: Tab, request: Request, context: FetchContext, settle?: Settle): Promise<Response> {
   const { waitFor, interact, capture: pattern, acceptStatuses } = context.route;
   const headers = context.attempt.repeat ? { 'cache-control': 'max-age=0', ...request.headers } : request.headers;
   const navigation = new Navigation(tab, { ...request, headers }, context);
-  const reader = new Reader(tab, navigation, context);
-  const traffic = waitFor === undefined || interact || acceptStatuses.length ? new Traffic(tab) : undefined;
+  const reader = new Reader(tab, navigation, context, settle !== undefined);
+  const traffic = waitFor === undefined || settle || interact || acceptStatuses.length ? new Traffic(tab) : undefined;
   let capture: Capture | undefined;
   try {
     await abortable([navigation.failed], prepare(tab, navigation, request));
+    await tab.setInitScript(settle && ACTIVITY_SCRIPT);
     capture = pattern && new Capture(tab, pattern, context, navigation);
     await abortable([navigation.failed], open(navigation, request.url, request.headers.referer));
     let reading = await abortable([navigation.failed], reader.first(traffic));
+    if (reading?.state === 'ready' && traffic && settle) {
+      await abortable([navigation.failed], settle(reading.response, traffic));
+      reading = await abortable([navigation.failed], reader.when(waitFor ?? null));
+    }
     navigation.handedOver = true;
     if (reading?.state === 'ready' && traffic && interact) {
       const scrollUntil = context.attempt.deadline - context.route.timeoutMs / 4;

@@ -1,5 +1,5 @@
 import { abortable } from '../../../util/async.js';
-import type { Tab } from '../tab.js';
+import { IN_APP_USE, type Tab } from '../tab.js';
 import type { Chromium } from './chromium.js';
 import { TabLease } from './tab-lease.js';
 import { type ContextPlan, TabPool } from './tab-pool.js';
@@ -48,7 +48,7 @@ export class BrowserInstance {
   /** A tab of the planned context. It rejects with a BrowserLost if the browser was at fault. */
   async acquire(plan: ContextPlan, signal: AbortSignal, onRelease: () => void): Promise<TabLease> {
     this.lent++;
-    this.#uses++;
+    this.#uses += plan.appKey === undefined ? 1 : IN_APP_USE;
     let pool: TabPool | undefined;
     let acquiring: Promise<Tab> | undefined;
     const giveBack = (): void => {
@@ -60,7 +60,7 @@ export class BrowserInstance {
     try {
       const chromium = await this.launching;
       pool = this.#poolFor(plan, chromium);
-      acquiring = pool.acquire();
+      acquiring = pool.acquire(plan.appKey);
       const tab = await abortable([signal, chromium.lost], acquiring);
       pool.relay?.switchTo(plan.profile);
       return new TabLease(tab, chromium, pool.relay, giveBack);

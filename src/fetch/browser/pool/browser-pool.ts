@@ -40,7 +40,7 @@ export class BrowserPool {
   }
 
   /** A tab for the request's task and identity. The lease must be released. */
-  async acquire(request: Request, context: FetchContext): Promise<TabLease> {
+  async acquire(request: Request, context: FetchContext, appKey?: string): Promise<TabLease> {
     const { network } = this;
     const { task, attempt, route, sessionKey } = context;
     const profile = await network.profileOf(request, context);
@@ -52,7 +52,7 @@ export class BrowserPool {
       ' ',
     );
     const browser = this.#freeBrowser(blockingFlags(route.block));
-    return browser.acquire({ key, network, profile, rotating }, attempt.signal, () => this.#tidy());
+    return browser.acquire({ key, network, profile, rotating, appKey }, attempt.signal, () => this.#tidy());
   }
 
   /** Starts a browser, and closes it again. */

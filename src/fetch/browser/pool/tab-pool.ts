@@ -17,6 +17,8 @@ export interface ContextPlan {
   profile: ConnectionProfile;
   /** Whether its proxy changes between requests, so that it can serve only one at a time. */
   rotating: boolean;
+  /** The app that its tab had best have booted. */
+  appKey?: string;
 }
 
 /** One browser context, which holds one task's cookies and storage, and the tabs that it lends. */
@@ -30,6 +32,8 @@ export class TabPool {
   readonly #context: Promise<Pick<BrowserContext, 'newPage' | 'newCDPSession' | 'close'>>;
   // generic-pool retries a factory that rejects for ever, so a failure is lent as a value.
   readonly #tabs: Pool<Tab | Error>;
+  /** Idle tabs whose app is booted, oldest first. They are held back from the pool, which can't choose among tabs. */
+  readonly #warm: Tab[] = [];
 
   constructor(
     { key, network, profile, rotating }: ContextPlan,
@@ -59,8 +63,14 @@ export class TabPool {
   }
 
   /** Each call needs a `release`, even if it fails. */
-  async acquire(): Promise<Tab> {
+  async acquire(appKey?: string): Promise<Tab> {
     this.lent++;
+    const at = this.#warm.findLastIndex((tab) => tab.reusable && tab.app?.key === appKey);
+    const [warm] = at < 0 ? [] : this.#warm.splice(at, 1);
+    if (warm) return warm;
+    const isFull = this.#tabs.available + this.#tabs.spareResourceCapacity <= this.#tabs.pending;
+    const oldest = isFull ? this.#warm.shift() : undefined;
+    if (oldest) void this.#tabs.release(oldest);
     const tab = await this.#tabs.acquire();
     if (!(tab instanceof Error)) return tab;
     this.reusable = false;
@@ -72,13 +82,19 @@ export class TabPool {
   release(acquiring: Promise<Tab>): void {
     this.lent--;
     this.lastUsedAt = Date.now();
-    acquiring.then((tab) => (tab.reusable ? this.#tabs.release(tab) : this.#tabs.destroy(tab))).catch(() => {});
+    acquiring.then((tab) => this.#takeBack(tab)).catch(() => {});
   }
 
   /** Closes the context and its tabs. If that hangs, the whole process is killed. */
   async close(): Promise<void> {
     await this.chromium.killUnless(this.#context.then((context) => context.close()));
     this.relay?.close();
+  }
+
+  async #takeBack(tab: Tab): Promise<void> {
+    if (!tab.reusable) await this.#tabs.destroy(tab);
+    else if (tab.app?.ready && !this.#tabs.pending) this.#warm.push(tab);
+    else await this.#tabs.release(tab);
   }
 
   async #open({ verifyTls }: ConnectionProfile): Promise<BrowserContext> {

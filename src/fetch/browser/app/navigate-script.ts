@@ -1,0 +1,105 @@
+// This function runs inside the page, from its source text, so it must stand alone.
+import type { Activity, ActivityReport, KnownWork } from '../page/activity-script.js';
+
+/** How a tab goes from one page of its app to the next. */
+export interface NavigationStyle {
+  /** By way of a path that no route has, so that the app removes the page before. */
+  teardown: boolean;
+  /** With the document hidden, which saves styling, layout and painting. */
+  hidden: boolean;
+}
+
+interface Plan extends NavigationStyle {
+  key: string;
+  url: string;
+  waitFor: string | undefined;
+  known: KnownWork;
+  ms: number;
+  maxLength: number;
+}
+
+export interface Arrival {
+  /** Why the page can't be used. */
+  failure?: string;
+  /** Whether the page before was gone when this one was asked for. */
+  tornDown: boolean;
+  /** Whether a teardown is no use in this app, or makes it call its site. */
+  skipTeardown: boolean;
+  url: string;
+  html: string;
+  activity: ActivityReport;
+}
+
+/** Goes to a URL by the app's own router, and reads the DOM once the app has finished. */
+export async function navigateInApp({ key, url, waitFor, known, ms, maxLength, ...style }: Plan): Promise<Arrival> {
+  // What the tracker can't see, such as a message from a socket, is given this long.
+  const [CHANGE_WITHIN_MS, MATCH_WITHIN_MS] = [300, 1500];
+  const activity: Activity = Reflect.get(window, Symbol.for(key));
+  const deadline = performance.now() + ms;
+  const idle = (): Promise<boolean> => activity.idle(deadline - performance.now(), known);
+  const matches = (): boolean => waitFor === undefined || document.querySelector(waitFor) !== null;
+  const go = (href: string): void => {
+    // Next.js ignores a history entry that it did not make itself.
+    const router = Reflect.get(window, 'next')?.router;
+    if (typeof router?.replace === 'function') return void router.replace(href);
+    const { href: oldURL, hash } = location;
+    History.prototype.replaceState.call(history, null, '', href);
+    dispatchEvent(new PopStateEvent('popstate', { state: null }));
+    if (location.hash !== hash) dispatchEvent(new HashChangeEvent('hashchange', { oldURL, newURL: location.href }));
+  };
+
+  let [tornDown, skipTeardown, left] = [false, false, false];
+  const stay = (event: Event): void => {
+    if (Reflect.get(event, 'destination').sameDocument) return;
+    left = true;
+    event.preventDefault();
+  };
+  const tearDown = async (): Promise<void> => {
+    const nowhere = '/-/-/-/-/-/-';
+    const hashRoute = /^[^#]*#!?(?=\/)/.exec(url)?.[0];
+    activity.begin(style.hidden);
+    go(hashRoute ? hashRoute + nowhere : new URL(nowhere, url).href);
+    tornDown = (await idle()) && !left && !matches();
+    skipTeardown = !tornDown || activity.report().calls.length > 0;
+  };
+  const visit = async (): Promise<string | undefined> => {
+    if (!(await idle())) return 'the page before was still busy';
+    if (style.teardown) await tearDown();
+    if (left) return 'the app loads a new document for a URL that it does not know';
+    activity.begin(style.hidden);
+    const before = activity.changes;
+    go(url);
+    for (let idleAt = Number.POSITIVE_INFINITY; ; await activity.next(25)) {
+      if (!(await idle())) return 'its calls and timers did not end';
+      if (left) return 'the app loads a new document';
+      const changed = activity.changes > before;
+      if (changed && matches()) return undefined;
+      idleAt = Math.min(idleAt, performance.now());
+      if (performance.now() - idleAt > (changed ? MATCH_WITHIN_MS : CHANGE_WITHIN_MS))
+        return changed ? `waitFor "${waitFor}" did not appear` : 'the page does not change with its URL';
+    }
+  };
+
+  const sheets = document.adoptedStyleSheets;
+  const hiding = sheets.findIndex(({ cssRules }) => cssRules[0]?.cssText.includes('--crawl-cluster-hidden'));
+  if (hiding >= 0 && !style.hidden) sheets.splice(hiding, 1);
+  if (hiding < 0 && style.hidden) {
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync(':root { display: none !important; --crawl-cluster-hidden: 1 }');
+    sheets.push(sheet);
+  }
+  const navigation: EventTarget = Reflect.get(window, 'navigation');
+  navigation.addEventListener('navigate', stay);
+  let failure = await visit().finally(() => navigation.removeEventListener('navigate', stay));
+  const doctype = document.doctype ? `<!DOCTYPE ${document.doctype.name}>` : '';
+  const html = failure ? '' : doctype + document.documentElement.outerHTML;
+  if (html.length > maxLength) failure = 'the page is too large';
+  return {
+    failure,
+    tornDown,
+    skipTeardown,
+    url: location.href,
+    html: failure ? '' : html,
+    activity: activity.report(),
+  };
+}

@@ -1,0 +1,70 @@
+import type { CDPSession } from 'playwright';
+import type { Request } from '../../../spider/request.js';
+import type { FetchContext } from '../../fetch-context.js';
+import type { ActivityReport } from '../page/activity-script.js';
+
+const MEASURE_EVERY = 25;
+/** An app that caches or leaks each page is booted again once its heap has grown by this much. */
+const MAX_GROWTH_BYTES = 96 * 2 ** 20;
+
+/** What a page showed and was told, for comparison with the next one in its tab. */
+export interface PageFacts {
+  /** The values of each field of its items, and its links. */
+  fields: Map<string, Set<string>>;
+  /** The members of its calls' answers that held something, such as `.data.product.discount`, and their values. */
+  members: Map<string, string>;
+}
+
+/** Requests share a booted app only if this is the same. The tab's browser context gives the task and the login. */
+export function appKeyOf({ url, userAgent, proxy, headers }: Request, { route }: FetchContext): string {
+  const { referer: _, ...sent } = headers;
+  return JSON.stringify([new URL(url).origin, userAgent, proxy, sent, route.block.media, `${route.block.urls}`]);
+}
+
+/** An app that is booted in a tab. */
+export class WarmApp {
+  /** Whether the page that it shows is known to be right, so that another may follow it. */
+  ready = false;
+  /** The route of that page. */
+  route = '';
+  /** The last page of each route. */
+  readonly lastPages = new Map<string, PageFacts>();
+  /** The kinds of call that have failed from the boot on, such as a blocked tracker's. */
+  readonly #alwaysFailing: Set<string>;
+  #pages = 0;
+  #firstHeapBytes: number | undefined;
+  #overgrown = false;
+
+  constructor(
+    readonly key: string,
+    boot: ActivityReport,
+  ) {
+    this.#alwaysFailing = new Set(boot.calls.filter(({ failed }) => failed).map(({ kind }) => kind));
+    this.failedCall(boot);
+  }
+
+  /** A call that failed, and that the app does not always do without. */
+  failedCall({ calls }: ActivityReport): string | undefined {
+    for (const { kind, failed } of calls) if (!failed) this.#alwaysFailing.delete(kind);
+    return calls.find(({ kind, failed }) => failed && !this.#alwaysFailing.has(kind))?.kind;
+  }
+
+  accept(route: string, facts: PageFacts): void {
+    this.route = route;
+    this.lastPages.set(route, facts);
+    this.ready = !this.#overgrown;
+  }
+
+  /** Counts a page, and now and then measures the heap. */
+  watchMemory(cdp: CDPSession): void {
+    if (this.#pages++ % MEASURE_EVERY) return;
+    cdp.send('Runtime.getHeapUsage').then(
+      ({ usedSize, embedderHeapUsedSize }) => {
+        this.#firstHeapBytes ??= usedSize + embedderHeapUsedSize;
+        this.#overgrown = usedSize + embedderHeapUsedSize > this.#firstHeapBytes + MAX_GROWTH_BYTES;
+      },
+      // The tab has closed.
+      () => {},
+    );
+  }
+}
