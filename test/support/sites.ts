@@ -2,6 +2,7 @@ import { onTestFinished } from 'vitest';
 import { startPythonDocs } from '../../fixtures/python-docs.js';
 import { product, startShop } from '../../fixtures/shop.mjs';
 import { startSite } from '../../fixtures/site.js';
+import { startSpa } from '../../fixtures/spa/server.js';
 
 export { links } from '../../fixtures/site.js';
 
@@ -17,6 +18,7 @@ function forThisTest<Args extends unknown[], Server extends { stop(): Promise<vo
 
 export const serve = forThisTest(startSite);
 export const serveShop = forThisTest(startShop);
+export const serveSpa = forThisTest(startSpa);
 export const servePythonDocs = forThisTest(startPythonDocs);
 
 export const byUrl = <Item extends { url: string }>(items: Item[]): Item[] =>
