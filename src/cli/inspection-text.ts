@@ -14,10 +14,11 @@ const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`)
 
 /** An inspection for a terminal. What went wrong comes last, where the eye is when the command ends. */
 export function inspectionText(inspection: Inspection): string {
-  const { url, route, response, plainHttp, files, submitted, error } = inspection;
+  const { url, route, response, plainHttp, inApp, files, submitted, error } = inspection;
   const chosen = route.match === undefined ? 'as named' : `matches ${route.match}`;
   const shadows = route.shadows.length ? `; it comes before ${route.shadows.join(', ')}, which would match too` : '';
-  const httpResult = { true: 'would do', false: 'would not do', null: "can't tell" };
+  const verdicts = { true: 'would do', false: 'would not do', null: "can't tell" };
+  const suitability = (way: Inspection['inApp']): string[] => (way ? [`${verdicts[`${way.wouldDo}`]}: ${way.reason}`] : []);
   const sections: Record<string, string[]> = {
     Route: [`${route.name} (${route.mode}), ${chosen}${shadows}`],
     Response: response
@@ -27,7 +28,8 @@ export function inspectionText(inspection: Inspection): string {
     Links: linkLines(inspection),
     Submits: submitted,
     'API calls': callLines(inspection),
-    'Plain HTTP': plainHttp ? [`${httpResult[`${plainHttp.wouldDo}`]}: ${plainHttp.reason}`] : [],
+    'Plain HTTP': suitability(plainHttp),
+    'In the app': suitability(inApp),
     HTML: files.html ? [files.html] : [],
     Screenshot: files.screenshot ? [files.screenshot] : [],
     'No match': inspection.misses.flatMap(missLines),

@@ -15,9 +15,10 @@ import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import { InputError, messageOf } from '../util/errors.js';
 import { DryRun, type DryRunTarget, dryRunTargetOf, type PageChoice } from './dry-run.js';
 import type { SelectorUse } from './handler-watch.js';
+import { tryInApp } from './in-app.js';
 import { awaitedBy, type Miss, missesOf } from './misses.js';
 import { matchesOf } from './near-selectors.js';
-import { type PlainHttp, tryPlainHttp } from './plain-http.js';
+import { type Suitability, tryPlainHttp } from './plain-http.js';
 import { replay, WITHOUT_TAB } from './replay.js';
 import { type ApiCall, TabWatch, WaitNeverMet } from './tab-watch.js';
 import { type EmptyField, emptyFields, type Yield, yieldOf } from './yield.js';
@@ -49,7 +50,9 @@ export interface Inspection extends Yield {
   skipped: DryRun['skipped'];
   submitted: string[];
   calls: ApiCall[];
-  plainHttp?: PlainHttp;
+  plainHttp?: Suitability;
+  /** Tried only if plain HTTP would not do. */
+  inApp?: Suitability;
   files: { html?: string; screenshot?: string };
 }
 
@@ -87,6 +90,7 @@ export async function inspect(
     const isStatic = target.route.mode === 'static';
     const tab = isStatic ? await secondOpinion(target, loaded, fetcher, options) : loaded.tab;
     const yielded = yieldOf(handled.done ?? {});
+    const plainHttp = done && !isStatic ? await tryPlainHttp(target, fetcher, done, exchanges) : undefined;
     return {
       url: page.url,
       route: routeOf(target, page),
@@ -99,7 +103,8 @@ export async function inspect(
       skipped,
       submitted: watch.submitted,
       calls: tab.calls,
-      plainHttp: done && !isStatic ? await tryPlainHttp(target, fetcher, done, exchanges) : undefined,
+      plainHttp,
+      inApp: plainHttp?.wouldDo === false ? await tryInApp(target, fetcher) : undefined,
       files: await saveFiles(join(options.output, `${spider.name}-${target.route.name}`), response, tab.screenshot),
     };
   } finally {

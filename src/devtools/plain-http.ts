@@ -8,7 +8,8 @@ import { messageOf } from '../util/errors.js';
 import { DryRun, type DryRunTarget } from './dry-run.js';
 import { WITHOUT_TAB } from './replay.js';
 
-export interface PlainHttp {
+/** Whether a faster way than a fresh load in the browser would do for a page. */
+export interface Suitability {
   /** Null if this page can't tell. */
   wouldDo: boolean | null;
   reason: string;
@@ -20,7 +21,7 @@ export async function tryPlainHttp(
   fetcher: Fetcher,
   rendered: Done,
   exchanges: Exchange[] | undefined,
-): Promise<PlainHttp> {
+): Promise<Suitability> {
   const filled = filledIn(rendered);
   const calls = exchanges?.map(({ call }) => call);
   if (target.route.interact) return { wouldDo: false, reason: 'interact needs a browser' };

@@ -3,6 +3,7 @@ import type { NavigationStyle } from '../../fetch/browser/app/navigate-script.js
 import type { FetchContext } from '../../fetch/fetch-context.js';
 import type { Done } from '../../frontier/frontier.js';
 import type { Response } from '../../spider/response.js';
+import type { ResolvedRoute } from '../../spider/spider.js';
 import { crawlPage } from '../crawl-page.js';
 import { handlePage } from '../page/handle-page.js';
 import { causeOf } from '../retry-policy.js';
@@ -44,15 +45,15 @@ export async function afterBoot(page: AutoPage, { boot }: AppTransport, done: Do
   const { route, decisions, subject, local } = page;
   local.evidence.noteWork(boot.activity);
   local.budget.noteLoad(page.decision.settle ? boot.ms : boot.firstMs);
-  const obstacle = obstacleTo(page, boot.hasRouter);
+  const obstacle = obstacleToApp(route, page.attempt.task.asksForPage.get(route.handle) === true, boot.hasRouter);
   if (!obstacle) return boot.app.accept(route.name, factsOf(done, parseReplies(boot.activity.replies)));
   const { app, way } = await decisions.get(subject);
   // One odd page does not undo what holds for the others.
   if (app && way === 'learning') await decide(page, (now) => withoutApp(now, obstacle));
 }
 
-function obstacleTo({ attempt, route }: AutoPage, hasRouter: boolean): Obstacle | undefined {
-  if (attempt.task.asksForPage.get(route.handle)) return USES_PAGE;
+export function obstacleToApp(route: ResolvedRoute, usesPage: boolean, hasRouter: boolean): Obstacle | undefined {
+  if (usesPage) return USES_PAGE;
   if (!hasRouter) return { reason: 'the page has no router' };
   const settings = { cache: route.cache, conditional: route.conditional, 'cookies: false': !route.cookies };
   const [name] = Object.entries(settings).find(([, given]) => given) ?? [];
