@@ -18,7 +18,8 @@ export function inspectionText(inspection: Inspection): string {
   const chosen = route.match === undefined ? 'as named' : `matches ${route.match}`;
   const shadows = route.shadows.length ? `; it comes before ${route.shadows.join(', ')}, which would match too` : '';
   const verdicts = { true: 'would do', false: 'would not do', null: "can't tell" };
-  const suitability = (way: Inspection['inApp']): string[] => (way ? [`${verdicts[`${way.wouldDo}`]}: ${way.reason}`] : []);
+  const suitability = (way: Inspection['inApp']): string[] =>
+    way ? [`${verdicts[`${way.wouldDo}`]}: ${way.reason}`] : [];
   const sections: Record<string, string[]> = {
     Route: [`${route.name} (${route.mode}), ${chosen}${shadows}`],
     Response: response

@@ -1,4 +1,4 @@
-import type { ActivityReport, KnownWork } from '../../../fetch/browser/page/activity-script.js';
+import type { ActivityReport, KnownWork } from '../../../fetch/browser/page/activity/activity.js';
 import type { Risk } from './risks.js';
 
 /** Past these nothing more is learned, so further pages are slower, and as right as before. */

@@ -4,7 +4,7 @@ import { abortable } from '../../../util/async.js';
 import type { FetchContext } from '../../fetch-context.js';
 import type { Transport } from '../../transport.js';
 import { type BrowserTransport, leaseTab } from '../browser-transport.js';
-import type { ActivityReport } from '../page/activity-script.js';
+import type { ActivityReport } from '../page/activity/activity.js';
 import { render } from '../page/render.js';
 import { type SettlePlan, settle } from '../page/settle.js';
 import type { Tab } from '../tab.js';

@@ -1,5 +1,5 @@
 // This function runs inside the page, from its source text, so it must stand alone.
-import type { Activity, ActivityReport, KnownWork } from '../page/activity-script.js';
+import type { Activity, ActivityReport, KnownWork } from '../page/activity/activity.js';
 
 /** How a tab goes from one page of its app to the next. */
 export interface NavigationStyle {
@@ -67,12 +67,12 @@ export async function navigateInApp({ key, url, waitFor, known, ms, maxLength, .
     if (style.teardown) await tearDown();
     if (left) return 'the app loads a new document for a URL that it does not know';
     activity.begin(style.hidden);
-    const before = activity.changes;
+    const before = activity.changes();
     go(url);
     for (let idleAt = Number.POSITIVE_INFINITY; ; await activity.next(25)) {
       if (!(await idle())) return 'its calls and timers did not end';
       if (left) return 'the app loads a new document';
-      const changed = activity.changes > before;
+      const changed = activity.changes() > before;
       if (changed && matches()) return undefined;
       idleAt = Math.min(idleAt, performance.now());
       if (performance.now() - idleAt > (changed ? MATCH_WITHIN_MS : CHANGE_WITHIN_MS))

@@ -2,7 +2,7 @@ import type { Request } from '../../../spider/request.js';
 import { createResponse, type Response } from '../../../spider/response.js';
 import { NeedsFreshLoad } from '../../errors.js';
 import type { FetchContext } from '../../fetch-context.js';
-import type { KnownWork } from '../page/activity-script.js';
+import type { KnownWork } from '../page/activity/activity.js';
 import { Capture } from '../page/capture.js';
 import { Navigation } from '../page/navigation.js';
 import { maxDomLength } from '../page/reader.js';

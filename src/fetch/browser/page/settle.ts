@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Tab } from '../tab.js';
-import { type Activity, type ActivityReport, type KnownWork, trackActivity } from './activity-script.js';
+import type { Activity, ActivityReport, KnownWork } from './activity/activity.js';
+import { trackActivity } from './activity/track-activity.js';
+import { trackCalls } from './activity/track-calls.js';
+import { trackTimers } from './activity/track-timers.js';
 import { unlessNavigated } from './reader.js';
 import type { Traffic } from './traffic.js';
 
 export const ACTIVITY_KEY = 'crawl-cluster.activity';
-export const ACTIVITY_SCRIPT = `(${trackActivity})(${JSON.stringify(ACTIVITY_KEY)})`;
+export const ACTIVITY_SCRIPT = `(${trackActivity})(${JSON.stringify(ACTIVITY_KEY)}, [${trackTimers}, ${trackCalls}])`;
 const LIMIT_MS = 5000;
 
 /** How to wait for a page that already matches `waitFor`. */
@@ -27,7 +30,7 @@ export async function settle(
   const settled = async (): Promise<ActivityReport> => {
     const report = await idle();
     if (!quietMs) return report;
-    await traffic.settle(quietMs, limit);
+    await traffic.settle(quietMs, limit, (ms) => tab.call(makesNoChange, ACTIVITY_KEY, ms));
     return idle();
   };
   for (;;) {
@@ -37,8 +40,17 @@ export async function settle(
   }
 }
 
+// These two run inside the page.
+
 async function reportWhenIdle(key: string, ms: number, known: KnownWork): Promise<ActivityReport> {
   const activity: Activity = Reflect.get(window, Symbol.for(key));
   await activity.idle(ms, known);
   return activity.report();
+}
+
+async function makesNoChange(key: string, ms: number): Promise<boolean> {
+  const activity: Activity = Reflect.get(window, Symbol.for(key));
+  const [before, end] = [activity.changes(), performance.now() + ms];
+  while (activity.changes() === before && performance.now() < end) await activity.next(end - performance.now());
+  return activity.changes() === before;
 }

@@ -20,10 +20,14 @@ export class Traffic {
   }
 
   /** Waits for `quietMs` with no call and no change to the content, but not past `deadline`. */
-  async settle(quietMs: number, deadline: number): Promise<void> {
+  async settle(
+    quietMs: number,
+    deadline: number,
+    isUnchangedFor = (ms: number) => this.tab.call(staysUnchanged, ms),
+  ): Promise<void> {
     while (Date.now() < deadline) {
       const finished = this.#finished;
-      const unchanged = await this.tab.call(staysUnchanged, this.#open.size ? 25 : quietMs);
+      const unchanged = await isUnchangedFor(this.#open.size ? 25 : quietMs);
       if (unchanged && !this.#open.size && finished === this.#finished) return;
     }
   }

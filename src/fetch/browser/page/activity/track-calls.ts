@@ -1,0 +1,75 @@
+// This function runs inside the page, from its source text, so it must stand alone.
+import type { Tracker } from './activity.js';
+
+/** Reports a page's fetch and XHR calls, each until its answer has been read. */
+export function trackCalls(tracker: Tracker): void {
+  const [MAX_REPLIES, MAX_REPLY_LENGTH] = [100, 2_000_000];
+  const { start, startCall, end, wrap } = tracker;
+  const owners = new WeakMap<object, { page: number; kind: string }>();
+
+  const kindOf = (method: string, address: string): string => {
+    const { host = '', pathname = '' } = URL.parse(address, document.baseURI) ?? {};
+    const slug = location.href.split(/[/?&=#]/).at(-1);
+    const parts = pathname.split('/').map((part) => (/\d/.test(part) || (part && part === slug) ? '*' : part));
+    return `${method.toUpperCase()} ${host}${parts.join('/')}`;
+  };
+  const noteReply = (text: unknown, page: number): void => {
+    const { report } = tracker;
+    if (page !== tracker.page) report.interference = true;
+    else if (typeof text === 'string' && text.length < MAX_REPLY_LENGTH && report.replies.length < MAX_REPLIES)
+      report.replies.push(text);
+  };
+  const awaited = <Value>(kind: string, promise: Promise<Value>): Promise<Value> => {
+    const job = start(kind);
+    return promise.finally(() => end(job));
+  };
+
+  wrap<Window, [RequestInfo | URL, RequestInit?], Promise<Response>>(window, 'fetch', async (send, args) => {
+    const [input, init] = args;
+    const { method, url } = input instanceof Request ? input : { method: 'GET', url: `${input}` };
+    const owner = { page: tracker.page, kind: kindOf(init?.method ?? method, url) };
+    const ended = startCall(owner.kind);
+    try {
+      const response = await send(...args);
+      owners.set(response, owner);
+      ended(response.status >= 400);
+      return response;
+    } catch (error) {
+      ended((error as Error | undefined)?.name !== 'AbortError');
+      throw error;
+    }
+  });
+  for (const name of ['text', 'arrayBuffer', 'blob']) {
+    wrap<Response, [], Promise<unknown>>(Response.prototype, name, async (read, _, response) => {
+      const { page, kind } = owners.get(response) ?? { page: tracker.page, kind: 'body' };
+      const body = await awaited(kind, read());
+      noteReply(body, page);
+      return body;
+    });
+  }
+  wrap<Response, [], unknown>(Response.prototype, 'json', (_, __, response) => response.text().then(JSON.parse));
+  wrap<unknown, [], Promise<unknown>>(ReadableStreamDefaultReader.prototype, 'read', (read, args) =>
+    awaited('stream', read(...args)),
+  );
+
+  wrap<XMLHttpRequest, [string, string], void>(XMLHttpRequest.prototype, 'open', (open, args, call) => {
+    owners.set(call, { page: tracker.page, kind: kindOf(`${args[0]}`, `${args[1]}`) });
+    open(...args);
+  });
+  wrap<XMLHttpRequest, [], void>(XMLHttpRequest.prototype, 'send', (send, args, call) => {
+    send(...args);
+    const owner = owners.get(call);
+    // A synchronous call has ended already.
+    if (!owner || call.readyState === call.DONE) return;
+    const ended = startCall(owner.kind);
+    const finish = ({ type }: Event): void => {
+      listening.abort();
+      if (type === 'load')
+        noteReply(call.responseType === 'json' ? JSON.stringify(call.response) : call.response, owner.page);
+      ended(type === 'load' ? call.status >= 400 : type !== 'abort');
+    };
+    const listening = new AbortController();
+    for (const type of ['load', 'error', 'timeout', 'abort'])
+      call.addEventListener(type, finish, { signal: listening.signal });
+  });
+}
