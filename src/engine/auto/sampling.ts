@@ -1,7 +1,7 @@
 import type { FetchContext } from '../../fetch/fetch-context.js';
 import type { Done } from '../../frontier/frontier.js';
+import { learnFromCalls } from './api/learn.js';
 import type { CallPlan } from './api/plan.js';
-import { studyCalls } from './api/study.js';
 import { type AutoPage, decide, tryAlso } from './auto-page.js';
 import { sameResult } from './comparison.js';
 import { afterBrowserlessSample, isBrowserless, type ModeDecision, type Trial, withBrowser } from './decision.js';
@@ -19,7 +19,7 @@ export async function sampleBrowserless(page: AutoPage, rendered: Done, context:
     tryAlso(attempt, (extra) => tryBrowserless(extra, route, fetcher, plan));
   const outcome = !route.capture
     ? { trial: await tryPlan() }
-    : await studyCalls({
+    : await learnFromCalls({
         url: attempt.stored.url,
         exchanges: context.exchanges ?? [],
         rendered,

@@ -83,7 +83,11 @@ export class Tab {
     cdp.on('Page.frameStartedNavigating', (event) => {
       if (event.frameId === frameId) this.navigation?.documents.navigationStarted(event);
     });
-    cdp.on('Page.frameNavigated', ({ frame }) => frame.id === frameId && this.navigation?.committed(frame));
+    cdp.on('Page.frameNavigated', ({ frame }) => {
+      if (frame.id !== frameId) return;
+      this.app = undefined;
+      this.navigation?.committed(frame);
+    });
     cdp.on('Page.navigatedWithinDocument', (event) => {
       if (event.frameId === frameId) this.navigation?.movedWithinDocument(event.url);
     });
@@ -112,7 +116,9 @@ export class Tab {
     if (loads && ++this.#loads % COLLECT_EVERY === 0) this.cdp.send('HeapProfiler.collectGarbage').catch(() => {});
     this.navigation = navigation;
     const patterns = JSON.stringify(navigation.patterns);
-    if (patterns !== this.#patterns) await this.cdp.send('Fetch.enable', { patterns: navigation.patterns });
+    if (patterns === this.#patterns) return;
+    if (navigation.patterns.length) await this.cdp.send('Fetch.enable', { patterns: navigation.patterns });
+    else await this.cdp.send('Fetch.disable');
     this.#patterns = patterns;
   }
 

@@ -11,7 +11,7 @@ export type { ApiTemplates };
 /** Gives a page's next call from those answered so far, or undefined after the last. It may throw `Unforeseen`. */
 export type CallPlan = (answered: readonly Exchange[]) => Call | undefined;
 
-/** The page is unlike the samples, so it is to be rendered and studied. */
+/** The page is unlike the samples, so it is to be rendered as a sample. */
 export class Unforeseen extends Error {}
 
 /** The plan for a page, if its URL has a confirmed shape and is like the samples' URLs. */

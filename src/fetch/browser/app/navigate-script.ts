@@ -14,6 +14,7 @@ interface Plan extends NavigationStyle {
   url: string;
   waitFor: string | undefined;
   known: KnownWork;
+  blockMedia: boolean;
   ms: number;
   maxLength: number;
 }
@@ -31,7 +32,16 @@ export interface Arrival {
 }
 
 /** Goes to a URL by the app's own router, and reads the DOM once the app has finished. */
-export async function navigateInApp({ key, url, waitFor, known, ms, maxLength, ...style }: Plan): Promise<Arrival> {
+export async function navigateInApp({
+  key,
+  url,
+  waitFor,
+  known,
+  ms,
+  maxLength,
+  blockMedia,
+  ...style
+}: Plan): Promise<Arrival> {
   // What the tracker can't see, such as a message from a socket, is given this long.
   const [CHANGE_WITHIN_MS, MATCH_WITHIN_MS] = [300, 1500];
   const activity: Activity = Reflect.get(window, Symbol.for(key));
@@ -87,6 +97,12 @@ export async function navigateInApp({ key, url, waitFor, known, ms, maxLength, .
     const sheet = new CSSStyleSheet();
     sheet.replaceSync(':root { display: none !important; --crawl-cluster-hidden: 1 }');
     sheets.push(sheet);
+  }
+  if (blockMedia && !Reflect.has(activity, 'blocksMedia')) {
+    Reflect.set(activity, 'blocksMedia', true);
+    // The policy outlasts its element.
+    const policy = { httpEquiv: 'Content-Security-Policy', content: "media-src 'none'" };
+    document.head.appendChild(Object.assign(document.createElement('meta'), policy)).remove();
   }
   const navigation: EventTarget = Reflect.get(window, 'navigation');
   navigation.addEventListener('navigate', stay);

@@ -38,6 +38,7 @@ export async function navigate(tab: Tab, request: Request, context: FetchContext
       url: request.url,
       waitFor: route.waitFor,
       known: plan.known,
+      blockMedia: route.block.media,
       hidden: plan.style.hidden,
       // Without `waitFor` nothing shows that a page is gone. A teardown's calls would be captured.
       teardown: plan.style.teardown && route.waitFor !== undefined && !capture,
@@ -47,7 +48,7 @@ export async function navigate(tab: Tab, request: Request, context: FetchContext
     });
     plan.onArrival(arrival);
     const failure =
-      navigation.leaving || navigation.head ? 'the app loads a new document' : failureOf(arrival, request, app);
+      navigation.leaving || tab.app !== app ? 'the app loads a new document' : failureOf(arrival, request, app);
     if (failure) throw new NeedsFreshLoad(failure);
     if (capture) {
       if (capture.isEmpty) throw new NeedsFreshLoad(`the app made no call that matches ${route.capture}`);

@@ -85,6 +85,10 @@ export class Navigation {
   stayInDocument(): void {
     this.inApp = true;
     this.documents.arrived = true;
+    // While anything is paused, each of the page's calls takes a detour that costs a tenth of its CPU. The script that
+    // navigates refuses documents and media by itself.
+    if (this.patterns.every(({ resourceType }) => resourceType === 'Document' || resourceType === 'Media'))
+      this.patterns.length = 0;
   }
 
   leave(): void {

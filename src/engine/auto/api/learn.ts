@@ -27,7 +27,7 @@ const PATIENCE = { layout: 6, route: 32 };
 const REFUSAL = "its API calls don't follow from the page's URL and their answers";
 
 /** A rendered page, and what the api way needs in order to learn from it. */
-export interface CallStudy {
+export interface RenderedCalls {
   url: string;
   exchanges: readonly Exchange[];
   rendered: PageOutput;
@@ -42,10 +42,10 @@ export interface CallStudy {
 }
 
 /** A trial for the route to be judged by, or why its calls can't be learnt. Undefined says nothing of the route. */
-export type CallFinding = { trial: Trial } | { refusal: string } | undefined;
+export type CallOutcome = { trial: Trial } | { refusal: string } | undefined;
 
 /** Learns from the calls that a rendered page made. */
-export async function studyCalls(on: CallStudy): Promise<CallFinding> {
+export async function learnFromCalls(on: RenderedCalls): Promise<CallOutcome> {
   const { url, exchanges, inUse } = on;
   // A file or an error page makes no calls.
   if (!exchanges.length) return undefined;
@@ -70,7 +70,7 @@ export async function studyCalls(on: CallStudy): Promise<CallFinding> {
 }
 
 /** The single template of older versions has no record of its own, so it counts only if the route was using it. */
-function current({ inUse }: CallStudy, api: ApiTemplates | undefined): ApiTemplates {
+function current({ inUse }: RenderedCalls, api: ApiTemplates | undefined): ApiTemplates {
   return inUse && api ? api : { ...api, ...NO_TEMPLATES };
 }
 
@@ -85,7 +85,7 @@ function follow(plan: CallPlan, exchanges: readonly Exchange[]): 'same' | 'other
   }
 }
 
-async function spotCheck(on: CallStudy, plan: CallPlan, course: 'same' | 'other'): Promise<CallFinding> {
+async function spotCheck(on: RenderedCalls, plan: CallPlan, course: 'same' | 'other'): Promise<CallOutcome> {
   const trial = await on.tryPlan(plan);
   if (course === 'same' || 'output' in trial) return { trial };
   // The API has changed, or its token has.
@@ -99,7 +99,7 @@ async function spotCheck(on: CallStudy, plan: CallPlan, course: 'same' | 'other'
 }
 
 /** Keeps the page as a sample, learns its layout anew and records its trial. Says whether to give up on the route. */
-async function relearn(on: CallStudy, tried: { shape: Shape; trial: Trial } | undefined): Promise<boolean> {
+async function relearn(on: RenderedCalls, tried: { shape: Shape; trial: Trial } | undefined): Promise<boolean> {
   const sample = sampleOf(on.url, on.exchanges);
   const layout = layoutOf(partsOf(on.url));
   const before = await on.samples.all();
@@ -132,7 +132,7 @@ function hasRoom(samples: readonly Sample[], sample: Sample, layout: string): bo
 }
 
 /** Counts a trial for the page's shape, unless the shape's calls have changed since. */
-function withTrial(api: ApiTemplates, { url, rendered }: CallStudy, tried: Shape, trial: Trial): ApiTemplates {
+function withTrial(api: ApiTemplates, { url, rendered }: RenderedCalls, tried: Shape, trial: Trial): ApiTemplates {
   const next = structuredClone(api);
   const shape = shapeFor(next, partsOf(url));
   if (!shape || !isDeepStrictEqual(shape.calls, tried.calls)) return api;

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { learnFromCalls } from '../../../../src/engine/auto/api/learn.js';
 import { planFor, Unforeseen } from '../../../../src/engine/auto/api/plan.js';
 import { Samples } from '../../../../src/engine/auto/api/samples.js';
 import { MAX_SHAPES } from '../../../../src/engine/auto/api/shapes.js';
-import { studyCalls } from '../../../../src/engine/auto/api/study.js';
 import { sameResult } from '../../../../src/engine/auto/comparison.js';
 import { createResponse } from '../../../../src/spider/response.js';
 
@@ -17,7 +17,7 @@ const outputOf = (exchanges) => ({
 
 /**
  * One route on an app whose pages are [path, ...calls]. An item is the page's calls, so any wrong call is a wrong
- * item. There are no spot checks, unless a test asks for one by `study`.
+ * item. There are no spot checks, unless a test asks for one by `sample`.
  */
 function route(answerTo = (_call): unknown => ({ ok: true }), stored: { api?; samples?; inUse? } = {}) {
   const notes = { ...stored.samples };
@@ -43,20 +43,20 @@ function route(answerTo = (_call): unknown => ({ ok: true }), stored: { api?; sa
     return { output: outputOf(exchanges) };
   };
   const state = { api: stored.api, inUse: stored.inUse ?? false, agreed: 0, refusal: undefined, direct: [], notes };
-  async function study([path, ...calls], tryPlan = run) {
+  async function sample([path, ...calls], tryPlan = run) {
     const exchanges = calls.map(exchangeOf);
     const rendered = outputOf(exchanges);
-    const finding = await studyCalls({
+    const outcome = await learnFromCalls({
       ...{ url: `http://a.test${path}`, exchanges, rendered, api: state.api, inUse: state.inUse, samples },
       tryPlan: async (plan) => tryPlan(plan),
       update: async (change) => {
         state.api = JSON.parse(JSON.stringify(change(state.api)));
       },
     });
-    if (finding && 'refusal' in finding) state.refusal = finding.refusal;
-    else if (finding && 'output' in finding.trial && sameResult(rendered, finding.trial.output))
+    if (outcome && 'refusal' in outcome) state.refusal = outcome.refusal;
+    else if (outcome && 'output' in outcome.trial && sameResult(rendered, outcome.trial.output))
       state.inUse ||= ++state.agreed >= 3;
-    return finding;
+    return outcome;
   }
   async function crawl(pages) {
     for (const [path, ...calls] of pages) {
@@ -65,11 +65,11 @@ function route(answerTo = (_call): unknown => ({ ok: true }), stored: { api?; sa
       if (output) {
         expect(JSON.parse(output.items[0].json), path).toEqual(calls);
         state.direct.push(path);
-      } else if (!state.refusal) await study([path, ...calls]);
+      } else if (!state.refusal) await sample([path, ...calls]);
     }
     return state;
   }
-  return { crawl, study, state };
+  return { crawl, sample, state };
 }
 
 const idOf = ({ url }) => Number(/\d+$/.exec(url)?.[0]);
@@ -212,19 +212,19 @@ test('a second call that nothing in the answers accounts for is refused', async 
 const plain = (id) => [`/p/${id}`, get(`/p/${id}`)];
 
 test('a new shape whose result differs is never used, and the route is not judged by it', async () => {
-  const { crawl, study, state } = route();
+  const { crawl, sample, state } = route();
   await crawl(range(10, 100).map(plain));
   const sale = (id) => [`/sale/x/${id}`, get(`/sale/${id}`)];
-  for (const id of range(3, 100)) expect(await study(sale(id), () => ({ output: { items: [] } }))).toBeUndefined();
+  for (const id of range(3, 100)) expect(await sample(sale(id), () => ({ output: { items: [] } }))).toBeUndefined();
   await crawl([...range(20, 103).map(sale), plain(200)]);
   expect(state.direct).toEqual([...range(5, 105), 200].map((id) => `/p/${id}`));
 });
 
 test('a token that has changed is learnt again', async () => {
-  const { crawl, study } = route();
+  const { crawl, sample } = route();
   const page = (token) => (id) => [`/p/${id}`, get(`/p/${id}`, { 'x-token': token })];
   await crawl(range(10, 100).map(page('old')));
-  await study(page('new')(110), () => ({ failure: 'HTTP 401' }));
+  await sample(page('new')(110), () => ({ failure: 'HTTP 401' }));
   expect((await crawl(range(10, 111).map(page('new')))).direct).toContain('/p/120');
 });
 
@@ -247,8 +247,8 @@ const RELEASED = {
 };
 
 test('a template that the release stored is still used, beside new shapes', async () => {
-  const { crawl, study } = route(undefined, { ...RELEASED, api: JSON.parse(RELEASED.api), inUse: true });
-  expect(await study(plain(6))).toHaveProperty('trial.output');
+  const { crawl, sample } = route(undefined, { ...RELEASED, api: JSON.parse(RELEASED.api), inUse: true });
+  expect(await sample(plain(6))).toHaveProperty('trial.output');
   const { direct } = await crawl([plain(7), ...range(6, 100).map((id) => [`/p/${id}?v=1`, get(`/v/${id}`)]), plain(8)]);
   expect(direct).toEqual(['/p/7', '/p/105?v=1', '/p/8']);
 });
