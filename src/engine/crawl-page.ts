@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FetchContext } from '../fetch/fetch-context.js';
 import type { Fetcher } from '../fetch/fetcher.js';
 import { Spool } from '../fetch/files/spool.js';
@@ -28,6 +29,9 @@ export async function crawlPage(
   try {
     return await attempt.withTimeout(route.timeoutMs, async () => {
       const response = await fetcher.fetchPage(attempt.createRequest(), context);
+      // Responses arrive in groups. A turn for each lets one page's DOM be collected before the next is built.
+      if (!context.tab) await nextTurn();
+      attempt.signal.throwIfAborted();
       const done = await handlePage(attempt, response, context);
       await options.afterHandler?.(done, context);
       return done;

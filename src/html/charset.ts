@@ -1,4 +1,4 @@
-import { isUtf8 } from 'node:buffer';
+import { isAscii, isUtf8 } from 'node:buffer';
 import { decodeBuffer, getEncoding } from 'encoding-sniffer';
 
 /** The standard looks for a `<meta>` in this many bytes. Browsers go on to the end of the head. */
@@ -42,6 +42,8 @@ export function encodingOf(bytes: Buffer, mediaType: string, contentType = ''): 
 }
 
 export function decodeAs(bytes: Buffer, encoding: string): string {
+  // The usual case, in which a general decoder takes twice as long.
+  if (encoding === 'UTF-8' && isAscii(bytes)) return bytes.toString('latin1');
   if (DECODED_BY_NODE.has(encoding)) return new TextDecoder(encoding).decode(bytes);
   return decodeBuffer(bytes, { userEncoding: READ_AS[encoding] ?? encoding, maxBytes: BOM_BYTES });
 }

@@ -7,7 +7,7 @@ const MAX_LENGTH = 40;
 export const asciiLowerCase = (name: string): string => name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 
 /** V8 keeps one copy of each property key, and compares such strings by their address. */
-const internalized = (name: string): string => Object.keys({ [name]: 0 })[0] as string;
+export const internalized = (name: string): string => Object.keys({ [name]: 0 })[0] as string;
 
 /**
  * The names that pages have used, each with what it stands for. It is a trie, so a known name is read in one pass

@@ -1,6 +1,7 @@
 import { compile } from 'css-select';
 import type { AnyNode, Document, Element, ParentNode } from 'domhandler';
 import { LRUCache } from 'lru-cache';
+import { internalized } from './name-interner.js';
 
 interface Query {
   test(element: Element): boolean;
@@ -49,7 +50,8 @@ function compileQuery(selector: string): Query | false {
   try {
     // Cached results would go stale when a handler changes the tree.
     const test = compile<AnyNode, Element>(selector, { cacheResults: false });
-    return { test, name: NAME_OF_LAST.exec(selector)?.[1] };
+    const name = NAME_OF_LAST.exec(selector)?.[1];
+    return { test, name: name && internalized(name) };
   } catch {
     // It has one of jQuery's own pseudo-classes, such as :first, or an error that cheerio will report.
     return false;

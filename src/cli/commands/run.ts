@@ -1,4 +1,5 @@
 import { fstatSync, statSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { SinkConnections } from '../../cluster/worker/sink-connections.js';
 import * as api from '../../index.js';
@@ -15,6 +16,9 @@ import { createLog } from '../log.js';
 import { Progress } from '../progress.js';
 import { redisSetting } from '../saved-config.js';
 import { stopOnSignals } from '../signals.js';
+
+/** As near to a worker's heap (see `Child`) as a process can get once it has started. */
+const HEAP_FLAGS = ['--semi-space-growth-factor=16', '--no-allocation-site-pretenuring'];
 
 interface Flags extends GlobalFlags, SlotFlags {
   param?: Params;
@@ -37,6 +41,7 @@ export function addRun(program: Command): void {
   withSlotOptions(run).action(async (file: string) => {
     const flags = run.optsWithGlobals<Flags>();
     const log = createLog(flags);
+    for (const flag of HEAP_FLAGS) setFlagsFromString(flag);
     const bundle = await bundleSpider(file);
     const spider = await loadSpider(bundle, flags.param ?? {}, api);
     const version = versionOf(bundle.hash, spider.params);

@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Logger } from 'pino';
 import { Requeue } from '../../fetch/errors.js';
 import { FailRequest } from '../../util/errors.js';
+import { TurnEnd } from '../../util/turn-end.js';
 import type { Attempt } from '../attempt.js';
 import { causeOf } from '../retry-policy.js';
 import type { Task } from '../task.js';
@@ -16,6 +17,7 @@ export class UnhandledErrorTracker {
   readonly #current = new AsyncLocalStorage<WeakRef<Attempt>>();
   readonly #followed = new WeakSet<Attempt>();
   readonly #found = new WeakMap<Attempt, Error>();
+  readonly #turnEnd = new TurnEnd();
   #following = false;
 
   constructor(
@@ -32,7 +34,7 @@ export class UnhandledErrorTracker {
     if (this.#following) this.#followed.add(attempt);
     const result = await (this.#following ? this.#current.run(new WeakRef(attempt), work) : work());
     // Node reports a rejection only once the handler's last promise has run.
-    await new Promise(setImmediate);
+    await this.#turnEnd.wait();
     const unhandled = this.#found.get(attempt);
     if (unhandled) throw unhandled;
     return result;

@@ -1,0 +1,94 @@
+import type { Dispatcher } from 'undici';
+
+/** The socket is not read while this much of a body waits for its reader. */
+const HIGH_WATER_BYTES = 64 * 1024;
+
+type Headers = Record<string, string | string[] | undefined>;
+
+/**
+ * The answer to one request, with its body as an iterator. undici's `request()` gives a stream instead, and setting up,
+ * iterating and closing one costs more than reading a small page does.
+ */
+export class Reply implements Dispatcher.DispatchHandler, AsyncIterableIterator<Buffer> {
+  status = 0;
+  headers: Headers = {};
+  readonly #chunks: Buffer[] = [];
+  #waitingBytes = 0;
+  #controller: Dispatcher.DispatchController | undefined;
+  #ended = false;
+  #failure: { error: unknown } | undefined;
+  #wake: (() => void) | undefined;
+  readonly #onAbort = (): void => this.#controller?.abort(this.signal.reason);
+
+  private constructor(private readonly signal: AbortSignal) {
+    signal.addEventListener('abort', this.#onAbort);
+  }
+
+  /** Resolves once the headers have come. The caller must read the body to its end, or call `return`. */
+  static async to(request: Dispatcher.DispatchOptions, dispatcher: Dispatcher, signal: AbortSignal): Promise<Reply> {
+    const reply = new Reply(signal);
+    dispatcher.dispatch(request, reply);
+    if (!reply.#ended) await reply.#change();
+    if (!reply.status) throw reply.#failure?.error;
+    return reply;
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  async next(): Promise<IteratorResult<Buffer>> {
+    while (!this.#chunks.length && !this.#ended) await this.#change();
+    this.signal.throwIfAborted();
+    if (this.#failure) throw this.#failure.error;
+    if (!this.#chunks.length) return { done: true, value: undefined };
+    const chunks = this.#chunks.splice(0);
+    this.#waitingBytes = 0;
+    if (!this.#ended) this.#controller?.resume();
+    return { done: false, value: chunks.length > 1 ? Buffer.concat(chunks) : (chunks[0] as Buffer) };
+  }
+
+  /** Closes the connection, if more of the body is to come. */
+  async return(): Promise<IteratorResult<Buffer>> {
+    if (!this.#ended) this.#controller?.abort(new Error('the rest of the body is not needed'));
+    return { done: true, value: undefined };
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.#controller = controller;
+    if (this.signal.aborted) this.#onAbort();
+  }
+
+  onResponseStart(_: unknown, status: number, headers: Headers): void {
+    // Such as 103 Early Hints. The real answer follows.
+    if (status < 200) return;
+    this.status = status;
+    this.headers = headers;
+    this.#wake?.();
+  }
+
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    if (!chunk.length) return;
+    this.#chunks.push(chunk);
+    this.#waitingBytes += chunk.length;
+    if (this.#waitingBytes >= HIGH_WATER_BYTES) controller.pause();
+    this.#wake?.();
+  }
+
+  onResponseEnd(): void {
+    this.#ended = true;
+    this.signal.removeEventListener('abort', this.#onAbort);
+    this.#wake?.();
+  }
+
+  onResponseError(_: unknown, error: Error): void {
+    this.#failure = { error };
+    this.onResponseEnd();
+  }
+
+  #change(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+    });
+  }
+}
