@@ -2,6 +2,7 @@ import type { BrowserContext, CDPSession, Page } from 'playwright';
 import { BrowserLost } from '../errors.js';
 import type { Cookie } from '../session/jar.js';
 import type { WarmApp } from './app/warm-app.js';
+import { setNetworkEvents } from './network-events.js';
 import type { Navigation } from './page/navigation.js';
 import { watchForPersistentChanges } from './pool/dirty-check.js';
 
@@ -46,6 +47,7 @@ export class Tab {
   #initScript: { source: string; identifier: string } | undefined;
   #patterns = '';
   #metered = false;
+  #reportsCalls = true;
 
   static async open(
     context: Pick<BrowserContext, 'newPage' | 'newCDPSession'>,
@@ -115,6 +117,7 @@ export class Tab {
     if (this.#uses >= MAX_USES) this.retire();
     if (loads && ++this.#loads % COLLECT_EVERY === 0) this.cdp.send('HeapProfiler.collectGarbage').catch(() => {});
     this.navigation = navigation;
+    await this.#reportCalls(loads || navigation.context.route.capture !== undefined);
     const patterns = JSON.stringify(navigation.patterns);
     if (patterns === this.#patterns) return;
     if (navigation.patterns.length) await this.cdp.send('Fetch.enable', { patterns: navigation.patterns });
@@ -157,6 +160,15 @@ export class Tab {
   async close(): Promise<void> {
     await this.page.close();
     await Promise.all(this.#popups.map((popup) => popup.close()));
+  }
+
+  async #reportCalls(wanted: boolean): Promise<void> {
+    if (wanted === this.#reportsCalls) return;
+    this.#reportsCalls = wanted;
+    await setNetworkEvents(this.page, wanted);
+    if (wanted || !this.#metered) return;
+    this.#metered = false;
+    await this.cdp.send('Network.disable');
   }
 
   /** A popup lives until the request ends, since `interact` may want it. */

@@ -3,7 +3,7 @@ import type { Activity, ActivityReport, KnownWork } from '../page/activity/activ
 
 /** How a tab goes from one page of its app to the next. */
 export interface NavigationStyle {
-  /** By way of a path that no route has, so that the app removes the page before. */
+  /** May go by way of a path that no route has, so that the app removes the page before. */
   teardown: boolean;
   /** With the document hidden, which saves styling, layout and painting. */
   hidden: boolean;
@@ -74,7 +74,10 @@ export async function navigateInApp({
   };
   const visit = async (): Promise<string | undefined> => {
     if (!(await idle())) return 'the page before was still busy';
-    if (style.teardown) await tearDown();
+    // A teardown costs a sixth of the speed. It is left out where the tracker sees all of the app's data arrive, unless
+    // the samples have differed, which is also when the document is shown.
+    const { replies, hasOtherSources } = activity.report();
+    if (style.teardown && (!style.hidden || hasOtherSources || !replies.length)) await tearDown();
     if (left) return 'the app loads a new document for a URL that it does not know';
     activity.begin(style.hidden);
     const before = activity.changes();

@@ -17,6 +17,8 @@ export interface ActivityReport {
   observed: string[];
   /** Whether something that began before `begin` has made a call, read an answer or changed this page's content. */
   interference: boolean;
+  /** Whether the document has opened a socket, a worker or a database, whose answers are not followed. */
+  hasOtherSources: boolean;
 }
 
 /** What the tracker offers to other scripts in the page. */

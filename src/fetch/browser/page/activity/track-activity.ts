@@ -9,10 +9,10 @@ export function trackActivity(key: string, sources: ((tracker: Tracker) => void)
   const now = performance.now.bind(performance);
   const turns = new MessageChannel();
   const jobs = new Set<Job>();
-  const newPage = (number: number, hidden: boolean) => ({
+  const newPage = (number: number, hidden: boolean, hasOtherSources: boolean) => ({
     number,
     hidden,
-    report: { calls: [], replies: [], work: {}, observed: [], interference: false } as ActivityReport,
+    report: { calls: [], replies: [], work: {}, observed: [], interference: false, hasOtherSources } as ActivityReport,
     /** The kinds of timer that have fired, and whether they did so more than once. */
     fired: new Map<string, boolean>(),
     /** For each kind of timer, how often it has fired since the last progress. */
@@ -21,7 +21,7 @@ export function trackActivity(key: string, sources: ((tracker: Tracker) => void)
     own: new Set<Node>(),
     foreign: new Set<Node>(),
   });
-  let [page, events, changes] = [newPage(0, false), 0, 0];
+  let [page, events, changes] = [newPage(0, false, false), 0, 0];
   let known: KnownWork = { harmless: [], endless: [] };
   let running: Job | undefined;
   let wake: (() => void) | undefined;
@@ -110,7 +110,7 @@ export function trackActivity(key: string, sources: ((tracker: Tracker) => void)
   const activity: Activity = {
     changes: () => changes,
     begin(hidden) {
-      page = newPage(page.number + 1, hidden);
+      page = newPage(page.number + 1, hidden, page.report.hasOtherSources);
     },
     async idle(ms, given) {
       known = given;

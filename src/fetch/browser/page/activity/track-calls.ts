@@ -52,6 +52,16 @@ export function trackCalls(tracker: Tracker): void {
     awaited('stream', read(...args)),
   );
 
+  const opened = <Source>(source: Source): Source => {
+    tracker.report.hasOtherSources = true;
+    return source;
+  };
+  for (const name of ['WebSocket', 'EventSource', 'Worker', 'SharedWorker']) {
+    const construct: ProxyHandler<new () => object>['construct'] = (...args) => opened(Reflect.construct(...args));
+    Reflect.set(window, name, new Proxy(Reflect.get(window, name), { construct }));
+  }
+  wrap<IDBFactory, [], unknown>(IDBFactory.prototype, 'open', (open, args) => opened(open(...args)));
+
   wrap<XMLHttpRequest, [string, string], void>(XMLHttpRequest.prototype, 'open', (open, args, call) => {
     owners.set(call, { page: tracker.page, kind: kindOf(`${args[0]}`, `${args[1]}`) });
     open(...args);
