@@ -9,7 +9,6 @@ import { messageOf } from '../util/errors.js';
 import { DryRun, type DryRunTarget } from './dry-run.js';
 import type { Suitability } from './plain-http.js';
 
-const SETTLE = { known: { harmless: [], endless: [] }, quietMs: 0 };
 const USE_AUTO = "mode: 'auto' would keep the app booted, and navigate inside it";
 
 /** Whether the page's app can leave the page and come back to it by its router, and then gives the same result. */
@@ -18,7 +17,7 @@ export async function tryInApp(target: DryRunTarget, fetcher: Fetcher): Promise<
   if (route.interact) return { wouldDo: false, reason: 'interact needs a fresh load of each page' };
   const dryRun = new DryRun(target, { mode: 'auto' });
   const visit = async (style?: NavigationStyle): Promise<{ transport: AppTransport; done: Done | Error }> => {
-    const transport = new AppTransport(fetcher.browser, SETTLE, style);
+    const transport = new AppTransport(fetcher.browser, { style });
     const context = dryRun.createContext(fetcher, transport);
     const done = await dryRun
       .withTimeout(async () => {

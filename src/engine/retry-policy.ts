@@ -21,10 +21,20 @@ export function mayBeOutage(error: unknown): boolean {
 /** Never throws, although a spider can throw a value that has no text. */
 export function causeOf(error: unknown): string {
   try {
-    return messageOf(error);
+    return messageOf(error) + awaitedIn(error);
   } catch {
     return 'a value that has no text was thrown';
   }
+}
+
+/** What a Playwright call timed out on, which only the call log below its message names. */
+function awaitedIn(error: unknown): string {
+  if (!(error instanceof Error) || error.name !== 'TimeoutError') return '';
+  const awaited =
+    /^.*?- waiting for ((?:locator|getBy|frameLocator|event|navigation|response|request).*?)(?:\S\[\d+m)?$/m.exec(
+      error.message,
+    );
+  return awaited ? ` It was waiting for ${awaited[1]}` : '';
 }
 
 const isNonRetryable = (error: unknown): boolean => error instanceof FailRequest || error instanceof InputError;

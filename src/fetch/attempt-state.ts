@@ -26,6 +26,8 @@ export class AttemptState<Task extends TaskServices = TaskServices> {
   underway = false;
   /** When `withTimeout` runs out, as `Date.now()` counts. */
   deadline = Number.POSITIVE_INFINITY;
+  /** What it is waiting for, to complete "while waiting for" in the error of a timeout. */
+  awaiting: string | undefined;
   readonly #control = new AbortController();
   #timer: NodeJS.Timeout | undefined;
   #log: Logger | undefined;
@@ -61,7 +63,10 @@ export class AttemptState<Task extends TaskServices = TaskServices> {
 
   /** Settles as `work` does, unless the attempt is cancelled first. It is cancelled after `timeoutMs`. */
   async withTimeout<Result>(timeoutMs: number, work: () => Promise<Result>): Promise<Result> {
-    const timer = setTimeout(() => this.cancel(new Error(`timed out after ${timeoutMs} ms (timeoutMs)`)), timeoutMs);
+    const timer = setTimeout(() => {
+      const stage = this.awaiting ? ` while waiting for ${this.awaiting}` : '';
+      this.cancel(new Error(`timed out after ${timeoutMs} ms (timeoutMs)${stage}`));
+    }, timeoutMs);
     this.#timer = timer;
     this.deadline = Date.now() + timeoutMs;
     try {

@@ -1,7 +1,9 @@
+import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import type { SharedServices } from '../store/shared-services.js';
 import type { TaskKv } from '../store/task-kv.js';
+import type { WorkRecord } from './browser/page/activity/work-record.js';
 import { Rotation } from './network/choice.js';
 import { ProxyCooldowns } from './network/proxy-cooldowns.js';
 import type { AccountLogin } from './session/account-login.js';
@@ -31,6 +33,8 @@ export interface TaskCaches {
   publicSites: Map<string, Promise<boolean>>;
   /** Whether a handler has ever asked for `page`. A handler is absent until it has run once. */
   asksForPage: Map<ResolvedRoute['handle'], boolean>;
+  /** By route and host. */
+  workRecords: LRUCache<string, WorkRecord>;
 }
 
 export function createTaskCaches(kv: TaskKv): TaskCaches {
@@ -41,5 +45,6 @@ export function createTaskCaches(kv: TaskKv): TaskCaches {
     cookieReads: new Map(),
     publicSites: new Map(),
     asksForPage: new Map(),
+    workRecords: new LRUCache({ max: 1000 }),
   };
 }

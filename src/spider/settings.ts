@@ -26,6 +26,7 @@ const perRequest = {
   mode: oneOf(['browser', 'static', 'auto']).optional(),
   retries: count.optional(),
   timeoutMs: milliseconds.min(1).optional(),
+  settle: z.boolean().optional(),
   ...networkPerRequest,
   ...sessionPerRequest,
   ...responsesPerRequest,

@@ -111,7 +111,7 @@ function resolve(name: string, route: RouteSettings, spider: Settings): Resolved
     name,
     matches: match === false ? () => false : matcher(match, `route "${name}": its "match" function`),
   };
-  const browserOnly = (['interact', 'capture'] as const).find((field) => route[field]);
+  const browserOnly = (['interact', 'capture', 'settle'] as const).find((field) => route[field]);
   if (resolved.mode === 'static' && browserOnly) {
     throw new InputError(`route "${name}": ${browserOnly} needs a browser; remove it or set mode: 'browser'`);
   }

@@ -52,7 +52,7 @@ async function withoutBrowser(page: AutoPage, slot: Slot): Promise<Fetched | str
   if (way === 'browser' || decision.app || isForm(attempt)) return renderQueue(route.name);
   const plan = planFor(decision.api, attempt.stored.url);
   if (way === 'learning' || (way === 'api' && !plan)) return checkQueue(route.name);
-  if (decisions.dueForCheck(subject)) {
+  if (decisions.dueForCheck(subject, way)) {
     if (plan && slot === 'static') await decisions.markCheck(subject, attempt.lease);
     return checkQueue(route.name);
   }

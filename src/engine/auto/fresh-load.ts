@@ -13,8 +13,6 @@ import { type AutoPage, decide, tryAlso } from './auto-page.js';
 import { sameResult } from './comparison.js';
 import { type Obstacle, USES_PAGE } from './decision.js';
 
-const QUIET_MS = 250;
-
 interface LoadOptions {
   /** Other results are judged by a sample, so it must also have stood still for a moment. */
   isSample?: boolean;
@@ -23,9 +21,8 @@ interface LoadOptions {
   compare?(done: Done, context: FetchContext): Promise<void>;
 }
 
-export function transportFor({ fetcher, decision, local }: AutoPage, { isSample, style }: LoadOptions): AppTransport {
-  const quietMs = isSample || decision.settle ? QUIET_MS : 0;
-  return new AppTransport(fetcher.browser, { known: local.evidence.known, quietMs }, style);
+export function transportFor({ fetcher, decision }: AutoPage, { isSample, style }: LoadOptions): AppTransport {
+  return new AppTransport(fetcher.browser, { mustStandStill: isSample || decision.settle, style });
 }
 
 /** Loads a page afresh, and reads it once its calls and timers have ended. */
@@ -43,8 +40,7 @@ export function loadSettled(page: AutoPage, options: LoadOptions = {}): Promise<
 export async function afterBoot(page: AutoPage, { boot }: AppTransport, done: Done): Promise<void> {
   if (!boot) return;
   const { route, decisions, subject, local } = page;
-  local.evidence.noteWork(boot.activity);
-  local.budget.noteLoad(page.decision.settle ? boot.ms : boot.firstMs);
+  local.budget.noteLoad(page.decision.settle || route.settle ? boot.ms : boot.firstMs);
   const obstacle = obstacleToApp(route, page.attempt.task.asksForPage.get(route.handle) === true, boot.hasRouter);
   if (!obstacle) return boot.app.accept(route.name, factsOf(done, parseReplies(boot.activity.replies)));
   const { app, way } = await decisions.get(subject);

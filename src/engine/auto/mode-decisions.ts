@@ -8,7 +8,7 @@ import { Samples } from './api/samples.js';
 import { Evidence } from './app/evidence.js';
 import { TimeBudget } from './app/time-budget.js';
 import { hashOfResult } from './comparison.js';
-import { isBrowserless, type ModeDecision, UNKNOWN } from './decision.js';
+import { isBrowserless, type ModeDecision, UNKNOWN, type Way } from './decision.js';
 import { type AutoReport, reportOf } from './report.js';
 
 const NAMESPACE = 'auto';
@@ -16,15 +16,16 @@ const NAMESPACE = 'auto';
 const ROUTES_NAMESPACE = 'auto-routes';
 const FRESH_MS = 200;
 const MAX_CACHED = 10_000;
-const FIRST_GAP = 20;
-const MAX_GAP = 200;
+const SPOT_CHECKS = { firstGap: 20, growth: 1.5, maxGap: 200 };
+/** In an app each page is guarded by itself, and a check costs its tab the app's compiled code. */
+const SPOT_CHECKS_IN_APP = { firstGap: 40, growth: 2.5, maxGap: 400 };
 
 /** What one process keeps for itself about a subject. */
 export class LocalState {
   readonly evidence = new Evidence();
   readonly budget = new TimeBudget();
   /** The pages until the next spot check, and between the last two. */
-  check = { left: FIRST_GAP, gap: FIRST_GAP };
+  check: { left: number; gap: number } | undefined;
 }
 
 /** A task's decisions, as one process sees them. A `subject` is a route and a host. */
@@ -79,10 +80,11 @@ export class ModeDecisions {
   }
 
   /** Counts a page, and says whether it is to be rendered as a check. Checks thin out as trust grows. */
-  dueForCheck(subject: string): boolean {
+  dueForCheck(subject: string, way: Way): boolean {
+    const { firstGap, growth, maxGap } = way === 'app' ? SPOT_CHECKS_IN_APP : SPOT_CHECKS;
     const local = this.local(subject);
-    const { left, gap } = local.check;
-    const wider = Math.min(MAX_GAP, Math.round(1.5 * gap));
+    const { left, gap } = local.check ?? { left: firstGap, gap: firstGap };
+    const wider = Math.min(maxGap, Math.round(growth * gap));
     local.check = left > 0 ? { left: left - 1, gap } : { left: wider, gap: wider };
     return left === 0;
   }

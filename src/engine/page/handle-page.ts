@@ -27,8 +27,10 @@ export async function handlePage(attempt: Attempt, response: Response, context: 
   const request = attempt.createRequest();
   const collector = new OutputCollector(attempt, route, response.url);
   const saver = new Saver(request, response, context);
+  attempt.awaiting = 'the handler';
   await runHandler(createHandlerContext(request, response, context, collector, saver), context);
   if (context.tab) handlerEnded(context);
+  attempt.awaiting = 'its files and the item pipeline';
   await saver.finish();
   const output = await collector.output(response);
   const listedIds = route.stopEarly ? listedIdsOf(output, stored, lease) : undefined;

@@ -8,6 +8,8 @@ import { restoreLogin } from '../middleware/login.js';
 import { emulateUserAgent } from '../middleware/user-agent.js';
 import type { Transport } from '../transport.js';
 import { render } from './page/render.js';
+import { settle } from './page/settle.js';
+import type { Traffic } from './page/traffic.js';
 import type { BrowserPool } from './pool/browser-pool.js';
 import type { Tab } from './tab.js';
 
@@ -30,8 +32,10 @@ export class BrowserTransport implements Transport {
   }
 
   send(request: Request, context: FetchContext): Promise<Response> {
+    const tab = context.tab as Tab;
+    const wait = context.route.settle ? (_: Response, traffic: Traffic) => settle(tab, traffic, context) : undefined;
     // A frozen tab may never answer, and must not keep its host's permit.
-    return abortable([context.attempt.signal], render(context.tab as Tab, request, context));
+    return abortable([context.attempt.signal], render(tab, request, context, wait));
   }
 }
 
@@ -45,6 +49,7 @@ export function leaseTab(
 ): FetchMiddleware {
   return async (request, next, context) => {
     context.releaseTab();
+    context.attempt.awaiting = 'a browser tab';
     const lease = await pool.acquire(request, context, appKeyOf?.(request, context));
     context.holdTab(lease);
     return lease.load(() => next(request));

@@ -40,10 +40,10 @@ export class Tab {
   /** Aborts, with a BrowserLost, if the page's renderer dies. */
   readonly crashed: AbortSignal;
   /** Adds listeners without retiring the tab. Whoever does so removes them. */
-  readonly unwatched: Pick<Page, 'on'>;
+  readonly unwatched: Pick<Page, 'on' | 'setDefaultTimeout'>;
   readonly #popups: Page[] = [];
   #uses = 0;
-  #loads = 0;
+  #collectedAt = 0;
   #initScript: { source: string; identifier: string } | undefined;
   #patterns = '';
   #metered = false;
@@ -115,7 +115,10 @@ export class Tab {
     if (loads) this.app = undefined;
     this.#uses += loads ? 1 : IN_APP_USE;
     if (this.#uses >= MAX_USES) this.retire();
-    if (loads && ++this.#loads % COLLECT_EVERY === 0) this.cdp.send('HeapProfiler.collectGarbage').catch(() => {});
+    if (this.#uses >= this.#collectedAt + COLLECT_EVERY) {
+      this.#collectedAt = this.#uses;
+      this.cdp.send('HeapProfiler.collectGarbage').catch(() => {});
+    }
     this.navigation = navigation;
     await this.#reportCalls(loads || navigation.context.route.capture !== undefined);
     const patterns = JSON.stringify(navigation.patterns);

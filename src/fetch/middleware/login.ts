@@ -20,6 +20,7 @@ export const login: FetchMiddleware = async (request, next, context) => {
   context.endsWait = isLoggedOut;
   let ended: Session | undefined;
   for (;;) {
+    attempt.awaiting = 'the login';
     const session = await account.session(attempt, logIn, ended);
     context.sessionKey = session.id;
     context.login = session;

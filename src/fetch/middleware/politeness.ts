@@ -6,12 +6,17 @@ import { retryAfterMs } from '../retry-after.js';
 /** Holds a permit of the host limiter while a request is on the wire, and obeys Retry-After. */
 export const politeness: FetchMiddleware = async (request, next, context) => {
   const route = context.route.politeness && { name: context.route.name, ...context.route.politeness };
-  const release = await takePermit(new URL(request.url).host, context, { crawlDelayMs: context.crawlDelayMs, route });
+  const { host } = new URL(request.url);
+  const { awaiting } = context.attempt;
+  context.attempt.awaiting = `its turn at ${host}`;
+  const release = await takePermit(host, context, { crawlDelayMs: context.crawlDelayMs, route });
   context.attempt.underway = true;
+  context.attempt.awaiting = `the answer of ${host}`;
   const sentAt = performance.now();
   let result: PermitFeedback['result'] = 'failed';
   try {
     const response = await next(request);
+    context.attempt.awaiting = awaiting;
     result = resultOf(response.status);
     const pauseMs = retryAfterMs(response);
     if (pauseMs) await pause(new URL(response.url).host, pauseMs, context);

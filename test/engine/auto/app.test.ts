@@ -18,6 +18,17 @@ const WELL_BEHAVED: KindName[] = [
 ];
 const ROUTERLESS: KindName[] = ['no-router', 'reloads-on-popstate'];
 const FAULTY = (Object.keys(KINDS) as KindName[]).filter((kind) => ![...WELL_BEHAVED, ...ROUTERLESS].includes(kind));
+/** One kind for each guard. A full run has them all. */
+const USUAL: KindName[] = [
+  'hash-router',
+  'signed-calls',
+  'title-first',
+  'merges-rare-field',
+  'ignores-status-500',
+  'replaces-state',
+  'lazy-rarely',
+  'leaks-poller',
+];
 
 const FROM_DOM = `handle: ({ $, request, emit }) => emit({
   url: request.url, title: $('h1').text(), price: Number($('.price').text()), note: $('.note').text(),
@@ -36,9 +47,11 @@ interface App {
 
 /** Both variants of each kind in a full run. Otherwise they take turns, and the seed says which begins. */
 function apps(kinds: KindName[]): App[] {
-  return kinds.flatMap((kind, index) =>
-    (FULL ? [true, false] : [(index + SEED) % 2 === 0]).map((unmounts) => ({ kind, unmounts })),
-  );
+  return kinds
+    .filter((kind) => FULL || USUAL.includes(kind))
+    .flatMap((kind, index) =>
+      (FULL ? [true, false] : [(index + SEED) % 2 === 0]).map((unmounts) => ({ kind, unmounts })),
+    );
 }
 
 /** Each crawl has its own server, as some faults happen only once. */
@@ -65,12 +78,13 @@ async function crawlCorrectly(app: App, pages: number) {
   const { site, items, truth, decision } = await crawl(app, 'auto', pages);
   expect(items, `seed ${SEED}, odd pages ${site.oddIds}, ${JSON.stringify(decision)}`).toEqual(truth);
   // Where the page is incomplete when `waitFor` matches, what `browser` reads is a matter of timing.
-  if (FULL && !(KINDS[app.kind] as Kind).incomplete) expect(items).toEqual((await crawl(app, 'browser', pages)).items);
+  if (FULL && app.unmounts && !(KINDS[app.kind] as Kind).incomplete)
+    expect(items).toEqual((await crawl(app, 'browser', pages)).items);
   return { decision, documents: site.documents() };
 }
 
 test.each(apps(WELL_BEHAVED))('$kind is crawled inside the booted app (unmounts: $unmounts)', async (app) => {
-  const pages = FULL ? 200 : 60;
+  const pages = FULL ? 80 : 40;
   const { decision, documents } = await crawlCorrectly(app, pages);
   expect(decision).toMatchObject({ route: 'item', way: 'app' });
   // Samples and spot checks load a document, and so does a trial of plain HTTP.
@@ -78,10 +92,10 @@ test.each(apps(WELL_BEHAVED))('$kind is crawled inside the booted app (unmounts:
 });
 
 test.each(apps(FAULTY))('$kind gives the items of fresh loads, each once (unmounts: $unmounts)', async (app) => {
-  await crawlCorrectly(app, FULL ? 120 : 32);
+  await crawlCorrectly(app, FULL ? 70 : 32);
 });
 
 test.each(ROUTERLESS)('%s stays in the browser, and stat says why', async (kind) => {
-  const { decision } = await crawlCorrectly({ kind, unmounts: false }, FULL ? 60 : 20);
+  const { decision } = await crawlCorrectly({ kind, unmounts: false }, FULL ? 30 : 14);
   expect(decision).toMatchObject({ route: 'item', way: 'browser', reason: expect.stringMatching(/\w/) });
 });

@@ -35,7 +35,7 @@ export async function crawlInApp(page: AutoPage): Promise<Fetched> {
 
   const inAppMs = transport.inApp?.ms ?? 0;
   const doubt = 'failure' in trial ? trial.failure : untested[0]?.what;
-  const isSpotCheck = decision.way === 'app' && !doubt && decisions.dueForCheck(subject);
+  const isSpotCheck = decision.way === 'app' && !doubt && decisions.dueForCheck(subject, 'app');
   if ('output' in trial && decision.way === 'app' && !doubt && !isSpotCheck) {
     if (await decisions.noteUnchecked(subject, attempt.lease, trial.output)) {
       await charge(page, inAppMs - local.budget.loadMs, 'the app is slow to finish a page');
@@ -71,8 +71,6 @@ async function tryInApp(page: AutoPage, transport: AppTransport): Promise<InApp>
     if (!transport.inApp || attempt.signal.aborted || error instanceof Requeue || error instanceof BrowserLost)
       throw error;
     return { trial: { failure: causeOf(error).split('\n')[0] ?? '' }, untested };
-  } finally {
-    if (transport.inApp?.arrival) page.local.evidence.noteWork(transport.inApp.arrival.activity);
   }
 }
 

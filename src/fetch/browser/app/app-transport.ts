@@ -6,7 +6,7 @@ import type { Transport } from '../../transport.js';
 import { type BrowserTransport, leaseTab } from '../browser-transport.js';
 import type { ActivityReport } from '../page/activity/activity.js';
 import { render } from '../page/render.js';
-import { type SettlePlan, settle } from '../page/settle.js';
+import { settle } from '../page/settle.js';
 import type { Tab } from '../tab.js';
 import { navigate } from './navigate.js';
 import type { Arrival, NavigationStyle } from './navigate-script.js';
@@ -37,11 +37,13 @@ export class AppTransport implements Transport {
   inApp: { app: WarmApp; ms: number; arrival?: Arrival } | undefined;
   boot: Boot | undefined;
 
+  private style: NavigationStyle | undefined;
+
   constructor(
     browser: BrowserTransport,
-    private readonly plan: SettlePlan,
-    private style?: NavigationStyle,
+    private readonly options: { style?: NavigationStyle; mustStandStill?: boolean } = {},
   ) {
+    this.style = options.style;
     const wanted = (request: Request, context: FetchContext): string | undefined =>
       this.style && appKeyOf(request, context);
     this.middleware = { ...browser.middleware, tab: leaseTab(browser.pool, wanted) };
@@ -69,7 +71,7 @@ export class AppTransport implements Transport {
     const onArrival = (arrival: Arrival): void => {
       Object.assign(inApp, { arrival, ms: performance.now() - began });
     };
-    return navigate(tab, request, context, { style, known: this.plan.known, onArrival });
+    return navigate(tab, request, context, { style, onArrival });
   }
 
   async #boot(tab: Tab, request: Request, context: FetchContext, key: string): Promise<Response> {
@@ -77,7 +79,7 @@ export class AppTransport implements Transport {
     let settled: { first: Response; firstMs: number; activity: ActivityReport } | undefined;
     const response = await render(tab, request, context, async (first, traffic) => {
       const firstMs = performance.now() - began;
-      settled = { first, firstMs, activity: await settle(tab, traffic, this.plan, context.attempt.deadline) };
+      settled = { first, firstMs, activity: await settle(tab, traffic, context, this.options.mustStandStill) };
     });
     if (!settled) return response;
     const { first, firstMs, activity } = settled;

@@ -2,11 +2,10 @@ import type { Request } from '../../../spider/request.js';
 import { createResponse, type Response } from '../../../spider/response.js';
 import { NeedsFreshLoad } from '../../errors.js';
 import type { FetchContext } from '../../fetch-context.js';
-import type { KnownWork } from '../page/activity/activity.js';
 import { Capture } from '../page/capture.js';
 import { Navigation } from '../page/navigation.js';
 import { maxDomLength } from '../page/reader.js';
-import { ACTIVITY_KEY } from '../page/settle.js';
+import { ACTIVITY_KEY, workRecordOf } from '../page/settle.js';
 import type { Tab } from '../tab.js';
 import { type Arrival, type NavigationStyle, navigateInApp } from './navigate-script.js';
 import type { WarmApp } from './warm-app.js';
@@ -17,7 +16,6 @@ const HEADERS = { 'content-type': 'text/html; charset=utf-8' };
 
 interface Plan {
   style: NavigationStyle;
-  known: KnownWork;
   /** Sees what happened, even if the page then can't be used. */
   onArrival(arrival: Arrival): void;
 }
@@ -26,6 +24,7 @@ interface Plan {
 export async function navigate(tab: Tab, request: Request, context: FetchContext, plan: Plan): Promise<Response> {
   const { route, attempt } = context;
   const app = tab.app as WarmApp;
+  const work = workRecordOf(context);
   app.ready = false;
   app.watchMemory(tab.cdp);
   const navigation = new Navigation(tab, request, context);
@@ -37,7 +36,7 @@ export async function navigate(tab: Tab, request: Request, context: FetchContext
       key: ACTIVITY_KEY,
       url: request.url,
       waitFor: route.waitFor,
-      known: plan.known,
+      known: work.known,
       blockMedia: route.block.media,
       hidden: plan.style.hidden,
       // Without `waitFor` nothing shows that a page is gone. A teardown's calls would be captured.
@@ -46,6 +45,7 @@ export async function navigate(tab: Tab, request: Request, context: FetchContext
       ms: Math.min(LIMIT_MS, (attempt.deadline - Date.now()) / 3),
       maxLength: maxDomLength(route),
     });
+    work.note(arrival.activity);
     plan.onArrival(arrival);
     const failure =
       navigation.leaving || tab.app !== app ? 'the app loads a new document' : failureOf(arrival, request, app);

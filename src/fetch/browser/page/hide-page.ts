@@ -2,6 +2,7 @@ import type { Page } from 'playwright';
 import type { FetchContext } from '../../fetch-context.js';
 import type { Tab } from '../tab.js';
 import { showPage } from './in-page.js';
+import { limitPageTimeout } from './page-timeout.js';
 
 // Half of a renderer's time goes on styling, laying out and painting a page whose DOM has already been read. So a
 // page is hidden in the moment that it is read, if its route's handler has so far never asked for `page`.
@@ -11,7 +12,9 @@ export function mayHide({ task, route: { handle, waitFor, interact, capture } }:
 }
 
 /** The tab's page, for a handler. From now on that handler's pages stay as they are. */
-export function pageFor({ task, route }: FetchContext, tab: Tab): Page {
+export function pageFor(context: FetchContext, tab: Tab): Page {
+  const { task, route } = context;
+  limitPageTimeout(tab, context);
   if (tab.hidden) tab.call(showPage).catch(() => {});
   tab.hidden = false;
   task.asksForPage.set(route.handle, true);

@@ -7,6 +7,7 @@ import { tooManyRedirects } from '../../middleware/redirects.js';
 import type { Tab } from '../tab.js';
 import { Capture } from './capture.js';
 import { Navigation } from './navigation.js';
+import { limitPageTimeout } from './page-timeout.js';
 import { Reader } from './reader.js';
 import { scrollToEnd } from './scroll.js';
 import { ACTIVITY_SCRIPT } from './settle.js';
@@ -28,6 +29,7 @@ export async function render(tab: Tab, request: Request, context: FetchContext, 
     await tab.setInitScript(settle && ACTIVITY_SCRIPT);
     capture = pattern && new Capture(tab, pattern, context, navigation);
     await abortable([navigation.failed], open(navigation, request.url, request.headers.referer));
+    context.attempt.awaiting = waitFor === undefined ? 'the page to load' : `waitFor "${waitFor}"`;
     let reading = await abortable([navigation.failed], reader.first(traffic));
     if (reading?.state === 'ready' && traffic && settle) {
       await abortable([navigation.failed], settle(reading.response, traffic));
@@ -36,6 +38,8 @@ export async function render(tab: Tab, request: Request, context: FetchContext, 
     navigation.handedOver = true;
     if (reading?.state === 'ready' && traffic && interact) {
       const scrollUntil = context.attempt.deadline - context.route.timeoutMs / 4;
+      context.attempt.awaiting = 'interact';
+      limitPageTimeout(tab, context);
       await interact({
         page: tab.page,
         request,
@@ -46,6 +50,7 @@ export async function render(tab: Tab, request: Request, context: FetchContext, 
     }
     if (reading?.state === 'ready' && capture) {
       const waited = capture.pending;
+      context.attempt.awaiting = `a call that matches capture ${pattern}`;
       context.exchanges = await capture.exchanges();
       if (waited) reading = await reader.when(null);
     }

@@ -2,11 +2,10 @@ import type { Request } from 'playwright';
 import type { Tab } from '../tab.js';
 import { staysUnchanged } from './in-page.js';
 
-const ENDLESS = new Set(['eventsource', 'media', 'ping']);
-
 /** Follows a page's calls, to tell when it has gone quiet. Each event costs CPU, so only waits that need it use it. */
 export class Traffic {
   readonly #open = new Set<Request>();
+  readonly #ignored = new Set(['eventsource', 'media', 'ping']);
   #finished = 0;
 
   constructor(private readonly tab: Tab) {
@@ -17,6 +16,12 @@ export class Traffic {
 
   stop(): void {
     this.tab.page.off('request', this.#started).off('requestfinished', this.#ended).off('requestfailed', this.#ended);
+  }
+
+  /** Leaves fetch and XHR calls to the caller, which can tell those that never end. */
+  ignoreCalls(): void {
+    this.#ignored.add('fetch').add('xhr');
+    for (const request of this.#open) if (this.#ignored.has(request.resourceType())) this.#open.delete(request);
   }
 
   /** Waits for `quietMs` with no call and no change to the content, but not past `deadline`. */
@@ -35,7 +40,7 @@ export class Traffic {
   readonly #started = (request: Request): void => {
     // A new document ends the calls of the last one, sometimes with no event.
     if (request.isNavigationRequest() && !request.frame().parentFrame()) this.#open.clear();
-    if (!ENDLESS.has(request.resourceType())) this.#open.add(request);
+    if (!this.#ignored.has(request.resourceType())) this.#open.add(request);
   };
 
   readonly #ended = (request: Request): void => {

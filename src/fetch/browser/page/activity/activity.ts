@@ -13,6 +13,8 @@ export interface ActivityReport {
   replies: string[];
   /** What was learned of each kind of work that was awaited. */
   work: Record<string, keyof KnownWork | 'needed'>;
+  /** The kinds of work that were still awaited when `idle` last gave up. */
+  open: string[];
   /** The elements that wait to be laid out or scrolled to. */
   observed: string[];
   /** Whether something that began before `begin` has made a call, read an answer or changed this page's content. */

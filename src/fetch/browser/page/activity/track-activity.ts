@@ -12,7 +12,15 @@ export function trackActivity(key: string, sources: ((tracker: Tracker) => void)
   const newPage = (number: number, hidden: boolean, hasOtherSources: boolean) => ({
     number,
     hidden,
-    report: { calls: [], replies: [], work: {}, observed: [], interference: false, hasOtherSources } as ActivityReport,
+    report: {
+      calls: [],
+      replies: [],
+      work: {},
+      open: [],
+      observed: [],
+      interference: false,
+      hasOtherSources,
+    } as ActivityReport,
     /** The kinds of timer that have fired, and whether they did so more than once. */
     fired: new Map<string, boolean>(),
     /** For each kind of timer, how often it has fired since the last progress. */
@@ -132,6 +140,7 @@ export function trackActivity(key: string, sources: ((tracker: Tracker) => void)
         const neverEnded = job.delay === undefined ? work[job.kind] !== 'needed' : page.fired.get(job.kind);
         if (isOwn(job) && neverEnded && (open.includes(job) || tracker.isRepeating(job))) work[job.kind] = 'endless';
       }
+      page.report.open = open.map(({ kind }) => kind);
       return !open.length;
     },
     next: (ms) =>

@@ -1,0 +1,42 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { PATIENT, sharedFleet } from '../../support/fleet.js';
+import { outcomes } from '../../support/outcomes.js';
+import { serve } from '../../support/sites.js';
+
+const fleet = sharedFleet({ workerArgs: PATIENT });
+const skeleton = (script: string) =>
+  `<h1>Loading</h1><script>const fill = (text) => document.querySelector('h1').innerText = text; ${script}</script>`;
+
+test('settle waits for calls, timers and workers, but not for a call that never ends or a clock', async () => {
+  const site = await serve({
+    '/call': skeleton(`fetch('/slow').then((answer) => answer.text()).then(fill)`),
+    '/timer': skeleton(`fetch('/slow').then(() => setTimeout(() => fill('done'), 700))`),
+    '/worker': skeleton(`new Worker('/worker.js').onmessage = ({ data }) => fill(data)`),
+    '/endless': skeleton(`fetch('/poll'); fill('done')`),
+    '/clock': skeleton(`fill('done'); setInterval(() => document.title = Date.now(), 50)`),
+    '/stream': { body: skeleton(`setTimeout(() => requestAnimationFrame(() => fill('done')), 300)`) },
+    '/slow': () => sleep(500, 'done'),
+    '/poll': () => new Promise(() => {}),
+    '/worker.js': {
+      headers: { 'content-type': 'text/javascript' },
+      body: `fetch('/slow').then((answer) => answer.text()).then(postMessage)`,
+    },
+  });
+  const paths = ['/call', '/timer', '/worker', '/stream', '/endless', '/clock'];
+  const routes = `quick: { match: /endless|clock/, timeoutMs: 10000, waitFor: 'h1', handle: report },`;
+  const found = await outcomes('browser', site.url, paths, { settings: 'settle: true,', routes, fleet });
+  expect(paths.map((path) => found[path].heading)).toEqual(paths.map(() => 'done'));
+});
+
+test('a timeout names what was awaited', async () => {
+  const site = await serve(({ path }) => (path === '/silent' ? new Promise(() => {}) : '<h1>Lamp</h1>'));
+  const routes = `
+    click: { match: '/click', waitFor: 'h1', interact: ({ page }) => page.click('#accept'), handle: report },
+    stuck: { match: '/stuck', waitFor: 'h1', handle: () => new Promise(() => {}) },`;
+  const settings = 'timeoutMs: 8000, retries: 0,';
+  const found = await outcomes('browser', site.url, ['/fine', '/click', '/stuck', '/silent'], { settings, routes, fleet });
+  expect(found['/click'].error).toMatch(/waiting for locator\('#accept'\)$/);
+  expect(found['/stuck'].error).toBe('timed out after 8000 ms (timeoutMs) while waiting for the handler');
+  expect(found['/silent'].error).toMatch(/while waiting for the answer of 127\.0\.0\.1:\d+$/);
+});
