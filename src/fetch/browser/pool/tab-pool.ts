@@ -6,7 +6,7 @@ import { type BrowserContextState, Tab } from '../tab.js';
 import type { Chromium } from './chromium.js';
 import { watchForPersistentChanges } from './dirty-check.js';
 import { closeOrphans } from './orphans.js';
-import { Relay } from './relay.js';
+import { needsRelay, Relay } from './relay.js';
 
 const CLOSE_TAB_WITHIN_MS = 3000;
 
@@ -41,7 +41,7 @@ export class TabPool {
     maxTabs: number,
   ) {
     this.key = key;
-    this.relay = profile.proxy || profile.guarded ? new Relay(network, profile) : undefined;
+    this.relay = needsRelay(profile) ? new Relay(network, profile) : undefined;
     this.#context = this.#open(profile).then((context) =>
       watchForPersistentChanges(context, () => {
         this.reusable = false;

@@ -1,0 +1,138 @@
+import type { Socket } from 'node:net';
+import { bareHost, pathAndQuery } from '../../network/addresses.js';
+import { ProxyFailure } from '../../network/errors.js';
+import { type ConnectionProfile, forwards, type Network } from '../../network/network.js';
+import type { ProxyServer } from '../../network/proxy-server.js';
+import { proxyRefusal } from '../../network/tunnel.js';
+import { type ProxyRequest, proxyRequests } from './proxy-requests.js';
+
+const PROXY_REFUSAL = /^HTTP\/1\.\d 407/;
+
+/**
+ * One connection from Chromium, joined to one connection to a site or a proxy. Answers pass through unparsed, and each
+ * side ends when the other does, so it is Chromium that judges an answer and whether its connection may be used again.
+ */
+export class RelayConnection {
+  #upstream: { socket: Socket; origin: string } | undefined;
+  /** The request of whose answer nothing has come yet. */
+  #waiting: { url: URL; reused: boolean } | undefined;
+  /** Whether the other side has ended. */
+  #over = false;
+  readonly #forwarder: ProxyServer | undefined;
+
+  constructor(
+    private readonly client: Socket,
+    private readonly network: Network,
+    private readonly profile: ConnectionProfile,
+    /** Told why a URL's server could not be reached, or that it could. */
+    private readonly note: (url: URL, error?: Error) => void,
+  ) {
+    this.#forwarder = forwards(profile) ? profile.proxy : undefined;
+    client.on('error', () => {}).on('close', () => this.#dropUpstream());
+  }
+
+  /** Resolves when the connection is over. */
+  async serve(): Promise<void> {
+    try {
+      for await (const part of proxyRequests(this.client)) {
+        // Chromium sends a request again that crossed the end of its connection, so it must not go out here too.
+        if (this.#over) continue;
+        if (Buffer.isBuffer(part)) await this.#send(part);
+        else if (part.method === 'CONNECT') await this.#tunnel(part);
+        else await this.#forward(part);
+      }
+    } catch {
+      // Leaving the loop has closed the connection, which is how Chromium learns of the failure.
+    }
+  }
+
+  async #tunnel({ url }: ProxyRequest): Promise<void> {
+    const socket = await this.#dial(url, 'dial').catch(async (error) => {
+      await write(this.client, 'HTTP/1.1 502 Bad Gateway\r\n\r\n');
+      throw error;
+    });
+    this.note(url);
+    this.client.write('HTTP/1.1 200 Connection Established\r\n\r\n');
+    this.#join(socket, url);
+  }
+
+  async #forward({ method, url, headerLines }: ProxyRequest): Promise<void> {
+    // A client may ask a proxy for any host on any connection.
+    const reused = this.#upstream?.origin === url.origin;
+    if (!reused) this.#join(await this.#dial(url, 'dialPlain'), url);
+    this.#waiting = { url, reused };
+    const lines = [
+      `${method} ${this.#forwarder ? url.origin : ''}${pathAndQuery(url)} HTTP/1.1`,
+      ...headerLines
+        .filter((line) => !/^proxy-authorization:/i.test(line))
+        .map((line) => line.replace(/^proxy-connection:/i, 'Connection:')),
+      ...Object.entries(this.#forwarder?.headers ?? {}).map(([name, value]) => `${name}: ${value}`),
+    ];
+    await this.#send(`${lines.join('\r\n')}\r\n\r\n`);
+  }
+
+  async #dial(url: URL, way: 'dial' | 'dialPlain'): Promise<Socket> {
+    this.#dropUpstream();
+    const socket = await this.network[way](this.profile, ...endpointOf(url)).catch((error: Error) => {
+      this.note(url, error);
+      throw error;
+    });
+    if (!this.client.destroyed) return socket;
+    socket.destroy();
+    throw new Error('the browser no longer wants the connection');
+  }
+
+  #join(socket: Socket, { origin }: URL): void {
+    this.#upstream = { socket, origin };
+    let failure: Error | undefined;
+    socket.on('data', (chunk: Buffer) => this.#answered(chunk));
+    socket.on('error', (error) => {
+      failure = error;
+    });
+    const ended = (): void => {
+      if (this.#upstream?.socket === socket) this.#upstreamEnded(failure);
+    };
+    socket.on('end', ended).on('close', ended).pipe(this.client, { end: false });
+  }
+
+  #answered(chunk: Buffer): void {
+    if (!this.#waiting) return;
+    const { url } = this.#waiting;
+    this.#waiting = undefined;
+    const refuser = PROXY_REFUSAL.test(chunk.toString('latin1', 0, 12)) ? this.#forwarder : undefined;
+    this.note(url, refuser && proxyRefusal(refuser, 407));
+    if (refuser) this.client.destroy();
+  }
+
+  #upstreamEnded(failure: Error | undefined): void {
+    if (this.#waiting) {
+      const cause = failure ?? new Error('socket hang up');
+      // A proxy that works answers for a site that does not, so silence is the proxy's own fault.
+      const culprit = this.#waiting.reused ? undefined : this.#forwarder;
+      this.note(this.#waiting.url, culprit ? new ProxyFailure(culprit.label, cause.message) : cause);
+    }
+    this.#over = true;
+    this.#dropUpstream();
+    // An orderly end would pass a broken answer of no declared length off as whole.
+    if (failure) void write(this.client, '').then(() => this.client.destroyed || this.client.resetAndDestroy());
+    else this.client.end();
+  }
+
+  #dropUpstream(): void {
+    this.#upstream?.socket.unpipe().destroy();
+    this.#upstream = undefined;
+  }
+
+  async #send(data: Buffer | string): Promise<void> {
+    if (this.#upstream) await write(this.#upstream.socket, data);
+  }
+}
+
+export function endpointOf({ hostname, port, protocol }: URL): [host: string, port: number] {
+  return [bareHost(hostname), Number(port || (protocol === 'https:' ? 443 : 80))];
+}
+
+/** Resolves once the data has left. A failure shows as the socket's end. */
+function write(socket: Socket, data: Buffer | string): Promise<void> {
+  return new Promise((resolve) => socket.write(data, 'latin1', () => resolve()));
+}
