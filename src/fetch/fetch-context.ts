@@ -21,12 +21,14 @@ export type FetchMiddleware = (request: Request, next: Next, context: FetchConte
 /** What middleware and handlers may ask of the process's fetcher. */
 export interface FetchServices {
   readonly robotsCache: LRUCache<string, RobotsRules>;
-  /** Whether this worker has a browser to log in with. */
-  readonly canLogIn: boolean;
+  /** Whether this worker may start a browser. */
+  readonly hasBrowser: boolean;
   /** One more call over plain HTTP within the attempt of `parent`, such as a handler's `fetch`. */
   fetchSubrequest(request: Request, parent: FetchContext, referer?: string): Promise<Response>;
   /** Plain HTTP for the middleware's own needs, such as robots.txt. It keeps to the request's proxy. */
   fetchInternal(request: Request, parent: FetchContext): Promise<Response>;
+  /** The same in a tab of its own, for a server that only Chromium can read. Nothing is rendered. */
+  fetchInternalInBrowser(request: Request, parent: FetchContext): Promise<Response>;
   /** Logs the request's account in. That may outlast the attempt of `parent`. */
   logIn(request: Request, parent: FetchContext): Promise<Credentials>;
 }
@@ -50,6 +52,8 @@ export class FetchContext {
   endsWait: ((response: Response) => Promise<boolean>) | undefined;
   /** The page's calls that the route's `capture` matched. */
   exchanges: Exchange[] | undefined;
+  /** Whether a browser gives even HTML as it was sent. */
+  asSent = false;
   /** Called with each tab that is leased, before it loads anything. */
   onTab: ((tab: Tab) => void) | undefined;
   #lease: TabLease | undefined;

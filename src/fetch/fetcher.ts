@@ -32,13 +32,13 @@ export class Fetcher implements FetchServices {
   readonly http: HttpTransport;
   readonly browser: BrowserTransport;
   readonly robotsCache = createRulesCache();
-  readonly canLogIn: boolean;
+  readonly hasBrowser: boolean;
 
   constructor({ browsers, tabs }: FetcherOptions, provider: BrowserProvider, network = new Network()) {
     this.browsers = new BrowserPool(provider, tabs, network);
     this.http = new HttpTransport(network);
     this.browser = new BrowserTransport(this.browsers);
-    this.canLogIn = browsers > 0;
+    this.hasBrowser = browsers > 0;
   }
 
   /** Whoever passes the context to `fetchPage` must close it. */
@@ -64,6 +64,18 @@ export class Fetcher implements FetchServices {
 
   fetchInternal(request: Request, { attempt, route }: FetchContext): Promise<Response> {
     return chainFor('internal', this.createContext(attempt, { ...route, ...RESPONSE_DEFAULTS }, this.http))(request);
+  }
+
+  /** It never waits for a tab: if all are lent, perhaps to requests that wait for this one, another browser starts. */
+  async fetchInternalInBrowser(request: Request, { attempt, route }: FetchContext): Promise<Response> {
+    const plain = { ...route, ...RESPONSE_DEFAULTS, interact: undefined, capture: undefined };
+    const context = this.createContext(attempt, plain, this.browser);
+    context.asSent = true;
+    try {
+      return await chainFor('internal', context)(request);
+    } finally {
+      await context.close();
+    }
   }
 
   /** Opens the login page in a new browser context, with the request's proxy and user agent. */

@@ -20,6 +20,16 @@ export function refreshHeaderTarget({ url, headers }: ResponseHead): string | un
   return targetOf(headers.refresh, url);
 }
 
+/** When a refresh of any length is due, and whether it leads to the page itself. */
+export function parseRefresh(
+  content: string | undefined,
+  pageUrl: string,
+): { ms: number; isReload: boolean } | undefined {
+  const seconds = /^\s*(\d+)/.exec(content ?? '')?.[1];
+  if (seconds === undefined) return undefined;
+  return { ms: 1000 * Number(seconds), isReload: !targetOf(content?.replace(seconds, '0'), pageUrl) };
+}
+
 function targetOf(content: string | undefined, pageUrl: string, base = pageUrl): string | undefined {
   const written = SHORT_REFRESH.exec(content ?? '')
     ?.slice(1)

@@ -16,7 +16,7 @@ export const login: FetchMiddleware = async (request, next, context) => {
     settings.expired
       ? settings.expired({ response, $: pageDom(response).$ })
       : response.status === 401 || (isLoginPage(response.url, settings) && !isLoginPage(request.url, settings));
-  const logIn = fetcher.canLogIn ? () => fetcher.logIn(request, context) : undefined;
+  const logIn = fetcher.hasBrowser ? () => fetcher.logIn(request, context) : undefined;
   context.endsWait = isLoggedOut;
   let ended: Session | undefined;
   for (;;) {

@@ -36,7 +36,7 @@ const ORDER: readonly [FetchMiddleware | TransportStep, ...Purpose[]][] = [
   ['redirects', 'page', 'subrequest', 'internal'],
   [robots, 'page', 'subrequest'],
   ['contextWithoutCookies', 'page'],
-  ['tab', 'page', 'login'],
+  ['tab', 'page', 'internal', 'login'],
   ['restoreLogin', 'page'],
   ['connectionHeaders', 'page', 'subrequest', 'login'],
   ['sendUserAgent', 'page', 'subrequest', 'internal', 'login'],

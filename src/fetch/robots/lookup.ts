@@ -7,6 +7,7 @@ import type { FetchContext } from '../fetch-context.js';
 import { TooManyRedirects } from '../middleware/redirects.js';
 import { BadCertificate } from '../network/errors.js';
 import { takePermit } from '../permit.js';
+import { fetchRobots } from './fetch-robots.js';
 import { reportOutage, respectOutage } from './outage.js';
 import { RobotsRules, textOf } from './rules.js';
 
@@ -62,10 +63,7 @@ async function download(origin: string, request: Request, context: FetchContext)
   const release = await takePermit(new URL(origin).host, context);
   context.attempt.count('robotstxt/request_count');
   try {
-    response = await context.fetcher.fetchInternal(
-      { ...request, url, method: 'GET', headers, body: undefined },
-      context,
-    );
+    response = await fetchRobots({ ...request, url, method: 'GET', headers, body: undefined }, context);
   } catch (error) {
     context.attempt.count('robotstxt/exception_count');
     if (!(error instanceof FailRequest)) throw error;
@@ -85,8 +83,8 @@ async function download(origin: string, request: Request, context: FetchContext)
 }
 
 function unreadable(url: string, cause: Error): FailRequest {
-  // Chromium may well accept the certificate, so the user must learn that Node is the one to convince.
-  const fix = cause instanceof BadCertificate ? ', or give Node its issuer in NODE_EXTRA_CA_CERTS' : '';
+  const refusedByNode = cause instanceof BadCertificate && !cause.message.includes('net::');
+  const fix = refusedByNode ? ', or give Node its issuer in NODE_EXTRA_CA_CERTS' : '';
   return new FailRequest(
     `${url} can't be read, which forbids the whole site: ${messageOf(cause)}${fix}; ` +
       'to crawl without the file, set politeness: { robots: false }',

@@ -35,7 +35,11 @@ test('a timeout names what was awaited', async () => {
     click: { match: '/click', waitFor: 'h1', interact: ({ page }) => page.click('#accept'), handle: report },
     stuck: { match: '/stuck', waitFor: 'h1', handle: () => new Promise(() => {}) },`;
   const settings = 'timeoutMs: 8000, retries: 0,';
-  const found = await outcomes('browser', site.url, ['/fine', '/click', '/stuck', '/silent'], { settings, routes, fleet });
+  const found = await outcomes('browser', site.url, ['/fine', '/click', '/stuck', '/silent'], {
+    settings,
+    routes,
+    fleet,
+  });
   expect(found['/click'].error).toMatch(/waiting for locator\('#accept'\)$/);
   expect(found['/stuck'].error).toBe('timed out after 8000 ms (timeoutMs) while waiting for the handler');
   expect(found['/silent'].error).toMatch(/while waiting for the answer of 127\.0\.0\.1:\d+$/);

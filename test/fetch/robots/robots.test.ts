@@ -159,8 +159,10 @@ test('rules and Crawl-delay hold on both transports, through redirects too', asy
 test.each(MODES)('%s: nothing is fetched from a site whose robots.txt can not be read', async (mode) => {
   const untrusted = await startTlsSite((_, response) => response.end(FORBID));
   onTestFinished(untrusted.stop);
+  const refused =
+    mode === 'static' ? /robots\.txt.*certificate was refused.*NODE_EXTRA_CA_CERTS/ : /robots\.txt.*ERR_CERT/;
   const answers = [
-    [redirect(`${untrusted.url}/robots.txt`), /robots\.txt.*certificate was refused.*NODE_EXTRA_CA_CERTS/],
+    [redirect(`${untrusted.url}/robots.txt`), refused],
     [redirect('ftp://127.0.0.1/robots.txt'), /robots\.txt.*only http and https/],
     [302, /robots\.txt.*HTTP 302/],
   ];

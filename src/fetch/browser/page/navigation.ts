@@ -13,6 +13,7 @@ import type { Tab } from '../tab.js';
 import { blockingPatterns, isBlocked } from './blocking.js';
 import { CallBodies } from './call-bodies.js';
 import { DocumentTracker } from './document-tracker.js';
+import { Interstitial, isInterstitialStatus } from './interstitial.js';
 import { declaredSize, isPage, rawBody } from './raw-body.js';
 import { type Header, type Pattern, Rewrite } from './rewrite.js';
 
@@ -50,6 +51,7 @@ export class Navigation {
   readonly patterns: Pattern[];
   readonly documents: DocumentTracker;
   readonly callBodies: CallBodies;
+  readonly interstitial: Interstitial;
   readonly #rewrite: Rewrite;
   readonly #failure = new AbortController();
   #leaving = false;
@@ -63,6 +65,7 @@ export class Navigation {
   ) {
     this.documents = new DocumentTracker(tab, (reason) => this.#giveUpTab(reason));
     this.callBodies = new CallBodies(tab.cdp, context.route.capture);
+    this.interstitial = new Interstitial(tab, context);
     this.#rewrite = new Rewrite(request);
     this.patterns = [
       ...blockingPatterns(context.route.block),
@@ -79,7 +82,23 @@ export class Navigation {
 
   /** Whether the page has set off for another one that has not yet arrived, or is about to. */
   get leaving(): boolean {
+    if (this.interstitial.showing) return true;
     return this.#leaving || (this.head !== undefined && refreshHeaderTarget(this.head) !== undefined);
+  }
+
+  /** Waits while an error page may yet reload itself. If it does not, it becomes the raw answer. */
+  async passInterstitial(): Promise<void> {
+    const stayed = await this.interstitial.outlast({
+      isLoading: () => this.#leaving,
+      isOver: () => this.raw !== undefined || this.failed.aborted,
+    });
+    this.failed.throwIfAborted();
+    if (stayed) this.#endWith(stayed);
+  }
+
+  #endWith(response: Response): void {
+    this.status = response.status;
+    this.raw = Promise.resolve(response);
   }
 
   stayInDocument(): void {
@@ -97,6 +116,7 @@ export class Navigation {
 
   committed(document: { loaderId: string; url: string }): void {
     this.documents.documentCommitted(document);
+    this.interstitial.committed(document.loaderId);
     this.#moved();
   }
 
@@ -181,9 +201,9 @@ export class Navigation {
     const isOurs = status !== undefined && isPage;
     if (!isPage) await this.callBodies.keep(event);
     try {
-      if (!isOurs || (await this.#admit({ url: request.url, status, headers }, event))) {
-        return this.tab.cdp.send('Fetch.continueRequest', { requestId });
-      }
+      const admitted = !isOurs || (await this.#admit({ url: request.url, status, headers }, event));
+      if (admitted === 'answered') return;
+      if (admitted) return this.tab.cdp.send('Fetch.continueRequest', { requestId });
     } catch (error) {
       this.#fail(error);
     }
@@ -191,7 +211,8 @@ export class Navigation {
   }
 
   /** Whether the browser may go on with a document of the main frame. */
-  async #admit(head: ResponseHead, { requestId, networkId, request }: Paused): Promise<boolean> {
+  async #admit(head: ResponseHead, { requestId, networkId, request }: Paused): Promise<boolean | 'answered'> {
+    if (this.raw && this.interstitial.showing) return false;
     if (this.handedOver) {
       if (this.#isRendered(head)) this.head = head;
       else if (!isRedirect(head)) this.#leaving = false;
@@ -199,6 +220,11 @@ export class Navigation {
     }
     // Refreshes and script redirects count as hops too, and the browser puts no limit on those.
     if (this.#hops++ > MAX_REDIRECTS) throw tooManyRedirects();
+    const refusal = this.interstitial.strayedFrom(head, isRedirect(head));
+    if (refusal) {
+      this.#endWith(refusal);
+      return false;
+    }
     if (isRedirect(head)) {
       const { href } = destination(head.headers.location ?? '', head.url);
       if (this.#hops !== MAX_REDIRECTS || this.head || request.method !== 'GET') return true;
@@ -208,8 +234,17 @@ export class Navigation {
     this.status = head.status;
     if (!this.#isRendered(head)) {
       const expected = request.method === 'HEAD' || BODILESS.has(head.status) ? 0 : declaredSize(head);
-      this.raw = readResponse(head, rawBody(this.tab.cdp, requestId, expected), this.context);
-      await this.raw;
+      const reading = readResponse(head, rawBody(this.tab.cdp, requestId, expected), this.context);
+      // A reload would send a form twice.
+      const mayRun = isInterstitialStatus(head.status) && request.method === 'GET' && isPage(head);
+      if (mayRun && (await this.interstitial.mayReload(await reading))) {
+        this.head = head;
+        this.documents.responseAccepted();
+        await this.interstitial.show(await reading, requestId, networkId);
+        return 'answered';
+      }
+      this.raw = reading;
+      await reading;
       return false;
     }
     const { 'content-length': length, 'content-encoding': encoding } = head.headers;
@@ -225,7 +260,7 @@ export class Navigation {
 
   #isRendered(head: ResponseHead): boolean {
     const { status, headers } = head;
-    if (BODILESS.has(status) || isRedirect(head)) return false;
+    if (BODILESS.has(status) || isRedirect(head) || this.context.asSent) return false;
     const isAccepted = this.context.route.acceptStatuses.includes(status) && headers['content-length'] !== '0';
     if (!isSuccess(status) && !isAccepted) return false;
     return isPage(head);

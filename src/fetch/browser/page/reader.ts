@@ -57,6 +57,10 @@ export class Reader {
     let parsed = false;
     while (!this.navigation.raw) {
       signal.throwIfAborted();
+      if (this.navigation.interstitial.showing) {
+        await this.navigation.passInterstitial();
+        continue;
+      }
       const left = giveUpAt - Date.now();
       if (left <= 0 && selector !== null) {
         const cause = parsed ? '' : ': the page was still loading; raise timeoutMs if it is only slow';

@@ -62,6 +62,7 @@ export async function render(tab: Tab, request: Request, context: FetchContext, 
   } finally {
     traffic?.stop();
     capture?.stop();
+    navigation.interstitial.stop();
   }
 }
 

@@ -14,6 +14,10 @@ export class Traffic {
     tab.unwatched.on('requestfailed', this.#ended);
   }
 
+  get busy(): boolean {
+    return this.#open.size > 0;
+  }
+
   stop(): void {
     this.tab.page.off('request', this.#started).off('requestfinished', this.#ended).off('requestfailed', this.#ended);
   }
