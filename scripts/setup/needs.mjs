@@ -109,6 +109,18 @@ export const FOR_TESTS = [
     manual: { 'apt-get': 'sudo apt-get install openssl', dnf: 'sudo dnf install openssl', any: 'install openssl' },
   },
   {
+    name: 'certutil, which has Chromium trust the HTTPS fixtures',
+    present: () => process.platform !== 'linux' || onPath('certutil'),
+    apt: 'libnss3-tools',
+    manual: {
+      'apt-get': 'sudo apt-get install libnss3-tools',
+      dnf: 'sudo dnf install nss-tools',
+      pacman: 'sudo pacman -S nss',
+      apk: 'sudo apk add nss-tools',
+      any: "put NSS's certutil on PATH",
+    },
+  },
+  {
     name: 'The Python 3.11 manual, a real site to crawl',
     present: () => existsSync(join(PYTHON_DOCS, 'index.html')),
     apt: 'python3.11-doc',

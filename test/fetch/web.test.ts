@@ -1,0 +1,97 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import type { WebCase } from '../../fixtures/web/case.js';
+import { CHROMIUM_CAN_TRUST } from '../../fixtures/web/certificates.js';
+import { startWeb, WEB_CASES } from '../../fixtures/web/server.js';
+import { cli, jsonLines } from '../support/cli.js';
+import { spiderFile } from '../support/files.js';
+import { FULL } from '../support/size.js';
+
+/** Cases that do not pass yet, and are not crawled. */
+const KNOWN_FAILURES = {
+  static: [
+    'iframe-by-selector',
+
+    'header-control-char',
+    'chunked-and-length',
+    'bare-lf',
+    'header-name-space',
+    'header-folded',
+    'length-twice',
+    'length-too-big',
+    'gzip-trailing-text',
+    'tls-no-intermediate',
+    'tls-no-secure-renegotiation',
+    'h2-only',
+
+    'utm-duplicates',
+    'rel-nofollow',
+  ],
+  browser: [
+    'iframe-link',
+    'iframe-by-selector',
+    'shadow-text',
+    'shadow-wait',
+    'shadow-link',
+
+    'utm-duplicates',
+    'rel-nofollow',
+    'service-worker',
+    'service-worker-ready',
+
+    'skeleton-wait',
+
+    'virtual-list',
+  ],
+};
+
+let web: Awaited<ReturnType<typeof startWeb>>;
+beforeAll(async () => {
+  web = await startWeb();
+});
+afterAll(() => web.stop());
+
+function routeOf({ name, follow, rows, route }: WebCase, mode: string): string {
+  const settings = mode === 'browser' ? { waitFor: 'body', ...route } : {};
+  const look = `async () => { for (const row of await page.locator('.row').allTextContents()) rows.add(row); }`;
+  const scroll = `interact: ({ page, scrollToEnd }) => scrollToEnd(${rows === 'each step' ? `{ onStep: ${look} }` : ''}),`;
+  const count = `(${rows === 'each step' ? 'rows.size' : `$('.row').length`}) + ' rows'`;
+  return `'${name}': {
+    match: /\\/${name}(\\/|$)/, ...${JSON.stringify(settings)}, ${rows ? scroll : ''}
+    handle({ $, request, emit, follow }) {
+      const texts = ${rows ? `[${count}]` : `$('#out').toArray().map((element) => $(element).text())`};
+      for (const text of texts) emit({ name: '${name}', url: request.url, text });
+      ${follow ? `follow('${follow}');` : ''}
+    },
+  }`;
+}
+
+test.each([
+  { way: 'on plain HTTP', mode: 'static', relay: '' },
+  { way: 'in a browser, through the relay', mode: 'browser', relay: '1' },
+  ...(FULL ? [{ way: 'in a browser, directly', mode: 'browser', relay: '' }] : []),
+])('reported pages and servers are read as Chromium shows them, $way', async ({ mode, relay }) => {
+  const cases = WEB_CASES.filter(({ browserOnly }) => mode === 'browser' || !browserOnly).filter(
+    ({ name }) => !KNOWN_FAILURES[mode].includes(name),
+  );
+  const settings = Object.assign(
+    {
+      name: 'web',
+      mode,
+      retries: 0,
+      verifyTls: mode === 'static' || CHROMIUM_CAN_TRUST,
+      startUrls: cases.map(web.urlOf),
+    },
+    ...cases.map(({ spider }) => spider),
+  );
+  const spider = spiderFile(`() => {
+    const rows = new Set();
+    return { ...${JSON.stringify(settings)}, routes: { ${cases.map((each) => routeOf(each, mode))} } };
+  }`);
+  const env = { ...web.env, CRAWL_CLUSTER_RELAY: relay };
+  const { stdout, stderr } = await cli(['run', spider, '--browsers', '1', '--tabs', '4'], { env });
+  const found = Object.fromEntries(cases.map(({ name }) => [name, [] as string[]]));
+  for (const { name, text } of jsonLines(stdout)) found[name].push(text);
+  const values = Object.fromEntries(cases.map(({ name }) => [name, found[name].sort().join('|')]));
+  expect(values, stderr).toEqual(Object.fromEntries(cases.map(({ name, expected = 'ok' }) => [name, expected])));
+  expect(stderr).not.toContain('failed: ');
+});
