@@ -65,7 +65,7 @@ function matchingRoute(spider: Spider, url: URL): ResolvedRoute {
     if (match === false) return `"${name}" is reached only by name`;
     if (typeof match === 'function') return `"${name}" has a function that returned false`;
     return typeof match === 'string'
-      ? `"${name}" wants the path ${match}, not ${url.pathname}`
+      ? `"${name}" wants the path ${match}, not ${url.pathname}${match.includes('#') ? url.hash : ''}`
       : `"${name}" wants ${match} in the whole URL`;
   });
   throw new InputError(`no route matches ${url.href}: ${reasons.join('; ')}; widen a "match", or name the route`);

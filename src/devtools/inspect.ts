@@ -9,6 +9,7 @@ import type { Exchange } from '../fetch/browser/page/capture.js';
 import { NoBrowser, Requeue } from '../fetch/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import type { Done } from '../frontier/frontier.js';
+import type { Context } from '../spider/context.js';
 import { pageDom } from '../spider/page-dom.js';
 import { createResponse, mediaType, type Response } from '../spider/response.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
@@ -187,8 +188,12 @@ async function secondOpinion(
 ): Promise<TabWatch> {
   const missed = loaded.dryRun.watch.selectors.filter(({ matches }) => !matches);
   if (!missed.length || !loaded.response || extensionOf(loaded.response) !== 'html') return loaded.tab;
-  const dryRun = new DryRun(target, { mode: 'browser', waitFor: undefined, handle() {} });
+  // The same searches miss again, so that the tab is searched for them.
+  const handle = ({ $ }: Context): unknown =>
+    missed.map(({ by, selector }) => by !== 'xpath' && matchesOf($, selector));
+  const dryRun = new DryRun(target, { mode: 'browser', waitFor: undefined, flatten: false, handle });
   const { tab, response } = await load(dryRun, fetcher, options);
+  for (const [selector, place] of tab.elsewhere) tab.elsewhere.set(selector, `${place}, with mode: 'browser'`);
   for (const { selector } of missed) {
     if (!response || !matchesOf(pageDom(response).$, selector)) continue;
     tab.elsewhere.set(selector, "the page's scripts make it, as a browser showed; set mode: 'browser'");

@@ -1,6 +1,7 @@
 import type { CheerioAPI } from 'cheerio';
 import { type AnyNode, type Element, isTag, isText } from 'domhandler';
 import { distance } from 'fastest-levenshtein';
+import { linkTarget } from '../html/link-target.js';
 
 const MAX_SUGGESTIONS = 5;
 /** Each is tried on the whole page. */
@@ -76,7 +77,7 @@ export function matchesOf($: CheerioAPI, selector: string): number | undefined {
 
 /** Whether `follow` would find a link at an element. */
 export function leadsToLink($: CheerioAPI, element: Element): boolean {
-  return 'href' in element.attribs || $(element).find('a[href]').length > 0;
+  return linkTarget(element) !== undefined || $(element).find('a[href]').length > 0;
 }
 
 function unlessInvalid<Result>(select: () => Result): Result | undefined {

@@ -1,10 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Request as PageRequest } from 'playwright';
+import { domOf } from '../fetch/browser/page/flatten/flat-reader.js';
+import { flattenPage } from '../fetch/browser/page/flatten/flatten-page.js';
+import { hiddenMatches } from '../fetch/browser/page/flatten/hidden-matches.js';
 import { Traffic } from '../fetch/browser/page/traffic.js';
 import type { Tab } from '../fetch/browser/tab.js';
+import type { Query } from '../spider/page-dom.js';
 import { succeedsWithin } from '../util/async.js';
 import { messageOf } from '../util/errors.js';
 import type { DryRun } from './dry-run.js';
+import { matchesOf } from './near-selectors.js';
 
 /** A page that never goes quiet, and each step of `interact`, get this many times the patience. */
 const BUSY_FACTOR = 5;
@@ -114,16 +119,15 @@ export class TabWatch {
     if (!navigation?.head || navigation.raw || !page.url().startsWith('http')) return;
     const awaited = navigation.handedOver ? undefined : this.dryRun.route.waitFor;
     await succeedsWithin(LAST_QUIET_LIMIT_MS, traffic.settle(LAST_QUIET_MS, Date.now() + LAST_QUIET_LIMIT_MS));
-    this.last = { url: page.url(), status: navigation.head.status, html: await page.content() };
+    const { flatten } = this.dryRun.route;
+    const html = flatten ? (await flattenPage(tab, flatten)).html : await page.content();
+    this.last = { url: page.url(), status: navigation.head.status, html };
     const { watch, attempt } = this.dryRun;
     this.stillAwaited = awaited;
-    const missed = watch.selectors.filter(({ by, matches }) => !matches && (by === '$' || by === 'follow'));
-    const selectors = missed.flatMap(({ selector, within }) => (within ? [] : selector));
-    for (const selector of awaited ? [awaited] : selectors) {
-      // Playwright refuses the selectors that only Cheerio knows.
-      const place = await placeOf(tab, selector).catch(() => undefined);
-      if (place) this.elsewhere.set(selector, place);
-    }
+    const missed = watch.selectors.flatMap(({ by, selector, matches, within }): Query[] =>
+      matches || within ? [] : [{ by: by === 'xpath' ? by : '$', text: selector }],
+    );
+    await this.#locate(tab, html, awaited ? [{ by: '$', text: awaited }] : missed);
     this.screenshot = await page
       .screenshot({ fullPage: true, clip: PICTURE, timeout: LAST_LOOK_MS / 2 })
       .catch((error) => {
@@ -132,19 +136,16 @@ export class TabWatch {
       });
     await succeedsWithin(LAST_QUIET_MS, Promise.all(this.#answers));
   }
-}
 
-async function placeOf({ page }: Tab, selector: string): Promise<string | undefined> {
-  const found = page.locator(selector);
-  if (await found.count()) {
-    return (await found.first().evaluate((element) => element.getRootNode() === document))
-      ? 'it appears only later; the route must wait for it, with waitFor'
-      : 'it is inside a shadow root, which the HTML lacks; read it with page.locator()';
-  }
-  for (const frame of page.mainFrame().childFrames()) {
-    if (await frame.locator(selector).count()) {
-      return `it is in the frame ${frame.url()}; enqueue that, or read it with page.frameLocator()`;
+  /** Notes where the live page, whose HTML is now `html`, has what `queries` did not find. */
+  async #locate(tab: Tab, html: string, queries: Query[]): Promise<void> {
+    if (!queries.length) return;
+    const { $ } = domOf(html);
+    for (const { by, text } of queries) {
+      if (by === '$' && matchesOf($, text))
+        this.elsewhere.set(text, 'it appears only later; the route must wait for it, with waitFor');
     }
+    for (const { text, advice } of await hiddenMatches(tab, queries, Date.now() + LAST_LOOK_MS))
+      this.elsewhere.set(text, advice);
   }
-  return undefined;
 }

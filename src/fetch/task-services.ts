@@ -35,6 +35,8 @@ export interface TaskCaches {
   asksForPage: Map<ResolvedRoute['handle'], boolean>;
   /** By route and host. */
   workRecords: LRUCache<string, WorkRecord>;
+  /** By route: how often each selector has found nothing, until a warning has named `flatten`. */
+  missCounts: Map<string, Map<string, number> | 'warned'>;
 }
 
 export function createTaskCaches(kv: TaskKv): TaskCaches {
@@ -46,5 +48,6 @@ export function createTaskCaches(kv: TaskKv): TaskCaches {
     publicSites: new Map(),
     asksForPage: new Map(),
     workRecords: new LRUCache({ max: 1000 }),
+    missCounts: new Map(),
   };
 }

@@ -1,5 +1,6 @@
 import { Document, DomHandler } from 'domhandler';
 import { Parser } from 'htmlparser2';
+import { FLATTENED_MARK, parseFlattened } from './flattened.js';
 import { MAX_DEPTH, tooDeep, UnsupportedMarkup } from './limits.js';
 import { parseWithParse5 } from './standard-parser.js';
 import { Tokenizer } from './tokenizer.js';
@@ -13,6 +14,10 @@ class DepthBoundHandler extends DomHandler {
 }
 
 export function parseHtml(html: string): Document {
+  return html.startsWith(FLATTENED_MARK) ? parseFlattened(html, parseStandardHtml) : parseStandardHtml(html);
+}
+
+function parseStandardHtml(html: string): Document {
   return parseCommonHtml(html) ?? parseWithParse5(html);
 }
 

@@ -27,6 +27,11 @@ const HIDDEN_NEWLINE = /&#x?0*(?:10|a)|&NewLine|<\/>/iy;
 const tags = new NameInterner(NAME_ENDERS, tagNamed);
 const attributeNames = new NameInterner(`${NAME_ENDERS}=`, (name) => name);
 
+export type TokenSink = Pick<
+  TreeBuilder,
+  'root' | 'start' | 'end' | 'text' | 'comment' | 'doctype' | 'allowsCdata' | 'finish'
+>;
+
 /**
  * Reads HTML into a tree. Parsing is most of what a static page costs, and a general tokenizer steps through every
  * character; this one leaps over text and attribute values with indexOf, which makes it several times faster.
@@ -40,7 +45,7 @@ export class Tokenizer {
 
   constructor(
     private readonly html: string,
-    private readonly tree: TreeBuilder,
+    private readonly tree: TokenSink,
   ) {}
 
   run(): void {

@@ -12,7 +12,9 @@ type AnySchemas = Record<string, unknown>;
 interface RouteByMode<Schema = unknown> {
   browser: RouteSettings & { handle(context: Typed<BrowserContext, Schema>): unknown };
   auto: RouteSettings & { handle(context: Typed<BrowserContext, Schema>): unknown };
-  static: Omit<RouteSettings, 'interact' | 'capture'> & { handle(context: Typed<Context, Schema>): unknown };
+  static: Omit<RouteSettings, 'interact' | 'capture' | 'flatten'> & {
+    handle(context: Typed<Context, Schema>): unknown;
+  };
 }
 
 export type Mode = keyof RouteByMode;

@@ -1,27 +1,57 @@
-import { type CheerioAPI, type CheerioOptions, load } from 'cheerio/slim';
-import type { Document } from 'domhandler';
+import { type Cheerio, type CheerioAPI, type CheerioOptions, load } from 'cheerio/slim';
+import { type AnyNode, type Document, type Element, isTag } from 'domhandler';
 import { parseHtml, parseXml } from '../html/parse.js';
 import { selectAll } from '../html/select.js';
 import { createXPath, type XPath } from '../html/xpath.js';
 import { mediaType, type Response } from './response.js';
 
+/** A search of a page. */
+export interface Query {
+  by: '$' | 'xpath';
+  text: string;
+}
+
+type MissListener = (query: Query) => void;
+
 interface PageDom {
   $: CheerioAPI;
   xpath: XPath;
+  /** From now on, tells `listener` of each search that finds nothing. */
+  onMiss(listener: MissListener): void;
 }
 
 const ROOT = Symbol('root');
 const DOM = Symbol('dom');
+const ON_MISS = Symbol('on miss');
+
+type WatchedNode = AnyNode & { [ON_MISS]?: MissListener };
 
 /** cheerio.load builds a class on each call, which makes every selection slow. All pages share one instead. */
 function sharedCheerio(options: CheerioOptions): { shared: CheerioAPI; statics: object } {
   const shared = load('', options);
+  const { find } = shared.prototype;
+  shared.prototype.find = function (this: Cheerio<AnyNode>, selector: unknown): Cheerio<Element> {
+    const found = find.call(this, selector);
+    if (!found.length && this[0] && typeof selector === 'string') reportMiss(this[0], selector);
+    return found;
+  };
   // `$.html()`, `$.root()` and the like find the document through `_root`. A getter made for each page would be
   // kept in V8's old generation, and the whole tree with it, which doubles the cost of a page.
   function get(this: { [ROOT](): Document }): Document {
     return this[ROOT]();
   }
   return { shared, statics: Object.create(shared, { _root: { get } }) };
+}
+
+/** The selector is reported with what it searched in, so that it can be tried on another copy of the page. */
+function reportMiss(within: AnyNode, selector: string): void {
+  let top: WatchedNode = within;
+  while (top.parent) top = top.parent;
+  const listener = top[ON_MISS];
+  if (!listener) return;
+  const names = isTag(within) ? [within.name, ...(within.attribs.class?.split(/\s+/) ?? [])] : [];
+  const scope = names.filter((name) => /^[a-z][\w-]*$/i.test(name)).join('.');
+  listener({ by: '$', text: scope ? `${scope} ${selector.includes(',') ? `:is(${selector})` : selector}` : selector });
 }
 
 const forHtml = sharedCheerio({ xml: { xmlMode: false, encodeEntities: 'utf8' } });
@@ -38,15 +68,28 @@ export function pageDom(response: Response): PageDom {
 function createDom(response: Response): PageDom {
   const isXml = /(?<!xhtml)[/+]xml$/.test(mediaType(response));
   const { shared, statics } = isXml ? forXml : forHtml;
-  let parsed: Document | undefined;
+  let parsed: (Document & WatchedNode) | undefined;
+  let listener: MissListener | undefined;
   const root = (): Document => {
     parsed ??= (isXml ? parseXml : parseHtml)(response.text());
+    if (listener) parsed[ON_MISS] = listener;
     return parsed;
   };
   const select: (...args: Parameters<CheerioAPI>) => unknown = (selector, context, within = root(), options) => {
     const plain = typeof selector === 'string' && !isXml && !context && !options && within === parsed;
-    return shared((plain && selectAll(selector, root())) || selector, context, within, options);
+    const found = plain && selectAll(selector, root());
+    if (found && !found.length) listener?.({ by: '$', text: selector });
+    return shared(found || selector, context, within, options);
   };
   const $: CheerioAPI = Object.setPrototypeOf(Object.assign(select, { [ROOT]: root }), statics);
-  return { $, xpath: createXPath(root) };
+  const evaluate = createXPath(root);
+  const xpath: XPath = (text) => {
+    const found = evaluate(text);
+    if (listener && (found === '' || (Array.isArray(found) && !found.length))) listener({ by: 'xpath', text });
+    return found;
+  };
+  const onMiss = (given: MissListener): void => {
+    listener = given;
+  };
+  return { $, xpath, onMiss };
 }

@@ -7,6 +7,7 @@ import { cachingPerRequest } from './settings/caching.js';
 import { dedupeSettings } from './settings/dedupe.js';
 import { deliverySettings } from './settings/delivery.js';
 import { fileSettings } from './settings/files.js';
+import { flattenPerRequest } from './settings/flatten.js';
 import { incrementalPerRequest, incrementalRouteSettings, incrementalSettings } from './settings/incremental.js';
 import { itemRouteSettings, itemSettings } from './settings/items.js';
 import { lifecycleSettings } from './settings/lifecycle.js';
@@ -32,6 +33,7 @@ const perRequest = {
   ...responsesPerRequest,
   ...cachingPerRequest,
   ...blockingPerRequest,
+  ...flattenPerRequest,
   ...incrementalPerRequest,
 };
 

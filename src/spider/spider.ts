@@ -1,12 +1,13 @@
 import { inspect } from 'node:util';
-import picomatch from 'picomatch';
 import type * as z from 'zod';
 import { InputError, messageOf } from '../util/errors.js';
 import { check, suggest } from '../util/validate.js';
 import type { Params } from './context.js';
+import { globMatcher } from './glob.js';
 import { isJob, type JobRun, spiderOfJob } from './job.js';
 import { type Overrides, overridden } from './overrides.js';
 import { BadUrl } from './request.js';
+import { checkFlatten } from './settings/flatten.js';
 import type { UrlPattern } from './settings/values.js';
 import { PER_REQUEST_SETTINGS, REQUEST_DEFAULTS, type routeSchema, spiderSchema } from './settings.js';
 
@@ -47,6 +48,7 @@ export class Spider {
       )
       .map((pattern) => matcher(pattern, 'a "deny" function'));
     checkPartitionable(this.settings);
+    checkFlatten(this.settings, [...this.routes.values()]);
     for (const name of routeNamesUsed(this.settings)) this.route(name);
   }
 
@@ -111,7 +113,7 @@ function resolve(name: string, route: RouteSettings, spider: Settings): Resolved
     name,
     matches: match === false ? () => false : matcher(match, `route "${name}": its "match" function`),
   };
-  const browserOnly = (['interact', 'capture', 'settle'] as const).find((field) => route[field]);
+  const browserOnly = (['interact', 'capture', 'settle', 'flatten'] as const).find((field) => route[field]);
   if (resolved.mode === 'static' && browserOnly) {
     throw new InputError(`route "${name}": ${browserOnly} needs a browser; remove it or set mode: 'browser'`);
   }
@@ -137,8 +139,7 @@ function matcher(pattern: UrlPattern, subject: string): (url: URL) => boolean {
   }
   // Unlike test(), search() ignores the position that a /g or /y RegExp remembers.
   if (typeof pattern !== 'string') return (url) => url.href.search(pattern) >= 0;
-  const glob = picomatch(pattern.replace(/[^\p{ASCII}]+| /gu, encodeURI), { dot: true, windows: false });
-  return (url) => glob(url.pathname);
+  return globMatcher(pattern);
 }
 
 /** Route names that are written out in start URLs and in calls of follow and enqueue. Others fail when used. */

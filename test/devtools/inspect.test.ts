@@ -64,7 +64,7 @@ test('skipped links have reasons, no sink is touched, and each transport is judg
     expect(stdout).toContain(text);
   }
   expect(stdout).toMatch(/Plain HTTP +would do/);
-  expect(stdout).toMatch(/\$\('.inner'\).*\s+it is in the frame/);
+  expect(stdout).toMatch(/\$\('.inner'\).*\s+it is in a frame, so add flatten: true to the route/);
 
   const plain = await ok(['inspect', spider, `${site.url}/page`, '--route', 'plain', '--meta', '{"n":1}', '--json']);
   expect(JSON.parse(plain.stdout)).toMatchObject({

@@ -85,6 +85,24 @@ const CHECKS: Record<string, (recipe: Recipe) => Promise<void>> = {
     ]);
   },
 
+  async 'Web components and frames'(recipe) {
+    const stock = await serve(({ path }) => `<p class="stock">${path.slice(1)} left</p>`, { host: '127.0.0.2' });
+    const site = await serve({
+      '/': `<body><script>
+        const id = location.hash.split('/')[2];
+        const host = document.body.appendChild(document.createElement(id ? 'product-card' : 'product-list'));
+        host.append('Lamp ' + id);
+        host.attachShadow({ mode: 'open' }).innerHTML = id
+          ? '<h1><slot></slot></h1><iframe src="${stock.url}/' + id + '"></iframe>'
+          : '<a href="#/products/1">1</a><a href="#/products/2">2</a>';
+      </script>`,
+    });
+    recipe.save(site);
+    await recipe.run();
+    const items = jsonLines(recipe.read('stock.jsonl'));
+    expect(items.map(({ title, stock }) => `${title}: ${stock}`).sort()).toEqual(['Lamp 1: 1 left', 'Lamp 2: 2 left']);
+  },
+
   async 'A login'(recipe) {
     const site = await startMembers({ pages: 3 });
     onTestFinished(() => site.stop());

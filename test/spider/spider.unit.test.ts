@@ -17,6 +17,10 @@ test.each([
   [route({ match: 3 }), 'routes.page.match: expected a RegExp'],
   [route({ match: 'https://shop.test/item/*' }), 'routes.page.match: a glob is matched against the path'],
   [{ deny: ['logout'] }, 'deny.0: a glob is matched against the path'],
+  [route({ mode: 'static', flatten: true }), 'flatten needs a browser'],
+  [{ mode: 'static', flatten: true }, 'flatten needs a browser, and every route is static'],
+  [route({ flatten: { frame: '#a' } }), 'did you mean "frames"?'],
+  [route({ flatten: true, list: true, conditional: true }), "conditional can't tell whether a frame has changed"],
   [route({ mode: 'static', interact: handle }), 'interact needs a browser'],
   [
     { startUrls: [{ url: 'http://a.test', rout: 'page' }] },

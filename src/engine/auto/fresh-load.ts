@@ -51,7 +51,12 @@ export async function afterBoot(page: AutoPage, { boot }: AppTransport, done: Do
 export function obstacleToApp(route: ResolvedRoute, usesPage: boolean, hasRouter: boolean): Obstacle | undefined {
   if (usesPage) return USES_PAGE;
   if (!hasRouter) return { reason: 'the page has no router' };
-  const settings = { cache: route.cache, conditional: route.conditional, 'cookies: false': !route.cookies };
+  const settings = {
+    cache: route.cache,
+    conditional: route.conditional,
+    flatten: route.flatten,
+    'cookies: false': !route.cookies,
+  };
   const [name] = Object.entries(settings).find(([, given]) => given) ?? [];
   if (name === undefined) return undefined;
   return { reason: `${name} rules out navigating inside the app`, hint: `remove ${name}` };

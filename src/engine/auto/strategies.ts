@@ -21,6 +21,8 @@ export async function tryBrowserless(
   fetcher: Fetcher,
   plan?: CallPlan,
 ): Promise<Trial<Done>> {
+  // Samples that happen to have no frame or shadow root would say nothing of the pages that do.
+  if (route.flatten && !plan) return { failure: 'flatten needs a browser', never: true };
   const request = attempt.createRequest();
   const context = fetcher.createContext(attempt, route, fetcher.http);
   let readPage = false;

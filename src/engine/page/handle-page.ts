@@ -10,6 +10,7 @@ import type { Attempt } from '../attempt.js';
 import { type StoredRequest, scopedId } from '../stored-request.js';
 import { logSkip } from '../task.js';
 import { createHandlerContext } from './handler-context.js';
+import { watchingMisses } from './missed-selectors.js';
 import { OutputCollector } from './output-collector.js';
 import { listedIdsOf } from './paging.js';
 import { outOfScope } from './scope.js';
@@ -28,7 +29,8 @@ export async function handlePage(attempt: Attempt, response: Response, context: 
   const collector = new OutputCollector(attempt, route, response.url);
   const saver = new Saver(request, response, context);
   attempt.awaiting = 'the handler';
-  await runHandler(createHandlerContext(request, response, context, collector, saver), context);
+  const handlerContext = createHandlerContext(request, response, context, collector, saver);
+  await watchingMisses(response, context, () => runHandler(handlerContext, context));
   if (context.tab) handlerEnded(context);
   attempt.awaiting = 'its files and the item pipeline';
   await saver.finish();

@@ -6,6 +6,7 @@ import type { FetchContext } from '../../fetch/fetch-context.js';
 import type { Saver } from '../../fetch/files/save.js';
 import { encodingOf } from '../../html/charset.js';
 import { withEncodedQuery } from '../../html/link-query.js';
+import { linkTarget } from '../../html/link-target.js';
 import type { BrowserContext, Context } from '../../spider/context.js';
 import { pageDom } from '../../spider/page-dom.js';
 import {
@@ -75,11 +76,11 @@ export function createHandlerContext(
       // A selector may also name what holds the links, such as a list item.
       const links = $<Element, string>(selector)
         .toArray()
-        .flatMap((found) => (found.attribs.href === undefined ? $(found).find('a[href]').toArray() : found));
+        .flatMap((found) => (linkTarget(found) === undefined ? $(found).find('a[href]').toArray() : found));
       // Most links of a manual differ only in their anchor, and need not each be resolved and fingerprinted.
       const pages = typeof options === 'function' || fixed.dedupe === false ? undefined : new Set<string>();
       for (const link of links) {
-        const href = link.attribs.href ?? '';
+        const href = linkTarget(link) ?? '';
         if (pages && pages.size === pages.add(href.replace(/^([^#]*#)[^/!\s].*/s, '$1')).size) {
           collector.repeatedLink(href, from);
           continue;

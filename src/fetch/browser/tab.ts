@@ -1,8 +1,10 @@
 import type { BrowserContext, CDPSession, Page } from 'playwright';
+import { readsFrames } from '../../spider/settings/flatten.js';
 import { BrowserLost } from '../errors.js';
 import type { Cookie } from '../session/jar.js';
 import type { WarmApp } from './app/warm-app.js';
 import { setNetworkEvents } from './network-events.js';
+import { FrameLoads } from './page/flatten/frame-loads.js';
 import type { Navigation } from './page/navigation.js';
 import { watchForPersistentChanges } from './pool/dirty-check.js';
 
@@ -29,6 +31,8 @@ export class Tab {
   /** Whether its page may have been hidden; see hide-page.ts. */
   hidden = false;
   navigation: Navigation | undefined;
+  /** Set while the request's route flattens frames. */
+  frameLoads: FrameLoads | undefined;
   /** The app that its document holds, if the next request may navigate inside it. */
   app: WarmApp | undefined;
   /** The one that it emulates. */
@@ -120,6 +124,8 @@ export class Tab {
       this.cdp.send('HeapProfiler.collectGarbage').catch(() => {});
     }
     this.navigation = navigation;
+    this.frameLoads?.stop();
+    this.frameLoads = readsFrames(navigation.context.route) ? new FrameLoads(this) : undefined;
     await this.#reportCalls(loads || navigation.context.route.capture !== undefined);
     const patterns = JSON.stringify(navigation.patterns);
     if (patterns === this.#patterns) return;

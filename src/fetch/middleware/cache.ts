@@ -43,6 +43,7 @@ function keyOf({ url, method, body, account }: Request, { task, route, transport
     rendered && route.name,
     account,
     fingerprint({ url: new URL(url), method, body }, rendered),
+    ...(rendered && route.flatten ? [route.flatten] : []),
   ];
   return cachePrefix(task.spider.name) + idOf(JSON.stringify(parts));
 }

@@ -72,7 +72,7 @@ export function snapshotWhenReady({ selector, ms, early, maxLength, hide }: Look
 }
 
 /** Whether the page has loaded, and its content then stays as it is for `ms`. */
-export function staysUnchanged(ms: number): Promise<boolean> {
+export function staysUnchanged(ms: number, inShadowRoots = false): Promise<boolean> {
   return new Promise((resolve) => {
     const loaded = document.readyState === 'complete';
     const finish = (unchanged: boolean): void => {
@@ -80,7 +80,11 @@ export function staysUnchanged(ms: number): Promise<boolean> {
       resolve(unchanged);
     };
     const observer = new MutationObserver(() => setTimeout(finish, 50, false));
-    observer.observe(document, { childList: true, subtree: true, characterData: true });
+    const observe = (root: Document | ShadowRoot): void => {
+      observer.observe(root, { childList: true, subtree: true, characterData: true });
+      if (inShadowRoots) for (const { shadowRoot } of root.querySelectorAll('*')) if (shadowRoot) observe(shadowRoot);
+    };
+    observe(document);
     setTimeout(finish, loaded ? ms : 25, loaded);
   });
 }

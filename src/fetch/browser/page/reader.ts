@@ -7,6 +7,8 @@ import { tooLarge } from '../../body.js';
 import type { FetchContext } from '../../fetch-context.js';
 import { isSuccess } from '../../middleware/status.js';
 import type { Tab } from '../tab.js';
+import { FlatReader } from './flatten/flat-reader.js';
+import { adviceOnWaitFor } from './flatten/hidden-matches.js';
 import { mayHide } from './hide-page.js';
 import { type Snapshot, snapshotWhenReady } from './in-page.js';
 import type { Navigation } from './navigation.js';
@@ -26,6 +28,7 @@ interface Reading {
 /** Reads the DOM once it is ready, following the page if it moves on meanwhile. A raw answer gives no reading. */
 export class Reader {
   readonly #maxLength: number;
+  readonly #flat: FlatReader | undefined;
   #loginCheckedAt = 0;
 
   constructor(
@@ -36,6 +39,7 @@ export class Reader {
     private readonly settles: boolean,
   ) {
     this.#maxLength = maxDomLength(context.route);
+    if (context.route.flatten) this.#flat = new FlatReader(tab, context.route.flatten, this.#maxLength);
   }
 
   /** The page when `waitFor` matches. With no `waitFor`, or an error page that lacks it, once it has gone quiet. */
@@ -62,9 +66,14 @@ export class Reader {
         continue;
       }
       const left = giveUpAt - Date.now();
+      if (left <= 0 && this.#flat?.stillLoading) throw new Error(this.#flat.stillLoading);
       if (left <= 0 && selector !== null) {
-        const cause = parsed ? '' : ': the page was still loading; raise timeoutMs if it is only slow';
-        throw new Error(`waitFor "${selector}" not found in ${Math.round(patience / 100) / 10} s${cause}`);
+        const cause = parsed
+          ? await adviceOnWaitFor(this.tab, selector, deadline)
+          : 'the page was still loading; raise timeoutMs if it is only slow';
+        throw new Error(
+          `waitFor "${selector}" not found in ${Math.round(patience / 100) / 10} s${cause ? `: ${cause}` : ''}`,
+        );
       }
       const snapshot = await this.#look(selector, left > 0 ? Math.min(left, LOOK_EVERY_MS) : LOOK_EVERY_MS);
       if (snapshot?.url.startsWith('chrome-error:')) throw new Error('the page moved on to one that did not load');
@@ -99,6 +108,7 @@ export class Reader {
   }
 
   async #look(selector: string | null, ms: number): Promise<Snapshot | undefined> {
+    if (this.#flat) return unlessNavigated(this.#flat.look(selector, ms));
     const early = this.context.endsWait !== undefined && this.#loginCheckedAt === 0;
     const hide = !this.settles && mayHide(this.context);
     this.tab.hidden = hide;

@@ -32,7 +32,8 @@ export class Traffic {
   async settle(
     quietMs: number,
     deadline: number,
-    isUnchangedFor = (ms: number) => this.tab.call(staysUnchanged, ms),
+    isUnchangedFor = (ms: number) =>
+      this.tab.call(staysUnchanged, ms, Boolean(this.tab.navigation?.context.route.flatten)),
   ): Promise<void> {
     while (Date.now() < deadline) {
       const finished = this.#finished;
