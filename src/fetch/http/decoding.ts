@@ -1,19 +1,19 @@
 import { pipeline, type Transform } from 'node:stream';
-import { constants, createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
+import { constants, createBrotliDecompress, createInflate, createInflateRaw } from 'node:zlib';
 import { FailRequest } from '../../util/errors.js';
+import { gunzip } from './gzip.js';
 import { unzstd } from './zstd.js';
 
 type Chunks = AsyncIterable<Buffer>;
 
-// As in a browser, a body that lacks its last flush is accepted. undici itself reports a connection that was cut.
+// As in a browser, a body that lacks its last flush is accepted. The reply itself reports a connection that was cut.
 const LENIENT = { finishFlush: constants.Z_SYNC_FLUSH };
 
 // An error destroys the decoder too, and so reaches its reader.
 const through = (chunks: Chunks, decoder: Transform): Chunks => pipeline(chunks, decoder, () => {});
-const unzip = (chunks: Chunks): Chunks => through(chunks, createUnzip(LENIENT));
 
-/** Servers send "deflate" with and without zlib's wrapper. The first byte tells which, or that it is gzip. */
-async function* inflate(chunks: Chunks): Chunks {
+/** Servers send "deflate" with and without zlib's wrapper, and mix it up with gzip. The first byte tells which it is. */
+async function* inflate(chunks: Chunks, length: number | undefined, mayBeRaw: boolean): Chunks {
   const iterator = chunks[Symbol.asyncIterator]();
   const first = await iterator.next();
   if (first.done) return;
@@ -22,13 +22,14 @@ async function* inflate(chunks: Chunks): Chunks {
     yield first.value;
     yield* { [Symbol.asyncIterator]: () => iterator };
   }
-  yield* through(whole(), (byte & 0x0f) === 8 || byte === 0x1f ? createUnzip(LENIENT) : createInflateRaw(LENIENT));
+  if (byte === 0x1f) yield* gunzip(whole(), length);
+  else yield* through(whole(), mayBeRaw && (byte & 0x0f) !== 8 ? createInflateRaw(LENIENT) : createInflate(LENIENT));
 }
 
-const DECODERS = new Map<string, (chunks: Chunks) => Chunks>([
-  ['gzip', unzip],
-  ['x-gzip', unzip],
-  ['deflate', inflate],
+const DECODERS = new Map<string, (chunks: Chunks, length?: number) => Chunks>([
+  ['gzip', (chunks, length) => inflate(chunks, length, false)],
+  ['x-gzip', (chunks, length) => inflate(chunks, length, false)],
+  ['deflate', (chunks, length) => inflate(chunks, length, true)],
   ['br', (chunks) => through(chunks, createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH }))],
   ['zstd', unzstd],
 ]);
@@ -44,9 +45,11 @@ async function* refuse(chunks: Chunks, name: string): Chunks {
 }
 
 /** Undoes a Content-Encoding header's encodings, last first. */
-export function decoded(body: Chunks, encodings = ''): Chunks {
+export function decoded(body: Chunks, encodings = '', contentLength?: string): Chunks {
   return encodings.split(',').reduceRight((chunks, written) => {
     const name = written.trim().toLowerCase();
-    return UNSUPPORTED.test(name) ? refuse(chunks, name) : (DECODERS.get(name)?.(chunks) ?? chunks);
+    return UNSUPPORTED.test(name)
+      ? refuse(chunks, name)
+      : (DECODERS.get(name)?.(chunks, Number(contentLength)) ?? chunks);
   }, body);
 }

@@ -4,6 +4,19 @@ import type { Dispatcher } from 'undici';
 const HIGH_WATER_BYTES = 64 * 1024;
 
 type Headers = Record<string, string | string[] | undefined>;
+type Controller = Pick<Dispatcher.DispatchController, 'abort' | 'pause' | 'resume'>;
+
+/** Node's flat list of names and values, in the shape that undici gives. */
+export function headersOf(raw: string[]): Headers {
+  const headers: Record<string, string[]> = Object.create(null);
+  for (let index = 0; index < raw.length; index += 2) {
+    const name = (raw[index] as string).trim().toLowerCase();
+    if (name.startsWith(':')) continue;
+    headers[name] ??= [];
+    headers[name].push(raw[index + 1] as string);
+  }
+  return headers;
+}
 
 /**
  * The answer to one request, with its body as an iterator. undici's `request()` gives a stream instead, and setting up,
@@ -14,7 +27,7 @@ export class Reply implements Dispatcher.DispatchHandler, AsyncIterableIterator<
   headers: Headers = {};
   readonly #chunks: Buffer[] = [];
   #waitingBytes = 0;
-  #controller: Dispatcher.DispatchController | undefined;
+  #controller: Controller | undefined;
   #ended = false;
   #failure: { error: unknown } | undefined;
   #wake: (() => void) | undefined;
@@ -24,10 +37,17 @@ export class Reply implements Dispatcher.DispatchHandler, AsyncIterableIterator<
     signal.addEventListener('abort', this.#onAbort);
   }
 
-  /** Resolves once the headers have come. The caller must read the body to its end, or call `return`. */
-  static async to(request: Dispatcher.DispatchOptions, dispatcher: Dispatcher, signal: AbortSignal): Promise<Reply> {
+  /**
+   * Resolves once the headers have come. `start` must report to the reply as undici does to a handler.
+   * The caller must read the body to its end, or call `return`.
+   */
+  static async to(start: (reply: Reply) => void, signal: AbortSignal): Promise<Reply> {
     const reply = new Reply(signal);
-    dispatcher.dispatch(request, reply);
+    try {
+      start(reply);
+    } catch (error) {
+      reply.onResponseError(undefined, error as Error);
+    }
     if (!reply.#ended) await reply.#change();
     if (!reply.status) throw reply.#failure?.error;
     return reply;
@@ -40,8 +60,10 @@ export class Reply implements Dispatcher.DispatchHandler, AsyncIterableIterator<
   async next(): Promise<IteratorResult<Buffer>> {
     while (!this.#chunks.length && !this.#ended) await this.#change();
     this.signal.throwIfAborted();
-    if (this.#failure) throw this.#failure.error;
-    if (!this.#chunks.length) return { done: true, value: undefined };
+    if (!this.#chunks.length) {
+      if (this.#failure) throw this.#failure.error;
+      return { done: true, value: undefined };
+    }
     const chunks = this.#chunks.splice(0);
     this.#waitingBytes = 0;
     if (!this.#ended) this.#controller?.resume();
@@ -54,7 +76,7 @@ export class Reply implements Dispatcher.DispatchHandler, AsyncIterableIterator<
     return { done: true, value: undefined };
   }
 
-  onRequestStart(controller: Dispatcher.DispatchController): void {
+  onRequestStart(controller: Controller): void {
     this.#controller = controller;
     if (this.signal.aborted) this.#onAbort();
   }
@@ -67,7 +89,7 @@ export class Reply implements Dispatcher.DispatchHandler, AsyncIterableIterator<
     this.#wake?.();
   }
 
-  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+  onResponseData(controller: Controller, chunk: Buffer): void {
     if (!chunk.length) return;
     this.#chunks.push(chunk);
     this.#waitingBytes += chunk.length;
@@ -82,6 +104,7 @@ export class Reply implements Dispatcher.DispatchHandler, AsyncIterableIterator<
   }
 
   onResponseError(_: unknown, error: Error): void {
+    if (this.#ended) return;
     this.#failure = { error };
     this.onResponseEnd();
   }

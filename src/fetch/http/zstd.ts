@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Decompress } from 'fzstd';
 import { FailRequest } from '../../util/errors.js';
+import { Input } from './input.js';
 
 const FRAME_MAGIC = 0xfd2fb528;
 /** Without its last four bits, which may be anything. */
@@ -15,7 +16,7 @@ const MAX_WINDOW_BYTES = 8 * 2 ** 20;
  */
 export async function* unzstd(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
   const iterator = chunks[Symbol.asyncIterator]();
-  const input = new Input(iterator);
+  const input = new Input(iterator, 'zstd');
   try {
     while (await input.has(1)) {
       const magic = await input.take(4);
@@ -59,31 +60,4 @@ async function* frame(magic: Buffer, input: Input): AsyncIterable<Buffer> {
 
 function windowOf(descriptor: number): number {
   return 2 ** (10 + (descriptor >> 3)) * (1 + (descriptor & 7) / 8);
-}
-
-/** Reads a stream in pieces of exact sizes. */
-class Input {
-  #held: Buffer = Buffer.alloc(0);
-
-  constructor(private readonly chunks: AsyncIterator<Buffer>) {}
-
-  async has(size: number): Promise<boolean> {
-    while (this.#held.length < size) {
-      const { done, value } = await this.chunks.next();
-      if (done) return false;
-      this.#held = Buffer.concat([this.#held, value]);
-    }
-    return true;
-  }
-
-  async take(size: number): Promise<Buffer> {
-    if (!(await this.has(size))) throw new Error('the zstd body breaks off');
-    const taken = this.#held.subarray(0, size);
-    this.#held = this.#held.subarray(size);
-    return taken;
-  }
-
-  async skip(size: number): Promise<void> {
-    for (let left = size; left > 0; ) left -= (await this.take(Math.min(left, 2 ** 16))).length;
-  }
 }

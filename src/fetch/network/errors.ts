@@ -21,3 +21,10 @@ export class BadCertificate extends FailRequest {
     super(`the site's TLS certificate was refused (${cause}); set verifyTls: false to accept it`);
   }
 }
+
+/** The server breaks the protocol in a way that another try would only meet again. */
+export class Unreadable extends FailRequest {
+  constructor(cause: string) {
+    super(`plain HTTP can't read this server (${cause}); a browser may, so try mode: 'browser'`);
+  }
+}

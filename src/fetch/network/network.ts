@@ -24,6 +24,8 @@ export interface ConnectionProfile {
   /** Whether private addresses are refused. */
   guarded: boolean;
   verifyTls: boolean;
+  /** Whether plain HTTP offers HTTP/2. */
+  http2: boolean;
   connectMs: number;
 }
 
@@ -44,7 +46,7 @@ export class Network {
   }
 
   async profileOf(request: Request, context: FetchContext): Promise<ConnectionProfile> {
-    const { verifyTls, allowPrivateAddresses } = context.task.spider.settings;
+    const { verifyTls, http2, allowPrivateAddresses } = context.task.spider.settings;
     const proxy = request.proxy === undefined ? undefined : parseProxy(request.proxy);
     const site = bareHost(context.attempt.info.site);
     // Behind a proxy no name is looked up here, as that would tell the local resolver what is being crawled.
@@ -53,7 +55,8 @@ export class Network {
       !allowPrivateAddresses && (byName ? !this.#looksPrivate(site) : await this.#isPublicSite(site, context.task));
     // A proxy that hangs must leave time to try another.
     const connectMs = proxy ? Math.min(CONNECT_WITHIN_MS, Math.ceil(context.route.timeoutMs / 3)) : CONNECT_WITHIN_MS;
-    return { key: [guarded, verifyTls, connectMs, request.proxy].join(' '), proxy, guarded, verifyTls, connectMs };
+    const key = [guarded, verifyTls, http2, connectMs, request.proxy].join(' ');
+    return { key, proxy, guarded, verifyTls, http2, connectMs };
   }
 
   /** A connection on which to send requests for http:// URLs: to the proxy itself, if it `forwards` them. */

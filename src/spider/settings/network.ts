@@ -35,5 +35,7 @@ export const networkPerRequest = {
 export const networkSettings = {
   proxyRestMs: milliseconds.default(60_000),
   verifyTls: z.boolean().default(true),
+  /** Whether plain HTTP uses HTTP/2 with the HTTPS sites that offer it. */
+  http2: z.boolean().default(true),
   allowPrivateAddresses: z.boolean().default(false),
 };

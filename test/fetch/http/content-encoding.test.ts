@@ -47,7 +47,29 @@ test.each([
   expect(read(body, encoding)).rejects.toThrow(cause),
 );
 
-test.each(['zstd', 'compress'])('an empty body in %s is empty, as after HEAD', async (encoding) => {
+test.each([1, 7, 100_000])(
+  'gzip members are decoded from chunks of %i bytes, and what follows is ignored',
+  async (chunkBytes) => {
+    const text = chunkBytes > 7 ? PAGE : PAGE.slice(0, 200);
+    const named = Buffer.concat([
+      Buffer.from('1f8b081c0000000000030200abcd61006200', 'hex'),
+      gzipSync('z').subarray(10),
+    ]);
+    for (const tail of ['', '\n', '\0\0\0', '<!-- made in 3 ms -->']) {
+      const body = Buffer.concat([gzipSync(text), gzipSync(''), named, Buffer.from(tail)]);
+      expect((await read(body, 'gzip', chunkBytes)) === `${text}z`).toBe(true);
+    }
+  },
+);
+
+test('gzip with a wrong checksum is an error, and so is plain text', async () => {
+  const body = gzipSync('<h1>a</h1>');
+  body[body.length - 5] ^= 1;
+  await expect(read(body, 'gzip')).rejects.toThrow('checksum');
+  await expect(read(Buffer.from('<h1>a</h1>'), 'gzip')).rejects.toThrow('header');
+});
+
+test.each(['zstd', 'compress', 'gzip'])('an empty body in %s is empty, as after HEAD', async (encoding) => {
   expect(await read(Buffer.alloc(0), encoding)).toBe('');
 });
 

@@ -14,7 +14,8 @@ async function ask(answer: RequestListener, signal = new AbortController().signa
     await agent.destroy();
     server.close().closeAllConnections();
   });
-  return Reply.to({ origin: `http://127.0.0.1:${await listen(server)}`, path, method: 'GET' }, agent, signal);
+  const origin = `http://127.0.0.1:${await listen(server)}`;
+  return Reply.to((reply) => agent.dispatch({ origin, path, method: 'GET' }, reply), signal);
 }
 
 /** A reply whose server has sent one chunk, and holds the rest back. */

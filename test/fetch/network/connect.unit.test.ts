@@ -6,7 +6,7 @@ import { Network } from '../../../src/fetch/network/network.js';
 import { parseProxy } from '../../../src/fetch/network/proxy-server.js';
 import { serve } from '../../support/sites.js';
 
-const WAY = { key: '', proxy: undefined, guarded: false, verifyTls: true, connectMs: 20_000 };
+const WAY = { key: '', proxy: undefined, guarded: false, verifyTls: true, http2: true, connectMs: 20_000 };
 /** No other file listens on these, so a port there that is to refuse does. */
 const [SLOW, REFUSING] = ['127.0.0.31', '127.0.0.32'];
 

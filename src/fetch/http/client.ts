@@ -1,0 +1,120 @@
+import type { Socket } from 'node:net';
+import { Agent, type buildConnector, errors } from 'undici';
+import type { Request } from '../../spider/request.js';
+import { messageOf } from '../../util/errors.js';
+import { pathAndQuery } from '../network/addresses.js';
+import { ProxyFailure, Unreadable } from '../network/errors.js';
+import { type ConnectionProfile, forwards, type Network } from '../network/network.js';
+import { basicAuthOf } from '../network/proxy-server.js';
+import { proxyRefusal } from '../network/tunnel.js';
+import { Http2Pool } from './http2-pool.js';
+import { Issuers } from './issuers.js';
+import { readLeniently } from './lenient.js';
+import { MAX_HEAD_BYTES, type Message } from './message.js';
+import { RecordingSocket } from './recording-socket.js';
+import { Reply } from './reply.js';
+import { isWrongProtocol, TlsDialer } from './tls-dialer.js';
+
+type Outgoing = Pick<Request, 'url' | 'method' | 'headers' | 'body'>;
+type Reader<Result> = (reply: Reply) => Promise<Result>;
+
+/** Sends the requests of one connection profile: by HTTP/2 where a site offers it, and otherwise by undici. */
+export class Client {
+  readonly #agent: Agent;
+  readonly #tls: TlsDialer;
+  readonly #http2: Http2Pool | undefined;
+  #exchanges = 0;
+  #retired = false;
+
+  constructor(
+    private readonly network: Network,
+    private readonly profile: ConnectionProfile,
+  ) {
+    const issuers = new Issuers((url, signal, read) =>
+      this.exchange({ url, method: 'GET', headers: { 'accept-encoding': 'identity' }, body: undefined }, signal, read),
+    );
+    this.#tls = new TlsDialer(network, profile, issuers);
+    this.#http2 = profile.http2 ? new Http2Pool(this.#tls) : undefined;
+    this.#agent = new Agent({
+      // The attempt's signal bounds the total time, so undici's timeouts for gaps are off.
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      maxHeaderSize: MAX_HEAD_BYTES,
+      connect: (target, done) =>
+        void this.#open(target).then(
+          // undici uses no more of a socket than this class has.
+          (socket) => done(null, new RecordingSocket(socket) as unknown as Socket),
+          (error) => done(error, null),
+        ),
+    });
+  }
+
+  /** Sends a request, and gives what `read` makes of its answer. `read` starts over if the answer proves malformed. */
+  async exchange<Result>(request: Outgoing, signal: AbortSignal, read: Reader<Result>): Promise<Result> {
+    const url = new URL(request.url);
+    const forwarder = url.protocol === 'http:' && forwards(this.profile) ? this.profile.proxy : undefined;
+    const authorization = basicAuthOf(url);
+    const message: Message = {
+      origin: url.origin,
+      path: (forwarder ? url.origin : '') + pathAndQuery(url),
+      method: request.method,
+      headers: {
+        'accept-encoding': 'gzip, deflate, br',
+        ...(authorization && { authorization }),
+        ...request.headers,
+        ...forwarder?.headers,
+      },
+      body: request.body,
+    };
+    let reply: Reply | undefined;
+    const readChecked: Reader<Result> = (answer) => {
+      if (forwarder && answer.status === 407) throw proxyRefusal(forwarder, 407);
+      return read(answer);
+    };
+    this.#exchanges++;
+    try {
+      // A Host header changes the name in the TLS handshake, for which undici keeps connections apart.
+      if (url.protocol === 'https:' && !message.headers.host) reply = await this.#http2?.send(message, signal);
+      reply ??= await Reply.to((handler) => this.#agent.dispatch(message, handler), signal);
+      return await readChecked(reply);
+    } catch (error) {
+      const recording = RecordingSocket.claim(error);
+      if (recording) {
+        reply = await readLeniently(recording, message.method, signal);
+        return await readChecked(reply);
+      }
+      // A proxy that works answers for a site that does not, so silence is the proxy's own fault.
+      throw forwarder && !reply && isHangUp(error) ? new ProxyFailure(forwarder.label, messageOf(error)) : error;
+    } finally {
+      void reply?.return();
+      if (--this.#exchanges === 0 && this.#retired) void this.destroy();
+    }
+  }
+
+  /** Closes the connections once the requests that are under way have ended. */
+  retire(): void {
+    this.#retired = true;
+    if (!this.#exchanges) void this.destroy();
+  }
+
+  destroy(): Promise<void> {
+    this.#http2?.destroy();
+    return this.#agent.destroy();
+  }
+
+  async #open(target: buildConnector.Options): Promise<Socket> {
+    const { protocol, hostname, port } = target;
+    if (protocol === 'http:') return this.network.dialPlain(this.profile, hostname, Number(port || 80));
+    return (this.#http2?.openHttp1(target) ?? this.#tls.dial(target, false)).catch((error) => {
+      if (!isWrongProtocol(error)) throw error;
+      throw new Unreadable(
+        `it speaks only HTTP/2, which ${this.#http2 ? 'this request could not use' : 'http2: false turns off'}`,
+      );
+    });
+  }
+}
+
+function isHangUp(error: unknown): boolean {
+  const code = (error as NodeJS.ErrnoException | undefined)?.code;
+  return error instanceof errors.SocketError || code === 'ECONNRESET' || code === 'EPIPE';
+}

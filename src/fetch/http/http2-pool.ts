@@ -1,0 +1,124 @@
+import type { TLSSocket } from 'node:tls';
+import { LRUCache } from 'lru-cache';
+import { abortable } from '../../util/async.js';
+import { bareHost } from '../network/addresses.js';
+import { Http2Connection, Http2Unusable, StreamRefused } from './http2-connection.js';
+import type { Message } from './message.js';
+import { Reply } from './reply.js';
+import { isWrongProtocol, type Target, type TlsDialer } from './tls-dialer.js';
+
+const MAX_SENDS = 5;
+/** A request that was refused this often gets a connection of its own, where no other can be ahead of it. */
+const ALONE_AFTER = 2;
+const SAFE_METHODS = new Set(['GET', 'HEAD', 'OPTIONS']);
+const SPARE_MS = 1000;
+
+/** The HTTP/2 connections of one profile, and which sites have none. */
+export class Http2Pool {
+  readonly #connections = new Map<string, Set<Http2Connection>>();
+  readonly #opening = new Map<string, Promise<unknown>>();
+  readonly #http1Origins = new LRUCache<string, true>({ max: 10_000, ttl: 600_000 });
+  /** A connection on which the site chose HTTP/1.1, until undici asks for it. */
+  readonly #spares = new Map<string, TLSSocket>();
+  #destroyed = false;
+
+  constructor(private readonly tls: TlsDialer) {}
+
+  /** Gives nothing if the request must go by HTTP/1.1. Only a request that changes nothing is ever sent again. */
+  async send(message: Message, signal: AbortSignal): Promise<Reply | undefined> {
+    const { origin } = message;
+    for (let sends = 0; !this.#http1Origins.has(origin); ) {
+      signal.throwIfAborted();
+      const isAlone = sends >= ALONE_AFTER;
+      const connection = isAlone ? await abortable([signal], this.#open(origin)) : this.#withRoom(origin);
+      if (!connection) {
+        if (!isAlone) await abortable([signal], this.#openShared(origin));
+        continue;
+      }
+      try {
+        sends++;
+        const replying = Reply.to((reply) => connection.send(message, reply, signal), signal);
+        if (isAlone) connection.retire();
+        return await replying;
+      } catch (error) {
+        if (error instanceof Http2Unusable) this.#http1Origins.set(origin, true);
+        else if (!(error instanceof StreamRefused)) throw error;
+        if (!SAFE_METHODS.has(message.method) || sends >= MAX_SENDS) throw error;
+      }
+    }
+    return undefined;
+  }
+
+  /** A connection for undici. */
+  async openHttp1(target: Target): Promise<TLSSocket> {
+    const origin = `https://${target.host}`;
+    const isForOrigin = !target.servername || target.servername === target.hostname;
+    const spare = isForOrigin ? this.#spares.get(origin) : undefined;
+    if (spare) this.#spares.delete(origin);
+    if (spare && !spare.destroyed) return spare;
+    return this.tls.dial(target, false).catch((error) => {
+      if (isWrongProtocol(error)) this.#http1Origins.delete(origin);
+      throw error;
+    });
+  }
+
+  destroy(): void {
+    this.#destroyed = true;
+    for (const connections of this.#connections.values()) for (const connection of connections) connection.destroy();
+    for (const spare of this.#spares.values()) spare.destroy();
+  }
+
+  #withRoom(origin: string): Http2Connection | undefined {
+    for (const connection of this.#connections.get(origin) ?? []) if (connection.hasRoom) return connection;
+    return undefined;
+  }
+
+  #openShared(origin: string): Promise<unknown> {
+    const opening = this.#opening.get(origin) ?? this.#open(origin).finally(() => this.#opening.delete(origin));
+    this.#opening.set(origin, opening);
+    return opening;
+  }
+
+  /** Gives nothing, and remembers it, if the site does not speak HTTP/2. */
+  async #open(origin: string): Promise<Http2Connection | undefined> {
+    const { protocol, host, hostname, port } = new URL(origin);
+    const socket = await this.tls.dial({ protocol, host, hostname: bareHost(hostname), port }, true);
+    if (this.#destroyed) {
+      socket.destroy();
+      throw new Error('the worker is stopping');
+    }
+    if (socket.alpnProtocol === 'h2') {
+      const connection = this.#add(origin, socket);
+      // One that closes before its first stream would otherwise be opened again without end.
+      if (
+        await connection.ready.then(
+          () => connection.hasRoom,
+          () => false,
+        )
+      )
+        return connection;
+    } else this.#keepSpare(origin, socket);
+    this.#http1Origins.set(origin, true);
+    return undefined;
+  }
+
+  #add(origin: string, socket: TLSSocket): Http2Connection {
+    const connections = this.#connections.get(origin) ?? new Set();
+    const connection = new Http2Connection(origin, socket, () => {
+      connections.delete(connection);
+      if (!connections.size) this.#connections.delete(origin);
+    });
+    this.#connections.set(origin, connections.add(connection));
+    return connection;
+  }
+
+  #keepSpare(origin: string, socket: TLSSocket): void {
+    this.#spares.get(origin)?.destroy();
+    this.#spares.set(origin, socket);
+    setTimeout(() => {
+      if (this.#spares.get(origin) !== socket) return;
+      this.#spares.delete(origin);
+      socket.destroy();
+    }, SPARE_MS).unref();
+  }
+}
