@@ -54,6 +54,7 @@ export default defineSpider(({ params }) => ({
   politeness: { concurrency: 32 },
   // The benchmark's HTTPS site signs its own certificate.
   verifyTls: !params.start.startsWith('https:'),
+  ...(params.http2 === 'off' && { http2: false }),
   ...(params.proxies && { proxy: params.proxies.split(' '), userAgent: [153, 154, 155].map(agent) }),
   ...(params.proxy && { proxy: params.proxy }),
   routes: ROUTES[params.routes as keyof typeof ROUTES],

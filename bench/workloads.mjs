@@ -116,6 +116,18 @@ async function plain(items) {
   return { ...site, crawlers };
 }
 
+async function plainHttp2(items) {
+  const tls = (await fixture('tls')).certificate();
+  const site = catalogue(await startShop({ items, tls }), items);
+  const params = { routes: 'static', start: `${site.url}/static/list/1` };
+  const crawlers = {
+    ours: ours(params),
+    'ours, run': oursLocally(params),
+    'ours, HTTP/1.1': ours({ ...params, http2: 'off' }),
+  };
+  return { ...site, crawlers };
+}
+
 async function docs() {
   const { url, stop } = await (await fixture('python-docs')).startPythonDocs();
   function check({ items }) {
@@ -150,6 +162,7 @@ export const WORKLOADS = {
   latency: (items = 100) => rendered(items, 100),
   rotation: (items = 200) => rotation(items),
   static: (items = 5000) => plain(items),
+  'static-h2': (items = 5000) => plainHttp2(items),
   docs,
   auto: (items = 5000) => oursAlone(items, 'auto'),
   long: async (items = 5000) => ({ ...(await oursAlone(items, 'rendered')), long: true }),

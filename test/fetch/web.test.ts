@@ -11,18 +11,6 @@ const KNOWN_FAILURES = {
   static: [
     'iframe-by-selector',
 
-    'header-control-char',
-    'chunked-and-length',
-    'bare-lf',
-    'header-name-space',
-    'header-folded',
-    'length-twice',
-    'length-too-big',
-    'gzip-trailing-text',
-    'tls-no-intermediate',
-    'tls-no-secure-renegotiation',
-    'h2-only',
-
     'utm-duplicates',
     'rel-nofollow',
   ],

@@ -58,7 +58,10 @@ export class Issuers {
         const cause = `its issuer's certificate can't be fetched from ${url.slice(0, 200)}: ${messageOf(error)}`;
         if (error instanceof FailRequest) throw new BadCertificate(cause);
         this.#fetched.delete(url);
-        throw error instanceof ProxyFailure ? error : new Error(`the site's TLS certificate is unverified: ${cause}`);
+        if (error instanceof ProxyFailure) throw error;
+        throw Object.assign(new Error(`the site's TLS certificate is unverified: ${cause}`), {
+          code: 'ERR_TLS_ISSUER',
+        });
       });
     this.#fetched.set(url, fetching);
     return fetching;

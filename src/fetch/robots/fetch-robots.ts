@@ -3,10 +3,10 @@ import type { Response } from '../../spider/response.js';
 import { messageOf } from '../../util/errors.js';
 import { NoBrowser } from '../errors.js';
 import type { FetchContext } from '../fetch-context.js';
-import { BadCertificate } from '../network/errors.js';
+import { BadCertificate, Unreadable } from '../network/errors.js';
 
-/** Node's names for a TLS handshake that failed, and for an answer that its parsers refuse. */
-const UNREADABLE = /^(ERR_SSL_|ERR_TLS_|EPROTO$|HPE_|HTTPParserError|UND_ERR_(RES_CONTENT_LENGTH|HEADERS_OVERFLOW))/;
+/** The codes of a TLS handshake that failed. */
+const TLS_FAILURE = /^(ERR_SSL_|ERR_TLS_|EPROTO$)/;
 
 /** Plain HTTP is tried first, as it costs far less. A route that may render then asks Chromium, which reads more. */
 export async function fetchRobots(request: Request, context: FetchContext): Promise<Response> {
@@ -25,6 +25,6 @@ export async function fetchRobots(request: Request, context: FetchContext): Prom
 
 /** Not so for a connection that broke: Chromium would give the part of the file that came as if it were whole. */
 function browserMayRead(error: unknown): boolean {
-  const { code = '', name = '' } = error as NodeJS.ErrnoException;
-  return error instanceof BadCertificate || UNREADABLE.test(code) || UNREADABLE.test(name);
+  const { code = '' } = error as NodeJS.ErrnoException;
+  return error instanceof BadCertificate || error instanceof Unreadable || TLS_FAILURE.test(code);
 }

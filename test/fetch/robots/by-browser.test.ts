@@ -8,7 +8,7 @@ import { FULL } from '../../support/size.js';
 const oddSite = () =>
   serve(({ path }, response) => {
     if (path !== '/robots.txt') return '<h1>page</h1>';
-    response.socket.end(reply('User-agent: *\nDisallow: /no\n', { headers: ['no colon', 'Bad Name: 1'] }));
+    response.socket.end(reply('User-agent: *\nDisallow: /no\n', { length: false, headers: ['Content-Length: some'] }));
     return new Promise(() => {});
   });
 
