@@ -17,6 +17,7 @@ import { InputError, messageOf } from '../util/errors.js';
 import { DryRun, type DryRunTarget, dryRunTargetOf, type PageChoice } from './dry-run.js';
 import type { SelectorUse } from './handler-watch.js';
 import { tryInApp } from './in-app.js';
+import { findLateValues, type LateValue } from './late-values.js';
 import { awaitedBy, type Miss, missesOf } from './misses.js';
 import { matchesOf } from './near-selectors.js';
 import { type Suitability, tryPlainHttp } from './plain-http.js';
@@ -51,6 +52,7 @@ export interface Inspection extends Yield {
   skipped: DryRun['skipped'];
   submitted: string[];
   calls: ApiCall[];
+  lateValues: LateValue[];
   plainHttp?: Suitability;
   /** Tried only if plain HTTP would not do. */
   inApp?: Suitability;
@@ -91,7 +93,8 @@ export async function inspect(
     const isStatic = target.route.mode === 'static';
     const tab = isStatic ? await secondOpinion(target, loaded, fetcher, options) : loaded.tab;
     const yielded = yieldOf(handled.done ?? {});
-    const plainHttp = done && !isStatic ? await tryPlainHttp(target, fetcher, done, exchanges) : undefined;
+    const { lateValues = [], settled = done } = done ? await findLateValues(target, fetcher) : {};
+    const plainHttp = settled && !isStatic ? await tryPlainHttp(target, fetcher, settled, exchanges) : undefined;
     return {
       url: page.url,
       route: routeOf(target, page),
@@ -104,6 +107,7 @@ export async function inspect(
       skipped,
       submitted: watch.submitted,
       calls: tab.calls,
+      lateValues,
       plainHttp,
       inApp: plainHttp?.wouldDo === false ? await tryInApp(target, fetcher) : undefined,
       files: await saveFiles(join(options.output, `${spider.name}-${target.route.name}`), response, tab.screenshot),
