@@ -33,8 +33,9 @@ export async function tryInApp(target: DryRunTarget, fetcher: Fetcher): Promise<
 
   const fresh = await visit();
   if (fresh.done instanceof Error) return { wouldDo: null, reason: fresh.done.message };
-  const usesPage = target.task.asksForPage.get(dryRun.route.handle) === true;
-  const obstacle = obstacleToApp(route, usesPage, fresh.transport.boot?.hasRouter === true);
+  const { boot } = fresh.transport;
+  if (!boot) return { wouldDo: false, reason: 'the answer is not a page' };
+  const obstacle = obstacleToApp(target.task, { ...route, handle: dryRun.route.handle }, boot);
   if (obstacle) return { wouldDo: false, reason: [obstacle.reason, obstacle.hint ?? []].flat().join('; ') };
   const { transport, done } = await visit({ teardown: true, hidden: false });
   if (!transport.inApp?.arrival?.tornDown)

@@ -46,7 +46,9 @@ function differences(early: Done, settled: Done): LateValue[] {
     const [was, is] = [[...(before.get(field) ?? [])], [...(after.get(field) ?? [])]];
     if (JSON.stringify(was) === JSON.stringify(is)) return [];
     const shown = (values: string[]): string =>
-      field === 'links' || values.length !== 1 ? `${values.length} of them` : JSON.stringify(values[0]?.slice(0, MAX_SHOWN));
+      field === 'links' || values.length !== 1
+        ? `${values.length} of them`
+        : JSON.stringify(values[0]?.slice(0, MAX_SHOWN));
     return { field, early: shown(was), settled: shown(is) };
   });
 }

@@ -79,7 +79,9 @@ test('a placeholder is noticed, and plain HTTP is judged by the page that replac
   const script = `setTimeout(() => document.querySelector('b').innerText = '9.50', 600); onpopstate = () => {}`;
   const site = await serve(() => `<h1>Lamp</h1><b>Loading</b><script>${script}</script>`);
   const route = `{ waitFor: 'h1', handle: ({ $, emit }) => emit({ price: $('b').text() }) }`;
-  const { stdout } = await ok(['inspect', spiderFile(`{ name: 'late', routes: { item: ${route} } }`), site.url], { cwd: tempFolder() });
+  const { stdout } = await ok(['inspect', spiderFile(`{ name: 'late', routes: { item: ${route} } }`), site.url], {
+    cwd: tempFolder(),
+  });
   expect(stdout).toMatch(/item\.price: "Loading", and later "9\.50"\s+add to the route: settle: true,/);
   expect(stdout).toMatch(/Plain HTTP +would not do.*\nIn the app +can't tell: the page has a router/);
 });

@@ -1,4 +1,4 @@
-import { AppTransport } from '../../fetch/browser/app/app-transport.js';
+import { AppTransport, type Boot } from '../../fetch/browser/app/app-transport.js';
 import type { NavigationStyle } from '../../fetch/browser/app/navigate-script.js';
 import type { FetchContext } from '../../fetch/fetch-context.js';
 import type { Done } from '../../frontier/frontier.js';
@@ -7,6 +7,7 @@ import type { ResolvedRoute } from '../../spider/spider.js';
 import { crawlPage } from '../crawl-page.js';
 import { handlePage } from '../page/handle-page.js';
 import { causeOf } from '../retry-policy.js';
+import type { Task } from '../task.js';
 import { withoutApp } from './app/app-decision.js';
 import { factsOf, parseReplies } from './app/page-facts.js';
 import { type AutoPage, decide, tryAlso } from './auto-page.js';
@@ -41,16 +42,19 @@ export async function afterBoot(page: AutoPage, { boot }: AppTransport, done: Do
   if (!boot) return;
   const { route, decisions, subject, local } = page;
   local.budget.noteLoad(page.decision.settle || route.settle ? boot.ms : boot.firstMs);
-  const obstacle = obstacleToApp(route, page.attempt.task.asksForPage.get(route.handle) === true, boot.hasRouter);
+  const obstacle = obstacleToApp(page.attempt.task, route, boot);
   if (!obstacle) return boot.app.accept(route.name, factsOf(done, parseReplies(boot.activity.replies)));
   const { app, way } = await decisions.get(subject);
   // One odd page does not undo what holds for the others.
   if (app && way === 'learning') await decide(page, (now) => withoutApp(now, obstacle));
 }
 
-export function obstacleToApp(route: ResolvedRoute, usesPage: boolean, hasRouter: boolean): Obstacle | undefined {
-  if (usesPage) return USES_PAGE;
-  if (!hasRouter) return { reason: 'the page has no router' };
+export function obstacleToApp(task: Task, route: ResolvedRoute, boot: Boot): Obstacle | undefined {
+  if (task.asksForPage.get(route.handle)) return USES_PAGE;
+  if (!boot.hasRouter) return { reason: 'the page has no router' };
+  const delayMs = Math.max(task.spider.settings.politeness.delayMs, route.politeness?.delayMs ?? 0, boot.crawlDelayMs);
+  // A page in doubt is asked for twice in one attempt.
+  if (delayMs > route.timeoutMs / 8) return { reason: 'the delay between requests leaves no time to check a page' };
   const settings = {
     cache: route.cache,
     conditional: route.conditional,

@@ -56,6 +56,8 @@ test('a spot check that differs sends the route back to the browser, and the pag
       : `<h1>${id}</h1><p>${id}.50</p>`;
   };
   const { items, stats, decision } = await crawl('changes', 30, page, FROM_DOM);
+  // A page that was right the first time gives nothing when it is redone.
+  expect(new Set(items.map((item) => JSON.stringify(item))).size).toBe(items.length);
   const latest = new Map(items.map((item) => [item.id, item]));
   expect(byId([...latest.values()])).toEqual(range(30).map(product));
   expect(decision).toMatchObject({ way: 'browser', reason: expect.stringContaining('spot check') });

@@ -48,7 +48,8 @@ export async function crawlInApp(page: AutoPage): Promise<Fetched> {
   if (doubt && decision.way === 'app') attempt.count('auto/fallback');
   const began = performance.now();
   const done = await compareWithFreshLoad(page, transport, { trial, untested }, isSpotCheck);
-  if (doubt && decision.way === 'app') {
+  // Samples that yield nothing would never end the learning.
+  if (doubt && (decision.way === 'app' || !filledIn(done).length)) {
     const lostMs = inAppMs + performance.now() - began - local.budget.loadMs;
     await charge(page, lostMs, `pages have to be loaded afresh, the last because ${doubt}`);
   }

@@ -18,6 +18,8 @@ export interface Boot {
   activity: ActivityReport;
   /** Whether anything in it listens for a change of the URL. */
   hasRouter: boolean;
+  /** From the site's robots.txt. */
+  crawlDelayMs: number;
   /** The page when `waitFor` first matched, if it has changed since. */
   early: Response | undefined;
   /** The time until `waitFor` matched, and until the page had settled. */
@@ -87,7 +89,15 @@ export class AppTransport implements Transport {
     // A redirect may have led to another site's app.
     tab.app = new WarmApp(new URL(response.url).origin === new URL(request.url).origin ? key : '', activity);
     const early = first.text() === response.text() ? undefined : first;
-    this.boot = { app: tab.app, activity, hasRouter: await hasRouter(tab), early, firstMs, ms };
+    this.boot = {
+      app: tab.app,
+      activity,
+      hasRouter: await hasRouter(tab),
+      crawlDelayMs: context.crawlDelayMs,
+      early,
+      firstMs,
+      ms,
+    };
     return response;
   }
 }
