@@ -11,6 +11,7 @@ import type { Params } from '../spider/context.js';
 import type { Parents } from '../spider/parents.js';
 import type { Sink } from '../spider/sink.js';
 import type { Spider } from '../spider/spider.js';
+import { idOf } from '../store/fingerprint.js';
 import { redacted } from '../util/redaction.js';
 import { ModeDecisions } from './auto/mode-decisions.js';
 import { unpackRequest } from './stored-request.js';
@@ -49,7 +50,7 @@ export function createTask(parts: TaskParts, { sinks, bindings, ...connections }
     kv,
     pause: (reason) => frontier.control({ action: 'pause', reason }),
     delivery: new Delivery(sinks, frontier.items, sinkContextOf(parts, connections), shared.ttlStore, log, bindings),
-    modeDecisions: new ModeDecisions(kv),
+    modeDecisions: new ModeDecisions(kv, idOf(JSON.stringify([parts.spider.codeHash, parts.spider.params]))),
     snapshotTimes: [],
   };
 }

@@ -40,7 +40,7 @@ export async function loadSpider(
       loader,
       ...Object.values(globals),
     );
-    return new Spider(loader.exported, params, trace, overrides);
+    return new Spider(loader.exported, params, trace, overrides, bundle.hash);
   } catch (error) {
     if (error instanceof InputError) throw error;
     const where = trace(error)?.split('\n')[0];

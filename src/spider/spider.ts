@@ -32,6 +32,8 @@ export class Spider {
     /** An error's stack, cut down to the author's own files and lines. */
     readonly trace: (error: unknown) => string | undefined = () => undefined,
     overrides?: Overrides,
+    /** A hash of its code. */
+    readonly codeHash = '',
   ) {
     if (exported === undefined) throw new InputError('no spider found; write "export default defineSpider({ ... })"');
     const given = typeof exported === 'function' ? exported({ params }) : exported;

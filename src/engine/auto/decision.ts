@@ -37,6 +37,8 @@ export interface ModeDecision {
   app?: NavigationStyle;
   /** Its pages change after `waitFor` has matched, so they are read only once they have settled. */
   settle?: boolean;
+  /** Of the spider that it was learned with. */
+  version?: string;
   /** The pages since the last good check have yet to be queued again. */
   redo?: boolean;
 }

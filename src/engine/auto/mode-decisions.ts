@@ -35,7 +35,11 @@ export class ModeDecisions {
   #browserlessRoutes = new Set<string>();
   #routesAt = 0;
 
-  constructor(private readonly kv: TaskKv) {}
+  constructor(
+    private readonly kv: TaskKv,
+    /** Stands for the spider's code and params. What was learned of others says nothing of what these read. */
+    private readonly version = '',
+  ) {}
 
   /** Answers at once, from what it last heard. */
   isBrowserlessSomewhere(route: string): boolean {
@@ -68,7 +72,11 @@ export class ModeDecisions {
     for (;;) {
       const { json, decision } = await this.#read(subject);
       const changed = change(decision);
-      if (changed !== decision && !(await this.kv.swap(NAMESPACE, subject, json, JSON.stringify(changed)))) continue;
+      if (
+        changed !== decision &&
+        !(await this.kv.swap(NAMESPACE, subject, json, JSON.stringify({ ...changed, version: this.version })))
+      )
+        continue;
       this.#cache.set(subject, changed);
       const [route = ''] = subject.split(' ');
       if (isBrowserless(changed) && !this.#browserlessRoutes.has(route)) {
@@ -126,7 +134,7 @@ export class ModeDecisions {
   }
 
   samples(subject: string): Samples {
-    return new Samples(this.kv, subject);
+    return new Samples(this.kv, `${subject} ${this.version}`);
   }
 
   async report(stats: Record<string, number | string>): Promise<AutoReport[]> {
@@ -137,7 +145,8 @@ export class ModeDecisions {
 
   async #read(subject: string): Promise<{ json: string | undefined; decision: ModeDecision }> {
     const [json] = await this.kv.get(NAMESPACE, [subject]);
-    const decision: ModeDecision = json === undefined ? UNKNOWN : JSON.parse(json);
+    const stored: ModeDecision = json === undefined ? UNKNOWN : JSON.parse(json);
+    const decision = stored.version === this.version ? stored : { ...UNKNOWN, redo: stored.redo };
     this.#cache.set(subject, decision);
     return { json, decision };
   }

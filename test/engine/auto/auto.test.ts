@@ -41,6 +41,24 @@ test('pages whose HTML holds the data are not rendered, but for one in ten that 
   expect(stats['auto/http']).toBeGreaterThan(50);
 });
 
+test('new code is sampled again, since it may read what only a browser shows', async () => {
+  const site = await serve(
+    ({ path }) => `<h1>${path}</h1><p></p><script>document.querySelector('p').append('9')</script>`,
+  );
+  const spider = (fields) =>
+    spiderFile(
+      `{ name: 'edited', mode: 'auto', routes: { item: { waitFor: 'h1', handle: ({ $, emit }) => emit({ ${fields} }) } } }`,
+    );
+  const push = (from) => fleet.redis.lpush('edited:start_urls', ...range(5).map((id) => `${site.url}/${from + id}`));
+  const id = await fleet.submit(spider("title: $('h1').text()"));
+  await push(0);
+  await fleet.finish(id);
+  expect((await fleet.stat(id)).auto).toMatchObject([{ way: 'http' }]);
+  await fleet.ok('submit', spider("title: $('h1').text(), price: $('p').text()"), '--update', id);
+  await push(10);
+  expect((await fleet.finish(id)).slice(5)).toMatchObject(Array(5).fill({ price: '9' }));
+});
+
 test('two empty results prove nothing', async () => {
   const { decision } = await crawl('empty', 6, () => '<h1></h1>', "waitFor: 'h1', handle() {}");
   expect(decision?.way ?? 'learning').toBe('learning');
