@@ -8,25 +8,12 @@ import { FULL } from '../support/size.js';
 
 /** Cases that do not pass yet, and are not crawled. */
 const KNOWN_FAILURES = {
-  static: [
-    'iframe-by-selector',
-
-    'utm-duplicates',
-    'rel-nofollow',
-  ],
+  static: ['utm-duplicates', 'rel-nofollow'],
   browser: [
-    'iframe-link',
-    'iframe-by-selector',
-    'shadow-text',
-    'shadow-wait',
-    'shadow-link',
-
     'utm-duplicates',
     'rel-nofollow',
     'service-worker',
     'service-worker-ready',
-
-    'skeleton-wait',
 
     'virtual-list',
   ],

@@ -7,6 +7,8 @@ import { BadCertificate, Unreadable } from '../network/errors.js';
 
 /** The codes of a TLS handshake that failed. */
 const TLS_FAILURE = /^(ERR_SSL_|ERR_TLS_|EPROTO$)/;
+/** Some servers hang up on a handshake that is not a browser's. Node has no code of its own for that. */
+const HANDSHAKE_CUT = /before secure TLS connection was established/;
 
 /** Plain HTTP is tried first, as it costs far less. A route that may render then asks Chromium, which reads more. */
 export async function fetchRobots(request: Request, context: FetchContext): Promise<Response> {
@@ -23,8 +25,9 @@ export async function fetchRobots(request: Request, context: FetchContext): Prom
   }
 }
 
-/** Not so for a connection that broke: Chromium would give the part of the file that came as if it were whole. */
+/** Not so for a connection that broke later: Chromium would give the part of the file that came as if it were whole. */
 function browserMayRead(error: unknown): boolean {
   const { code = '' } = error as NodeJS.ErrnoException;
-  return error instanceof BadCertificate || error instanceof Unreadable || TLS_FAILURE.test(code);
+  if (error instanceof BadCertificate || error instanceof Unreadable) return true;
+  return TLS_FAILURE.test(code) || HANDSHAKE_CUT.test(messageOf(error));
 }
