@@ -28,6 +28,7 @@ export function inspectionText(inspection: Inspection): string {
     Items: itemLines(inspection),
     Links: linkLines(inspection),
     Submits: submitted,
+    Screens: inspection.paging,
     'API calls': callLines(inspection),
     'Plain HTTP': suitability(plainHttp),
     'In the app': suitability(inApp),

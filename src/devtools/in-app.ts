@@ -15,6 +15,7 @@ const USE_AUTO = "mode: 'auto' would keep the app booted, and navigate inside it
 export async function tryInApp(target: DryRunTarget, fetcher: Fetcher): Promise<Suitability> {
   const { route } = target;
   if (route.interact) return { wouldDo: false, reason: 'interact needs a fresh load of each page' };
+  if (route.paginate) return { wouldDo: false, reason: 'paginate needs a fresh load of each page' };
   const dryRun = new DryRun(target, { mode: 'auto' });
   const visit = async (style?: NavigationStyle): Promise<{ transport: AppTransport; done: Done | Error }> => {
     const transport = new AppTransport(fetcher.browser, { style });

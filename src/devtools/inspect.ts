@@ -6,6 +6,7 @@ import { handlePage } from '../engine/page/handle-page.js';
 import { fileOf } from '../fetch/body.js';
 import { LocalBrowserProvider } from '../fetch/browser/launch/local-provider.js';
 import type { Exchange } from '../fetch/browser/page/capture.js';
+import type { Screens } from '../fetch/browser/paging/screens.js';
 import { NoBrowser, Requeue } from '../fetch/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import type { Done } from '../frontier/frontier.js';
@@ -53,6 +54,8 @@ export interface Inspection extends Yield {
   submitted: string[];
   calls: ApiCall[];
   lateValues: LateValue[];
+  /** How many screens `paginate` read and why it ended, or else what suggests that the route needs it. */
+  paging: string[];
   plainHttp?: Suitability;
   /** Tried only if plain HTTP would not do. */
   inApp?: Suitability;
@@ -67,6 +70,7 @@ interface Loaded {
   /** Absent if it is not text. */
   response?: Response;
   exchanges?: Exchange[];
+  screens?: Screens;
   done?: Done;
   error?: unknown;
 }
@@ -108,6 +112,7 @@ export async function inspect(
       submitted: watch.submitted,
       calls: tab.calls,
       lateValues,
+      paging: loaded.screens?.ending ? [`${loaded.screens.count} read; ${loaded.screens.ending}`] : tab.paging,
       plainHttp,
       inApp: plainHttp?.wouldDo === false ? await tryInApp(target, fetcher) : undefined,
       files: await saveFiles(join(options.output, `${spider.name}-${target.route.name}`), response, tab.screenshot),
@@ -150,6 +155,7 @@ async function load(dryRun: DryRun, fetcher: Fetcher, { patienceMs }: InspectOpt
       const response = await fetcher.fetchPage(attempt.createRequest(), context);
       loaded.head = { url: response.url, status: response.status };
       loaded.exchanges = context.exchanges;
+      loaded.screens = context.screens;
       if (extensionOf(response) && !fileOf(response)) loaded.response = response;
       return handlePage(attempt, response, context);
     });

@@ -25,6 +25,7 @@ export async function tryPlainHttp(
   const filled = filledIn(rendered);
   const calls = exchanges?.map(({ call }) => call);
   if (target.route.interact) return { wouldDo: false, reason: 'interact needs a browser' };
+  if (target.route.paginate) return { wouldDo: false, reason: 'paginate needs a browser' };
   if (!filled.length) return { wouldDo: null, reason: 'the page gave nothing to compare' };
   if (calls?.some(({ method }) => method !== 'GET')) {
     return { wouldDo: null, reason: 'a captured call is not a GET, so it was not sent again' };

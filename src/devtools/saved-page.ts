@@ -59,7 +59,9 @@ export async function handleSaved(spider: Spider, page: z.output<typeof savedPag
     return yieldOf(await replay(dryRun, response, fetcher, capturedBy(target.route, answers)));
   } catch (error) {
     if (error instanceof NeedsPage) {
-      throw new InputError('the handler uses "page", which saved HTML lacks; read with $, and click in interact');
+      throw new InputError(
+        'the handler uses "page", which saved HTML lacks; read with $, and click in interact (reread and followClicks need a live page too)',
+      );
     }
     // The stack names lines of the bundle, which the author has never seen.
     const lines = spider.trace(error);

@@ -10,6 +10,7 @@ import { succeedsWithin } from '../util/async.js';
 import { messageOf } from '../util/errors.js';
 import type { DryRun } from './dry-run.js';
 import { matchesOf } from './near-selectors.js';
+import { pagingHints } from './paging-hints.js';
 
 /** A page that never goes quiet, and each step of `interact`, get this many times the patience. */
 const BUSY_FACTOR = 5;
@@ -47,6 +48,8 @@ export class TabWatch {
   stillAwaited: string | undefined;
   /** For a selector that the handler did not find: where the live page has it all the same. */
   readonly elsewhere = new Map<string, string>();
+  /** What suggests that the route needs `paginate`. */
+  paging: string[] = [];
   readonly #answers: Promise<unknown>[] = [];
   #watched: { tab: Tab; traffic: Traffic; ended: AbortController } | undefined;
 
@@ -135,6 +138,7 @@ export class TabWatch {
         return undefined;
       });
     await succeedsWithin(LAST_QUIET_MS, Promise.all(this.#answers));
+    if (!this.dryRun.route.paginate) this.paging = await pagingHints(tab);
   }
 
   /** Notes where the live page, whose HTML is now `html`, has what `queries` did not find. */

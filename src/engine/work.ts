@@ -4,6 +4,7 @@ import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, SITEMAP_QUEUE, START_QUEUE } from '..
 import { JOB_ROUTE, type JobRun } from '../spider/job.js';
 import type { Attempt } from './attempt.js';
 import { crawlAuto } from './auto/crawl-auto.js';
+import { crawlPaginated } from './auto/paginated.js';
 import { isAuto, queuesFor, type Slot } from './auto/queues.js';
 import { crawlPage } from './crawl-page.js';
 import { callEventHook, callRunHook } from './system/hooks.js';
@@ -43,5 +44,6 @@ export function runAttempt(attempt: Attempt, kind: SlotKind, fetcher: Fetcher): 
   if (kind === 'system') return (SYSTEM_WORK.get(attempt.lease.queue) ?? reroute)(attempt, fetcher);
   if (kind === 'shards') return runShard(attempt, spider.job as JobRun);
   const route = spider.route(attempt.info.route);
+  if (route.mode === 'auto' && route.paginate) return crawlPaginated(attempt, route, fetcher);
   return isAuto(route) ? crawlAuto(attempt, route, fetcher, kind) : crawlPage(attempt, route, fetcher);
 }

@@ -76,6 +76,12 @@ export class AttemptState<Task extends TaskServices = TaskServices> {
     }
   }
 
+  /** Gives the next part of the work all of the time that `withTimeout` was given. */
+  renewTimeout(timeoutMs: number): void {
+    this.restartTimeout();
+    this.deadline = Date.now() + timeoutMs;
+  }
+
   /** Starts the timeout again. `deadline` stays, so that no wait is planned around the extra time. */
   restartTimeout(): void {
     this.#timer?.refresh();

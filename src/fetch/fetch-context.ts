@@ -4,6 +4,7 @@ import type { Response } from '../spider/response.js';
 import type { ResolvedRoute } from '../spider/spider.js';
 import type { AttemptState } from './attempt-state.js';
 import type { Exchange } from './browser/page/capture.js';
+import type { Screens } from './browser/paging/screens.js';
 import type { TabLease } from './browser/pool/tab-lease.js';
 import type { Tab } from './browser/tab.js';
 import type { Spool } from './files/spool.js';
@@ -54,6 +55,8 @@ export class FetchContext {
   exchanges: Exchange[] | undefined;
   /** Whether a browser gives even HTML as it was sent. */
   asSent = false;
+  /** Leads to the further screens of a route that has `paginate`, while the tab is leased. */
+  screens: Screens | undefined;
   /** Called with each tab that is leased, before it loads anything. */
   onTab: ((tab: Tab) => void) | undefined;
   #lease: TabLease | undefined;
@@ -86,6 +89,8 @@ export class FetchContext {
   }
 
   releaseTab(): void {
+    this.screens?.stop();
+    this.screens = undefined;
     this.#lease?.release();
     this.#lease = undefined;
   }

@@ -109,6 +109,7 @@ function loginRouteOf(route: ResolvedRoute): ResolvedRoute {
     waitFor: 'html',
     handle() {},
     interact: undefined,
+    paginate: undefined,
     capture: undefined,
     acceptStatuses: [401, 403],
     timeoutMs: Math.max(LOGIN_TIMEOUT_MS, route.timeoutMs),

@@ -37,6 +37,8 @@ export interface TaskCaches {
   workRecords: LRUCache<string, WorkRecord>;
   /** By route: how often each selector has found nothing, until a warning has named `flatten`. */
   missCounts: Map<string, Map<string, number> | 'warned'>;
+  /** The routes whose handler has been warned that its `$` is older than the page. */
+  readStaleDom: Set<string>;
 }
 
 export function createTaskCaches(kv: TaskKv): TaskCaches {
@@ -49,5 +51,6 @@ export function createTaskCaches(kv: TaskKv): TaskCaches {
     asksForPage: new Map(),
     workRecords: new LRUCache({ max: 1000 }),
     missCounts: new Map(),
+    readStaleDom: new Set(),
   };
 }

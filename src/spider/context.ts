@@ -83,6 +83,10 @@ export interface Context {
 
 export interface BrowserContext extends Context {
   page: Page;
+  /** A new `$`, for the page as it is now. `follow` reads that from then on. */
+  reread(): Promise<CheerioAPI>;
+  /** Enqueues where a click on each element that `selector` finds would lead, within the task's scope. */
+  followClicks(selector: string, options?: RequestOptions): Promise<void>;
 }
 
 export interface ScrollOptions {
@@ -90,7 +94,7 @@ export interface ScrollOptions {
   maxScrolls?: number;
   /** The selector of the element that scrolls, when that is not the page. */
   container?: string;
-  /** Called after each scroll, from 1. Return `false` to stop. */
+  /** Called for each viewport, from 1, starting with the one that is shown. Return `false` to stop. */
   onStep?(step: number): unknown;
 }
 

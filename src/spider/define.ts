@@ -12,7 +12,7 @@ type AnySchemas = Record<string, unknown>;
 interface RouteByMode<Schema = unknown> {
   browser: RouteSettings & { handle(context: Typed<BrowserContext, Schema>): unknown };
   auto: RouteSettings & { handle(context: Typed<BrowserContext, Schema>): unknown };
-  static: Omit<RouteSettings, 'interact' | 'capture' | 'flatten'> & {
+  static: Omit<RouteSettings, 'interact' | 'capture' | 'flatten' | 'paginate'> & {
     handle(context: Typed<Context, Schema>): unknown;
   };
 }

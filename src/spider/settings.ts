@@ -12,6 +12,7 @@ import { incrementalPerRequest, incrementalRouteSettings, incrementalSettings } 
 import { itemRouteSettings, itemSettings } from './settings/items.js';
 import { lifecycleSettings } from './settings/lifecycle.js';
 import { networkPerRequest, networkSettings } from './settings/network.js';
+import { paginationRouteSettings } from './settings/pagination.js';
 import { politenessRouteSettings, politenessSettings } from './settings/politeness.js';
 import { RESPONSE_DEFAULTS, responsesPerRequest } from './settings/responses.js';
 import { SESSION_DEFAULTS, sessionPerRequest, sessionSettings } from './settings/session.js';
@@ -51,6 +52,7 @@ export const routeSchema = fields({
   ...politenessRouteSettings,
   ...itemRouteSettings,
   ...incrementalRouteSettings,
+  ...paginationRouteSettings,
   match: z.union([pattern, z.literal(false)], 'expected a RegExp, a glob, a function of the URL, or false').optional(),
   list: z.boolean().default(false),
   waitFor: z.string().min(1).optional(),

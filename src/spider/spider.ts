@@ -110,14 +110,18 @@ function resolve(name: string, route: RouteSettings, spider: Settings): Resolved
     ...route,
     ...REQUEST_DEFAULTS,
     ...Object.fromEntries(given),
-    // A stored copy of a page has none of its calls.
-    ...(route.capture && { cache: false, conditional: false }),
+    // A stored copy of a page has none of its calls, and only its first screen.
+    ...((route.capture || route.paginate) && { cache: false, conditional: false }),
     name,
     matches: match === false ? () => false : matcher(match, `route "${name}": its "match" function`),
   };
-  const browserOnly = (['interact', 'capture', 'settle', 'flatten'] as const).find((field) => route[field]);
+  const browserOnly = (['interact', 'capture', 'settle', 'flatten', 'paginate'] as const).find((field) => route[field]);
   if (resolved.mode === 'static' && browserOnly) {
     throw new InputError(`route "${name}": ${browserOnly} needs a browser; remove it or set mode: 'browser'`);
+  }
+  const stored = (['cache', 'conditional'] as const).find((field) => route[field]);
+  if (route.paginate && stored) {
+    throw new InputError(`route "${name}": paginate needs a live page, which rules out ${stored}; remove ${stored}`);
   }
   if (route.stopEarly && !route.list) {
     throw new InputError(`route "${name}": stopEarly is for lists; remove it or set list: true`);

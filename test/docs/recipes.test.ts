@@ -116,6 +116,18 @@ const CHECKS: Record<string, (recipe: Recipe) => Promise<void>> = {
     expect(jsonLines(recipe.read('prices.jsonl'))).toEqual([{ title: 'Lamp', price: '9.50' }]);
   },
 
+  async 'A list with a next button'(recipe) {
+    const site = await serve(({ path }) =>
+      path === '/orders'
+        ? `<p class=row onclick="location = '/order/' + this.textContent">1</p>
+           <button id=next onclick="this.disabled = ++this.previousElementSibling.textContent === 2">Next</button>`
+        : `<button id=details onclick="this.outerHTML = '<h2>${path}</h2>'">Details</button>`,
+    );
+    recipe.save(site);
+    await recipe.run();
+    expect(recipe.titlesIn('orders.jsonl')).toEqual(['/order/1', '/order/2']);
+  },
+
   async 'A login'(recipe) {
     const site = await startMembers({ pages: 3 });
     onTestFinished(() => site.stop());

@@ -6,7 +6,7 @@ export type Slot = 'browser' | 'static';
 
 /** Whether a route's pages may go a faster way at all. */
 export function isAuto(route: ResolvedRoute): boolean {
-  return route.mode === 'auto' && !route.interact;
+  return route.mode === 'auto' && !route.interact && !route.paginate;
 }
 
 /** Every queue that a spider's pages can be in. */

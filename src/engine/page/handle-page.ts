@@ -27,13 +27,19 @@ export async function handlePage(attempt: Attempt, response: Response, context: 
   const landedOn = redirectTargetId(stored, response, context);
   const request = attempt.createRequest();
   const collector = new OutputCollector(attempt, route, response.url);
-  const saver = new Saver(request, response, context);
-  attempt.awaiting = 'the handler';
-  const handlerContext = createHandlerContext(request, response, context, collector, saver);
-  await watchingMisses(response, context, () => runHandler(handlerContext, context));
-  if (context.tab) handlerEnded(context);
-  attempt.awaiting = 'its files and the item pipeline';
-  await saver.finish();
+  let screen: Response | undefined = response;
+  while (screen) {
+    if (context.screens) collector.nextScreen();
+    const saver = new Saver(request, screen, context);
+    attempt.awaiting = 'the handler';
+    const handlerContext = createHandlerContext(request, screen, context, collector, saver);
+    await watchingMisses(screen, context, () => runHandler(handlerContext, context));
+    if (context.tab) handlerEnded(context);
+    attempt.awaiting = 'its files';
+    await saver.finish();
+    screen = context.screens && (await context.screens.next());
+  }
+  attempt.awaiting = 'the item pipeline';
   const output = await collector.output(response);
   const listedIds = route.stopEarly ? listedIdsOf(output, stored, lease) : undefined;
   return {

@@ -20,6 +20,7 @@ import {
 import { mediaType, type Response } from '../../spider/response.js';
 import { InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
+import { LivePage } from './live-page.js';
 import type { OutputCollector } from './output-collector.js';
 
 /** Builds what a handler is given. All that it emits or enqueues goes into `collector`. */
@@ -32,7 +33,9 @@ export function createHandlerContext(
 ): Context | BrowserContext {
   const { task, attempt, tab } = context;
   const { spider } = task;
-  const { $, xpath } = pageDom(response);
+  const dom = pageDom(response);
+  let { $ } = dom;
+  const live = new LivePage(context, () => Reflect.get(handlerContext, 'page'));
   let base: string | undefined;
   const baseUrl = (): string => {
     const isPage = /html|^$/.test(mediaType(response)) && (fileOf(response)?.size ?? 0) <= context.route.maxBodyBytes;
@@ -48,11 +51,11 @@ export function createHandlerContext(
   const checked = (options: unknown, caller: string): RequestOptions =>
     options === undefined ? {} : check(optionsSchema, options, caller);
 
-  const handlerContext: Context = {
+  const handlerContext: Omit<BrowserContext, 'page'> = {
     request,
     response,
-    $,
-    xpath,
+    $: live.guarded($),
+    xpath: dom.xpath,
     params: spider.params,
     log: attempt.log,
     signal: attempt.signal,
@@ -91,6 +94,16 @@ export function createHandlerContext(
           return checked(options({ url, text: element.text().trim(), element }), 'follow');
         });
       }
+    },
+    async reread() {
+      const now = await live.read();
+      ({ $ } = pageDom(now));
+      base = URL.parse($('base[href]').attr('href') ?? '', now.url)?.href ?? now.url;
+      return live.guarded($);
+    },
+    async followClicks(selector, options) {
+      const given = checked(options, 'followClicks');
+      for (const url of await live.clickTargets(selector)) collector.link(url, url, true, () => given);
     },
     enqueue(targets, options) {
       const shared = checked(options, 'enqueue');

@@ -1,5 +1,6 @@
 import type { InvalidInput, PageOutput } from '../../frontier/frontier.js';
 import { SITEMAP_QUEUE } from '../../frontier/queue-names.js';
+import { draftOf } from '../../items/pipeline/draft.js';
 import { EmittedItems, type ProcessedItems } from '../../items/pipeline/emitted.js';
 import { BadUrl, crawlableUrl, type RequestOptions } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
@@ -15,6 +16,7 @@ import { givenBy, notYetGiven, refetchOf } from '../system/refetch.js';
 import { submissionOf } from '../system/submissions.js';
 import { logSkip } from '../task.js';
 import { outOfScope } from './scope.js';
+import { ScreenRepeats } from './screen-repeats.js';
 
 interface Found {
   url: URL;
@@ -31,6 +33,7 @@ export class OutputCollector {
   readonly #found: Found[] = [];
   readonly #submissions: Entry[] = [];
   readonly #identity: string;
+  #repeats: ScreenRepeats | undefined;
 
   constructor(
     private readonly attempt: Attempt,
@@ -44,11 +47,20 @@ export class OutputCollector {
     this.#emitted = new EmittedItems(this.#identity, task.spider.settings, route);
   }
 
+  /** From now on, what an earlier screen gave is dropped. */
+  nextScreen(): void {
+    this.#repeats ??= new ScreenRepeats();
+    this.#repeats.nextScreen();
+    this.attempt.count('paginate/screens');
+  }
+
   emit(item: object, type = 'item'): void {
+    if (this.#repeats && draftOf(item) && this.#repeats.isRepeat({ type, item })) return;
     this.#emitted.add(item, type);
   }
 
   submit(spiderName: string, options: unknown): void {
+    if (this.#repeats?.isRepeat({ spiderName, options })) return;
     const token = idOf(`submit ${this.#identity} ${this.#submissions.length}`);
     this.#submissions.push(submissionOf(this.attempt.task, { url: this.pageUrl, token, spiderName, options }));
   }
@@ -67,6 +79,7 @@ export class OutputCollector {
       if (spider.denies(url)) this.#skip(url.href, 'denied', 'it matches "deny"');
       else {
         const options = optionsFor(url);
+        if (this.#repeats?.isRepeat({ url, options })) return;
         const nonce = options.dedupe === false ? idOf(`link ${this.#identity} ${this.#found.length}`) : '';
         const entry = entryOf(spider, url, options, { origin: 'link', nonce, scoped, parent });
         this.#found.push({ url, scoped, entry });

@@ -6,6 +6,7 @@ import type { WarmApp } from './app/warm-app.js';
 import { setNetworkEvents } from './network-events.js';
 import { FrameLoads } from './page/flatten/frame-loads.js';
 import type { Navigation } from './page/navigation.js';
+import type { PageActions } from './page/page-actions.js';
 import { watchForPersistentChanges } from './pool/dirty-check.js';
 
 /** A new tab costs as much as several pages. */
@@ -35,6 +36,8 @@ export class Tab {
   frameLoads: FrameLoads | undefined;
   /** The app that its document holds, if the next request may navigate inside it. */
   app: WarmApp | undefined;
+  /** Set once a handler has been given its page. */
+  actions: PageActions | undefined;
   /** The one that it emulates. */
   userAgent: string | undefined;
   /** Set once it is being given a login's session storage. */

@@ -42,7 +42,7 @@ export class Capture {
     private readonly context: FetchContext,
     private readonly navigation: Navigation,
   ) {
-    this.#arrived = navigation.inApp;
+    this.#arrived = navigation.inApp || navigation.handedOver;
     tab.unwatched.on('framenavigated', this.#onNavigated);
     tab.unwatched.on('request', this.#onRequest);
   }
@@ -64,12 +64,16 @@ export class Capture {
   async exchanges(): Promise<Exchange[]> {
     const patience = Math.min(0.9 * (this.context.attempt.deadline - Date.now()), 30_000);
     await this.#until(() => this.#calls.some(({ exchange }) => exchange), patience);
-    const answered = (): Exchange[] => this.#calls.flatMap(({ exchange }) => exchange ?? []);
-    if (!answered().length)
+    if (!this.#calls.some(({ exchange }) => exchange))
       throw new Error(`capture ${this.pattern}: no such call in ${(patience / 1000).toFixed(1)} s`);
+    return this.answered();
+  }
+
+  /** The same, for a screen that may have made no call. */
+  async answered(): Promise<Exchange[]> {
     const left = (this.context.attempt.deadline - Date.now()) / 2;
     await this.#until(() => !this.#calls.some(({ open }) => open), Math.min(STRAGGLERS_MS, left));
-    return answered();
+    return this.#calls.flatMap(({ exchange }) => exchange ?? []);
   }
 
   async #until(condition: () => boolean, ms: number): Promise<void> {

@@ -2,13 +2,14 @@ import type { Page } from 'playwright';
 import type { FetchContext } from '../../fetch-context.js';
 import type { Tab } from '../tab.js';
 import { showPage } from './in-page.js';
+import { PageActions } from './page-actions.js';
 import { limitPageTimeout } from './page-timeout.js';
 
 // Half of a renderer's time goes on styling, laying out and painting a page whose DOM has already been read. So a
 // page is hidden in the moment that it is read, if its route's handler has so far never asked for `page`.
 
-export function mayHide({ task, route: { handle, waitFor, interact, capture } }: FetchContext): boolean {
-  return task.asksForPage.get(handle) === false && waitFor !== undefined && !interact && !capture;
+export function mayHide({ task, route: { handle, waitFor, interact, capture, paginate } }: FetchContext): boolean {
+  return task.asksForPage.get(handle) === false && waitFor !== undefined && !interact && !capture && !paginate;
 }
 
 /** The tab's page, for a handler. From now on that handler's pages stay as they are. */
@@ -17,6 +18,7 @@ export function pageFor(context: FetchContext, tab: Tab): Page {
   limitPageTimeout(tab, context);
   if (tab.hidden) tab.call(showPage).catch(() => {});
   tab.hidden = false;
+  tab.actions ??= new PageActions(tab.page);
   task.asksForPage.set(route.handle, true);
   return tab.page;
 }

@@ -4,6 +4,7 @@ import { abortable } from '../../../util/async.js';
 import { withoutFragment } from '../../../util/url.js';
 import type { FetchContext } from '../../fetch-context.js';
 import { tooManyRedirects } from '../../middleware/redirects.js';
+import { Screens } from '../paging/screens.js';
 import type { Tab } from '../tab.js';
 import { Capture } from './capture.js';
 import { Navigation } from './navigation.js';
@@ -18,15 +19,16 @@ type Settle = (first: Response, traffic: Traffic) => Promise<unknown>;
 
 /** Loads one request in a tab: navigate, look for an ended login, wait, interact, capture, read the DOM. */
 export async function render(tab: Tab, request: Request, context: FetchContext, settle?: Settle): Promise<Response> {
-  const { waitFor, interact, capture: pattern, acceptStatuses } = context.route;
+  const { waitFor, interact, capture: pattern, paginate, acceptStatuses } = context.route;
   const headers = context.attempt.repeat ? { 'cache-control': 'max-age=0', ...request.headers } : request.headers;
   const navigation = new Navigation(tab, { ...request, headers }, context);
   const reader = new Reader(tab, navigation, context, settle !== undefined);
   const traffic = waitFor === undefined || settle || interact || acceptStatuses.length ? new Traffic(tab) : undefined;
+  context.screens = paginate && new Screens(tab, navigation, reader, context, paginate);
   let capture: Capture | undefined;
   try {
     await abortable([navigation.failed], prepare(tab, navigation, request));
-    await tab.setInitScript(settle && ACTIVITY_SCRIPT);
+    await tab.setInitScript((settle || paginate) && ACTIVITY_SCRIPT);
     capture = pattern && new Capture(tab, pattern, context, navigation);
     await abortable([navigation.failed], open(navigation, request.url, request.headers.referer));
     context.attempt.awaiting = waitFor === undefined ? 'the page to load' : `waitFor "${waitFor}"`;
@@ -47,6 +49,10 @@ export async function render(tab: Tab, request: Request, context: FetchContext, 
         scrollToEnd: (options) => scrollToEnd(tab, traffic, scrollUntil, options),
       });
       reading = await reader.when(null);
+    }
+    if (reading?.state === 'ready' && context.screens) {
+      await context.screens.first();
+      reading = await reader.when(interact ? null : (waitFor ?? null));
     }
     if (reading?.state === 'ready' && capture) {
       const waited = capture.pending;

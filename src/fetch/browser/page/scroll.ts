@@ -1,4 +1,5 @@
 import type { ScrollOptions } from '../../../spider/context.js';
+import { type ScrollPosition, scrollViewport } from '../paging/in-page.js';
 import type { Tab } from '../tab.js';
 import { scrollToBottom } from './in-page.js';
 import type { Traffic } from './traffic.js';
@@ -18,6 +19,7 @@ export async function scrollToEnd(
   const { maxScrolls = 50, container = null, onStep } = options;
   const settle = (quietMs: number): Promise<void> =>
     traffic.settle(quietMs, Math.min(deadline, Date.now() + STEP_LIMIT_MS));
+  if (onStep) return scrollByViewport(tab, container, maxScrolls, settle, deadline, onStep);
   let before: string | undefined;
   let stalled = false;
   for (let step = 1; step <= maxScrolls && Date.now() < deadline; step++) {
@@ -26,6 +28,32 @@ export async function scrollToEnd(
     stalled = extent === before;
     before = extent;
     await settle(stalled ? LAST_QUIET_MS : STEP_QUIET_MS);
-    if ((await onStep?.(step)) === false) return;
+  }
+}
+
+/** A virtual list holds only the rows in view, so `onStep` must see each viewport. Reaching the bottom is one scroll. */
+async function scrollByViewport(
+  tab: Tab,
+  container: string | null,
+  maxScrolls: number,
+  settle: (quietMs: number) => Promise<void>,
+  deadline: number,
+  onStep: (step: number) => unknown,
+): Promise<void> {
+  const scroll = async (move: boolean): Promise<ScrollPosition> => {
+    const position = await tab.call(scrollViewport, container, move);
+    if (!position) throw new Error(`scrollToEnd: container "${container}" is not on the page`);
+    return position;
+  };
+  let { height: bottom } = await scroll(false);
+  let scrolls = 0;
+  for (let step = 1; (await onStep(step)) !== false && scrolls < maxScrolls && Date.now() < deadline; step++) {
+    if (!(await scroll(false)).hasMore) await settle(LAST_QUIET_MS);
+    if (!(await scroll(true)).hasMore) return;
+    await settle(STEP_QUIET_MS);
+    const { seenTo, height } = await scroll(false);
+    if (seenTo < bottom - 1) continue;
+    scrolls++;
+    bottom = height;
   }
 }

@@ -1,0 +1,62 @@
+import type { JSHandle } from 'playwright';
+import type { FetchContext } from '../../fetch-context.js';
+import { Traffic } from '../page/traffic.js';
+import type { Tab } from '../tab.js';
+import { type ClickProbe, createClickProbe } from './click-script.js';
+
+/** How long a click has to lead somewhere, once its calls have ended. */
+const PATIENCE_MS = 1000;
+const LOOK_EVERY_MS = 100;
+
+/** Where a click on each element that `selector` matches would lead. The page stays where it is. */
+export async function clickTargets(tab: Tab, { attempt, route }: FetchContext, selector: string): Promise<string[]> {
+  const probe = await tab.page.evaluateHandle(createClickProbe, selector);
+  const count = await probe.evaluate((it) => it.count);
+  const urls: string[] = [];
+  const traffic = new Traffic(tab);
+  const gone = (): Error =>
+    new Error(
+      `followClicks: a click took "${selector}" off the page, and it did not come back; enqueue the URLs from $ or captured`,
+    );
+  let inert = 0;
+  try {
+    for (let index = 0; index < count; index++) {
+      attempt.renewTimeout(route.timeoutMs);
+      const found = await destinationsOf(tab, probe, index, attempt.signal);
+      if (!found || !(await probe.evaluate((it) => it.restore()))) throw gone();
+      if (!found.length) inert++;
+      urls.push(...found);
+    }
+    // A view that the last click asked for may still be on its way.
+    await traffic.settle(LOOK_EVERY_MS, Date.now() + 2 * PATIENCE_MS);
+    if (!(await probe.evaluate((it) => it.restore()))) throw gone();
+  } finally {
+    traffic.stop();
+    // The page may have gone, which is then the error to report.
+    await probe.evaluate((it) => it.stop()).catch(() => {});
+  }
+  if (inert) attempt.log.warn(`followClicks: ${inert} of the ${count} clicks on "${selector}" led to no URL`);
+  return urls;
+}
+
+/** Undefined if the element is gone. A click may first have to ask the server for its URL. */
+async function destinationsOf(
+  tab: Tab,
+  probe: JSHandle<ClickProbe>,
+  index: number,
+  signal: AbortSignal,
+): Promise<string[] | undefined> {
+  const traffic = new Traffic(tab);
+  try {
+    const click = (): Promise<boolean> => probe.evaluate((it, at) => it.click(at), index);
+    if (!(await click()) && !((await probe.evaluate((it) => it.restore())) && (await click()))) return undefined;
+    for (let waited = 0; waited < PATIENCE_MS; waited = traffic.busy ? 0 : waited + LOOK_EVERY_MS) {
+      signal.throwIfAborted();
+      const found = await probe.evaluate((it, ms) => it.destinations(ms), LOOK_EVERY_MS);
+      if (found.length) return found;
+    }
+    return [];
+  } finally {
+    traffic.stop();
+  }
+}

@@ -1,0 +1,184 @@
+import type { Response } from '../../../spider/response.js';
+import type { Pagination } from '../../../spider/settings/pagination.js';
+import type { FetchContext } from '../../fetch-context.js';
+import { takePermit } from '../../permit.js';
+import { Capture } from '../page/capture.js';
+import type { Navigation } from '../page/navigation.js';
+import type { Reader } from '../page/reader.js';
+import { ACTIVITY_KEY } from '../page/settle.js';
+import type { Tab } from '../tab.js';
+import { beginScreen, type ScreenState } from './in-page.js';
+import { type Pager, pagerFor } from './pagers.js';
+import { ScreenCalls } from './screen-calls.js';
+import { awaitScreen, QUIET_MS, type ScreenWait } from './screen-wait.js';
+
+/** Takes a route that has `paginate` from screen to screen, in the tab that loaded the first. */
+export class Screens {
+  count = 1;
+  /** Why there was no further screen. */
+  ending: string | undefined;
+  readonly #calls: ScreenCalls;
+  readonly #pager: Pager;
+  /** The hashes of the screens so far, so that a list which starts again at its end is read once. */
+  readonly #seen = new Set<number>();
+  /** What the handler last got. */
+  #shown!: ScreenState;
+  #rows: string | null;
+  /** Whether `#rows` has been seen to change with the screen. */
+  #rowsChange = false;
+  /** Whether the last move brought other rows. */
+  #gaveRows = true;
+  #capture: Capture | undefined;
+
+  /** It must be made before the page loads, so that it sees the first screen's calls. */
+  constructor(
+    private readonly tab: Tab,
+    private readonly navigation: Navigation,
+    private readonly reader: Reader,
+    private readonly context: FetchContext,
+    private readonly settings: Pagination,
+  ) {
+    this.#calls = new ScreenCalls(tab, context.route.acceptStatuses);
+    this.#pager = pagerFor(tab, settings);
+    this.#rows = context.route.waitFor ?? null;
+  }
+
+  stop(): void {
+    this.#calls.stop();
+    this.#capture?.stop();
+  }
+
+  /** Waits for the first screen to be drawn whole. */
+  async first(): Promise<void> {
+    const wait = { isFirst: true, hasNewRows: () => true, quietMs: () => QUIET_MS.drawn };
+    this.#shown = await this.#await(wait);
+    if (!this.#shown.rowCount) await this.#useWholePage();
+    this.#seen.add(this.#shown.page);
+    const open = this.#calls.awaited(true);
+    if (open) this.context.attempt.log.warn(`paginate: the first screen was read while ${open} was still open`);
+    this.#calls.giveUpOpen();
+    this.#calls.begin();
+  }
+
+  /** The next screen once it is drawn whole, with its calls in the context. It throws if the list may not have ended. */
+  async next(): Promise<Response | undefined> {
+    const { attempt, route } = this.context;
+    // An error page or a download has no screens.
+    if (!this.#seen.size) return undefined;
+    attempt.awaiting = `screen ${this.count + 1} of paginate`;
+    attempt.renewTimeout(route.timeoutMs);
+    this.ending = await this.#advance();
+    if (this.ending !== undefined) return void attempt.log.debug(`paginate: ${this.count} screens; ${this.ending}`);
+    this.count++;
+    this.#seen.add(this.#shown.page);
+    const reading = await this.reader.when(route.waitFor ?? null);
+    this.context.exchanges = await this.#capture?.answered();
+    this.#listen();
+    return reading?.response;
+  }
+
+  /** Gives the reason if there is no further screen. */
+  async #advance(): Promise<string | undefined> {
+    if (!this.#capture) this.#listen();
+    if (await this.#pager.obstacle()) {
+      // A button is also disabled while rows load, and a feed grows once it has been scrolled to its end.
+      const state = await this.#await({ hasNewRows: () => this.#gaveRows, quietMs: (now) => this.#lastQuietMs(now) });
+      const isLate = state.rows !== this.#shown.rows && this.#pager.changesRows;
+      this.#requireCalls(isLate || this.#gaveRows, true);
+      const obstacle = await this.#pager.obstacle();
+      if (state.rows !== this.#shown.rows && (obstacle || isLate)) {
+        this.#shown = state;
+        return this.#limit();
+      }
+      if (obstacle) return obstacle;
+    }
+    return this.#limit() ?? this.#inTurn(() => this.#move());
+  }
+
+  async #move(): Promise<string | undefined> {
+    const { attempt } = this.context;
+    const before = this.#shown;
+    const hasNewRows = ({ rows }: ScreenState): boolean => rows !== before.rows;
+    this.#requireCalls(this.#gaveRows, false);
+    this.#calls.begin();
+    await this.tab.call(beginScreen, ACTIVITY_KEY);
+    await this.#pager.move(Math.min(10_000, (attempt.deadline - Date.now()) / 2));
+    const state = await this.#await({ hasNewRows, quietMs: (now) => this.#quietMs(now) });
+    this.#gaveRows = hasNewRows(state) && state.rowCount > 0;
+    this.#requireCalls(this.#gaveRows, false);
+    this.#shown = state;
+    if (!this.#pager.changesRows) return undefined;
+    if (hasNewRows(state)) {
+      this.#rowsChange = true;
+      return this.#seen.has(state.page) ? 'it came back to an earlier screen' : undefined;
+    }
+    if (state.page === before.page || state.changes === before.changes) return 'a click changed nothing';
+    if (!this.#rowsChange) return void (await this.#useWholePage());
+    const ending = `a click changed the page, but not what "${this.#rows}" matches`;
+    if (!(await this.#pager.obstacle())) this.#warn('paginate/stalled', `${ending}, so the list may be incomplete`);
+    return ending;
+  }
+
+  /** A screen that shows new rows and no sign of loading is believed at once. Any other gets time. */
+  #quietMs(state: ScreenState): number {
+    const before = this.#shown;
+    const hasNewRows = state.rows !== before.rows;
+    const isLoading = state.spinners > before.spinners || !state.rowCount;
+    if (isLoading || this.#calls.failure(hasNewRows, false))
+      return state.hasOtherSources ? QUIET_MS.unexplained : QUIET_MS.doubtful;
+    if (hasNewRows || !this.#pager.changesRows) return QUIET_MS.drawn;
+    const expectsRows = state.page !== before.page && state.changes !== before.changes && state.rowCount > 1;
+    return state.hasOtherSources || expectsRows ? QUIET_MS.unexplained : QUIET_MS.doubtful;
+  }
+
+  #lastQuietMs({ spinners, hasOtherSources }: ScreenState): number {
+    const isUnseen = hasOtherSources && !this.#pager.changesRows;
+    return spinners || isUnseen ? QUIET_MS.doubtful : QUIET_MS.last;
+  }
+
+  /** `waitFor` names something other than the rows. */
+  async #useWholePage(): Promise<void> {
+    this.#rows = null;
+    this.#shown = await this.#await({ isFirst: this.#seen.size === 0, hasNewRows: () => true, quietMs: () => 0 });
+  }
+
+  #limit(): string | undefined {
+    const { maxScreens } = this.settings;
+    if (this.count < maxScreens) return undefined;
+    const ending = `it stopped at maxScreens (${maxScreens})`;
+    this.#warn('paginate/max_screens_reached', `${ending}, and the list goes on; raise maxScreens to read the rest`);
+    return ending;
+  }
+
+  #warn(stat: string, message: string): void {
+    this.context.attempt.count(stat);
+    this.context.attempt.log.warn(`paginate: ${message}`);
+  }
+
+  #requireCalls(hasNewRows: boolean, isLast: boolean): void {
+    const failure = this.#calls.failure(hasNewRows, isLast);
+    if (!failure) return;
+    throw new Error(
+      `paginate: after screen ${this.count}, ${failure}; if the list does not need it, add it to block.urls or its status to acceptStatuses`,
+    );
+  }
+
+  #await(wait: Omit<ScreenWait, 'rows'>): Promise<ScreenState> {
+    return awaitScreen(this.tab, this.#calls, this.context, { ...wait, rows: this.#rows });
+  }
+
+  /** Captures the calls from now on, for the next screen. */
+  #listen(): void {
+    const { capture } = this.context.route;
+    this.#capture?.stop();
+    this.#capture = capture && new Capture(this.tab, capture, this.context, this.navigation);
+  }
+
+  /** A screen asks as much of the site as a page does, so it waits for its turn like one. */
+  async #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const { route, crawlDelayMs } = this.context;
+    const limits = { crawlDelayMs, route: route.politeness && { name: route.name, ...route.politeness } };
+    const release = await takePermit(new URL(this.tab.page.url()).host, this.context, limits);
+    return work().finally(() => release());
+  }
+}

@@ -1,0 +1,180 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { runRoute } from '../../../src/testing.js';
+import { ok } from '../../support/cli.js';
+import { spiderFile, tempFolder } from '../../support/files.js';
+import { sharedFleet } from '../../support/fleet.js';
+import { serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
+import { buttonList, upTo, virtualList } from './lists.js';
+
+const fleet = sharedFleet();
+
+const ROWS = `handle({ $, request, emit }) {
+  for (const row of $('.row')) emit({ list: new URL(request.url).pathname, row: Number($(row).text()) });
+}`;
+
+/** Crawls each path with its own route, and gives its rows, or its error. */
+async function crawl(base: string, routes: Record<string, string>, settings = '') {
+  const id = await fleet.submit(
+    spiderFile(`{
+      name: 'lists', retries: 0, ${settings}
+      startUrls: ${JSON.stringify(Object.keys(routes).map((name) => `${base}/${name}`))},
+      routes: { ${Object.entries(routes).map(
+        ([name, route]) =>
+          `${name}: { match: '/${name}', waitFor: '.row', ${/\bhandle\b/.test(route) ? '' : `${ROWS},`} ${route} }`,
+      )}, other: { mode: 'static', handle: ({ request, emit }) => emit({ list: '/other', row: request.url.slice(${base.length}) }) } },
+    }`),
+  );
+  await fleet.client.wait(id);
+  const found = {};
+  for (const { list, row } of await fleet.items(id)) found[list.slice(1)] = [...(found[list.slice(1)] ?? []), row];
+  for (const { url, error } of await fleet.failed(id)) found[url.slice(base.length + 1)] = error;
+  return { found: found as Record<string, unknown[]>, stat: await fleet.stat(id) };
+}
+
+const NEXT = `paginate: { next: '#next' }`;
+const rowsOf = (page: number): number[] => [2 * page - 1, 2 * page];
+const pageOf = (path: string): number => Number(/\d+$/.exec(path)?.[0] ?? 1);
+const api = ({ path }) => JSON.stringify(rowsOf(pageOf(path)));
+const documents =
+  (broken: number) =>
+  ({ path }) => {
+    const page = pageOf(path);
+    const rows = rowsOf(page).map((row) => `<p class=row>${row}</p>`);
+    const next = page < 3 ? `<button id=next onclick="location.search = 'p=${page + 1}'">Next</button>` : '';
+    return { status: page === broken ? 503 : 200, body: rows.join('') + next };
+  };
+
+test('each screen is read whole and once, with its own calls, and the limit is reported', async () => {
+  const site = await serve({
+    '/api': api,
+    '/slow': async (visit) => sleep(pageOf(visit.path) === 2 ? 1000 : 0, api(visit)),
+    '/replaced': buttonList({ api: '/slow' }),
+    '/more': buttonList({ keeps: true }),
+    '/loads': documents(0),
+    '/virtual': virtualList(12),
+    '/limited': buttonList(),
+  });
+  const { found, stat } = await crawl(
+    site.url,
+    {
+      replaced: `${NEXT}, capture: /slow/, handle({ $, captured, emit }) {
+        emit({ list: '/replaced', row: [$('.row').text(), ...captured.map((call) => call.json())] });
+      }`,
+      more: NEXT,
+      loads: NEXT,
+      virtual: 'paginate: { scroll: true }',
+      limited: `paginate: { next: '#next', maxScreens: 2 }`,
+    },
+    `mode: 'auto', cache: true,`,
+  );
+  expect(found).toEqual({
+    replaced: upTo(3).map((page) => [rowsOf(page).join(''), rowsOf(page)]),
+    more: upTo(6),
+    loads: upTo(6),
+    virtual: upTo(12),
+    limited: upTo(4),
+  });
+  expect(stat.stats['paginate/max_screens_reached']).toBe(1);
+  expect(JSON.stringify(stat)).toContain('paginate needs a fresh load of each page');
+  await fleet.workers[0].logged(/stopped at maxScreens \(2\)/);
+});
+
+test('a failed or unanswered call is never the end of the list, and odd lists end', async () => {
+  const site = await serve({
+    '/api': api,
+    '/broken': (visit) => (pageOf(visit.path) === 2 ? 500 : api(visit)),
+    '/hung': (visit) => (pageOf(visit.path) === 2 ? new Promise(() => {}) : api(visit)),
+    '/failing': buttonList({ api: '/broken' }),
+    '/hanging': buttonList({ api: '/hung' }),
+    '/errorPage': documents(2),
+    '/endless': buttonList({ atEnd: 'page = 0' }),
+    '/inert': buttonList({ atEnd: 'next.onclick = null' }),
+    '/heading': buttonList(),
+    '/clock': `${buttonList({ atEnd: 'next.onclick = null' })}<i id=time></i><script>setInterval(() => time.textContent = Date.now(), 200)</script>`,
+    '/feed': `<div id=list><p class=row style="height:900px">1</p></div><script>
+      onscroll = () => { onscroll = null; fetch('/broken?2') }</script>`,
+  });
+  const slower = {
+    hanging: `${NEXT}, timeoutMs: 15_000`,
+    inert: NEXT,
+    heading: `${NEXT}, waitFor: 'h1'`,
+    clock: NEXT,
+    errorPage: NEXT,
+    endless: NEXT,
+  };
+  const { found } = await crawl(site.url, { failing: NEXT, feed: 'paginate: { scroll: true }', ...(FULL && slower) });
+  expect(found).toEqual({
+    failing: expect.stringMatching(/after screen 1, .*broken\?2 failed \(HTTP 500\)/),
+    feed: expect.stringMatching(/broken\?2 failed/),
+    ...(FULL && {
+      hanging: expect.stringMatching(/hung\?2 had not answered/),
+      errorPage: expect.stringMatching(/p=2 failed \(HTTP 503\)/),
+      endless: upTo(6),
+      inert: upTo(6),
+      heading: upTo(6),
+      clock: upTo(6),
+    }),
+  });
+});
+
+test('a handler follows clicks and rereads, an old $ warns, and onStep sees each viewport', async () => {
+  const clicks = [
+    `location = '/to/1'`,
+    `history.pushState({}, '', '/to/2'); list.replaceChildren()`,
+    `window.open('/to/3')`,
+    `fetch('/api').then(() => location.assign('/to/4'))`,
+    `window.open().location.href = '/to/5'`,
+  ];
+  const cards = clicks.map((click) => `<p class=row onclick="${click}">card</p>`).join('');
+  const site = await serve(({ path }) => {
+    if (path === '/virtual') return virtualList(8);
+    if (path === '/tabs') return `<p class=row onclick="this.textContent++">1</p>`;
+    return `<div id=list>${cards}</div><script>const cards = list.innerHTML; onpopstate = () => list.innerHTML = cards</script>`;
+  });
+  const { found } = await crawl(site.url, {
+    cards: `mode: 'auto', handle: ({ followClicks }) => followClicks('.row')`,
+    tabs: `async handle({ $, page, reread, emit }) {
+      await page.locator('.row').click();
+      emit({ list: '/tabs', row: [$('.row').text(), $('p').text(), (await reread())('.row').text()] });
+    }`,
+    virtual: `async interact({ page, scrollToEnd }) {
+      const seen = new Set();
+      await scrollToEnd({ async onStep() { for (const text of await page.locator('.row').allTextContents()) seen.add(text); } });
+      await page.evaluate((texts) => { document.body.innerHTML = texts.map((text) => '<p class=row>' + text).join(''); }, [...seen]);
+    }`,
+  });
+  expect({ ...found, other: found.other?.toSorted() }).toEqual({
+    other: upTo(5).map((number) => `/to/${number}`),
+    tabs: [['1', '1', '2']],
+    virtual: upTo(8),
+  });
+  await fleet.workers[0].logged(/await reread\(\)/);
+});
+
+test('inspect prints the line that reads the rest of a list', async () => {
+  const site = await serve({ '/api': api, '/button': buttonList(), '/virtual': virtualList(40) });
+  const cases = [['/button', '', "paginate: { next: '#next' }"]];
+  if (FULL)
+    cases.push(['/virtual', '', 'paginate: { scroll: true }'], ['/button', NEXT, '3 read; "#next" is disabled']);
+  for (const [path, setting, line] of cases) {
+    const spider = spiderFile(`{ name: 'seen', routes: { list: { waitFor: '.row', handle() {}, ${setting} } } }`);
+    const { stdout } = await ok(['inspect', spider, site.url + path, '--patience', '20s'], { cwd: tempFolder() });
+    expect(stdout).toContain(line);
+  }
+});
+
+test('saved HTML is one screen, and what needs a live page says so', async () => {
+  const run = (route: string) =>
+    runRoute(spiderFile(`{ name: 'saved', routes: { list: { ${route} } } }`), {
+      url: 'http://shop.test/list',
+      html: '<p class=row>1',
+    });
+  expect((await run(`${NEXT}, ${ROWS}`)).items).toEqual([{ list: '/list', row: 1 }]);
+  await expect(run('handle: ({ reread }) => reread()')).rejects.toThrow(/need a live page/);
+  await expect(run(`mode: 'static', handle: (it) => it.followClicks('p')`)).rejects.toThrow(/needs a live page/);
+  await expect(run(`mode: 'static', ${NEXT}, ${ROWS}`)).rejects.toThrow(/paginate needs a browser/);
+  await expect(run(`cache: true, ${NEXT}, ${ROWS}`)).rejects.toThrow(/rules out cache/);
+  await expect(run(`paginate: {}, ${ROWS}`)).rejects.toThrow(/give either next/);
+});
