@@ -94,6 +94,7 @@ export async function inspect(
     const handled = await handledAnyway(target, loaded, fetcher);
     const { watch, skipped, attempt } = handled.dryRun;
     const uses = [...failedWaits(loaded), ...watch.selectors];
+    loaded.tab.locateLater(uses);
     const isStatic = target.route.mode === 'static';
     const tab = isStatic ? await secondOpinion(target, loaded, fetcher, options) : loaded.tab;
     const yielded = yieldOf(handled.done ?? {});

@@ -6,9 +6,11 @@ import { hiddenMatches } from '../fetch/browser/page/flatten/hidden-matches.js';
 import { Traffic } from '../fetch/browser/page/traffic.js';
 import type { Tab } from '../fetch/browser/tab.js';
 import type { Query } from '../spider/page-dom.js';
+import { WHOLE_PAGE } from '../spider/settings/flatten.js';
 import { succeedsWithin } from '../util/async.js';
 import { messageOf } from '../util/errors.js';
 import type { DryRun } from './dry-run.js';
+import type { SelectorUse } from './handler-watch.js';
 import { matchesOf } from './near-selectors.js';
 import { pagingHints } from './paging-hints.js';
 
@@ -51,6 +53,8 @@ export class TabWatch {
   /** What suggests that the route needs `paginate`. */
   paging: string[] = [];
   readonly #answers: Promise<unknown>[] = [];
+  /** The flattened page, if what the route waited for is only there. */
+  #whole: string | undefined;
   #watched: { tab: Tab; traffic: Traffic; ended: AbortController } | undefined;
 
   constructor(
@@ -77,6 +81,16 @@ export class TabWatch {
     const { tab, traffic, ended } = this.#watched;
     ended.abort();
     await succeedsWithin(LAST_LOOK_MS, this.#lastLook(tab, traffic));
+  }
+
+  /** Adds to `elsewhere` for a handler that ran after the tab was released. */
+  locateLater(uses: SelectorUse[]): void {
+    if (this.#whole === undefined) return;
+    const { $ } = domOf(this.#whole);
+    for (const { selector, matches } of uses) {
+      if (!matches && !this.elsewhere.has(selector) && matchesOf($, selector))
+        this.elsewhere.set(selector, 'flatten: true shows this too');
+    }
   }
 
   async #endUnmetWait(tab: Tab, traffic: Traffic, ended: AbortSignal): Promise<void> {
@@ -131,6 +145,7 @@ export class TabWatch {
       matches || within ? [] : [{ by: by === 'xpath' ? by : '$', text: selector }],
     );
     await this.#locate(tab, html, awaited ? [{ by: '$', text: awaited }] : missed);
+    if (awaited && this.elsewhere.has(awaited)) this.#whole = (await flattenPage(tab, WHOLE_PAGE)).html;
     this.screenshot = await page
       .screenshot({ fullPage: true, clip: PICTURE, timeout: LAST_LOOK_MS / 2 })
       .catch((error) => {

@@ -129,11 +129,12 @@ test('a frame that fails or breaks off fails its page', async () => {
 if (FULL)
   test('a wait that ends names the frame that is loading, or flatten', async () => {
     const site = await serve({
+      '/fine': 'A run in which every page fails has failed.',
       '/hangs': frame('/never'),
       '/never': () => new Promise(() => {}),
       '/hidden': shadow('x-card', '<h1>title</h1>'),
     });
-    const found = await outcomes('browser', site.url, ['/hangs', '/hidden'], {
+    const found = await outcomes('browser', site.url, ['/hangs', '/hidden', '/fine'], {
       fleet,
       settings: 'timeoutMs: 12000,',
       routes: route('/hangs', `flatten: true, waitFor: 'body'`) + route('/hidden', `waitFor: 'x-card h1'`),
