@@ -3,9 +3,11 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { product } from '../../fixtures/shop.mjs';
 import { runRoute } from '../../src/testing.js';
+import { buttonList, virtualList } from '../fetch/browser/lists.js';
 import { cli, expectRefusal, ok } from '../support/cli.js';
 import { SHOP_SPIDER, spiderFile, tempFolder } from '../support/files.js';
 import { serve, serveShop } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 
 /** A loaded machine must not make a right selector look wrong. */
 const PATIENT = ['--patience', '20s'];
@@ -84,4 +86,23 @@ test('a placeholder is noticed, and plain HTTP is judged by the page that replac
   });
   expect(stdout).toMatch(/item\.price: "Loading", and later "9\.50"\s+add to the route: settle: true,/);
   expect(stdout).toMatch(/Plain HTTP +would not do.*\nIn the app +can't tell: the page has a router/);
+});
+
+test('inspect prints the line that reads the rest of a list', async () => {
+  const site = await serve({
+    '/api': ({ path }) => `[${path.at(-1)}]`,
+    '/button': buttonList(),
+    '/virtual': virtualList(40),
+  });
+  const cases = [['/button', '', "paginate: { next: '#next' }"]];
+  if (FULL)
+    cases.push(
+      ['/virtual', '', 'paginate: { scroll: true }'],
+      ['/button', "paginate: { next: '#next' }", '3 read; "#next" is disabled'],
+    );
+  for (const [path, setting, line] of cases) {
+    const spider = spiderFile(`{ name: 'seen', routes: { list: { waitFor: '.row', handle() {}, ${setting} } } }`);
+    const { stdout } = await ok(['inspect', spider, site.url + path, ...PATIENT], { cwd: tempFolder() });
+    expect(stdout).toContain(line);
+  }
 });

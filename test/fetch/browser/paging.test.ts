@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { runRoute } from '../../../src/testing.js';
-import { ok } from '../../support/cli.js';
-import { spiderFile, tempFolder } from '../../support/files.js';
+import { spiderFile } from '../../support/files.js';
 import { sharedFleet } from '../../support/fleet.js';
 import { serve } from '../../support/sites.js';
 import { FULL } from '../../support/size.js';
@@ -92,6 +91,14 @@ test('a failed or unanswered call is never the end of the list, and odd lists en
     '/endless': buttonList({ atEnd: 'page = 0' }),
     '/inert': buttonList({ atEnd: 'next.onclick = null' }),
     '/heading': buttonList(),
+    '/clicked': `${buttonList()}<script>list.onclick = ({ target }) => target.append(' ')</script>`,
+    '/poll': () => new Promise(() => {}),
+    '/polling': `${buttonList()}<script>fetch('/poll')</script>`,
+    '/worker': `<p class=row>1</p><button id=next onclick="this.previousSibling.textContent = ''; worker.postMessage(0)">Next</button>
+      <script>const worker = new Worker(URL.createObjectURL(new Blob(['onmessage = () => setTimeout(postMessage, 300, 2)'])));
+      worker.onmessage = ({ data }) => { next.previousSibling.textContent = data; next.remove(); }</script>`,
+    '/box': `<!doctype html><div style="height:400px;overflow:auto" onscroll="this.children.length < 3 && fetch('/api').then(() =>
+      this.children.length < 3 && this.appendChild(this.lastChild.cloneNode(true)).textContent++)"><p class=row style="height:500px">1</p></div>`,
     '/clock': `${buttonList({ atEnd: 'next.onclick = null' })}<i id=time></i><script>setInterval(() => time.textContent = Date.now(), 200)</script>`,
     '/feed': `<div id=list><p class=row style="height:900px">1</p></div><script>
       onscroll = () => { onscroll = null; fetch('/broken?2') }</script>`,
@@ -103,6 +110,13 @@ test('a failed or unanswered call is never the end of the list, and odd lists en
     clock: NEXT,
     errorPage: NEXT,
     endless: NEXT,
+    clicked: `${NEXT}, async handle({ $, page, emit }) {
+      emit({ list: '/clicked', row: $('.row').text() });
+      await page.click('.row');
+    }`,
+    polling: NEXT,
+    worker: NEXT,
+    box: 'paginate: { scroll: true }',
   };
   const { found } = await crawl(site.url, { failing: NEXT, feed: 'paginate: { scroll: true }', ...(FULL && slower) });
   expect(found).toEqual({
@@ -112,6 +126,10 @@ test('a failed or unanswered call is never the end of the list, and odd lists en
       hanging: expect.stringMatching(/hung\?2 had not answered/),
       errorPage: expect.stringMatching(/p=2 failed \(HTTP 503\)/),
       endless: upTo(6),
+      clicked: ['12', '34', '56'],
+      polling: upTo(6),
+      worker: upTo(2),
+      box: upTo(3),
       inert: upTo(6),
       heading: upTo(6),
       clock: upTo(6),
@@ -151,18 +169,6 @@ test('a handler follows clicks and rereads, an old $ warns, and onStep sees each
     virtual: upTo(8),
   });
   await fleet.workers[0].logged(/await reread\(\)/);
-});
-
-test('inspect prints the line that reads the rest of a list', async () => {
-  const site = await serve({ '/api': api, '/button': buttonList(), '/virtual': virtualList(40) });
-  const cases = [['/button', '', "paginate: { next: '#next' }"]];
-  if (FULL)
-    cases.push(['/virtual', '', 'paginate: { scroll: true }'], ['/button', NEXT, '3 read; "#next" is disabled']);
-  for (const [path, setting, line] of cases) {
-    const spider = spiderFile(`{ name: 'seen', routes: { list: { waitFor: '.row', handle() {}, ${setting} } } }`);
-    const { stdout } = await ok(['inspect', spider, site.url + path, '--patience', '20s'], { cwd: tempFolder() });
-    expect(stdout).toContain(line);
-  }
 });
 
 test('saved HTML is one screen, and what needs a live page says so', async () => {

@@ -12,6 +12,11 @@ import { type Pager, pagerFor } from './pagers.js';
 import { ScreenCalls } from './screen-calls.js';
 import { awaitScreen, QUIET_MS, type ScreenWait } from './screen-wait.js';
 
+/** Placeholders may give way to rows from a socket or a worker, with no sign that they are on their way. */
+function drawnQuietMs({ hasOtherSources }: ScreenState): number {
+  return hasOtherSources ? QUIET_MS.last : QUIET_MS.drawn;
+}
+
 /** Takes a route that has `paginate` from screen to screen, in the tab that loaded the first. */
 export class Screens {
   count = 1;
@@ -28,6 +33,9 @@ export class Screens {
   #rowsChange = false;
   /** Whether the last move brought other rows. */
   #gaveRows = true;
+  /** Whether the last screen came with no move. */
+  #cameLate = false;
+  #actions = 0;
   #capture: Capture | undefined;
 
   /** It must be made before the page loads, so that it sees the first screen's calls. */
@@ -50,13 +58,15 @@ export class Screens {
 
   /** Waits for the first screen to be drawn whole. */
   async first(): Promise<void> {
-    const wait = { isFirst: true, hasNewRows: () => true, quietMs: () => QUIET_MS.drawn };
+    this.context.attempt.awaiting = 'the first screen of paginate';
+    const wait = { isFirst: true, hasNewRows: () => true, quietMs: drawnQuietMs };
     this.#shown = await this.#await(wait);
     if (!this.#shown.rowCount) await this.#useWholePage();
     this.#seen.add(this.#shown.page);
     const open = this.#calls.awaited(true);
     if (open) this.context.attempt.log.warn(`paginate: the first screen was read while ${open} was still open`);
     this.#calls.giveUpOpen();
+    this.#actions = this.tab.actions?.count ?? 0;
     this.#calls.begin();
   }
 
@@ -74,20 +84,27 @@ export class Screens {
     const reading = await this.reader.when(route.waitFor ?? null);
     this.context.exchanges = await this.#capture?.answered();
     this.#listen();
+    this.#actions = this.tab.actions?.count ?? 0;
     return reading?.response;
   }
 
   /** Gives the reason if there is no further screen. */
   async #advance(): Promise<string | undefined> {
     if (!this.#capture) this.#listen();
+    if (this.#actions !== (this.tab.actions?.count ?? 0)) {
+      // What the handler did to the rows must not pass for a new screen.
+      this.#shown = await this.#await({ hasNewRows: () => true, quietMs: drawnQuietMs });
+    }
     if (await this.#pager.obstacle()) {
       // A button is also disabled while rows load, and a feed grows once it has been scrolled to its end.
       const state = await this.#await({ hasNewRows: () => this.#gaveRows, quietMs: (now) => this.#lastQuietMs(now) });
-      const isLate = state.rows !== this.#shown.rows && this.#pager.changesRows;
-      this.#requireCalls(isLate || this.#gaveRows, true);
+      // Rows that show a countdown change for ever.
+      const isLate = state.rows !== this.#shown.rows && (!this.#cameLate || state.rowCount > this.#shown.rowCount);
+      this.#requireCalls(this.#gaveRows, true);
       const obstacle = await this.#pager.obstacle();
-      if (state.rows !== this.#shown.rows && (obstacle || isLate)) {
+      if (isLate && (obstacle || this.#pager.changesRows)) {
         this.#shown = state;
+        this.#cameLate = true;
         return this.#limit();
       }
       if (obstacle) return obstacle;
@@ -104,6 +121,7 @@ export class Screens {
     await this.tab.call(beginScreen, ACTIVITY_KEY);
     await this.#pager.move(Math.min(10_000, (attempt.deadline - Date.now()) / 2));
     const state = await this.#await({ hasNewRows, quietMs: (now) => this.#quietMs(now) });
+    this.#cameLate = false;
     this.#gaveRows = hasNewRows(state) && state.rowCount > 0;
     this.#requireCalls(this.#gaveRows, false);
     this.#shown = state;
@@ -126,7 +144,7 @@ export class Screens {
     const isLoading = state.spinners > before.spinners || !state.rowCount;
     if (isLoading || this.#calls.failure(hasNewRows, false))
       return state.hasOtherSources ? QUIET_MS.unexplained : QUIET_MS.doubtful;
-    if (hasNewRows || !this.#pager.changesRows) return QUIET_MS.drawn;
+    if (hasNewRows || !this.#pager.changesRows) return drawnQuietMs(state);
     const expectsRows = state.page !== before.page && state.changes !== before.changes && state.rowCount > 1;
     return state.hasOtherSources || expectsRows ? QUIET_MS.unexplained : QUIET_MS.doubtful;
   }
