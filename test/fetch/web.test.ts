@@ -9,14 +9,7 @@ import { FULL } from '../support/size.js';
 /** Cases that do not pass yet, and are not crawled. */
 const KNOWN_FAILURES = {
   static: ['utm-duplicates', 'rel-nofollow'],
-  browser: [
-    'utm-duplicates',
-    'rel-nofollow',
-    'service-worker',
-    'service-worker-ready',
-
-    'virtual-list',
-  ],
+  browser: ['utm-duplicates', 'rel-nofollow', 'service-worker', 'service-worker-ready'],
 };
 
 let web: Awaited<ReturnType<typeof startWeb>>;
