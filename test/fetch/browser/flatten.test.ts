@@ -104,6 +104,7 @@ test('a frame that fails or breaks off fails its page', async () => {
     '/of/cut': frame('/cut'),
     '/of/denied': frame('/denied'),
     '/of/fine': frame('/selector'),
+    '/paged': '<iframe srcdoc="<button>next</button>"></iframe>',
     '/selector': 'text',
     '/busy': { status: 503, body: 'busy' },
     '/denied': { headers: { 'x-frame-options': 'DENY' }, body: 'secret' },
@@ -113,16 +114,23 @@ test('a frame that fails or breaks off fails its page', async () => {
       return undefined;
     },
   });
-  const found = await outcomes('browser', site.url, ['/of/busy', '/of/cut', '/of/denied', '/of/fine', '/selector'], {
-    fleet,
-    routes:
-      route('/of/*', `flatten: true, waitFor: 'body'`) +
-      route('/selector', `flatten: { frames: '[' }, waitFor: 'body'`),
-  });
+  const found = await outcomes(
+    'browser',
+    site.url,
+    ['/of/busy', '/of/cut', '/of/denied', '/of/fine', '/selector', '/paged'],
+    {
+      fleet,
+      routes:
+        route('/of/*', `flatten: true, waitFor: 'body'`) +
+        route('/paged', `flatten: true, waitFor: 'body', paginate: { next: 'button' }`) +
+        route('/selector', `flatten: { frames: '[' }, waitFor: 'body'`),
+    },
+  );
   expect(found['/of/fine'].text).toBe('text');
   expect(found['/of/busy'].error).toContain(`the frame ${site.url}/busy did not load (HTTP 503); if it is not needed`);
   expect(found['/of/cut'].error).toContain('/cut did not load (net::ERR_');
   expect(found['/of/denied'].error).toContain('/denied did not load (net::ERR_BLOCKED_BY_RESPONSE)');
+  expect(found['/paged'].error).toContain('paginate: "button" is in the frame about:srcdoc');
   expect(found['/selector'].error).toContain('flatten: frames "[" is not a CSS selector');
 });
 

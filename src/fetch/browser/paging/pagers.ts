@@ -1,5 +1,6 @@
+import type { Page } from 'playwright';
 import type { Pagination } from '../../../spider/settings/pagination.js';
-import { messageOf } from '../../../util/errors.js';
+import { FailRequest, messageOf } from '../../../util/errors.js';
 import type { Tab } from '../tab.js';
 import { firstEnabled, scrollViewport } from './in-page.js';
 
@@ -16,14 +17,18 @@ export function pagerFor(tab: Tab, { next, scroll }: Pagination): Pager {
   return next === undefined ? scrollPager(tab, typeof scroll === 'string' ? scroll : null) : buttonPager(tab, next);
 }
 
-function buttonPager({ page }: Tab, selector: string): Pager {
+function buttonPager(tab: Tab, selector: string): Pager {
+  const { page } = tab;
   const buttons = page.locator(selector);
   let index = 0;
+  let wasFound = false;
   return {
     changesRows: true,
     async obstacle() {
       index = await buttons.evaluateAll(firstEnabled);
+      wasFound ||= index >= 0;
       if (index >= 0) return undefined;
+      if (tab.frameLoads && !wasFound) await refuseButtonInFrame(page, selector);
       return `"${selector}" ${(await buttons.count()) ? 'is disabled or hidden' : 'matches nothing'}`;
     },
     async move(timeout) {
@@ -36,6 +41,15 @@ function buttonPager({ page }: Tab, selector: string): Pager {
       }
     },
   };
+}
+
+/** `flatten` shows the handler a frame's list, whose first screen would pass for all of it. */
+async function refuseButtonInFrame(page: Page, selector: string): Promise<void> {
+  if (await page.locator(selector).count()) return;
+  for (const frame of page.frames().filter((each) => each.parentFrame() && each.url())) {
+    if (await frame.locator(selector).count())
+      throw new FailRequest(`paginate: "${selector}" is in the frame ${frame.url()}; follow that, and paginate it`);
+  }
 }
 
 function scrollPager(tab: Tab, container: string | null): Pager {
