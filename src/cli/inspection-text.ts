@@ -30,6 +30,9 @@ export function inspectionText(inspection: Inspection): string {
     Submits: submitted,
     Screens: inspection.paging,
     'API calls': callLines(inspection),
+    Banner: inspection.banner
+      ? [`the page shows a cookie banner (${inspection.banner}); to decline it, add dismissBanners: true`]
+      : [],
     'Plain HTTP': suitability(plainHttp),
     'In the app': suitability(inApp),
     HTML: files.html ? [files.html] : [],

@@ -56,6 +56,8 @@ export interface Inspection extends Yield {
   lateValues: LateValue[];
   /** How many screens `paginate` read and why it ended, or else what suggests that the route needs it. */
   paging: string[];
+  /** The name of the rule by which `dismissBanners` would decline the page's cookie banner. */
+  banner?: string;
   plainHttp?: Suitability;
   /** Tried only if plain HTTP would not do. */
   inApp?: Suitability;
@@ -114,6 +116,7 @@ export async function inspect(
       calls: tab.calls,
       lateValues,
       paging: loaded.screens?.ending ? [`${loaded.screens.count} read; ${loaded.screens.ending}`] : tab.paging,
+      banner: isStatic ? undefined : tab.banner,
       plainHttp,
       inApp: plainHttp?.wouldDo === false ? await tryInApp(target, fetcher) : undefined,
       files: await saveFiles(join(options.output, `${spider.name}-${target.route.name}`), response, tab.screenshot),

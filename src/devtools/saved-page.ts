@@ -60,7 +60,7 @@ export async function handleSaved(spider: Spider, page: z.output<typeof savedPag
   } catch (error) {
     if (error instanceof NeedsPage) {
       throw new InputError(
-        'the handler uses "page", which saved HTML lacks; read with $, and click in interact (reread and followClicks need a live page too)',
+        'the handler uses "page", which saved HTML lacks; read with $, and click in interact (reread, followClicks and saving as png or pdf need a live page too)',
       );
     }
     // The stack names lines of the bundle, which the author has never seen.

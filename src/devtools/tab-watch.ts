@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Request as PageRequest } from 'playwright';
+import { findBanner } from '../fetch/browser/page/banners/autoconsent.js';
 import { domOf } from '../fetch/browser/page/flatten/flat-reader.js';
 import { flattenPage } from '../fetch/browser/page/flatten/flatten-page.js';
 import { hiddenMatches } from '../fetch/browser/page/flatten/hidden-matches.js';
@@ -52,6 +53,8 @@ export class TabWatch {
   readonly elsewhere = new Map<string, string>();
   /** What suggests that the route needs `paginate`. */
   paging: string[] = [];
+  /** The rule for the cookie banner that the page shows, if the route does not dismiss banners. */
+  banner: string | undefined;
   readonly #answers: Promise<unknown>[] = [];
   /** The flattened page, if what the route waited for is only there. */
   #whole: string | undefined;
@@ -154,6 +157,17 @@ export class TabWatch {
       });
     await succeedsWithin(LAST_QUIET_MS, Promise.all(this.#answers));
     if (!this.dryRun.route.paginate) this.paging = await pagingHints(tab);
+    if (!this.dryRun.route.dismissBanners) await succeedsWithin(LAST_QUIET_LIMIT_MS, this.#noteBanner(tab));
+  }
+
+  async #noteBanner({ page }: Tab): Promise<void> {
+    const frames = page.frames().filter((frame) => frame.url().startsWith('http'));
+    await Promise.allSettled(
+      frames.map(async (frame) => {
+        const rule = await findBanner(frame);
+        this.banner ??= rule;
+      }),
+    );
   }
 
   /** Notes where the live page, whose HTML is now `html`, has what `queries` did not find. */

@@ -23,13 +23,14 @@ export class Attempt extends AttemptState<Task> {
 
   /** The request as middleware and handlers see it. Each call gives a copy, since they may change it. */
   createRequest(): Request {
-    const { url, method = 'GET', headers, body, meta, category, proxy, userAgent, account } = this.stored;
+    const { url, method = 'GET', headers, body, bodyEncoding, meta, category, proxy, userAgent, account } = this.stored;
     const { depth, attempts } = this.lease;
     return {
       url,
       method,
       headers: { ...headers },
       body,
+      bodyEncoding,
       meta: meta ? structuredClone(meta) : {},
       category,
       route: this.info.route,

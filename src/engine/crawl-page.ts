@@ -5,6 +5,7 @@ import { Spool } from '../fetch/files/spool.js';
 import type { Transport } from '../fetch/transport.js';
 import type { Done } from '../frontier/frontier.js';
 import type { ResolvedRoute } from '../spider/spider.js';
+import { holdSecretsFor } from '../util/redaction.js';
 import type { Attempt } from './attempt.js';
 import { handlePage, NeedsPage } from './page/handle-page.js';
 import { snapshotOfFailure } from './page/snapshots.js';
@@ -24,6 +25,7 @@ export async function crawlPage(
   options: CrawlOptions = {},
 ): Promise<Done> {
   const { files, maxFileBytes } = attempt.task.spider.settings;
+  holdSecretsFor(attempt.stored.passwords, route.timeoutMs);
   const context = fetcher.createContext(attempt, route, options.transport);
   context.spool = files === undefined ? undefined : new Spool(files, maxFileBytes);
   try {

@@ -3,9 +3,21 @@ import { type Meta, type Payload, payloadOf, type Request, type RequestOptions }
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import type { Entry } from '../store/entry.js';
 import { fingerprint, idOf } from '../store/fingerprint.js';
+import { withoutParams } from '../store/ignored-params.js';
+
+/** What a request that `submitForm` made has besides its options. */
+interface FormDetails extends Pick<Request, 'bodyEncoding'> {
+  /** Each way in which its body spells a password, for whichever worker sends it to hide. */
+  passwords?: string[];
+}
+
+export type EntryOptions = RequestOptions & FormDetails;
 
 /** What the frontier keeps for a request, as JSON. This is a stored format: only add to it. */
-export interface StoredRequest extends Payload, Pick<Request, 'proxy' | 'userAgent' | 'account' | 'category'> {
+export interface StoredRequest
+  extends Payload,
+    FormDetails,
+    Pick<Request, 'proxy' | 'userAgent' | 'account' | 'category'> {
   url: string;
   meta?: Meta;
   /** The host name of the start URL that it descends from. */
@@ -45,7 +57,7 @@ export interface Source {
   parent?: { request: StoredRequest; id: string; url: string; depth: number; route: ResolvedRoute };
 }
 
-export function entryOf(spider: Spider, url: URL, options: RequestOptions, source: Source): Entry {
+export function entryOf(spider: Spider, url: URL, options: EntryOptions, source: Source): Entry {
   const { origin, parent, nonce } = source;
   const route = options.route === undefined ? spider.routeFor(url) : spider.route(options.route);
   const payload = payloadOf(options);
@@ -60,6 +72,8 @@ export function entryOf(spider: Spider, url: URL, options: RequestOptions, sourc
   const request: StoredRequest = {
     url: url.href,
     ...payload,
+    bodyEncoding: options.bodyEncoding,
+    passwords: options.passwords,
     meta: options.meta ? { ...parent?.request.meta, ...options.meta } : parent?.request.meta,
     category,
     site: parent?.request.site ?? url.hostname,
@@ -72,7 +86,7 @@ export function entryOf(spider: Spider, url: URL, options: RequestOptions, sourc
     nonce: origin === 'push' || !once ? nonce : undefined,
     head: paging ? (parent.request.head ?? parent.id) : undefined,
   };
-  const id = key === undefined ? fingerprint({ url, ...payload }, route.mode !== 'static') : idOf(`key ${key}`);
+  const id = key === undefined ? requestId(spider, route, { url, ...payload }) : idOf(`key ${key}`);
   return {
     id: scopedId(spider, id, category),
     queue: route.name,
@@ -86,6 +100,11 @@ export function entryOf(spider: Spider, url: URL, options: RequestOptions, sourc
     root: (once && route.list && isSeed) || undefined,
     data: JSON.stringify(request),
   };
+}
+
+/** A request's fingerprint, but for the parameters that its spider ignores. */
+export function requestId({ settings }: Spider, route: ResolvedRoute, request: Payload & { url: URL }): string {
+  return fingerprint({ ...request, url: withoutParams(request.url, settings.ignoreParams) }, route.mode !== 'static');
 }
 
 /** Where dedupe is scoped to the category, one page in two categories is two requests. */

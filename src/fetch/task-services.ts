@@ -25,6 +25,8 @@ export interface TaskCaches {
   proxyCooldowns: ProxyCooldowns;
   /** Whose turn it is, in the lists of proxies, user agents and accounts. */
   rotation: Rotation;
+  /** The routes that have been warned that their pictures lack images. */
+  warnedOfImages: Set<string>;
   /** By account name. */
   logins: Map<string, AccountLogin>;
   /** The cookie jars that are being read, so that requests which start together share one read. */
@@ -45,6 +47,7 @@ export function createTaskCaches(kv: TaskKv): TaskCaches {
   return {
     proxyCooldowns: new ProxyCooldowns(kv),
     rotation: new Rotation(),
+    warnedOfImages: new Set(),
     logins: new Map(),
     cookieReads: new Map(),
     publicSites: new Map(),

@@ -12,15 +12,15 @@ const MAX_OPEN_TEMPLATES = 500;
 
 // Few pages need parse5, so it loads on first use.
 const lazily = createRequire(import.meta.url);
-let parse: ((html: string) => Document) | undefined;
+let parse: typeof parseWithParse5 | undefined;
 
-/** Reads any HTML as a browser does. */
-export function parseWithParse5(html: string): Document {
+/** Reads any HTML as a browser does. `formOwners` is given, for each element, the form whose end tag was still to come. */
+export function parseWithParse5(html: string, formOwners?: Map<Element, Element>): Document {
   parse ??= loadParser();
-  return parse(html);
+  return parse(html, formOwners);
 }
 
-function loadParser(): (html: string) => Document {
+function loadParser(): typeof parseWithParse5 {
   const { Parser, Tokenizer, html: names }: typeof import('parse5') = lazily('parse5');
   const { adapter }: typeof import('parse5-htmlparser2-tree-adapter') = lazily('parse5-htmlparser2-tree-adapter');
   const cheerioAdapter = createAdapter(adapter);
@@ -35,6 +35,7 @@ function loadParser(): (html: string) => Document {
 
   class PageParser extends Parser<Htmlparser2TreeAdapterMap> {
     work: WorkLimit | undefined;
+    formOwners: Map<Element, Element> | undefined;
     readonly noscripts: Element[] = [];
     readonly #rows = new RowFragment(this, names.TAG_ID);
 
@@ -65,6 +66,11 @@ function loadParser(): (html: string) => Document {
     override onItemPush(node: ParentNode, id: number, isTop: boolean): void {
       this.work?.search(this.openElements.stackTop >> 3);
       super.onItemPush(node, id, isTop);
+    }
+
+    override _attachElementToTree(element: Element, location: Token.LocationWithAttributes | null): void {
+      if (this.formElement) this.formOwners?.set(element, this.formElement);
+      super._attachElementToTree(element, location);
     }
 
     override _reconstructActiveFormattingElements(): void {
@@ -99,9 +105,10 @@ function loadParser(): (html: string) => Document {
     parser._adoptNodes(parser.getFragment(), noscript);
   }
 
-  return (html) => {
+  return (html, formOwners) => {
     const work = new WorkLimit(cheerioAdapter);
     const parser = new PageParser({ treeAdapter: work.treeAdapter });
+    parser.formOwners = formOwners;
     parser.read(html, work);
     for (const noscript of parser.noscripts) parseContent(noscript, work);
     return parser.document;

@@ -75,6 +75,7 @@ interface Store {
 async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log: Logger): Promise<void> {
   const { frontier, tables, bindings } = store;
   const { sinks } = spider.settings;
+  await fixIgnoreParams(frontier.kv, spider, options.state);
   const uid = await uidOf(frontier.kv);
   const { redis } = options;
   await checkSinks(sinks, sinkContextOf({ id: TASK_ID, uid, spider }, { redis }));
@@ -133,6 +134,17 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
 
 async function reportOnRun({ name, job }: Spider, frontier: Frontier): Promise<TaskReport> {
   return { ...(await reportOn(TASK_ID, name, frontier)), ...(job && { job: true }) };
+}
+
+/** The fingerprints in a state folder hold only for the `ignoreParams` that they were made with. */
+async function fixIgnoreParams(kv: TaskKv, { settings }: Spider, folder: string | undefined): Promise<void> {
+  const ignoreParams = JSON.stringify(settings.ignoreParams ?? []);
+  const [uid, before = '[]'] = await kv.get('task', ['uid', 'ignoreParams']);
+  if (before === ignoreParams) return;
+  if (uid === undefined) return void (await kv.set('task', { ignoreParams }));
+  throw new InputError(
+    `${folder} can't change its ignoreParams from ${before} to ${ignoreParams}; give another --state folder`,
+  );
 }
 
 /** A state folder keeps its id, so that sinks know an item again after a crash. Any other run gets a new one. */

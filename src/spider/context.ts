@@ -2,7 +2,9 @@ import type { Cheerio, CheerioAPI } from 'cheerio';
 import type { Element } from 'domhandler';
 import type { Logger } from 'pino';
 import type { Page } from 'playwright';
+import type { FormFields } from '../html/form/fill.js';
 import type { XPath } from '../html/xpath.js';
+import type { FormOptions } from './form-options.js';
 import type { Request, RequestOptions, Target } from './request.js';
 import type { Response } from './response.js';
 import type { ItemSchema } from './settings/items.js';
@@ -49,6 +51,7 @@ export interface Captured {
   /** What was sent. */
   body: string | undefined;
   status: number;
+  text(): string;
   json<Shape = unknown>(): Shape;
 }
 
@@ -65,10 +68,14 @@ export interface Context {
   emit(item: object, options?: { type?: string }): void;
   /** Stores the response in the spider's `files` folder, at once. With no name, the server's or the URL's is used. */
   save(name?: string): Promise<SavedFile>;
+  /** Stores a screenshot or a PDF of the whole page instead. It needs a browser. */
+  save(name: string, options: { as: 'png' | 'pdf' }): Promise<SavedFile>;
   /** Enqueues the links that `selector` finds, within the task's scope. */
   follow(selector: string, options?: RequestOptions | ((link: Link) => RequestOptions | undefined)): void;
   /** Enqueues URLs, absolute or relative to the page. They may be off-site unless `allowedDomains` is set. */
   enqueue(targets: Target | readonly Target[], options?: RequestOptions): void;
+  /** Enqueues the request that a browser would send for a form, with `fields` entered. */
+  submitForm(selector: string, fields?: FormFields, options?: FormOptions): void;
   /** One more plain HTTP call, politely, with this request's identity unless given. It resolves whatever the status. */
   fetch(
     url: string,

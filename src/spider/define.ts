@@ -12,7 +12,7 @@ type AnySchemas = Record<string, unknown>;
 interface RouteByMode<Schema = unknown> {
   browser: RouteSettings & { handle(context: Typed<BrowserContext, Schema>): unknown };
   auto: RouteSettings & { handle(context: Typed<BrowserContext, Schema>): unknown };
-  static: Omit<RouteSettings, 'interact' | 'capture' | 'flatten' | 'paginate'> & {
+  static: Omit<RouteSettings, 'interact' | 'capture' | 'flatten' | 'paginate' | 'isolate' | 'dismissBanners'> & {
     handle(context: Typed<Context, Schema>): unknown;
   };
 }

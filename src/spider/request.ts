@@ -72,6 +72,8 @@ export interface Request {
   /** Names are in lower case. */
   headers: Record<string, string>;
   body: string | undefined;
+  /** Set if each character of `body` is one byte, as for a multipart form in a legacy charset. Otherwise it is UTF-8. */
+  bodyEncoding?: 'latin1';
   meta: Meta;
   /** Its own, or that of its nearest ancestor that has one. */
   category?: string;
@@ -90,6 +92,11 @@ export interface Payload {
   method?: string;
   headers?: Record<string, string>;
   body?: string;
+}
+
+/** The bytes that a request sends. */
+export function bodyOf({ body, bodyEncoding }: Pick<Request, 'body' | 'bodyEncoding'>): Buffer | undefined {
+  return body === undefined ? undefined : Buffer.from(body, bodyEncoding);
 }
 
 /** Turns `body`, `json` or `form` into what goes on the wire. */

@@ -3,6 +3,7 @@ import { callback, fields, oneOf } from '../util/validate.js';
 import type { BrowserContext, Context, Interaction } from './context.js';
 import type { Middleware } from './middleware.js';
 import { BLOCKING_DEFAULTS, blockingPerRequest } from './settings/blocking.js';
+import { browserStatePerRequest, browserStateSettings } from './settings/browser-state.js';
 import { cachingPerRequest } from './settings/caching.js';
 import { dedupeSettings } from './settings/dedupe.js';
 import { deliverySettings } from './settings/delivery.js';
@@ -35,6 +36,7 @@ const perRequest = {
   ...cachingPerRequest,
   ...blockingPerRequest,
   ...flattenPerRequest,
+  ...browserStatePerRequest,
   ...incrementalPerRequest,
 };
 
@@ -71,6 +73,7 @@ export const spiderSchema = fields({
   ...itemSettings,
   ...deliverySettings,
   ...fileSettings,
+  ...browserStateSettings,
   routes: z.record(name, routeSchema).refine((routes) => Object.keys(routes).length, 'give at least one route'),
   middleware: z.array(callback<Middleware>()).default([]),
   queue: oneOf(['priority', 'fifo', 'lifo']).default('priority'),
@@ -79,6 +82,8 @@ export const spiderSchema = fields({
   partitions: count.min(1).max(256).default(1),
   allowedDomains: z.array(domain).min(1).optional(),
   deny: z.array(pattern).default([]),
+  /** `follow` skips the links that a page marks as nofollow. */
+  obeyNofollow: z.boolean().optional(),
   maxDepth: count.optional(),
   maxPages: count.min(1).optional(),
 });

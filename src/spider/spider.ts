@@ -51,6 +51,8 @@ export class Spider {
       .map((pattern) => matcher(pattern, 'a "deny" function'));
     checkPartitionable(this.settings);
     checkFlatten(this.settings, [...this.routes.values()]);
+    if (this.settings.serviceWorkers && [...this.routes.values()].every(({ mode }) => mode === 'static'))
+      throw new InputError("serviceWorkers needs a browser; remove it or set mode: 'browser'");
     for (const name of routeNamesUsed(this.settings)) this.route(name);
   }
 
@@ -115,7 +117,9 @@ function resolve(name: string, route: RouteSettings, spider: Settings): Resolved
     name,
     matches: match === false ? () => false : matcher(match, `route "${name}": its "match" function`),
   };
-  const browserOnly = (['interact', 'capture', 'settle', 'flatten', 'paginate'] as const).find((field) => route[field]);
+  const browserOnly = (
+    ['interact', 'capture', 'settle', 'flatten', 'paginate', 'isolate', 'dismissBanners'] as const
+  ).find((field) => route[field]);
   if (resolved.mode === 'static' && browserOnly) {
     throw new InputError(`route "${name}": ${browserOnly} needs a browser; remove it or set mode: 'browser'`);
   }

@@ -1,5 +1,7 @@
 /** Shorter values would blank out ordinary words and numbers. */
 const MIN_HIDDEN_LENGTH = 4;
+const LINGER_MS = 600_000;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** The name of a param, or of a log line's field, whose value is to be hidden. */
 export const SECRET_NAME = /(passw(or)?d|(\b|_)(pass|pwd)|secret|token|api[-_]?key|authorization|cookies?)$/i;
@@ -23,6 +25,14 @@ export function holdSecret(value: string, change: number): void {
     JSON.stringify(each).slice(1, -1),
   ]);
   spellings = [...new Set(all)].sort((a, b) => b.length - a.length);
+}
+
+/** Hides the passwords of a request while it is in hand, and for a while after, in which its failure may be logged. */
+export function holdSecretsFor(values: readonly string[] | undefined, ms: number): void {
+  for (const value of values ?? []) {
+    holdSecret(value, 1);
+    setTimeout(holdSecret, Math.min(ms + LINGER_MS, MAX_TIMER_MS), value, -1).unref();
+  }
 }
 
 export function isHeldSecret(value: string): boolean {

@@ -128,6 +128,24 @@ const CHECKS: Record<string, (recipe: Recipe) => Promise<void>> = {
     expect(recipe.titlesIn('orders.jsonl')).toEqual(['/order/1', '/order/2']);
   },
 
+  async 'A search form behind a cookie banner'(recipe) {
+    const site = await serve({
+      '/': `<template><form id="search" method="post" action="/search"><input type="hidden" name="csrf" value="7">
+        <input name="q"><select name="sort"><option>Name<option value="p">Price</select></form></template>
+        <div style="position:fixed;inset:0"><p>We use cookies to improve your experience.</p>
+        <button onclick="this.parentNode.replaceWith(document.querySelector('template').content)">Reject all</button></div>`,
+      '/search': `<a class="result" href="/item/1?utm_source=a"></a><a class="result" href="/item/1?utm_source=b"></a>
+        <a class="result" rel="nofollow" href="/item/2"></a>`,
+      '/item/1': '<h1>Lamp</h1>',
+    });
+    recipe.save(site);
+    await recipe.run();
+    expect(site.paths()).toEqual(['/', '/search', '/item/1?utm_source=a']);
+    expect(site.log.find(({ method }) => method === 'POST').body).toBe('csrf=7&q=lamp&sort=p');
+    expect(recipe.titlesIn('found.jsonl')).toEqual(['Lamp']);
+    expect(recipe.read('pages/Lamp.pdf')).toMatch(/^%PDF/);
+  },
+
   async 'A login'(recipe) {
     const site = await startMembers({ pages: 3 });
     onTestFinished(() => site.stop());

@@ -6,12 +6,6 @@ import { cli, jsonLines } from '../support/cli.js';
 import { spiderFile } from '../support/files.js';
 import { FULL } from '../support/size.js';
 
-/** Cases that do not pass yet, and are not crawled. */
-const KNOWN_FAILURES = {
-  static: ['utm-duplicates', 'rel-nofollow'],
-  browser: ['utm-duplicates', 'rel-nofollow', 'service-worker', 'service-worker-ready'],
-};
-
 let web: Awaited<ReturnType<typeof startWeb>>;
 beforeAll(async () => {
   web = await startWeb();
@@ -37,9 +31,11 @@ test.each([
   { way: 'on plain HTTP', mode: 'static', relay: '' },
   { way: 'in a browser, through the relay', mode: 'browser', relay: '1' },
   ...(FULL ? [{ way: 'in a browser, directly', mode: 'browser', relay: '' }] : []),
-])('reported pages and servers are read as Chromium shows them, $way', async ({ mode, relay }) => {
+  // The setting gives each page a context of its own, in which the other cases would never meet a reused tab.
+  ...(FULL ? [{ way: 'with service workers', mode: 'browser', relay: '1', workers: true }] : []),
+])('reported pages and servers are read as Chromium shows them, $way', async ({ mode, relay, workers = false }) => {
   const cases = WEB_CASES.filter(({ browserOnly }) => mode === 'browser' || !browserOnly).filter(
-    ({ name }) => !KNOWN_FAILURES[mode].includes(name),
+    ({ name }) => name.startsWith('service-worker') === workers,
   );
   const settings = Object.assign(
     {

@@ -82,7 +82,8 @@ function applyChanges(old: TaskRecord, changes: ValidChanges): TaskRecord {
 }
 
 function throwIfLayoutChanged({ id, layout }: TaskRecord, next: TaskRecord['layout']): void {
-  for (const [setting, value] of Object.entries(layout)) {
+  // A task from before ignoreParams existed has none.
+  for (const [setting, value] of Object.entries({ ignoreParams: 'null', ...layout })) {
     if (next[setting] === value) continue;
     throw new InputError(
       `task ${id} can't change its ${setting} from ${value} to ${next[setting]}; submit a new task instead`,

@@ -60,6 +60,11 @@ export function obstacleToApp(task: Task, route: ResolvedRoute, boot: Boot): Obs
     conditional: route.conditional,
     flatten: route.flatten,
     'cookies: false': !route.cookies,
+    isolate: route.isolate,
+    dismissBanners: route.dismissBanners,
+    serviceWorkers: task.spider.settings.serviceWorkers,
+    // Inside an app no X-Robots-Tag is seen.
+    obeyNofollow: task.spider.settings.obeyNofollow,
   };
   const [name] = Object.entries(settings).find(([, given]) => given) ?? [];
   if (name === undefined) return undefined;

@@ -4,10 +4,9 @@ import { Saver } from '../../fetch/files/save.js';
 import type { Done } from '../../frontier/frontier.js';
 import type { Context } from '../../spider/context.js';
 import type { Response } from '../../spider/response.js';
-import { fingerprint } from '../../store/fingerprint.js';
 import { redacted } from '../../util/redaction.js';
 import type { Attempt } from '../attempt.js';
-import { type StoredRequest, scopedId } from '../stored-request.js';
+import { requestId, type StoredRequest, scopedId } from '../stored-request.js';
 import { logSkip } from '../task.js';
 import { createHandlerContext } from './handler-context.js';
 import { watchingMisses } from './missed-selectors.js';
@@ -88,5 +87,5 @@ function redirectTargetId(
   { task, route }: FetchContext,
 ): string | undefined {
   if (response.url === request.url || request.keyed || (request.method ?? 'GET') !== 'GET') return undefined;
-  return scopedId(task.spider, fingerprint({ url: new URL(response.url) }, route.mode !== 'static'), request.category);
+  return scopedId(task.spider, requestId(task.spider, route, { url: new URL(response.url) }), request.category);
 }

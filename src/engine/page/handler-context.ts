@@ -21,7 +21,9 @@ import { mediaType, type Response } from '../../spider/response.js';
 import { InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import { LivePage } from './live-page.js';
+import { nofollowOf, userAgentOf } from './nofollow.js';
 import type { OutputCollector } from './output-collector.js';
+import { submitForm } from './submit-form.js';
 
 /** Builds what a handler is given. All that it emits or enqueues goes into `collector`. */
 export function createHandlerContext(
@@ -67,12 +69,23 @@ export function createHandlerContext(
       }
       const { method = 'GET', headers = {}, body } = payloadOf(given);
       const { proxy = request.proxy, userAgent = request.userAgent, account = request.account } = given;
-      const target = { ...request, url: crawlableUrl(url, baseUrl()).href, method, headers, body };
+      const target = {
+        ...request,
+        url: crawlableUrl(url, baseUrl()).href,
+        method,
+        headers,
+        body,
+        bodyEncoding: undefined,
+      };
       return context.fetcher.fetchSubrequest({ ...target, proxy, userAgent, account }, context, response.url);
     },
     emit: (item, options) => collector.emit(item, options?.type),
     submit: (name, options) => collector.submit(name, options),
-    save: (name) => saver.save(name),
+    save: (name, options?: unknown) => saver.save(name, options, () => (handlerContext as BrowserContext).page),
+    submitForm(selector, fields, options) {
+      const page = { handlerContext, context, collector, $, response, baseUrl: baseUrl() };
+      submitForm(page, selector, fields, options);
+    },
     follow(selector, options) {
       const fixed = typeof options === 'function' ? {} : checked(options, 'follow');
       const from = base ?? baseUrl();
@@ -82,8 +95,16 @@ export function createHandlerContext(
         .flatMap((found) => (linkTarget(found) === undefined ? $(found).find('a[href]').toArray() : found));
       // Most links of a manual differ only in their anchor, and need not each be resolved and fingerprinted.
       const pages = typeof options === 'function' || fixed.dedupe === false ? undefined : new Set<string>();
+      const nofollow = spider.settings.obeyNofollow
+        ? nofollowOf($, response, userAgentOf(request, context))
+        : undefined;
       for (const link of links) {
         const href = linkTarget(link) ?? '';
+        const refusal = nofollow?.(link);
+        if (refusal) {
+          collector.nofollowLink(href, from, refusal);
+          continue;
+        }
         if (pages && pages.size === pages.add(href.replace(/^([^#]*#)[^/!\s].*/s, '$1')).size) {
           collector.repeatedLink(href, from);
           continue;

@@ -2,7 +2,7 @@ import type { InvalidInput, PageOutput } from '../../frontier/frontier.js';
 import { SITEMAP_QUEUE } from '../../frontier/queue-names.js';
 import { draftOf } from '../../items/pipeline/draft.js';
 import { EmittedItems, type ProcessedItems } from '../../items/pipeline/emitted.js';
-import { BadUrl, crawlableUrl, type RequestOptions } from '../../spider/request.js';
+import { BadUrl, crawlableUrl } from '../../spider/request.js';
 import type { Response } from '../../spider/response.js';
 import type { ResolvedRoute } from '../../spider/spider.js';
 import type { Entry } from '../../store/entry.js';
@@ -10,7 +10,7 @@ import { idOf } from '../../store/fingerprint.js';
 import { FailRequest } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
 import type { Attempt } from '../attempt.js';
-import { entryOf } from '../stored-request.js';
+import { type EntryOptions, entryOf } from '../stored-request.js';
 import { withItemHooks } from '../system/hooks.js';
 import { givenBy, notYetGiven, refetchOf } from '../system/refetch.js';
 import { submissionOf } from '../system/submissions.js';
@@ -32,6 +32,7 @@ export class OutputCollector {
   readonly #emitted: EmittedItems;
   readonly #found: Found[] = [];
   readonly #submissions: Entry[] = [];
+  readonly #pending: Promise<unknown>[] = [];
   readonly #identity: string;
   #repeats: ScreenRepeats | undefined;
 
@@ -66,7 +67,7 @@ export class OutputCollector {
   }
 
   /** `optionsFor` is asked only about a URL that can be crawled. */
-  link(href: string, base: string, scoped: boolean, optionsFor: (url: URL) => RequestOptions): void {
+  link(href: string, base: string, scoped: boolean, optionsFor: (url: URL) => EntryOptions): void {
     const {
       task: { spider },
       lease,
@@ -97,6 +98,16 @@ export class OutputCollector {
     this.#found.push({ url, scoped, error: redacted(`its link to ${url.href}: ${message}`) });
   }
 
+  /** Has `output` wait for work that may yet add a link, and fail if it does. */
+  include(work: Promise<unknown>): void {
+    work.catch(() => {});
+    this.#pending.push(work);
+  }
+
+  nofollowLink(href: string, base: string, reason: string): void {
+    this.#skip(URL.parse(href, base)?.href ?? href, 'nofollow', reason);
+  }
+
   repeatedLink(href: string, base: string): void {
     const shown = this.attempt.task.log.isLevelEnabled('debug') && URL.parse(href, base)?.href;
     this.#skip(shown || href, 'repeated', 'the page links to it twice');
@@ -104,6 +115,7 @@ export class OutputCollector {
 
   /** Runs the item pipeline, drops the links that are out of scope, and returns what is to be committed. */
   async output(response?: Response): Promise<PageOutput> {
+    if (this.#pending.length) await Promise.all(this.#pending);
     const found = [...this.#found];
     const { items: kept, invalid, dropped } = await this.#emitted.process(this.attempt.signal);
     const hostnames = found.filter(({ scoped }) => scoped).map(({ url }) => url.hostname);

@@ -4,13 +4,17 @@ import { link, lstat, mkdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SavedFile } from '../../spider/context.js';
 import type { Request } from '../../spider/request.js';
-import { mediaType, type Response } from '../../spider/response.js';
+import { createResponse, mediaType, type Response } from '../../spider/response.js';
 import { FailRequest, InputError } from '../../util/errors.js';
+import { check, fields, oneOf } from '../../util/validate.js';
 import { fileOf, fileTooLarge, sizeOf } from '../body.js';
+import { pictureOf } from '../browser/page/picture.js';
 import { declaredSize, isPage } from '../browser/page/raw-body.js';
 import type { FetchContext } from '../fetch-context.js';
 import { defaultName, safeSegments, withSuffix } from './file-name.js';
 import type { BodyFile, Spool } from './spool.js';
+
+const optionsSchema = fields({ as: oneOf(['png', 'pdf']).optional() });
 
 /** A handler's `save`. */
 export class Saver {
@@ -23,11 +27,16 @@ export class Saver {
     private readonly context: FetchContext,
   ) {}
 
-  save(name?: string): Promise<SavedFile> {
+  /** `askForPage` throws if the page has to be loaded afresh for a picture. */
+  save(name: string | undefined, options: unknown, askForPage: () => unknown): Promise<SavedFile> {
     const { spool, attempt } = this.context;
     if (!spool) throw new InputError("save() needs a folder; give the spider one, as in files: './downloads'");
     if (name !== undefined && typeof name !== 'string') throw new InputError("save takes a name, such as 'a.pdf'");
-    const saving = this.#store(spool, safeSegments(name ?? ''));
+    const segments = safeSegments(name ?? '');
+    // `names.map(save)` passes an index.
+    const { as } = typeof options === 'number' ? {} : check(optionsSchema, options ?? {}, 'save');
+    if (as && !segments.length) throw new InputError(`save: give the picture a name, such as 'page.${as}'`);
+    const saving = this.#store(spool, segments, as ? this.#picture(as, askForPage) : this.#body());
     this.#pending.add(saving);
     saving
       .catch((error) => attempt.log.warn(`save() failed: ${error.message}`))
@@ -52,9 +61,28 @@ export class Saver {
     );
   }
 
-  async #store(spool: Spool, segments: string[]): Promise<SavedFile> {
+  #body(): Promise<Response> {
     this.#whole ??= this.#confirmed();
-    const response = await this.#whole;
+    return this.#whole;
+  }
+
+  #picture(format: 'png' | 'pdf', askForPage: () => unknown): Promise<Response> {
+    const { response, context } = this;
+    const { tab, route, attempt, task } = context;
+    if (!askForPage() || !tab) throw new InputError(`save as ${format} needs a browser; set mode: 'browser'`);
+    if (tab.navigation?.raw) throw new InputError(`save as ${format} needs a page, and this is none; remove "as"`);
+    if (route.block.images && !task.warnedOfImages.has(route.name) && /<img\s/.test(response.text())) {
+      task.warnedOfImages.add(route.name);
+      const fix = 'set block: { images: false, fonts: false }';
+      attempt.log.warn(`route "${route.name}" blocks images, so its ${format} files lack them; ${fix}`);
+    }
+    return pictureOf(tab, format, attempt.deadline).then((bytes) =>
+      createResponse({ url: response.url, status: 200, headers: {} }, bytes),
+    );
+  }
+
+  async #store(spool: Spool, segments: string[], content: Promise<Response>): Promise<SavedFile> {
+    const response = await content;
     if (sizeOf(response) > spool.maxFileBytes) throw fileTooLarge(spool.maxFileBytes);
     const file = fileOf(response) ?? (await spool.write([response.bytes()]));
     const path = segments.length

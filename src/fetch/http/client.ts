@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { Agent, type buildConnector, errors } from 'undici';
-import type { Request } from '../../spider/request.js';
+import { bodyOf, type Request } from '../../spider/request.js';
 import { messageOf } from '../../util/errors.js';
 import { pathAndQuery } from '../network/addresses.js';
 import { ProxyFailure, Unreadable } from '../network/errors.js';
@@ -15,7 +15,7 @@ import { RecordingSocket } from './recording-socket.js';
 import { Reply } from './reply.js';
 import { isWrongProtocol, TlsDialer } from './tls-dialer.js';
 
-type Outgoing = Pick<Request, 'url' | 'method' | 'headers' | 'body'>;
+type Outgoing = Pick<Request, 'url' | 'method' | 'headers' | 'body' | 'bodyEncoding'>;
 type Reader<Result> = (reply: Reply) => Promise<Result>;
 
 /** Sends the requests of one connection profile: by HTTP/2 where a site offers it, and otherwise by undici. */
@@ -64,7 +64,7 @@ export class Client {
         ...request.headers,
         ...forwarder?.headers,
       },
-      body: request.body,
+      body: bodyOf(request),
     };
     let reply: Reply | undefined;
     const readChecked: Reader<Result> = (answer) => {

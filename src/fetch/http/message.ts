@@ -4,7 +4,7 @@ export interface Message {
   path: string;
   method: string;
   headers: Record<string, string>;
-  body: string | undefined;
+  body: Buffer | undefined;
 }
 
 /** As in Chromium. */

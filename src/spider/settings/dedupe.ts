@@ -12,6 +12,12 @@ export const bloomErrorRate = z.number(ERROR_RATE).min(1e-20, ERROR_RATE).lt(1, 
 const bloom = z.strictObject({ capacity: bloomCapacity, errorRate: bloomErrorRate });
 const filter = z.union([z.literal('exact'), z.strictObject({ bloom })], FORM).default('exact');
 
+const PARAM = "give a parameter's name, in which * stands for anything, such as 'utm_*'";
+/** Lists that mean the same become the same, so that reordering one is no change. */
+const paramNames = z
+  .array(z.string(PARAM).regex(/^[^=&;?]+$/, PARAM), "give a list of names, such as ['utm_*']")
+  .transform((names) => (names.length ? [...new Set(names.map((each) => each.toLowerCase()))].sort() : undefined));
+
 /** These shape what a task stores, so they can't change in its life. */
 export const dedupeSettings = {
   dedupe: filter,
@@ -20,4 +26,6 @@ export const dedupeSettings = {
   dedupeScope: oneOf(['task', 'category']).default('task'),
   /** Tasks that give the same name have one filter between them, whatever their spiders. */
   sharedDedupe: name.optional(),
+  /** Query and `;` parameters that the fingerprint leaves out. */
+  ignoreParams: paramNames.optional(),
 };

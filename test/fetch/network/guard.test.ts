@@ -120,3 +120,21 @@ test('addresses are classed by what they lead to, however they are written', () 
   const open = ['11.0.0.1', '172.32.0.1', '::ffff:b00:1', '64:ff9b::b00:1', '2a00::1'];
   expect([...closed, ...open].filter(isPublicAddress)).toEqual(open);
 });
+
+test('a service worker does not reach a private address', async () => {
+  const inner = await serve(() => '');
+  const worker = `oninstall = (event) => event.waitUntil(fetch('${inner.url}', { mode: 'no-cors' }).catch(() => {}));`;
+  const shop = await serve(
+    {
+      '/': `<body><script>navigator.serviceWorker.register('/worker.js');
+        navigator.serviceWorker.ready.then(() => { document.body.innerHTML = '<h1>installed</h1>'; });</script>`,
+      '/worker.js': { headers: { 'content-type': 'text/javascript' }, body: worker },
+    },
+    { host: '127.0.0.21' },
+  );
+  const fetch = fetcherOf('browser', networkOf(NAMES));
+  await fetch(shop.url, taskFrom('shop.test', { serviceWorkers: true }));
+  expect(inner.log).toEqual([]);
+  await fetch(shop.url, taskFrom('shop.test', { serviceWorkers: true, allowPrivateAddresses: true }));
+  expect(inner.paths()).toEqual(['/']);
+});

@@ -25,8 +25,8 @@ export interface Exchange {
   response: Response;
 }
 
-export function capturedOf({ call: { url, method, body }, response: { status, json } }: Exchange): Captured {
-  return { url, method, body, status, json };
+export function capturedOf({ call: { url, method, body }, response: { status, text, json } }: Exchange): Captured {
+  return { url, method, body, status, text, json };
 }
 
 /** Collects a page's own XHR and fetch calls. It listens from before the navigation, so no reply is too fast. */

@@ -8,8 +8,18 @@ import { limitPageTimeout } from './page-timeout.js';
 // Half of a renderer's time goes on styling, laying out and painting a page whose DOM has already been read. So a
 // page is hidden in the moment that it is read, if its route's handler has so far never asked for `page`.
 
-export function mayHide({ task, route: { handle, waitFor, interact, capture, paginate } }: FetchContext): boolean {
-  return task.asksForPage.get(handle) === false && waitFor !== undefined && !interact && !capture && !paginate;
+export function mayHide({
+  task,
+  route: { handle, waitFor, interact, capture, paginate, dismissBanners },
+}: FetchContext): boolean {
+  return (
+    task.asksForPage.get(handle) === false &&
+    waitFor !== undefined &&
+    !interact &&
+    !capture &&
+    !paginate &&
+    !dismissBanners
+  );
 }
 
 /** The tab's page, for a handler. From now on that handler's pages stay as they are. */

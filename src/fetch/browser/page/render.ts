@@ -6,6 +6,7 @@ import type { FetchContext } from '../../fetch-context.js';
 import { tooManyRedirects } from '../../middleware/redirects.js';
 import { Screens } from '../paging/screens.js';
 import type { Tab } from '../tab.js';
+import { BannerWatch } from './banners/banner-watch.js';
 import { Capture } from './capture.js';
 import { Navigation } from './navigation.js';
 import { limitPageTimeout } from './page-timeout.js';
@@ -32,7 +33,12 @@ export async function render(tab: Tab, request: Request, context: FetchContext, 
     capture = pattern && new Capture(tab, pattern, context, navigation);
     await abortable([navigation.failed], open(navigation, request.url, request.headers.referer));
     context.attempt.awaiting = waitFor === undefined ? 'the page to load' : `waitFor "${waitFor}"`;
+    const banners = context.route.dismissBanners ? new BannerWatch(tab, context) : undefined;
     let reading = await abortable([navigation.failed], reader.first(traffic));
+    if (reading?.state === 'ready' && banners && (await abortable([navigation.failed], banners.dismiss()))) {
+      context.attempt.awaiting = 'the page after its cookie banner';
+      reading = await abortable([navigation.failed], reader.first(traffic));
+    }
     if (reading?.state === 'ready' && traffic && settle) {
       await abortable([navigation.failed], settle(reading.response, traffic));
       reading = await abortable([navigation.failed], reader.when(waitFor ?? null));

@@ -1,4 +1,4 @@
-import type { Request } from '../../../spider/request.js';
+import { bodyOf, type Request } from '../../../spider/request.js';
 
 export interface Header {
   name: string;
@@ -35,7 +35,9 @@ export class Rewrite {
     const { origin, host } = new URL(request.url);
     this.#origin = origin;
     this.#forDocument = Object.entries(request.headers).filter(([name]) => name !== 'referer');
-    this.#forAll = this.#forDocument.filter(([name]) => !DOCUMENT_ONLY.test(name));
+    // The origin of a form is that of the page before, and not of the calls that this one makes.
+    const isOfForm = (name: string): boolean => name === 'origin' && request.method !== 'GET';
+    this.#forAll = this.#forDocument.filter(([name]) => !DOCUMENT_ONLY.test(name) && !isOfForm(name));
     if (this.#forAll.length) this.patterns.push({ urlPattern: `*${host}/*`, requestStage: 'Request' });
     else if (this.#forDocument.length || request.method !== 'GET') {
       this.patterns.push({ resourceType: 'Document', requestStage: 'Request' });
@@ -47,7 +49,7 @@ export class Rewrite {
     if (new URL(paused.url).origin !== this.#origin) return {};
     const first = isDocument && !this.#sent;
     this.#sent ||= first;
-    const { method, body } = this.request;
+    const { method } = this.request;
     const own = isDocument ? this.#forDocument.filter(([name]) => first || name !== 'content-type') : this.#forAll;
     const merged = new Map(Object.entries(paused.headers).map(([name, text]) => [name.toLowerCase(), text]));
     for (const [name, text] of own) {
@@ -56,7 +58,7 @@ export class Rewrite {
     }
     return {
       headers: [...merged].map(([name, value]) => ({ name, value })),
-      ...(first && { method, postData: body === undefined ? undefined : Buffer.from(body).toString('base64') }),
+      ...(first && { method, postData: bodyOf(this.request)?.toString('base64') }),
     };
   }
 }

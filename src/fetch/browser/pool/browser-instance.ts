@@ -95,7 +95,7 @@ export class BrowserInstance {
   }
 
   #poolFor(plan: ContextPlan, chromium: Chromium): TabPool {
-    for (const pool of this.#pools) {
+    for (const pool of plan.isolated ? [] : this.#pools) {
       if (pool.key === plan.key && pool.reusable && !(plan.rotating && pool.lent > 0)) return pool;
     }
     const pool = new TabPool(plan, chromium, this.maxTabs);

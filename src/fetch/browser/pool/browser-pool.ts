@@ -52,7 +52,11 @@ export class BrowserPool {
       ' ',
     );
     const browser = this.#freeBrowser(blockingFlags(route.block));
-    return browser.acquire({ key, network, profile, rotating, appKey }, attempt.signal, () => this.#tidy());
+    const { serviceWorkers } = task.spider.settings;
+    // A service worker from an earlier page would answer this one's navigation unseen, with its status and its body.
+    const isolated = route.isolate || serviceWorkers;
+    const plan = { key, network, profile, rotating, appKey, isolated, serviceWorkers };
+    return browser.acquire(plan, attempt.signal, () => this.#tidy());
   }
 
   /** Starts a browser, and closes it again. */

@@ -17,6 +17,9 @@ export interface ContextPlan {
   profile: ConnectionProfile;
   /** Whether its proxy changes between requests, so that it can serve only one at a time. */
   rotating: boolean;
+  /** Whether it serves this one request, so that no storage is left from another or for another. */
+  isolated?: boolean;
+  serviceWorkers?: boolean;
   /** The app that its tab had best have booted. */
   appKey?: string;
 }
@@ -24,7 +27,7 @@ export interface ContextPlan {
 /** One browser context, which holds one task's cookies and storage, and the tabs that it lends. */
 export class TabPool {
   /** Whether the context may serve further requests. */
-  reusable = true;
+  reusable: boolean;
   lent = 0;
   lastUsedAt = Date.now();
   readonly key: string;
@@ -36,13 +39,14 @@ export class TabPool {
   readonly #warm: Tab[] = [];
 
   constructor(
-    { key, network, profile, rotating }: ContextPlan,
+    { key, network, profile, rotating, isolated, serviceWorkers }: ContextPlan,
     private readonly chromium: Chromium,
     maxTabs: number,
   ) {
     this.key = key;
+    this.reusable = !isolated;
     this.relay = needsRelay(profile) ? new Relay(network, profile) : undefined;
-    this.#context = this.#open(profile).then((context) =>
+    this.#context = this.#open(profile, serviceWorkers).then((context) =>
       watchForPersistentChanges(context, () => {
         this.reusable = false;
       }),
@@ -97,10 +101,10 @@ export class TabPool {
     else await this.#tabs.release(tab);
   }
 
-  async #open({ verifyTls }: ConnectionProfile): Promise<BrowserContext> {
+  async #open({ verifyTls }: ConnectionProfile, serviceWorkers = false): Promise<BrowserContext> {
     const context = await this.chromium.browser.newContext({
       acceptDownloads: false,
-      serviceWorkers: 'block',
+      serviceWorkers: serviceWorkers ? 'allow' : 'block',
       ignoreHTTPSErrors: !verifyTls,
       // Chromium goes to loopback addresses directly unless it is told not to.
       proxy: this.relay && { server: await this.relay.listen(), bypass: '<-loopback>' },

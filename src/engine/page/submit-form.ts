@@ -1,0 +1,82 @@
+import { isAscii } from 'node:buffer';
+import { isDeepStrictEqual } from 'node:util';
+import type { CheerioAPI } from 'cheerio';
+import type { Element } from 'domhandler';
+import { readLiveForm } from '../../fetch/browser/page/live-form.js';
+import type { FetchContext } from '../../fetch/fetch-context.js';
+import { encodingOf } from '../../html/charset.js';
+import { type Control, controlsOf, ofThePage } from '../../html/form/controls.js';
+import { type Form, submissionOf } from '../../html/form/submission.js';
+import type { BrowserContext, Context } from '../../spider/context.js';
+import { formFieldsSchema, formOptionsSchema } from '../../spider/form-options.js';
+import { mediaType, type Response } from '../../spider/response.js';
+import { InputError } from '../../util/errors.js';
+import { holdSecretsFor } from '../../util/redaction.js';
+import { check } from '../../util/validate.js';
+import type { OutputCollector } from './output-collector.js';
+
+interface FormPage {
+  handlerContext: Context;
+  context: FetchContext;
+  collector: OutputCollector;
+  $: CheerioAPI;
+  response: Response;
+  baseUrl: string;
+}
+
+/** A handler's `submitForm`. */
+export function submitForm(page: FormPage, selector: string, given: unknown = {}, options: unknown = {}): void {
+  const { $, response, baseUrl, context, collector } = page;
+  const fields = check(formFieldsSchema, given, 'submitForm');
+  const { button, extra = {}, ...requestOptions } = check(formOptionsSchema, options, 'submitForm');
+  const forms = ofThePage($<Element, string>('form').toArray());
+  const element = $<Element, string>(selector)
+    .toArray()
+    .find((found) => forms.includes(found));
+  if (!element) throw new InputError(`submitForm: "${selector}" matches no form; give the selector of a <form>`);
+  if ($(element).closest('iframe, frame').length)
+    throw new InputError('submitForm: the form is in a frame; follow the frame, and send the form from that page');
+  const buttons = typeof button === 'string' ? $<Element, string>(button).toArray() : button;
+  const { attribs: attributes } = element;
+
+  const enqueue = (live?: Form): void => {
+    const form = live ?? {
+      attributes,
+      controls: controlsOf($, element, response.text()),
+      url: response.url,
+      baseUrl,
+      encoding: encodingOfPage(response),
+    };
+    const submitter = submitterOf(form, buttons);
+    if (button && !submitter) throw new InputError(`submitForm: "${button}" matches no submit button of the form`);
+    const { url, ...payload } = submissionOf(form, submitter, fields, extra);
+    holdSecretsFor(payload.passwords, context.route.timeoutMs);
+    const headers = (payload.headers || requestOptions.headers) && { ...payload.headers, ...requestOptions.headers };
+    const scoped = context.task.spider.settings.allowedDomains !== undefined;
+    collector.link(url, baseUrl, scoped, () => ({ ...requestOptions, ...payload, headers }));
+  };
+
+  if (context.tab) {
+    const alike = forms.filter(({ attribs }) => isDeepStrictEqual(attribs, attributes));
+    collector.include(context.tab.call(readLiveForm, attributes, alike.indexOf(element), alike.length).then(enqueue));
+    return;
+  }
+  // A stored copy of a rendered page lacks what was entered in it. Asking for the page has it loaded afresh.
+  if (context.transport.renders && (context.route.cache || context.route.conditional))
+    void (page.handlerContext as BrowserContext).page;
+  enqueue();
+}
+
+/** With no choice, it is the first submit button, as when Enter is pressed. */
+function submitterOf({ controls }: Form, chosen: Element[] | false | undefined): Control | undefined {
+  const buttons = controls.filter(({ type }) => type === 'submit' || type === 'image');
+  if (!chosen) return chosen === false ? undefined : buttons[0];
+  return buttons.find(({ attributes }) => chosen.some(({ attribs }) => isDeepStrictEqual({ ...attribs }, attributes)));
+}
+
+/** Reading plain ASCII as UTF-8 does no harm, but a browser sends its forms in Windows-1252 unless told otherwise. */
+function encodingOfPage(response: Response): string {
+  const bytes = response.bytes();
+  const sample = isAscii(bytes) ? Buffer.concat([bytes, Buffer.of(0xff)]) : bytes;
+  return encodingOf(sample, mediaType(response), response.headers['content-type']);
+}

@@ -1,0 +1,18 @@
+import * as z from 'zod';
+import { optionsSchema } from './request.js';
+
+const value = z.union([z.string(), z.number(), z.boolean()]);
+
+export const formFieldsSchema = z.record(
+  z.string(),
+  z.union([value, z.array(value), z.null()], 'expected text, a number, true, false, a list or null'),
+);
+
+export const formOptionsSchema = optionsSchema.omit({ method: true, body: true, json: true, form: true }).extend({
+  /** The selector of the submit button to click: the form's first unless given, and none if `false`. */
+  button: z.union([z.string().min(1), z.literal(false)], 'expected a selector or false').optional(),
+  /** Fields that are sent as they are, in place of any of the same name. For what the page's script would add. */
+  extra: formFieldsSchema.optional(),
+});
+
+export type FormOptions = z.input<typeof formOptionsSchema>;

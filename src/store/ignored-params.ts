@@ -1,0 +1,37 @@
+import { unescape as percentDecoded } from 'node:querystring';
+
+/** Gives a URL without the query and `;` parameters that `names` match. In a name, `*` stands for anything. */
+export function withoutParams(url: URL, names: readonly string[] | undefined): URL {
+  if (!names || !/[?;]/.test(url.href)) return url;
+  const isKept = (pair: string): boolean => {
+    const name = percentDecoded(pair.split('=', 1)[0] ?? '').toLowerCase();
+    return !names.some((glob) => matches(glob, name));
+  };
+  const inPath = (path: string): string => path.replace(/;([^;/]*)/g, (all, pair) => (isKept(pair) ? all : ''));
+  // Old servers take ";" between the pairs of a query too.
+  const inQuery = (query: string): string =>
+    query
+      .split('&')
+      .map((pairs) => pairs.split(';').filter(isKept).join(';'))
+      .filter(Boolean)
+      .join('&');
+  const result = new URL(url);
+  result.pathname = inPath(url.pathname);
+  result.search = `?${inQuery(url.search.slice(1))}`;
+  // An app's hash route has a query of its own.
+  result.hash = url.hash.replace(/\?(.*)/, (_, query: string) => inQuery(query).replace(/^./, '?$&'));
+  return result;
+}
+
+function matches(glob: string, name: string): boolean {
+  const [first = '', ...rest] = glob.split('*');
+  const last = rest.pop();
+  if (last === undefined) return name === first;
+  let at = first.length;
+  const hasMiddle = rest.every((part) => {
+    const found = name.indexOf(part, at);
+    at = found + part.length;
+    return found >= 0;
+  });
+  return hasMiddle && name.startsWith(first) && name.slice(at).endsWith(last);
+}
