@@ -88,6 +88,14 @@ describe.each(['0.1.0'])('what release %s stored in the middle of a crawl', (ver
     expect(fetched()).toEqual(pathsTo(32));
   });
 
+  test('neither a task nor a state folder takes ignoreParams, which would change its fingerprints', async () => {
+    const spider = writeSpider(SOURCE.replace('routes: {', "ignoreParams: ['sid'], routes: {"));
+    const { folder, command } = await restore(version, 'state-folder');
+    await expect(command('run', spider, '--state', folder)).rejects.toThrow(/can't change its ignoreParams/);
+    await restore(version, 'cluster');
+    await expect(command('submit', spider, '--update', '1')).rejects.toThrow(/can't change its ignoreParams/);
+  });
+
   test.each([
     ['behind, ahead', ['ahead', 'behind']],
     ['behind', ['behind']],

@@ -114,7 +114,7 @@ test.runIf(FULL).each(['dismissBanners', 'serviceWorkers'])('auto gives the righ
   expect(JSON.stringify(await fleet.stat(id))).toContain(`${setting} rules out`);
 });
 
-test('ignoreParams is fixed for the life of a task and of a state folder', async () => {
+test.runIf(FULL)('ignoreParams is fixed for the life of a task and of a state folder', async () => {
   const site = await serve({ '/p': 'page' });
   const ignoring = (names?: string[]) =>
     spiderFile(
