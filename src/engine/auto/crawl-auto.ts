@@ -86,7 +86,8 @@ function isForm({ stored: { method = 'GET' } }: Attempt): boolean {
 }
 
 /** A page that is redone after a failed check gives nothing if it was right the first time. */
-function withoutRepeat(done: Done, { stored }: Attempt): Done {
-  const wasRight = stored.earlierResult !== undefined && stored.earlierResult === hashOfResult(done);
-  return wasRight ? { result: 'done' } : done;
+async function withoutRepeat(done: Done, { task, stored, lease }: Attempt): Promise<Done> {
+  if (stored.earlierResult === undefined) return done;
+  const isRepeat = stored.earlierResult === hashOfResult(done) || (await task.modeDecisions.isWithdrawn(lease));
+  return isRepeat ? { result: 'done' } : done;
 }

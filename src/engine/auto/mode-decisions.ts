@@ -14,6 +14,9 @@ import { type AutoReport, reportOf } from './report.js';
 const NAMESPACE = 'auto';
 /** The routes that need no browser on some host. */
 const ROUTES_NAMESPACE = 'auto-routes';
+/** The id of a redo -> the run in which it has nothing to correct. */
+const WITHDRAWN_NAMESPACE = 'auto-withdrawn';
+const redoIdOf = (id: string): string => idOf(`redo ${id}`);
 const FRESH_MS = 200;
 const MAX_CACHED = 10_000;
 const SPOT_CHECKS = { firstGap: 20, growth: 1.5, maxGap: 200 };
@@ -113,10 +116,18 @@ export class ModeDecisions {
    * Notes a page that was not loaded afresh, so that it can be redone, and says whether its way still stands.
    * A failed check first changes the decision and then reads these, so no page slips between.
    */
-  async noteUnchecked(subject: string, { id, depth, data }: Lease, output: PageOutput): Promise<boolean> {
+  async noteUnchecked(subject: string, { id, run, depth, data }: Lease, output: PageOutput): Promise<boolean> {
     await this.kv.set(`unchecked:${subject}`, { [id]: JSON.stringify({ depth, data, result: hashOfResult(output) }) });
     const { way } = (await this.#read(subject)).decision;
-    return way !== 'browser' && way !== 'learning';
+    if (way !== 'browser' && way !== 'learning') return true;
+    await this.kv.set(WITHDRAWN_NAMESPACE, { [redoIdOf(id)]: String(run) });
+    return false;
+  }
+
+  /** Whether this redo is of a page that was noted too late to be committed, and so is loaded afresh anyway. */
+  async isWithdrawn({ id, run }: Lease): Promise<boolean> {
+    const [withdrawnIn] = await this.kv.get(WITHDRAWN_NAMESPACE, [id]);
+    return withdrawnIn === String(run);
   }
 
   /** The pages noted since the last good check, as requests for `queue`, and a way to forget them. */
@@ -128,7 +139,7 @@ export class ModeDecisions {
       const request = { ...unpackRequest(data), keyed: true, nonce: 'redo', earlierResult: result };
       const place = { queue, host: new URL(request.url).host, priority: 0, depth, category: request.category };
       // As start requests they are added once a run, however often this is repeated.
-      return { id: idOf(`redo ${id}`), ...place, filter: 'none', origin: 'start', data: JSON.stringify(request) };
+      return { id: redoIdOf(id), ...place, filter: 'none', origin: 'start', data: JSON.stringify(request) };
     });
     return { entries, forget: () => this.kv.set(namespace, Object.fromEntries(noted.map(([id]) => [id, null]))) };
   }
