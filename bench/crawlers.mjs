@@ -59,6 +59,19 @@ export const ours = (params) => (build) =>
     build,
   );
 
+/** Crawls with an archive, and then times `reparse --wait` on the worker that is running. */
+export const oursReparsing = (params) => (build) =>
+  withWorker(
+    SLOTS,
+    async ({ start, cli }) => {
+      start();
+      await cli('submit', SPIDER, ...paramFlags(params), '--wait');
+      const measured = await measure(() => cli('reparse', '1', '--wait'));
+      return { ...measured, items: jsonLines(await cli('items', '1', '--run', '2')) };
+    },
+    build,
+  );
+
 /** `crawl-cluster run`: one process, and no Redis. */
 export const oursLocally =
   (params) =>

@@ -57,5 +57,7 @@ export default defineSpider(({ params }) => ({
   ...(params.http2 === 'off' && { http2: false }),
   ...(params.proxies && { proxy: params.proxies.split(' '), userAgent: [153, 154, 155].map(agent) }),
   ...(params.proxy && { proxy: params.proxy }),
+  ...(params.changes && { itemKey: ['sku'], changes: true }),
+  ...(params.archive && { archive: params.archive }),
   routes: ROUTES[params.routes as keyof typeof ROUTES],
 }));

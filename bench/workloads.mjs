@@ -1,8 +1,9 @@
 // Each workload starts its site, and gives the crawlers to compare (ours first) and a check of their results.
 import { deepStrictEqual } from 'node:assert';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { connect } from 'node:net';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createServer } from 'node:tls';
@@ -16,6 +17,7 @@ import {
   crawleeStatic,
   ours,
   oursLocally,
+  oursReparsing,
   scrapySpider,
   spiderRs,
 } from './crawlers.mjs';
@@ -128,6 +130,30 @@ async function plainHttp2(items) {
   return { ...site, crawlers };
 }
 
+/** The shop, with a folder for an archive. */
+async function archived(items, crawlersOf) {
+  const site = await shop(items);
+  const archive = mkdtempSync(join(tmpdir(), 'crawl-cluster-bench-'));
+  const stop = () => site.stop().then(() => rmSync(archive, { recursive: true }));
+  return { ...site, crawlers: crawlersOf(site.url, archive), stop };
+}
+
+function monitoring(url, archive) {
+  const params = { routes: 'static', start: `${url}/static/list/1` };
+  return {
+    ours: ours(params),
+    'ours, changes': ours({ ...params, changes: 'on' }),
+    'ours, archive': ours({ ...params, archive }),
+  };
+}
+
+function reparse(url, archive) {
+  return {
+    'ours, reparse': oursReparsing({ routes: 'rendered', start: `${url}/app/list/1`, archive }),
+    'ours, rendering': rendering(url),
+  };
+}
+
 async function docs() {
   const { url, stop } = await (await fixture('python-docs')).startPythonDocs();
   function check({ items }) {
@@ -163,6 +189,8 @@ export const WORKLOADS = {
   rotation: (items = 200) => rotation(items),
   static: (items = 5000) => plain(items),
   'static-h2': (items = 5000) => plainHttp2(items),
+  monitoring: (items = 5000) => archived(items, monitoring),
+  reparse: (items = 1000) => archived(items, reparse),
   docs,
   auto: (items = 5000) => oursAlone(items, 'auto'),
   long: async (items = 5000) => ({ ...(await oursAlone(items, 'rendered')), long: true }),

@@ -34,15 +34,16 @@ function licences(inputs) {
 export async function bundleCli() {
   const { metafile } = await build({
     absWorkingDir: ROOT,
-    entryPoints: ['src/cli/main.ts', 'src/cli/worker-process.ts'],
-    outdir: OUT,
+    entryPoints: ['src/cli/main.ts', 'src/cli/worker-process.ts', 'src/store/s3-sdk.ts'],
+    outdir: DIST,
+    chunkNames: 'cli/[name]-[hash]',
     bundle: true,
     splitting: true,
     format: 'esm',
     platform: 'node',
     target: 'node20',
-    // These two start programs that lie beside their own files.
-    external: ['playwright', 'esbuild'],
+    // The first two start programs that lie beside their own files. The last is large, and few spiders load it.
+    external: ['playwright', 'esbuild', 'warcio'],
     banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
     plugins: [ownPlace],
     metafile: true,

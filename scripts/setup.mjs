@@ -1,7 +1,8 @@
-// Installs what is missing. "browser" limits it to what a crawl needs, and "unit" to what the unit tests need.
+// Installs what is missing. "browser" limits it to what a crawl needs, "unit" to what the unit tests need, and "full"
+// to what only test:full needs.
 import { spawnSync } from 'node:child_process';
 import { fail, succeeds } from './project.mjs';
-import { BROWSER, FOR_TESTS, FOR_UNIT_TESTS, onPath } from './setup/needs.mjs';
+import { BROWSER, FOR_FULL_TESTS, FOR_TESTS, FOR_UNIT_TESTS, onPath } from './setup/needs.mjs';
 import { installPackages } from './setup/packages.mjs';
 
 /** The command that runs apt-get with no prompt, if this user has one. */
@@ -35,14 +36,15 @@ function advice({ name, manual }) {
 const SUBSETS = new Map([
   ['browser', [BROWSER]],
   ['unit', FOR_UNIT_TESTS],
+  ['full', FOR_FULL_TESTS],
 ]);
 
 const [only, ...extra] = process.argv.slice(2);
-if (extra.length || (only && !SUBSETS.has(only))) fail('Usage: node scripts/setup.mjs [browser|unit]');
+if (extra.length || (only && !SUBSETS.has(only))) fail('Usage: node scripts/setup.mjs [browser|unit|full]');
 
 installPackages();
 let missing = await lacking(SUBSETS.get(only) ?? [BROWSER, ...FOR_TESTS]);
-if (missing.length) installWithApt(missing);
+if (missing.some(({ apt }) => apt)) installWithApt(missing);
 for (const { name, otherwise } of await lacking(missing)) {
   if (!otherwise) continue;
   console.error(`Installing ${name}: ${otherwise.join(' ')}`);

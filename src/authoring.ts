@@ -1,5 +1,6 @@
 // What a spider gets from `import 'crawl-cluster'`.
 
+export type { ItemChange } from './items/changes/change.js';
 export { mysql } from './items/sinks/mysql/mysql.js';
 export { redisList } from './items/sinks/redis-list.js';
 export type {
@@ -16,7 +17,9 @@ export { proxyList } from './spider/overrides.js';
 export type { Parents } from './spider/parents.js';
 export type { Request, RequestOptions } from './spider/request.js';
 export type { Response } from './spider/response.js';
+export { s3 } from './spider/s3.js';
 export { secret } from './spider/secret.js';
 export type { PipelineStep } from './spider/settings/items.js';
 export type { Sink, SinkItem, SinkResult, SinkTask } from './spider/sink.js';
+export { type WebhookEvent, webhook } from './spider/webhook.js';
 export { FailRequest, RetryRequest } from './util/errors.js';

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { ROOT } from '../project.mjs';
 
 export const PYTHON_DOCS = process.env.PYTHON_DOCS || '/usr/share/doc/python3.11/html';
 
@@ -14,6 +15,20 @@ const BROWSERS = [
 
 export const onPath = (name) =>
   (process.env.PATH ?? '').split(delimiter).some((folder) => existsSync(join(folder, name)));
+
+const condaFolder = (name) => join(ROOT, '.tools', name);
+
+/** A program of a conda-forge package: the user's own if it is on PATH, or else the one that set-up installs. */
+export const condaProgram = (name, program) => (onPath(program) ? program : join(condaFolder(name), 'bin', program));
+
+function fromCondaForge(name, program, purpose) {
+  return {
+    name: `${name}, ${purpose}`,
+    present: () => onPath(program) || existsSync(condaProgram(name, program)),
+    otherwise: ['micromamba', 'create', '-q', '-y', '-p', condaFolder(name), '-c', 'conda-forge', name],
+    manual: { any: `put ${program} on PATH, or install micromamba (https://mamba.readthedocs.io), which fetches it` },
+  };
+}
 
 /** Playwright's download can be there and still lack system libraries, so start it. */
 async function playwrightBrowserStarts() {
@@ -128,6 +143,20 @@ export const FOR_TESTS = [
       any:
         'sudo apt-get install python3.11-doc on Debian 12; elsewhere unpack that package ' +
         '(https://packages.debian.org/bookworm/python3.11-doc) and name its html folder in PYTHON_DOCS',
+    },
+  },
+];
+
+export const FOR_FULL_TESTS = [
+  fromCondaForge('seaweedfs', 'weed', 'a real S3 server'),
+  {
+    name: "bsdtar, an independent reader of the archive's WARC files",
+    present: () => onPath('bsdtar'),
+    apt: 'libarchive-tools',
+    manual: {
+      'apt-get': 'sudo apt-get install libarchive-tools',
+      dnf: 'sudo dnf install bsdtar',
+      any: 'install libarchive',
     },
   },
 ];

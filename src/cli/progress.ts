@@ -1,4 +1,5 @@
 import type { TaskReport } from '../engine/reports/report.js';
+import { findingsOf, shortReason } from './findings.js';
 import { say, showStatus } from './terminal.js';
 
 const LINE_EVERY_MS = 5000;
@@ -11,12 +12,12 @@ export class Progress {
   constructor(private readonly live = Boolean(process.stderr.isTTY)) {}
 
   /** A `notice` says why nothing is happening, and is shown once. */
-  update({ job, state, run, progress, queued, inFlight, sinks }: TaskReport, given?: string): void {
+  update({ job, state, run, progress, queued, inFlight, sinks, held }: TaskReport, given?: string): void {
     const stuck = sinks.find(({ error }) => error);
     const notice = given ?? (stuck && `items are waiting for sink "${stuck.name}": ${stuck.error}`);
     if (notice && notice !== this.#notice) say(notice);
     this.#notice = notice;
-    const line = `${state}: ${counts(progress, job)}, ${queued} queued, ${inFlight} in flight (run ${run})`;
+    const line = `${state}: ${counts(progress, job, held)}, ${queued} queued, ${inFlight} in flight (run ${run})`;
     if (this.live) showStatus(line);
     else if (Date.now() >= this.#lineAt && !notice) {
       this.#lineAt = Date.now() + LINE_EVERY_MS;
@@ -25,13 +26,20 @@ export class Progress {
   }
 
   /** Says how the run ended, and sets the exit code by it. */
-  finish({ name, job, state, reason, run, progress, cutOff, sinks, stats }: TaskReport, advice?: string): void {
+  finish(report: TaskReport, advice?: string, heldAdvice?: string): void {
+    const { name, job, state, run, progress, cutOff, sinks, stats, held, reparse } = report;
+    const reason = shortReason(report);
     showStatus('');
     const took =
       stats.elapsed_time_seconds === undefined ? '' : ` in ${Number(stats.elapsed_time_seconds).toFixed(1)} s`;
     const outcome = state === 'running' ? 'interrupted' : `${state}${reason ? ` (${reason})` : ''}`;
-    const limited = cutOff && state === 'finished' ? `, ${cutOff} cut off by a limit` : '';
-    say(`${name}: run ${run} ${outcome}${took}: ${counts(progress, job)}${limited}${advice ? `; ${advice}` : ''}`);
+    const left = reparse ? 'new pages left for the next run' : 'cut off by a limit';
+    const limited = cutOff && state === 'finished' ? `, ${cutOff} ${left}` : '';
+    say(
+      `${name}: run ${run} ${outcome}${took}: ${counts(progress, job, held)}${limited}${advice ? `; ${advice}` : ''}`,
+    );
+    for (const line of findingsOf(report)) say(line);
+    if (heldAdvice) say(heldAdvice);
     for (const sink of sinks.filter(({ backlog }) => backlog > 0)) {
       say(`${sink.backlog} items have not reached sink "${sink.name}"`);
       process.exitCode = 1;
@@ -40,6 +48,6 @@ export class Progress {
   }
 }
 
-function counts({ pages, items, failures }: TaskReport['progress'], job = false): string {
-  return `${pages} ${job ? 'shards' : 'pages'}, ${items} items, ${failures} failed`;
+function counts({ pages, items, failures }: TaskReport['progress'], job = false, held = 0): string {
+  return `${pages} ${job ? 'shards' : 'pages'}, ${items} items, ${held ? `${held} held, ` : ''}${failures} failed`;
 }

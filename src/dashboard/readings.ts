@@ -3,6 +3,7 @@ import type { RefusedItem } from '../cluster/client/cluster.js';
 import type { SnapshotInfo } from '../cluster/client/task-diagnostics.js';
 import type { TaskInfo } from '../cluster/client/task-view.js';
 import type { WorkerInfo } from '../cluster/registry/fleet.js';
+import { changeOf, type ItemChange } from '../items/changes/change.js';
 import { fieldsOf } from '../items/export/fields.js';
 import { serialise } from '../items/pipeline/serialise.js';
 import type { FailedRequest } from '../spider/settings/lifecycle.js';
@@ -14,6 +15,7 @@ const SPARK_SAMPLES = 30;
 const RUNS_SHOWN = 50;
 const CATEGORIES_SHOWN = 100;
 const ITEMS_SHOWN = 30;
+const CHANGES_SHOWN = 100;
 const FAILURES_SHOWN = 200;
 const FIELDS_SHOWN = 100;
 const VALUE_LENGTH = 1000;
@@ -53,6 +55,12 @@ export interface ItemReading {
   fields: [name: string, text: string][];
 }
 
+export interface ChangeReading extends Pick<ItemChange, 'change' | 'type' | 'run' | 'at'> {
+  key: string;
+  /** The fields that changed, or all those of an item that was added or removed. */
+  values: { field: string; before?: string; now?: string }[];
+}
+
 export interface FailuresReading {
   requests: (Pick<FailedRequest, 'url' | 'error'> & Partial<FailedRequest> & { snapshot?: SnapshotInfo })[];
   refused: (Omit<RefusedItem, 'item'> & { item: string })[];
@@ -60,6 +68,9 @@ export interface FailuresReading {
 }
 
 const clipped = (text: string): string => (text.length > VALUE_LENGTH ? `${text.slice(0, VALUE_LENGTH)}…` : text);
+
+/** Only strings are parsed, since parsing would round large integers. */
+const textOf = (json: string): string => clipped(json.startsWith('"') ? JSON.parse(json) : json);
 
 /** The newest tasks, and any older one that is at work or has a schedule. */
 export async function tasksInView(client: Client, limit: number): Promise<TaskInfo[]> {
@@ -117,13 +128,27 @@ export async function readHistory(client: Client, id: number): Promise<HistoryRe
 
 export async function readItems(client: Client, id: number): Promise<ItemReading[]> {
   const items = await (await client.diagnostics(id)).recentItems(ITEMS_SHOWN);
-  // Only strings are parsed, since parsing would round large integers.
-  const textOf = (json: string): string => clipped(json.startsWith('"') ? JSON.parse(json) : json);
   return items.map(({ run, type, json }) => ({
     run,
     type,
     fields: [...fieldsOf(json)].slice(0, FIELDS_SHOWN).map(([name, value]) => [name, textOf(value)]),
   }));
+}
+
+export async function readLatestChanges(client: Client, id: number): Promise<ChangeReading[]> {
+  const latest = await (await client.view(id)).frontier.changes.latest(CHANGES_SHOWN);
+  const textsOf = (item: object | null): Map<string, string> =>
+    new Map([...fieldsOf(serialise(item ?? {}))].map(([name, value]) => [name, textOf(value)]));
+  return latest
+    .flatMap((json) => changeOf(json) ?? [])
+    .map(({ change, type, run, at, key, item, before, fields }) => {
+      const [old, now] = [textsOf(before), textsOf(item)];
+      const names = change === 'changed' ? fields : [...old.keys(), ...now.keys()];
+      const values = names
+        .slice(0, FIELDS_SHOWN)
+        .map((field) => ({ field, before: old.get(field), now: now.get(field) }));
+      return { change, type, run, at, key: [...textsOf(key).values()].join(', '), values };
+    });
 }
 
 export async function readFailures(client: Client, id: number): Promise<FailuresReading> {

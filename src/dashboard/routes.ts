@@ -8,12 +8,21 @@ import { InputError, messageOf } from '../util/errors.js';
 import { check } from '../util/validate.js';
 import { jsonLinesOf, sendFile, sendItems } from './download.js';
 import { HttpError, readJson, send, sendJson, TEXT } from './exchange.js';
-import { MAX_TASKS, readFailures, readFleet, readHistory, readItems, readTask, TASKS_LISTED } from './readings.js';
+import {
+  MAX_TASKS,
+  readFailures,
+  readFleet,
+  readHistory,
+  readItems,
+  readLatestChanges,
+  readTask,
+  TASKS_LISTED,
+} from './readings.js';
 import type { Sampler } from './sampler.js';
 
 const LOG_LINES_SHOWN = 300;
 
-export type Action = 'pause' | 'resume' | 'rerun' | 'retry' | 'cancel';
+export type Action = 'pause' | 'resume' | 'rerun' | 'retry' | 'release' | 'discard' | 'cancel';
 
 export interface RouteContext {
   request: IncomingMessage;
@@ -72,6 +81,7 @@ export function routesOf(client: Client, sampler: Sampler): Route[] {
     reading('/breakdown', async (id) => (await client.diagnostics(id)).breakdown()),
     reading('/history', (id) => readHistory(client, id)),
     reading('/items', (id) => readItems(client, id)),
+    reading('/changes', (id) => readLatestChanges(client, id)),
     reading('/failures', (id) => readFailures(client, id)),
     reading('/log', async (id) => (await (await client.diagnostics(id)).logs({ limit: LOG_LINES_SHOWN })).lines),
     ofTask('GET', '/snapshots/([^/]+)/(screenshot|html)', async (id, { response, parts: [name = '', part] }) => {
@@ -88,11 +98,19 @@ export function routesOf(client: Client, sampler: Sampler): Route[] {
       await client.view(id);
       await sendFile(response, `task-${id}-failures.jsonl`, jsonLinesOf(client.failed(id, { bigint: true })));
     }),
-    ofTask('POST', '/(pause|resume|rerun|retry|cancel)', async (id, { request, response, parts: [action] }) => {
-      await readJson(request, z.object({}));
-      await client[action as Action](id);
-      sendJson(response, {});
+    ofTask('GET', '/changes\\.jsonl', async (id, { response }) => {
+      await client.view(id);
+      await sendFile(response, `task-${id}-changes.jsonl`, jsonLinesOf(client.changes(id, { bigint: true })));
     }),
+    ofTask(
+      'POST',
+      '/(pause|resume|rerun|retry|release|discard|cancel)',
+      async (id, { request, response, parts: [action] }) => {
+        await readJson(request, z.object({}));
+        await client[action as Action](id);
+        sendJson(response, {});
+      },
+    ),
     ofTask('POST', '/push', async (id, { request, response }) => {
       const entries = entriesIn((await readJson(request, pushBody)).lines);
       await client.push(id, entries);

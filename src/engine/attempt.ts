@@ -3,6 +3,7 @@ import type { TabSnapshot } from '../fetch/browser/page/snapshot.js';
 import type { Lease } from '../frontier/frontier.js';
 import { routeNameOf } from '../frontier/queue-names.js';
 import type { Request } from '../spider/request.js';
+import type { HandledPage } from './page/handled-page.js';
 import { type StoredRequest, unpackRequest } from './stored-request.js';
 import type { Task } from './task.js';
 
@@ -10,6 +11,8 @@ import type { Task } from './task.js';
 export class Attempt extends AttemptState<Task> {
   /** A snapshot of the tab, if the attempt failed in a browser and will not be retried. */
   snapshot: TabSnapshot | undefined;
+  /** The last error that a handler or the item pipeline threw, and the page that it was working on. */
+  handlerFailure: { error: unknown; handled: HandledPage } | undefined;
 
   constructor(
     task: Task,

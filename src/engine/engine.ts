@@ -4,10 +4,12 @@ import type { BrowserUse } from '../fetch/browser/pool/browser-pool.js';
 import { NoBrowser, Requeue } from '../fetch/errors.js';
 import { Fetcher, type FetcherOptions } from '../fetch/fetcher.js';
 import type { AttemptResult, Lease } from '../frontier/frontier.js';
+import { isPage } from '../frontier/queue-names.js';
 import { succeedsWithin } from '../util/async.js';
 import { Attempt } from './attempt.js';
 import { ExclusiveRunner } from './isolation/exclusive-runner.js';
 import { UnhandledErrorTracker } from './isolation/unhandled-error-tracker.js';
+import { finishFailure } from './page/finish-page.js';
 import { keepSnapshot } from './page/snapshots.js';
 import { mayBeOutage, resultOfError } from './retry-policy.js';
 import { BrowserRecovery } from './scheduling/browser-recovery.js';
@@ -175,7 +177,7 @@ export class Engine {
     this.#attempts.delete(attempt);
     this.wake(task.id);
     const items = applied && result.result === 'done' ? (result.items?.length ?? 0) : 0;
-    if (items) task.delivery.notify();
+    if (items || !isPage(lease)) task.delivery.notify();
     this.events.committed?.({ kind, result: applied ? result.result : 'released', tookMs, items });
     return tookMs;
   }
@@ -186,7 +188,8 @@ export class Engine {
     attempt.cancel(error);
     // The page is not at fault if Redis was down, so it is requeued with no retry spent.
     if (mayBeOutage(error) && (await this.#sawOutage(attempt, began))) return { result: 'released' };
-    return resultOfError(error, attempt);
+    const result = resultOfError(error, attempt);
+    return result.result === 'failed' ? finishFailure(attempt, result, error) : result;
   }
 
   /** Renewing the lease tests the task's own Redis Cluster node, which can be down while the others answer. */

@@ -13,17 +13,26 @@ import type { Sink } from '../spider/sink.js';
 import type { Spider } from '../spider/spider.js';
 import { idOf } from '../store/fingerprint.js';
 import { redacted } from '../util/redaction.js';
+import { Archive } from './archive/archive.js';
 import { ModeDecisions } from './auto/mode-decisions.js';
+import { Tallies } from './review/tallies.js';
 import { unpackRequest } from './stored-request.js';
+import { Webhooks } from './webhooks/webhooks.js';
 
 /** A task as one process works on it. */
 export interface Task extends TaskServices {
   /** Tells this task from any other, on any cluster. */
   uid: string;
+  /** A hash of its spider's code and params. */
+  version: string;
   frontier: Frontier;
   /** Takes its committed items to its sinks. */
   delivery: Delivery;
   modeDecisions: ModeDecisions;
+  tallies: Tallies;
+  /** Absent unless the spider has one. */
+  archive?: Archive;
+  webhooks: Webhooks;
   /** When this process took its latest snapshots of failed pages. */
   snapshotTimes: number[];
   /** Absent in a run with no cluster. */
@@ -44,13 +53,20 @@ interface TaskSinks extends SinkConnections {
 export function createTask(parts: TaskParts, { sinks, bindings, ...connections }: TaskSinks): Task {
   const { frontier, shared, log } = parts;
   const { kv } = frontier;
+  const version = idOf(JSON.stringify([parts.spider.codeHash, parts.spider.params]));
+  const { archive, notify, checks } = parts.spider.settings;
+  const pause: Task['pause'] = (reason) => frontier.control({ action: 'pause', reason });
   return {
     ...parts,
     ...createTaskCaches(kv),
     kv,
-    pause: (reason) => frontier.control({ action: 'pause', reason }),
+    version,
+    pause,
+    archive: archive === undefined ? undefined : new Archive(archive, { ...parts, pause }),
+    webhooks: new Webhooks(notify, { kv, ttlStore: shared.ttlStore, uid: parts.uid, log }),
     delivery: new Delivery(sinks, frontier.items, sinkContextOf(parts, connections), shared.ttlStore, log, bindings),
-    modeDecisions: new ModeDecisions(kv, idOf(JSON.stringify([parts.spider.codeHash, parts.spider.params]))),
+    modeDecisions: new ModeDecisions(kv, version),
+    tallies: new Tallies(kv, Object.keys(checks?.filled ?? {})),
     snapshotTimes: [],
   };
 }
@@ -84,7 +100,11 @@ export function rulesOf({ settings, job }: Spider): FrontierRules {
     hostConcurrency: politeness.concurrency,
     allOrNothing: job && true,
     seeded: !!job || [startUrls, sitemaps].some((urls) => (Array.isArray(urls) ? urls.length > 0 : urls !== undefined)),
-    hooks: { runStarted: !!hooks.runStarted, runFinished: !!hooks.runFinished, requestFailed: !!hooks.requestFailed },
+    hooks: {
+      runStarted: !!hooks.runStarted,
+      runFinished: !!hooks.runFinished || settings.notify.length > 0,
+      requestFailed: !!hooks.requestFailed,
+    },
     sinks: [...namedSinks(settings.sinks).keys()],
     maxBacklog,
     maxDepth,
@@ -93,6 +113,12 @@ export function rulesOf({ settings, job }: Spider): FrontierRules {
     shared: sharingOf(settings),
     stopEarly: Object.values(settings.routes).some(({ stopEarly }) => stopEarly) || undefined,
     adaptive: adaptive && { maxRuns: adaptive.maxRuns, minMs: adaptive.minInterval, maxMs: adaptive.maxInterval },
+    checks: settings.checks && true,
+    hold: settings.checks?.hold || undefined,
+    changes: settings.changes && {
+      keepMs: settings.changes.keepMs,
+      toSinks: settings.sinks.some(({ changes }) => changes),
+    },
   };
 }
 

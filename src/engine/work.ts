@@ -1,12 +1,23 @@
 import type { Fetcher } from '../fetch/fetcher.js';
 import type { AttemptResult } from '../frontier/frontier.js';
-import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, SITEMAP_QUEUE, START_QUEUE } from '../frontier/queue-names.js';
+import {
+  EVENT_HOOK_QUEUE,
+  REPARSE_QUEUE,
+  RUN_HOOK_QUEUE,
+  SITEMAP_QUEUE,
+  START_QUEUE,
+  SYSTEM_ID,
+} from '../frontier/queue-names.js';
 import { JOB_ROUTE, type JobRun } from '../spider/job.js';
+import type { ResolvedRoute } from '../spider/spider.js';
+import { reparsePage } from './archive/reparse.js';
 import type { Attempt } from './attempt.js';
 import { crawlAuto } from './auto/crawl-auto.js';
 import { crawlPaginated } from './auto/paginated.js';
 import { isAuto, queuesFor, type Slot } from './auto/queues.js';
 import { crawlPage } from './crawl-page.js';
+import { finishPage } from './page/finish-page.js';
+import { reviewRun } from './review/review-run.js';
 import { callEventHook, callRunHook } from './system/hooks.js';
 import { runShard, seedShards } from './system/job.js';
 import { isPushRetry, retryPush } from './system/pushed.js';
@@ -23,7 +34,8 @@ export type SlotKind = Slot | 'shards' | 'system';
 const SYSTEM_WORK = new Map<string, (attempt: Attempt, fetcher: Fetcher) => Promise<AttemptResult>>([
   [START_QUEUE, (attempt) => (attempt.task.spider.job ? seedShards : seed)(attempt)],
   [SITEMAP_QUEUE, readSitemap],
-  [RUN_HOOK_QUEUE, callRunHook],
+  [REPARSE_QUEUE, reparsePage],
+  [RUN_HOOK_QUEUE, (attempt) => (attempt.lease.id === SYSTEM_ID.review ? reviewRun : callRunHook)(attempt)],
   [EVENT_HOOK_QUEUE, (attempt) => (isSubmission(attempt.lease) ? runSubmission : callEventHook)(attempt)],
 ]);
 
@@ -38,12 +50,17 @@ export function queuesServedBy(kind: SlotKind, task: Task, hasStaticSlots: boole
 }
 
 /** Crawls a page, runs a shard of a job, or does a system request: whichever the lease is for. */
-export function runAttempt(attempt: Attempt, kind: SlotKind, fetcher: Fetcher): Promise<AttemptResult> {
+export async function runAttempt(attempt: Attempt, kind: SlotKind, fetcher: Fetcher): Promise<AttemptResult> {
   const { spider } = attempt.task;
   if (isPushRetry(attempt.lease)) return retryPush(attempt);
   if (kind === 'system') return (SYSTEM_WORK.get(attempt.lease.queue) ?? reroute)(attempt, fetcher);
   if (kind === 'shards') return runShard(attempt, spider.job as JobRun);
   const route = spider.route(attempt.info.route);
+  const result = await crawl(attempt, route, fetcher, kind);
+  return result.result === 'done' ? finishPage(attempt, route, result) : result;
+}
+
+function crawl(attempt: Attempt, route: ResolvedRoute, fetcher: Fetcher, slot: Slot): Promise<AttemptResult> {
   if (route.mode === 'auto' && route.paginate) return crawlPaginated(attempt, route, fetcher);
-  return isAuto(route) ? crawlAuto(attempt, route, fetcher, kind) : crawlPage(attempt, route, fetcher);
+  return isAuto(route) ? crawlAuto(attempt, route, fetcher, slot) : crawlPage(attempt, route, fetcher);
 }

@@ -28,3 +28,13 @@ export class Requeue extends Error {
 
 /** Navigating inside the app gave no page that can be trusted. The message says why. */
 export class NeedsFreshLoad extends Error {}
+
+/** The server says that there is no page at `url`. */
+export class PageGone extends PermanentFailure {
+  constructor(
+    message: string,
+    readonly url: string,
+  ) {
+    super(message);
+  }
+}

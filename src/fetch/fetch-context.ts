@@ -53,6 +53,8 @@ export class FetchContext {
   endsWait: ((response: Response) => Promise<boolean>) | undefined;
   /** The page's calls that the route's `capture` matched. */
   exchanges: Exchange[] | undefined;
+  /** If this is set, the handler's calls of `fetch` are added to it. */
+  fetched: Exchange[] | undefined;
   /** Whether a browser gives even HTML as it was sent. */
   asSent = false;
   /** Leads to the further screens of a route that has `paginate`, while the tab is leased. */

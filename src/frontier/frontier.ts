@@ -1,9 +1,11 @@
+import type { ChangeKind } from '../store/change.js';
 import type { Entry } from '../store/entry.js';
 import type { ItemOutbox, NewItem, SinkProgress, SinkStart } from '../store/item-outbox.js';
 import type { TaskKv } from '../store/task-kv.js';
 import type { BloomSize, FilterFill } from './bloom.js';
 import type { HistoryRow, Span } from './history.js';
 import { REASON } from './messages.js';
+import type { ChangeLog, RunReview, Verdict, Warning } from './review.js';
 
 /** After this many crashes a request is quarantined: only a claim with `quarantined` gets it. */
 export const QUARANTINE_CRASHES = 2;
@@ -13,6 +15,10 @@ export const MAX_CRASHES = 4;
 export const TOO_MANY_CRASHES = `given up after ${MAX_CRASHES} crashes: `;
 /** What one step of priority is worth in a request's rank. It is more than a run's sequence numbers reach. */
 export const PRIORITY_WEIGHT = 2 ** 32;
+/** How many of the pages that gave an item in one run `changes` remembers. */
+export const MAX_PAGES_PER_ITEM = 8;
+/** A reparse spreads its requests over this many made-up hosts, so that the limit on a host does not slow it. */
+export const REPARSE_HOSTS = 16;
 
 /** What a task's frontier enforces. Redis stores all but `blooms` and `shared` as they are, so only add to it. */
 export interface FrontierRules {
@@ -42,6 +48,12 @@ export interface FrontierRules {
   stopEarly?: boolean;
   /** The bounds on the gap between two visits to a category's lists. */
   adaptive?: { maxRuns: number; minMs?: number; maxMs?: number };
+  /** Every run is reviewed, and fails unless its review passes it. Otherwise only a run with a tally is reviewed. */
+  checks?: boolean;
+  /** A run's items and changes wait until its review accepts them. */
+  hold?: boolean;
+  /** Changes are kept this long. With `toSinks` they also go to the item outbox. */
+  changes?: { keepMs: number; toSinks?: boolean };
 }
 
 /** A request that the engine makes for itself, and that fetches nothing. */
@@ -95,12 +107,28 @@ export interface InvalidInput {
   retry?: Entry;
 }
 
+/** What `changes`, `hold` and `archive` remember of a page. It may be stored as JSON, so its names are fixed. */
+export interface PageNote {
+  /** The same in every run. */
+  id: string;
+  /** With `changes`: the keys of its items, with a space between them. */
+  itemKeys?: string;
+  /** Some of its items were set aside, so it has lost none. */
+  partial?: boolean;
+  list?: boolean;
+  /** It answered 404 or 410. */
+  gone?: boolean;
+  /** A JSON object that says where its record is. A reparse gets it back, with `run` and `fetchedIn` added. */
+  archived?: string;
+}
+
 /** What a page produced. Redis stores a deferred output as JSON, so the names of these fields are fixed. */
 export interface PageOutput {
   entries?: Entry[];
   items?: NewItem[];
   /** The inputs that were invalid. */
   rejects?: InvalidInput[];
+  page?: PageNote;
 }
 
 /**
@@ -124,6 +152,8 @@ export interface Done extends PageOutput {
    * saw all these ids, and the last visit to the category finished all its list pages. The output must not be large.
    */
   listedIds?: string[];
+  /** From the review of a run. */
+  verdict?: Verdict;
 }
 
 export type AttemptResult =
@@ -132,7 +162,7 @@ export type AttemptResult =
   | { result: 'skipped' }
   | { result: 'retry'; afterMs: number }
   /** The next run does not retry a `permanent` failure. */
-  | { result: 'failed'; error: string; permanent?: boolean; detail?: string }
+  | { result: 'failed'; error: string; permanent?: boolean; detail?: string; page?: PageNote }
   /** Its browser or process died: no attempt is spent. */
   | { result: 'crashed'; error: string }
   /**
@@ -156,7 +186,8 @@ export type State = 'waiting' | 'running' | 'paused' | 'finished' | 'failed' | '
 
 /** Whether the task failed for a reason other than its pages, such as a spider that would not load. */
 export function isAborted({ state, reason }: Pick<Status, 'state' | 'reason'>): boolean {
-  return state === 'failed' && reason !== REASON.allPagesFailed && reason !== REASON.jobFailed;
+  const byPages = reason === REASON.allPagesFailed || reason === REASON.jobFailed;
+  return state === 'failed' && !byPages && !reason?.startsWith(REASON.checksFailed);
 }
 
 export interface Counts {
@@ -168,6 +199,12 @@ export interface Counts {
   cutOff: number;
   /** What this run has done so far. */
   progress: { pages: number; items: number; failures: number };
+  /** Items that wait for the run's checks, or for `release` or `discard`. */
+  held?: number;
+  /** The changes that this run has found so far. */
+  changes?: Record<ChangeKind, number>;
+  /** The run reads the archive, and fetches nothing. */
+  reparse?: true;
 }
 
 export interface Status extends Counts {
@@ -176,6 +213,10 @@ export interface Status extends Counts {
   reason?: string;
   /** Whether the last run is over. A paused task may be either. */
   ended: boolean;
+  /** Counts runs, and the commands that make a run go on. */
+  pass: number;
+  /** From the review of the latest run. */
+  warnings: Warning[];
   sinks: Record<string, SinkProgress>;
   /** Absent if every filter is exact. */
   filters?: FilterFill[];
@@ -190,6 +231,8 @@ export type Command =
    */
   | { action: 'start'; fresh?: boolean; idempotencyKey?: number }
   | { action: 'retry' | 'resume' | 'cancel' }
+  /** `release` accepts a run that failed its checks, and `discard` drops its held items, as the next run also does. */
+  | { action: 'release' | 'discard' | 'reparse' }
   | { action: 'pause'; reason?: string }
   | { action: 'abort'; reason: string; idempotencyKey?: number };
 
@@ -206,6 +249,8 @@ export type SkipListener = (data: string, reason: string) => void;
 export interface Frontier {
   readonly items: ItemOutbox;
   readonly kv: TaskKv;
+  readonly review: RunReview;
+  readonly changes: ChangeLog;
   claim(claim: Claim): Promise<Claimed>;
   /** Extends leases, and returns the tokens of those that were lost. */
   renew(leases: readonly Lease[], leaseMs: number): Promise<string[]>;

@@ -34,8 +34,11 @@ export const REASON = {
   maxPages: 'closespider_pagecount',
   allPagesFailed: 'every page failed',
   jobFailed: 'the job failed',
+  /** The messages of the checks follow. */
+  checksFailed: 'checks failed: ',
   paused: 'paused',
   cancelled: 'cancelled',
 } as const;
 
+export const NOT_REVIEWED = `${REASON.checksFailed}they could not be run; the task's log has the cause`;
 export const LEASE_EXPIRED = 'its worker died or froze';

@@ -3,7 +3,7 @@
 //   item          the pages of the route "item"
 //   item!render   those of an auto route that must be rendered; item!check, those to be tried both ways
 //   item!alone    quarantined requests, of any queue
-//   !start        system requests, which the engine makes for itself; also !sitemap, !run-hook and !event-hook
+//   !start        system requests, which the engine makes for itself; also !sitemap, !run-hook and so on
 
 /** No route's name holds this. */
 export const QUEUE_MARK = '!';
@@ -12,18 +12,22 @@ export const QUEUE_MARK = '!';
 export const START_QUEUE = '!start';
 /** Sitemap files. They are fetched, but are not pages. */
 export const SITEMAP_QUEUE = '!sitemap';
-/** The calls of `runStarted` and `runFinished`, by those ids. While one is pending, no other queue gives work. */
+/** `runStarted`, the review of a run, and `runFinished`. While one is pending, no other queue gives work. */
 export const RUN_HOOK_QUEUE = '!run-hook';
 /** The calls of `item` and `requestFailed`. A run does not end before them, whatever limit it has reached. */
 export const EVENT_HOOK_QUEUE = '!event-hook';
+/** The archived pages of a reparse. */
+export const REPARSE_QUEUE = '!reparse';
 export const QUARANTINE_SUFFIX = '!alone';
 
-/** The ids of the system requests that the frontier queues by itself. A `requestFailed` call's id has a suffix. */
+/** The ids of the system requests that the frontier queues by itself. One that ends in a colon has a suffix. */
 export const SYSTEM_ID = {
   start: 'start',
   runStarted: 'runStarted',
+  review: 'review',
   runFinished: 'runFinished',
   requestFailed: 'failed:',
+  reparse: 'reparse:',
 } as const;
 
 export const renderQueue = (route: string): string => `${route}!render`;

@@ -1,4 +1,5 @@
 import type { FrontierRules, State, Status } from './frontier.js';
+import type { Verdict } from './review.js';
 
 /** The state of a task's runs. Both frontiers store it in this shape, so the names of its fields are fixed. */
 export interface RunState {
@@ -27,8 +28,21 @@ export interface RunState {
   /** How many requests are pending in RUN_HOOK_QUEUE and in EVENT_HOOK_QUEUE. */
   runHooks?: number;
   eventHooks?: number;
-  /** The last pass for which `runFinished` was queued. */
+  /** The last pass whose pages are all done, so that only its review and `runFinished` are left. */
   closedPass?: number;
+  /** This run has a tally. */
+  tallied?: boolean;
+  /** The review was queued, and `runFinished` has not been yet. */
+  reviewing?: boolean;
+  verdict?: Verdict;
+  /** The pass that `release` began. */
+  releasedPass?: number;
+  /** How many items are held. It is 0, and not absent, if only notes of pages are. */
+  held?: number;
+  changes?: Status['changes'];
+  reparse?: true;
+  /** How many requests are pending in REPARSE_QUEUE. */
+  reparsing?: number;
   /** The greatest idempotency key that a command has carried. */
   tick?: number;
   startedAt?: number;
@@ -69,6 +83,11 @@ export function statusOf(state: RunState, counts: { failed: number; tooDeep: num
     reason: state.paused ?? state.reason,
     ended: !running && state.phase !== 'waiting',
     run: state.run,
+    pass: state.pass,
+    warnings: JSON.parse(state.verdict?.warnings ?? '[]'),
+    held: state.held,
+    changes: state.changes && { ...state.changes },
+    reparse: state.reparse,
     queued: running ? state.pending - state.leased : 0,
     inFlight: running ? state.leased : 0,
     failed: counts.failed,

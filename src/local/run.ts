@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
+import { checkDestinations } from '../engine/check-destinations.js';
 import { Engine, type EngineOptions } from '../engine/engine.js';
 import { reportOn, type TaskReport } from '../engine/reports/report.js';
 import { createTask, rulesOf, sinkContextOf, skipLogger } from '../engine/task.js';
+import { webhookReports } from '../engine/webhooks/outbox.js';
 import type { Frontier } from '../frontier/frontier.js';
 import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
 import { openStateFolder } from '../frontier/memory/state-folder.js';
 import { Tables } from '../frontier/memory/tables.js';
 import { type SinkBindings, sinkRulesOf } from '../items/delivery/bindings.js';
-import { checkSinks } from '../items/delivery/sinks.js';
 import { openOutput } from '../items/export/open-output.js';
 import { type SinkContext, UNTIMED } from '../items/sinks/built-in-sink.js';
 import type { Sink } from '../spider/sink.js';
@@ -25,6 +26,8 @@ const TASK_ID = 1;
 const OUTPUT = '(output)';
 /** Leases guard against a process that dies. Here the frontier would die with it, so none should run out. */
 const LEASE_MS = 2 ** 30;
+/** How long a run that has ended goes on trying its webhooks. */
+const WEBHOOKS_MS = 20_000;
 
 export interface LocalRunOptions extends Omit<EngineOptions, 'leaseMs'> {
   /** The folder that remembers this run for the next. */
@@ -32,6 +35,9 @@ export interface LocalRunOptions extends Omit<EngineOptions, 'leaseMs'> {
   /** Items go to standard output unless a file is named. */
   output?: string;
   fresh?: boolean;
+  /** In place of a crawl: the commands of these names. */
+  reparse?: boolean;
+  release?: boolean;
   source: SpiderSource;
   redis: SinkContext['redis'];
   /** Ends the run early. Running pages have until `patience` to finish. */
@@ -78,7 +84,9 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   await fixIgnoreParams(frontier.kv, spider, options.state);
   const uid = await uidOf(frontier.kv);
   const { redis } = options;
-  await checkSinks(sinks, sinkContextOf({ id: TASK_ID, uid, spider }, { redis }));
+  await checkDestinations(spider, sinkContextOf({ id: TASK_ID, uid, spider }, { redis }));
+  // Before the output is opened, so that a refusal leaves that file as it is.
+  if (options.reparse || options.release) await reopen(frontier, options);
   const output = await openOutput(options.output, frontier.kv);
   // Only now, so that a run which is refused for a mistyped URL moves no cursor.
   saveBindings(tables, bindings);
@@ -108,7 +116,9 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
 
   await frontier.control({ action: 'resume' });
   for await (const refusal of frontier.items.rejectedItems()) await frontier.items.redeliver(refusal);
-  if (!(await frontier.control({ action: 'start', fresh: options.fresh }))) log.info('carrying on an unfinished run');
+  const crawls = !options.reparse && !options.release;
+  if (crawls && !(await frontier.control({ action: 'start', fresh: options.fresh })))
+    log.info('carrying on an unfinished run');
 
   const wakeup = new Wakeup();
   const events = { noBrowser: (error: Error) => trouble.abort(error), committed: () => wakeup.notify() };
@@ -126,10 +136,28 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   await Promise.race([delivery.drain(), patience]);
   await Promise.race([delivery.stop(), patience]);
   clearInterval(reporting);
-  const { state, ended } = await frontier.status();
+  const status = await frontier.status();
+  const { state, ended } = status;
   const succeeded = state === 'finished' || (state === 'paused' && ended);
   await output.close({ failed: trouble.signal.aborted || !succeeded });
   trouble.signal.throwIfAborted();
+  await task.webhooks.drain(status, WEBHOOKS_MS, asked);
+  for (const { origin, pending } of await webhookReports(frontier.kv)) {
+    const fate = options.state === undefined ? 'they are lost, which --state prevents' : 'the next run sends them';
+    if (pending) log.warn(`${pending} events have not reached the webhook at ${origin}; ${fate}`);
+  }
+}
+
+async function reopen(frontier: Frontier, { reparse, state }: LocalRunOptions): Promise<void> {
+  const status = await frontier.status();
+  if (reparse && status.reparse && !status.ended) return;
+  if (await frontier.control({ action: reparse ? 'reparse' : 'release' })) return;
+  if (status.run > 0 && !status.ended) throw new InputError(`the run in ${state} is unfinished; carry it on first`);
+  throw new InputError(
+    reparse
+      ? `${state} knows no archived page; give the spider an archive, such as archive: './archive', and crawl`
+      : `the last run in ${state} did not fail its checks; leave out --release`,
+  );
 }
 
 async function reportOnRun({ name, job }: Spider, frontier: Frontier): Promise<TaskReport> {

@@ -22,7 +22,7 @@ export interface Link {
 }
 
 export interface SavedFile {
-  /** Absolute, on the worker that saved it. */
+  /** Absolute, on the worker that saved it; or `s3://bucket/key`. */
   path: string;
   size: number;
   /** SHA-256, in hex. */

@@ -13,18 +13,35 @@ export interface Query {
 
 type MissListener = (query: Query) => void;
 
+/** A search as the handler wrote it, and what it found. XPath gives no elements. */
+export interface Search {
+  selector: string;
+  matched: boolean;
+  found: ArrayLike<AnyNode>;
+}
+
+/** A handler may search once for each of thousands of rows. */
+const MAX_RECORDED = 1000;
+
 interface PageDom {
   $: CheerioAPI;
   xpath: XPath;
   /** From now on, tells `listener` of each search that finds nothing. */
   onMiss(listener: MissListener): void;
+  /** Gives a list, to which each further search is added. */
+  record(): Search[];
 }
 
 const ROOT = Symbol('root');
 const DOM = Symbol('dom');
-const ON_MISS = Symbol('on miss');
+const WATCH = Symbol('watch');
 
-type WatchedNode = AnyNode & { [ON_MISS]?: MissListener };
+interface Watch {
+  listener?: MissListener;
+  searches?: Search[];
+}
+
+type WatchedNode = AnyNode & { [WATCH]?: Watch };
 
 /** cheerio.load builds a class on each call, which makes every selection slow. All pages share one instead. */
 function sharedCheerio(options: CheerioOptions): { shared: CheerioAPI; statics: object } {
@@ -32,7 +49,7 @@ function sharedCheerio(options: CheerioOptions): { shared: CheerioAPI; statics: 
   const { find } = shared.prototype;
   shared.prototype.find = function (this: Cheerio<AnyNode>, selector: unknown): Cheerio<Element> {
     const found = find.call(this, selector);
-    if (!found.length && this[0] && typeof selector === 'string') reportMiss(this[0], selector);
+    if (this[0] && typeof selector === 'string') reportFind(this[0], selector, found);
     return found;
   };
   // `$.html()`, `$.root()` and the like find the document through `_root`. A getter made for each page would be
@@ -43,12 +60,18 @@ function sharedCheerio(options: CheerioOptions): { shared: CheerioAPI; statics: 
   return { shared, statics: Object.create(shared, { _root: { get } }) };
 }
 
-/** The selector is reported with what it searched in, so that it can be tried on another copy of the page. */
-function reportMiss(within: AnyNode, selector: string): void {
+function record({ searches }: Watch, selector: string, found: Search['found'], matched = found.length > 0): void {
+  if (searches && searches.length < MAX_RECORDED) searches.push({ selector, matched, found });
+}
+
+/** A selector that missed is reported with what it searched in, so that it can be tried on another copy of the page. */
+function reportFind(within: AnyNode, selector: string, found: Search['found']): void {
   let top: WatchedNode = within;
   while (top.parent) top = top.parent;
-  const listener = top[ON_MISS];
-  if (!listener) return;
+  const watch = top[WATCH] ?? {};
+  record(watch, selector, found);
+  const { listener } = watch;
+  if (!listener || found.length) return;
   const names = isTag(within) ? [within.name, ...(within.attribs.class?.split(/\s+/) ?? [])] : [];
   const scope = names.filter((name) => /^[a-z][\w-]*$/i.test(name)).join('.');
   listener({ by: '$', text: scope ? `${scope} ${selector.includes(',') ? `:is(${selector})` : selector}` : selector });
@@ -69,27 +92,37 @@ function createDom(response: Response): PageDom {
   const isXml = /(?<!xhtml)[/+]xml$/.test(mediaType(response));
   const { shared, statics } = isXml ? forXml : forHtml;
   let parsed: (Document & WatchedNode) | undefined;
-  let listener: MissListener | undefined;
+  const watch: Watch = {};
   const root = (): Document => {
     parsed ??= (isXml ? parseXml : parseHtml)(response.text());
-    if (listener) parsed[ON_MISS] = listener;
+    parsed[WATCH] = watch;
     return parsed;
   };
   const select: (...args: Parameters<CheerioAPI>) => unknown = (selector, context, within = root(), options) => {
     const plain = typeof selector === 'string' && !isXml && !context && !options && within === parsed;
     const found = plain && selectAll(selector, root());
-    if (found && !found.length) listener?.({ by: '$', text: selector });
+    if (found) record(watch, selector, found);
+    if (found && !found.length) watch.listener?.({ by: '$', text: selector });
     return shared(found || selector, context, within, options);
   };
   const $: CheerioAPI = Object.setPrototypeOf(Object.assign(select, { [ROOT]: root }), statics);
   const evaluate = createXPath(root);
   const xpath: XPath = (text) => {
     const found = evaluate(text);
-    if (listener && (found === '' || (Array.isArray(found) && !found.length))) listener({ by: 'xpath', text });
+    const matched = found !== '' && !(Array.isArray(found) && !found.length);
+    record(watch, text, [], matched);
+    if (!matched) watch.listener?.({ by: 'xpath', text });
     return found;
   };
-  const onMiss = (given: MissListener): void => {
-    listener = given;
+  return {
+    $,
+    xpath,
+    onMiss(listener) {
+      watch.listener = listener;
+    },
+    record() {
+      watch.searches = [];
+      return watch.searches;
+    },
   };
-  return { $, xpath, onMiss };
 }

@@ -12,6 +12,7 @@ import { flattenPerRequest } from './settings/flatten.js';
 import { incrementalPerRequest, incrementalRouteSettings, incrementalSettings } from './settings/incremental.js';
 import { itemRouteSettings, itemSettings } from './settings/items.js';
 import { lifecycleSettings } from './settings/lifecycle.js';
+import { monitoringSettings } from './settings/monitoring.js';
 import { networkPerRequest, networkSettings } from './settings/network.js';
 import { paginationRouteSettings } from './settings/pagination.js';
 import { politenessRouteSettings, politenessSettings } from './settings/politeness.js';
@@ -72,6 +73,7 @@ export const spiderSchema = fields({
   ...politenessSettings,
   ...itemSettings,
   ...deliverySettings,
+  ...monitoringSettings,
   ...fileSettings,
   ...browserStateSettings,
   routes: z.record(name, routeSchema).refine((routes) => Object.keys(routes).length, 'give at least one route'),

@@ -32,6 +32,8 @@ export interface Sink {
   name?: string;
   /** The item types that it takes. Left out, all. */
   type?: string | readonly string[];
+  /** It takes the spider's changes in place of its items. Each is an item of the type "change". */
+  changes?: boolean;
   /** Called by `submit` and `run`, which stop if it throws. */
   check?(task: SinkTask): unknown;
   /** Stores a batch. If it throws, the batch waits and comes again. */

@@ -8,6 +8,7 @@ import { isJob, type JobRun, spiderOfJob } from './job.js';
 import { type Overrides, overridden } from './overrides.js';
 import { BadUrl } from './request.js';
 import { checkFlatten } from './settings/flatten.js';
+import { checkMonitoring } from './settings/monitoring.js';
 import type { UrlPattern } from './settings/values.js';
 import { PER_REQUEST_SETTINGS, REQUEST_DEFAULTS, type routeSchema, spiderSchema } from './settings.js';
 
@@ -50,6 +51,7 @@ export class Spider {
       )
       .map((pattern) => matcher(pattern, 'a "deny" function'));
     checkPartitionable(this.settings);
+    checkMonitoring(this.settings);
     checkFlatten(this.settings, [...this.routes.values()]);
     if (this.settings.serviceWorkers && [...this.routes.values()].every(({ mode }) => mode === 'static'))
       throw new InputError("serviceWorkers needs a browser; remove it or set mode: 'browser'");
@@ -95,7 +97,9 @@ function checkPartitionable(settings: Settings): void {
   const { partitions, queue, maxPages } = settings;
   const inexact = {
     maxPages,
+    changes: settings.changes,
     itemKey: settings.itemKey,
+    'checks.hold': settings.checks?.hold,
     adaptive: settings.adaptive,
     stopEarly: Object.values(settings.routes).some(({ stopEarly }) => stopEarly),
     [`queue: '${queue}'`]: queue !== 'priority',

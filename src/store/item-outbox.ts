@@ -1,3 +1,4 @@
+import type { Tracking } from './change.js';
 import type { Entry } from './entry.js';
 
 /** Redis may store it as JSON, so the names of its fields are fixed. */
@@ -13,13 +14,15 @@ export interface NewItem {
   content?: string;
   /** A system request that is queued if the item is kept. It calls the `item` hook. */
   job?: Entry;
+  /** With `changes`, if it has a key. */
+  tracking?: Tracking;
 }
 
 export interface StoredItem extends Pick<NewItem, 'id' | 'type' | 'json' | 'to'> {
   run: number;
   /** Its place in the outbox. */
   cursor: string;
-  /** The one sink that it is for, when it is being retried. */
+  /** The one sink that it is for, when it is being retried; or `CHANGE_RECORD`. */
   only?: string;
 }
 

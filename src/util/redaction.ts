@@ -35,6 +35,11 @@ export function holdSecretsFor(values: readonly string[] | undefined, ms: number
   }
 }
 
+/** Each way in which a held secret may be written, longest first. */
+export function heldSpellings(): readonly string[] {
+  return spellings;
+}
+
 export function isHeldSecret(value: string): boolean {
   return holders.has(value);
 }

@@ -2,9 +2,9 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startMysql } from '../../fixtures/mysql.js';
 import { startRedis } from '../../fixtures/redis.js';
-import { ok } from '../support/cli.js';
+import { jsonLines, ok } from '../support/cli.js';
 import { startSteadyCluster, startSteadySentinel } from '../support/failovers.js';
-import { writeSpider } from '../support/files.js';
+import { tempFolder, writeSpider } from '../support/files.js';
 import { links, serve } from '../support/sites.js';
 import { FULL } from '../support/size.js';
 import { type Fault, startFaultyWorkers } from './faults.js';
@@ -19,11 +19,11 @@ const partitionKey = (index: number) => `cc:{t1.${index % 4}}:1:state`;
 const STORES = {
   async 'one Redis'() {
     const store = await startRedis(['--appendonly', 'yes']);
-    return { store, partitions: 1, faults: { 'restart Redis': () => store.restart() } };
+    return { store, faults: { 'restart Redis': () => store.restart() } };
   },
   async Sentinel() {
     const store = await startSteadySentinel();
-    return { store, partitions: 1, faults: { 'fail over a master': () => store.failover() } };
+    return { store, faults: { 'fail over a master': () => store.failover() } };
   },
   async Cluster() {
     const store = await startSteadyCluster();
@@ -32,7 +32,7 @@ const STORES = {
       'migrate a slot': () => store.migrateSlot(partitionKey(turn++)),
       'fail over a master': () => store.failover(partitionKey(turn++)),
     };
-    return { store, partitions: 4, faults };
+    return { store, faults };
   },
 };
 
@@ -56,21 +56,36 @@ async function pacedSite() {
   return { url: site.url, pace, allow };
 }
 
-test.each(FULL ? Object.keys(STORES) : ['Cluster'])(
-  '%s: faults lose no item and repeat none',
+/** With one partition, the crawl also has `changes`, `archive` and `hold`. */
+const CASES = FULL
+  ? [
+      ['one Redis', 1],
+      ['Sentinel', 1],
+      ['Cluster', 4],
+    ]
+  : [['Cluster', 4]];
+
+test.each(CASES)(
+  '%s, %i partitions: faults lose no item and repeat none',
   { timeout: 1_800_000 },
-  async (name) => {
-    const [{ store, partitions, faults: storeFaults }, db] = await Promise.all([STORES[name](), startMysql()]);
+  async (name, partitions) => {
+    const [{ store, faults: storeFaults }, db] = await Promise.all([STORES[name](), startMysql()]);
     onTestFinished(async () => void (await Promise.all([store.stop(), db.stop()])));
     const site = await pacedSite();
     const workers = await startFaultyWorkers(store.url);
     onTestFinished(async () => void (await workers.stop()));
     const env = { CRAWL_CLUSTER_REDIS: store.url };
+    const url = `${db.url.replace(/(@[^/]+).*/, '$1')}/chaos`;
+    const monitored = partitions === 1;
+    const monitoring = `itemKey: ['title'], changes: true, archive: ${JSON.stringify(tempFolder())},
+      checks: { minItems: ${PAGES}, hold: ${name === 'Sentinel'} },`;
+    const changeSink = `mysql({ url: '${url}', table: 'changes', changes: true })`;
     const spider = writeSpider(`import { defineSpider, mysql } from 'crawl-cluster';
     const handle = ({ $, emit, follow }) => { emit({ title: $('h1').text() }); follow('a'); };
     export default defineSpider({
       name: 'chaos', startUrls: ['${site.url}/rendered/0'], partitions: ${partitions}, politeness: { concurrency: 32 },
-      sinks: [mysql({ url: '${db.url.replace(/(@[^/]+).*/, '$1')}/chaos', table: 'pages' })],
+      ${monitored ? monitoring : ''}
+      sinks: [mysql({ url: '${url}', table: 'pages' }), ${monitored ? changeSink : ''}],
       routes: { rendered: { match: '/rendered/*', waitFor: 'h1', handle }, plain: { mode: 'static', handle } },
     });`);
     await ok(['submit', spider], { env });
@@ -108,5 +123,17 @@ test.each(FULL ? Object.keys(STORES) : ['Cluster'])(
     if (FULL) console.log(name, { pages: PAGES, fetches: site.pace.served, ...made, ...result });
     expect(result, workers.log()).toEqual({ lost: 0, repeated: 0, failed: 0, state: 'finished' });
     expect(stored.size).toBe(PAGES);
+    if (!monitored) return;
+
+    const added = jsonLines((await ok(['changes', '1'], { env })).stdout).map(({ key }) => key.title);
+    expect([added.length, new Set(added).size]).toEqual([PAGES, PAGES]);
+    expect(await db.query('SELECT COUNT(*) AS count FROM chaos.changes')).toEqual([{ count: PAGES }]);
+    // Every committed page is in the archive, and gives the same item again although a worker is killed meanwhile.
+    const { served } = site.pace;
+    await ok(['reparse', '1'], { env });
+    await workers.faults['kill a worker']();
+    const reparsed = JSON.parse((await ok(['wait', '1', '--json'], { env })).stdout);
+    expect([reparsed.progress, reparsed.changes]).toEqual([{ pages: PAGES, items: 0, failures: 0 }, undefined]);
+    expect(site.pace.served).toBe(served);
   },
 );

@@ -8,6 +8,7 @@ import { crawl, expectRefusal, ok } from '../support/cli.js';
 import { spiderFile, tempFolder } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 
 const NEWS_SPIDER = join(ROOT, 'spiders', 'news.ts');
 const RUNS = 24;
@@ -21,8 +22,10 @@ async function serveNews(options?) {
   return news;
 }
 
-test('adaptive revisiting finds every article with under half the list fetches of re-running everything', async () => {
-  const spider = spiderFile(`({ params }) => ({
+test.runIf(FULL)(
+  'adaptive revisiting finds every article with under half the list fetches of re-running everything',
+  async () => {
+    const spider = spiderFile(`({ params }) => ({
     name: 'paper', mode: 'static', startUrls: [params.site], adaptive: params.adaptive === 'true',
     routes: {
       front: { match: '/', list: true, handle: ({ follow }) => follow('nav a', ({ text }) => ({ category: text })) },
@@ -30,29 +33,30 @@ test('adaptive revisiting finds every article with under half the list fetches o
       article: { handle: ({ $, emit }) => emit({ title: $('h1').text() }) },
     },
   })`);
-  async function listFetches(settings: object): Promise<number> {
-    const news = await serveNews();
-    const { taskid } = await fleet.client.submit(spider, { params: { site: news.url, ...settings } });
-    for (let run = 2; run <= RUNS; run++) {
-      await fleet.client.wait(taskid);
-      news.publish(BUSY, 3);
-      // Each quiet section gets one article, early enough for even the longest gap to end.
-      if (run > RUNS - MAX_RUNS - QUIET.length && run <= RUNS - MAX_RUNS) news.publish(QUIET[run % QUIET.length]);
-      await fleet.client.rerun(taskid);
+    async function listFetches(settings: object): Promise<number> {
+      const news = await serveNews();
+      const { taskid } = await fleet.client.submit(spider, { params: { site: news.url, ...settings } });
+      for (let run = 2; run <= RUNS; run++) {
+        await fleet.client.wait(taskid);
+        news.publish(BUSY, 3);
+        // Each quiet section gets one article, early enough for even the longest gap to end.
+        if (run > RUNS - MAX_RUNS - QUIET.length && run <= RUNS - MAX_RUNS) news.publish(QUIET[run % QUIET.length]);
+        await fleet.client.rerun(taskid);
+      }
+      expect((await fleet.finish(taskid)).map(({ title }) => title).sort()).toEqual(news.titles());
+      const rows = await fleet.client.history(taskid, { by: 'month' });
+      const total = (count: string) => rows.reduce((sum, row) => sum + row[count], 0);
+      expect([total('fetched'), total('new')]).toEqual([news.paths().length, news.titles().length]);
+      return news.listFetches();
     }
-    expect((await fleet.finish(taskid)).map(({ title }) => title).sort()).toEqual(news.titles());
-    const rows = await fleet.client.history(taskid, { by: 'month' });
-    const total = (count: string) => rows.reduce((sum, row) => sum + row[count], 0);
-    expect([total('fetched'), total('new')]).toEqual([news.paths().length, news.titles().length]);
-    return news.listFetches();
-  }
-  const [everything, adaptive, both] = await Promise.all(
-    [{}, { adaptive: true }, { adaptive: true, stopEarly: true }].map(listFetches),
-  );
-  expect(adaptive).toBeLessThan(everything / 2);
-  // docs/guides/incremental.md gives these.
-  expect({ everything, adaptive, both }).toEqual({ everything: 586, adaptive: 264, both: 145 });
-});
+    const [everything, adaptive, both] = await Promise.all(
+      [{}, { adaptive: true }, { adaptive: true, stopEarly: true }].map(listFetches),
+    );
+    expect(adaptive).toBeLessThan(everything / 2);
+    // docs/guides/incremental.md gives these.
+    expect({ everything, adaptive, both }).toEqual({ everything: 586, adaptive: 264, both: 145 });
+  },
+);
 
 /** Emits each page's path and category. Paths under /list are list pages. */
 function pathSpider(settings: object, page = {}): string {

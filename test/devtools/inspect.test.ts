@@ -46,38 +46,41 @@ test('a wrong waitFor is given up early, and every wrong selector gets its remed
   expect(readdirSync(join(cwd, '.crawl-inspect'))).toEqual(['slips-item.html', 'slips-item.png']);
 });
 
-test('skipped links have reasons, no sink is touched, and each transport is judged by the other', async () => {
-  const site = await serve({
-    '/page': `<h1>Lamp\u001b[2J</h1><a href="/page">a</a><a href="/else">b</a><a href="mailto:x@shop.test">c</a>
+test.runIf(FULL)(
+  'skipped links have reasons, no sink is touched, and each transport is judged by the other',
+  async () => {
+    const site = await serve({
+      '/page': `<h1>Lamp\u001b[2J</h1><a href="/page">a</a><a href="/else">b</a><a href="mailto:x@shop.test">c</a>
       <a href="//other.test/page">d</a><iframe srcdoc="<p class=inner>"></iframe>
       <script>document.body.append(Object.assign(document.createElement('b'), { className: 'late' }))</script>`,
-  });
-  const spider = spiderFile(`{
+    });
+    const spider = spiderFile(`{
     name: 'both',
     sinks: [{ check() { throw new Error('checked'); }, write() { console.error('written'); } }],
     routes: {
       live: { match: '/page', waitFor: 'h1', handle({ $, emit, follow }) { emit({ title: $('h1').text() }); follow('a'); $('.inner'); } },
       plain: { match: false, mode: 'static', handle({ $, emit, request }) { emit({ late: $('.late').text(), ...request.meta }); } },
     } }`);
-  const { stdout, stderr } = await ok(['inspect', spider, `${site.url}/page`, ...PATIENT]);
-  expect(stderr).not.toMatch(/checked|written/);
-  expect(stdout).not.toContain('\u001b');
-  for (const text of ['1 followed, to route live', 'no route matches', 'outside the allowed', 'not mailto:']) {
-    expect(stdout).toContain(text);
-  }
-  expect(stdout).toMatch(/Plain HTTP +would do/);
-  expect(stdout).toMatch(/\$\('.inner'\).*\s+it is in a frame, so add flatten: true to the route/);
+    const { stdout, stderr } = await ok(['inspect', spider, `${site.url}/page`, ...PATIENT]);
+    expect(stderr).not.toMatch(/checked|written/);
+    expect(stdout).not.toContain('\u001b');
+    for (const text of ['1 followed, to route live', 'no route matches', 'outside the allowed', 'not mailto:']) {
+      expect(stdout).toContain(text);
+    }
+    expect(stdout).toMatch(/Plain HTTP +would do/);
+    expect(stdout).toMatch(/\$\('.inner'\).*\s+it is in a frame, so add flatten: true to the route/);
 
-  const plain = await ok(['inspect', spider, `${site.url}/page`, '--route', 'plain', '--meta', '{"n":1}', '--json']);
-  expect(JSON.parse(plain.stdout)).toMatchObject({
-    items: [{ item: { late: '', n: 1 } }],
-    misses: [{ selector: '.late', cause: expect.stringContaining("set mode: 'browser'") }],
-  });
-  const unrouted = await cli(['inspect', spider, `${site.url}/else`]);
-  expectRefusal(unrouted, 1, /"live" wants the path \/page, not \/else; "plain" is reached only by name/);
-});
+    const plain = await ok(['inspect', spider, `${site.url}/page`, '--route', 'plain', '--meta', '{"n":1}', '--json']);
+    expect(JSON.parse(plain.stdout)).toMatchObject({
+      items: [{ item: { late: '', n: 1 } }],
+      misses: [{ selector: '.late', cause: expect.stringContaining("set mode: 'browser'") }],
+    });
+    const unrouted = await cli(['inspect', spider, `${site.url}/else`]);
+    expectRefusal(unrouted, 1, /"live" wants the path \/page, not \/else; "plain" is reached only by name/);
+  },
+);
 
-test('a placeholder is noticed, and plain HTTP is judged by the page that replaces it', async () => {
+test.runIf(FULL)('a placeholder is noticed, and plain HTTP is judged by the page that replaces it', async () => {
   const script = `setTimeout(() => document.querySelector('b').innerText = '9.50', 600); onpopstate = () => {}`;
   const site = await serve(() => `<h1>Lamp</h1><b>Loading</b><script>${script}</script>`);
   const route = `{ waitFor: 'h1', handle: ({ $, emit }) => emit({ price: $('b').text() }) }`;

@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
+import { startChangingShop } from '../../fixtures/changing-shop.js';
 import { startMembers } from '../../fixtures/members.js';
 import { BUSY, startNews } from '../../fixtures/news.js';
 import { jsonLines, lines, ok } from '../support/cli.js';
@@ -20,7 +21,7 @@ const SECTIONS = new Map(
 /** A recipe of the manual, in a folder of its own. */
 class Recipe {
   readonly #folder = tempFolder();
-  #env: Record<string, string> = {};
+  env: Record<string, string> = {};
   /** The `sh` blocks that have not been run yet. */
   readonly blocks: string[];
 
@@ -38,14 +39,14 @@ class Recipe {
 
   async startCluster(): Promise<void> {
     const fleet = await startFleet({ workerArgs: PATIENT });
-    this.#env = { CRAWL_CLUSTER_REDIS: `${fleet.server.url}?connectTimeout=60000` };
+    this.env = { CRAWL_CLUSTER_REDIS: `${fleet.server.url}?connectTimeout=60000` };
   }
 
   /** Runs the next `sh` block, or the given one, and returns it. Each line is `[NAME=value] crawl-cluster ...`. */
   async run(block = this.blocks.shift()): Promise<string> {
     for (const line of lines(block)) {
       const [variables, args] = line.split('crawl-cluster ').map((part) => part.split(' ').filter(Boolean));
-      const env = { ...this.#env, ...Object.fromEntries(variables.map((each) => each.split('='))) };
+      const env = { ...this.env, ...Object.fromEntries(variables.map((each) => each.split('='))) };
       await ok(args, { cwd: this.#folder, env });
     }
     return block;
@@ -179,6 +180,21 @@ const CHECKS: Record<string, (recipe: Recipe) => Promise<void>> = {
     await recipe.run(fromCron);
     expect(recipe.titlesIn('articles.jsonl')).toEqual(articles());
     expect(site.count('/article/world-1')).toBe(1);
+  },
+
+  async 'A Slack message when a site changes'(recipe: Recipe) {
+    const [shop, slack] = await Promise.all([startChangingShop(5), serve(() => 'ok')]);
+    onTestFinished(() => shop.stop());
+    recipe.save(shop);
+    recipe.env.SLACK_URL = `${slack.url}/services/T0/B0/secret`;
+    const fromCron = await recipe.run();
+    shop.design = 'a renamed class';
+    await recipe.run(fromCron);
+    expect(slack.log.map(({ body }) => JSON.parse(body))).toEqual([
+      { text: '*watch* (changes): 5 added, 0 changed, 0 removed' },
+      { text: expect.stringMatching(/^\*watch\* \(warning\): "price" is empty .* ".cost" holds/) },
+      { text: '*watch* (changes): 0 added, 5 changed, 0 removed' },
+    ]);
   },
 };
 

@@ -1,11 +1,17 @@
 import { vi } from 'vitest';
 import type { Frontier, FrontierRules } from '../../src/frontier/frontier.js';
-import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, SITEMAP_QUEUE, START_QUEUE } from '../../src/frontier/queue-names.js';
+import {
+  EVENT_HOOK_QUEUE,
+  REPARSE_QUEUE,
+  RUN_HOOK_QUEUE,
+  SITEMAP_QUEUE,
+  START_QUEUE,
+} from '../../src/frontier/queue-names.js';
 import type { Entry } from '../../src/store/entry.js';
 import { idOf } from '../../src/store/fingerprint.js';
 
 export const RULES: FrontierRules = { order: 'priority', hostConcurrency: 1_000_000, seeded: false };
-const QUEUES = [START_QUEUE, SITEMAP_QUEUE, RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE, 'page', 'other'];
+const QUEUES = [START_QUEUE, SITEMAP_QUEUE, RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE, REPARSE_QUEUE, 'page', 'other'];
 
 /** A request whose `data` is its name. */
 export function link(name: string, more: Partial<Entry> = {}): Entry {

@@ -72,41 +72,45 @@ function importedPackages(dist: string): string[] {
   return [...new Set(names)].filter((name) => !isBuiltin(name) && name !== manifest.name);
 }
 
-test('installed from its tarball, it type-checks and crawls on both transports, alone and as a worker', async () => {
-  const project = tempFolder();
-  mkdirSync(join(project, 'spiders'));
-  cpSync(SHOP_SPIDER, join(project, 'spiders', 'shop.ts'));
-  writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
-  writeFileSync(join(project, 'consumer.ts'), CONSUMER);
-  await run(project, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', await pack(tempFolder()));
+test.runIf(FULL)(
+  'installed from its tarball, it type-checks and crawls on both transports, alone and as a worker',
+  async () => {
+    const project = tempFolder();
+    mkdirSync(join(project, 'spiders'));
+    cpSync(SHOP_SPIDER, join(project, 'spiders', 'shop.ts'));
+    writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
+    writeFileSync(join(project, 'consumer.ts'), CONSUMER);
+    await run(project, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', await pack(tempFolder()));
 
-  const installed = join(project, 'node_modules', manifest.name);
-  expect(existsSync(join(installed, 'LICENSE'))).toBe(true);
-  const imported = importedPackages(join(installed, 'dist'));
-  expect(imported).toContain('ioredis');
-  expect(imported.filter((name) => !(name in manifest.dependencies))).toEqual([]);
+    const installed = join(project, 'node_modules', manifest.name);
+    expect(existsSync(join(installed, 'LICENSE'))).toBe(true);
+    const imported = importedPackages(join(installed, 'dist'));
+    expect(imported).toContain('ioredis');
+    expect(imported.filter((name) => !(name in manifest.dependencies))).toEqual([]);
 
-  const tsc = join(ROOT, 'node_modules', '.bin', 'tsc');
-  const strict = ['--noEmit', '--strict', '--target', 'es2023', 'consumer.ts', 'spiders/shop.ts'];
-  await run(project, tsc, ...strict, '--module', 'nodenext');
-  if (FULL) await run(project, tsc, ...strict, '--module', 'esnext', '--moduleResolution', 'bundler');
-  const exported = "const all = await Promise.all(['crawl-cluster', 'crawl-cluster/testing'].map((n) => import(n)));";
-  const names = await run(project, process.execPath, '--input-type=module', '-e', `${exported} console.log(all)`);
-  expect(names).toContain('defineSpider');
+    const tsc = join(ROOT, 'node_modules', '.bin', 'tsc');
+    const strict = ['--noEmit', '--strict', '--target', 'es2023', 'consumer.ts', 'spiders/shop.ts'];
+    await run(project, tsc, ...strict, '--module', 'nodenext');
+    if (FULL) await run(project, tsc, ...strict, '--module', 'esnext', '--moduleResolution', 'bundler');
+    const exported = "const all = await Promise.all(['crawl-cluster', 'crawl-cluster/testing'].map((n) => import(n)));";
+    const names = await run(project, process.execPath, '--input-type=module', '-e', `${exported} console.log(all)`);
+    expect(names).toContain('defineSpider');
 
-  const [shop, fleet] = await Promise.all([serveShop({ items: 2 }), startFleet({ workers: 0 })]);
-  const bin = join(project, 'node_modules', '.bin', 'crawl-cluster');
-  const cli = (...args: string[]) => run(project, bin, ...args, '--redis', fleet.server.url);
-  const [rendered, plain] = [`${shop.url}/app`, `${shop.url}/static`];
-  const alone = await cli('run', 'spiders/shop.ts', '-p', `start=${plain}/list/1`);
-  expect(byUrl(jsonLines(alone))).toEqual(shopItems(plain, 1, 2));
+    const [shop, fleet] = await Promise.all([serveShop({ items: 2 }), startFleet({ workers: 0 })]);
+    const bin = join(project, 'node_modules', '.bin', 'crawl-cluster');
+    const cli = (...args: string[]) => run(project, bin, ...args, '--redis', fleet.server.url);
+    const [rendered, plain] = [`${shop.url}/app`, `${shop.url}/static`];
+    const alone = await cli('run', 'spiders/shop.ts', '-p', `start=${plain}/list/1`);
+    expect(byUrl(jsonLines(alone))).toEqual(shopItems(plain, 1, 2));
 
-  await fleet.redis.lpush('shop:start_urls', `${rendered}/list/1`, `${plain}/list/1`);
-  const id = Number(await cli('crawl', 'shop'));
-  const worker = cli('worker', '--processes', '1');
-  const items = await Promise.race([fleet.finish(id), worker]);
-  expect(byUrl(items)).toEqual([...shopItems(rendered, 1, 2), ...shopItems(plain, 1, 2)]);
-}, 300_000);
+    await fleet.redis.lpush('shop:start_urls', `${rendered}/list/1`, `${plain}/list/1`);
+    const id = Number(await cli('crawl', 'shop'));
+    const worker = cli('worker', '--processes', '1');
+    const items = await Promise.race([fleet.finish(id), worker]);
+    expect(byUrl(items)).toEqual([...shopItems(rendered, 1, 2), ...shopItems(plain, 1, 2)]);
+  },
+  300_000,
+);
 
 test('the lock file names no registry, so it installs from any', () => {
   expect(readFileSync(join(ROOT, 'package-lock.json'), 'utf8')).not.toContain('"resolved"');

@@ -10,6 +10,7 @@ import { jsonLines, ok, startCli } from '../support/cli.js';
 import { startSteadyCluster } from '../support/failovers.js';
 import { linkSpider, pathsOf } from '../support/files.js';
 import { links, serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 import { gate, grace, until } from '../support/until.js';
 
 const log = pino({ level: 'silent' });
@@ -34,41 +35,44 @@ function pushWithRedisCli(key: string, url: string) {
   return promisify(execFile)('redis-cli', ['-c', ...node, ...tls, 'lpush', key, url]);
 }
 
-test('a task of four partitions is crawled through a migration and a failover, rerun and deleted', async () => {
-  const env = { CRAWL_CLUSTER_REDIS: cluster.url.replace(':data-secret', 'crawler:user-secret') };
-  const run = async (...args: string[]) => (await ok(args, { env })).stdout;
-  const paths = Array.from({ length: 20 }, (_, index) => `/page/${index}`);
-  const held = gate();
-  const site = await serve(held.page(links(...paths)));
-  const [redis, subscriber] = [await open(), await open()];
-  const keys = async (pattern: string) =>
-    (await Promise.all(cluster.nodes.map((node) => cluster.ask<string[]>(node, 'KEYS', pattern)))).flat();
-  const heard: string[] = [];
-  await subscriber.on('message', (_, message) => heard.push(message)).subscribe('news');
-  const worker = startCli(['worker', '--processes', '1'], { env });
-  await run('submit', linkSpider({ name: 'spread', partitions: 4, cache: true }));
-  await pushWithRedisCli('spread:start_urls', site.url + paths[0]);
-  await until(() => site.log.length);
+test.runIf(FULL)(
+  'a task of four partitions is crawled through a migration and a failover, rerun and deleted',
+  async () => {
+    const env = { CRAWL_CLUSTER_REDIS: cluster.url.replace(':data-secret', 'crawler:user-secret') };
+    const run = async (...args: string[]) => (await ok(args, { env })).stdout;
+    const paths = Array.from({ length: 20 }, (_, index) => `/page/${index}`);
+    const held = gate();
+    const site = await serve(held.page(links(...paths)));
+    const [redis, subscriber] = [await open(), await open()];
+    const keys = async (pattern: string) =>
+      (await Promise.all(cluster.nodes.map((node) => cluster.ask<string[]>(node, 'KEYS', pattern)))).flat();
+    const heard: string[] = [];
+    await subscriber.on('message', (_, message) => heard.push(message)).subscribe('news');
+    const worker = startCli(['worker', '--processes', '1'], { env });
+    await run('submit', linkSpider({ name: 'spread', partitions: 4, cache: true }));
+    await pushWithRedisCli('spread:start_urls', site.url + paths[0]);
+    await until(() => site.log.length);
 
-  const [state] = await keys('*{t1*state');
-  await cluster.migrateSlot(state, () => {
-    held.open();
-    return grace(300);
-  });
-  await redis.exists(state);
-  await replicated(redis, state);
-  await cluster.failover(state);
-  expect(await replicated(redis, state), 'the master has changed').toBe(false);
-  // The last moments before a failover may be lost and done again, so an item may be read twice.
-  expect(new Set(pathsOf(jsonLines(await run('items', '1', '--follow'))))).toEqual(new Set(paths));
-  await until(async () => (await redis.publish('news', 'back')) >= 0 && heard.length);
+    const [state] = await keys('*{t1*state');
+    await cluster.migrateSlot(state, () => {
+      held.open();
+      return grace(300);
+    });
+    await redis.exists(state);
+    await replicated(redis, state);
+    await cluster.failover(state);
+    expect(await replicated(redis, state), 'the master has changed').toBe(false);
+    // The last moments before a failover may be lost and done again, so an item may be read twice.
+    expect(new Set(pathsOf(jsonLines(await run('items', '1', '--follow'))))).toEqual(new Set(paths));
+    await until(async () => (await redis.publish('news', 'back')) >= 0 && heard.length);
 
-  await run('rerun', '1', '--wait');
-  expect(JSON.parse(await run('cache', 'clear', '--json'))).toEqual({ cleared: paths.length });
-  await run('delete', '1');
-  await until(async () => (await keys('*{t1*')).length === 0);
-  expect(worker.output.stderr).not.toMatch(/-secret|CROSSSLOT|TRYAGAIN|MOVED|CLUSTERDOWN/);
-});
+    await run('rerun', '1', '--wait');
+    expect(JSON.parse(await run('cache', 'clear', '--json'))).toEqual({ cleared: paths.length });
+    await run('delete', '1');
+    await until(async () => (await keys('*{t1*')).length === 0);
+    expect(worker.output.stderr).not.toMatch(/-secret|CROSSSLOT|TRYAGAIN|MOVED|CLUSTERDOWN/);
+  },
+);
 
 test('a dead node in the URL does not stop a submission', async () => {
   const url = cluster.url.replace('@', `@127.0.0.1:${await freePort()},`);

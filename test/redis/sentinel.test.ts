@@ -7,6 +7,7 @@ import { cli, expectRefusal, jsonLines, ok, startCli } from '../support/cli.js';
 import { startSteadySentinel } from '../support/failovers.js';
 import { linkSpider, pathsOf } from '../support/files.js';
 import { links, serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 import { until } from '../support/until.js';
 
 const log = pino({ level: 'silent' });
@@ -24,7 +25,7 @@ async function open() {
   return redis;
 }
 
-test('a submit, a subscription and a worker with few rights all outlive a failover', async () => {
+test.runIf(FULL)('a submit, a subscription and a worker with few rights all outlive a failover', async () => {
   const env = { CRAWL_CLUSTER_REDIS: sentinel.url.replace(':data-secret', 'crawler:user-secret') };
   const site = await serve(() => links('/a', '/b'));
   const [redis, subscriber] = [await open(), await open()];

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { HISTORY_PERIODS, type HistoryQuery, type HistoryRow } from '../../engine/reports/history.js';
-import { localHistory } from '../../local/history.js';
+import { HISTORY_PERIODS, type HistoryQuery, type HistoryRow, historyOf } from '../../engine/reports/history.js';
+import { savedFrontier } from '../../local/saved-frontier.js';
 import { type GlobalFlags, taskArgument } from '../flags.js';
 import { print, printJson, say, table } from '../terminal.js';
 import { withClient } from '../with-client.js';
@@ -17,7 +17,7 @@ export function addHistory(program: Command): void {
     .option('--state <folder>', 'read the folder of "run --state" in place of a task')
     .action(async (id: number | undefined, { state, ...query }: Flags, command: Command) => {
       const show = (rows: HistoryRow[]): Promise<void> => report(rows, query, command.optsWithGlobals<GlobalFlags>());
-      if (id === undefined && state !== undefined) return show(await localHistory(state, query));
+      if (id === undefined && state !== undefined) return show(await historyOf(await savedFrontier(state), query));
       if (id === undefined || state !== undefined) return command.error("error: give either a task's id or --state");
       return withClient(command, async (client) => show(await client.history(id, query)));
     });

@@ -10,7 +10,7 @@ interface Flags {
   wait?: boolean;
 }
 
-/** Adds `rerun` and `retry`. */
+/** Adds the commands that set a task to work again. */
 export function addRerun(program: Command): void {
   const add = (name: string, description: string, begin: (client: Client, id: number, flags: Flags) => Promise<void>) =>
     program
@@ -30,4 +30,8 @@ export function addRerun(program: Command): void {
     client.rerun(id, { fresh }),
   ).option('--fresh', 'first forget every page that was seen');
   add('retry', "queue a task's failed requests and refused items again", (client, id) => client.retry(id));
+  add('reparse', "run a task's present code over its archive, with no request to the site", (client, id) =>
+    client.reparse(id),
+  );
+  add('release', 'accept a run that failed its checks, and deliver its held items', (client, id) => client.release(id));
 }

@@ -1,7 +1,8 @@
 import { fstatSync, statSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { SinkConnections } from '../../cluster/worker/sink-connections.js';
+import type { TaskReport } from '../../engine/reports/report.js';
 import * as api from '../../index.js';
 import { versionOf } from '../../items/delivery/bindings.js';
 import { runLocally } from '../../local/run.js';
@@ -25,7 +26,16 @@ interface Flags extends GlobalFlags, SlotFlags {
   output?: string;
   state?: string;
   fresh?: boolean;
+  reparse?: boolean;
+  release?: boolean;
   sameSinks?: boolean;
+}
+
+function heldAdvice({ held, state }: TaskReport, flags: Flags): string | undefined {
+  if (held === undefined || state !== 'failed') return undefined;
+  if (flags.state === undefined)
+    return `${held} items were held back and are not kept; with --state, --release can deliver them`;
+  return `${held} items are held; run again with --release to deliver them, or without to fetch their pages again`;
 }
 
 export function addRun(program: Command): void {
@@ -37,9 +47,23 @@ export function addRun(program: Command): void {
     .option('-o, --output <file>', 'write the items there instead of to stdout')
     .option('--state <folder>', 'remember this run, so that the next is incremental or resumes it')
     .option('--fresh', 'with --state, first forget every page that was seen')
+    .addOption(
+      new Option('--reparse', "with --state, run the spider's code over its archive, and fetch nothing").conflicts(
+        'fresh',
+      ),
+    )
+    .addOption(
+      new Option('--release', 'with --state, accept the last run, which failed its checks').conflicts([
+        'fresh',
+        'reparse',
+      ]),
+    )
     .option('--same-sinks', 'with a --state folder from version 0.1.0, the sinks are listed as in its last run');
   withSlotOptions(run).action(async (file: string) => {
     const flags = run.optsWithGlobals<Flags>();
+    if ((flags.reparse || flags.release) && flags.state === undefined) {
+      throw new InputError(`--${flags.reparse ? 'reparse' : 'release'} needs an earlier run; give its --state folder`);
+    }
     const log = createLog(flags);
     for (const flag of HEAP_FLAGS) setFlagsFromString(flag);
     const bundle = await bundleSpider(file);
@@ -59,6 +83,10 @@ export function addRun(program: Command): void {
       { ...flags, source, redis, stop: stopOnSignals(log), onProgress: (sofar) => progress.update(sofar) },
       log,
     );
-    progress.finish(report, report.state === 'running' && flags.state ? 'run it again to carry on' : undefined);
+    progress.finish(
+      report,
+      report.state === 'running' && flags.state ? 'run it again to carry on' : undefined,
+      heldAdvice(report, flags),
+    );
   });
 }

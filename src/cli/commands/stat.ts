@@ -3,6 +3,7 @@ import type { Client } from '../../cluster/client/client.js';
 import type { TaskInfo } from '../../cluster/client/task-view.js';
 import { describeWay } from '../../engine/auto/report-text.js';
 import { InputError } from '../../util/errors.js';
+import { findingsOf, heldAdvice, shortReason } from '../findings.js';
 import { taskArgument, wholeNumber } from '../flags.js';
 import { print, printJson, table } from '../terminal.js';
 import { withClient } from '../with-client.js';
@@ -44,11 +45,25 @@ async function newestId(client: Client): Promise<number> {
 }
 
 function listing(tasks: TaskInfo[]): string {
-  const rows = tasks.map(({ taskid, name, state, run, queued, inFlight, failed, stats }) => {
+  const rows = tasks.map(({ taskid, name, state, run, queued, inFlight, failed, warnings, stats }) => {
     const started = `${stats.start_time ?? '-'}`.replace(/\.\d+/, '');
-    return [taskid, name, state, run, queued, inFlight, stats.item_scraped_count ?? 0, failed, started];
+    return [
+      taskid,
+      name,
+      state,
+      run,
+      queued,
+      inFlight,
+      stats.item_scraped_count ?? 0,
+      failed,
+      started,
+      warnings.length || '',
+    ];
   });
-  return table([['ID', 'SPIDER', 'STATE', 'RUN', 'QUEUED', 'IN FLIGHT', 'ITEMS', 'FAILED', 'STARTED'], ...rows]);
+  return table([
+    ['ID', 'SPIDER', 'STATE', 'RUN', 'QUEUED', 'IN FLIGHT', 'ITEMS', 'FAILED', 'STARTED', 'WARNINGS'],
+    ...rows,
+  ]);
 }
 
 function cluster({ weight, priority, on, onOne, onEach, shards, after, blocked, schedule }: TaskInfo): string {
@@ -70,7 +85,6 @@ function details(task: TaskInfo): string {
     taskid,
     name,
     state,
-    reason,
     run,
     queued,
     inFlight,
@@ -79,12 +93,20 @@ function details(task: TaskInfo): string {
     sinks,
     filters = [],
     auto = [],
+    webhooks = [],
     stats,
   } = task;
+  const reason = shortReason(task);
   return [
     `task ${taskid} (${name}): ${state}${reason ? ` (${reason})` : ''}, run ${run}`,
     `${queued} queued, ${inFlight} in flight, ${failed} failed${cutOff ? `, ${cutOff} cut off` : ''}`,
     cluster(task),
+    ...findingsOf(task),
+    ...[heldAdvice(task) ?? []].flat(),
+    ...webhooks.map(
+      ({ origin, pending, error, failedAt }) =>
+        `webhook ${origin}: ${pending} events waiting${error ? `; it last failed at ${failedAt} (${error})` : ''}`,
+    ),
     ...sinks.map(({ name, backlog, error }) => `sink ${name}: ${backlog} items waiting${error ? ` (${error})` : ''}`),
     ...filters.flatMap(({ setting, count, capacity, fill, warning }) => [
       `${setting}: Bloom filter ${(100 * fill).toFixed(1)}% full, ${count} of ${capacity}`,

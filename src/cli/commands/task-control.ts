@@ -6,6 +6,7 @@ import { withClient } from '../with-client.js';
 const ACTIONS = [
   ['pause', 'let the pages in flight finish, and start no more'],
   ['resume', 'continue a paused task'],
+  ['discard', 'drop the held items of a run that failed its checks; the next run fetches their pages again'],
   ['cancel', 'end a task permanently, keeping its items and stats'],
   ['delete', 'remove a task and all that it stored in Redis'],
 ] as const;
@@ -20,7 +21,9 @@ export function addTaskControl(program: Command): void {
         withClient(command, async (client, { json }) => {
           await client[action](id);
           const state = action === 'delete' ? 'deleted' : (await client.stat(id)).state;
-          return json ? printJson({ taskid: id, state }) : say(`task ${id} is ${state}`);
+          return json
+            ? printJson({ taskid: id, state })
+            : say(action === 'discard' ? `task ${id} holds no items any more` : `task ${id} is ${state}`);
         }),
       );
   }

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Client } from '../../cluster/client/client.js';
 import type { TaskInfo } from '../../cluster/client/task-view.js';
+import { heldAdvice } from '../findings.js';
 import { taskArgument } from '../flags.js';
 import { Progress } from '../progress.js';
 import { printJson } from '../terminal.js';
@@ -30,7 +31,11 @@ export async function waitFor(client: Client, id: number): Promise<TaskInfo> {
     if (sofar.inFlight > 0) movedAt = Date.now();
     progress.update(sofar, await noticeOn(client, sofar, Date.now() - movedAt > STALLED_MS));
   });
-  progress.finish(report, report.failed ? `"crawl-cluster failed ${id}" lists the failures` : undefined);
+  progress.finish(
+    report,
+    report.failed ? `"crawl-cluster failed ${id}" lists the failures` : undefined,
+    heldAdvice(report),
+  );
   return report;
 }
 

@@ -1,8 +1,10 @@
 import type { Logger } from 'pino';
+import { readChanges } from '../../engine/reports/changes.js';
 import { type HistoryQuery, type HistoryRow, historyOf } from '../../engine/reports/history.js';
 import { type FailedRequest, reportOf } from '../../engine/retry-policy.js';
+import type { ItemChange } from '../../items/changes/change.js';
 import { warnOfRepeats } from '../../items/delivery/bindings.js';
-import { parseItem } from '../../items/pipeline/serialise.js';
+import { parseItem, serialise } from '../../items/pipeline/serialise.js';
 import { openRedis } from '../../redis/connection.js';
 import { warnOfRisks } from '../../redis/durability.js';
 import { bundleSpider } from '../../spider/bundle.js';
@@ -12,6 +14,7 @@ import { InputError } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
 import { check, fields } from '../../util/validate.js';
 import { type Backlog, backlogOf } from '../monitoring/backlog.js';
+import { flaggedTasks } from '../monitoring/flagged.js';
 import type { WorkerInfo } from '../registry/fleet.js';
 import { Registry } from '../registry/registry.js';
 import type { TaskRecord } from '../registry/task-record.js';
@@ -61,6 +64,11 @@ export class Client implements Cluster {
 
   backlog(): Promise<Backlog[]> {
     return backlogOf(this.#registry);
+  }
+
+  /** The tasks whose latest run has a warning, newest first. */
+  flagged(): Promise<TaskInfo[]> {
+    return flaggedTasks(this.#registry);
   }
 
   async submit(file: string, options: SubmitOptions = {}): Promise<Submitted> {
@@ -117,6 +125,15 @@ export class Client implements Cluster {
     }
   }
 
+  async *changes<Shape>(
+    id: number,
+    { run, bigint }: Parameters<Cluster['changes']>[1] = {},
+  ): AsyncIterable<ItemChange<Shape>> {
+    for await (const batch of readChanges((await this.view(id)).frontier.changes, run)) {
+      for (const change of batch) yield parseItem<ItemChange<Shape>>(serialise(change), bigint);
+    }
+  }
+
   async *failed(id: number, { bigint = false } = {}): AsyncIterable<FailedRequest | RefusedItem> {
     const { frontier } = await this.view(id);
     for await (const failure of frontier.failures()) yield reportOf(failure);
@@ -147,6 +164,18 @@ export class Client implements Cluster {
 
   async dismiss(id: number, which: readonly string[] | 'all'): Promise<number> {
     return dismiss((await this.view(id)).frontier, which);
+  }
+
+  async reparse(id: number): Promise<void> {
+    await (await this.#control(id)).reparse();
+  }
+
+  async release(id: number): Promise<void> {
+    await (await this.#control(id)).decide('release');
+  }
+
+  async discard(id: number): Promise<void> {
+    await (await this.#control(id)).decide('discard');
   }
 
   async pause(id: number): Promise<void> {

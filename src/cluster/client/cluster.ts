@@ -1,4 +1,5 @@
 import type { HistoryQuery, HistoryRow } from '../../engine/reports/history.js';
+import type { ItemChange } from '../../items/changes/change.js';
 import type { Item } from '../../spider/context.js';
 import type { FailedRequest } from '../../spider/settings/lifecycle.js';
 import type { LogLine } from '../monitoring/log-line.js';
@@ -42,6 +43,8 @@ export interface Cluster {
   wait(id: number, onProgress?: (task: TaskInfo) => unknown): Promise<TaskInfo>;
   /** The items that are in Redis. */
   items<Shape = Item>(id: number, query?: ItemQuery): AsyncIterable<Shape>;
+  /** What was added, changed and removed, oldest first: in one run, or in all that are kept. */
+  changes<Shape = Item>(id: number, query?: { run?: number; bigint?: boolean }): AsyncIterable<ItemChange<Shape>>;
   /** The requests that failed, then the items that a sink refused. */
   failed(id: number, options?: { bigint?: boolean }): AsyncIterable<FailedRequest | RefusedItem>;
   /** The stored lines of the task's log from all workers, oldest first. `follow` continues until the run has ended. */
@@ -55,6 +58,12 @@ export interface Cluster {
   retry(id: number): Promise<void>;
   /** Removes these URLs from the failed list. 'all' also removes rejected items. Resolves to the number removed. */
   dismiss(id: number, which: readonly string[] | 'all'): Promise<number>;
+  /** Starts a run of the task's present code over its archive, with no request to the site. It replaces a held run. */
+  reparse(id: number): Promise<void>;
+  /** Accepts a run that failed its checks: its held items go to the sinks, and later runs are compared with it. */
+  release(id: number): Promise<void>;
+  /** Drops the held items of a run that failed its checks. The next run fetches their pages again. */
+  discard(id: number): Promise<void>;
   pause(id: number): Promise<void>;
   resume(id: number): Promise<void>;
   cancel(id: number): Promise<void>;

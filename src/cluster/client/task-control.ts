@@ -21,11 +21,30 @@ export class TaskControl {
     this.#frontier = registry.frontierOf(record);
   }
 
-  async command(command: Command): Promise<void> {
+  /** `refusal` says why the command can't be done between two runs. */
+  async command(command: Command, refusal?: string): Promise<void> {
     const { id } = this.record;
     await this.registry.touch(id);
     if (await this.#frontier.control(command)) return this.registry.touch(id);
-    throw await this.#stateError();
+    const { ended, state } = await this.#frontier.status();
+    throw refusal && ended && state !== 'cancelled' ? new InputError(refusal) : await this.#stateError();
+  }
+
+  async reparse(): Promise<void> {
+    const { id } = this.record;
+    if (this.#frontier.partitions.length > 1) {
+      throw new InputError(
+        `task ${id} has partitions, which rule out reparse; fetch its pages again with "rerun --fresh"`,
+      );
+    }
+    const fix = "give its spider an archive, such as archive: './archive', and crawl";
+    await this.command({ action: 'reparse' }, `task ${id} has no archived page; ${fix}`);
+  }
+
+  decide(action: 'release' | 'discard'): Promise<void> {
+    const { id } = this.record;
+    const lack = action === 'release' ? 'no run that failed its checks and awaits a decision' : 'no held items';
+    return this.command({ action }, `task ${id} has ${lack}; "crawl-cluster stat ${id}" shows its state`);
   }
 
   async rerun(fresh: boolean): Promise<void> {

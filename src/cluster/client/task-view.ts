@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ModeDecisions } from '../../engine/auto/mode-decisions.js';
 import { reportOn, type TaskReport } from '../../engine/reports/report.js';
+import { type WebhookReport, webhookReports } from '../../engine/webhooks/outbox.js';
 import { isAborted } from '../../frontier/frontier.js';
 import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
 import { batchSize, bytesOf, type StoredItem } from '../../store/item-outbox.js';
@@ -33,6 +34,8 @@ export interface TaskInfo extends TaskReport {
   /** Whether its next run waits for the tasks in `after`. */
   blocked?: true;
   schedule?: ScheduleInfo;
+  /** The webhooks that are behind or have failed. Only a single task's `stat` has it. */
+  webhooks?: WebhookReport[];
 }
 
 export interface ItemQuery {
@@ -80,10 +83,11 @@ export class TaskView {
     };
   }
 
-  /** `info`, plus auto mode's decisions, which lists of tasks leave out. */
+  /** `info`, plus auto mode's decisions and the webhooks, which lists of tasks leave out. */
   async stat(): Promise<TaskInfo> {
     const info = await this.info();
-    return { ...info, auto: await new ModeDecisions(this.frontier.kv).report(info.stats) };
+    const { kv } = this.frontier;
+    return { ...info, auto: await new ModeDecisions(kv).report(info.stats), webhooks: await webhookReports(kv) };
   }
 
   /** `done` says that the run has ended, no pushed URL is waiting, and the sinks hold every item. */

@@ -1,3 +1,4 @@
+import { readMessages } from '../../engine/webhooks/outbox.js';
 import { isAborted } from '../../frontier/frontier.js';
 import { readStates, statusOfAll } from '../../frontier/redis/status.js';
 import { TaskGone } from '../../store/task-gone.js';
@@ -17,6 +18,8 @@ export interface Backlog {
   pages: Record<'browser' | 'static' | 'auto', number>;
   pushed: number;
   sinkBacklog: number;
+  /** Events that webhooks have yet to take. */
+  webhookBacklog: number;
   /** A run is due, because of a schedule or finished parents, and only a worker can start it. */
   due: boolean;
 }
@@ -55,7 +58,8 @@ export async function backlogOf(registry: Registry): Promise<Backlog[]> {
 }
 
 async function backlogOfTask(registry: Registry, record: TaskRecord, pending: PendingWork): Promise<Backlog> {
-  const parts = await readStates(registry.frontierOf(record).partitions);
+  const { partitions, kv } = registry.frontierOf(record);
+  const parts = await readStates(partitions);
   const status = statusOfAll(parts);
   const running = status.state === 'running';
   const paused = status.state === 'paused';
@@ -74,6 +78,7 @@ async function backlogOfTask(registry: Registry, record: TaskRecord, pending: Pe
     pages,
     pushed: paused || aborted || pending.blocked ? 0 : pending.pushed,
     sinkBacklog: aborted ? 0 : Object.values(status.sinks).reduce((sum, { backlog }) => sum + backlog, 0),
+    webhookBacklog: aborted || status.state === 'cancelled' ? 0 : (await readMessages(kv)).length,
     due: !paused && !running && (pending.blocked ? await canResolveBlockedStart(registry, record) : pending.triggered),
   };
 }

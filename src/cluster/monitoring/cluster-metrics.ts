@@ -1,4 +1,5 @@
 import { Gauge, Registry } from 'prom-client';
+import { REASON } from '../../frontier/messages.js';
 import type { Client } from '../client/client.js';
 import type { WorkerInfo } from '../registry/fleet.js';
 import type { Backlog } from './backlog.js';
@@ -12,12 +13,13 @@ const COUNTS = {
   inFlight: ['in_flight_requests', 'Requests that workers hold, except those of paused tasks.'],
   pushed: ['pushed_urls', 'Pushed URLs that a task could accept now.'],
   sinkBacklog: ['sink_backlog_items', 'Items that sinks have yet to take, once for each sink.'],
+  webhookBacklog: ['webhook_backlog_events', 'Events that webhooks have yet to take.'],
 } as const;
 
-/** A sink backlog counts as 1: delivery needs a worker, but more workers do not make it faster. */
-function demandOf({ running, queued, inFlight, pushed, sinkBacklog, due }: Backlog): number {
+/** A backlog of sinks or webhooks counts as 1: delivery needs a worker, but more workers do not make it faster. */
+function demandOf({ running, queued, inFlight, pushed, sinkBacklog, webhookBacklog, due }: Backlog): number {
   // A run with nothing left to fetch still needs a worker to end it.
-  return Math.max(queued + inFlight, Number(running)) + pushed + Number(due) + Number(sinkBacklog > 0);
+  return Math.max(queued + inFlight, Number(running)) + pushed + Number(due) + Number(sinkBacklog + webhookBacklog > 0);
 }
 
 const total = <Member>(members: Member[], count: (member: Member) => number): number =>
@@ -25,7 +27,7 @@ const total = <Member>(members: Member[], count: (member: Member) => number): nu
 
 /** The cluster's backlog and fleet, in Prometheus's text format. It needs no worker. */
 export async function clusterMetrics(client: Client): Promise<string> {
-  const [tasks, workers] = await Promise.all([client.backlog(), client.workers()]);
+  const [tasks, workers, flagged] = await Promise.all([client.backlog(), client.workers(), client.flagged()]);
   const registry = new Registry();
   const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
     new Gauge({ name: `crawl_cluster_${name}`, help, labelNames, registers: [registry] });
@@ -48,6 +50,19 @@ export async function clusterMetrics(client: Client): Promise<string> {
       { transport },
       total(busy, (task) => task.pages[transport]),
     );
+  }
+
+  const warnings = gauge('task_warnings', 'Warnings and failed checks of the latest run.', 'task', 'spider', 'check');
+  const checksFailed = gauge('task_checks_failed', '1 if the latest run failed its checks.', 'task', 'spider');
+  const held = gauge('task_held_items', 'Items that wait for "release" or "discard".', 'task', 'spider');
+  gauge('warnings', 'Warnings and failed checks, in the latest runs of all tasks.').set(
+    total(flagged, (task) => task.warnings.length),
+  );
+  for (const task of flagged.slice(0, MAX_LABELLED_TASKS)) {
+    const labels = { task: task.taskid, spider: task.name };
+    for (const { check } of task.warnings) warnings.inc({ ...labels, check });
+    checksFailed.set(labels, Number(!!task.reason?.startsWith(REASON.checksFailed)));
+    held.set(labels, task.held ?? 0);
   }
 
   const fleet = (count: (worker: WorkerInfo) => number): number => total(workers, count);

@@ -1,4 +1,5 @@
-import { checkSinks, placeholderSinkContext } from '../../items/delivery/sinks.js';
+import { checkDestinations } from '../../engine/check-destinations.js';
+import { placeholderSinkContext } from '../../items/delivery/sinks.js';
 import type { Bundle } from '../../spider/bundle.js';
 import { secretOrPlaceholder } from '../../spider/secret.js';
 import type { Spider } from '../../spider/spider.js';
@@ -29,7 +30,7 @@ export async function dryLoad(
 }
 
 export function checkSinksOf({ connections }: SubmissionServices, spider: Spider): Promise<void> {
-  return checkSinks(spider.settings.sinks, placeholderSinkContext(spider, connections.get));
+  return checkDestinations(spider, placeholderSinkContext(spider, connections.get));
 }
 
 export async function confirmReplicated(replicated: () => Promise<boolean>, consequence: string): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { outputOfPushed } from '../../engine/system/pushed.js';
 import { capacityLogger, skipLogger, type Task } from '../../engine/task.js';
+import { readMessages } from '../../engine/webhooks/outbox.js';
 import { isAborted, type Status } from '../../frontier/frontier.js';
 import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
 import { TaskGone } from '../../store/task-gone.js';
@@ -93,7 +94,10 @@ export class HostedTask {
     if (status.state === 'cancelled') await registry.withdraw(record);
     const ingested = task && !this.aborted && !blocked && (await this.#ingestPushed(record, frontier, task));
     if (ingested || placing || more) return true;
-    if (status.state !== 'running' && status.inFlight === 0 && !(needed && undelivered)) {
+    const isIdle = status.state !== 'running' && status.inFlight === 0 && !(needed && undelivered);
+    const hasEvents = isIdle && needed && (await readMessages(frontier.kv)).length > 0;
+    if (hasEvents || task?.spider.settings.notify.length) void task?.webhooks.send(status);
+    if (isIdle && !hasEvents) {
       await registry.deactivate(this.id, touchedAt, expiryOf(record, status));
     }
     return false;

@@ -13,6 +13,8 @@ const DONE: Record<Action, string> = {
   resume: 'is resumed.',
   rerun: 'starts its next run.',
   retry: 'tries its failures again.',
+  release: 'delivers its held items.',
+  discard: 'has dropped its held items.',
   cancel: 'is cancelled.',
 };
 
@@ -49,6 +51,20 @@ function askToCancel(task: TaskInfo, screen: Screen): void {
     yes: 'Cancel the task',
     dangerous: true,
     submit: () => command(task, 'cancel', screen),
+  });
+}
+
+function askToDecide(task: TaskInfo, action: 'release' | 'discard', screen: Screen): void {
+  const items = counted(task.held ?? 0, 'held item');
+  const [verb, effect] = {
+    release: ['Release', 'They go to the sinks although the checks failed, and later runs are compared with this one.'],
+    discard: ['Discard', 'They are dropped, and the next run fetches their pages again.'],
+  }[action];
+  ask(`${verb} the ${items} of task ${task.taskid}?`, 'Keep holding them', {
+    content: h('p', {}, effect),
+    yes: `${verb} them`,
+    dangerous: true,
+    submit: () => command(task, action, screen),
   });
 }
 
@@ -90,8 +106,11 @@ export function taskButtons(reading: TaskReading, screen: Screen): Child {
   const { task } = reading;
   const download = button('Download items', () => offerItems(reading));
   if (task.state === 'cancelled') return download;
+  const holds = task.held !== undefined && task.state === 'failed';
   const betweenRuns = task.schedule && (task.state === 'finished' || task.state === 'failed');
   return [
+    holds && button('Release', () => askToDecide(task, 'release', screen)),
+    holds && button('Discard', () => askToDecide(task, 'discard', screen)),
     mainButton(task, screen),
     betweenRuns && commandButton('Pause', task, 'pause', screen),
     task.failed > 0 && commandButton('Retry failed', task, 'retry', screen),

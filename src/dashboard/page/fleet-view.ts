@@ -36,14 +36,17 @@ function tasksPanel({ tasks, hasOlder }: FleetReading, screen: Screen): Child {
     screen.filters.taskLimit = Math.min(MAX_TASKS, limitOf(screen) + TASKS_PER_PAGE);
     return screen.refresh();
   };
-  const stuck = ({ sinks }: TaskInfo): Child => sinks.some(({ error }) => error) && badge('sink error');
+  const troubles = ({ sinks, warnings, state }: TaskInfo): Child => [
+    sinks.some(({ error }) => error) && badge('sink error'),
+    warnings.length > 0 && state !== 'failed' && badge('warning'),
+  ];
   const listing = table(shown, ({ taskid }) => taskid, [
     {
       title: 'Task',
       cell: (task) => [taskLink(task.taskid, task.name), h('div', { class: 'narrow' }, progressBar(task))],
       style: 'name',
     },
-    { title: 'State', cell: (task) => [badge(task.state), stuck(task)] },
+    { title: 'State', cell: (task) => [badge(task.state), troubles(task)] },
     { title: 'Latest run', cell: (task) => [progressBar(task), note(timing(task))], style: 'fill progress wide' },
     { title: 'Rate', cell: ({ spark }) => sparkline(spark), style: 'rate wider' },
     numbers('Pages', ({ progress }) => progress.pages),

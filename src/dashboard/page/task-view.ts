@@ -3,8 +3,9 @@ import { taskButtons } from './actions.js';
 import { read } from './api.js';
 import { charts } from './charts.js';
 import { type Child, h } from './dom.js';
-import { count, scheduleText, sentence } from './format.js';
+import { count, counted, scheduleText, sentence } from './format.js';
 import { badge, dotted, notice } from './parts.js';
+import { changesTab } from './tabs/changes.js';
 import { failuresTab } from './tabs/failures.js';
 import { itemsTab } from './tabs/items.js';
 import { logTab } from './tabs/log.js';
@@ -16,15 +17,30 @@ import type { Screen, Tab, View } from './view.js';
 const TABS: [path: string, title: string, tab: Tab][] = [
   ['', 'Overview', overviewTab],
   ['/items', 'Items', itemsTab],
+  ['/changes', 'Changes', changesTab],
   ['/failures', 'Failures', failuresTab],
   ['/log', 'Log', logTab],
   ['/stats', 'Stats', statsTab],
 ];
 
 function notices({ task, startKey, hasWorkers }: TaskReading): Child {
-  const { state, reason, blocked, sinks, filters = [] } = task;
+  const { state, reason, blocked, sinks, filters = [], warnings, held, webhooks = [] } = task;
   return [
     reason && notice(state === 'failed' ? 'bad' : 'warn', sentence(`${state}: ${reason}`)),
+    // The reason has the messages of the checks that failed.
+    warnings.map(({ message }) => !reason?.includes(message) && notice('warn', sentence(message))),
+    held !== undefined &&
+      state === 'failed' &&
+      notice(
+        'warn',
+        `${counted(held, 'item')} held. Release or discard them, or the next run fetches their pages again.`,
+      ),
+    webhooks.map(
+      ({ origin, pending, error }) =>
+        pending > 0 &&
+        error &&
+        notice('bad', `The webhook at ${origin} is ${counted(pending, 'event')} behind: ${error}`),
+    ),
     state === 'waiting' &&
       startKey &&
       !blocked &&
@@ -59,10 +75,11 @@ function heading(reading: TaskReading, screen: Screen): Child {
 }
 
 function progress({ task }: TaskReading): Child {
-  const { progress, queued, inFlight, failed, cutOff } = task;
+  const { progress, queued, inFlight, failed, cutOff, held } = task;
   const figures = {
     Pages: progress.pages,
     Items: progress.items,
+    ...(held && { Held: held }),
     Queued: queued,
     'In flight': inFlight,
     Failed: failed,

@@ -3,11 +3,14 @@ import type { FetchContext } from '../../fetch/fetch-context.js';
 import { Saver } from '../../fetch/files/save.js';
 import type { Done } from '../../frontier/frontier.js';
 import type { Context } from '../../spider/context.js';
+import { pageDom } from '../../spider/page-dom.js';
 import type { Response } from '../../spider/response.js';
 import { redacted } from '../../util/redaction.js';
+import { contentOf } from '../archive/record-page.js';
 import type { Attempt } from '../attempt.js';
 import { requestId, type StoredRequest, scopedId } from '../stored-request.js';
 import { logSkip } from '../task.js';
+import type { HandledPage, PageResult } from './handled-page.js';
 import { createHandlerContext } from './handler-context.js';
 import { watchingMisses } from './missed-selectors.js';
 import { OutputCollector } from './output-collector.js';
@@ -18,11 +21,29 @@ import { outOfScope } from './scope.js';
 export class NeedsPage extends Error {}
 
 /** Runs the route's handler on a response, and returns what is to be committed. */
-export async function handlePage(attempt: Attempt, response: Response, context: FetchContext): Promise<Done> {
-  const { stored, lease } = attempt;
-  const { route } = context;
+export async function handlePage(
+  attempt: Attempt,
+  response: Response,
+  context: FetchContext,
+  { archives = !!attempt.task.archive } = {},
+): Promise<PageResult> {
   attempt.count('response_received_count');
   if (await redirectedOutOfScope(attempt, response)) return { result: 'done' };
+  const content = archives ? await contentOf(response, context) : undefined;
+  context.fetched = content && [];
+  const handled: HandledPage = { response, searches: pageDom(response).record() };
+  if (content && context.fetched) handled.content = { ...content, fetched: context.fetched };
+  try {
+    return { ...(await handleScreens(attempt, response, context)), handled };
+  } catch (error) {
+    attempt.handlerFailure = { error, handled };
+    throw error;
+  }
+}
+
+async function handleScreens(attempt: Attempt, response: Response, context: FetchContext): Promise<Done> {
+  const { stored, lease } = attempt;
+  const { route } = context;
   const landedOn = redirectTargetId(stored, response, context);
   const request = attempt.createRequest();
   const collector = new OutputCollector(attempt, route, response.url);

@@ -77,7 +77,14 @@ export function createHandlerContext(
         body,
         bodyEncoding: undefined,
       };
-      return context.fetcher.fetchSubrequest({ ...target, proxy, userAgent, account }, context, response.url);
+      const call = { url: target.url, method, headers: { ...headers }, body };
+      const answer = await context.fetcher.fetchSubrequest(
+        { ...target, proxy, userAgent, account },
+        context,
+        response.url,
+      );
+      if (!fileOf(answer)) context.fetched?.push({ call, response: answer });
+      return answer;
     },
     emit: (item, options) => collector.emit(item, options?.type),
     submit: (name, options) => collector.submit(name, options),

@@ -141,9 +141,9 @@ export class OutputCollector {
     const all = { body, emitted: this.#emitted.ids, items: kept, links: [...entries.values()] };
     if (first) first.retry = refetchOf(this.attempt.lease, this.attempt.stored, givenBy(all), idOf(this.#identity));
     const fresh = given ? notYetGiven(all, given) : all;
-    const { hooks } = this.attempt.task.spider.settings;
+    const { hooks, checks } = this.attempt.task.spider.settings;
     const { items, hookRequests } = hooks.item
-      ? withItemHooks(fresh.items, this.pageUrl)
+      ? withItemHooks(fresh.items, this.pageUrl, checks?.hold)
       : { items: fresh.items, hookRequests: [] };
     return { entries: [...fresh.links, ...hookRequests, ...(given ? [] : this.#submissions)], items, rejects };
   }

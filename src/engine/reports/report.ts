@@ -1,5 +1,6 @@
 import { type FilterFill, overCapacity } from '../../frontier/bloom.js';
 import type { Counts, Frontier, State } from '../../frontier/frontier.js';
+import type { Warning } from '../../frontier/review.js';
 import type { AutoReport } from '../auto/report.js';
 
 /** A task as `stat` shows it. */
@@ -11,6 +12,8 @@ export interface TaskReport extends Counts {
   state: State;
   /** Why it is paused or has failed. */
   reason?: string;
+  /** What the review of the latest run found. */
+  warnings: Warning[];
   /** Items that each sink has yet to take, and why it is behind. */
   sinks: { name: string; backlog: number; error?: string }[];
   /** Its Bloom filters. `fill` is 1 at capacity. */
@@ -24,7 +27,7 @@ export interface TaskReport extends Counts {
 const ALWAYS_SHOWN = ['downloader/request_count', 'item_scraped_count', 'dupefilter/filtered', 'scheduler/enqueued'];
 
 export async function reportOn(taskid: number, name: string, frontier: Frontier): Promise<TaskReport> {
-  const { state, reason, ended, startedAt, finishedAt, sinks, filters, ...counts } = await frontier.status();
+  const { state, reason, ended, startedAt, finishedAt, sinks, filters, pass: _, ...counts } = await frontier.status();
   const stats: TaskReport['stats'] = {
     ...Object.fromEntries(ALWAYS_SHOWN.map((stat) => [stat, 0])),
     ...(await frontier.stats()),

@@ -10,6 +10,7 @@ import { redacted } from '../../util/redaction.js';
 import type { Attempt } from '../attempt.js';
 import { reportOn } from '../reports/report.js';
 import { reportOf } from '../retry-policy.js';
+import { eventsOf } from '../webhooks/events.js';
 
 const ITEMS_PER_CALL = 100;
 
@@ -18,13 +19,15 @@ type Event = { failure: Failure } | { url: string; items: Pick<NewItem, 'type' |
 /**
  * Adds the `item` hook's system requests, which are committed with the items: it hears of exactly those that count, even after a
  * crash. Only the commit knows whether an item with a key is a duplicate, so such an item carries a request of its own.
+ * So does an item that is `held`.
  */
-export function withItemHooks(all: NewItem[], url: string): { items: NewItem[]; hookRequests: Entry[] } {
+export function withItemHooks(all: NewItem[], url: string, held = false): { items: NewItem[]; hookRequests: Entry[] } {
   const requestFor = (id: string, items: NewItem[]): Entry =>
     systemRequestOf(EVENT_HOOK_QUEUE, `items:${id}`, { url, items: items.map(({ type, json }) => ({ type, json })) });
-  const certain = all.filter(({ key }) => key === undefined);
+  const isCertain = ({ key }: NewItem): boolean => key === undefined && !held;
+  const certain = all.filter(isCertain);
   return {
-    items: all.map((item) => (item.key === undefined ? item : { ...item, job: requestFor(item.id, [item]) })),
+    items: all.map((item) => (isCertain(item) ? item : { ...item, job: requestFor(item.id, [item]) })),
     hookRequests: certain.flatMap(({ id }, at) =>
       at % ITEMS_PER_CALL ? [] : requestFor(id, certain.slice(at, at + ITEMS_PER_CALL)),
     ),
@@ -36,6 +39,11 @@ export async function callRunHook(attempt: Attempt): Promise<AttemptResult> {
   if (lease.id === 'runStarted') await call(attempt, 'runStarted', {});
   else {
     const { reason }: { reason: string } = JSON.parse(lease.data);
+    if (task.spider.settings.notify.length) {
+      const events = await eventsOf(task.frontier, { taskid: task.id, spider: task.spider.name }, reason);
+      await task.webhooks.enqueue(events, (await task.frontier.status()).pass);
+    }
+    if (!task.spider.settings.hooks.runFinished) return { result: 'done' };
     await task.delivery.drain(attempt.signal);
     attempt.signal.throwIfAborted();
     const { stats, progress } = await reportOn(task.id, task.spider.name, task.frontier);

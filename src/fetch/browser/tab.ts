@@ -147,12 +147,16 @@ export class Tab {
       this.#initScript = { source, ...(await this.cdp.send('Page.addScriptToEvaluateOnNewDocument', { source })) };
   }
 
-  /** Has arriving bytes reported. That costs CPU, so it starts with the first document whose size is not declared. */
-  meter(): void {
+  /**
+   * Has arriving bytes reported. That costs CPU, so it starts with the first document whose size is not declared.
+   * With `keepBytes`, Chromium also keeps a document up to that size as it was sent.
+   */
+  meter(keepBytes = 0): void {
     if (this.#metered) return;
     this.#metered = true;
     // Not awaited: the page answers only once its paused navigation has gone on.
-    this.cdp.send('Network.enable', { maxTotalBufferSize: 0, maxResourceBufferSize: 0 }).catch(() => this.retire());
+    const buffers = { maxTotalBufferSize: keepBytes, maxResourceBufferSize: keepBytes };
+    this.cdp.send('Network.enable', buffers).catch(() => this.retire());
   }
 
   /** Runs a function in the page. It is twice as fast as `page.evaluate`, which first injects a script. */

@@ -22,9 +22,10 @@ export function safeSegments(name: string): string[] {
     .map((part) => part.replace(/^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)/i, '_$1'));
 }
 
-export function withSuffix(name: string, suffix: string): string {
+/** The names to try in turn for a file with this hash. */
+export function variantsOf(name: string, hash: string): string[] {
   const [stem, extension] = split(name);
-  return `${stem}-${suffix}${extension}`;
+  return [name, `${stem}-${hash.slice(0, 8)}${extension}`, `${stem}-${hash}${extension}`];
 }
 
 function split(name: string): [stem: string, extension: string] {

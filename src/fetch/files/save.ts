@@ -1,18 +1,16 @@
-import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
-import { link, lstat, mkdir, rename } from 'node:fs/promises';
-import { join } from 'node:path';
 import type { SavedFile } from '../../spider/context.js';
 import type { Request } from '../../spider/request.js';
 import { createResponse, mediaType, type Response } from '../../spider/response.js';
-import { FailRequest, InputError } from '../../util/errors.js';
+import { InputError } from '../../util/errors.js';
 import { check, fields, oneOf } from '../../util/validate.js';
 import { fileOf, fileTooLarge, sizeOf } from '../body.js';
 import { pictureOf } from '../browser/page/picture.js';
 import { declaredSize, isPage } from '../browser/page/raw-body.js';
 import type { FetchContext } from '../fetch-context.js';
-import { defaultName, safeSegments, withSuffix } from './file-name.js';
-import type { BodyFile, Spool } from './spool.js';
+import { defaultName, safeSegments } from './file-name.js';
+import { addToBucket, replaceInBucket, type TypedFile } from './into-bucket.js';
+import { addToFolder, replaceInFolder } from './into-folder.js';
+import type { Spool } from './spool.js';
 
 const optionsSchema = fields({ as: oneOf(['png', 'pdf']).optional() });
 
@@ -85,52 +83,17 @@ export class Saver {
     const response = await content;
     if (sizeOf(response) > spool.maxFileBytes) throw fileTooLarge(spool.maxFileBytes);
     const file = fileOf(response) ?? (await spool.write([response.bytes()]));
-    const path = segments.length
-      ? await replace(file, spool, segments)
-      : await add(file, spool.folder, defaultName(response));
+    const typed = { ...file, contentType: mediaType(response) || undefined };
+    const path = await (segments.length ? replace(typed, spool, segments) : add(typed, spool, defaultName(response)));
     this.context.attempt.count('file_count');
     return { path, size: file.size, hash: file.hash };
   }
 }
 
-/** A name that the spider chose means the same file each time, so the newer content wins. */
-async function replace(file: BodyFile, spool: Spool, segments: string[]): Promise<string> {
-  let folder = spool.folder;
-  for (const segment of segments.slice(0, -1)) {
-    folder = join(folder, segment);
-    await mkdir(folder).catch(unlessExists);
-    // A symbolic link could lead anywhere.
-    if (!(await lstat(folder)).isDirectory()) {
-      throw new FailRequest(`can't save in ${folder}, which is a file or a link; choose another name`);
-    }
-  }
-  const target = join(spool.folder, ...segments);
-  await spool.temporary(async (path) => {
-    await link(file.path, path);
-    await rename(path, target);
-  });
-  return target;
+function replace(file: TypedFile, spool: Spool, segments: string[]): Promise<string> {
+  return spool.bucket ? replaceInBucket(file, spool.bucket, segments) : replaceInFolder(file, spool, segments);
 }
 
-/** A link is made only if its name is free, so workers that share the folder can't overwrite one another. */
-async function add(file: BodyFile, folder: string, name: string): Promise<string> {
-  for (const candidate of [name, withSuffix(name, file.hash.slice(0, 8)), withSuffix(name, file.hash)]) {
-    const target = join(folder, candidate);
-    const isNew = await link(file.path, target).then(() => true, unlessExists);
-    if (isNew || (await holds(target, file))) return target;
-  }
-  throw new FailRequest(`other files hold the name ${name} and its variants; give save() a name`);
-}
-
-async function holds(path: string, file: BodyFile): Promise<boolean> {
-  const found = await lstat(path);
-  if (!found.isFile() || found.size !== file.size) return false;
-  const hash = createHash('sha256');
-  for await (const chunk of createReadStream(path)) hash.update(chunk);
-  return hash.digest('hex') === file.hash;
-}
-
-function unlessExists(error: NodeJS.ErrnoException): false {
-  if (error.code !== 'EEXIST') throw error;
-  return false;
+function add(file: TypedFile, { bucket, folder }: Spool, name: string): Promise<string> {
+  return bucket ? addToBucket(file, bucket, name) : addToFolder(file, folder, name);
 }

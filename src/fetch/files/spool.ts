@@ -1,6 +1,9 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, open, opendir, rm, stat } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { S3Location } from '../../spider/s3.js';
+import { type Bucket, bucketOf } from '../../store/bucket.js';
 import { InputError, messageOf } from '../../util/errors.js';
 
 const TEMPORARY = /^\.[\da-f-]{36}\.part$/;
@@ -14,18 +17,24 @@ export interface BodyFile {
   hash: string;
 }
 
-/** One attempt's temporary files. They are in the `files` folder itself, so that saving one copies nothing. */
+/**
+ * One attempt's temporary files. They are in the `files` folder itself, so that saving one copies nothing. Those that
+ * are bound for a bucket are in the system's temporary folder.
+ */
 export class Spool {
   readonly folder: string;
+  readonly bucket: Bucket | undefined;
   readonly #paths: string[] = [];
   readonly #work: Promise<unknown>[] = [];
   readonly #ended = new AbortController();
 
   constructor(
-    files: string,
+    files: string | S3Location,
     readonly maxFileBytes: number,
   ) {
-    this.folder = resolve(files);
+    this.folder =
+      typeof files === 'string' ? resolve(files) : join(tmpdir(), `crawl-cluster-files-${process.getuid?.()}`);
+    this.bucket = typeof files === 'string' ? undefined : bucketOf(files);
   }
 
   /** Has `make` create a file, which is removed when the attempt ends. */
@@ -41,7 +50,10 @@ export class Spool {
   }
 
   async write(chunks: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<BodyFile> {
-    const { path, file } = await this.temporary(async (path) => ({ path, file: await open(path, 'wx') }));
+    const { path, file } = await this.temporary(async (path) => ({
+      path,
+      file: await open(path, 'wx', this.bucket && 0o600),
+    }));
     const hash = createHash('sha256');
     let size = 0;
     try {
@@ -52,7 +64,7 @@ export class Spool {
         await file.appendFile(chunk);
       }
       // Or a power cut could leave a short file under its final name.
-      await file.datasync();
+      if (!this.bucket) await file.datasync();
     } finally {
       await file.close();
     }

@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import { FailRequest } from '../../util/errors.js';
-import { PermanentFailure } from '../errors.js';
+import { PageGone, PermanentFailure } from '../errors.js';
 import type { FetchMiddleware } from '../fetch-context.js';
 
 const TRANSIENT = new Set([408, 429, 500, 502, 503, 504, 522, 524]);
@@ -16,5 +16,6 @@ export const status: FetchMiddleware = async (request, next, { route }) => {
   if (isSuccess(code) || route.acceptStatuses.includes(code)) return response;
   const message = `HTTP ${code} ${STATUS_CODES[code] ?? ''}`.trim();
   if (TRANSIENT.has(code)) throw new Error(message);
+  if (code === 404 || code === 410) throw new PageGone(message, request.url);
   throw code >= 400 && code < 500 ? new PermanentFailure(message) : new FailRequest(message);
 };

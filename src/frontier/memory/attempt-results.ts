@@ -3,13 +3,16 @@ import {
   type Done,
   type FrontierRules,
   MAX_CRASHES,
+  type PageNote,
   systemRequestOf,
   TOO_MANY_CRASHES,
 } from '../frontier.js';
 import { SKIP_REASON, STAT } from '../messages.js';
-import { EVENT_HOOK_QUEUE, isFetched, isPage, RUN_HOOK_QUEUE, SYSTEM_ID } from '../queue-names.js';
+import { EVENT_HOOK_QUEUE, isFetched, isPage, REPARSE_QUEUE, RUN_HOOK_QUEUE, SYSTEM_ID } from '../queue-names.js';
 import type { FrontierState } from './frontier-state.js';
 import type { Pending } from './host-queues.js';
+
+type Failed = Extract<AttemptResult, { result: 'failed' }>;
 
 /** Applies the result of an attempt to its request, once the lease has ended. `lua/commit.lua` is its twin. */
 export class AttemptResults {
@@ -34,6 +37,8 @@ export class AttemptResults {
         break;
       case 'failed':
         this.#fail(entry, result);
+        frontier.intake.notePage(entry, result.page);
+        if (result.page?.gone) frontier.apply({ page: result.page });
         break;
       case 'retry': {
         const retried = { ...entry, attempts: entry.attempts + 1 };
@@ -54,36 +59,48 @@ export class AttemptResults {
     }
   }
 
-  #done(entry: Pending, { landedOn = entry.id, revisitMs, listedIds, entries = [], ...output }: Done): void {
+  #done(entry: Pending, { landedOn = entry.id, revisitMs, listedIds, verdict, entries = [], ...output }: Done): void {
     const { frontier } = this;
     this.#removePending(entry);
-    if (isFetched(entry)) frontier.state.progress.pages++;
+    frontier.state.verdict = verdict ?? frontier.state.verdict;
+    if (isFetched(entry) || entry.queue === REPARSE_QUEUE) frontier.state.progress.pages++;
     if (revisitMs && entry.filter === 'task') frontier.revisitAfter(entry, revisitMs);
     const own = frontier.markDone(entry, entry.id);
     const { first, newToTask } = landedOn === entry.id ? own : frontier.markDone(entry, landedOn);
     const counts = { category: entry.category ?? '', fetched: 1, new: Number(newToTask) };
     if (isFetched(entry)) frontier.history.add(frontier.state.run, counts);
     if (!first) {
-      frontier.skip(entry, STAT.duplicate, SKIP_REASON.samePage);
+      this.#dropDuplicate(entry, output.page);
       return;
     }
+    frontier.intake.notePage(entry, output.page);
     const stops = listedIds && !frontier.hasNewIds(listedIds) && frontier.visits.mayStop(entry);
     for (const link of entries)
       if (stops && link.paging) frontier.skip(link, STAT.pagingStopped, SKIP_REASON.nothingNew);
-    frontier.changedItems = 0;
+    frontier.intake.changedItems = 0;
     frontier.apply({ ...output, entries: stops ? entries.filter(({ paging }) => !paging) : entries });
     if (this.rules.adaptive)
-      frontier.visits.trackFound(entry, entry.filter === 'run' ? frontier.changedItems : counts.new);
+      frontier.visits.trackFound(entry, entry.filter === 'run' ? frontier.intake.changedItems : counts.new);
   }
 
-  #fail(entry: Pending, { error, detail, permanent }: { error: string; detail?: string; permanent?: boolean }): void {
+  /** A page that has become another page gives nothing of its own any more. */
+  #dropDuplicate(entry: Pending, given: PageNote | undefined): void {
+    this.frontier.skip(entry, STAT.duplicate, SKIP_REASON.samePage);
+    if (!given) return;
+    const page = { id: given.id, itemKeys: given.itemKeys && '', gone: true };
+    this.frontier.intake.notePage(entry, page);
+    this.frontier.apply({ page });
+  }
+
+  #fail(entry: Pending, { error, detail, permanent, page }: Omit<Failed, 'result'>): void {
     const { id, data, queue, attempts } = entry;
     this.#removePending(entry);
     this.frontier.visits.trackList(entry, 0, 'broken');
     if (permanent) this.frontier.seeds.delete(id);
     const failure = { data, queue, error, detail, attempts: attempts + 1 };
     // A failed run hook is permanent, because the next run queues hooks of its own.
-    this.frontier.recordFailure(id, { ...failure, entry, lasting: permanent || queue === RUN_HOOK_QUEUE });
+    const lasting = permanent || queue === RUN_HOOK_QUEUE;
+    this.frontier.recordFailure(id, { ...failure, entry, lasting, gone: page?.gone });
     if (this.rules.hooks?.requestFailed && isFetched(entry)) {
       const { run, sequence } = this.frontier.state;
       this.frontier.admit(

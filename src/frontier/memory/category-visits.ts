@@ -46,6 +46,11 @@ export class CategoryVisits {
     if (!this.#tracked) this.#visits.clear();
   }
 
+  /** With no record of visits, the next run reads every list whole. */
+  clear(): void {
+    this.#visits.clear();
+  }
+
   /** Whether the entry is a list of a category that is not due in this run. */
   isNotDue(entry: Entry): boolean {
     const { run, freshRun, startedAt = 0, horizon = startedAt } = this.state;

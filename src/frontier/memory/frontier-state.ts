@@ -1,12 +1,13 @@
 import type { Entry } from '../../store/entry.js';
-import type { NewItem } from '../../store/item-outbox.js';
 import { REVALIDATION_NAMESPACE } from '../../store/task-kv.js';
 import type { Failure, FrontierRules, InvalidInput, PageOutput, SkipListener, Stats } from '../frontier.js';
 import { SKIP_REASON, STAT } from '../messages.js';
-import { EVENT_HOOK_QUEUE, isPage, RUN_HOOK_QUEUE } from '../queue-names.js';
+import { EVENT_HOOK_QUEUE, isPage, REPARSE_QUEUE, RUN_HOOK_QUEUE } from '../queue-names.js';
+import { TALLY_MARK } from '../review.js';
 import { initialState, type RunState } from '../run-state.js';
 import { CategoryVisits } from './category-visits.js';
 import { HostQueues, type Pending, type Timed } from './host-queues.js';
+import { ItemIntake } from './item-intake.js';
 import { MemoryHistory } from './memory-history.js';
 import { MemoryItemOutbox } from './memory-item-outbox.js';
 import { namespaceOf } from './memory-task-kv.js';
@@ -16,6 +17,7 @@ export interface StoredFailure extends Failure, Pick<InvalidInput, 'keptUntil' |
   pass: number;
   /** Whether the failure is permanent. */
   lasting?: boolean;
+  gone?: boolean;
   entry?: Entry;
 }
 
@@ -35,10 +37,9 @@ export class FrontierState {
   readonly filters: Record<Scope, Table<1>>;
   readonly visits: CategoryVisits;
   readonly history: MemoryHistory;
+  readonly intake: ItemIntake;
+  readonly tally: Table<number>;
   leasedPages = 0;
-  /** Counts the keyed items that were found to be new or changed. */
-  changedItems = 0;
-  readonly #itemKeys: Table<string>;
 
   constructor(
     private readonly tables: Tables,
@@ -49,7 +50,8 @@ export class FrontierState {
     this.stats = { ...tables.table<Stats>('task').get('stats') };
     this.hostQueues = new HostQueues(rules);
     this.items = new MemoryItemOutbox(tables, this, rules);
-    this.#itemKeys = tables.table('item-keys');
+    this.intake = new ItemIntake(tables, this, rules);
+    this.tally = tables.table('tally');
     this.pending = tables.table('pending');
     this.failed = tables.table('failed');
     // The seeds are stored as "roots".
@@ -80,14 +82,24 @@ export class FrontierState {
     this.stats[stat] = (this.stats[stat] ?? 0) + amount;
   }
 
+  /** Adds the stats of a commit, some of which are for the run's tally. */
+  countAll(stats: Stats): void {
+    for (const [stat, amount] of Object.entries(stats)) {
+      if (stat.startsWith(TALLY_MARK)) {
+        this.state.tallied = true;
+        this.tally.set(stat, (this.tally.get(stat) ?? 0) + amount);
+      } else this.count(stat, amount);
+    }
+  }
+
   skip(entry: Entry, stat: string, reason: string): void {
     this.count(stat);
     this.onSkip?.(entry.data, reason);
   }
 
-  apply({ entries = [], items = [], rejects = [] }: PageOutput): void {
+  apply({ entries = [], items, page, rejects = [] }: PageOutput): void {
     for (const entry of entries) this.admit(entry);
-    for (const item of items) this.#store(item);
+    this.intake.take({ items, page });
     for (const { id, ...invalid } of rejects) {
       this.recordFailure(id, { ...invalid, attempts: 0 });
       if (this.state.phase === 'running') this.state.progress.failures++;
@@ -98,7 +110,9 @@ export class FrontierState {
     if (isSeed && (entry.origin === 'push' || !this.seeds.has(entry.id))) {
       this.seeds.set(entry.id, { ...entry, origin: 'link' });
     }
-    const skipCause = this.#skipCause(entry, isSeed);
+    const isBack = this.#mayBeBack(entry);
+    if (isBack) entry.origin = 'revisit';
+    const skipCause = this.#skipCause(entry, isSeed, isBack);
     if (skipCause) {
       this.skip(entry, ...skipCause);
       return;
@@ -118,6 +132,7 @@ export class FrontierState {
     state.pending += change;
     this.visits.trackList(entry, change);
     if (queue === RUN_HOOK_QUEUE) state.runHooks = (state.runHooks ?? 0) + change;
+    if (queue === REPARSE_QUEUE) state.reparsing = (state.reparsing ?? 0) + change;
     if (queue === EVENT_HOOK_QUEUE) state.eventHooks = (state.eventHooks ?? 0) + change;
   }
 
@@ -126,7 +141,7 @@ export class FrontierState {
     this.filters.task.clear();
     this.filters.listed.clear();
     this.revisits.clear();
-    this.#itemKeys.clear();
+    this.intake.itemKeys.clear();
     namespaceOf(this.tables, REVALIDATION_NAMESPACE).clear();
   }
 
@@ -168,25 +183,16 @@ export class FrontierState {
     return depth > (this.rules.maxDepth ?? Number.POSITIVE_INFINITY);
   }
 
-  #store({ key, content = '', job: hookRequest, ...item }: NewItem): void {
-    if (key !== undefined) {
-      if (this.#itemKeys.get(key) === content) {
-        this.count(STAT.duplicateItem);
-        return;
-      }
-      this.#itemKeys.set(key, content);
-      this.changedItems++;
-    }
-    this.items.append({ ...item, run: this.state.run });
-    this.state.progress.items++;
-    this.count(STAT.item);
-    if (hookRequest) this.admit(hookRequest);
+  /** With `changes`, a link to a page that was gone in an earlier run may mean that its items are back. */
+  #mayBeBack({ id, origin, filter }: Entry): boolean {
+    const failure = this.rules.changes && origin === 'link' && filter === 'task' ? this.failed.get(id) : undefined;
+    return !!failure?.gone && failure.pass !== this.state.pass && this.#seen('task', id);
   }
 
-  #skipCause(entry: Entry, isSeed?: boolean): [stat: string, reason: string] | undefined {
+  #skipCause(entry: Entry, isSeed: boolean | undefined, isBack: boolean): [stat: string, reason: string] | undefined {
     if (this.pending.has(entry.id)) return [STAT.duplicate, SKIP_REASON.queued];
     const scope = entry.origin === 'link' ? entry.filter : 'run';
-    if (scope !== 'none' && this.#seen(scope, entry.id)) {
+    if (scope !== 'none' && !isBack && this.#seen(scope, entry.id)) {
       if (entry.origin !== 'push') return [STAT.duplicate, SKIP_REASON.fetched];
       this.state.followUp ||= isSeed;
       if (isSeed) return [STAT.held, SKIP_REASON.held];

@@ -19,6 +19,7 @@ import type {
 import type { HistoryRow, Span } from '../history.js';
 import { LEASE_EXPIRED, STAT } from '../messages.js';
 import { isPage } from '../queue-names.js';
+import type { ChangeLog, RunReview } from '../review.js';
 import { statusOf } from '../run-state.js';
 import { AttemptResults } from './attempt-results.js';
 import { FrontierState } from './frontier-state.js';
@@ -34,6 +35,16 @@ import { Tables } from './tables.js';
 export class MemoryFrontier implements Frontier {
   readonly items: ItemOutbox;
   readonly kv: MemoryTaskKv;
+  readonly changes: ChangeLog;
+  readonly review: RunReview = {
+    tally: async () => Object.fromEntries(this.#frontier.tally.rows),
+    accept: async ({ token }, listsComplete) => {
+      if (!this.#leases.has(token) || this.#frontier.state.phase !== 'running') return false;
+      this.#frontier.intake.accept(listsComplete);
+      this.#frontier.save();
+      return false;
+    },
+  };
   readonly #frontier: FrontierState;
   readonly #runs: Runs;
   readonly #results: AttemptResults;
@@ -47,6 +58,7 @@ export class MemoryFrontier implements Frontier {
     this.#runs = new Runs(this.#frontier, rules);
     this.#results = new AttemptResults(this.#frontier, rules, (entry, due) => this.#delayed.push({ entry, due }));
     this.items = this.#frontier.items;
+    this.changes = this.#frontier.intake.changes;
     this.kv = new MemoryTaskKv(tables);
   }
 
@@ -86,7 +98,7 @@ export class MemoryFrontier implements Frontier {
   async commit(request: CommitRequest): Promise<boolean> {
     const held = this.#leases.get(request.lease.token);
     if (!held || this.#frontier.state.phase !== 'running') return false;
-    for (const [stat, amount] of Object.entries(request.stats ?? {})) this.#frontier.count(stat, amount);
+    this.#frontier.countAll(request.stats ?? {});
     this.#endLease(request.lease.token, held.entry, request);
     this.#endStep();
     return true;

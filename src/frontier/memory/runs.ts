@@ -1,9 +1,17 @@
-import { type Command, type FrontierRules, systemRequestOf } from '../frontier.js';
-import { REASON } from '../messages.js';
-import { isFetched, RUN_HOOK_QUEUE, START_QUEUE, SYSTEM_ID } from '../queue-names.js';
+import { type Command, type FrontierRules, REPARSE_HOSTS, systemRequestOf } from '../frontier.js';
+import { NOT_REVIEWED, REASON } from '../messages.js';
+import { isFetched, REPARSE_QUEUE, RUN_HOOK_QUEUE, START_QUEUE, SYSTEM_ID } from '../queue-names.js';
 import { type RunState, timesOfNextRun } from '../run-state.js';
 import type { FrontierState, StoredFailure } from './frontier-state.js';
 import { byTime } from './host-queues.js';
+
+interface StartOptions {
+  /** Queues requests ahead of those that earlier runs left. */
+  first?: () => void;
+  idempotencyKey?: number;
+  retrying?: boolean;
+  reparse?: true;
+}
 
 /** Starts and ends runs. `lua/include/runs.lua` and `lua/control.lua` are its twins. */
 export class Runs {
@@ -20,27 +28,27 @@ export class Runs {
     return this.#state.spent >= (this.rules.maxPages ?? Number.POSITIVE_INFINITY);
   }
 
+  /** Whether pages may be claimed. If not, those that are pending wait for the next run. */
+  get #takesPages(): boolean {
+    return !(this.#outOfPages || this.#state.reparse || this.#state.closedPass === this.#state.pass);
+  }
+
   givesWork(queue: string): boolean {
     if (this.#state.runHooks) return queue === RUN_HOOK_QUEUE;
-    return !(isFetched({ queue }) && (this.#outOfPages || this.frontier.items.backedUp));
+    if (queue === REPARSE_QUEUE) return !this.frontier.items.backedUp;
+    return !isFetched({ queue }) || (this.#takesPages && !this.frontier.items.backedUp);
   }
 
-  /** A push that arrives after `runFinished` was queued belongs to the next run. */
+  /** A push that arrives during a reparse, or after the run has closed, belongs to the next run. */
   beforePush(): void {
-    if (this.#state.closedPass === this.#state.pass) this.#state.followUp = true;
+    if (this.#state.reparse || this.#state.closedPass === this.#state.pass) this.#state.followUp = true;
   }
 
-  /** `first` queues requests ahead of those that earlier runs left. */
-  start({
-    first,
-    idempotencyKey,
-    retrying = false,
-  }: {
-    first?: () => void;
-    idempotencyKey?: number;
-    retrying?: boolean;
-  } = {}): void {
+  start({ first, idempotencyKey, retrying = false, reparse }: StartOptions = {}): void {
     const state = this.#state;
+    this.#discardHeld();
+    this.frontier.tally.clear();
+    if (this.rules.changes) this.frontier.intake.changes.forgetBefore(Date.now() - this.rules.changes.keepMs);
     this.frontier.filters.run.clear();
     this.frontier.filters.skipped.clear();
     this.frontier.filters.noticed.clear();
@@ -49,10 +57,14 @@ export class Runs {
       run: state.run + 1,
       followUp: undefined,
       spent: 0,
+      tallied: undefined,
+      changes: undefined,
+      reparse,
     });
     state.progress = { pages: 0, items: 0, failures: 0 };
     this.#beginPass();
     if (this.rules.hooks?.runStarted) this.frontier.admit(systemRequestOf(RUN_HOOK_QUEUE, SYSTEM_ID.runStarted));
+    if (reparse) return void this.#admitArchive();
     if (this.rules.seeded) this.frontier.admit(systemRequestOf(START_QUEUE, SYSTEM_ID.start));
     first?.();
     for (const entry of this.frontier.seeds.rows.values())
@@ -63,26 +75,47 @@ export class Runs {
       this.frontier.tooDeep.delete(entry.id);
       this.frontier.admit(entry);
     }
+    this.#admitHeldPages();
     this.#admitRevisits();
   }
 
   endIfIdle(): void {
-    const { phase, leased, pending, followUp, progress, runHooks, eventHooks, pass, closedPass } = this.#state;
-    if (phase !== 'running' || leased > 0 || runHooks || eventHooks) return;
+    const state = this.#state;
+    const { phase, leased, pending, followUp, runHooks, eventHooks, reparsing, pass, closedPass } = state;
+    if (phase !== 'running' || leased > 0 || runHooks || eventHooks || reparsing) return;
+    if (pending > 0 && this.#takesPages) return;
     const closed = closedPass === pass;
-    if (pending > 0 && !this.#outOfPages && !closed) return;
-    const { allOrNothing } = this.rules;
-    const failed = (allOrNothing || progress.pages === 0) && progress.failures > 0;
-    const failure = allOrNothing ? REASON.jobFailed : REASON.allPagesFailed;
-    const reason = failed ? failure : pending > 0 ? REASON.maxPages : REASON.finished;
-    if (this.rules.hooks?.runFinished && !closed) {
-      this.#state.closedPass = pass;
-      this.frontier.admit(systemRequestOf(RUN_HOOK_QUEUE, SYSTEM_ID.runFinished, { reason }));
-      // The hook is not queued again if it has failed in this pass.
-      if (this.#state.runHooks) return;
+    if (!closed && this.#needsReview()) {
+      Object.assign(state, { reviewing: true, verdict: this.rules.checks ? { failure: NOT_REVIEWED } : undefined });
+      if (this.#queueClosing(SYSTEM_ID.review, { released: state.releasedPass === pass })) return;
     }
+    const failure = state.verdict?.failure ?? this.#failureOfPages();
+    const reason = failure ?? (pending > 0 && this.#outOfPages ? REASON.maxPages : REASON.finished);
+    const callsHook = this.rules.hooks?.runFinished && (state.reviewing || !closed);
+    state.reviewing = undefined;
+    if (callsHook && this.#queueClosing(SYSTEM_ID.runFinished, { reason })) return;
     if (followUp) this.start();
-    else this.#end(failed ? 'failed' : 'finished', reason);
+    else this.#end(failure ? 'failed' : 'finished', reason);
+  }
+
+  #failureOfPages(): string | undefined {
+    const { pages, failures } = this.#state.progress;
+    if (this.rules.allOrNothing) return failures > 0 ? REASON.jobFailed : undefined;
+    return failures > 0 && pages === 0 ? REASON.allPagesFailed : undefined;
+  }
+
+  /** A run that is paused as it ends is not kept open for warnings alone. */
+  #needsReview(): boolean {
+    const { held, tallied, paused } = this.#state;
+    if (this.rules.checks || held !== undefined || this.frontier.intake.changes.anyLost) return true;
+    return !!tallied && paused === undefined;
+  }
+
+  /** Queues a request that closes the run. It is not queued again if it has failed in this pass. */
+  #queueClosing(id: string, data: object): boolean {
+    this.#state.closedPass = this.#state.pass;
+    this.frontier.admit(systemRequestOf(RUN_HOOK_QUEUE, id, data));
+    return !!this.#state.runHooks;
   }
 
   control(command: Command): boolean {
@@ -101,6 +134,20 @@ export class Runs {
         // No run has started, so any failures are pushed entries that were invalid.
         else if (this.frontier.failed.rows.size) this.start({ retrying: true });
         else return false;
+        break;
+      case 'reparse':
+        if (state.phase === 'running' || !this.frontier.intake.archive.rows.size) return false;
+        this.start({ reparse: true });
+        break;
+      case 'release':
+        if (state.phase !== 'failed' || !state.verdict || state.reason !== state.verdict.failure) return false;
+        this.#beginPass();
+        state.releasedPass = state.pass;
+        break;
+      case 'discard':
+        if (state.phase === 'running' || state.held === undefined) return false;
+        this.#discardHeld();
+        state.verdict &&= { ...state.verdict, failure: undefined };
         break;
       case 'pause':
         state.paused = command.reason ?? REASON.paused;
@@ -129,6 +176,7 @@ export class Runs {
 
   #beginPass(): void {
     Object.assign(this.#state, { phase: 'running', reason: undefined, finishedAt: undefined });
+    Object.assign(this.#state, { verdict: undefined, reviewing: undefined });
     this.#state.pass++;
   }
 
@@ -148,6 +196,28 @@ export class Runs {
     const retried = retrying || (fresh && keptUntil === 'retry');
     if (retried || fresh || keptUntil === 'run') this.frontier.failed.delete(id);
     if (retried && retry) this.frontier.admit(retry);
+  }
+
+  #discardHeld(): void {
+    if (this.#state.held !== undefined) this.frontier.visits.clear();
+    this.frontier.intake.dropHeld();
+  }
+
+  #admitHeldPages(): void {
+    const { heldPages } = this.frontier.intake;
+    for (const [id, { entry }] of heldPages.rows) {
+      heldPages.delete(id);
+      this.frontier.admit({ ...entry, origin: 'revisit' });
+    }
+  }
+
+  #admitArchive(): void {
+    const { run } = this.#state;
+    for (const [id, { fetchedIn, archived }] of this.frontier.intake.archive.rows) {
+      const entry = systemRequestOf(REPARSE_QUEUE, SYSTEM_ID.reparse + id, { run, fetchedIn, ...JSON.parse(archived) });
+      const host = `archive-${Number(id.slice(-4)) % REPARSE_HOSTS}`;
+      this.frontier.admit({ ...entry, host, priority: run - fetchedIn });
+    }
   }
 
   #admitRevisits(): void {

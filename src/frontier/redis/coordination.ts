@@ -42,15 +42,21 @@ export class Coordination {
     if (!after.every(({ idle, state }, index) => idle && state.sequence === before[index]?.state.sequence)) return;
     const total = (count: 'pages' | 'failures'): number =>
       others.reduce((sum, { progress }) => sum + progress[count], 0);
+    const any = (flag: 'followUp' | 'tallied'): boolean => others.some((state) => state[flag]);
     await this.partitions[0].run('finish-run', {
       version: leader.version,
       sequence: leader.sequence,
-      others: { pages: total('pages'), failures: total('failures'), followUp: others.some(({ followUp }) => followUp) },
+      others: {
+        pages: total('pages'),
+        failures: total('failures'),
+        followUp: any('followUp'),
+        tallied: any('tallied'),
+      },
     });
     await this.syncFollowers();
   }
 
-  /** Returns nothing while `runStarted` is pending, because no partition may give out pages before that hook ends. */
+  /** Returns nothing while a run hook is pending, because no partition may give out pages before that hook ends. */
   async #leaderState(): Promise<PartitionState['state'] | undefined> {
     const { state } = await this.partitions[0].run<PartitionState>('status', {});
     return state.runHooks && state.phase === 'running' ? undefined : state;

@@ -1,18 +1,28 @@
 import type { LuaConstants } from '../../redis/lua-source.js';
+import { CHANGE_RECORD } from '../../store/change.js';
 import { MAX_BACKLOG_BYTES, OWN_DESTINATION } from '../../store/item-outbox.js';
 import { KV_PREFIX, REVALIDATION_NAMESPACE } from '../../store/task-kv.js';
-import { MAX_CRASHES, PRIORITY_WEIGHT, QUARANTINE_CRASHES, TOO_MANY_CRASHES } from '../frontier.js';
+import {
+  MAX_CRASHES,
+  MAX_PAGES_PER_ITEM,
+  PRIORITY_WEIGHT,
+  QUARANTINE_CRASHES,
+  REPARSE_HOSTS,
+  TOO_MANY_CRASHES,
+} from '../frontier.js';
 import { CATEGORIES_KEPT, DAY_MS, OTHER_CATEGORIES, PERIODS_KEPT } from '../history.js';
-import { LEASE_EXPIRED, REASON, SKIP_REASON, STAT } from '../messages.js';
+import { LEASE_EXPIRED, NOT_REVIEWED, REASON, SKIP_REASON, STAT } from '../messages.js';
 import {
   EVENT_HOOK_QUEUE,
   QUARANTINE_SUFFIX,
   QUEUE_MARK,
+  REPARSE_QUEUE,
   RUN_HOOK_QUEUE,
   SITEMAP_QUEUE,
   START_QUEUE,
   SYSTEM_ID,
 } from '../queue-names.js';
+import { ACCEPT_BATCH, TALLY_MARK } from '../review.js';
 import { LOOK_AHEAD } from '../run-state.js';
 
 /** Gets a task's id when a task that had too little work gets more. */
@@ -26,6 +36,7 @@ export const LUA_CONSTANTS: LuaConstants = {
   SITEMAP_QUEUE,
   RUN_HOOK_QUEUE,
   EVENT_HOOK_QUEUE,
+  REPARSE_QUEUE,
   QUARANTINE_SUFFIX,
   SYSTEM_ID,
 
@@ -33,11 +44,16 @@ export const LUA_CONSTANTS: LuaConstants = {
   MAX_CRASHES,
   PRIORITY_WEIGHT,
   LOOK_AHEAD,
+  MAX_PAGES_PER_ITEM,
+  REPARSE_HOSTS,
+  ACCEPT_BATCH,
+  TALLY_MARK_BYTE: TALLY_MARK.charCodeAt(0),
 
   STAT,
   SKIP_REASON,
   REASON,
   LEASE_EXPIRED,
+  NOT_REVIEWED,
   TOO_MANY_CRASHES,
 
   PERIODS_KEPT,
@@ -46,6 +62,7 @@ export const LUA_CONSTANTS: LuaConstants = {
   DAY_MS,
 
   OWN_DESTINATION,
+  CHANGE_RECORD,
   MAX_BACKLOG_BYTES,
   KV_PREFIX,
   REVALIDATION_NAMESPACE,

@@ -5,6 +5,7 @@ import type { SkipListener } from '../frontier.js';
 import { LUA_CONSTANTS } from './lua-constants.js';
 
 type ScriptName =
+  | 'accept'
   | 'add'
   | 'claim'
   | 'finish-run'

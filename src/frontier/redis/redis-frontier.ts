@@ -26,8 +26,10 @@ import { readFailures } from './failures.js';
 import { unpackEntry } from './packed-entry.js';
 import { type Address, listOf, Partition } from './partition.js';
 import { PartitionedOutbox } from './partitioned-outbox.js';
+import { RedisChangeLog } from './redis-change-log.js';
 import { readHistory } from './redis-history.js';
 import { RedisItemOutbox } from './redis-item-outbox.js';
+import { RedisReview } from './redis-review.js';
 import { RedisTaskKv } from './redis-task-kv.js';
 import { Rotation } from './rotation.js';
 import { splitByPartition, splitOutput } from './routing.js';
@@ -44,6 +46,8 @@ type SharedFilterUsers = { name: string; tasks: string[] };
 export class RedisFrontier implements Frontier {
   readonly items: ItemOutbox;
   readonly kv: RedisTaskKv;
+  readonly review: RedisReview;
+  readonly changes: RedisChangeLog;
   readonly logs: TaskLogStore;
   readonly partitions: readonly [Partition, ...Partition[]];
   readonly #leader: Partition;
@@ -71,6 +75,8 @@ export class RedisFrontier implements Frontier {
       ? new PartitionedOutbox(this.partitions.map((partition) => new RedisItemOutbox(partition)))
       : new RedisItemOutbox(this.#leader);
     this.kv = new RedisTaskKv(this.#leader);
+    this.review = new RedisReview(this.partitions);
+    this.changes = new RedisChangeLog(this.#leader);
     this.logs = new TaskLogStore(this.partitions);
   }
 

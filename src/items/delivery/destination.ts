@@ -22,7 +22,7 @@ export function destinationOf(sink: Sink): Destination {
   return {
     resolved: isPlaceholder(server) ? undefined : digest(server, target),
     declared: digest(serverOf(withPlaceholders(url)), target),
-    variant: digest([sink.type].flat().sort(), variant),
+    variant: digest([sink.type].flat().sort(), variant, ...(sink.changes ? ['changes'] : [])),
   };
 }
 

@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Sink } from '../../spider/sink.js';
-import { batchSize, type ItemOutbox, OWN_DESTINATION, type StoredItem } from '../../store/item-outbox.js';
+import { batchSize, type ItemOutbox } from '../../store/item-outbox.js';
 import { TaskGone } from '../../store/task-gone.js';
 import { ifUnlocked } from '../../store/ttl-store/lock.js';
 import type { TtlStore } from '../../store/ttl-store/ttl-store.js';
 import { messageOf } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
-import type { AddressedItem, SinkContext } from '../sinks/built-in-sink.js';
+import type { SinkContext } from '../sinks/built-in-sink.js';
+import { itemFor } from './sink-items.js';
 import { timedWrite } from './timed-write.js';
 
 const LOCK_MS = 5000;
@@ -74,11 +75,20 @@ export class SinkWriter {
     const progress = (await outbox.sinks())[name];
     if (!progress?.backlog || progress.epoch !== epoch) return false;
     const batch = await outbox.read(progress.cursor, batchSize(progress.backlog, progress.bytes));
-    const items = batch.items.filter((item) => this.#takes(item));
-    const { refused = [], stats = {} } = items.length ? await timedWrite(sink, items.map(forSink), context) : {};
+    const items = batch.items.flatMap((stored) => {
+      const given = itemFor(sink, name, stored, context.uid);
+      return given ? { stored, given } : [];
+    });
+    const { refused = [], stats = {} } = items.length
+      ? await timedWrite(
+          sink,
+          items.map(({ given }) => given),
+          context,
+        )
+      : {};
     const causes = new Map(refused.map(({ id, error }) => [id, redacted(`${error}`)]));
-    const rejected = items.flatMap(({ cursor: _, only: __, ...item }) => {
-      const error = causes.get(item.id);
+    const rejected = items.flatMap(({ stored: { cursor: _, only: __, ...item }, given }) => {
+      const error = causes.get(given.id);
       return error === undefined ? [] : { sink: name, error, item };
     });
     if (rejected.length) log.warn({ sink: name }, `set ${rejected.length} items aside: ${rejected[0]?.error}`);
@@ -90,12 +100,6 @@ export class SinkWriter {
     return batch.items.length > 0;
   }
 
-  #takes({ only, to, type }: StoredItem): boolean {
-    const { name, sink } = this.options;
-    if (only !== undefined) return only === name;
-    return name === OWN_DESTINATION ? to !== undefined : [sink.type ?? type].flat().includes(type);
-  }
-
   async #reportError(error: string): Promise<void> {
     const { name, outbox, log } = this.options;
     if (error !== this.#lastError && !this.#stopped)
@@ -103,20 +107,4 @@ export class SinkWriter {
     this.#lastError = error;
     await outbox.reportError(name, error).catch(() => {});
   }
-}
-
-function forSink({ id, type, run, json, to }: StoredItem): AddressedItem {
-  let data: AddressedItem['data'] | undefined;
-  const item = {
-    id,
-    type,
-    run,
-    json,
-    get data() {
-      data ??= JSON.parse(json);
-      return data ?? {};
-    },
-  };
-  // `to` holds a password. It is not enumerable, so a sink that logs its items does not show it.
-  return Object.defineProperty(item, 'to', { value: to });
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { RedisClient } from '../../redis/scripts.js';
 import type { Sink, SinkItem, SinkResult, SinkTask } from '../../spider/sink.js';
+import type { ItemChange } from '../changes/change.js';
 import type { MysqlPools } from './mysql/pool.js';
 
 const name = z.string().min(1);
@@ -11,6 +12,8 @@ export const names = z.union([name, z.array(name).min(1)], 'expected a name, or 
 export interface AddressedItem extends SinkItem {
   /** The item's own `__mysql__` destination, as JSON. It holds a password. */
   to?: string;
+  /** Set if the item is a change. */
+  change?: ItemChange;
 }
 
 export interface SinkContext extends SinkTask {
@@ -35,6 +38,8 @@ interface Description {
   target?: string;
   /** Tells it apart from another sink with the same target. */
   variant: string;
+  /** With `changes`, it takes the items too. */
+  takesItems?: boolean;
   /** It skips an item that comes again within this many items, and this long. */
   remembers: { items: number; ms: number };
 }

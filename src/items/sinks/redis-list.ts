@@ -26,6 +26,8 @@ export interface RedisListOptions {
   url?: string;
   /** The item types that it takes. Left out, all. */
   type?: string | readonly string[];
+  /** It takes the spider's changes in place of its items. */
+  changes?: boolean;
 }
 
 const redisListOptions = fields({
@@ -33,11 +35,12 @@ const redisListOptions = fields({
   serialise: callback<RedisListOptions['serialise']>().optional(),
   url: z.string().min(1).optional(),
   type: names.optional(),
+  changes: z.boolean().optional(),
 });
 
 /** A sink that pushes each item once to the end of a Redis list, where scrapy-redis post-processors look. */
 export function redisList(options: RedisListOptions = {}): Sink {
-  const { key, serialise, url, type } = check(redisListOptions, options, 'redisList()');
+  const { key, serialise, url, type, changes } = check(redisListOptions, options, 'redisList()');
   // Two sinks of one task may share a list, and each needs its own set of pushed ids.
   const variant = hash('sha256', `${type}\n${serialise}`).slice(0, 8);
 
@@ -52,6 +55,7 @@ export function redisList(options: RedisListOptions = {}): Sink {
   const sink: BuiltInSink = {
     name: 'redisList',
     type,
+    changes,
     [BUILT_IN]: { url, target: key, variant, remembers: { items: REMEMBERED_IDS, ms: REMEMBERED_SECONDS * 1000 } },
     async check(task) {
       if (url && isPlaceholder(url)) return;

@@ -1,10 +1,12 @@
-import * as z from 'zod';
+import { location } from '../s3.js';
 import { count } from './values.js';
 
-/** Where `save()` stores responses. */
+/** Where responses are stored. */
 export const fileSettings = {
-  /** A folder on each worker, absolute or relative to where the worker was started. */
-  files: z.string().min(1).optional(),
+  /** Where every page is recorded, for `reparse`. */
+  archive: location.optional(),
+  /** Where `save()` stores files. */
+  files: location.optional(),
   /** Of one file, after decompression. */
   maxFileBytes: count.min(1).default(10 * 2 ** 30),
 };

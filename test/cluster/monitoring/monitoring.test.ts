@@ -5,6 +5,7 @@ import { type Command, expectRefusal, jsonLines } from '../../support/cli.js';
 import { jobFile, linkSpider, spiderFile, writeSpider } from '../../support/files.js';
 import { all, type Fleet, PATIENT, sharedFleet, startFleet } from '../../support/fleet.js';
 import { links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { gate, until } from '../../support/until.js';
 
 const SECRET = 'open "sesame"';
@@ -149,53 +150,56 @@ test('neither a refused entry nor a spider that fails to load shows a password',
   expect((await fleet.client.wait(broken.taskid)).reason).toContain('me:***@db');
 });
 
-test('the backlog shows with no worker, leaves paused tasks out, and health follows Redis and a stop', async () => {
-  const own = await startFleet({ workers: 0 });
-  const { client, redis } = own;
-  const backlog = async () => samples(await clusterMetrics(clientOf(own)));
-  const slow = gate();
-  const site = await serve({ '/': links('/slow'), '/slow': slow.page('') });
-  expect(await backlog()).toMatchObject({ demand: 0, workers: 0 });
-  await client.submit(linkSpider({ name: 'seeded', startUrls: [site.url] }));
-  await client.submit(linkSpider({ name: 'fed' }));
-  await redis.lpush('fed:start_urls', site.url, site.url);
-  await redis.lpush('nobody:start_urls', site.url);
-  expect(await backlog()).toMatchObject({
-    demand: 3,
-    queued_requests: 1,
-    'task_pushed_urls{task="2",spider="fed"}': 2,
-  });
-  await Promise.all([client.pause(1), client.pause(2)]);
-  expect(await backlog()).toMatchObject({ demand: 0, busy_tasks: 0 });
-  await client.submit(linkSpider({ name: 'child' }), { after: [2] });
-  expect(await backlog()).toMatchObject({ demand: 0 });
-  await client.cancel(2);
-  expect(await backlog()).toMatchObject({ demand: 1, due_tasks: 1 });
+test.runIf(FULL)(
+  'the backlog shows with no worker, leaves paused tasks out, and health follows Redis and a stop',
+  async () => {
+    const own = await startFleet({ workers: 0 });
+    const { client, redis } = own;
+    const backlog = async () => samples(await clusterMetrics(clientOf(own)));
+    const slow = gate();
+    const site = await serve({ '/': links('/slow'), '/slow': slow.page('') });
+    expect(await backlog()).toMatchObject({ demand: 0, workers: 0 });
+    await client.submit(linkSpider({ name: 'seeded', startUrls: [site.url] }));
+    await client.submit(linkSpider({ name: 'fed' }));
+    await redis.lpush('fed:start_urls', site.url, site.url);
+    await redis.lpush('nobody:start_urls', site.url);
+    expect(await backlog()).toMatchObject({
+      demand: 3,
+      queued_requests: 1,
+      'task_pushed_urls{task="2",spider="fed"}': 2,
+    });
+    await Promise.all([client.pause(1), client.pause(2)]);
+    expect(await backlog()).toMatchObject({ demand: 0, busy_tasks: 0 });
+    await client.submit(linkSpider({ name: 'child' }), { after: [2] });
+    expect(await backlog()).toMatchObject({ demand: 0 });
+    await client.cancel(2);
+    expect(await backlog()).toMatchObject({ demand: 1, due_tasks: 1 });
 
-  await client.resume(1);
-  const exporter = own.background('metrics', '--listen', '0');
-  const [worker] = await Promise.all([
-    own.addWorker(['--metrics', '127.0.0.1:0', ...PATIENT]),
-    exporter.logged(/serving/),
-  ]);
-  const [ofWorker, ofCluster] = [urlOf(worker), urlOf(exporter)];
-  await until(() => site.count('/slow'));
-  await expect
-    .poll(() => scrape(ofCluster))
-    .toMatchObject({ demand: 1, in_flight_requests: 1, 'pending_pages{transport="static"}': 1, workers: 1 });
-  await expect
-    .poll(() => scrape(ofWorker))
-    .toMatchObject({ 'worker_pages_total{transport="static"}': 1, 'worker_slots_in_use{transport="static"}': 1 });
-  expectRefusal(await own.cli('worker', '--metrics', new URL(ofWorker).port), 1, /EADDRINUSE.*choose another port/);
+    await client.resume(1);
+    const exporter = own.background('metrics', '--listen', '0');
+    const [worker] = await Promise.all([
+      own.addWorker(['--metrics', '127.0.0.1:0', ...PATIENT]),
+      exporter.logged(/serving/),
+    ]);
+    const [ofWorker, ofCluster] = [urlOf(worker), urlOf(exporter)];
+    await until(() => site.count('/slow'));
+    await expect
+      .poll(() => scrape(ofCluster))
+      .toMatchObject({ demand: 1, in_flight_requests: 1, 'pending_pages{transport="static"}': 1, workers: 1 });
+    await expect
+      .poll(() => scrape(ofWorker))
+      .toMatchObject({ 'worker_pages_total{transport="static"}': 1, 'worker_slots_in_use{transport="static"}': 1 });
+    expectRefusal(await own.cli('worker', '--metrics', new URL(ofWorker).port), 1, /EADDRINUSE.*choose another port/);
 
-  own.server.process.kill('SIGSTOP');
-  await expect.poll(() => Promise.all([health(ofWorker), health(ofCluster)])).toEqual([503, 503]);
-  own.server.process.kill('SIGCONT');
-  await expect.poll(() => Promise.all([health(ofWorker), health(ofCluster)])).toEqual([200, 200]);
-  const stopped = worker.stop();
-  await expect.poll(() => health(ofWorker)).toBe(503);
-  slow.open();
-  expect(await Promise.all([stopped, exporter.stop()])).toMatchObject([{ code: 0 }, { code: 0 }]);
-  await client.schedule(1, { everyMs: 1000 });
-  await expect.poll(backlog).toMatchObject({ due_tasks: 1, workers: 0 });
-});
+    own.server.process.kill('SIGSTOP');
+    await expect.poll(() => Promise.all([health(ofWorker), health(ofCluster)])).toEqual([503, 503]);
+    own.server.process.kill('SIGCONT');
+    await expect.poll(() => Promise.all([health(ofWorker), health(ofCluster)])).toEqual([200, 200]);
+    const stopped = worker.stop();
+    await expect.poll(() => health(ofWorker)).toBe(503);
+    slow.open();
+    expect(await Promise.all([stopped, exporter.stop()])).toMatchObject([{ code: 0 }, { code: 0 }]);
+    await client.schedule(1, { everyMs: 1000 });
+    await expect.poll(backlog).toMatchObject({ due_tasks: 1, workers: 0 });
+  },
+);

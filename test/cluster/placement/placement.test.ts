@@ -2,12 +2,13 @@ import { expect, test } from 'vitest';
 import { jobFile, spiderFile } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
 import { links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { gate, until } from '../../support/until.js';
 
 const PAGES = ['/1', '/2', '/3', '/4', '/5', '/6'];
 
 // One fleet and one killed worker serve all the placements, since a worker takes seconds to be missed.
-test('every placement and a diamond-shaped workflow finish when a worker is killed half-way', async () => {
+test.runIf(FULL)('every placement and a diamond-shaped workflow finish when a worker is killed half-way', async () => {
   const fleet = await startFleet({ workers: 0 });
   const start = (name: string, args = PATIENT) =>
     fleet.addWorker(['--name', name, '--browsers', '0', ...args], { WHO: name });

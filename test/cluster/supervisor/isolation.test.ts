@@ -3,6 +3,7 @@ import { jsonLines, ok } from '../../support/cli.js';
 import { linkSpider, pathsOf, spiderFile, writeSpider } from '../../support/files.js';
 import { sharedFleet, startFleet } from '../../support/fleet.js';
 import { serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 
 const shared = sharedFleet({ env: { NODE_OPTIONS: '--expose-gc' } });
 
@@ -51,31 +52,34 @@ test('the run command survives those errors too', async () => {
   expect(pathsOf(jsonLines((await ok(['run', await spiderThat(UNHANDLED)])).stdout))).toEqual(['/fine']);
 });
 
-test('a page that eats memory is failed with the cause, and its neighbours are done', async () => {
+test.runIf(FULL)('a page that eats memory is failed with the cause, and its neighbours are done', async () => {
   const fleet = await startFleet({ workerArgs: ['--max-memory', '300'] });
   const id = await fleet.submit(await spiderThat({ '/a': PAUSE, '/eat': EAT, '/b': PAUSE }));
   expect(pathsOf(await fleet.finish(id))).toEqual(['/a', '/b']);
   expect(causes(await fleet.failed(id))).toEqual({ '/eat': expect.stringContaining('more than 300 MB of memory') });
 });
 
-test('a spider that spins while a worker loads it fails its own task, and another task finishes', async () => {
-  const fleet = await startFleet({ workers: 0 });
-  const site = await serve({ '/': '' });
-  const spinner =
-    writeSpider(`while (process.env.SPIN) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
+test.runIf(FULL)(
+  'a spider that spins while a worker loads it fails its own task, and another task finishes',
+  async () => {
+    const fleet = await startFleet({ workers: 0 });
+    const site = await serve({ '/': '' });
+    const spinner =
+      writeSpider(`while (process.env.SPIN) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
     export default { name: 'spin', startUrls: ['${site.url}'], routes: { page: { handle() {} } } };`);
-  const [bad, good] = await Promise.all([
-    fleet.submit(spinner),
-    fleet.submit(linkSpider({ name: 'good', startUrls: [site.url] })),
-  ]);
-  // A healthy process must stay within this too, on a loaded machine.
-  await fleet.addWorker(['--stall-timeout', '3s'], { SPIN: '1' });
-  expect(await fleet.cli('wait', bad)).toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(/loading, its process was unresponsive/),
-  });
-  expect(pathsOf(await fleet.finish(good))).toEqual(['/']);
-});
+    const [bad, good] = await Promise.all([
+      fleet.submit(spinner),
+      fleet.submit(linkSpider({ name: 'good', startUrls: [site.url] })),
+    ]);
+    // A healthy process must stay within this too, on a loaded machine.
+    await fleet.addWorker(['--stall-timeout', '3s'], { SPIN: '1' });
+    expect(await fleet.cli('wait', bad)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/loading, its process was unresponsive/),
+    });
+    expect(pathsOf(await fleet.finish(good))).toEqual(['/']);
+  },
+);
 
 test("a deleted task's code is collected, even if it left an interval running", async () => {
   const site = await serve({ '/': '' });

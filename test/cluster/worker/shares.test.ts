@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { linkSpider } from '../../support/files.js';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { until } from '../../support/until.js';
 
 const fleet = sharedFleet({ workers: 2, workerArgs: ['--concurrency', '4', '--browsers', '0', ...PATIENT] });
@@ -35,7 +36,7 @@ async function expectThreeToOne(...tasks) {
   await expect.poll(error, { timeout: 45_000, interval: 250 }).toBeLessThan(0.1);
 }
 
-test('weights 3 and 1 divide slot time 3:1, whichever has pages ten times slower', async () => {
+test.runIf(FULL)('weights 3 and 1 divide slot time 3:1, whichever has pages ten times slower', async () => {
   const [quick, slow] = await Promise.all([busyTask('quick', 20, { weight: 3 }), busyTask('slow', 200)]);
   await expectThreeToOne(quick, slow);
 

@@ -9,7 +9,7 @@ import { gate, until } from '../../support/until.js';
 
 const SHORT_LEASE = ['--lease', '3s'];
 
-test('kill -9 of a worker mid-crawl loses no item and repeats none', async () => {
+test.runIf(FULL)('kill -9 of a worker mid-crawl loses no item and repeats none', async () => {
   const fleet = await startFleet({ workers: 0 });
   await Promise.all([fleet.addWorker(SHORT_LEASE), fleet.addWorker(PATIENT)]);
   const shop = await serveShop({ items: 400, latency: 20 });

@@ -8,6 +8,7 @@ import { spiderFile } from '../../support/files.js';
 import { outcomes } from '../../support/outcomes.js';
 import { isChromium, processTree, stillAlive } from '../../support/processes.js';
 import { serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { gate, until } from '../../support/until.js';
 
 test('one tab serves awkward pages and handlers in turn, and none affects the next', async () => {
@@ -108,21 +109,24 @@ test("a request's headers reach the page's own calls, and no third party", async
   expect(other.log.filter((visit) => visit.headers['x-api-key'])).toEqual([]);
 });
 
-test.each(['SIGKILL', 'SIGSTOP'])('a browser sent %s is replaced, with no retry spent', async (signal) => {
-  const site = await serve({ '/': () => (site.count('/') > 1 ? '<h1></h1>' : new Promise(() => {})) });
-  const spider = spiderFile(`{
+test.each(FULL ? ['SIGKILL', 'SIGSTOP'] : ['SIGKILL'])(
+  'a browser sent %s is replaced, with no retry spent',
+  async (signal) => {
+    const site = await serve({ '/': () => (site.count('/') > 1 ? '<h1></h1>' : new Promise(() => {})) });
+    const spider = spiderFile(`{
     name: 'lost', startUrls: ['${site.url}'], retries: 0,
     routes: { page: { waitFor: 'h1', handle: ({ request, emit }) => emit({ attempt: request.attempt }) } },
   }`);
-  const run = startCli(['run', spider]);
-  await until(() => site.count('/') || !run.running());
-  const browser = processTree(run.pid).filter(isChromium);
-  // A distribution's launcher script may stand above the browser, with that as its only child.
-  const main = browser.find(({ pid }) => browser.filter(({ parent }) => parent === pid).length > 1);
-  process.kill(main.pid, signal);
-  expect(jsonLines((await run.done).stdout)).toEqual([{ attempt: 1 }]);
-  await expect.poll(() => stillAlive(browser)).toEqual([]);
-});
+    const run = startCli(['run', spider]);
+    await until(() => site.count('/') || !run.running());
+    const browser = processTree(run.pid).filter(isChromium);
+    // A distribution's launcher script may stand above the browser, with that as its only child.
+    const main = browser.find(({ pid }) => browser.filter(({ parent }) => parent === pid).length > 1);
+    process.kill(main.pid, signal);
+    expect(jsonLines((await run.done).stdout)).toEqual([{ attempt: 1 }]);
+    await expect.poll(() => stillAlive(browser)).toEqual([]);
+  },
+);
 
 test('the infinite-scroll example reads a whole feed', async () => {
   const feed = await startFeed(35);

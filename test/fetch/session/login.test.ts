@@ -6,6 +6,7 @@ import { cli, crawl } from '../../support/cli.js';
 import { spiderFile } from '../../support/files.js';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { until } from '../../support/until.js';
 
 const EXAMPLE = join(ROOT, 'spiders', 'login.ts');
@@ -68,7 +69,7 @@ test.each([
   expect(await fleet.failed(id)).toEqual([]);
 });
 
-test('a wrong password pauses the task and says why, with no storm of attempts', async () => {
+test.runIf(FULL)('a wrong password pauses the task and says why, with no storm of attempts', async () => {
   const passwords = { ada: 'changed' };
   const site = await members({ passwords });
   const id = await fleet.submit(membersSpider(site));

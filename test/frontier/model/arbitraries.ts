@@ -1,11 +1,11 @@
 // What the model test generates: a task's setup, and calls on its frontier.
 import fc from 'fast-check';
 import { MAX_OUTPUT_SIZE, systemRequestOf } from '../../../src/frontier/frontier.js';
-import { EVENT_HOOK_QUEUE, RUN_HOOK_QUEUE, START_QUEUE } from '../../../src/frontier/queue-names.js';
+import { EVENT_HOOK_QUEUE, REPARSE_QUEUE, RUN_HOOK_QUEUE, START_QUEUE } from '../../../src/frontier/queue-names.js';
 import { idOf } from '../../../src/store/fingerprint.js';
 import { item, link } from '../driver.js';
 
-export const QUEUES = ['page', 'other', START_QUEUE, RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE];
+export const QUEUES = ['page', 'other', START_QUEUE, RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE, REPARSE_QUEUE];
 /** As a limit, more than any case reaches. */
 export const ALL = 1000;
 
@@ -55,6 +55,9 @@ export function casesFor(partitioned: boolean) {
     maxBacklog: unlessPartitioned(maybe(oneOf(3))),
     allOrNothing: maybe(oneOf(true)),
     blooms: maybe(fc.record({ task: maybe(bloom), run: maybe(bloom) })),
+    checks: maybe(oneOf(true)),
+    hold: unlessPartitioned(rarely(oneOf(true), 3)),
+    changes: unlessPartitioned(maybe(oneOf({ keepMs: 1e6 }))),
     stopEarly: unlessPartitioned(fc.boolean()),
     adaptive: unlessPartitioned(
       maybe(fc.record({ maxRuns: oneOf(2, 8), minMs: maybe(oneOf(2000)), maxMs: maybe(oneOf(5000)) })),
@@ -73,7 +76,16 @@ export function casesFor(partitioned: boolean) {
       ...fields,
       job: hook && fields.key ? systemRequestOf(EVENT_HOOK_QUEUE, `items:${fields.id}`) : undefined,
     }));
+  const page = fc.record({
+    id: name.map(idOf),
+    partial: rarely(oneOf(true), 6),
+    list: fc.boolean(),
+    archived: maybe(oneOf('{"at":1}')),
+  });
   const done = {
+    page: unlessPartitioned(maybe(page)),
+    verdict: oneOf({}, { warnings: '[{"check":"failures"}]' }, { failure: 'checks failed: few' }),
+    tallied: unlessPartitioned(rarely(oneOf(true), 4)),
     result: oneOf('done'),
     entries: few(entry('link')),
     items: few(newItem),
@@ -88,12 +100,22 @@ export function casesFor(partitioned: boolean) {
     [1, { result: oneOf('skipped') }],
     [1, { result: oneOf('retry'), afterMs: ms }],
     [2, { result: oneOf('failed'), error: oneOf('HTTP 500'), permanent: fc.boolean() }],
+    [
+      1,
+      {
+        result: oneOf('failed'),
+        error: oneOf('HTTP 404'),
+        permanent: oneOf(true),
+        page: unlessPartitioned(name.map((id) => ({ id: idOf(id), gone: true }))),
+      },
+    ],
     [2, { result: oneOf('crashed'), error: oneOf('died') }],
     [1, { result: oneOf('released'), backoffMs: unlessPartitioned(maybe(ms)) }],
   );
   const command = weighted(
     [4, { action: oneOf('start'), fresh: fc.boolean() }],
     [8, { action: oneOf('retry', 'resume') }],
+    [3, { action: unlessPartitioned(oneOf('release', 'discard', 'reparse'), 'resume') }],
     [1, { action: oneOf('start', 'abort'), reason: oneOf('asked'), idempotencyKey: oneOf(1, 2, 3) }],
     [2, { action: oneOf('pause', 'abort'), reason: oneOf('asked') }],
   );

@@ -1,5 +1,5 @@
 import type { Frontier } from '../../../src/frontier/frontier.js';
-import { isFetched, RUN_HOOK_QUEUE } from '../../../src/frontier/queue-names.js';
+import { isFetched, RUN_HOOK_QUEUE, SYSTEM_ID } from '../../../src/frontier/queue-names.js';
 import { idOf } from '../../../src/store/fingerprint.js';
 import { OWN_DESTINATION } from '../../../src/store/item-outbox.js';
 import { drive } from '../driver.js';
@@ -47,6 +47,15 @@ function tiedToPage(request) {
   return { ...request, landedOn, rejects: tiedTo(source, request.rejects) };
 }
 
+/** Gives a page's items and note what the engine adds for `changes`. */
+function withTracking({ page, items, ...result }) {
+  if (!page) return { ...result, items };
+  const trackingOf = ({ key, content }) => ({ hash: content, about: JSON.stringify(['item', { key }]), page: page.id });
+  const keys = new Set(items?.flatMap(({ key }) => key ?? []));
+  const tracked = items?.map((item) => (item.key ? { ...item, tracking: trackingOf(item) } : item));
+  return { ...result, items: tracked, page: { ...page, itemKeys: [...keys].join(' ') } };
+}
+
 /** Makes calls on one frontier, and gives what each showed. Leases are picked by place, because tokens differ. */
 export function player(frontier: Frontier, { partitions, rules }) {
   const partitioned = partitions > 1;
@@ -66,7 +75,8 @@ export function player(frontier: Frontier, { partitions, rules }) {
     const result = await call;
     if (result === false) return result;
     const status = (partitioned || padded) && (await driver.maintain());
-    if (partitioned && (rules.hooks?.runStarted || rules.hooks?.runFinished)) await finishRunHooks(status);
+    if (partitioned && (rules.hooks?.runStarted || rules.hooks?.runFinished || rules.checks))
+      await finishRunHooks(status);
     return result;
   }
 
@@ -95,10 +105,19 @@ export function player(frontier: Frontier, { partitions, rules }) {
 
   /** An item's id tells it from all others of its task, and partitions rely on that. */
   let commits = 0;
-  function commit(lease, result) {
+  async function commit(lease, { verdict, tallied, ...result }) {
+    const isReview = lease.id === SYSTEM_ID.review;
+    const accepts = isReview && result.result === 'done' && !verdict?.failure;
+    while (accepts && (await frontier.review.accept(lease, commits % 2 === 0)));
     const serial = commits++;
     const items = result.items?.map((item, index) => ({ ...item, id: `${item.id} ${serial}.${index}` }));
-    const request = { lease, ...withPadding({ ...result, items }), stats: { commits: 1 } };
+    const stats = { commits: 1, ...(tallied && { '["page","pages"]': 1 }) };
+    const request = {
+      lease,
+      ...withPadding(withTracking({ ...result, items })),
+      stats,
+      verdict: isReview ? verdict : undefined,
+    };
     return caughtUp(frontier.commit(partitioned ? tiedToPage(request) : request), result.padded);
   }
 
@@ -140,7 +159,13 @@ export function player(frontier: Frontier, { partitions, rules }) {
     control: ({ command }) => caughtUp(frontier.control(command)),
     maintain: async () => void (await (partitioned ? caughtUp() : driver.maintain())),
     wait() {},
-    history: async () => ({ runs: await history('run'), days: await history('day') }),
+    history: async () => ({
+      runs: await history('run'),
+      days: await history('day'),
+      tally: await frontier.review.tally(),
+      // Redis removes items in no set order.
+      changes: (await frontier.changes.read(undefined, ALL)).changes.sort(),
+    }),
     /** Works a run towards its end and starts the next, which single calls seldom reach. */
     async rerun({ limit, result }) {
       const shown = [];

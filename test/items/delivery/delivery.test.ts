@@ -50,17 +50,19 @@ test('a sink that is down holds up no other, slows the crawl past its bound, and
   expect([written('good').length, written('bad').length, await fleet.failed(id)]).toEqual([13, 13, []]);
 });
 
-test('20,000 items reach MySQL once each, with and without a key, through five kills and an outage of MySQL', async () => {
-  const db = await startMysql();
-  onTestFinished(() => db.stop());
-  // The pages come in six stages, so that the crawl can't run ahead of the faults.
-  const stages = range(6).map(gate);
-  const site = await serve(({ path }) =>
-    path === '/'
-      ? links(...range(400).map((n) => `/${n}`))
-      : stages[Math.floor(Number(path.slice(1)) / 70)]?.page('page')(),
-  );
-  const spider = writeSpider(`import { defineSpider, mysql } from 'crawl-cluster';
+test.runIf(FULL)(
+  '20,000 items reach MySQL once each, with and without a key, through five kills and an outage of MySQL',
+  async () => {
+    const db = await startMysql();
+    onTestFinished(() => db.stop());
+    // The pages come in six stages, so that the crawl can't run ahead of the faults.
+    const stages = range(6).map(gate);
+    const site = await serve(({ path }) =>
+      path === '/'
+        ? links(...range(400).map((n) => `/${n}`))
+        : stages[Math.floor(Number(path.slice(1)) / 70)]?.page('page')(),
+    );
+    const spider = writeSpider(`import { defineSpider, mysql } from 'crawl-cluster';
     const url = '${db.url.replace(/(:\d+).*/, '$1')}/chaos';
     export default defineSpider({
       name: 'many', mode: 'static', startUrls: ['${site.url}/'], politeness: { concurrency: 100 },
@@ -74,38 +76,40 @@ test('20,000 items reach MySQL once each, with and without a key, through five k
         } },
       },
     });`);
-  const fleet = await startFleet({ workers: 2, workerArgs: ['--lease', '3s', '--concurrency', '2'] });
-  const id = await fleet.submit(spider);
-  let outage: Promise<void> | undefined;
-  for (const kill of range(5)) {
-    stages[kill].open();
-    await until(() => site.count(`/${70 * kill + 35}`));
-    await fleet.workers[kill].kill();
-    if (kill === 2) {
-      await db.halt();
-      outage = sleep(FULL ? 10_000 : 0);
+    const fleet = await startFleet({ workers: 2, workerArgs: ['--lease', '3s', '--concurrency', '2'] });
+    const id = await fleet.submit(spider);
+    let outage: Promise<void> | undefined;
+    for (const kill of range(5)) {
+      stages[kill].open();
+      await until(() => site.count(`/${70 * kill + 35}`));
+      await fleet.workers[kill].kill();
+      if (kill === 2) {
+        await db.halt();
+        outage = sleep(FULL ? 10_000 : 0);
+      }
+      if (kill < 4) await fleet.addWorker();
     }
-    if (kill < 4) await fleet.addWorker();
-  }
-  stages[5].open();
-  await expect.poll(async () => (await fleet.stat(id)).sinks.filter(({ error }) => error)).toHaveLength(2);
-  const refused = await fleet.cli('submit', spider);
-  expect([refused.code, refused.stderr]).toEqual([1, expect.stringMatching(/sink "mysql.*MySQL/)]);
-  await outage;
-  await db.resume();
-  await fleet.finish(id);
-  for (const table of ['plain', 'keyed']) {
-    const [counts] = await db.query(`SELECT COUNT(*) AS total, COUNT(DISTINCT n) AS different FROM chaos.${table}`);
-    expect([Number(counts.total), Number(counts.different)]).toEqual([20_000, 20_000]);
-  }
-  expect((await fleet.stat(id)).stats['mysql/rows/chaos.plain']).toBe(20_000);
+    stages[5].open();
+    await expect.poll(async () => (await fleet.stat(id)).sinks.filter(({ error }) => error)).toHaveLength(2);
+    const refused = await fleet.cli('submit', spider);
+    expect([refused.code, refused.stderr]).toEqual([1, expect.stringMatching(/sink "mysql.*MySQL/)]);
+    await outage;
+    await db.resume();
+    await fleet.finish(id);
+    for (const table of ['plain', 'keyed']) {
+      const [counts] = await db.query(`SELECT COUNT(*) AS total, COUNT(DISTINCT n) AS different FROM chaos.${table}`);
+      expect([Number(counts.total), Number(counts.different)]).toEqual([20_000, 20_000]);
+    }
+    expect((await fleet.stat(id)).stats['mysql/rows/chaos.plain']).toBe(20_000);
 
-  // Items that name their own destination, in two separate runs of the same spider.
-  const { hostname: host, port, username: user, password } = new URL(db.url);
-  const to = { host, port: Number(port), user, passwd: decodeURIComponent(password) };
-  const own = spiderFile(`{ name: 'own', mode: 'static', startUrls: ['${site.url}/1'],
+    // Items that name their own destination, in two separate runs of the same spider.
+    const { hostname: host, port, username: user, password } = new URL(db.url);
+    const to = { host, port: Number(port), user, passwd: decodeURIComponent(password) };
+    const own = spiderFile(`{ name: 'own', mode: 'static', startUrls: ['${site.url}/1'],
     routes: { page: { handle: ({ emit }) => emit({ a: 1, __mysql__: ${JSON.stringify(to)} }) } } }`);
-  expect(jsonLines((await ok(['run', own])).stdout)).toEqual([{ a: 1 }]);
-  expect(JSON.stringify(await cli(['run', own, '--log-level', 'debug']))).not.toContain(to.passwd);
-  expect(await db.query('SELECT a FROM crawl_cluster.own_1')).toHaveLength(2);
-}, 240_000);
+    expect(jsonLines((await ok(['run', own])).stdout)).toEqual([{ a: 1 }]);
+    expect(JSON.stringify(await cli(['run', own, '--log-level', 'debug']))).not.toContain(to.passwd);
+    expect(await db.query('SELECT a FROM crawl_cluster.own_1')).toHaveLength(2);
+  },
+  240_000,
+);

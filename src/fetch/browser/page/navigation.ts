@@ -14,7 +14,7 @@ import { blockingPatterns, isBlocked } from './blocking.js';
 import { CallBodies } from './call-bodies.js';
 import { DocumentTracker } from './document-tracker.js';
 import { Interstitial, isInterstitialStatus } from './interstitial.js';
-import { declaredSize, isPage, rawBody } from './raw-body.js';
+import { declaredSize, isPage, KEPT_BYTES, rawBody } from './raw-body.js';
 import { type Header, type Pattern, Rewrite } from './rewrite.js';
 
 /** The part of CDP's Fetch.requestPaused that is used here. */
@@ -67,6 +67,7 @@ export class Navigation {
     this.callBodies = new CallBodies(tab.cdp, context.route.capture);
     this.interstitial = new Interstitial(tab, context);
     this.#rewrite = new Rewrite(request);
+    if (context.task.spider.settings.archive) tab.meter(KEPT_BYTES);
     this.patterns = [
       ...blockingPatterns(context.route.block),
       ...this.#rewrite.patterns,
@@ -94,6 +95,11 @@ export class Navigation {
     });
     this.failed.throwIfAborted();
     if (stayed) this.#endWith(stayed);
+  }
+
+  /** Chromium's id for the request of the document. */
+  get networkId(): string | undefined {
+    return this.#arriving?.networkId;
   }
 
   #endWith(response: Response): void {
@@ -249,8 +255,9 @@ export class Navigation {
     }
     const { 'content-length': length, 'content-encoding': encoding } = head.headers;
     const { maxBodyBytes } = this.context.route;
-    if (length === undefined || encoding !== undefined) this.tab.meter();
-    else if (Number(length) > maxBodyBytes) throw tooLarge(maxBodyBytes);
+    const isSized = length !== undefined && encoding === undefined;
+    if (isSized && Number(length) > maxBodyBytes) throw tooLarge(maxBodyBytes);
+    if (!isSized) this.tab.meter();
     this.#arriving = { networkId, bytes: 0 };
     this.head = head;
     this.documents.responseAccepted();

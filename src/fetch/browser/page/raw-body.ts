@@ -1,5 +1,5 @@
 import type { CDPSession } from 'playwright';
-import { mediaType, type ResponseHead } from '../../../spider/response.js';
+import { createResponse, mediaType, type ResponseHead } from '../../../spider/response.js';
 
 const RENDERED_TYPES = new Set(['text/html', 'application/xhtml+xml', '']);
 
@@ -30,4 +30,16 @@ export async function* rawBody(cdp: CDPSession, requestId: string, expectedBytes
     await cdp.send('IO.close', { handle });
   }
   if (size < expectedBytes) throw new Error(`the connection broke off after ${size} of ${expectedBytes} bytes`);
+}
+
+/** For an archive, Chromium keeps this much of what a tab has lately loaded. */
+export const KEPT_BYTES = 16 * 2 ** 20;
+
+/** A rendered document as the server sent it, if Chromium still has it. */
+export async function sentBody(cdp: CDPSession, requestId: string, head: ResponseHead): Promise<Buffer | undefined> {
+  const sent = await cdp.send('Network.getResponseBody', { requestId }).catch(() => undefined);
+  if (!sent) return undefined;
+  const bytes = Buffer.from(sent.body, sent.base64Encoded ? 'base64' : 'utf8');
+  // Text has been decoded already, so in any other encoding than UTF-8 these are not the bytes that were sent.
+  return sent.base64Encoded || createResponse(head, bytes).text() === sent.body ? bytes : undefined;
 }

@@ -23,7 +23,8 @@ local ids, blocked, has_quarantined = {}, 0, false
 
 local function gives_work(queue)
   if (state.runHooks or 0) > 0 then return queue.queue == const.RUN_HOOK_QUEUE end
-  return not ((sinks_behind or out_of_pages()) and is_fetched(queue))
+  if queue.queue == const.REPARSE_QUEUE then return not sinks_behind end
+  return not is_fetched(queue) or (takes_pages() and not sinks_behind)
 end
 
 local queues = {}

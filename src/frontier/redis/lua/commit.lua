@@ -48,11 +48,35 @@ local function stop_paging(entry, commit)
   commit.entries = kept
 end
 
+--   archive      a page's id -> "<the run that fetched it> <where its record is>"
+--   held-pages   a page's id -> JSON of its entry, until its output is stored. A later run fetches those that are left.
+local function note_page(entry, page)
+  if not page or not is_page(entry) then return end
+  if page.archived then
+    redis.call('HSET', key('archive'), page.id, integer_text(state.run) .. ' ' .. page.archived)
+  elseif page.gone then
+    redis.call('HDEL', key('archive'), page.id)
+  end
+  if is_holding() and (entry.filter == 'task' or entry.origin == 'push') then
+    local held = { run = state.run, id = entry.id, entry = pack_entry(entry) }
+    redis.call('HSET', key('held-pages'), page.id, cjson.encode(held))
+  end
+end
+
+-- A page that has become another page gives nothing of its own any more.
+local function drop_duplicate_page(entry, page)
+  skip_duplicate_page(entry)
+  if not page then return end
+  page = { id = page.id, itemKeys = page.itemKeys and '', gone = true }
+  note_page(entry, page)
+  apply_output({ page = page })
+end
+
 -- Returns whether the page's output is kept.
 local function finish_page(entry, commit)
   remove_pending(entry)
   local fetched = is_fetched(entry)
-  if fetched then state.progress.pages = state.progress.pages + 1 end
+  if fetched or entry.queue == const.REPARSE_QUEUE then state.progress.pages = state.progress.pages + 1 end
   if commit.revisitMs and entry.filter == 'task' then revisit_after(entry, commit.revisitMs) end
   local first, new = mark_done(entry, entry.id)
   if commit.redirect then
@@ -63,7 +87,8 @@ local function finish_page(entry, commit)
   if commit.landedOn and commit.landedOn ~= entry.id then first, new = mark_done(entry, commit.landedOn) end
   new = new and 1 or 0
   if fetched then count_in_history(entry.category, 1, new) end
-  if not first then return skip_duplicate_page(entry) end
+  if not first then return drop_duplicate_page(entry, commit.page) end
+  note_page(entry, commit.page)
   if commit.listedIds and not has_new_ids(commit.listedIds) then stop_paging(entry, commit) end
   changed_items = 0
   apply_and_defer(commit, rules.adaptive and entry.filter == 'run' and (entry.category or ''))
@@ -72,9 +97,10 @@ local function finish_page(entry, commit)
 end
 
 function results.done(entry, commit)
-  local items_before = state.progress.items
+  state.verdict = commit.verdict or state.verdict
+  local items_before = state.progress.items + (state.held or 0)
   local deferred = finish_page(entry, commit) and commit.deferredItems or 0
-  add_to_breakdown(entry, 1, state.progress.items - items_before + deferred, 0)
+  add_to_breakdown(entry, 1, state.progress.items + (state.held or 0) - items_before + deferred, 0)
 end
 
 function results.skipped(entry)
@@ -91,7 +117,11 @@ function results.retry(entry, commit)
   count(const.STAT.retried)
 end
 
-results.failed = fail
+function results.failed(entry, commit)
+  fail(entry, commit)
+  note_page(entry, commit.page)
+  if commit.page and commit.page.gone then apply_output({ page = commit.page }) end
+end
 
 function results.crashed(entry, commit) crash(entry, commit.error) end
 
@@ -105,8 +135,16 @@ function results.released(entry, commit)
   requeue(entry)
 end
 
+--   tally   the stats that count for this run alone, for its review
 local function count_all(stats)
-  for stat, amount in pairs(stats) do count(stat, amount) end
+  for stat, amount in pairs(stats) do
+    if stat:byte() == const.TALLY_MARK_BYTE then
+      state.tallied = true
+      redis.call('HINCRBY', key('tally'), stat, integer_text(amount))
+    else
+      count(stat, amount)
+    end
+  end
 end
 
 local applied, all_applied = {}, true

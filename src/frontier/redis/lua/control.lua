@@ -26,6 +26,24 @@ function actions.retry()
   state.sweep.lasting = true
 end
 
+function actions.reparse()
+  if state.phase == 'running' or redis.call('EXISTS', key('archive')) == 0 then return false end
+  start_run(nil, true)
+end
+
+function actions.release()
+  if state.phase ~= 'failed' or not state.verdict or state.reason ~= state.verdict.failure then return false end
+  begin_pass({})
+  state.releasedPass = state.pass
+end
+
+function actions.discard()
+  if state.phase == 'running' or not state.held then return false end
+  discard_held_items()
+  -- With nothing left to release, the run can't become the one that later runs are compared with.
+  if state.verdict then state.verdict.failure = nil end
+end
+
 function actions.pause() state.paused = input.reason or const.REASON.paused end
 
 function actions.resume()

@@ -28,7 +28,10 @@ export function insertsOf(
       if (hashedKey) cells.push(`x'${hashOf(keyOf(table, values))}'`);
       return `(${cells.join()})`;
     });
-    const upsert = table.key.length ? ` ON DUPLICATE KEY UPDATE ${names.map((name) => `${name}=VALUES(${name})`)}` : '';
+    const updates = used.map(({ field, name }) =>
+      field === table.keptField ? `${name}=COALESCE(${name},VALUES(${name}))` : `${name}=VALUES(${name})`,
+    );
+    const upsert = table.key.length ? ` ON DUPLICATE KEY UPDATE ${updates}` : '';
     const sql = `INSERT INTO ${pathOf(table)} (${hashedKey ? [...names, KEY_COLUMN] : names}) VALUES ${tuples.join()}${upsert}`;
     // The server would answer a longer one by hanging up, which looks like an outage.
     const bytes = Buffer.byteLength(sql);

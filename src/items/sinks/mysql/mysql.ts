@@ -7,6 +7,7 @@ import { InputError } from '../../../util/errors.js';
 import { callback, check, fields } from '../../../util/validate.js';
 import { filled, PLACEHOLDER } from '../../placeholders.js';
 import { type AddressedItem, BUILT_IN, type BuiltInSink, names } from '../built-in-sink.js';
+import { FIRST_SEEN, withChangeColumns } from '../change-columns.js';
 import { type Address, addressOfItem, addressOfUrl, checkName, DEFAULT_TABLE } from './address.js';
 import { BatchRouter, type Destination, failureAt } from './batch-router.js';
 import { blamesDestination, blamesTable, isDenial } from './errors.js';
@@ -23,6 +24,10 @@ export interface MysqlOptions {
   key?: string | readonly string[];
   /** The item types that it takes. Left out, all. */
   type?: string | readonly string[];
+  /** It takes the spider's changes in place of its items, each as a row. */
+  changes?: boolean;
+  /** Keeps `first_seen_at`, `last_changed_at` and `removed_at` in each row. It needs `key`, and the spider's `changes`. */
+  changeColumns?: boolean;
 }
 
 const PRIVILEGES = 'SELECT, INSERT, UPDATE, DELETE, CREATE and ALTER';
@@ -45,11 +50,21 @@ const mysqlOptions = fields({
     .default(DEFAULT_TABLE),
   key: names.optional(),
   type: names.optional(),
-});
+  changes: z.boolean().optional(),
+  changeColumns: z.boolean().optional(),
+})
+  .refine(
+    ({ changeColumns, key }) => !changeColumns || key,
+    "changeColumns needs a key; give the fields of the spider's itemKey",
+  )
+  .refine(
+    ({ changeColumns, changes }) => !(changeColumns && changes),
+    'give changes or changeColumns, and another sink the other',
+  );
 
 /** A sink that writes each item to a MySQL or MariaDB table exactly once, making and widening the table as needed. */
 export function mysql(options: MysqlOptions): Sink {
-  const { url, table, key = [], type } = check(mysqlOptions, options, 'mysql()');
+  const { url, table, key = [], type, changes, changeColumns } = check(mysqlOptions, options, 'mysql()');
   const keyFields = [...new Set([key].flat())];
   const fixed = typeof table === 'string' && !table.includes('{type}');
   // A table that one item chose must not hold up the items that go to others.
@@ -62,7 +77,9 @@ export function mysql(options: MysqlOptions): Sink {
   const sink: BuiltInSink = {
     name: 'mysql',
     type,
+    changes: changes || changeColumns,
     [BUILT_IN]: {
+      takesItems: changeColumns,
       url,
       target: typeof table === 'string' ? table : undefined,
       variant: String(table),
@@ -77,12 +94,14 @@ export function mysql(options: MysqlOptions): Sink {
     async write(items: AddressedItem[], task) {
       const at = address();
       const known = new Map<string, Destination>();
+      const own = items.filter(({ to }) => to === undefined);
       return router.write(
-        items.filter(({ to }) => to === undefined),
+        changeColumns ? withChangeColumns(own) : own,
         (item) => {
           const pattern = typeof table === 'string' ? table : checkName('table', table(item.data));
           const id = `${pattern}\0${item.type}`;
-          const destination = known.get(id) ?? destinationOf(at, filled(pattern, task, item.type), keyFields);
+          const destination =
+            known.get(id) ?? destinationOf(at, filled(pattern, task, item.type), keyFields, changeColumns);
           known.set(id, destination);
           return destination;
         },
@@ -113,8 +132,17 @@ export function mysqlPerItem(): BuiltInSink {
   };
 }
 
-function destinationOf({ server, database }: Address, table: string, key: string[]): Destination {
-  return { server, table: { database: checkName('database', database), name: checkName('table', table), key } };
+function destinationOf(
+  { server, database }: Address,
+  table: string,
+  key: string[],
+  changeColumns?: boolean,
+): Destination {
+  const keptField = changeColumns ? FIRST_SEEN : undefined;
+  return {
+    server,
+    table: { database: checkName('database', database), name: checkName('table', table), key, keptField },
+  };
 }
 
 /** Logs in, and checks the table if its name is known, or else the database. It leaves no connection open. */

@@ -25,6 +25,8 @@ export interface Table {
   name: string;
   /** Empty for none. */
   key: readonly string[];
+  /** An upsert sets this field only where the row has no value for it. */
+  keptField?: string;
 }
 
 export interface TableLayout {

@@ -1,12 +1,13 @@
 --#include filter
 --#include host-queues
---#include items
+--#include changes
 --#include category-visits
 -- Decides which requests and items enter a task.
 --   failed     id -> JSON of the error with the packed entry, or of an InvalidInput
 --   roots      the seeds: id -> an entry that every run starts from
 --   too-deep   id -> an entry past maxDepth, kept in case the limit is raised
 --   item-keys  hash of an item's key -> hash of its last content
+--   held       the stream of the items and page notes that wait for the run's review
 
 local function skip(entry, stat, reason)
   count(stat)
@@ -43,6 +44,7 @@ local function count_pending(entry, change)
   end
   if tracks_visits then track_list(entry, change) end
   if entry.queue == const.EVENT_HOOK_QUEUE then state.eventHooks = (state.eventHooks or 0) + change end
+  if entry.queue == const.REPARSE_QUEUE then state.reparsing = (state.reparsing or 0) + change end
   if entry.queue == const.RUN_HOOK_QUEUE then
     state.runHooks = (state.runHooks or 0) + change
     wake()
@@ -56,6 +58,13 @@ local function accept(entry)
   enqueue(entry)
 end
 
+-- With `changes`, a link to a page that was gone in an earlier run may mean that its items are back.
+local function may_be_back(entry, scope)
+  local failure = rules.changes and scope == 'task' and failure_of(entry.id)
+  failure = failure and cjson.decode(failure)
+  return failure and failure.gone and failure.pass ~= state.pass
+end
+
 local function admit(entry)
   if entry.root then
     -- Later runs filter a seed as they filter a link.
@@ -67,12 +76,16 @@ local function admit(entry)
   end
   local scope = entry.origin == 'link' and entry.filter or 'run'
   if scope ~= 'none' and (seen(scope, entry.id) or seen('skipped', entry.id)) then
-    if entry.origin ~= 'push' then return skip(entry, const.STAT.duplicate, const.SKIP_REASON.fetched) end
-    if entry.root then
+    if may_be_back(entry, scope) then
+      entry.origin = 'revisit'
+    elseif entry.origin ~= 'push' then
+      return skip(entry, const.STAT.duplicate, const.SKIP_REASON.fetched)
+    elseif entry.root then
       state.followUp = true
       return skip(entry, const.STAT.held, const.SKIP_REASON.held)
+    else
+      entry.filter = 'none'
     end
-    entry.filter = 'none'
   end
   local failure = failure_of(entry.id)
   if failure and entry.origin ~= 'push' and cjson.decode(failure).pass == state.pass then
@@ -94,9 +107,11 @@ end
 -- Counts the keyed items that this script found to be new or changed.
 local changed_items = 0
 
+local function is_duplicate(item) return redis.call('HGET', key('item-keys'), item.key) == item.content end
+
 local function store_item(item)
   if item.key then
-    if redis.call('HGET', key('item-keys'), item.key) == item.content then return count(const.STAT.duplicateItem) end
+    if is_duplicate(item) then return count(const.STAT.duplicateItem) end
     redis.call('HSET', key('item-keys'), item.key, item.content)
     changed_items = changed_items + 1
   end
@@ -106,9 +121,37 @@ local function store_item(item)
   if item.job then admit(item.job) end
 end
 
+local function store_items(output)
+  for _, item in ipairs(output.items or {}) do
+    local tracked = rules.changes and item.tracking
+    if tracked and is_outdated(item) then
+      count(const.STAT.duplicateItem)
+    else
+      store_item(item)
+      if tracked then track_item(item) end
+    end
+  end
+  local page = output.page
+  if page and page.itemKeys and rules.changes then track_page(page) end
+  if page and (state.held or state.reparse) then redis.call('HDEL', key('held-pages'), page.id) end
+end
+
+local function hold_items(output)
+  local items = output.items or {}
+  if not (items[1] or output.page) then return end
+  redis.call('XADD', key('held'), '*', 'output', cjson.encode({ items = items, page = output.page }))
+  state.held = (state.held or 0) + #items
+  for _, item in ipairs(rules.adaptive and items or {}) do
+    if item.key and not is_duplicate(item) then changed_items = changed_items + 1 end
+  end
+end
+
+-- Once a run holds items it goes on doing so, even if its rules change, so that they stay in order.
+local function is_holding() return rules.hold or state.held end
+
 local function apply_output(output)
   for _, entry in ipairs(output.entries or {}) do admit(entry) end
-  for _, item in ipairs(output.items or {}) do store_item(item) end
+  if is_holding() then hold_items(output) else store_items(output) end
   for _, invalid in ipairs(output.rejects or {}) do
     record_failure(invalid.id, {
       data = invalid.data, error = invalid.error, attempts = 0, keptUntil = invalid.keptUntil, retry = invalid.retry,

@@ -34,6 +34,7 @@ local function fail(entry, cause)
   local permanent, attempts = cause.permanent or entry.queue == const.RUN_HOOK_QUEUE, entry.attempts + 1
   record_failure(entry.id, {
     entry = pack_entry(entry), error = cause.error, detail = cause.detail, lasting = permanent, attempts = attempts,
+    gone = cause.page and cause.page.gone,
   })
   if hooks.requestFailed and is_fetched(entry) then
     local failure = {

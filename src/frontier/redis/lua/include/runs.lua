@@ -1,8 +1,10 @@
 --#include outputs
 -- Starts and ends runs. With several partitions, the first is the leader: it decides, and the others copy its state.
 --
--- A run begins with a sweep, which queues what earlier runs left: seeds, failures, requests that were too deep, and
--- revisits. `state.sweep` holds its position, so that each script does one batch. A sweep for the `retry` command also
+-- A run begins with a sweep, which queues what earlier runs left: seeds, failures, requests that were too deep, pages
+-- whose held items were discarded, and revisits. A reparse sweeps only the archive.
+--
+-- `state.sweep` holds its position, so that each script does one batch. A sweep for the `retry` command also
 -- queues permanent failures; that flag is stored as `state.sweep.lasting`.
 --   revisits          ids by the time from which a run fetches them again
 --   revisit-entries   id -> entry
@@ -16,7 +18,27 @@ local function sweep_invalid_input(id, invalid)
   if retried and invalid.retry then admit(invalid.retry) end
 end
 
+local function sweep_held_page(id, held)
+  if held.run == state.run then return end
+  redis.call('HDEL', key('held-pages'), id)
+  local entry = unpack_entry(held.id, held.entry)
+  entry.origin = 'revisit'
+  admit(entry)
+end
+
+-- Older records go first, so that the newest has the last word on an item that several pages gave.
+local function sweep_archived_page(id, value)
+  local fetched_in, fields = value:match('^(%d+) {(.*)$')
+  local entry = system_request(const.REPARSE_QUEUE, const.SYSTEM_ID.reparse .. id)
+  entry.data = string.format('{"run":%d,"fetchedIn":%s,', state.run, fetched_in) .. fields
+  entry.host = 'archive-' .. tonumber(id:sub(-4)) % const.REPARSE_HOSTS
+  entry.priority = state.run - fetched_in
+  admit(entry)
+end
+
 local function sweep_entry(table_name, id, value)
+  if table_name == 'held-pages' then return sweep_held_page(id, cjson.decode(value)) end
+  if table_name == 'archive' then return sweep_archived_page(id, value) end
   if table_name == 'roots' or table_name == 'too-deep' then
     local entry = unpack_entry(id, value)
     if rules.maxDepth and entry.depth > rules.maxDepth then return end
@@ -76,25 +98,37 @@ local function begin_pass(tables, retrying)
   new_version()
   state.phase, state.reason, state.finishedAt = 'running', nil, nil
   state.pass = state.pass + 1
-  state.sweep = { tables = tables, cursor = '0', lasting = retrying }
+  state.sweep = tables[1] and { tables = tables, cursor = '0', lasting = retrying }
+  state.verdict, state.reviewing, state.lostCursor = nil, nil, nil
   wake()
 end
 
+-- `held-pages` stays, so the next run fetches the pages again. With no record of visits, that run reads all lists whole.
+local function discard_held_items()
+  if state.held then redis.call('UNLINK', key('held'), key('rounds')) end
+  state.held = nil
+end
+
 -- The times are those of `timesOfNextRun` in run-state.ts.
-local function start_run(due_at)
+local function start_run(due_at, reparse)
+  discard_held_items()
   discard_filter('run')
   discard_filter('skipped')
   discard_filter('noticed')
-  redis.call('UNLINK', key('revisits-ahead'))
+  redis.call('UNLINK', key('revisits-ahead'), key('tally'))
+  if rules.changes then
+    redis.call('XTRIM', key('changes'), 'MINID', integer_text(math.max(0, now - rules.changes.keepMs)))
+  end
+  state.tallied, state.changes, state.reparse = nil, nil, reparse
   state.dueAt = math.min(due_at or now, now)
   state.horizon = now + math.floor(math.max(0, now - (state.startedAt or now)) * const.LOOK_AHEAD)
   state.run, state.startedAt, state.followUp, state.spent = state.run + 1, now, nil, 0
   state.progress = { pages = 0, items = 0, failures = 0 }
   if state.pending == 0 then state.sequence = 0 end
-  begin_pass({ 'roots', 'failed', 'too-deep', 'revisits' })
+  begin_pass(reparse and { 'archive' } or { 'roots', 'failed', 'too-deep', 'held-pages', 'revisits' })
   if state.index > 0 then return end
   if hooks.runStarted then admit(system_request(const.RUN_HOOK_QUEUE, const.SYSTEM_ID.runStarted)) end
-  if rules.seeded then admit(system_request(const.START_QUEUE, const.SYSTEM_ID.start)) end
+  if rules.seeded and not reparse then admit(system_request(const.START_QUEUE, const.SYSTEM_ID.start)) end
 end
 
 local function forget_pages(generation)
@@ -123,32 +157,51 @@ end
 
 local function out_of_pages() return rules.maxPages and state.spent >= rules.maxPages end
 
+-- Whether pages may be claimed. If not, those that are pending wait for the next run.
+local function takes_pages() return not (out_of_pages() or state.reparse or state.closedPass == state.pass) end
+
 local function has_work_in_progress()
   if state.leased > 0 or state.sweep then return true end
-  -- What is sent to other partitions after runFinished was queued belongs to the next run.
+  -- What is sent to other partitions after the run has closed belongs to the next run.
   if state.closedPass ~= state.pass and redis.call('XLEN', key('transit')) > 0 then return true end
   return redis.call('XLEN', key('outbox')) > 0
+end
+
+-- Queues a request that closes the run. It is not queued again if it has failed in this pass.
+local function queue_closing(id, data, others)
+  state.closedPass, state.othersAtClose = state.pass, others
+  admit(system_request(const.RUN_HOOK_QUEUE, id, data))
+  return (state.runHooks or 0) > 0
+end
+
+-- A run that is paused as it ends is not kept open for warnings alone.
+local function needs_review(others)
+  if rules.checks or state.held or state.anyLost then return true end
+  return (state.tallied or others.tallied) and not state.paused
 end
 
 -- `others` holds the totals of the other partitions. A task with several partitions ends only when they are known.
 local function end_run_if_idle(others)
   local closed = state.closedPass == state.pass
-  -- Nothing is forwarded during runFinished, so the others are as they were, and the run can end along with the hook.
+  -- Nothing is forwarded once the run has closed, so the others are as they were.
   others = others or closed and state.othersAtClose
   if state.phase ~= 'running' or (state.partitions > 1 and not others) then return end
-  if (state.runHooks or 0) + (state.eventHooks or 0) > 0 then return end
-  if (state.pending > 0 and not out_of_pages() and not closed) or has_work_in_progress() then return end
+  if (state.runHooks or 0) + (state.eventHooks or 0) + (state.reparsing or 0) > 0 then return end
+  if (state.pending > 0 and takes_pages()) or has_work_in_progress() then return end
   others = others or { pages = 0, failures = 0 }
+  if not closed and needs_review(others) then
+    state.reviewing, state.verdict = true, rules.checks and { failure = const.NOT_REVIEWED } or nil
+    if queue_closing(const.SYSTEM_ID.review, { released = state.releasedPass == state.pass }, others) then return end
+  end
   local no_pages = state.progress.pages + others.pages == 0
   local failed = (rules.allOrNothing or no_pages) and state.progress.failures + others.failures > 0
   local failure = rules.allOrNothing and const.REASON.jobFailed or const.REASON.allPagesFailed
-  local reason = failed and failure or state.pending > 0 and const.REASON.maxPages or const.REASON.finished
-  if hooks.runFinished and not closed then
-    state.closedPass, state.othersAtClose = state.pass, others
-    admit(system_request(const.RUN_HOOK_QUEUE, const.SYSTEM_ID.runFinished, { reason = reason }))
-    -- The hook is not queued again if it has failed in this pass.
-    if (state.runHooks or 0) > 0 then return end
-  end
+  if state.verdict and state.verdict.failure then failed, failure = true, state.verdict.failure end
+  local cut_off = state.pending > 0 and out_of_pages()
+  local reason = failed and failure or cut_off and const.REASON.maxPages or const.REASON.finished
+  local calls_hook = hooks.runFinished and (state.reviewing or not closed)
+  state.reviewing = nil
+  if calls_hook and queue_closing(const.SYSTEM_ID.runFinished, { reason = reason }, others) then return end
   if state.followUp or others.followUp then
     start_run()
     return sweep()

@@ -1,0 +1,22 @@
+import type { TaskReport } from '../engine/reports/report.js';
+import { RULES } from '../engine/review/checks.js';
+import { REASON } from '../frontier/messages.js';
+
+/** A run's reason, without the messages that `findingsOf` lists. */
+export function shortReason({ reason, warnings }: TaskReport): string | undefined {
+  return reason?.startsWith(REASON.checksFailed) && warnings.length ? 'its checks failed' : reason;
+}
+
+/** What a run changed, and what its review found, one line each. */
+export function findingsOf({ changes, warnings }: TaskReport): string[] {
+  return [
+    ...(changes ? [`changes: ${changes.added} added, ${changes.changed} changed, ${changes.removed} removed`] : []),
+    ...warnings.map(({ check, message }) => `${RULES.includes(check) ? 'check failed' : 'warning'}: ${message}`),
+  ];
+}
+
+/** Nothing unless a run that has ended holds items. */
+export function heldAdvice({ taskid, held, state }: TaskReport): string | undefined {
+  if (held === undefined || state !== 'failed') return undefined;
+  return `${held} items are held; "crawl-cluster release ${taskid}" delivers them, and "discard ${taskid}" drops them`;
+}

@@ -1,0 +1,77 @@
+import { PageGone, Requeue } from '../../fetch/errors.js';
+import type { AttemptResult, Done, PageNote } from '../../frontier/frontier.js';
+import { tracked } from '../../items/changes/tracking.js';
+import { keyFieldsOf } from '../../items/pipeline/item-key.js';
+import type { ResolvedRoute } from '../../spider/spider.js';
+import { messageOf } from '../../util/errors.js';
+import { recordPage } from '../archive/record-page.js';
+import type { Attempt } from '../attempt.js';
+import { requestId, scopedId } from '../stored-request.js';
+import type { PageResult } from './handled-page.js';
+
+type Failed = Extract<AttemptResult, { result: 'failed' }>;
+
+/** Which page a result is of. In a reparse that is not the request, and an earlier run fetched it. */
+export interface PageIdentity {
+  id: string;
+  fetchedIn?: number;
+}
+
+/** Readies a page's final result for its commit: archives it, counts it for the review, and adds what `changes` needs. */
+export async function finishPage(
+  attempt: Attempt,
+  route: ResolvedRoute,
+  result: PageResult,
+  page: PageIdentity = { id: pageIdOf(attempt, route) },
+): Promise<Done> {
+  const { handled, ...done } = result;
+  const { task, stored } = attempt;
+  const { settings } = task.spider;
+  const archived = handled?.content && (await recordPage(attempt, page.id, handled.content));
+  // A page that is fetched a second time, to add to what it gave, gives only part of its output.
+  const isAddition = stored.given !== undefined || (stored.earlierResult !== undefined && !handled);
+  if (!isAddition) await task.tallies.countPage(attempt, route, result, page.id);
+  if (!isNoted(attempt)) return done;
+  const items = done.items?.map((item) => tracked(item, settings, { page: page.id, fetchedIn: page.fetchedIn })) ?? [];
+  const note: PageNote = { id: page.id, archived };
+  if (settings.changes) {
+    const lacksKey = items.some(({ key, type }) => key === undefined && keyFieldsOf(type, settings.itemKey));
+    note.itemKeys = [...new Set(items.flatMap(({ key }) => key ?? []))].join(' ');
+    note.partial = isAddition || lacksKey || !!done.rejects?.length || undefined;
+    note.list = route.list || undefined;
+  }
+  return { ...done, items, page: note };
+}
+
+/** The same for a page that has failed for good. One whose handler threw is archived, for a mended handler to reparse. */
+export async function finishFailure(attempt: Attempt, failed: Failed, error: unknown): Promise<AttemptResult> {
+  const { task, stored, info } = attempt;
+  const route = task.spider.routes.get(info.route);
+  if (!route || task.spider.job) return failed;
+  const gone = error instanceof PageGone && error.url === stored.url;
+  const { handlerFailure } = attempt;
+  const content = handlerFailure && handlerFailure.error === error ? handlerFailure.handled.content : undefined;
+  let page: PageNote | undefined;
+  if (gone && isNoted(attempt))
+    page = { id: pageIdOf(attempt, route), gone, itemKeys: task.spider.settings.changes && '' };
+  try {
+    if (content)
+      page = { id: pageIdOf(attempt, route), archived: await recordPage(attempt, pageIdOf(attempt, route), content) };
+  } catch (cause) {
+    if (cause instanceof Requeue) return { result: 'released' };
+    attempt.log.warn(`could not archive the page: ${messageOf(cause)}`);
+  }
+  task.tallies.countFailure(attempt, route, gone);
+  return { ...failed, page };
+}
+
+function isNoted({ task }: Attempt): boolean {
+  const { changes, checks, archive } = task.spider.settings;
+  return !!(changes || checks?.hold || archive);
+}
+
+/** The same in every run. The id of a request that has a nonce may not be. */
+function pageIdOf({ task: { spider }, lease, stored }: Attempt, route: ResolvedRoute): string {
+  if (stored.nonce === undefined) return lease.id;
+  return scopedId(spider, requestId(spider, route, { ...stored, url: new URL(stored.url) }), stored.category);
+}

@@ -1,0 +1,139 @@
+import type { Warning } from '../../frontier/review.js';
+import { type Baseline, merged, type Share } from './baseline.js';
+import { Explainer, sentence } from './explain.js';
+import { hasFallen, type Measure, measuresOf, newMisses, nextShare, shareOf } from './measures.js';
+import { LINK_TYPE, type Sample } from './samples.js';
+import { type RouteTally, tallyName } from './tally.js';
+
+const MIN_MORE_FAILURES = 3;
+const MIN_FAILED_SHARE_RISE = 0.2;
+
+export interface RouteFacts {
+  list: boolean;
+  /** A hash of the spider's code and params. */
+  version: string;
+  samples: Record<'kept' | 'taken', Map<string, Sample>>;
+  /** The failures of the whole run. `retry` lowers this, and not the tally. */
+  failures: number;
+  commonestError: string | undefined;
+}
+
+/** Compares what one route gave in a run with what it usually gives. */
+export class RouteReview {
+  readonly warnings: Warning[];
+  readonly explainer: Explainer;
+  /** Whether its pages gave what they usually do. */
+  readonly sound: boolean;
+  readonly #measures: Measure[];
+  readonly #fallen: Measure[];
+  /** What the spider's new code no longer asks for. */
+  readonly #dropped: Measure[];
+
+  constructor(
+    readonly tally: RouteTally,
+    private readonly baseline: Baseline,
+    private readonly facts: RouteFacts,
+  ) {
+    this.#measures = measuresOf(tally, baseline);
+    this.explainer = new Explainer(tally, this.#measures, facts.samples);
+    const size = { list: facts.list, pages: tally.get('pages'), mostPages: baseline.mostPages[tally.route] ?? 0 };
+    const fallen = this.#measures.filter((measure) => hasFallen(measure, size));
+    this.#dropped = this.#sameCode ? [] : fallen.filter((measure) => this.#isDropped(measure));
+    this.#fallen = fallen.filter((measure) => !this.#dropped.includes(measure));
+    const byField = new Map<string, Warning>();
+    for (const measure of this.#fallen) {
+      const subject = JSON.stringify(measure.kind === 'links' ? [LINK_TYPE, ...measure.subjects] : measure.subjects);
+      if (!byField.has(subject)) byField.set(subject, this.explainer.warningOf(measure));
+    }
+    const ofPages = [...byField.values(), ...this.#moves(new Set(byField.keys()))];
+    this.sound = !ofPages.length;
+    this.warnings = [...ofPages, ...this.#failureJump(), ...this.#skipped()];
+  }
+
+  /**
+   * Takes this run into `next`. What is wholly lost stays as it was, so that every run warns of it until it is mended.
+   * A run that was `released` is taken as it is.
+   */
+  learn(next: Baseline, released: boolean): void {
+    const { tally, baseline } = this;
+    const { route } = tally;
+    const put = (name: string, share: Share | undefined): void => {
+      if (share) next.shares[name] = share;
+      else delete next.shares[name];
+    };
+    for (const measure of this.#measures) {
+      const { name, kind, now } = measure;
+      const fell = this.#fallen.includes(measure);
+      if (this.#dropped.includes(measure) || (fell && (released || this.#mayHaveShrunk(measure))))
+        put(name, now[0] ? now : undefined);
+      else if (released || !(kind === 'missed' ? !this.sound : fell && now[0] === 0))
+        put(name, nextShare(measure, route, baseline, this.#sameCode));
+    }
+    for (const metric of ['pages', 'items'] as const) {
+      for (const { subjects, count } of tally.rows(metric)) {
+        const name = tallyName(route, metric, ...subjects);
+        put(name, merged(baseline.shares[name] ?? [0, 0], [count, count]));
+      }
+    }
+    const failed = this.#failedShare();
+    const isWhollyLost = failed[0] === failed[1] && this.#failureJump().length > 0;
+    if (failed[1] && (released || !isWhollyLost)) put(tallyName(route, 'failed'), failed);
+    next.mostPages[route] = Math.max(baseline.mostPages[route] ?? 0, tally.get('pages'));
+    if (tally.get('pages')) next.versions[route] = this.facts.version;
+  }
+
+  get #sameCode(): boolean {
+    return this.baseline.versions[this.tally.route] === this.facts.version;
+  }
+
+  /** A list that has no next page any more, and shows no link to the one that it had. */
+  #mayHaveShrunk({ kind, subjects: [target = ''] }: Measure): boolean {
+    return kind === 'links' && target === this.tally.route && !this.explainer.cureOf(LINK_TYPE, target);
+  }
+
+  /** It is absent, where a selector that fails leaves an empty value or a miss. */
+  #isDropped({ kind, subjects, now }: Measure): boolean {
+    const isAbsent = kind === 'filled' ? !this.tally.get('empty', ...subjects) : kind === 'links' || kind === 'gave';
+    return isAbsent && now[0] === 0 && !newMisses(this.#measures, 1).length;
+  }
+
+  /** Fields whose earlier values are elsewhere on nearly all the pages that could be compared. */
+  #moves(warned: Set<string>): Warning[] {
+    return this.tally.rows('sampled').flatMap(({ subjects }) => {
+      const [type = '', field = ''] = subjects;
+      const cure = this.explainer.cureOf(type, field);
+      if (!cure || warned.has(JSON.stringify(subjects)) || warned.has(JSON.stringify([type]))) return [];
+      const isSure = shareOf(cure.pages) >= 0.8 && cure.pages[0] >= Math.min(3, this.tally.get('pages'));
+      // New code may give a value in a new form. A selector that misses is another matter.
+      const isMeant = !this.#sameCode && !newMisses(this.#measures, 0).length;
+      return isSure && !isMeant ? this.explainer.warningOfMove(type, field, cure) : [];
+    });
+  }
+
+  /** A site removes a few pages every day, so those count only if most are gone. */
+  #failedShare(): Share {
+    const failed = Math.min(this.tally.get('failed'), this.facts.failures);
+    const gone = Math.min(this.tally.get('gone'), failed);
+    const total = this.tally.get('pages') + failed;
+    return [gone > total / 2 ? failed : failed - gone, total];
+  }
+
+  #failureJump(): Warning[] {
+    const { route } = this.tally;
+    const [now, before] = [this.#failedShare(), this.baseline.shares[tallyName(route, 'failed')]];
+    if (!before?.[1] || !now[0]) return [];
+    const isWhole = now[0] === now[1] && now[0] >= (this.baseline.mostPages[route] ?? 0);
+    const hasJumped = now[0] - before[0] >= (isWhole ? 1 : MIN_MORE_FAILURES);
+    if (!hasJumped || shareOf(now) - shareOf(before) < MIN_FAILED_SHARE_RISE) return [];
+    const what = `${now[0]} of ${now[1]} pages of route "${route}" failed, and ${before[0]} of ${before[1]} did before`;
+    const { commonestError } = this.facts;
+    return [{ check: 'failures', route, message: sentence(what, commonestError ? [commonestError] : []) }];
+  }
+
+  #skipped(): Warning[] {
+    const { route } = this.tally;
+    const pages = this.tally.get('live');
+    const message = `route "${route}" needs the live page, so ${pages} of its pages were not reparsed; "rerun --fresh" fetches them again`;
+    return pages ? [{ check: 'reparse', route, message }] : [];
+  }
+}

@@ -1,0 +1,54 @@
+import type { TaskKv } from '../../store/task-kv.js';
+
+/** A message's id -> a `Message`. */
+export const MESSAGES = 'webhooks';
+/** A webhook's origin -> a `LastFailure`. */
+export const FAILURES = 'webhook-failures';
+
+/** An event on its way to one webhook. This is a stored format: only add to it. */
+export interface Message {
+  /** A hash of the webhook's URL, and its place in `notify` in case that URL is corrected. */
+  target: string;
+  index: number;
+  origin: string;
+  /** The event, as JSON. */
+  json: string;
+  type: string;
+  /** It is sent once this pass of the task has ended. */
+  pass: number;
+  order: number;
+  createdAt: number;
+  attempts: number;
+  dueAt: number;
+}
+
+export interface LastFailure {
+  error: string;
+  /** In ISO 8601. */
+  failedAt: string;
+}
+
+/** A webhook that has events waiting, or has ever failed. The rest of its URL is left out, since it may be a secret. */
+export interface WebhookReport extends Partial<LastFailure> {
+  origin: string;
+  pending: number;
+}
+
+/** In the order in which they are sent, each with its id. */
+export async function readMessages(kv: TaskKv): Promise<[id: string, message: Message][]> {
+  const messages = Object.entries(await kv.all(MESSAGES)).map(([id, json]): [string, Message] => [
+    id,
+    JSON.parse(json),
+  ]);
+  return messages.sort(([, a], [, b]) => a.pass - b.pass || a.order - b.order);
+}
+
+export async function webhookReports(kv: TaskKv): Promise<WebhookReport[]> {
+  const [messages, failures] = await Promise.all([readMessages(kv), kv.all(FAILURES)]);
+  const origins = messages.map(([, { origin }]) => origin);
+  return [...new Set([...origins, ...Object.keys(failures)])].sort().map((origin) => ({
+    origin,
+    pending: origins.filter((other) => other === origin).length,
+    ...JSON.parse(failures[origin] ?? '{}'),
+  }));
+}

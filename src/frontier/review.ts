@@ -1,0 +1,44 @@
+import type { Lease, Stats } from './frontier.js';
+
+/** A stat whose name starts with this goes to the run's tally, and not to the task's stats. */
+export const TALLY_MARK = '[';
+/** How many held items, or lost item keys, one step of `RunReview.accept` deals with. */
+export const ACCEPT_BATCH = 500;
+
+/** Something about a run that its user should know. */
+export interface Warning {
+  /** The kind of warning, or the rule of `checks` that failed. */
+  check: string;
+  message: string;
+  route?: string;
+  field?: string;
+}
+
+/** What a review found. It is stored with the run's state, so the names of its fields are fixed. */
+export interface Verdict {
+  /** Why the run has failed its checks. It starts with `REASON.checksFailed`. */
+  failure?: string;
+  /** A list of `Warning`, as JSON. */
+  warnings?: string;
+}
+
+/** What the review of a run needs from the frontier. The review is a system request, queued when all pages are done. */
+export interface RunReview {
+  /** The sums of what this run's commits counted under `TALLY_MARK`. */
+  tally(): Promise<Stats>;
+  /**
+   * Does one bounded step of accepting the run: first its held items are stored, then the items that no page gives any
+   * more are removed. Returns whether there is more to do, and does nothing if the lease was lost.
+   *
+   * An item that left a list page may have been pushed onto a later one. So it is removed only if `listsComplete`.
+   */
+  accept(lease: Pick<Lease, 'id' | 'token'>, listsComplete: boolean): Promise<boolean>;
+}
+
+/** The changes that a task has kept, oldest first. */
+export interface ChangeLog {
+  /** Reads up to `limit` changes past `cursor`, each as the JSON of a `StoredChange`. */
+  read(cursor: string | undefined, limit: number): Promise<{ changes: string[]; cursor: string }>;
+  /** The cursor that comes just before the changes of this run. */
+  startOf(run: number): Promise<string | undefined>;
+}

@@ -1,0 +1,65 @@
+import * as z from 'zod';
+import { InputError } from '../../util/errors.js';
+import { fields } from '../../util/validate.js';
+import type { Sink } from '../sink.js';
+import type { Webhook } from '../webhook.js';
+import { duration, UNITS_MS } from './duration.js';
+import { count } from './values.js';
+
+const KEEP_MS = 30 * (UNITS_MS.d as number);
+const SHARE_FORM = 'give a share from 0 to 1, such as 0.9 for 90%';
+const share = z.number(SHARE_FORM).min(0, SHARE_FORM).max(1, SHARE_FORM);
+
+const changeOptions = fields({
+  /** Fields whose change is no change, such as the time of the crawl. */
+  ignore: z.array(z.string().min(1)).readonly().optional(),
+  /** How long changes are kept. */
+  keep: duration.optional(),
+});
+
+const checks = fields({
+  minItems: count.optional(),
+  maxFailedShare: share.optional(),
+  /** By how much a run's items may fall short of those of the last run that passed. */
+  maxDrop: share.optional(),
+  /** The least share of items in which each field has a value. */
+  filled: z.record(z.string().min(1), share).optional(),
+  /** A run's items reach no sink until its checks have passed. */
+  hold: z.boolean().optional(),
+});
+
+/** What is noticed from one run to the next. */
+export const monitoringSettings = {
+  changes: z
+    .union([z.boolean(), changeOptions], "expected true, or options such as { ignore: ['scrapedAt'] }")
+    .transform((given) => {
+      const { ignore = [], keep = KEEP_MS } = typeof given === 'object' ? given : {};
+      return given ? { ignore, keepMs: keep } : undefined;
+    })
+    .optional(),
+  checks: checks.optional(),
+  notify: z
+    .array(z.custom<Webhook>((value) => value instanceof Object && 'webhook' in value, 'expected webhook({ url })'))
+    .default([]),
+};
+
+export type Checks = z.output<typeof checks>;
+
+interface Monitoring {
+  changes?: object;
+  itemKey?: object;
+  checks?: Checks;
+  sinks: Sink[];
+}
+
+export function checkMonitoring({ changes, itemKey, sinks, checks: { hold, ...rules } = {} }: Monitoring): void {
+  if (changes && !itemKey) {
+    throw new InputError("changes needs to tell one item from another; add an itemKey, such as itemKey: ['sku']");
+  }
+  if (!changes && sinks.some((sink) => sink.changes)) {
+    throw new InputError('a sink asks for changes, and the spider finds none; add changes: true to the spider');
+  }
+  if (hold && Object.values(rules).every((rule) => rule === undefined)) {
+    throw new InputError('checks: hold waits for a rule to pass, and there is none; add one, such as minItems: 1');
+  }
+}

@@ -1,0 +1,70 @@
+import { expect, test } from 'vitest';
+import { asText, monitoredShop } from './runs.js';
+
+test.each([
+  [{ minItems: 10 }, (shop) => shop.products.splice(9), 'the run gave 9 items, and minItems asks for 10'],
+  [
+    { maxDrop: 0.25 },
+    (shop) => shop.products.splice(8),
+    'the run gave 8 items where run 2 gave 12, and maxDrop allows 25% fewer',
+  ],
+  [
+    { maxFailedShare: 0.05 },
+    (shop) => Object.assign(shop.products[0], { status: 500 }),
+    '1 of 14 pages failed, and maxFailedShare allows 5%',
+  ],
+  [
+    { filled: { price: 0.9 } },
+    (shop) => Object.assign(shop, { design: 'a renamed class' }),
+    '"price" is filled in 0 of 12 items, and checks ask for 90%: "main > .price" matches nothing on 12 of 12 pages; ".cost" holds what it held in run 2',
+  ],
+])('%j fails the run that breaks it, and counts the items that itemKey drops', async (checks, spoil, message) => {
+  const { shop, run } = await monitoredShop({ checks, itemKey: ['sku'] }, 12);
+  await run();
+  expect(await run()).toMatchObject({ state: 'finished', progress: { items: 0 }, warnings: [] });
+  spoil(shop);
+  const { state, reason, warnings } = await run();
+  expect([state, reason]).toEqual(['failed', `checks failed: ${message}`]);
+  expect(warnings[0]).toMatchObject({ check: Object.keys(checks)[0], message });
+});
+
+test('a failed run is not what later runs are compared with, until it is released', async () => {
+  const { shop, run } = await monitoredShop({ checks: { maxDrop: 0.2, hold: true } }, 12);
+  await run();
+  shop.products.splice(8);
+  expect(await run()).toMatchObject({ state: 'failed', held: 8, progress: { items: 0 } });
+  expect(await run()).toMatchObject({ state: 'failed', run: 3, held: 8 });
+  expect(await run({ release: true })).toMatchObject({
+    state: 'finished',
+    run: 3,
+    held: undefined,
+    progress: { items: 8 },
+  });
+  expect(await run()).toMatchObject({ state: 'finished', run: 4 });
+  await expect(run({ release: true })).rejects.toThrow('did not fail its checks');
+});
+
+test('filled is about the types that have the field, and a misspelt field fails', async () => {
+  const handle = (context) => {
+    asText(context);
+    context.emit({ stars: 5 }, { type: 'review' });
+  };
+  expect(await (await monitoredShop({ checks: { filled: { price: 1 } } }, 3)).run({ handle })).toMatchObject({
+    state: 'finished',
+  });
+  const { reason } = await (await monitoredShop({ checks: { filled: { prise: 0.5 } } }, 3)).run({ handle });
+  expect(reason).toContain('"prise" is filled in 0 of 6 items');
+});
+
+test.each([
+  [{ changes: true }, 'add an itemKey'],
+  [{ checks: { hold: true } }, 'add one, such as minItems'],
+  [{ checks: { filled: { price: 90 } } }, 'give a share from 0 to 1'],
+  [{ checks: { minitems: 1 } }, 'did you mean "minItems"'],
+  [{ checks: { minItems: 1, hold: true }, partitions: 2 }, "checks.hold can't be kept exact across partitions"],
+  [{ sinks: [{ changes: true, write() {} }] }, 'add changes: true'],
+  [{ notify: ['https://ops.example'] }, 'expected webhook({ url })'],
+  [{ archive: true }, 'expected a folder, or s3({ bucket })'],
+])('%j is refused', async (settings, message) => {
+  expect((await monitoredShop(settings, 1)).run).toThrow(message);
+});

@@ -1,0 +1,57 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { webhook } from '../../src/spider/webhook.js';
+import { ok } from '../support/cli.js';
+import { tempFolder, writeSpider } from '../support/files.js';
+import { startFleet } from '../support/fleet.js';
+import { serve } from '../support/sites.js';
+
+const spiderOf = (site: { url: string }, options: string) =>
+  writeSpider(`import { defineSpider, webhook } from 'crawl-cluster';
+  export default defineSpider({
+    name: 'notifies', mode: 'static', retries: 0, startUrls: ['${site.url}/'], notify: [webhook(${options})],
+    routes: { page: { list: true, handle: ({ emit }) => emit({ n: 1 }) } },
+  });`);
+
+test('events wait for an endpoint that is down, through later runs and a killed worker, and keep their ids', async () => {
+  let status = 503;
+  const [site, endpoint] = await Promise.all([serve({ '/': 'page' }), serve(() => status)]);
+  const fleet = await startFleet();
+  const id = await fleet.submit(spiderOf(site, `{ url: '${endpoint.url}/T0KEN' }`));
+  await fleet.finish(id);
+  await fleet.client.rerun(id);
+  await fleet.finish(id);
+  const behind = { origin: endpoint.url, pending: 2, error: 'HTTP 503 Service Unavailable' };
+  await expect.poll(async () => (await fleet.stat(id)).webhooks).toMatchObject([behind]);
+  const { stdout } = await fleet.ok('stat', id);
+  expect(stdout).toMatch(/2 events waiting; it last failed at .* \(HTTP 503/);
+  expect(stdout).not.toContain('T0KEN');
+
+  await fleet.workers[0].kill();
+  status = 200;
+  await fleet.addWorker();
+  await expect.poll(async () => (await fleet.stat(id)).webhooks).toMatchObject([{ ...behind, pending: 0 }]);
+  const runs = new Map(endpoint.log.map(({ headers, body }) => [headers['webhook-id'], JSON.parse(body).data.run]));
+  expect([...runs.values()]).toEqual([1, 2]);
+});
+
+test('run sends its events before it exits, with a login from the URL and no redirect followed', async () => {
+  const answers = [{ status: 302, headers: { location: '/elsewhere' } }];
+  const [site, endpoint] = await Promise.all([serve({ '/': 'page' }), serve(() => answers.pop() ?? 200)]);
+  const spider = spiderOf(
+    site,
+    `{ url: '${endpoint.url.replace('//', '//me:p%40ss@')}/hook', events: ['run.finished'] }`,
+  );
+  const { stderr } = await ok(['run', spider, '--state', join(tempFolder(), 'state')]);
+  expect(endpoint.paths()).toEqual(['/hook', '/hook']);
+  expect(endpoint.log[1].headers.authorization).toBe(`Basic ${btoa('me:p@ss')}`);
+  expect(stderr).toContain('a webhook failed: HTTP 302');
+});
+
+test.each([
+  [{ url: 'ops.example/hook' }, 'expected an http:// or https:// URL'],
+  [{ url: 'https://ops.example', secret: 'my password!' }, 'expected "whsec_" and then base 64'],
+  [{ url: 'https://ops.example', events: ['run.finish'] }, 'did you mean "run.finished"'],
+])('%j is refused', (options, message) => {
+  expect(() => webhook(options)).toThrow(message);
+});
