@@ -113,7 +113,7 @@ export interface PageNote {
   id: string;
   /** With `changes`: the keys of its items, with a space between them. */
   itemKeys?: string;
-  /** Some of its items were set aside, so it has lost none. */
+  /** It may have more items than it gave, so it has lost none. */
   partial?: boolean;
   list?: boolean;
   /** It answered 404 or 410. */
@@ -203,7 +203,7 @@ export interface Counts {
   held?: number;
   /** The changes that this run has found so far. */
   changes?: Record<ChangeKind, number>;
-  /** The run reads the archive, and fetches nothing. */
+  /** The run reads the archive in place of the site. */
   reparse?: true;
 }
 

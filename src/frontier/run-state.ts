@@ -41,6 +41,8 @@ export interface RunState {
   held?: number;
   changes?: Status['changes'];
   reparse?: true;
+  /** No page is fetched. A reparse sets this, and `retry` clears it. */
+  offline?: true;
   /** How many requests are pending in REPARSE_QUEUE. */
   reparsing?: number;
   /** The greatest idempotency key that a command has carried. */

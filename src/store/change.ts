@@ -14,7 +14,7 @@ export interface Tracking {
   about: string;
   /** The id of the page that gave it. */
   page: string;
-  /** In a reparse, the run that fetched that page. The item is dropped if a later run has seen its key. */
+  /** In a reparse, the run that fetched that page. The item is dropped if a later run has seen or removed it. */
   fetchedIn?: number;
 }
 

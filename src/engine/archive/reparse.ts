@@ -14,6 +14,7 @@ import { finishPage } from '../page/finish-page.js';
 import { handlePage, NeedsPage } from '../page/handle-page.js';
 import type { PageResult } from '../page/handled-page.js';
 import { tallyName } from '../review/tally.js';
+import { isSubmission } from '../system/submissions.js';
 import { type ArchivedPage, type RecordAddress, renderingOf } from './archived-page.js';
 import { BLANK, Scrubber } from './scrub.js';
 
@@ -24,8 +25,8 @@ type Reparse = RecordAddress & { run: number; fetchedIn: number };
 export async function reparsePage(outer: Attempt, fetcher: Fetcher): Promise<AttemptResult> {
   const { task, lease } = outer;
   const address: Reparse = JSON.parse(lease.data);
-  // A later run may have fetched the page again.
-  if (address.run !== lease.run) return { result: 'skipped' };
+  // It is left from an earlier reparse, and a crawl may fetch the page again.
+  if (address.run !== lease.run && !(await task.frontier.status()).reparse) return { result: 'skipped' };
   if (!task.archive) throw new FailRequest('the spider has no archive any more; bring that setting back, then retry');
   const routes = task.spider.routes;
   const route = routes.get(address.route) ?? [...routes.values()].find(({ matches }) => matches(new URL(address.url)));
@@ -39,9 +40,9 @@ export async function reparsePage(outer: Attempt, fetcher: Fetcher): Promise<Att
       throw new FailRequest('its items need a secret that was blanked out of its record; fetch the page again');
     }
     const done = await finishPage(attempt, route, result, { id: address.page, fetchedIn: address.fetchedIn });
-    // A new page waits for the next run, which finds the lists by itself.
-    const entries = done.entries?.filter(
-      (entry) => !isPage(entry) || (entry.filter === 'task' && !(page.blanked && entry.data.includes(BLANK))),
+    // A new page waits for the next run, which finds the lists by itself. A submitted task would crawl.
+    const entries = done.entries?.filter((entry) =>
+      isPage(entry) ? entry.filter === 'task' && !(page.blanked && entry.data.includes(BLANK)) : !isSubmission(entry),
     );
     // `retry` would fetch the page for the items that were set aside.
     const rejects = done.rejects?.map((invalid) => ({ ...invalid, retry: undefined }));

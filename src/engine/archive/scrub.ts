@@ -6,10 +6,13 @@ import { type ArchivedPage, headOf } from './archived-page.js';
 
 export const BLANK = '***';
 const MIN_PASSWORD_LENGTH = 4;
-const PASSWORD = '[\\w-]*(?:passw(?:or)?d|passphrase|pwd|secret)|pass';
+/** Such as "pass", "user[password]" or "password_confirmation". */
+const PASSWORD = '[^"=&?]{0,100}(?:passw(?:or)?d|passphrase|pwd|secret(?!ar))[^"=&]{0,100}|pass';
 const PASSWORD_NAME = new RegExp(`^(?:${PASSWORD})$`, 'i');
-const IN_JSON = new RegExp(`("(?:${PASSWORD})"\\s*:\\s*")(?:[^"\\\\]|\\\\.)*`, 'gi');
-const IN_FORM = new RegExp(`((?:^|[?&])(?:${PASSWORD})=)[^&#]*`, 'gi');
+const IN_JSON = new RegExp(String.raw`("(?:${PASSWORD})"\s*:\s*")[^"\\]*(?:\\.[^"\\]*)*`, 'gi');
+const IN_FORM = new RegExp(`((?:^|[?&])(?![^=&]{0,200}//)(?:${PASSWORD})=)[^&#]*`, 'gi');
+const IN_MULTIPART = new RegExp(String.raw`(name="(?:${PASSWORD})"\r\n(?:.+\r\n)*\r\n).*`, 'gi');
+const CREDENTIAL_HEADER = /cookie|^x-.*auth|-key$/i;
 
 /** Takes cookies, credentials and passwords out of a page before it is archived. */
 export class Scrubber {
@@ -52,8 +55,11 @@ export class Scrubber {
 
   requestBody(body: string | undefined, encoding?: BufferEncoding): string | undefined {
     if (body === undefined) return undefined;
-    if (encoding) return this.#bytes(Buffer.from(body, encoding)).toString(encoding);
-    return this.#noting(body, this.text(body).replace(IN_JSON, `$1${BLANK}`).replace(IN_FORM, `$1${BLANK}`));
+    const text = encoding ? this.#bytes(Buffer.from(body, encoding)).toString(encoding) : this.text(body);
+    return this.#noting(
+      body,
+      [IN_JSON, IN_FORM, IN_MULTIPART].reduce((rest, field) => rest.replace(field, `$1${BLANK}`), text),
+    );
   }
 
   #exchange({ call, response }: Exchange): Exchange {
@@ -76,7 +82,7 @@ export class Scrubber {
   }
 
   #headers(headers: Record<string, string>): Record<string, string> {
-    const kept = Object.entries(headers).filter(([name]) => !SECRET_NAME.test(name) && !/cookie|^x-.*auth/i.test(name));
+    const kept = Object.entries(headers).filter(([name]) => !SECRET_NAME.test(name) && !CREDENTIAL_HEADER.test(name));
     return Object.fromEntries(
       kept.map(([name, value]) => [name, value.includes('//') ? this.url(value) : this.text(value)]),
     );

@@ -37,7 +37,8 @@ export async function finishPage(
   if (settings.changes) {
     const lacksKey = items.some(({ key, type }) => key === undefined && keyFieldsOf(type, settings.itemKey));
     note.itemKeys = [...new Set(items.flatMap(({ key }) => key ?? []))].join(' ');
-    note.partial = isAddition || lacksKey || !!done.rejects?.length || undefined;
+    const lacksScreens = attempt.stats['paginate/max_screens_reached'] || attempt.stats['paginate/stalled'];
+    note.partial = isAddition || lacksKey || !!lacksScreens || !!done.rejects?.length || undefined;
     note.list = route.list || undefined;
   }
   return { ...done, items, page: note };

@@ -18,8 +18,8 @@ export interface Baseline {
   versions: Record<string, string>;
   /** The last run that passed its checks, and the items that its handlers emitted. */
   passed?: { run: number; items: number };
-  /** The task's count of list pages that `stopEarly` left out. */
-  pagingStopped?: number;
+  /** The task's count of list pages that `stopEarly` and `adaptive` left out. */
+  listsLeftOut?: number;
 }
 
 /** A run may be reviewed again, after a crash, `retry` or `release`. So the baseline that it began with is kept too. */

@@ -33,7 +33,8 @@ export async function reviewRun({ task, lease, signal }: Attempt): Promise<Attem
     else log.warn(about, message);
   }
 
-  const after: Baseline = { ...structuredClone(before), pagingStopped: stats[STAT.pagingStopped] };
+  const listsLeftOut = (stats[STAT.pagingStopped] ?? 0) + (stats[STAT.notDue] ?? 0);
+  const after: Baseline = { ...structuredClone(before), listsLeftOut };
   if (!failed.length) {
     for (const route of routes) route.learn(after, !!released);
     // A reparse covers pages that no one run fetches.
@@ -42,10 +43,7 @@ export async function reviewRun({ task, lease, signal }: Attempt): Promise<Attem
   await writeBaseline(kv, { run: lease.run, before, after });
 
   if (!failed.length || !checks?.hold) {
-    const lostList = routes.some(({ tally }) => isList(task, tally) && tally.get('failed') > tally.get('gone'));
-    // The review is itself in flight, so all that is queued waits for a later run.
-    const leftPages = status.queued > 0;
-    const listsComplete = !lostList && !status.cutOff && !leftPages && after.pagingStopped === before.pagingStopped;
+    const listsComplete = after.listsLeftOut === (before.listsLeftOut ?? 0) && readAllQueued(task, status, routes);
     const isPending = status.held !== undefined || spider.settings.changes;
     while (isPending && (await frontier.review.accept(lease, listsComplete))) signal.throwIfAborted();
   }
@@ -57,6 +55,12 @@ export async function reviewRun({ task, lease, signal }: Attempt): Promise<Attem
 }
 
 const isList = ({ spider }: Task, { route }: RouteTally): boolean => !!spider.routes.get(route)?.list;
+
+/** Whether the run read every list page that it queued. The review is in flight, so what is queued is left over. */
+function readAllQueued(task: Task, { reparse, cutOff, queued, progress }: Status, routes: RouteReview[]): boolean {
+  const harmless = routes.reduce((sum, { tally }) => sum + tally.get(isList(task, tally) ? 'gone' : 'failed'), 0);
+  return !reparse && !cutOff && !queued && progress.failures <= harmless;
+}
 
 async function reviewRoutes(task: Task, status: Status, baseline: Baseline): Promise<RouteReview[]> {
   const { frontier, kv, version } = task;

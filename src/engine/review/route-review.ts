@@ -6,6 +6,7 @@ import { LINK_TYPE, type Sample } from './samples.js';
 import { type RouteTally, tallyName } from './tally.js';
 
 const MIN_MORE_FAILURES = 3;
+const MANY_GONE = 10;
 const MIN_FAILED_SHARE_RISE = 0.2;
 
 export interface RouteFacts {
@@ -78,6 +79,7 @@ export class RouteReview {
     const failed = this.#failedShare();
     const isWhollyLost = failed[0] === failed[1] && this.#failureJump().length > 0;
     if (failed[1] && (released || !isWhollyLost)) put(tallyName(route, 'failed'), failed);
+    if (failed[1]) put(tallyName(route, 'gone'), [tally.get('gone'), failed[1]]);
     next.mostPages[route] = Math.max(baseline.mostPages[route] ?? 0, tally.get('pages'));
     if (tally.get('pages')) next.versions[route] = this.facts.version;
   }
@@ -110,12 +112,15 @@ export class RouteReview {
     });
   }
 
-  /** A site removes a few pages every day, so those count only if most are gone. */
+  /** A site removes a few pages every day, and keeps dead links. So those count only if most are newly gone. */
   #failedShare(): Share {
     const failed = Math.min(this.tally.get('failed'), this.facts.failures);
     const gone = Math.min(this.tally.get('gone'), failed);
     const total = this.tally.get('pages') + failed;
-    return [gone > total / 2 ? failed : failed - gone, total];
+    const { route } = this.tally;
+    const newlyGone = gone - (this.baseline.shares[tallyName(route, 'gone')]?.[0] ?? 0);
+    const many = Math.min(MANY_GONE, (this.baseline.mostPages[route] ?? 0) / 2);
+    return [newlyGone > Math.max(many, total / 2) && route in this.baseline.mostPages ? failed : failed - gone, total];
   }
 
   #failureJump(): Warning[] {

@@ -28,7 +28,7 @@ export function submissionOf({ cluster }: Task, { url, token, ...call }: Call): 
   return systemRequestOf(EVENT_HOOK_QUEUE, PREFIX + token, { url, token, spiderName, params: options.params });
 }
 
-export function isSubmission({ id }: Lease): boolean {
+export function isSubmission({ id }: Pick<Lease, 'id'>): boolean {
   return id.startsWith(PREFIX);
 }
 

@@ -45,8 +45,11 @@ export class MemoryChanges implements ChangeLog {
     return this.#lost.rows.size > 0;
   }
 
-  isOutdated(key: string, { fetchedIn }: Tracking): boolean {
-    return fetchedIn !== undefined && (this.#known.get(key)?.run ?? 0) > fetchedIn;
+  /** In a reparse: whether a later run has seen the item, or has removed it since this page gave it. */
+  isOutdated(key: string, { fetchedIn, page }: Tracking): boolean {
+    if (fetchedIn === undefined) return false;
+    const known = this.#known.get(key);
+    return known ? known.run > fetchedIn : !!this.#pageItems.get(page)?.includes(key);
   }
 
   trackItem(

@@ -30,7 +30,7 @@ export class Runs {
 
   /** Whether pages may be claimed. If not, those that are pending wait for the next run. */
   get #takesPages(): boolean {
-    return !(this.#outOfPages || this.#state.reparse || this.#state.closedPass === this.#state.pass);
+    return !(this.#outOfPages || this.#state.offline || this.#state.closedPass === this.#state.pass);
   }
 
   givesWork(queue: string): boolean {
@@ -41,7 +41,7 @@ export class Runs {
 
   /** A push that arrives during a reparse, or after the run has closed, belongs to the next run. */
   beforePush(): void {
-    if (this.#state.reparse || this.#state.closedPass === this.#state.pass) this.#state.followUp = true;
+    if (this.#state.offline || this.#state.closedPass === this.#state.pass) this.#state.followUp = true;
   }
 
   start({ first, idempotencyKey, retrying = false, reparse }: StartOptions = {}): void {
@@ -60,6 +60,7 @@ export class Runs {
       tallied: undefined,
       changes: undefined,
       reparse,
+      offline: reparse,
     });
     state.progress = { pages: 0, items: 0, failures: 0 };
     this.#beginPass();
@@ -170,6 +171,7 @@ export class Runs {
     const state = this.#state;
     state.spent = Math.max(0, state.spent - state.progress.failures);
     state.progress.failures = 0;
+    state.offline = undefined;
     this.#beginPass();
     this.#readmitFailed(true);
   }

@@ -44,9 +44,9 @@ export class CommitBatcher {
   #outputFields(request: CommitRequest): object {
     if (request.result !== 'done') return {};
     const { index, count } = this.partition;
-    const { entries, items, rejects, landedOn } = request;
+    const { entries, items, rejects, page, landedOn } = request;
     const target = landedOn === undefined || count === 1 ? index : partitionOf(landedOn, count);
-    const { first, deferred } = splitByPartition({ entries, items, rejects }, target, count);
+    const { first, deferred } = splitByPartition({ entries, items, rejects, page }, target, count);
     // Lua counts from 1, and ARGV[1] is the input.
     const addArgument = (json: string): number => this.#outputs.push(json) + 1;
     const emptied = { entries: undefined, items: undefined, rejects: undefined };
@@ -59,6 +59,7 @@ export class CommitBatcher {
     return {
       ...emptied,
       ...first,
+      pageDeferred: (page && (items?.length ?? 0) > MAX_OUTPUT_SIZE) || undefined,
       deferredItems: (items?.length ?? 0) - (first.items?.length ?? 0) || undefined,
       rest: deferred.length ? deferred.map(({ to, parcel: json }) => ({ to, argument: addArgument(json) })) : undefined,
     };

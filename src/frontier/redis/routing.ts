@@ -15,11 +15,18 @@ export function partitionOf(id: string, partitions: number): number {
   return Number(id.slice(0, 9)) % partitions;
 }
 
-export function splitOutput({ entries = [], items = [], rejects = [] }: PageOutput): PageOutput[] {
+/** A page's note goes with its last items, since it must be applied after them all. */
+export function splitOutput({ entries = [], items = [], rejects = [], page }: PageOutput): PageOutput[] {
   const parts: PageOutput[] = [];
   for (let start = 0; start < Math.max(entries.length, items.length, rejects.length); start += MAX_OUTPUT_SIZE) {
     const slice = <Member>(list: Member[]): Member[] => list.slice(start, start + MAX_OUTPUT_SIZE);
-    parts.push({ entries: slice(entries), items: slice(items), rejects: slice(rejects) });
+    const hasLastItems = start > 0 && start < items.length && items.length <= start + MAX_OUTPUT_SIZE;
+    parts.push({
+      entries: slice(entries),
+      items: slice(items),
+      rejects: slice(rejects),
+      ...(hasLastItems && { page }),
+    });
   }
   return parts;
 }

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { productOf } from '../../../fixtures/changing-shop.js';
+import { tempFolder } from '../../support/files.js';
+import { serve } from '../../support/sites.js';
 import { SEED } from '../../support/size.js';
 import { asNumber, asText, monitoredShop } from './runs.js';
 
@@ -121,6 +123,36 @@ test('a handler that gives no item without a price is told where the price went'
       message: saying('".price" matches nothing on 10 of 10 pages; ".cost" holds what it held'),
     },
   ]);
+});
+
+test('dead links raise nothing on a quiet day, and a site that has lost its pages does', async () => {
+  const { shop, run } = await monitoredShop({ revisitAfter: undefined }, 20);
+  for (const product of shop.products.slice(0, 4)) product.status = 404;
+  await run();
+  expect(await run()).toMatchObject({ progress: { failures: 4 }, warnings: [] });
+  for (const product of shop.products) product.status = 404;
+  expect((await run({ fresh: true })).warnings).toMatchObject([{ check: 'failures', message: saying('20 of 20') }]);
+});
+
+test('an item that a list has pushed out of sight is not removed, by a run that stops early or by a reparse', async () => {
+  const skus = ['c', 'b', 'a'];
+  const rows = (from: number) => JSON.stringify(skus.slice(from, from + 2));
+  const site = await serve(({ path }) =>
+    path === '/1' ? rows(0) : path === '/2' ? rows(2) : path === '/3' ? rows(4) : 404,
+  );
+  const handle = ({ response, request, emit, enqueue }) => {
+    for (const sku of response.json()) emit({ sku });
+    if (response.json().length === 2) enqueue(`/${Number(request.url.at(-1)) + 1}`);
+  };
+  const routes = { list: { list: true, stopEarly: true, handle } };
+  const { run } = await monitoredShop(
+    { startUrls: [`${site.url}/1`], routes, itemKey: ['sku'], changes: true, archive: tempFolder() },
+    0,
+  );
+  await run();
+  skus.unshift('e', 'd');
+  expect((await run()).changes).toEqual({ added: 2, changed: 0, removed: 0 });
+  expect(await run({ reparse: true })).toMatchObject({ state: 'finished', changes: undefined });
 });
 
 test('a list that has shrunk to one page is reported once', async () => {

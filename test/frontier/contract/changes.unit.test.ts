@@ -155,6 +155,21 @@ describe.each(bothFrontiers())('%s', (_, open) => {
     });
   });
 
+  test('a reparse does not bring back what was removed after an old page gave it, and retry fetches again', async () => {
+    const task = await open(CHANGES);
+    const note = (name: string) => ({ archived: JSON.stringify({ name }) });
+    const [skipped, broken] = [{ result: 'skipped' }, link('broken')];
+    await run(task, { old: gives('old', ['x'], note('old')), p: gives('p', [], note('p')) });
+    await run(task, { old: skipped, p: gives('p', ['x'], note('p')) });
+    await run(task, { old: skipped, p: { ...gives('p', [], note('p')), entries: [broken] }, broken: FAILED });
+    expect(await changesIn(task)).toEqual(['removed x']);
+    await task.frontier.control({ action: 'reparse' });
+    await work(task, { old: gives('old', ['x'], {}, 1), p: gives('p', many(600), {}, 3) });
+    expect((await task.frontier.status()).changes).toEqual({ added: 600, changed: 0, removed: 0 });
+    await task.frontier.control({ action: 'retry' });
+    expect(await work(task, {})).toEqual(['broken']);
+  });
+
   test('a reparse has the latest record of each page that is not gone, and leaves new links to the next run', async () => {
     const task = await open(CHANGES);
     const archived = (name: string) => ({ archived: JSON.stringify({ name }) });

@@ -7,7 +7,7 @@ if state.phase == 'cancelled' then return reply(false) end
 if input.receipt and not take_receipt(input.receipt.sender, input.receipt.serial) then return reply(true) end
 
 -- A push that arrives during a reparse, or after the run has closed, belongs to the next run.
-if input.origin == 'push' and (state.reparse or state.closedPass == state.pass) then state.followUp = true end
+if input.origin == 'push' and (state.offline or state.closedPass == state.pass) then state.followUp = true end
 if input.origin and state.phase ~= 'running' then
   if input.origin ~= 'push' then return reply(false) end
   start_run()

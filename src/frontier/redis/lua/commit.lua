@@ -7,6 +7,7 @@
 --                          deferred without being decoded, so that a huge page does not block Redis.
 --           redirect       { to, argument }: its whole output, if the page redirected to one of another partition
 --           deferredItems  how many items those parts hold
+--           pageDeferred   one of those parts has its `page` too, and applies it
 --         The last of ARGV lists each commit's own stats. It is read only if a lease was lost.
 -- result  for each commit, whether it was applied
 
@@ -89,6 +90,7 @@ local function finish_page(entry, commit)
   if fetched then count_in_history(entry.category, 1, new) end
   if not first then return drop_duplicate_page(entry, commit.page) end
   note_page(entry, commit.page)
+  if commit.pageDeferred then commit.page = nil end
   if commit.listedIds and not has_new_ids(commit.listedIds) then stop_paging(entry, commit) end
   changed_items = 0
   apply_and_defer(commit, rules.adaptive and entry.filter == 'run' and (entry.category or ''))

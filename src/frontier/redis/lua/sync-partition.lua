@@ -8,6 +8,8 @@ if state.index > 0 and leader.version > state.version then
   if leader.run ~= state.run then
     start_run()
     state.dueAt, state.horizon = leader.dueAt, leader.horizon
+  elseif leader.pass ~= state.pass and leader.pass == leader.releasedPass then
+    begin_pass({})
   elseif leader.pass ~= state.pass then
     retry_failed()
   end

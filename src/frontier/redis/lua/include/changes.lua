@@ -36,9 +36,15 @@ if rules.changes then
     append_item({ id = kind .. ' ' .. id, type = const.CHANGE_RECORD, json = json }, state.run, const.CHANGE_RECORD)
   end
 
+  -- In a reparse: whether a later run has seen the item, or has removed it since this page gave it.
+  local keys_by_page = {}
   function is_outdated(item)
-    local known = item.tracking.fetchedIn and load_known(item.key)
-    return known and known.run > item.tracking.fetchedIn
+    local fetched_in, page = item.tracking.fetchedIn, item.tracking.page
+    if not fetched_in then return false end
+    local known = load_known(item.key)
+    if known then return known.run > fetched_in end
+    keys_by_page[page] = keys_by_page[page] or set_of_words(redis.call('HGET', key('page-items'), page) or '')
+    return keys_by_page[page][item.key]
   end
 
   function track_item(item)

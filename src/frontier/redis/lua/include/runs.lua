@@ -119,7 +119,7 @@ local function start_run(due_at, reparse)
   if rules.changes then
     redis.call('XTRIM', key('changes'), 'MINID', integer_text(math.max(0, now - rules.changes.keepMs)))
   end
-  state.tallied, state.changes, state.reparse = nil, nil, reparse
+  state.tallied, state.changes, state.reparse, state.offline = nil, nil, reparse, reparse
   state.dueAt = math.min(due_at or now, now)
   state.horizon = now + math.floor(math.max(0, now - (state.startedAt or now)) * const.LOOK_AHEAD)
   state.run, state.startedAt, state.followUp, state.spent = state.run + 1, now, nil, 0
@@ -142,7 +142,7 @@ end
 local function retry_failed()
   -- The failures that are retried already count against maxPages.
   state.spent = math.max(0, state.spent - state.progress.failures)
-  state.progress.failures = 0
+  state.progress.failures, state.offline = 0, nil
   local tables = { 'failed' }
   for _, unswept in ipairs(state.sweep and state.sweep.tables or {}) do
     if unswept ~= 'failed' then tables[#tables + 1] = unswept end
@@ -158,7 +158,7 @@ end
 local function out_of_pages() return rules.maxPages and state.spent >= rules.maxPages end
 
 -- Whether pages may be claimed. If not, those that are pending wait for the next run.
-local function takes_pages() return not (out_of_pages() or state.reparse or state.closedPass == state.pass) end
+local function takes_pages() return not (out_of_pages() or state.offline or state.closedPass == state.pass) end
 
 local function has_work_in_progress()
   if state.leased > 0 or state.sweep then return true end
