@@ -47,18 +47,8 @@ async function newestId(client: Client): Promise<number> {
 function listing(tasks: TaskInfo[]): string {
   const rows = tasks.map(({ taskid, name, state, run, queued, inFlight, failed, warnings, stats }) => {
     const started = `${stats.start_time ?? '-'}`.replace(/\.\d+/, '');
-    return [
-      taskid,
-      name,
-      state,
-      run,
-      queued,
-      inFlight,
-      stats.item_scraped_count ?? 0,
-      failed,
-      started,
-      warnings.length || '',
-    ];
+    const counts = [queued, inFlight, stats.item_scraped_count ?? 0, failed];
+    return [taskid, name, state, run, ...counts, started, warnings.length || ''];
   });
   return table([
     ['ID', 'SPIDER', 'STATE', 'RUN', 'QUEUED', 'IN FLIGHT', 'ITEMS', 'FAILED', 'STARTED', 'WARNINGS'],

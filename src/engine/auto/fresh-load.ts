@@ -74,7 +74,7 @@ export function obstacleToApp(task: Task, route: ResolvedRoute, boot: Boot): Obs
 /** If the page gave something else when `waitFor` first matched, its route must always wait for it to settle. */
 async function notePlaceholders(page: AutoPage, first: Response, done: Done, context: FetchContext): Promise<void> {
   const { attempt, route, fetcher, decision } = page;
-  if (decision.settle || decision.way !== 'learning' || attempt.task.asksForPage.get(route.handle)) return;
+  if (decision.settle || attempt.task.asksForPage.get(route.handle)) return;
   const trial = await tryAlso(attempt, (extra) => {
     const withoutTab = Object.assign(fetcher.createContext(extra, route), { exchanges: context.exchanges });
     return handlePage(extra, first, withoutTab).then(

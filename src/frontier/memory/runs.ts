@@ -108,7 +108,8 @@ export class Runs {
   /** A run that is paused as it ends is not kept open for warnings alone. */
   #needsReview(): boolean {
     const { held, tallied, paused } = this.#state;
-    if (this.rules.checks || held !== undefined || this.frontier.intake.changes.anyLost) return true;
+    if (this.rules.checks || held !== undefined || (this.rules.changes && this.frontier.intake.changes.anyLost))
+      return true;
     return !!tallied && paused === undefined;
   }
 

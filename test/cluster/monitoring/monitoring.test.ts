@@ -199,6 +199,11 @@ test.runIf(FULL)(
     await expect.poll(() => health(ofWorker)).toBe(503);
     slow.open();
     expect(await Promise.all([stopped, exporter.stop()])).toMatchObject([{ code: 0 }, { code: 0 }]);
+    // The run still needs its review.
+    expect(await backlog()).toMatchObject({ demand: 1, workers: 0 });
+    const next = await own.addWorker();
+    await client.wait(1);
+    await next.stop();
     await client.schedule(1, { everyMs: 1000 });
     await expect.poll(backlog).toMatchObject({ due_tasks: 1, workers: 0 });
   },

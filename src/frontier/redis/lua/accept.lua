@@ -26,7 +26,6 @@ local function remove_lost_items()
   local page = redis.call('HSCAN', key('lost'), state.lostCursor or '0', 'COUNT', const.ACCEPT_BATCH)
   for i = 1, #page[2], 2 do remove_if_lost(page[2][i], page[2][i + 1] ~= '' and not input.listsComplete) end
   state.lostCursor = page[1] ~= '0' and page[1] or nil
-  state.anyLost = redis.call('EXISTS', key('lost')) == 1 or nil
   return state.lostCursor ~= nil
 end
 

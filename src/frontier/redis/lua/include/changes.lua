@@ -63,10 +63,11 @@ if rules.changes then
     local before, keys = redis.call('HGET', key('page-items'), page.id) or '', page.itemKeys
     if before == keys then return end
     local had, has, gained = set_of_words(before), set_of_words(keys), false
+    local any_lost = redis.call('EXISTS', key('lost')) == 1
     for item_key in pairs(has) do
       if not had[item_key] then
         gained = true
-        if state.anyLost then redis.call('HDEL', key('lost'), item_key .. ' ' .. page.id) end
+        if any_lost then redis.call('HDEL', key('lost'), item_key .. ' ' .. page.id) end
       end
     end
     local kept = { keys ~= '' and keys or nil }
@@ -74,7 +75,6 @@ if rules.changes then
       if not has[item_key] and page.partial then
         kept[#kept + 1] = item_key
       elseif not has[item_key] then
-        state.anyLost = true
         redis.call('HSET', key('lost'), item_key .. ' ' .. page.id, page.list and gained and '1' or '')
       end
     end

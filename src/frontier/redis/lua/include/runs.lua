@@ -176,7 +176,7 @@ end
 
 -- A run that is paused as it ends is not kept open for warnings alone.
 local function needs_review(others)
-  if rules.checks or state.held or state.anyLost then return true end
+  if rules.checks or state.held or (rules.changes and redis.call('EXISTS', key('lost')) == 1) then return true end
   return (state.tallied or others.tallied) and not state.paused
 end
 
