@@ -100,7 +100,7 @@ export async function inspect(
     const isStatic = target.route.mode === 'static';
     const tab = isStatic ? await secondOpinion(target, loaded, fetcher, options) : loaded.tab;
     const yielded = yieldOf(handled.done ?? {});
-    const { lateValues = [], settled = done } = done ? await findLateValues(target, fetcher) : {};
+    const { lateValues = [], settled = done } = done ? await findLateValues(target, fetcher, done) : {};
     const plainHttp = settled && !isStatic ? await tryPlainHttp(target, fetcher, settled, exchanges) : undefined;
     return {
       url: page.url,

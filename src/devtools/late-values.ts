@@ -1,4 +1,5 @@
 import { factsOf } from '../engine/auto/app/page-facts.js';
+import { filledIn } from '../engine/auto/comparison.js';
 import { handlePage } from '../engine/page/handle-page.js';
 import { AppTransport } from '../fetch/browser/app/app-transport.js';
 import type { Fetcher } from '../fetch/fetcher.js';
@@ -15,10 +16,14 @@ export interface LateValue {
   settled: string;
 }
 
-/** Loads the page again, and runs the handler on it both when `waitFor` matches and once it has settled. */
+/**
+ * Loads the page again, and runs the handler on it both when `waitFor` matches and once it has settled. A placeholder
+ * may be gone by the time it is read, so `first`, the result of the earlier load, is compared too.
+ */
 export async function findLateValues(
   target: DryRunTarget,
   fetcher: Fetcher,
+  first: Done,
 ): Promise<{ lateValues: LateValue[]; settled?: Done }> {
   const { mode, waitFor, settle, interact } = target.route;
   if (mode === 'static' || !waitFor || settle || interact) return { lateValues: [] };
@@ -31,13 +36,23 @@ export async function findLateValues(
     );
     const page = transport.boot?.early;
     const early = page ? await replay(new DryRun(target, WITHOUT_TAB), page, fetcher, context.exchanges) : settled;
-    return { lateValues: differences(early, settled), settled };
+    const lateValues = differences(early, settled);
+    return { lateValues: lateValues.length ? lateValues : placeholdersIn(first, settled), settled };
   } catch {
     // The first load has told what is wrong with the page, and a handler that uses `page` can't be run on the early one.
     return { lateValues: [] };
   } finally {
     await context.close();
   }
+}
+
+/** Two loads may differ in a token or a time, so only a field that has gained a value or a number counts. */
+function placeholdersIn(first: Done, settled: Done): LateValue[] {
+  const had = filledIn(first);
+  const gained = filledIn(settled).filter((field) => !had.includes(field));
+  return differences(first, settled).filter(({ field }) =>
+    gained.some((name) => name.replace(' (a number)', '') === field),
+  );
 }
 
 function differences(early: Done, settled: Done): LateValue[] {

@@ -108,7 +108,7 @@ export class TabWatch {
       Date.now() < limit
         ? `once the page had been quiet for ${this.patienceMs / 1000} s`
         : `in ${(BUSY_FACTOR * this.patienceMs) / 1000} s, with the page still busy`;
-    if (waitFor && !tab.navigation.handedOver) {
+    if (waitFor && !tab.navigation.waited) {
       throw new WaitNeverMet(`waitFor "${waitFor}" matched nothing ${when}`);
     }
     if (capture && !interact && !this.calls.some(({ captured }) => captured)) {
@@ -137,7 +137,7 @@ export class TabWatch {
   async #lastLook(tab: Tab, traffic: Traffic): Promise<void> {
     const { page, navigation } = tab;
     if (!navigation?.head || navigation.raw || !page.url().startsWith('http')) return;
-    const awaited = navigation.handedOver ? undefined : this.dryRun.route.waitFor;
+    const awaited = navigation.waited ? undefined : this.dryRun.route.waitFor;
     await succeedsWithin(LAST_QUIET_LIMIT_MS, traffic.settle(LAST_QUIET_MS, Date.now() + LAST_QUIET_LIMIT_MS));
     const { flatten } = this.dryRun.route;
     const html = flatten ? (await flattenPage(tab, flatten)).html : await page.content();

@@ -91,6 +91,24 @@ test.runIf(FULL)('a placeholder is noticed, and plain HTTP is judged by the page
   expect(stdout).toMatch(/Plain HTTP +would not do.*\nIn the app +can't tell: the page has a router/);
 });
 
+test.runIf(FULL)(
+  'a placeholder that only the first load showed is noticed, and a long settle is no failed waitFor',
+  async () => {
+    const prices = ['Loading'];
+    const site = await serve({
+      '/raced': () => `<h1>Lamp</h1><b>${prices.pop() ?? '9.50'}</b>`,
+      '/slow': '<h1>Lamp</h1><b>9.50</b><script>setTimeout(() => setTimeout(() => {}, 1900), 1900)</script>',
+    });
+    const inspect = async (path: string, settings: string) => {
+      const route = `{ waitFor: 'h1', ${settings} handle: ({ $, emit }) => emit({ price: $('b').text() }) }`;
+      const spider = spiderFile(`{ name: 'late', routes: { item: ${route} } }`);
+      return (await ok(['inspect', spider, site.url + path], { cwd: tempFolder() })).stdout;
+    };
+    expect(await inspect('/raced', '')).toContain('item.price: "Loading", and later "9.50"');
+    expect(await inspect('/slow', 'settle: true,')).not.toContain('No match');
+  },
+);
+
 test('inspect prints the line that reads the rest of a list', async () => {
   const site = await serve({
     '/api': ({ path }) => `[${path.at(-1)}]`,

@@ -26,7 +26,11 @@ const TABS: [path: string, title: string, tab: Tab][] = [
 function notices({ task, startKey, hasWorkers }: TaskReading): Child {
   const { state, reason, blocked, sinks, filters = [], warnings, held, webhooks = [] } = task;
   return [
-    reason && notice(state === 'failed' ? 'bad' : 'warn', sentence(`${state}: ${reason}`)),
+    reason &&
+      notice(
+        state === 'failed' ? 'bad' : 'warn',
+        sentence(reason.startsWith('checks failed') ? reason : `${state}: ${reason}`),
+      ),
     // The reason has the messages of the checks that failed.
     warnings.map(({ message }) => !reason?.includes(message) && notice('warn', sentence(message))),
     held !== undefined &&

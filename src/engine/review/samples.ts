@@ -128,7 +128,10 @@ function located(given: SampleValue, page: PageValues, searches: Search[]): Samp
   const { value } = given;
   const holders = page.holdersOf(value);
   const elements = new Set<unknown>(holders.map(({ element }) => element));
-  const sources = searches.flatMap(({ selector, found: { 0: node } }) => {
+  const read = searches.flatMap(({ selector, found }) =>
+    [found[0], found[1], found[found.length - 1]].map((node) => ({ selector, node })),
+  );
+  const sources = read.flatMap(({ selector, node }) => {
     const text = node && page.textOf(node);
     const contains = text && (typeof value === 'number' ? isNumber(text, value) : text.includes(normalised(value)));
     return node && (contains || elements.has(node)) ? { selector, node, text: contains ? text : undefined } : [];

@@ -38,9 +38,11 @@ export const changesTab: Tab = async (id) => {
         empty('No changes are kept. A spider finds them with:', "itemKey: ['sku'], changes: true"),
       );
     }
-    const counts = Object.entries(task.changes ?? {}).map(([kind, total]) => `${count(total)} ${kind}`);
+    const counts = Object.entries(task.changes ?? {})
+      .sort()
+      .map(([kind, total]) => `${count(total)} ${kind}`);
     const tools = [
-      note(`run ${task.run}: ${counts.sort().join(', ') || 'no change'}`),
+      note(`run ${task.run}: ${counts.join(', ') || 'no change'}`),
       h('a', { class: 'button', href: `api/tasks/${id}/changes.jsonl`, download: true }, 'Download all'),
     ];
     const listing = table(changes, () => 'change', [

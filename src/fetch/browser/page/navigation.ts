@@ -42,6 +42,8 @@ export class Navigation {
   status: number | undefined;
   /** Set in place of a rendering, when the answer is an error, a download or anything else but HTML. */
   raw: Promise<Response> | undefined;
+  /** Whether the wait for `waitFor` is over. The page may still have to settle. */
+  waited = false;
   /** Once the spider has the page, whatever it navigates to is left to the browser. */
   handedOver = false;
   /** Whether the request loads no document, but navigates inside the one that the tab shows. */

@@ -35,6 +35,7 @@ export async function render(tab: Tab, request: Request, context: FetchContext, 
     context.attempt.awaiting = waitFor === undefined ? 'the page to load' : `waitFor "${waitFor}"`;
     const banners = context.route.dismissBanners ? new BannerWatch(tab, context) : undefined;
     let reading = await abortable([navigation.failed], reader.first(traffic));
+    navigation.waited = true;
     if (reading?.state === 'ready' && banners && (await abortable([navigation.failed], banners.dismiss()))) {
       context.attempt.awaiting = 'the page after its cookie banner';
       reading = await abortable([navigation.failed], reader.first(traffic));
