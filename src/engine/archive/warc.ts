@@ -1,6 +1,6 @@
 // A page is a run of WARC records, each gzipped by itself: its `response`, a `resource` with its DOM if it was rendered,
 // and a `response` for each call. What else a reparse needs is JSON in a header of each. This is a stored format.
-import { hash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { STATUS_CODES } from 'node:http';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { WARCParser, WARCRecord, WARCSerializer } from 'warcio';
@@ -35,7 +35,7 @@ export async function toWarc({ body, dom, captured, fetched, ...page }: Archived
   const records = [responseRecord(page.head, body, { ...page, captures: captured && true }, own)];
   if (dom !== undefined) {
     const bytes = Buffer.from(dom);
-    const warcHeaders = { ...related, ...digestOf(bytes), 'Content-Type': 'text/html; charset=utf-8' };
+    const warcHeaders = { ...related, 'Content-Type': 'text/html; charset=utf-8' };
     records.push(WARCRecord.create({ type: 'resource', url: page.head.url, warcHeaders }, [bytes]));
   }
   for (const [by, exchanges = []] of [
@@ -89,7 +89,7 @@ function responseRecord(
     url,
     statusline: `HTTP/1.1 ${status} ${STATUS_CODES[status] ?? ''}`,
     httpHeaders: { ...httpHeaders, 'content-length': String(body.length) },
-    warcHeaders: { ...more, ...digestOf(body), [DETAILS_HEADER]: json },
+    warcHeaders: { ...more, [DETAILS_HEADER]: json },
   };
   return WARCRecord.create({ ...options, type: 'response' }, [body]);
 }
@@ -98,13 +98,9 @@ function detailsOf<Details>(record: WARCRecord): Details {
   return JSON.parse(record.warcHeader(DETAILS_HEADER) ?? '');
 }
 
-function digestOf(body: Buffer): Record<string, string> {
-  return { 'WARC-Payload-Digest': `sha256:${hash('sha256', body)}` };
-}
-
 async function serialise(record: WARCRecord): Promise<Buffer> {
   const serialiser = new WARCSerializer(record);
-  // Its own hashing and gzip take several times as long as Node's.
+  // Digests are optional, and gzip has its own checksum. Its gzip takes several times as long as Node's.
   serialiser.digestAlgo = '';
   return gzipSync(await serialiser.readFully(), GZIP);
 }

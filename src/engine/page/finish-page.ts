@@ -1,5 +1,6 @@
 import { PageGone, Requeue } from '../../fetch/errors.js';
 import type { AttemptResult, Done, PageNote } from '../../frontier/frontier.js';
+import { TALLY_MARK } from '../../frontier/review.js';
 import { tracked } from '../../items/changes/tracking.js';
 import { keyFieldsOf } from '../../items/pipeline/item-key.js';
 import type { ResolvedRoute } from '../../spider/spider.js';
@@ -24,13 +25,16 @@ export async function finishPage(
   result: PageResult,
   page: PageIdentity = { id: pageIdOf(attempt, route) },
 ): Promise<Done> {
-  const { handled, ...done } = result;
   const { task, stored } = attempt;
   const { settings } = task.spider;
-  const archived = handled?.content && (await recordPage(attempt, page.id, handled.content));
   // A page that is fetched a second time, to add to what it gave, gives only part of its output.
-  const isAddition = stored.given !== undefined || (stored.earlierResult !== undefined && !handled);
+  const isAddition = stored.given !== undefined || (stored.earlierResult !== undefined && !result.handled);
   if (!isAddition) await task.tallies.countPage(attempt, route, result, page.id);
+  const content = result.handled?.content;
+  // A DOM that outlives the wait for the archive would cost the garbage collector more than parsing it did.
+  result.handled = undefined;
+  const { handled: _, ...done } = result;
+  const archived = content && (await recordPage(attempt, page.id, content).catch((error) => uncounted(attempt, error)));
   if (!isNoted(attempt)) return done;
   const items = done.items?.map((item) => tracked(item, settings, { page: page.id, fetchedIn: page.fetchedIn })) ?? [];
   const note: PageNote = { id: page.id, archived };
@@ -64,6 +68,12 @@ export async function finishFailure(attempt: Attempt, failed: Failed, error: unk
   }
   task.tallies.countFailure(attempt, route, gone);
   return { ...failed, page };
+}
+
+/** The page will be fetched again, and must count only then. */
+function uncounted({ stats }: Attempt, error: unknown): never {
+  for (const name of Object.keys(stats)) if (name.startsWith(TALLY_MARK)) delete stats[name];
+  throw error;
 }
 
 function isNoted({ task }: Attempt): boolean {
