@@ -176,6 +176,9 @@ export class Engine {
     const applied = await commit(task, { ...result, lease, stats: attempt.stats }, () => this.#stopping);
     this.#attempts.delete(attempt);
     this.wake(task.id);
+    // That may have been the last page, whose commit queues the run's review.
+    if (!this.#attempts.size && applied && result.result !== 'released')
+      this.#dispatchers.get('system')?.wake(task.id, true);
     const items = applied && result.result === 'done' ? (result.items?.length ?? 0) : 0;
     if (items || !isPage(lease)) task.delivery.notify();
     this.events.committed?.({ kind, result: applied ? result.result : 'released', tookMs, items });

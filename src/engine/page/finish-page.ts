@@ -33,7 +33,7 @@ export async function finishPage(
   const content = result.handled?.content;
   // A DOM that outlives the wait for the archive would cost the garbage collector more than parsing it did.
   result.handled = undefined;
-  const { handled: _, ...done } = result;
+  const done: Done = result;
   const archived = content && (await recordPage(attempt, page.id, content).catch((error) => uncounted(attempt, error)));
   if (!isNoted(attempt)) return done;
   const items = done.items?.map((item) => tracked(item, settings, { page: page.id, fetchedIn: page.fetchedIn })) ?? [];

@@ -34,7 +34,9 @@ export async function handlePage(
   const handled: HandledPage = { response, searches: pageDom(response).record() };
   if (content && context.fetched) handled.content = { ...content, fetched: context.fetched };
   try {
-    return { ...(await handleScreens(attempt, response, context)), handled };
+    const result: PageResult = await handleScreens(attempt, response, context);
+    result.handled = handled;
+    return result;
   } catch (error) {
     attempt.handlerFailure = { error, handled };
     throw error;

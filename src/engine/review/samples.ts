@@ -8,8 +8,8 @@ import type { Metric } from './tally.js';
 import { fieldsOf, isEmpty, isLost } from './values.js';
 
 /** Few are new in each run, so that a route whose pages fall due on different days has samples from each. */
-const NEW_PER_RUN = 6;
-const KEPT_PER_ROUTE = 42;
+const NEW_PER_RUN = 4;
+const KEPT_PER_ROUTE = 40;
 const MAX_VALUES = 30;
 const MAX_PLACES = 5;
 
@@ -66,6 +66,7 @@ async function read(kv: TaskKv, namespace: string): Promise<Map<string, Sample>>
 /** Takes a few samples of one route in one run, and compares the pages that have an earlier one with it. */
 export class RouteSamples {
   #kept: Promise<Map<string, Sample>> | undefined;
+  #keptIds: Set<string> | undefined;
   #wanted = NEW_PER_RUN;
 
   constructor(
@@ -74,13 +75,19 @@ export class RouteSamples {
     private readonly run: number,
   ) {}
 
+  mayWant(pageId: string): boolean {
+    return this.#wanted > 0 || this.#keptIds?.has(pageId) !== false;
+  }
+
   /** Returns what to count for the page. */
   async compare(pageId: string, result: PageResult): Promise<Count[]> {
     this.#kept ??= read(this.kv, keptIn(this.route)).catch((error) => {
       this.#kept = undefined;
       throw error;
     });
-    const earlier = (await this.#kept).get(pageId);
+    const kept = await this.#kept;
+    this.#keptIds ??= new Set(kept.keys());
+    const earlier = kept.get(pageId);
     if (!earlier && this.#wanted <= 0) return [];
     const values = valuesOf(result);
     if (!earlier && !values.length) return [];

@@ -21,6 +21,7 @@ interface Counter {
   count(stat: string, amount?: number): void;
 }
 
+type PageMetric = Extract<Metric, 'pages' | 'gave' | 'items' | 'links' | 'missed'>;
 const FIELD_METRICS = ['filled', 'empty', 'numeric', 'repeated', 'uncompared'] as const;
 type FieldState = Record<(typeof FIELD_METRICS)[number], string> & { last?: string | number };
 
@@ -34,7 +35,7 @@ export class Tallies {
     private readonly checked: readonly string[],
   ) {}
 
-  countPage(attempt: Counter, route: ResolvedRoute, result: PageResult, pageId: string): Promise<void> {
+  countPage(attempt: Counter, route: ResolvedRoute, result: PageResult, pageId: string): Promise<void> | undefined {
     const { run } = attempt.lease;
     let counter = this.#routes.get(route.name);
     if (counter?.run !== run) {
@@ -53,6 +54,13 @@ export class Tallies {
 /** One route in one run. */
 class RouteCounter {
   readonly #types = new Map<string, Map<string, FieldState>>();
+  readonly #names: Record<PageMetric, Map<string | undefined, string>> = {
+    pages: new Map(),
+    gave: new Map(),
+    items: new Map(),
+    links: new Map(),
+    missed: new Map(),
+  };
   readonly #selectors = new Set<string>();
   #fieldCount = 0;
 
@@ -63,24 +71,39 @@ class RouteCounter {
     private readonly samples: RouteSamples,
   ) {}
 
-  async countPage(attempt: Counter, result: PageResult, pageId: string): Promise<void> {
-    const count = (metric: Metric, ...subjects: string[]): void =>
-      attempt.count(tallyName(this.route, metric, ...subjects));
+  /** Returns a promise only for the few pages that are sampled. */
+  countPage(attempt: Counter, result: PageResult, pageId: string): Promise<void> | undefined {
+    if (!this.samples.mayWant(pageId)) return void this.#countOutput(attempt, result);
     // First, since it may fail, and the page must not count then.
-    for (const [metric, ...subjects] of await this.samples.compare(pageId, result)) count(metric, ...subjects);
-    count('pages');
-    const itemCounts = new Map<string, number>();
-    for (const { type: given, json } of result.items ?? []) {
+    return this.samples.compare(pageId, result).then((counts) => {
+      for (const [metric, ...subjects] of counts) attempt.count(tallyName(this.route, metric, ...subjects));
+      this.#countOutput(attempt, result);
+    });
+  }
+
+  #countOutput(attempt: Counter, { items = [], entries = [], handled }: PageResult): void {
+    attempt.count(this.#nameOf('pages'));
+    const once = new Set<string>();
+    for (const { type: given, json } of items) {
       const type = this.#types.has(given) || this.#types.size < MAX_TYPES ? given : OTHER_TYPES;
-      itemCounts.set(type, (itemCounts.get(type) ?? 0) + 1);
+      once.add(this.#nameOf('gave', type));
+      attempt.count(this.#nameOf('items', type));
       this.#countFields(attempt, type, JSON.parse(json));
     }
-    for (const [type, items] of itemCounts) {
-      count('gave', type);
-      attempt.count(tallyName(this.route, 'items', type), items);
+    for (const entry of entries) if (isPage(entry)) once.add(this.#nameOf('links', entry.queue));
+    for (const selector of this.#missedIn(handled?.searches ?? [])) once.add(this.#nameOf('missed', selector));
+    for (const name of once) attempt.count(name);
+  }
+
+  /** Making a name anew for each page would be most of what counting costs. */
+  #nameOf(metric: PageMetric, subject?: string): string {
+    const names = this.#names[metric];
+    let name = names.get(subject);
+    if (name === undefined) {
+      name = subject === undefined ? tallyName(this.route, metric) : tallyName(this.route, metric, subject);
+      names.set(subject, name);
     }
-    for (const route of new Set(result.entries?.filter(isPage).map(({ queue }) => queue))) count('links', route);
-    for (const selector of this.#missedIn(result.handled?.searches ?? [])) count('missed', selector);
+    return name;
   }
 
   #countFields(attempt: Counter, type: string, item: Item): void {

@@ -3,7 +3,7 @@ import type { Item } from '../../spider/context.js';
 /** An item's fields, and then those of the objects in it, named as in "offer.price". */
 export function fieldsOf(item: Item): [name: string, value: unknown][] {
   const fields = Object.entries(item);
-  for (const [name, value] of [...fields]) {
+  for (const [name, value] of fields.slice()) {
     if (typeof value !== 'object' || value === null || Array.isArray(value)) continue;
     for (const [inner, member] of Object.entries(value)) fields.push([`${name}.${inner}`, member]);
   }

@@ -72,10 +72,11 @@ export class Dispatcher {
     this.#shares.delete(taskId);
   }
 
-  wake(taskId: number): void {
+  /** `atOnce` skips the pause after a claim that found nothing. */
+  wake(taskId: number, atOnce = false): void {
     const share = this.#shares.get(taskId);
     if (!share) return;
-    share.askAt = Math.min(share.askAt, share.emptyAt + share.backoffMs);
+    share.askAt = Math.min(share.askAt, atOnce ? 0 : share.emptyAt + share.backoffMs);
     this.#wakeup.notify();
   }
 
