@@ -6,6 +6,8 @@ import { type Bucket, bucketOf } from '../../store/bucket.js';
 import type { RecordAddress } from './archived-page.js';
 
 const MAX_FILE_BYTES = 2 ** 30;
+/** As often as Redis syncs by default. Syncing each write would keep every page waiting for the disk. */
+const SYNC_EVERY_MS = 1000;
 
 export type Place = Pick<RecordAddress, 'file' | 'offset'>;
 type Span = Pick<RecordAddress, 'file' | 'offset' | 'length'>;
@@ -15,7 +17,7 @@ type Opening = (filename: string) => Promise<Buffer>;
 
 /** The WARC files of one task, in a folder or a bucket. Each is written by one process, and never changed again. */
 export interface ArchiveFiles {
-  /** Resolves when the bytes would survive a power cut. Calls must not overlap. */
+  /** Resolves when the bytes would survive the death of this process. Calls must not overlap. */
   append(bytes: Buffer, run: number, opening: Opening): Promise<Place>;
   /** Nothing if the file is not there. */
   read(span: Span): Promise<Uint8Array | undefined>;
@@ -38,6 +40,7 @@ const baseOf = (file: string): string => file.slice(file.lastIndexOf('/') + 1);
 
 class FolderFiles implements ArchiveFiles {
   #current: { file: string; size: number; run: number } | undefined;
+  #syncedAt = 0;
 
   constructor(
     private readonly root: string,
@@ -58,7 +61,10 @@ class FolderFiles implements ArchiveFiles {
     try {
       const { bytesWritten } = await handle.writev([head, bytes], size);
       if (bytesWritten < head.length + bytes.length) throw new Error(`there is no room for ${path}`);
-      await handle.datasync();
+      if (Date.now() - this.#syncedAt >= SYNC_EVERY_MS) {
+        this.#syncedAt = Date.now();
+        await handle.datasync();
+      }
     } catch (error) {
       // Or a reader would find half a record at the end.
       await handle.truncate(size);
