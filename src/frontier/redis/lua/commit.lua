@@ -149,10 +149,11 @@ local function count_all(stats)
   end
 end
 
-local applied, all_applied = {}, true
+local applied, all_applied, any_applied = {}, true, false
 for i, commit in ipairs(input.commits) do
   applied[i] = state.phase == 'running' and redis.call('ZREM', key('leases'), lease_name(commit.lease)) == 1
   if applied[i] then
+    any_applied = true
     results[commit.result](end_lease(commit.lease.id), commit)
   else
     all_applied = false
@@ -166,5 +167,5 @@ else
   end
 end
 save_breakdown()
-end_run_if_idle()
+if any_applied then end_run_if_idle() end
 return reply(applied)
