@@ -4,7 +4,9 @@ import { CHECK_RULES } from '../spider/settings/monitoring.js';
 
 /** A run's reason, without the messages that `listFindings` lists. */
 export function shortReason({ reason, warnings }: TaskReport): string | undefined {
-  return reason?.startsWith(REASON.checksFailed) && warnings.length ? 'its checks failed' : reason;
+  if (!warnings.length) return reason;
+  if (reason?.startsWith(REASON.broken)) return 'it looks broken, so it removes nothing';
+  return reason?.startsWith(REASON.checksFailed) ? 'its checks failed' : reason;
 }
 
 /** What a run changed, which budgets it spent, and its warnings, one line each. */

@@ -14,6 +14,9 @@ export type Metric =
   | 'uncompared' // By type and field: values that had none before.
   | 'sampled' // By type and field: pages whose earlier value of the field is known.
   | 'moved' // By type, field, selector and attribute: of those, pages that lost the value, and have it at the selector.
+  | 'streak' // By metric and its subjects: pages that lost that, after a long row of pages that did.
+  | 'alike' // Pages that lost something, and have the same text as the last one that did.
+  | 'lacking' // Pages that were compared with an example, and differ only by values that they have nowhere.
   | 'live'; // Pages that a reparse skipped, since the handler needs the live page.
 
 /** A baseline keeps `varied` besides the metrics. It counts the values that differ from the one before. */

@@ -37,6 +37,8 @@ export const REASON = {
   jobFailed: 'the job failed',
   /** The messages of the checks follow. */
   checksFailed: 'checks failed: ',
+  /** The messages of the warnings that found a collapse follow. */
+  broken: 'broken: ',
   paused: 'paused',
   cancelled: 'cancelled',
 } as const;

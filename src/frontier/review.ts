@@ -15,7 +15,7 @@ export interface Warning {
 
 /** What a review found. It is stored with the run's state, so the names of its fields are fixed. */
 export interface Verdict {
-  /** Why the run has failed its checks. It starts with `REASON.checksFailed`. */
+  /** Why the run has failed. It starts with `REASON.checksFailed` or `REASON.broken`. */
   failure?: string;
   /** A list of `Warning`, as JSON. */
   warnings?: string;

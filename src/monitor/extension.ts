@@ -1,6 +1,8 @@
 import type { Extension } from '../engine/extension.js';
+import { createWarnEarly } from './early-warning.js';
+import { EarlyRelease } from './review/early-release.js';
+import { PageReview } from './review/page-review.js';
 import { reviewRun } from './review/review-run.js';
-import { Tallies } from './review/tallies.js';
 import { observeTraps } from './traps/observe-traps.js';
 import { reportAbort } from './webhooks/abort.js';
 import { readMessages, webhookReports } from './webhooks/outbox.js';
@@ -11,9 +13,11 @@ import { storeWebhooks } from './webhooks/stored-webhooks.js';
 export const monitor: Extension = {
   open(task) {
     const events = new RunEvents(task);
-    const tallies = new Tallies(task.kv, Object.keys(task.spider.settings.checks?.filled ?? {}));
-    const traps = observeTraps(task, (run, warning) => events.warn(run, warning));
-    return { observers: [tallies, traps, events], systemWork: { review: reviewRun } };
+    const warn = createWarnEarly(task, events);
+    return {
+      observers: [new PageReview(task), new EarlyRelease(task, warn), observeTraps(task, warn), events],
+      systemWork: { review: reviewRun },
+    };
   },
   observesRunEnd: ({ settings }) => settings.notify.length > 0,
   report: async (kv) => ({ webhooks: await webhookReports(kv) }),

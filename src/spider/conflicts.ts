@@ -98,12 +98,6 @@ export const REFUSALS: (Conflict & { when(setup: Setup): unknown; namesRoute?: t
     excludes: { "a sink's changes": ({ spider }) => spider.sinks.some((sink) => sink.changes) },
     reason: () => 'a sink asks for changes, and the spider finds none; add changes: true to the spider',
   },
-  {
-    under: '`checks` with no rule',
-    when: ({ spider: { checks: { hold: _, ...rules } = {} } }) => Object.values(rules).every((r) => r === undefined),
-    excludes: { 'checks.hold': ({ spider }) => spider.checks?.hold },
-    reason: () => 'checks: hold waits for a rule to pass, and there is none; add one, such as minItems: 1',
-  },
 ];
 
 type FasterWay = 'http' | 'api' | 'app';

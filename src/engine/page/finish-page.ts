@@ -7,6 +7,7 @@ import { readMessage } from '../../util/errors.js';
 import { extended } from '../../util/objects.js';
 import type { Attempt } from '../attempt.js';
 import { requestId, scopedId } from '../stored-request.js';
+import { deferItemHooks } from '../system/hooks.js';
 import type { PageResult } from './handled-page.js';
 
 /** Which page a result is of. In a reparse that is not the request, and an earlier run fetched it. */
@@ -30,7 +31,8 @@ export async function finishPage(
   // A DOM that outlives the wait would cost the garbage collector more than parsing it did.
   result.handled = undefined;
   if (observing) await observing;
-  if (!(settings.changes || settings.checks?.hold || note.archived)) return result;
+  if (note.heldIn) Object.assign(result, deferItemHooks(result));
+  else if (!(settings.changes || settings.checks?.hold || note.archived)) return result;
   const items = result.items?.map((item) => tracked(item, settings, { page: id, fetchedIn })) ?? [];
   if (settings.changes) {
     const lacksKey = items.some(({ key, type }) => key === undefined && findKeyFields(type, settings.itemKey));

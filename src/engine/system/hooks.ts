@@ -1,4 +1,4 @@
-import { type AttemptResult, type Failure, makeSystemRequest } from '../../frontier/frontier.js';
+import { type AttemptResult, type Failure, makeSystemRequest, type PageOutput } from '../../frontier/frontier.js';
 import { EVENT_HOOK_QUEUE } from '../../frontier/queue-names.js';
 import type { HookEvents, Hooks } from '../../spider/settings/lifecycle.js';
 import { REQUEST_DEFAULTS } from '../../spider/settings.js';
@@ -14,6 +14,7 @@ import { toFailedRequest } from '../retry-policy.js';
 import { unsealRequest } from '../stored-request.js';
 
 const ITEMS_PER_CALL = 100;
+const ITEMS_ID = 'items:';
 
 type Event = { failure: Failure } | { url: string; items: Pick<NewItem, 'type' | 'json'>[] };
 
@@ -24,7 +25,7 @@ type Event = { failure: Failure } | { url: string; items: Pick<NewItem, 'type' |
  */
 export function withItemHooks(all: NewItem[], url: string, held = false): { items: NewItem[]; hookRequests: Entry[] } {
   const requestFor = (id: string, items: NewItem[]): Entry =>
-    makeSystemRequest(EVENT_HOOK_QUEUE, `items:${id}`, {
+    makeSystemRequest(EVENT_HOOK_QUEUE, ITEMS_ID + id, {
       url: redacted(url),
       items: items.map(({ type, json }) => ({ type, json })),
     });
@@ -36,6 +37,14 @@ export function withItemHooks(all: NewItem[], url: string, held = false): { item
       at % ITEMS_PER_CALL ? [] : requestFor(id, certain.slice(at, at + ITEMS_PER_CALL)),
     ),
   };
+}
+
+/** For a page that an observer has held after all: the hook hears of each of its items only once that is stored. */
+export function deferItemHooks({ items = [], entries = [] }: PageOutput): PageOutput {
+  const calls = entries.filter(({ id }) => id.startsWith(ITEMS_ID));
+  if (!calls[0]) return { items, entries };
+  const { url }: { url: string } = JSON.parse(calls[0].data);
+  return { items: withItemHooks(items, url, true).items, entries: entries.filter((entry) => !calls.includes(entry)) };
 }
 
 export async function startRun(attempt: Attempt): Promise<AttemptResult> {

@@ -12,6 +12,8 @@ export type Ratio = [hits: number, total: number];
 export interface Baseline {
   /** By `tallyName`. */
   shares: Record<string, Ratio>;
+  /** The shares that have been low, so that they may be again, as when a sale ends. By `tallyName`. */
+  optional?: Record<string, true>;
   /** The most pages that each route has had in a run. */
   mostPages: Record<string, number>;
   /** A hash of the code and params that each route last ran with. */
@@ -26,6 +28,8 @@ export interface Baseline {
   startedAt?: number;
   /** By "<route> <URL>": how many gone or moved pages led there, when any last did. */
   landings?: Record<string, number>;
+  /** The last run was released with failed pages, so if those were doubted, they have really left. */
+  believesDepartures?: boolean;
 }
 
 /** A run may be reviewed again, after a crash, `retry` or `release`. So the baseline that it began with is kept too. */
@@ -50,6 +54,13 @@ export function writeBaseline(kv: TaskKv, stored: Stored): Promise<void> {
 export function merged([hitsBefore, totalBefore]: Ratio, [hits, total]: Ratio): Ratio {
   const weight = Math.min(1, Math.max(0, MEMORY - total) / (totalBefore || 1));
   return [hitsBefore * weight + hits, totalBefore * weight + total];
+}
+
+/** The least share that may be behind a ratio. This is Wilson's bound, which errs about once in 5,000 times. */
+export function lowerBound([hits, total]: Ratio): number {
+  const zSquared = 12.5;
+  const spread = Math.sqrt(zSquared * ((hits * (total - hits)) / total + zSquared / 4));
+  return (hits + zSquared / 2 - spread) / (total + zSquared);
 }
 
 /** How likely it is, by chance alone, to see as few hits as `now`. This is the beta-binomial with Jeffreys' prior. */

@@ -35,7 +35,8 @@ export async function reviewDepartures(
     const tally = tallies.find((each) => each.route === route);
     const total = (tally?.get('pages') ?? 0) + (tally?.get('failed') ?? 0);
     const newly = ids.length - (before.landings?.[subject] ?? 0);
-    if (!landing || newly <= total / 2 || newly < Math.min(SHARED_BY, before.mostPages[route] || SHARED_BY)) {
+    const isMost = newly > total / 2 && newly >= Math.min(SHARED_BY, before.mostPages[route] || SHARED_BY);
+    if (!landing || !isMost || before.believesDepartures) {
       believed.set(subject, group);
       continue;
     }
@@ -44,7 +45,7 @@ export async function reviewDepartures(
     const message = `${ids.length} of ${total} pages of route "${route}" now redirect to ${landing}, so they have failed; ${advice}`;
     warnings.push({ check: 'failures', route, message });
   }
-  if (!progress.pages && isOutage(task, [...believed.values()], before)) {
+  if (!progress.pages && !before.believesDepartures && isOutage(task, [...believed.values()], before)) {
     await task.frontier.review.doubt([...believed.values()].flatMap(({ ids }) => ids));
     believed.clear();
   }

@@ -5,14 +5,24 @@ import { isPage } from '../../frontier/queue-names.js';
 import { pageDom, type Search } from '../../spider/page-dom.js';
 import type { TaskKv } from '../../store/task-kv.js';
 import { largeIntegersAsText } from '../../util/large-integers.js';
-import { describePlace, isNumber, MAX_VALUE_LENGTH, normalised, type Occurrence, PageValues } from './page-values.js';
-import { isEmpty, isLost, listFields } from './values.js';
+import {
+  describePlace,
+  describeSpot,
+  isNumber,
+  MAX_VALUE_LENGTH,
+  normalised,
+  type Occurrence,
+  PageValues,
+  type Spot,
+} from './page-values.js';
+import { isEmpty, isLost, isNumeric, listFields, toShape } from './values.js';
 
 /** Few are new in each run, so that a route whose pages fall due on different days has examples from each. */
 const NEW_PER_RUN = 4;
 const KEPT_PER_ROUTE = 40;
 const MAX_VALUES = 30;
 const MAX_PLACES = 5;
+const STRUCK = /^(del|s|strike)$/;
 
 /** Stands for the type where an example holds a link. The field is then the route that it leads to. */
 export const LINK_TYPE = '(link)';
@@ -25,6 +35,8 @@ export interface ExampleValue {
   /** The handler's selector that found it, and the whole text of that element. */
   source?: string;
   text?: string;
+  /** Where that selector's first match was. */
+  spot?: Spot;
   /** Where else the page had it. */
   places?: string[];
 }
@@ -69,32 +81,25 @@ async function read(kv: TaskKv, namespace: string): Promise<Map<string, Example>
 
 /** Takes a few examples of one route in one run, and compares the pages that have an earlier one with it. */
 export class ExampleCollector {
-  #kept: Promise<Map<string, Example>> | undefined;
-  #keptIds: Set<string> | undefined;
   #wanted = NEW_PER_RUN;
 
   constructor(
     private readonly kv: TaskKv,
     private readonly route: string,
     private readonly run: number,
+    private readonly kept: Map<string, Example>,
   ) {}
 
   mayWant(pageId: string): boolean {
-    return this.#wanted > 0 || this.#keptIds?.has(pageId) !== false;
+    return this.#wanted > 0 || this.kept.has(pageId);
   }
 
   /** Returns what to count for the page. */
   async compare(pageId: string, result: PageResult): Promise<Count[]> {
-    this.#kept ??= read(this.kv, keptIn(this.route)).catch((error) => {
-      this.#kept = undefined;
-      throw error;
-    });
-    const kept = await this.#kept;
-    this.#keptIds ??= new Set(kept.keys());
-    const earlier = kept.get(pageId);
-    if (!earlier && this.#wanted <= 0) return [];
+    const earlier = this.kept.get(pageId);
+    const reference = earlier ?? this.kept.values().next().value;
     const values = pickValues(result);
-    if (!earlier && !values.length) return [];
+    if (!reference && !values.length) return [];
     if (!earlier) this.#wanted--;
     const { response, searches: all = [] } = result.handled ?? {};
     // The searches that follow must not count as the handler's.
@@ -109,6 +114,7 @@ export class ExampleCollector {
         page && found ? [['moved', type, field, page.selectorFor(found.element), found.attribute ?? '']] : [];
       return [['sampled', type, field], ...moved];
     });
+    if (page && reference && onlyLacks(page, reference, !!earlier)) counts.push(['lacking']);
     all.length = searches.length;
     const example = { run: this.run, values: page ? values.map((value) => located(value, page, searches)) : values };
     if (values.length) await this.kv.set(takenIn(this.route), { [pageId]: JSON.stringify(example) });
@@ -150,11 +156,26 @@ function located(given: ExampleValue, page: PageValues, searches: Search[]): Exa
   const [source] = sources.sort((a, b) => (a.text?.length ?? 0) - (b.text?.length ?? 0));
   const others = occurrences.filter(({ element }) => element !== source?.node && element.parent !== source?.node);
   const places = [...new Set(others.map(describePlace))].slice(0, MAX_PLACES);
-  return { ...given, source: source?.selector, text: source?.text, places };
+  const first = read.find(({ selector, node }) => node && selector === source?.selector)?.node;
+  return { ...given, source: source?.selector, text: source?.text, spot: first && describeSpot(first), places };
+}
+
+/** Whether a page is like an example, but for values that it has nowhere and in no form, as when a product sells out. */
+function onlyLacks(page: PageValues, example: Example, isSamePage: boolean): boolean {
+  const read = example.values.filter(({ type, source }) => type !== LINK_TYPE && source);
+  const missing = read.filter(({ source = '' }) => !page.matches(source));
+  const isNowhere = ({ value, text = `${value}` }: ExampleValue): boolean =>
+    isNumeric(text)
+      ? !page.hasShape(toShape(text)) && !page.find(value).length
+      : isSamePage && !page.find(value).length;
+  const isAsBefore = (value: ExampleValue): boolean =>
+    !missing.includes(value) && (!isSamePage || page.find(value.value, value.text).length > 0);
+  return missing.length > 0 && missing.every(isNowhere) && read.some(isAsBefore);
 }
 
 function findMoved(before: ExampleValue, page: PageValues, searches: Search[]): Occurrence | undefined {
-  const occurrences = page.find(before.value, before.text);
+  // A sale strikes the old price out.
+  const occurrences = page.find(before.value, before.text).filter(({ element }) => !STRUCK.test(element.name));
   const isReadAsBefore = searches.some(
     ({ selector, found }) =>
       selector === before.source && found.length === 1 && occurrences.some(({ element }) => element === found[0]),

@@ -6,7 +6,8 @@ const KINDS = ['gave', 'links', 'filled', 'numeric', 'varied', 'missed'] as cons
 export type Kind = (typeof KINDS)[number];
 
 /** Something that was there less often than this is optional, and may well be absent for a whole run. */
-const USUAL = 0.8;
+export const USUAL = 0.8;
+const USUALLY_VARIED = 0.9;
 const MAX_CHANCE = 2e-4;
 
 /** A ratio of a route's pages or items, in this run and as it usually is. */
@@ -48,13 +49,22 @@ interface RouteSize {
   mostPages: number;
 }
 
+/** Whether a route's pages or items have something so often that its loss would be news. */
+export function isExpected(
+  { name, kind, usual }: Pick<Measure, 'name' | 'kind' | 'usual'>,
+  { optional }: Baseline,
+): boolean {
+  if (!usual || kind === 'missed' || !KINDS.includes(kind) || optional?.[name]) return false;
+  return toShare(usual) >= (kind === 'varied' ? USUALLY_VARIED : USUAL);
+}
+
 /** Whether something that the route used to give has become much rarer, beyond what chance explains. */
 export function hasFallen({ kind, now, usual }: Measure, { list, pages, mostPages }: RouteSize): boolean {
   if (!usual || kind === 'missed') return false;
   const [hits, total] = now;
   const share = toShare(usual);
   // A few new items may well have one price, or one brand.
-  if (kind === 'varied') return hits === 0 && total >= 8 && usual[1] >= 8 && share >= 0.9;
+  if (kind === 'varied') return hits === 0 && total >= 8 && usual[1] >= 8 && share >= USUALLY_VARIED;
   // Every run reads the same lists, so chance plays no part.
   if (list && hits === 0 && (kind === 'links' || kind === 'gave')) return share >= 0.7 || share * total >= 2;
   if (share < USUAL || toShare(now) >= share / 2) return false;

@@ -1,5 +1,6 @@
 import type { CheerioAPI } from 'cheerio';
 import { type AnyNode, type Element, hasChildren, isTag, isText } from 'domhandler';
+import { toShape } from './values.js';
 
 /** Longer values are not looked for. */
 export const MAX_VALUE_LENGTH = 300;
@@ -51,6 +52,14 @@ export class PageValues {
     ];
   }
 
+  matches(selector: string): boolean {
+    return this.$(selector).length > 0;
+  }
+
+  hasShape(shape: string): boolean {
+    return this.#texts.some(({ text }) => toShape(text) === shape);
+  }
+
   /** The simplest selector that matches the element and the fewest others. */
   selectorFor(element: Element): string {
     const own = [...listHooks(element), ...(PLAIN_NAME.test(element.name) ? [element.name] : ['*'])];
@@ -100,6 +109,16 @@ export function isNumber(text: string, number: number): boolean {
 export function describePlace({ element, attribute = '' }: Occurrence): string {
   const describe = (node: AnyNode | null): string => (node && isTag(node) ? node.name + listHooks(node).join('') : '');
   return `${describe(element.parent)} ${describe(element)} ${attribute}`;
+}
+
+/** The tags above an element, with its own classes; and the element after it. Unlike a place, it is cheap to find. */
+export type Spot = [path: string, next: string];
+
+export function describeSpot(node: AnyNode): Spot {
+  let [path, next] = [isTag(node) ? (node.attribs.class ?? '') : '', node.next];
+  for (let each: AnyNode | null = node; each && isTag(each); each = each.parent) path = `${each.name} ${path}`;
+  while (next && !isTag(next)) next = next.next;
+  return [path, next ? `${next.name} ${next.attribs.class ?? ''}` : ''];
 }
 
 /** The classes, id and attributes by which a selector could name an element. Those with no digit come first. */

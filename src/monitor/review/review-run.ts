@@ -9,9 +9,10 @@ import { redacted } from '../../util/redaction.js';
 import { type Baseline, readBaseline, writeBaseline } from './baseline.js';
 import { emittedIn, failedChecks } from './checks.js';
 import { reviewDepartures } from './departures.js';
-import { keepExamples, readExamples } from './examples.js';
+import { keepExamples } from './examples.js';
 import { countLeftOut, isSoundIncrement } from './incremental.js';
-import { RouteReview } from './route-review.js';
+import { type RouteReview, reviewRoute } from './route-review.js';
+import { suspectGroup } from './suspects.js';
 import { RouteTally } from './tally.js';
 
 const MAX_WARNINGS = 50;
@@ -20,35 +21,33 @@ const MAX_ERROR_LENGTH = 200;
 
 /**
  * The system request that the frontier queues when a run's pages are all done. It compares the run with earlier ones,
- * applies `checks`, and accepts the run's held items and removals. Every step is safe to repeat.
+ * applies `checks`, and if the run passes, accepts its held items and removals. Every step is safe to repeat.
  */
 export async function reviewRun({ task, lease, signal }: Attempt): Promise<AttemptResult> {
-  const { frontier, kv, log, spider, version } = task;
-  const { released }: { released?: boolean } = JSON.parse(lease.data);
+  const { frontier, kv, log, spider } = task;
   const [stats, before] = await Promise.all([frontier.stats(), readBaseline(kv, lease.run)]);
   const tallies = RouteTally.split(await frontier.review.tally());
   const departures = await reviewDepartures(task, await frontier.status(), tallies, before);
   // Only now, since that may have added to the failures.
   const status = await frontier.status();
+  const released = !!JSON.parse(lease.data).released;
   const { failures } = status.progress;
   const errors = failures ? await commonestErrors(frontier, status.run) : undefined;
   const routes = await Promise.all(
-    tallies.map(async (tally) => {
-      const examples = await readExamples(kv, tally.route);
-      const [list, commonestError] = [isList(task, tally), errors?.get(tally.route)];
-      return new RouteReview(tally, before, { list, version, examples, failures, commonestError });
-    }),
+    tallies.map((tally) => reviewRoute(task, tally, before, failures, errors?.get(tally.route))),
   );
   const after: Baseline = { ...structuredClone(before), ...countLeftOut(stats, status), landings: departures.landings };
+  after.believesDepartures = released && failures > 0;
   const isIncrement = isSoundIncrement(spider, status, routes, before, after);
   const { checks } = spider.settings;
   const failed = checks && !released ? failedChecks(checks, routes, status.progress, before, isIncrement) : [];
   const isExplained = ({ route }: Warning): boolean => departures.warnings.some((warning) => warning.route === route);
-  const warnings = [
-    ...failed,
+  const collect = (which: 'warnings' | 'collapses'): Warning[] => [
     ...departures.warnings,
-    ...routes.flatMap((route) => route.warnings).filter((warning) => !isExplained(warning)),
-  ]
+    ...routes.flatMap((route) => route[which]).filter((warning) => !isExplained(warning)),
+  ];
+  const failure = released ? undefined : describeFailure(failed, collect('collapses'));
+  const warnings = [...failed, ...collect('warnings')]
     .slice(0, MAX_WARNINGS)
     .map((warning) => ({ ...warning, message: redacted(warning.message) }));
   for (const [index, { message, ...about }] of released ? [] : warnings.entries()) {
@@ -56,23 +55,29 @@ export async function reviewRun({ task, lease, signal }: Attempt): Promise<Attem
     else log.warn(about, message);
   }
 
-  if (!failed.length) {
-    for (const route of routes) route.learn(after, !!released);
+  if (!failure) {
+    for (const route of routes) route.learn(after, released);
     // A reparse covers pages that no one run fetches, and an increment only some of them.
     if (!status.reparse && !isIncrement) after.passed = { run: lease.run, items: emittedIn(routes) };
   }
   await writeBaseline(kv, { run: lease.run, before, after });
 
-  if (!failed.length || !checks?.hold) {
+  if (!failure) {
+    for (const group of await frontier.held.groups())
+      if (released || group.startsWith(suspectGroup(lease.run))) await frontier.held.decide('release', group);
     const listsComplete = after.listsLeftOut === (before.listsLeftOut ?? 0) && readAllQueued(task, status, routes);
     const isPending = status.held !== undefined || spider.settings.changes;
     while (isPending && (await frontier.review.accept(lease, listsComplete))) signal.throwIfAborted();
   }
-  for (const { tally, sound } of routes) await keepExamples(kv, tally.route, released || (sound && !failed.length));
+  for (const { tally, sound } of routes) await keepExamples(kv, tally.route, released || (sound && !failure));
 
-  const messages = warnings.slice(0, failed.length).map(({ message }) => message);
-  const failure = failed.length ? REASON.checksFailed + messages.join('. Also, ') : undefined;
   return { result: 'done', verdict: { failure, warnings: warnings.length ? JSON.stringify(warnings) : undefined } };
+}
+
+function describeFailure(failedChecks: Warning[], collapses: Warning[]): string | undefined {
+  const [start, causes] = failedChecks.length ? [REASON.checksFailed, failedChecks] : [REASON.broken, collapses];
+  const messages = causes.slice(0, MAX_WARNINGS).map(({ message }) => redacted(message));
+  return messages.length ? start + messages.join('. Also, ') : undefined;
 }
 
 const isList = ({ spider }: Task, { route }: RouteTally): boolean => !!spider.routes.get(route)?.list;

@@ -1,14 +1,20 @@
 import { tallyName } from '../../engine/tally.js';
+import type { Task } from '../../engine/task.js';
 import type { Warning } from '../../frontier/review.js';
-import { type Baseline, merged, type Ratio } from './baseline.js';
-import { type Examples, LINK_TYPE } from './examples.js';
+import type { Checks } from '../../spider/settings/monitoring.js';
+import { type Baseline, lowerBound, merged, type Ratio } from './baseline.js';
+import { type Examples, LINK_TYPE, readExamples } from './examples.js';
 import { Explainer, sentence } from './explain.js';
-import { hasFallen, type Measure, newMisses, nextRatio, takeMeasures, toShare } from './measures.js';
+import { hasFallen, isExpected, type Measure, newMisses, nextRatio, takeMeasures, toShare } from './measures.js';
 import type { RouteTally } from './tally.js';
 
 const MIN_MORE_FAILURES = 3;
 const MANY_GONE = 10;
 const MIN_FAILED_SHARE_RISE = 0.2;
+/** So few pages may all have sold out. */
+const FEW_PAGES = 4;
+/** Fewer pages that say the same, or a smaller share, may be products that the site has retired. */
+const MANY_ALIKE = { pages: 5, share: 0.1 };
 
 interface RouteFacts {
   list: boolean;
@@ -18,11 +24,26 @@ interface RouteFacts {
   /** The failures of the whole run. `retry` lowers this, and not the tally. */
   failures: number;
   commonestError: string | undefined;
+  checks: Checks;
+}
+
+export async function reviewRoute(
+  { kv, spider, version }: Task,
+  tally: RouteTally,
+  baseline: Baseline,
+  failures: number,
+  commonestError?: string,
+): Promise<RouteReview> {
+  const [list, examples] = [!!spider.routes.get(tally.route)?.list, await readExamples(kv, tally.route)];
+  const { checks = {} } = spider.settings;
+  return new RouteReview(tally, baseline, { list, version, examples, failures, commonestError, checks });
 }
 
 /** Compares what one route gave in a run with what it usually gives. */
 export class RouteReview {
   readonly warnings: Warning[];
+  /** Those of the warnings that make the run broken. */
+  readonly collapses: Warning[];
   readonly explainer: Explainer;
   /** Whether its pages gave what they usually do. */
   readonly sound: boolean;
@@ -39,22 +60,44 @@ export class RouteReview {
     this.#measures = takeMeasures(tally, baseline);
     this.explainer = new Explainer(tally, this.#measures, facts.examples);
     const size = { list: facts.list, pages: tally.get('pages'), mostPages: baseline.mostPages[tally.route] ?? 0 };
-    const fallen = this.#measures.filter((measure) => hasFallen(measure, size));
+    const fallen = this.#measures.filter(
+      (measure) =>
+        !baseline.optional?.[measure.name] &&
+        (hasFallen(measure, size) || tally.get('streak', measure.kind, ...measure.subjects)),
+    );
     this.#dropped = this.#sameCode ? [] : fallen.filter((measure) => this.#isDropped(measure));
     this.#fallen = fallen.filter((measure) => !this.#dropped.includes(measure));
     const byField = new Map<string, Warning>();
+    const ordinary = new Set<Warning>();
     for (const measure of this.#fallen) {
       const subject = JSON.stringify(measure.kind === 'links' ? [LINK_TYPE, ...measure.subjects] : measure.subjects);
-      if (!byField.has(subject)) byField.set(subject, this.explainer.explain(measure));
+      if (byField.has(subject)) continue;
+      const warning = this.explainer.explain(measure);
+      byField.set(subject, warning);
+      if (this.#mayBeOrdinary(measure)) ordinary.add(warning);
     }
     const ofPages = [...byField.values(), ...this.#moves(new Set(byField.keys()))];
+    if (!ofPages.length) ofPages.push(...this.#notices());
     this.sound = !ofPages.length;
-    this.warnings = [...ofPages, ...this.#failureJump(), ...this.#skipped()];
+    const failures = this.#failureJump();
+    this.warnings = [...ofPages, ...failures, ...this.#skipped()];
+    const isTolerated = toShare(this.#failedRatio()) <= (facts.checks.maxFailedShare ?? 0);
+    this.collapses = [...ofPages.filter((warning) => !ordinary.has(warning)), ...(isTolerated ? [] : failures)];
+  }
+
+  /** Whether some of the run's pages are enough to show that nothing which the route usually gives has collapsed. */
+  isConfirmedBy(pages: RouteTally): boolean {
+    const expected = takeMeasures(pages, this.baseline).filter(
+      (measure) =>
+        measure.kind !== 'links' &&
+        isExpected(measure, this.baseline) &&
+        !this.#dropped.some(({ name }) => name === measure.name),
+    );
+    return expected.length > 0 && expected.every(({ now, usual = now }) => lowerBound(now) >= toShare(usual) / 2);
   }
 
   /**
-   * Takes this run into `next`. What is wholly lost stays as it was, so that every run warns of it until it is fixed.
-   * A run that was `released` is taken as it is.
+   * Takes a run that has passed into `next`. One that was `released` is taken as it is, whatever was usual.
    */
   learn(next: Baseline, released: boolean): void {
     const { tally, baseline } = this;
@@ -64,12 +107,13 @@ export class RouteReview {
       else delete next.shares[name];
     };
     for (const measure of this.#measures) {
-      const { name, kind, now } = measure;
+      const { name, now } = measure;
       const fell = this.#fallen.includes(measure);
       if (this.#dropped.includes(measure) || (fell && (released || this.#mayHaveShrunk(measure))))
         put(name, now[0] ? now : undefined);
-      else if (released || !(kind === 'missed' ? !this.sound : fell && now[0] === 0))
-        put(name, nextRatio(measure, route, baseline, this.#sameCode));
+      else put(name, nextRatio(measure, route, baseline, this.#sameCode));
+      if (this.#isOptional(measure)) next.optional = { ...next.optional, [name]: true };
+      else delete next.optional?.[name];
     }
     for (const metric of ['pages', 'items'] as const) {
       for (const { subjects, count } of tally.rows(metric)) {
@@ -78,8 +122,8 @@ export class RouteReview {
       }
     }
     const failed = this.#failedRatio();
-    const isWhollyLost = failed[0] === failed[1] && this.#failureJump().length > 0;
-    if (failed[1] && (released || !isWhollyLost)) put(tallyName(route, 'failed'), failed);
+    if (tally.get('pages')) put(tallyName(route, 'alike'), [tally.get('alike'), tally.get('pages')]);
+    if (failed[1]) put(tallyName(route, 'failed'), failed);
     if (failed[1]) put(tallyName(route, 'gone'), [tally.get('gone'), failed[1]]);
     next.mostPages[route] = Math.max(baseline.mostPages[route] ?? 0, tally.get('pages'));
     if (tally.get('pages')) next.versions[route] = this.facts.version;
@@ -87,6 +131,35 @@ export class RouteReview {
 
   get #sameCode(): boolean {
     return this.baseline.versions[this.tally.route] === this.facts.version;
+  }
+
+  /** Whether it was rare before this run, with the code that the spider has now. */
+  #isOptional({ name, kind, subjects: [type = ''], usual }: Measure): boolean {
+    if (!this.#sameCode || kind === 'missed' || kind === 'varied' || (kind === 'links' && this.facts.list))
+      return false;
+    const { optional, shares } = this.baseline;
+    if (usual) return !!optional?.[name] || toShare(usual) < 0.5;
+    return kind === 'filled' && tallyName(this.tally.route, 'items', type) in shares;
+  }
+
+  /** A fall that is worth a warning, but is no sign that the run is broken. */
+  #mayBeOrdinary(measure: Measure): boolean {
+    const { kind, subjects, now } = measure;
+    const [pages, lacking] = [this.tally.get('pages'), this.tally.get('lacking')];
+    const areSoldOut = kind !== 'links' && pages <= FEW_PAGES && lacking >= now[1] - now[0] && !this.tally.get('alike');
+    const leastFilled = kind === 'filled' ? this.facts.checks.filled?.[subjects[1] ?? ''] : undefined;
+    return areSoldOut || toShare(now) >= (leastFilled ?? Number.POSITIVE_INFINITY) || this.#mayHaveShrunk(measure);
+  }
+
+  /** Pages that show one notice in place of themselves, but are too few for any field to have collapsed. */
+  #notices(): Warning[] {
+    const { route } = this.tally;
+    const [alike, pages] = [this.tally.get('alike') + 1, this.tally.get('pages')];
+    const before = this.baseline.shares[tallyName(route, 'alike')];
+    const newly = alike - (before ? toShare(before) * pages : 0);
+    if (newly < Math.max(MANY_ALIKE.pages, MANY_ALIKE.share * pages)) return [];
+    const message = `${alike} of ${pages} pages of route "${route}" lack their usual values and all say the same, as when a site is down`;
+    return [{ check: 'placeholder', route, message }];
   }
 
   /** A list that has no next page any more, and shows no link to the one that it had. */

@@ -20,6 +20,12 @@ export class RouteTally {
     return [...routes.values()];
   }
 
+  /** What has been counted since an earlier tally of the route. */
+  since(earlier: RouteTally): RouteTally {
+    const counts = Object.entries(this.all).map(([name, count]) => [name, count - (earlier.all[name] ?? 0)]);
+    return RouteTally.split(Object.fromEntries(counts)).find(({ route }) => route === this.route) ?? this;
+  }
+
   get(metric: Metric, ...subjects: string[]): number {
     return this.all[tallyName(this.route, metric, ...subjects)] ?? 0;
   }

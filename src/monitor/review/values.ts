@@ -16,9 +16,9 @@ export function isEmpty(value: unknown): boolean {
   return value === undefined || value === null || (typeof value === 'object' && !Object.keys(value).length);
 }
 
-/** `Number('')` is 0, so 0 is what a lost number often becomes. */
+/** `Number('')` is 0, so 0 is what a lost number often becomes. A lost flag becomes `false` in the same way. */
 export function isNumeric(value: unknown): boolean {
-  return typeof value === 'string' ? /[1-9]/.test(value) : typeof value === 'number' && value !== 0;
+  return typeof value === 'string' ? /[1-9]/.test(value) : value === true || (typeof value === 'number' && value !== 0);
 }
 
 /** All that a daily crawl finds may rightly have one date. */
@@ -28,13 +28,15 @@ export function isDateLike(value: string | number): boolean {
   );
 }
 
-/** Whether a field no longer holds the same kind of thing. Another price or date is the same kind. */
+/** Whether a field no longer holds the same kind of thing. Another price or date is, and so is "Now $8" after "$10". */
 export function isLost(before: string | number, now: unknown): boolean {
   if (now === before) return false;
   if (isEmpty(now) || !isNumeric(before) || !isNumeric(now)) return true;
-  return toShape(`${before}`) !== toShape(`${now}`);
+  const [was, is] = [toShape(`${before}`), toShape(`${now}`)];
+  return was !== is && (was === '9' || !is.includes(was));
 }
 
-function toShape(text: string): string {
-  return text.replace(/\p{L}+/gu, 'a').replace(/\d[\d.,]*/g, '9');
+/** Such as "a $9" for "Now only $1,299.50". */
+export function toShape(text: string): string {
+  return text.replace(/\p{L}+(?: \p{L}+)*/gu, 'a').replace(/\d[\d.,]*/g, '9');
 }

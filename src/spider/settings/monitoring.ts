@@ -22,7 +22,7 @@ const checks = fields({
   maxDrop: share.optional(),
   /** The least share of items in which each field has a value. */
   filled: z.record(z.string().min(1), share).optional(),
-  /** A run's items reach no sink until its checks have passed. */
+  /** Whether all of a run's items wait until it has passed, or none. Left out, only the suspect ones do. */
   hold: z.boolean().optional(),
 });
 

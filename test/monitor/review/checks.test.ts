@@ -80,7 +80,6 @@ test('filled is about the types that have the field, and a misspelt field fails'
 
 test.each([
   [{ changes: true }, 'add an itemKey'],
-  [{ checks: { hold: true } }, 'add one, such as minItems'],
   [{ checks: { filled: { price: 90 } } }, 'give a share from 0 to 1'],
   [{ checks: { minitems: 1 } }, 'did you mean "minItems"'],
   [{ sinks: [{ changes: true, write() {} }] }, 'add changes: true'],

@@ -90,16 +90,18 @@ test.each([
     'a list with no next page',
     [{ check: 'noLinks', message: saying('"a.next" matches nothing on 1 of 1 pages; the href of ".more" holds') }],
   ],
-])('%s is caught in the run that meets it, which still finishes', async (design, expected) => {
-  const { shop, run } = await monitoredShop();
+])('%s is caught in the run that meets it, which fails and delivers no damaged item', async (design, expected) => {
+  const { shop, run } = await monitoredShop({ itemKey: ['sku'], changes: true });
   expect((await run()).warnings).toEqual([]);
   shop.design = design;
-  const { state, warnings } = await run();
+  const { state, warnings, progress, changes } = await run();
   expect(warnings.toSorted((a, b) => a.field?.localeCompare(b.field))).toMatchObject(expected);
-  expect(state).toBe('finished');
+  expect([state, progress.items, changes]).toEqual(['failed', 0, undefined]);
+  shop.design = undefined;
+  expect(await run()).toMatchObject({ state: 'finished', held: undefined, changes: undefined, warnings: [] });
 });
 
-test('a number that became 0 is traced to its selector, in every run until the spider is mended', async () => {
+test('a number that became 0 is traced to its selector, in every run until the spider is fixed', async () => {
   const { shop, run } = await monitoredShop({}, 5);
   await run({ handle: asNumber });
   shop.design = 'a renamed class';
@@ -108,10 +110,10 @@ test('a number that became 0 is traced to its selector, in every run until the s
   ];
   expect((await run({ handle: asNumber })).warnings).toEqual(expected);
   expect((await run({ handle: asNumber })).warnings).toEqual(expected);
-  const mended = ({ $, emit }) => emit({ sku: $('.sku').text(), price: Number($('.cost').text().slice(1)) });
+  const fixed = ({ $, emit }) => emit({ sku: $('.sku').text(), price: Number($('.cost').text().slice(1)) });
   // The title is left out on purpose.
-  expect((await run({ handle: mended, version: 'mended' })).warnings).toEqual([]);
-  expect((await run({ handle: mended, version: 'mended' })).warnings).toEqual([]);
+  expect((await run({ handle: fixed, version: 'fixed' })).warnings).toEqual([]);
+  expect((await run({ handle: fixed, version: 'fixed' })).warnings).toEqual([]);
 });
 
 test('a handler that gives no item without a price is told where the price went', async () => {
@@ -158,11 +160,11 @@ test('an item that a list has pushed out of sight is not removed, by a run that 
   expect(await run({ reparse: true })).toMatchObject({ state: 'finished', changes: undefined });
 });
 
-test('a list that has shrunk to one page is reported once', async () => {
+test('a list that has shrunk to one page is reported once, and is not broken', async () => {
   const { shop, run } = await monitoredShop({ revisitAfter: undefined });
   await run();
   shop.products.splice(10);
-  expect((await run()).warnings).toMatchObject([{ check: 'noLinks' }]);
+  expect(await run()).toMatchObject({ state: 'finished', warnings: [{ check: 'noLinks' }] });
   expect((await run()).warnings).toEqual([]);
 });
 
