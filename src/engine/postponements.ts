@@ -1,6 +1,7 @@
 import type { Throttled } from '../fetch/errors.js';
 import type { AttemptResult } from '../frontier/frontier.js';
 import { REQUEST_DEFAULTS } from '../spider/settings.js';
+import { redacted } from '../util/redaction.js';
 import type { Attempt } from './attempt.js';
 
 /** A request may come round again only after the whole queue. */
@@ -35,10 +36,10 @@ export function putBack(attempt: Attempt, { message }: Throttled): Promise<Attem
   const { timeoutMs = REQUEST_DEFAULTS.timeoutMs } = routes.get(attempt.info.route) ?? settings;
   attempt.log.debug(`${message}, so its host slows down`);
   // The page is not at fault if the store is down.
-  return waitUpTo(timeoutMs, attempt).catch(() => ({ result: 'released' }));
+  return waitUpTo(timeoutMs, attempt, redacted(message)).catch(() => ({ result: 'released' }));
 }
 
-async function waitUpTo(limitMs: number, attempt: Attempt): Promise<AttemptResult | undefined> {
+async function waitUpTo(limitMs: number, attempt: Attempt, error: string): Promise<AttemptResult | undefined> {
   const postponements = new Postponements(attempt, 'throttled');
   const waitedMs = await postponements.totalMs();
   if (waitedMs === undefined) {
@@ -49,5 +50,5 @@ async function waitUpTo(limitMs: number, attempt: Attempt): Promise<AttemptResul
   const afterMs = Math.min(Math.max(waitedMs, THROTTLED_WAIT_MS.min), THROTTLED_WAIT_MS.max, limitMs - waitedMs);
   if (afterMs <= 0) return undefined;
   await postponements.record(waitedMs + afterMs);
-  return { result: 'postponed', afterMs };
+  return { result: 'postponed', afterMs, error };
 }

@@ -1,5 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BrowserLost, LocalShortage, NoBrowser, PageGone, Postponed, Requeue, Skipped } from '../fetch/errors.js';
+import {
+  BrowserLost,
+  LocalShortage,
+  NoBrowser,
+  PageGone,
+  Postponed,
+  Requeue,
+  SiteOutage,
+  Skipped,
+} from '../fetch/errors.js';
 import type { AttemptResult, Failure } from '../frontier/frontier.js';
 import { readRouteName } from '../frontier/queue-names.js';
 import type { FailedRequest } from '../spider/settings/lifecycle.js';
@@ -57,6 +66,7 @@ export async function pauseAfterShortage(error: unknown): Promise<void> {
 export function resultOfError(error: unknown, attempt: Attempt): AttemptResult {
   const { task, lease, stats } = attempt;
   if (error instanceof Postponed) return { result: 'postponed', afterMs: error.afterMs };
+  if (error instanceof SiteOutage) return { result: 'released', backoffMs: error.backoffMs, error: error.message };
   if (error instanceof Requeue) return { result: 'released', backoffMs: error.backoffMs };
   if (error instanceof NoBrowser) return { result: 'released' };
   if (error instanceof Skipped) {
@@ -80,7 +90,7 @@ export function resultOfError(error: unknown, attempt: Attempt): AttemptResult {
   }
   const afterMs = Math.ceil((error instanceof RetryRequest ? error.afterMs : undefined) ?? backoff(lease.attempts));
   log.info({ attempt: lease.attempts + 1, afterMs }, `will retry: ${message}`);
-  return { result: 'retry', afterMs: Number.isFinite(afterMs) ? afterMs : MAX_BACKOFF_MS };
+  return { result: 'retry', afterMs: Number.isFinite(afterMs) ? afterMs : MAX_BACKOFF_MS, error: message };
 }
 
 /** Doubles with each attempt. The jitter keeps requests that failed together from returning together. */

@@ -35,6 +35,9 @@ export class Requeue extends Error {
   }
 }
 
+/** A `Requeue` because the whole site is failing, which the task reports. */
+export class SiteOutage extends Requeue {}
+
 /** The request comes again after `afterMs`, with no retry spent. The other pages of its host go on. */
 export class Postponed extends Requeue {
   constructor(readonly afterMs: number) {

@@ -159,13 +159,14 @@ export interface Done extends PageOutput {
   verdict?: Verdict;
 }
 
+/** A result that has an `error` adds to the run's `errorStreak`, unless its page is gone or it crashed. */
 export type AttemptResult =
   | Done
   /** Not fetched, and remembered for this run only. */
   | { result: 'skipped' }
-  | { result: 'retry'; afterMs: number }
+  | { result: 'retry'; afterMs: number; error?: string }
   /** Like a retry, with no attempt spent. */
-  | { result: 'postponed'; afterMs: number }
+  | { result: 'postponed'; afterMs: number; error?: string }
   /** The next run does not retry a `permanent` failure: the page is gone. It may have redirected to `landing`. */
   | { result: 'failed'; error: string; permanent?: boolean; landing?: string; detail?: string; page?: PageNote }
   /** Its browser or process died: no attempt is spent. */
@@ -173,7 +174,7 @@ export type AttemptResult =
   /**
    * Requeued with no attempt spent, in another `queue` if one is given. Its host queue gives no work for `backoffMs`.
    */
-  | { result: 'released'; backoffMs?: number; queue?: string };
+  | { result: 'released'; backoffMs?: number; queue?: string; error?: string };
 
 export type Failed = Extract<AttemptResult, { result: 'failed' }>;
 
@@ -213,6 +214,8 @@ export interface Counts {
   held?: number;
   /** The changes that this run has found so far. */
   changes?: Record<ChangeKind, number>;
+  /** While it runs: the attempts that have failed since a page last succeeded, and the error of the latest. */
+  errorStreak?: { attempts: number; error: string };
   /** The run reads the archive in place of the site. */
   reparse?: true;
 }
@@ -239,7 +242,10 @@ export interface Status extends Counts {
   /** Absent if every filter is exact. */
   filters?: FilterFill[];
   startedAt?: number;
+  /** When the run first ended. */
   finishedAt?: number;
+  /** When it last ended, which is later after a `retry`, `release` or `cancel`. */
+  stoppedAt?: number;
 }
 
 export type Command =

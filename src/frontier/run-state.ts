@@ -57,7 +57,10 @@ export interface RunState {
   dueAt?: number;
   /** This run treats a period that ends by this time as over. `startedAt` is the default for this and for `dueAt`. */
   horizon?: number;
+  /** When the run first ended. A later command, such as `retry`, moves only `stoppedAt`. */
   finishedAt?: number;
+  stoppedAt?: number;
+  errorStreak?: Status['errorStreak'];
 }
 
 /**
@@ -106,6 +109,8 @@ export function toStatus(
     progress: { ...state.progress },
     sinks: structuredClone(state.sinks),
     startedAt: state.startedAt,
-    finishedAt: state.finishedAt,
+    finishedAt: running ? undefined : state.finishedAt,
+    stoppedAt: running ? undefined : (state.stoppedAt ?? state.finishedAt),
+    errorStreak: running ? state.errorStreak : undefined,
   };
 }

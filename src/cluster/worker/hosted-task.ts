@@ -190,8 +190,8 @@ export class HostedTask {
   }
 
   /** When a run begins, when it ends, and when the sinks have its last items. A client may not stay for its own snapshot. */
-  #saveAtEachStage({ run, ended, finishedAt }: Status, undelivered: boolean): void {
-    const stage = ended ? `${run} ${finishedAt} ${undelivered}` : `${run}`;
+  #saveAtEachStage({ run, ended, stoppedAt }: Status, undelivered: boolean): void {
+    const stage = ended ? `${run} ${stoppedAt} ${undelivered}` : `${run}`;
     if (stage !== this.#savedStage) this.services.registry.rdbSaver.request();
     this.#savedStage = stage;
   }
@@ -251,6 +251,6 @@ export class HostedTask {
   }
 }
 
-function findExpiry({ keepMs }: TaskRecord, { ended, finishedAt }: Status): number | undefined {
-  return ended && keepMs !== undefined && finishedAt !== undefined ? finishedAt + keepMs : undefined;
+function findExpiry({ keepMs }: TaskRecord, { stoppedAt }: Status): number | undefined {
+  return keepMs !== undefined && stoppedAt !== undefined ? stoppedAt + keepMs : undefined;
 }

@@ -1,6 +1,6 @@
 import type { Response } from '../../spider/response.js';
 import { FailRequest } from '../../util/errors.js';
-import { Requeue } from '../errors.js';
+import { SiteOutage } from '../errors.js';
 import type { FetchContext } from '../fetch-context.js';
 import { retryAfterMs } from '../retry-after.js';
 
@@ -48,10 +48,10 @@ export async function reportOutage(response: Response, origin: string, context: 
 
 /** Pages wait for as long as the route would wait for a slow answer. After that they fail, until a later run. */
 function requeueOrFail({ status, since, triedAt, retryAt }: Outage, origin: string, context: FetchContext): never {
+  const cause = `${origin}/robots.txt has answered HTTP ${status} for ${Math.round((triedAt - since) / 1000)} s`;
   if (triedAt - since < context.route.timeoutMs)
-    return context.attempt.abort(new Requeue(Math.max(1, retryAt - Date.now())));
+    return context.attempt.abort(new SiteOutage(Math.max(1, retryAt - Date.now()), cause));
   throw new FailRequest(
-    `${origin}/robots.txt has answered HTTP ${status} for ${Math.round((triedAt - since) / 1000)} s, ` +
-      'which forbids the whole site; run again later, or set politeness: { robots: false }',
+    `${cause}, which forbids the whole site; run again later, or set politeness: { robots: false }`,
   );
 }

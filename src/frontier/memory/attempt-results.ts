@@ -26,6 +26,7 @@ export class AttemptResults {
 
   apply(entry: Pending, result: AttemptResult): void {
     const { frontier } = this;
+    if (isFetched(entry)) this.#trackErrors(result);
     switch (result.result) {
       case 'done':
         this.#done(entry, result);
@@ -85,6 +86,14 @@ export class AttemptResults {
       state.progress.pages--;
       this.#listAsFailed({ ...entry, origin }, { error: error ?? landing });
     }
+  }
+
+  #trackErrors(result: AttemptResult): void {
+    const { state } = this.frontier;
+    if (result.result === 'crashed' || (result.result === 'failed' && result.permanent)) return;
+    if (result.result === 'done') state.errorStreak = undefined;
+    else if ('error' in result && result.error)
+      state.errorStreak = { attempts: (state.errorStreak?.attempts ?? 0) + 1, error: result.error };
   }
 
   #done(entry: Pending, done: Done): void {

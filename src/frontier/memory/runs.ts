@@ -61,6 +61,7 @@ export class Runs {
     const now = Date.now();
     Object.assign(state, {
       startedAt: now,
+      finishedAt: undefined,
       dueAt: Math.min(idempotencyKey ?? now, now),
       horizon: now + Math.floor(Math.max(0, now - (state.startedAt ?? now)) * LOOK_AHEAD),
       run: state.run + 1,
@@ -172,7 +173,7 @@ export class Runs {
         break;
       case 'cancel':
         state.paused = undefined;
-        this.#end('cancelled', REASON.cancelled);
+        this.#end('cancelled', state.reason ?? REASON.cancelled);
         break;
       case 'abort':
         this.#end('failed', command.reason);
@@ -192,7 +193,7 @@ export class Runs {
   }
 
   #beginPass(): void {
-    Object.assign(this.#state, { phase: 'running', reason: undefined, finishedAt: undefined });
+    Object.assign(this.#state, { phase: 'running', reason: undefined, errorStreak: undefined });
     Object.assign(this.#state, { verdict: undefined, reviewing: undefined });
     this.#state.pass++;
   }
@@ -253,6 +254,7 @@ export class Runs {
   }
 
   #end(phase: RunState['phase'], reason: string): void {
-    Object.assign(this.#state, { phase, reason, finishedAt: Date.now() });
+    const now = Date.now();
+    Object.assign(this.#state, { phase, reason, finishedAt: this.#state.finishedAt ?? now, stoppedAt: now });
   }
 }

@@ -34,6 +34,13 @@ export async function readStates([leader, ...others]: readonly [Partition, ...Pa
   return [await read(leader), ...(await Promise.all(others.map(read)))];
 }
 
+/** A task has one only if no partition that has work is getting on with it. */
+function mergeErrorStreaks(parts: PartitionState[]): Status['errorStreak'] {
+  const streaks = parts.filter(({ state }) => state.pending > 0).map(({ state }) => state.errorStreak);
+  if (!streaks[0] || !streaks.every((streak) => streak !== undefined)) return undefined;
+  return { attempts: streaks.reduce((sum, { attempts }) => sum + attempts, 0), error: streaks[0].error };
+}
+
 export function mergeStatus(parts: PartitionState[]): Status {
   const leader = (parts[0] as PartitionState).state;
   const total = (count: (part: PartitionState) => number): number => parts.reduce((sum, part) => sum + count(part), 0);
@@ -44,6 +51,7 @@ export function mergeStatus(parts: PartitionState[]): Status {
     pending: total(({ state }) => state.pending),
     leased: total(({ state }) => state.leased),
     progress: { pages: progress('pages'), items: progress('items'), failures: progress('failures') },
+    errorStreak: parts.length > 1 ? mergeErrorStreaks(parts) : leader.errorStreak,
     sinks: parts.length > 1 ? mergeSinks(parts.map(({ state }) => state.sinks)) : leader.sinks,
   };
   const filters = (['task', 'run'] as const).flatMap((scope): FilterFill[] => {

@@ -142,6 +142,38 @@ describe.each(bothFrontiers())('the %s frontier', (_, open) => {
       expect(status.finishedAt).toBeGreaterThanOrEqual(status.startedAt);
     });
 
+    test("a later retry or cancel leaves a run's end as it was, and the next run has its own", async () => {
+      const { push, crawl, frontier } = await open();
+      const endAfter = async (action, site = {}) => {
+        const { stoppedAt } = await frontier.status();
+        await until(() => expect(Date.now()).toBeGreaterThan(stoppedAt + 1));
+        await frontier.control({ action });
+        await crawl(site);
+        const status = await frontier.status();
+        expect(status.stoppedAt).toBeGreaterThan(stoppedAt);
+        return status;
+      };
+      await push(pushed('a'));
+      await crawl({ a: FAILED });
+      const { finishedAt } = await frontier.status();
+      expect(await endAfter('retry')).toMatchObject({ state: 'finished', finishedAt });
+      const second = await endAfter('start');
+      expect(second.finishedAt).toBeGreaterThan(finishedAt);
+      const { reason } = second;
+      expect(await endAfter('cancel')).toMatchObject({ state: 'cancelled', reason, finishedAt: second.finishedAt });
+    });
+
+    test('a run counts its failed attempts until a page succeeds, and a gone page is none', async () => {
+      const { push, one, done, frontier } = await open();
+      await push(...many(5).map((name) => pushed(name)));
+      await done(await one(), { result: 'retry', afterMs: HOUR, error: 'HTTP 500' });
+      await done(await one(), { result: 'failed', error: 'HTTP 403' });
+      await done(await one(), { result: 'failed', error: 'HTTP 404', permanent: true });
+      expect((await frontier.status()).errorStreak).toEqual({ attempts: 2, error: 'HTTP 403' });
+      await done(await one());
+      expect((await frontier.status()).errorStreak).toBeUndefined();
+    });
+
     test('a paused task gives no work but takes commits and pushes', async () => {
       const { push, one, claim, done, crawl, frontier } = await open();
       await push(pushed('a'));

@@ -102,7 +102,7 @@ export function casesFor(partitioned: boolean) {
   const result = weighted(
     [6, done],
     [1, { result: oneOf('skipped') }],
-    [1, { result: oneOf('retry', 'postponed'), afterMs: ms }],
+    [1, { result: oneOf('retry', 'postponed'), afterMs: ms, error: maybe(oneOf('HTTP 503')) }],
     [2, { result: oneOf('failed'), error: oneOf('HTTP 500', 'HTTP 403'), permanent: fc.boolean() }],
     [
       1,

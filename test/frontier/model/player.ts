@@ -228,6 +228,8 @@ export function player(frontier: Frontier, { partitions, rules }) {
       const [{ filters: _, ...status }, stats] = await Promise.all([frontier.status(), frontier.stats()]);
       // This sink's backlog also counts the items that it will pass over, from its first item in each partition on.
       if (partitioned && status.sinks[OWN_DESTINATION]) status.sinks[OWN_DESTINATION] = { backlog: 0, bytes: 0 };
+      // Each partition knows only of its own attempts.
+      if (partitioned) status.errorStreak = undefined;
       return comparable({ result, runHooks: runHooks.splice(0), status, stats });
     },
     async end() {

@@ -156,6 +156,14 @@ local function count_all(counts)
   end
 end
 
+local function track_errors(commit)
+  if commit.result == 'done' then
+    state.errorStreak = nil
+  elseif commit.error and not commit.permanent and commit.result ~= 'crashed' then
+    state.errorStreak = { attempts = (state.errorStreak and state.errorStreak.attempts or 0) + 1, error = commit.error }
+  end
+end
+
 local function apply(commit)
   local uploaded, name = commit.uploaded, lease_name(commit.lease)
   if state.phase ~= 'running' then return 'lost' end
@@ -164,6 +172,7 @@ local function apply(commit)
   end
   if redis.call('ZREM', key('leases'), name) == 0 then return 'lost' end
   local entry, pending = end_lease(commit.lease.id), state.pending
+  if is_fetched(entry) then track_errors(commit) end
   local outcome = results[commit.result](entry, commit)
   if state.space then count_growth(entry, commit, state.pending - pending) end
   return outcome == 'kept' and outcome or 'applied'

@@ -59,7 +59,7 @@ end
 
 function actions.cancel()
   state.paused = nil
-  end_run('cancelled', const.REASON.cancelled)
+  end_run('cancelled', state.reason or const.REASON.cancelled)
 end
 
 function actions.abort() end_run('failed', input.reason) end

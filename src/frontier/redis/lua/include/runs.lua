@@ -122,7 +122,7 @@ end
 
 local function begin_pass(tables, retrying)
   new_version()
-  state.phase, state.reason, state.finishedAt = 'running', nil, nil
+  state.phase, state.reason, state.errorStreak = 'running', nil, nil
   state.pass = state.pass + 1
   state.sweep = tables[1] and { tables = tables, cursor = '0', lasting = retrying }
   state.verdict, state.reviewing, state.lostCursor = nil, nil, nil
@@ -160,7 +160,7 @@ local function start_run(due_at, reparse)
   state.dueAt = math.min(due_at or now, now)
   state.horizon = now + math.floor(math.max(0, now - (state.startedAt or now)) * const.LOOK_AHEAD)
   state.run, state.startedAt, state.followUp, state.spent = state.run + 1, now, nil, 0
-  state.progress = { pages = 0, items = 0, failures = 0 }
+  state.progress, state.finishedAt = { pages = 0, items = 0, failures = 0 }, nil
   if state.pending == 0 then state.sequence = 0 end
   local tables = { 'roots', 'failed', 'too-deep', 'revisits', 'held-pages' }
   if state.parked then table.insert(tables, 1, 'parked') end
@@ -192,8 +192,11 @@ end
 
 local function end_run(phase, reason)
   local was_running = state.phase == 'running'
+  -- An earlier release saved no runs.
+  if not was_running and state.run > 0 then save_run('HSETNX') end
   new_version()
-  state.phase, state.reason, state.finishedAt, state.sweep = phase, reason, now, nil
+  state.phase, state.reason, state.sweep = phase, reason, nil
+  state.finishedAt, state.stoppedAt = state.finishedAt or now, now
   if was_running then save_run('HSET') end
 end
 
