@@ -196,7 +196,8 @@ export type State = 'waiting' | 'running' | 'paused' | 'finished' | 'failed' | '
 /** Whether the task failed for a reason other than its pages, such as a spider that would not load. */
 export function isAborted({ state, reason }: Pick<Status, 'state' | 'reason'>): boolean {
   const byPages = reason === REASON.allPagesFailed || reason === REASON.jobFailed;
-  return state === 'failed' && !byPages && !reason?.startsWith(REASON.checksFailed);
+  const byReview = reason?.startsWith(REASON.checksFailed) || reason?.startsWith(REASON.broken);
+  return state === 'failed' && !byPages && !byReview;
 }
 
 export interface Counts {
