@@ -38,6 +38,7 @@ export async function reparsePage(outer: Attempt, fetcher: Fetcher, archive: Arc
   const page = await archive.read(address);
   const skip = (why: string): AttemptResult => {
     addToTally(outer, tallyName(route.name, 'live'));
+    outer.note('notReparsed', address.url, why);
     outer.log.debug(`not reparsed: ${why}`);
     return { result: 'skipped' };
   };
@@ -67,6 +68,7 @@ export async function reparsePage(outer: Attempt, fetcher: Fetcher, archive: Arc
   const rejects = done.rejects?.map((invalid) => ({ ...invalid, retry: undefined }));
   Object.assign(outer.stats, attempt.stats, { response_received_count: 0, 'reparse/pages': 1 });
   outer.tally = attempt.tally;
+  outer.incidents = attempt.incidents;
   return { result: 'done', items: done.items, page: done.page, entries, rejects };
 }
 

@@ -52,7 +52,9 @@ export async function redo({ attempt: { task, lease, stats }, route, decisions, 
 }
 
 /** Forgets what was counted for a result that is not used. What went over the network stays counted. */
-export function discardStats({ stats }: Attempt): void {
+export function discardStats(attempt: Attempt): void {
+  const { stats } = attempt;
+  attempt.incidents = undefined;
   for (const stat of Object.keys(stats)) if (!/^(downloader|auto)\//.test(stat)) delete stats[stat];
 }
 

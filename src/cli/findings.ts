@@ -9,9 +9,17 @@ export function shortReason({ reason, warnings }: TaskReport): string | undefine
   return reason?.startsWith(REASON.checksFailed) ? 'its checks failed' : reason;
 }
 
-/** What a run changed, which budgets it spent, and its warnings, one line each. */
-export function listFindings({ changes, cutOffBy, warnings }: TaskReport): string[] {
+/** A task's state, and in brackets what is wrong. */
+export function describeState(report: TaskReport): string {
+  const { state, complete } = report;
+  const remark = state === 'finished' && complete === false ? 'incomplete' : shortReason(report);
+  return remark ? `${state} (${remark})` : state;
+}
+
+/** A run's causes, which budgets it spent, what it changed, and its warnings, one line each. */
+export function listFindings({ causes, changes, cutOffBy, warnings }: TaskReport): string[] {
   return [
+    ...causes.map(({ incomplete, message }) => `${incomplete ? 'incomplete' : 'note'}: ${message}`),
     ...(cutOffBy ? [`cut off by: ${cutOffBy.join(', ')}`] : []),
     ...(changes ? [`changes: ${changes.added} added, ${changes.changed} changed, ${changes.removed} removed`] : []),
     ...warnings.map(({ check, message }) => `${CHECK_RULES.includes(check) ? 'check failed' : 'warning'}: ${message}`),

@@ -1,5 +1,7 @@
 import type { TaskReport } from '../engine/reports/report.js';
-import { listFindings, shortReason } from './findings.js';
+import { describeCounts } from '../frontier/outcome.js';
+import { exitCodeFor, setExitCode } from './exit-code.js';
+import { describeState, listFindings } from './findings.js';
 import { say, showStatus } from './terminal.js';
 
 const LINE_EVERY_MS = 5000;
@@ -12,14 +14,15 @@ export class Progress {
   constructor(private readonly live = Boolean(process.stderr.isTTY)) {}
 
   /** A `notice` says why nothing is happening, and is shown once. */
-  update({ job, state, run, progress, queued, inFlight, sinks, held }: TaskReport, given?: string): void {
+  update(report: TaskReport, given?: string): void {
+    const { state, run, queued, inFlight, sinks } = report;
     const stuck = sinks.find(({ error }) => error);
     const notice = given ?? (stuck && `items are waiting for sink "${stuck.name}": ${stuck.error}`);
     // Redis's share of its memory flickers, which is no news.
     const gist = notice?.replace(/\d+%|[\d.]+ [kMG]B/g, '');
     if (notice && gist !== this.#notice) say(notice);
     this.#notice = gist;
-    const line = `${state}: ${counts(progress, job, held)}, ${queued} queued, ${inFlight} in flight (run ${run})`;
+    const line = `${state}: ${describeCounts(report)}, ${queued} queued, ${inFlight} in flight (run ${run})`;
     if (this.live) showStatus(line);
     else if (Date.now() >= this.#lineAt && !notice) {
       this.#lineAt = Date.now() + LINE_EVERY_MS;
@@ -29,27 +32,18 @@ export class Progress {
 
   /** Says how the run ended, and sets the exit code by it. */
   finish(report: TaskReport, advice?: string, heldAdvice?: string): void {
-    const { name, job, state, run, progress, cutOff, sinks, stats, held, reparse } = report;
-    const reason = shortReason(report);
+    const { name, state, run, cutOff, sinks, stats, reparse } = report;
     showStatus('');
     const took =
       stats.elapsed_time_seconds === undefined ? '' : ` in ${Number(stats.elapsed_time_seconds).toFixed(1)} s`;
-    const outcome = state === 'running' ? 'interrupted' : `${state}${reason ? ` (${reason})` : ''}`;
+    const outcome = state === 'running' ? 'interrupted' : describeState(report);
     const left = reparse ? 'new pages left for the next run' : 'cut off by a limit';
     const limited = cutOff && state === 'finished' ? `, ${cutOff} ${left}` : '';
-    say(
-      `${name}: run ${run} ${outcome}${took}: ${counts(progress, job, held)}${limited}${advice ? `; ${advice}` : ''}`,
-    );
+    say(`${name}: run ${run} ${outcome}${took}: ${describeCounts(report)}${limited}${advice ? `; ${advice}` : ''}`);
     for (const line of listFindings(report)) say(line);
     if (heldAdvice) say(heldAdvice);
-    for (const sink of sinks.filter(({ backlog }) => backlog > 0)) {
+    for (const sink of sinks.filter(({ backlog }) => backlog > 0))
       say(`${sink.backlog} items have not reached sink "${sink.name}"`);
-      process.exitCode = 1;
-    }
-    if (state !== 'finished' && (state !== 'paused' || stats.finish_time === undefined)) process.exitCode = 1;
+    setExitCode(exitCodeFor(report));
   }
-}
-
-function counts({ pages, items, failures }: TaskReport['progress'], job = false, held = 0): string {
-  return `${pages} ${job ? 'shards' : 'pages'}, ${items} items, ${held ? `${held} held, ` : ''}${failures} failed`;
 }

@@ -12,6 +12,7 @@ import { Attempt } from './attempt.js';
 import { ExclusiveRunner } from './isolation/exclusive-runner.js';
 import { UnhandledErrorTracker } from './isolation/unhandled-error-tracker.js';
 import { finishFailure } from './page/finish-page.js';
+import { hasGiven } from './page/given.js';
 import { keepSnapshot } from './page/snapshots.js';
 import { putBack } from './postponements.js';
 import { mayBeOutage, pauseAfterShortage, resultOfError } from './retry-policy.js';
@@ -42,7 +43,7 @@ export interface EngineOptions extends FetcherOptions, BrowserSource {
 /** How an attempt ended. One whose lease was lost counts as released. */
 export interface AttemptMetrics {
   kind: SlotKind;
-  result: AttemptResult['result'];
+  result: AttemptResult['result'] | 'gone';
   tookMs: number;
   items: number;
 }
@@ -182,14 +183,17 @@ export class Engine {
     } catch (error) {
       // The page will be fetched again or counted as failed, so what it gave must not count.
       attempt.tally = {};
+      attempt.incidents = undefined;
       result = await this.#resultOfError(error, attempt, began);
       keepSnapshot(attempt, result);
     }
     const tookMs = Date.now() - began;
     if (slot === 'browser' || slot === 'static') attempt.count(`slot_time/${slot}_ms`, tookMs);
+    const gave = hasGiven(attempt, result);
+    const { stats, tally, incidents } = attempt;
     const applied = await commit(
       task,
-      extended(result, { lease, stats: attempt.stats, tally: attempt.tally }),
+      extended(result, { lease, stats, tally, incidents, gave }),
       () => this.#stopping,
     );
     this.#attempts.delete(attempt);
@@ -199,7 +203,8 @@ export class Engine {
       this.#dispatchers.get('system')?.wake(task.id, true);
     const items = applied && result.result === 'done' ? (result.items?.length ?? 0) : 0;
     if (items || !isPage(lease)) task.delivery.notify();
-    this.events.committed?.({ kind: slot, result: applied ? result.result : 'released', tookMs, items });
+    const ending = result.result === 'failed' && result.permanent ? 'gone' : result.result;
+    this.events.committed?.({ kind: slot, result: applied ? ending : 'released', tookMs, items });
     return tookMs;
   }
 

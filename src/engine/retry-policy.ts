@@ -13,6 +13,7 @@ import type { AttemptResult, Failure } from '../frontier/frontier.js';
 import { readRouteName } from '../frontier/queue-names.js';
 import type { FailedRequest } from '../spider/settings/lifecycle.js';
 import { REQUEST_DEFAULTS } from '../spider/settings.js';
+import { toExample } from '../store/incidents.js';
 import { FailRequest, InputError, RetryRequest, readMessage } from '../util/errors.js';
 import { redacted } from '../util/redaction.js';
 import type { Attempt } from './attempt.js';
@@ -71,6 +72,7 @@ export function resultOfError(error: unknown, attempt: Attempt): AttemptResult {
   if (error instanceof NoBrowser) return { result: 'released' };
   if (error instanceof Skipped) {
     stats[error.stat] = 1;
+    attempt.note(error.kind);
     logSkip(task.log, attempt.info.url, error.message);
     return { result: 'skipped' };
   }
@@ -86,7 +88,8 @@ export function resultOfError(error: unknown, attempt: Attempt): AttemptResult {
     if (!isNonRetryable(error)) stats['retry/max_reached'] = 1;
     log.warn({ stack: detail, attempts: lease.attempts + 1 }, `failed: ${message}`);
     const gone = error instanceof PageGone ? error : undefined;
-    return { result: 'failed', error: message, detail, permanent: !!gone, landing: gone?.landing };
+    const example = attempt.info.url ? toExample(attempt.info.url, message) : toExample(message);
+    return { result: 'failed', error: message, detail, example, permanent: !!gone, landing: gone?.landing };
   }
   const afterMs = Math.ceil((error instanceof RetryRequest ? error.afterMs : undefined) ?? backoff(lease.attempts));
   log.info({ attempt: lease.attempts + 1, afterMs }, `will retry: ${message}`);
@@ -99,7 +102,7 @@ function backoff(attempts: number): number {
 }
 
 /** A failure as it is reported: without headers and body, which may hold credentials. */
-export function toFailedRequest({ data, queue, error, attempts, run, detail }: Failure): FailedRequest {
+export function toFailedRequest({ data, queue, error, attempts, run, detail, gone }: Failure): FailedRequest {
   const { url, method, meta } = unpackRequest(data);
   return {
     url: redacted(url),
@@ -110,5 +113,6 @@ export function toFailedRequest({ data, queue, error, attempts, run, detail }: F
     method,
     meta,
     stack: detail,
+    ...(gone && { gone }),
   };
 }

@@ -116,6 +116,8 @@ export function toRules(spider: Spider, extensions: Extensions): FrontierRules {
     order,
     hostConcurrency: politeness.concurrency,
     allOrNothing: job && true,
+    mustGive: !job,
+    maxFailedShare: settings.checks?.maxFailedShare,
     seeded: !!job || [startUrls, sitemaps].some((urls) => (Array.isArray(urls) ? urls.length > 0 : urls !== undefined)),
     hooks: {
       runStarted: !!hooks.runStarted,

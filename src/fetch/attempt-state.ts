@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { addToIncident, type IncidentKind, type Incidents, toExample } from '../store/incidents.js';
 import { abortable } from '../util/async.js';
 import { redacted } from '../util/redaction.js';
 import type { TaskServices } from './task-services.js';
@@ -22,6 +23,8 @@ export interface RequestInfo {
 export class AttemptState<Task extends TaskServices = TaskServices> {
   /** Committed with the attempt's result. */
   readonly stats: Record<string, number> = {};
+  /** For the causes of its run. These are committed too, if it has any. */
+  incidents: Incidents | undefined;
   /** The proxy and user agent that the settings chose, not any that the request named. A handler's `fetch` reuses them. */
   readonly identity: { proxy?: string; userAgent?: string } = {};
   /** Whether the page may have been fetched before in this run, so that a browser must not use its HTTP cache. */
@@ -56,6 +59,13 @@ export class AttemptState<Task extends TaskServices = TaskServices> {
 
   count(stat: string, amount = 1): void {
     this.stats[stat] = (this.stats[stat] ?? 0) + amount;
+  }
+
+  /** Notes something that its run is to report. `subject` and `error` serve as the example. */
+  note(kind: IncidentKind, subject = this.info.url, error?: string): void {
+    this.incidents ??= {};
+    const known = this.incidents[kind];
+    this.incidents[kind] = addToIncident(known, { count: 1, example: known?.example ?? toExample(subject, error) });
   }
 
   /** Ends the attempt with `reason`, whatever middleware or a handler may catch. */

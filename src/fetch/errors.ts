@@ -1,3 +1,4 @@
+import type { IncidentKind } from '../store/incidents.js';
 import { FailRequest } from '../util/errors.js';
 
 /** The site refuses the page, as with a 403. Asking again at once would not help, so the next run does. */
@@ -19,6 +20,7 @@ export class BrowserUnreachable extends NoBrowser {}
 export class Skipped extends Error {
   constructor(
     readonly stat: string,
+    readonly kind: IncidentKind,
     reason: string,
   ) {
     super(reason);

@@ -1,5 +1,6 @@
 import type { ChangeKind } from '../store/change.js';
 import type { Entry } from '../store/entry.js';
+import type { FAILURE_KIND, Incidents } from '../store/incidents.js';
 import type { ItemOutbox, NewItem, SinkProgress, SinkStart } from '../store/item-outbox.js';
 import type { HeldItems } from '../store/stage/held-items.js';
 import type { PageNote } from '../store/stage/stage-input.js';
@@ -7,6 +8,7 @@ import type { TaskKv } from '../store/task-kv.js';
 import type { BloomSize, FilterFill } from './bloom.js';
 import type { HistoryRow, Span } from './history.js';
 import { REASON } from './messages.js';
+import type { Outcome } from './outcome.js';
 import type { ChangeLog, RunReview, Verdict, Warning } from './review.js';
 
 export type { PageNote };
@@ -48,6 +50,10 @@ export interface FrontierRules {
   keepItems?: boolean;
   /** One failed request fails the whole run. A job sets this for its shards. */
   allOrNothing?: boolean;
+  /** A first or fresh run fails unless one of its commits `gave` something. */
+  mustGive?: boolean;
+  /** The share of a run's pages that may fail, and leave it complete. */
+  maxFailedShare?: number;
   maxBacklog?: number;
   maxDepth?: number;
   maxPages?: number;
@@ -118,6 +124,9 @@ export interface InvalidInput {
   keptUntil?: 'run' | 'fresh' | 'retry';
   /** The request that retries it. If several inputs have one source, the first may carry this for all. */
   retry?: Entry;
+  /** For the run's causes. Unless these are given, it is a URL, and its error is the example. */
+  kind?: typeof FAILURE_KIND.item;
+  example?: string;
 }
 
 /** What a page produced. Redis stores a deferred output as JSON, so the names of these fields are fixed. */
@@ -168,7 +177,15 @@ export type AttemptResult =
   /** Like a retry, with no attempt spent. */
   | { result: 'postponed'; afterMs: number; error?: string }
   /** The next run does not retry a `permanent` failure: the page is gone. It may have redirected to `landing`. */
-  | { result: 'failed'; error: string; permanent?: boolean; landing?: string; detail?: string; page?: PageNote }
+  | {
+      result: 'failed';
+      error: string;
+      permanent?: boolean;
+      landing?: string;
+      detail?: string;
+      page?: PageNote;
+      example?: string;
+    }
   /** Its browser or process died: no attempt is spent. */
   | { result: 'crashed'; error: string }
   /**
@@ -179,7 +196,14 @@ export type AttemptResult =
 export type Failed = Extract<AttemptResult, { result: 'failed' }>;
 
 /** `stats` are added to the task's, and `tally` to that of this run alone, for its review. */
-export type CommitRequest = AttemptResult & { lease: Pick<Lease, 'id' | 'token'>; stats?: Stats; tally?: Stats };
+export type CommitRequest = AttemptResult & {
+  lease: Pick<Lease, 'id' | 'token'>;
+  stats?: Stats;
+  tally?: Stats;
+  incidents?: Incidents;
+  /** See `FrontierRules.mustGive`. */
+  gave?: boolean;
+};
 
 export interface Failure {
   data: string;
@@ -189,28 +213,32 @@ export interface Failure {
   detail?: string;
   attempts: number;
   run: number;
+  /** It is listed, and does not count as failed. A start or pushed URL is gone only from the next run on. */
+  gone?: true;
 }
 
 export type State = 'waiting' | 'running' | 'paused' | 'finished' | 'failed' | 'cancelled';
 
 /** Whether the task failed for a reason other than its pages, such as a spider that would not load. */
 export function isAborted({ state, reason }: Pick<Status, 'state' | 'reason'>): boolean {
-  const byPages = reason === REASON.allPagesFailed || reason === REASON.jobFailed;
+  const byPages = reason === REASON.allPagesFailed || reason === REASON.jobFailed || reason === REASON.gaveNothing;
   const byReview = reason?.startsWith(REASON.checksFailed) || reason?.startsWith(REASON.broken);
   return state === 'failed' && !byPages && !byReview;
 }
 
-export interface Counts {
+export interface Counts extends Outcome {
   run: number;
   queued: number;
   inFlight: number;
+  /** The entries of the failed list, other than its `gone` pages. */
   failed: number;
+  gone?: number;
   /** Requests that a limit left for a later run. */
   cutOff: number;
   /** The page budgets that have cut requests off in this run: those of routes, and of the first few hosts. */
   cutOffBy?: string[];
   /** What this run has done so far. */
-  progress: { pages: number; items: number; failures: number };
+  progress: { pages: number; items: number; failures: number; gone?: number };
   /** Items that wait for the run's checks, or for `release` or `discard`. */
   held?: number;
   /** The changes that this run has found so far. */

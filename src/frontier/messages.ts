@@ -13,6 +13,7 @@ export const STAT = {
   pagingStopped: 'paging/stopped',
   retried: 'retry/count',
   failed: 'request_failed_count',
+  gone: 'request_gone_count',
   item: 'item_scraped_count',
   duplicateItem: 'item_duplicate_count',
 } as const;
@@ -34,6 +35,7 @@ export const REASON = {
   finished: 'finished',
   maxPages: 'closespider_pagecount',
   allPagesFailed: 'every page failed',
+  gaveNothing: 'it gave nothing',
   jobFailed: 'the job failed',
   /** The messages of the checks follow. */
   checksFailed: 'checks failed: ',

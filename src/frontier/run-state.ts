@@ -1,4 +1,6 @@
+import { type Incident, type Incidents, sumIncidents } from '../store/incidents.js';
 import type { FrontierRules, State, Status } from './frontier.js';
+import { judgeRun, withGone } from './outcome.js';
 import type { Verdict, Warning } from './review.js';
 
 /** The state of a task's runs. Both frontiers store it in this shape, so the names of its fields are fixed. */
@@ -25,6 +27,13 @@ export interface RunState {
   parked?: number;
   cutOffBy?: string[];
   progress: Status['progress'];
+  /** What this run has put on the failed list, by kind. */
+  failedBy?: Incidents;
+  /** What else it has met, which no `retry` undoes. */
+  incidents?: Incidents;
+  /** See `FrontierRules.mustGive`. */
+  gave?: true;
+  gaveNothing?: true;
   sinks: Status['sinks'];
   /** A pushed list page is waiting for the next run. */
   followUp?: boolean;
@@ -82,12 +91,15 @@ export function parseWarnings(verdict: Verdict | undefined, earlyWarnings: strin
 
 export function toStatus(
   state: RunState,
-  counts: { failed: number; tooDeep: number },
+  counts: { failed: number; gone: number; tooDeep: number; refusals?: Incident },
   earlyWarnings: string[],
-  maxPages = Number.POSITIVE_INFINITY,
+  { maxPages = Number.POSITIVE_INFINITY, maxFailedShare }: FrontierRules,
 ): Status {
   const { parked = 0 } = state;
   const running = state.phase === 'running';
+  const { phase, progress, failedBy, gaveNothing } = state;
+  const incidents = sumIncidents([state.incidents, counts.refusals && { refusedItems: counts.refusals }]);
+  const sinks = running && state.closedPass !== state.pass ? undefined : state.sinks;
   return {
     state: state.paused === undefined ? state.phase : 'paused',
     reason: state.paused ?? state.reason,
@@ -103,10 +115,12 @@ export function toStatus(
     reparse: state.reparse,
     queued: running ? Math.max(0, state.pending - state.leased - parked) : 0,
     inFlight: running ? state.leased : 0,
-    failed: counts.failed,
+    failed: counts.failed - counts.gone,
+    gone: counts.gone || undefined,
     cutOff: counts.tooDeep + (running ? parked : state.pending),
     cutOffBy: state.cutOffBy?.toSorted(),
-    progress: { ...state.progress },
+    progress: withGone(progress, failedBy),
+    ...judgeRun({ phase, progress, failedBy, incidents, gaveNothing, maxFailedShare, sinks }),
     sinks: structuredClone(state.sinks),
     startedAt: state.startedAt,
     finishedAt: running ? undefined : state.finishedAt,

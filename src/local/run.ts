@@ -67,14 +67,10 @@ export async function runLocally(spider: Spider, options: LocalRunOptions, log: 
     const { sinks, sinkStarts } = toSinkRules(bindings);
     const frontier = new MemoryFrontier({ ...rules, sinks: [...sinks, OUTPUT], sinkStarts }, tables, skipLogger(log));
     await crawl(spider, { frontier, tables, bindings, failed: folder?.failed }, options, log);
-    const report = await reportOnRun(spider, frontier);
-    let { failures } = report.progress;
     // There is no `failed` command to ask afterwards.
-    for await (const { sink, error, item } of frontier.items.rejectedItems()) {
-      failures++;
+    for await (const { sink, error, item } of frontier.items.rejectedItems())
       log.warn({ sink, item: item.json.slice(0, 1000) }, `refused: ${error}`);
-    }
-    return { ...report, progress: { ...report.progress, failures } };
+    return await reportOnRun(spider, frontier);
   } finally {
     await folder?.close();
   }

@@ -35,7 +35,7 @@ const selector = z.string().min(1);
 const pagination = fields({
   next: selector.optional(),
   scroll: z.union([z.literal(true), selector], 'expected true, or the selector of what scrolls').optional(),
-  maxScreens: count.min(1).default(200),
+  maxScreens: count.min(1).optional(),
 }).refine(
   ({ next, scroll }) => (next === undefined) !== (scroll === undefined),
   "give either next: 'selector' or scroll: true",

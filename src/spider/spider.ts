@@ -7,8 +7,8 @@ import { refuseConflicts } from './conflicts.js';
 import type { Params } from './context.js';
 import { globMatcher } from './glob.js';
 import { isJob, type JobRun, jobToSpider } from './job.js';
+import { mayTake } from './may-take.js';
 import { type Overrides, overridden } from './overrides.js';
-import { takesParents } from './parents.js';
 import { BadUrl } from './request.js';
 import { ignoredParams, TRACKING_PARAMS } from './settings/dedupe.js';
 import { type DeclaredParams, paramSettings, readParams } from './settings/params.js';
@@ -41,6 +41,8 @@ export class Spider {
   readonly job: JobRun | undefined;
   /** Whether the tasks that it is submitted after must keep their items for it. */
   readonly readsParents: boolean;
+  /** Whether a first run should give something. Its handlers may only follow links, or other tasks may have had its pages. */
+  readonly owesItems: boolean;
   /** All that its fingerprints leave out. */
   ignoredParams: readonly string[];
   /** Where its relative paths start, if not in the working directory. */
@@ -69,7 +71,9 @@ export class Spider {
     this.job = isJob(given) ? given.run.bind(given) : undefined;
     const definition = isJob(given) ? jobToSpider(given) : given;
     this.settings = check(spiderSchema, overrides ? overridden(definition, overrides) : definition, 'spider');
-    this.readsParents = takesParents(isJob(given) ? given.run : this.settings.startUrls);
+    this.readsParents = mayTake(isJob(given) ? given.run : this.settings.startUrls, ['parents']);
+    const gives = Object.values(this.settings.routes).some(({ handle }) => mayTake(handle, ['emit', 'save', 'submit']));
+    this.owesItems = gives && this.settings.sharedDedupe === undefined;
     this.ignoredParams = ignoredParams(this.settings.ignoreParams, TRACKING_PARAMS);
     this.routes = new Map(
       Object.entries(this.settings.routes).map(([name, route]) => [name, resolve(name, route, this.settings)]),

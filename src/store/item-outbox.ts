@@ -1,5 +1,6 @@
 import type { Tracking } from './change.js';
 import type { Entry } from './entry.js';
+import { toExample } from './incidents.js';
 
 /** Redis may store it as JSON, so the names of its fields are fixed. */
 export interface NewItem {
@@ -80,6 +81,8 @@ export interface Acknowledgement {
   rejected: RejectedItem[];
   stats: Record<string, number>;
 }
+
+export const describeRefusal = ({ sink, error }: RejectedItem): string => toExample(sink, error);
 
 export function countBytes(items: readonly Pick<NewItem, 'json'>[]): number {
   return items.reduce((sum, { json }) => sum + Buffer.byteLength(json), 0);

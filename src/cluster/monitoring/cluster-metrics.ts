@@ -1,12 +1,12 @@
 import { Gauge, Registry } from 'prom-client';
+import type { Status } from '../../frontier/frontier.js';
 import { REASON } from '../../frontier/messages.js';
 import type { Client } from '../client/client.js';
-import { type TaskInfo, TaskView } from '../client/task-view.js';
 import type { Backlog } from './backlog.js';
 
 /** Tasks that get series of their own. The totals count them all. */
 const MAX_LABELLED_TASKS = 50;
-/** The newest tasks, whose warnings are counted. Each costs one read of Redis. */
+/** The newest tasks, whose latest runs are reported. Each costs one read of Redis. */
 const NEWEST_READ = 200;
 const TRANSPORTS = ['browser', 'static', 'auto'] as const;
 
@@ -28,25 +28,27 @@ function total<Name extends string>(members: Record<NoInfer<Name>, number | bool
   return members.reduce((sum, member) => sum + Number(member[name]), 0);
 }
 
-/** The tasks whose latest run has a warning, newest first, among the newest tasks and those that have a schedule. */
-async function flaggedTasks({ registry }: Client): Promise<TaskInfo[]> {
+type LatestRun = Status & { labels: { task: number; spider: string } };
+
+/** Of the newest tasks and those that have a schedule, newest first. */
+async function readLatestRuns({ registry }: Client): Promise<LatestRun[]> {
   const [newest, triggers] = await Promise.all([
     registry.newestIds(NEWEST_READ),
     registry.scheduleStore.triggers('all'),
   ]);
   const ids = [...newest, ...triggers.map(({ id }) => id)].sort((a, b) => b - a);
-  return registry.visit(ids, async (record) => {
-    const view = new TaskView(registry, record);
-    return (await view.frontier.status()).warnings.length ? view.info() : undefined;
-  });
+  return registry.visit(ids, async (record) => ({
+    ...(await registry.openFrontier(record).status()),
+    labels: { task: record.id, spider: record.name },
+  }));
 }
 
 /** The cluster's backlog and fleet, in Prometheus's text format. It needs no worker. */
 export async function clusterMetrics(client: Client): Promise<string> {
-  const [tasks, workers, flagged, store] = await Promise.all([
+  const [tasks, workers, runs, store] = await Promise.all([
     client.backlog(),
     client.workers(),
-    flaggedTasks(client),
+    readLatestRuns(client),
     client.store(),
   ]);
   const registry = new Registry();
@@ -69,14 +71,26 @@ export async function clusterMetrics(client: Client): Promise<string> {
   const pages = gauge('pending_pages', "Pages that are queued or in flight, by their route's mode.", 'transport');
   for (const transport of TRANSPORTS) pages.set({ transport }, total(busy, transport));
 
+  const ended = runs.filter(({ state, complete }) => complete !== undefined && state !== 'cancelled');
+  const incomplete = ended.filter(({ complete }) => !complete);
+  gauge('incomplete_tasks', 'Tasks whose latest run is incomplete or has failed.').set(incomplete.length);
+  const complete = gauge('task_complete', '1 if the latest run is complete, and 0 if not.', 'task', 'spider');
+  const causes = gauge('task_causes', 'The count of each cause of the latest run.', 'task', 'spider', 'cause');
+  const gone = gauge('task_gone_pages', 'Pages that the latest run found gone.', 'task', 'spider');
+  for (const { labels, ...run } of [...new Set([...incomplete, ...ended])].slice(0, MAX_LABELLED_TASKS)) {
+    complete.set(labels, Number(run.complete));
+    for (const { kind, count } of run.causes) causes.set({ ...labels, cause: kind }, count);
+    gone.set(labels, run.progress.gone ?? 0);
+  }
+
+  const flagged = runs.filter((run) => run.warnings.length);
   const warnings = gauge('task_warnings', 'Warnings and failed checks of the latest run.', 'task', 'spider', 'check');
   const checksFailed = gauge('task_checks_failed', '1 if the latest run failed its checks.', 'task', 'spider');
   const held = gauge('task_held_items', 'Items that wait for "release" or "discard".', 'task', 'spider');
   gauge('warnings', 'Warnings and failed checks, in the latest runs of all tasks.').set(
     flagged.flatMap((task) => task.warnings).length,
   );
-  for (const task of flagged.slice(0, MAX_LABELLED_TASKS)) {
-    const labels = { task: task.taskid, spider: task.name };
+  for (const { labels, ...task } of flagged.slice(0, MAX_LABELLED_TASKS)) {
     for (const { check } of task.warnings) warnings.inc({ ...labels, check });
     checksFailed.set(labels, Number(!!task.reason?.startsWith(REASON.checksFailed)));
     held.set(labels, task.held ?? 0);

@@ -5,7 +5,7 @@ import type { Monitored } from './server.js';
 /** A process that has sent no stats for this long is stuck or gone. */
 const SILENT_AFTER_MS = 5000;
 const TRANSPORTS = ['browser', 'static'] as const;
-const ERRORS = ['retry', 'failed', 'crashed'];
+const ERRORS = ['retry', 'failed', 'gone', 'crashed'];
 const SECONDS = [0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
 
 /** Sums the stats of a worker's processes. It lives in the supervisor, so counters survive the exit of a process. */

@@ -37,7 +37,10 @@ export async function finishPage(
   if (settings.changes) {
     const lacksKey = items.some(({ key, type }) => key === undefined && findKeyFields(type, settings.itemKey));
     note.itemKeys = [...new Set(items.flatMap(({ key }) => key ?? []))].join(' ');
-    const lacksScreens = attempt.stats['paginate/max_screens_reached'] || attempt.stats['paginate/stalled'];
+    const lacksScreens =
+      attempt.stats['paginate/max_screens_reached'] ||
+      attempt.stats['paginate/stalled'] ||
+      attempt.incidents?.unfinishedScrolls;
     note.partial = isAddition || lacksKey || !!lacksScreens || !!result.rejects?.length || undefined;
     note.list = route.list || undefined;
   }

@@ -94,7 +94,10 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
     },
     structured() {
       requireHtml('structured');
-      return extractStructured($.root()[0] as AnyNode, baseUrl(), () => attempt.count('structured/broken_blocks'));
+      return extractStructured($.root()[0] as AnyNode, baseUrl(), () => {
+        attempt.count('structured/broken_blocks');
+        attempt.note('brokenJson');
+      });
     },
     params: spider.params,
     log: attempt.log,

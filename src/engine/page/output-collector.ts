@@ -9,6 +9,7 @@ import type { Response } from '../../spider/response.js';
 import type { ResolvedRoute } from '../../spider/spider.js';
 import type { Entry } from '../../store/entry.js';
 import { hashToId } from '../../store/fingerprint.js';
+import { FAILURE_KIND, toExample } from '../../store/incidents.js';
 import { FailRequest } from '../../util/errors.js';
 import { getOrCreate } from '../../util/maps.js';
 import { redacted } from '../../util/redaction.js';
@@ -95,7 +96,13 @@ export class OutputCollector {
       } else if (!(error instanceof BadUrl)) throw error;
       else if (url && error.kind === 'pattern_threw') this.failLink(url, scoped, error);
       else if (url) this.#found.push({ url, scoped });
-      else this.#skip(href.slice(0, 200), error.kind, error.message);
+      else {
+        this.#skip(href.slice(0, 200), error.kind, error.message);
+        // One that leads to another site would have been skipped anyway.
+        const isLost =
+          error.kind === 'too_long' && (!scoped || new URL(href, base).host === URL.parse(this.pageUrl)?.host);
+        if (isLost) this.attempt.note('longUrls', `on ${this.pageUrl}`);
+      }
     }
   }
 
@@ -136,6 +143,7 @@ export class OutputCollector {
       else if (entries.has(entry.id)) this.#skip(url.href, 'repeated', 'the page links to it twice');
       else entries.set(entry.id, entry);
     }
+    if (this.#isSitemap || !(entries.size || kept.length)) this.#noteSkipped(found, outside);
     if (dropped) this.attempt.count('item_dropped_count', dropped);
     const rejects = [
       ...this.#invalidItems(invalid, kept.length + dropped + entries.size > 0),
@@ -156,6 +164,19 @@ export class OutputCollector {
     return { entries: [...fresh.links, ...hookRequests, ...(given ? [] : this.#submissions)], items, rejects };
   }
 
+  get #isSitemap(): boolean {
+    return this.attempt.lease.queue === SITEMAP_QUEUE;
+  }
+
+  /** Most pages have links that are skipped. They explain something only where there is nothing else. */
+  #noteSkipped(found: Found[], outside: Set<string>): void {
+    for (const { url, scoped, entry, error } of found) {
+      if (scoped && outside.has(url.hostname))
+        this.attempt.note(this.#isSitemap ? 'offsiteSitemapUrls' : 'offsiteLinks', url.href);
+      else if (!entry && !error) this.attempt.note('unroutedUrls', url.href);
+    }
+  }
+
   /** A page that gave only invalid items fails, so that it can be retried. Any other keeps what was good. */
   #invalidItems(invalid: ProcessedItems['invalid'], gaveMore: boolean): InvalidInput[] {
     const [first] = invalid;
@@ -165,7 +186,13 @@ export class OutputCollector {
     if (!gaveMore) throw new FailRequest(summary);
     this.attempt.log.warn(`set aside: ${redacted(summary)}`);
     const data = JSON.stringify({ url: unpackRequest(this.attempt.lease.data).url });
-    return invalid.map(({ id, error }) => ({ id, data, error: redacted(error), keptUntil: 'fresh' }));
+    const listed = {
+      data,
+      keptUntil: 'fresh',
+      kind: FAILURE_KIND.item,
+      example: toExample(this.pageUrl, first.error),
+    } as const;
+    return invalid.map(({ id, error }) => ({ ...listed, id, error: redacted(error) }));
   }
 
   #badLinks(errors: Map<string, string>): InvalidInput[] {
@@ -173,8 +200,9 @@ export class OutputCollector {
     if (!first) return [];
     this.attempt.log.warn(`set aside: ${first}${errors.size > 1 ? ` (and ${errors.size - 1} more links)` : ''}`);
     const data = JSON.stringify({ url: unpackRequest(this.attempt.lease.data).url });
-    const keptUntil = this.attempt.lease.queue === SITEMAP_QUEUE ? 'run' : 'fresh';
-    return [...errors].map(([id, error]) => ({ id, data, error, keptUntil }));
+    const keptUntil = this.#isSitemap ? 'run' : 'fresh';
+    const example = toExample(this.pageUrl, first);
+    return [...errors].map(([id, error]) => ({ id, data, error, keptUntil, example }));
   }
 
   /** Whether an earlier screen has given this. Equal rows of one screen are all kept. */

@@ -79,6 +79,7 @@ export class RedirectJudge {
     }
     attempt.count('response_received_count');
     attempt.count(stray.kind === 'offsite' ? 'offsite/filtered' : 'redirect/other_route');
+    if (stray.kind === 'offsite') attempt.note('offsiteRedirects', `${attempt.stored.url} to ${landing}`);
     const place = stray.route ? `to a page of route "${stray.route.name}",` : 'outside the allowed domains, to';
     logSkip(attempt.task.log, attempt.stored.url, `it redirects ${place} ${landing}`);
     // A product that leads to a list is sold out more often than it has moved.

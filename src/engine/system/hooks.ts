@@ -55,7 +55,7 @@ export async function startRun(attempt: Attempt): Promise<AttemptResult> {
 export async function finishRun(attempt: Attempt): Promise<AttemptResult> {
   const { task, lease, signal } = attempt;
   const { reason }: { reason: string } = JSON.parse(lease.data);
-  await task.observers.notify('runEnded', reason);
+  await task.observers.notify('runEnded', { reason, signal });
   if (!task.spider.settings.hooks.runFinished) return { result: 'done' };
   await task.delivery.drain(signal);
   signal.throwIfAborted();
@@ -94,6 +94,7 @@ async function call<Name extends keyof Hooks>(attempt: Attempt, name: Name, even
   } catch (error) {
     attempt.signal.throwIfAborted();
     attempt.count(`hook_exceptions/${name}`);
+    attempt.note('failedHooks', name, readMessage(error));
     log.error({ stack: trace(error) }, `hook ${name} failed: ${redacted(readMessage(error))}`);
   } finally {
     clearTimeout(timer);

@@ -3,9 +3,9 @@ import { Parser } from 'htmlparser2';
 const MAX_DEPTH = 64;
 const ROOTS = new Set(['urlset', 'sitemapindex', 'rss', 'rdf', 'feed']);
 
-/** What a file lists: a page or another sitemap, by its address as written. */
+/** What a file lists: a page or another sitemap, by its address as written, or a line that is neither. */
 export interface Listed {
-  kind: 'url' | 'sitemap';
+  kind: 'url' | 'sitemap' | 'unread';
   href: string;
 }
 

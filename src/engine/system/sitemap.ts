@@ -39,6 +39,7 @@ export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<A
     const pages = hrefs('url');
     for (const href of pages) collector.link(href, response.url, true, () => ({}));
     attempt.count('sitemap/url_count', pages.length);
+    for (const line of hrefs('unread')) attempt.note('unreadLines', line);
     const files = await subfiles(hrefs('sitemap'), response.url, attempt, collector);
     const { entries = [], rejects } = await collector.output();
     await task.frontier.add({ entries: [...entries, ...files], rejects });
@@ -84,7 +85,10 @@ async function subfiles(hrefs: string[], base: string, attempt: Attempt, collect
       collector.failLink(url, false, error);
       return [];
     }
-    if (outside.has(url.hostname)) return skip(url.href, 'offsite/filtered', 'outside the allowed domains');
+    if (outside.has(url.hostname)) {
+      attempt.note('offsiteSitemapUrls', url.href);
+      return skip(url.href, 'offsite/filtered', 'outside the allowed domains');
+    }
     const inherited = { site, meta, category, account, urlUser, downgraded: downgradeTo(url, attempt.stored, base) };
     const entry = createSitemapEntry(task.spider, url, 'link', { ...inherited, nesting: nesting + 1 });
     budget.add(entry);

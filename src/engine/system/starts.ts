@@ -4,6 +4,7 @@ import { type InvalidInput, MAX_OUTPUT_SIZE, type PageOutput } from '../../front
 import { buildPayload, crawlableUrl, type RequestOptions, targetSchema } from '../../spider/request.js';
 import type { Entry } from '../../store/entry.js';
 import { fingerprint, hashToId } from '../../store/fingerprint.js';
+import { toExample } from '../../store/incidents.js';
 import { InputError } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
 import { check } from '../../util/validate.js';
@@ -71,7 +72,12 @@ export class Starts<Given = unknown> {
       const cause = redacted(error instanceof InputError ? error.message : `can't be read: ${describeCause(error)}`);
       const message = cause.slice(0, MAX_SHOWN);
       log.warn({ url }, `refused: ${message}`);
-      this.#rejects.push({ ...reject, data: JSON.stringify({ url }), error: message });
+      this.#rejects.push({
+        ...reject,
+        data: JSON.stringify({ url }),
+        error: message,
+        example: toExample(url, message),
+      });
     }
   }
 

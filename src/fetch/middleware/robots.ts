@@ -23,7 +23,7 @@ async function obey(request: Request, context: ChainContext): Promise<number> {
   const token = productToken(request.headers['user-agent'] ?? request.userAgent);
   // Many sites forbid their login page. Skipping a redirect to it would hide that the login has ended.
   if (!rules.allows(url, token) && !isLoginPage(url.href, context.task.spider.settings.login)) {
-    throw new Skipped('robotstxt/forbidden', `${url.origin}/robots.txt forbids ${url.pathname}`);
+    throw new Skipped('robotstxt/forbidden', 'forbiddenByRobots', `${url.origin}/robots.txt forbids ${url.pathname}`);
   }
   return rules.crawlDelayMs(token);
 }

@@ -30,7 +30,7 @@ const runAround: FetchMiddleware = async (request, next, { task, isElsewhere }) 
 function wrap(next: Send, middleware: Middleware): Send {
   return async (request) => {
     const result = await middleware(request, (changed = request) => next(checked(changed)));
-    if (result === null) throw new Skipped('middleware/dropped', 'middleware dropped it');
+    if (result === null) throw new Skipped('middleware/dropped', 'droppedByMiddleware', 'middleware dropped it');
     if (typeof result !== 'object') {
       throw new InputError('middleware returned no response; write "return next(request)", or return null to drop it');
     }

@@ -1,3 +1,4 @@
+import { FAILURE_KIND, type IncidentKind } from '../../store/incidents.js';
 import type { PageNote } from '../../store/stage/stage-input.js';
 import { isHolding } from '../../store/stage/stage-step.js';
 import {
@@ -10,10 +11,24 @@ import {
   TOO_MANY_CRASHES,
 } from '../frontier.js';
 import { SKIP_REASON, STAT } from '../messages.js';
-import { EVENT_HOOK_QUEUE, isFetched, isPage, REPARSE_QUEUE, RUN_HOOK_QUEUE, SYSTEM_ID } from '../queue-names.js';
+import {
+  EVENT_HOOK_QUEUE,
+  isFetched,
+  isPage,
+  REPARSE_QUEUE,
+  RUN_HOOK_QUEUE,
+  START_QUEUE,
+  SYSTEM_ID,
+} from '../queue-names.js';
 import type { Departure } from '../review.js';
 import type { FrontierState } from './frontier-state.js';
 import type { Pending } from './host-queues.js';
+
+function classifyFailure({ queue, origin }: Pending, permanent: boolean | undefined): IncidentKind {
+  if (queue === START_QUEUE) return FAILURE_KIND.start;
+  if (!isFetched({ queue })) return queue === REPARSE_QUEUE ? FAILURE_KIND.page : FAILURE_KIND.system;
+  return permanent && origin !== 'start' && origin !== 'push' ? FAILURE_KIND.gone : FAILURE_KIND.page;
+}
 
 /** Applies the result of an attempt to its request, once the lease has ended. `lua/commit.lua` is its twin. */
 export class AttemptResults {
@@ -77,8 +92,10 @@ export class AttemptResults {
     const [failure, move] = [failed.get(id), moved.get(id)];
     moved.delete(id);
     if (failure?.run === state.run) {
-      if (failure.lasting)
-        failed.set(id, { ...failure, error: error ?? failure.error, lasting: undefined, landing: undefined });
+      if (!failure.lasting) return;
+      const doubted = { ...failure, error: error ?? failure.error };
+      this.frontier.saveFailure(id, { ...doubted, lasting: undefined, landing: undefined, gone: undefined });
+      if (failure.gone) this.#countAsFailed(error ?? state.failedBy?.gonePages?.example ?? failure.error);
     } else if (move) {
       const { entry, landing } = move;
       // The task's filter may hold it now.
@@ -94,6 +111,14 @@ export class AttemptResults {
     if (result.result === 'done') state.errorStreak = undefined;
     else if ('error' in result && result.error)
       state.errorStreak = { attempts: (state.errorStreak?.attempts ?? 0) + 1, error: result.error };
+  }
+
+  /** For a page that was counted as gone. */
+  #countAsFailed(example: string): void {
+    this.frontier.countFailure(FAILURE_KIND.gone, example, -1);
+    this.frontier.countFailure(FAILURE_KIND.page, example);
+    this.frontier.count(STAT.gone, -1);
+    this.frontier.count(STAT.failed);
   }
 
   #done(entry: Pending, done: Done): void {
@@ -151,12 +176,14 @@ export class AttemptResults {
     this.#listAsFailed(entry, cause);
   }
 
-  #listAsFailed(entry: Pending, { error, detail, permanent, landing }: Omit<Failed, 'result'>): void {
+  #listAsFailed(entry: Pending, { error, detail, permanent, landing, example = error }: Omit<Failed, 'result'>): void {
     const { id, data, queue, attempts } = entry;
     this.frontier.visits.trackList(entry, 0, 'broken');
     const wasSeed = (permanent && this.frontier.seeds.has(id)) || undefined;
     if (wasSeed) this.frontier.seeds.delete(id);
-    const failure = { data, queue, error, detail, attempts: attempts + 1 };
+    const kind = classifyFailure(entry, permanent);
+    const gone = kind === FAILURE_KIND.gone || undefined;
+    const failure = { data, queue, error, detail, attempts: attempts + 1, gone };
     // A failed run hook is permanent, because the next run queues hooks of its own.
     const lasting = permanent || queue === RUN_HOOK_QUEUE;
     this.frontier.recordFailure(id, { ...failure, entry, lasting, root: wasSeed, landing });
@@ -165,8 +192,8 @@ export class AttemptResults {
       const hookId = `${SYSTEM_ID.requestFailed}${id}:${pass}:${sequence}`;
       this.frontier.admit(makeSystemRequest(EVENT_HOOK_QUEUE, hookId, { failure: { ...failure, run } }));
     }
-    this.frontier.state.progress.failures++;
-    this.frontier.count(STAT.failed);
+    this.frontier.countFailure(kind, example);
+    this.frontier.count(gone ? STAT.gone : STAT.failed);
   }
 
   #removePending(entry: Pending, spendsPage = true): void {

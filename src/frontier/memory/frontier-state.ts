@@ -1,4 +1,5 @@
 import type { Entry } from '../../store/entry.js';
+import { FAILURE_KIND, type IncidentKind, sumIncidents } from '../../store/incidents.js';
 import type { Yield } from '../../store/stage/stage-step.js';
 import { REVALIDATION_NAMESPACE } from '../../store/task-kv.js';
 import type {
@@ -43,6 +44,8 @@ export class FrontierState {
   readonly items: MemoryItemOutbox;
   readonly pending: Table<Pending>;
   readonly failed: Table<StoredFailure>;
+  /** The ids of the failures that are `gone`. */
+  readonly gone: Table<1>;
   /** The pages of this run that left their route. */
   readonly moved: Table<{ entry: Pending; landing: string }>;
   readonly seeds: Table<Entry>;
@@ -75,6 +78,7 @@ export class FrontierState {
     this.warnings = tables.table('warnings');
     this.pending = tables.table('pending');
     this.failed = tables.table('failed');
+    this.gone = tables.table('gone');
     this.moved = tables.table('moved');
     // The seeds are stored as "roots".
     this.seeds = tables.table('roots');
@@ -103,7 +107,14 @@ export class FrontierState {
     this.stats[stat] = (this.stats[stat] ?? 0) + amount;
   }
 
-  countAll({ stats = {}, tally = {} }: CommitRequest): void {
+  countFailure(kind: IncidentKind, example: string, count = 1): void {
+    if (kind !== FAILURE_KIND.gone) this.state.progress.failures += count;
+    this.state.failedBy = sumIncidents([this.state.failedBy, { [kind]: { count, example } }]);
+  }
+
+  countAll({ stats = {}, tally = {}, incidents, gave }: CommitRequest): void {
+    if (gave) this.state.gave = true;
+    if (incidents) this.state.incidents = sumIncidents([this.state.incidents, incidents]);
     for (const [stat, amount] of Object.entries(stats)) this.count(stat, amount);
     for (const [name, amount] of Object.entries(tally)) {
       this.state.tallied = true;
@@ -118,9 +129,9 @@ export class FrontierState {
 
   apply({ entries = [], items, page, rejects = [] }: PageOutput): Yield {
     for (const entry of entries) this.admit(entry);
-    for (const { id, ...invalid } of rejects) {
+    for (const { id, kind = FAILURE_KIND.url, example, ...invalid } of rejects) {
       this.recordFailure(id, { ...invalid, attempts: 0 });
-      if (this.state.phase === 'running') this.state.progress.failures++;
+      if (this.state.phase === 'running') this.countFailure(kind, example ?? invalid.error);
     }
     return this.stage.take({ items, page });
   }
@@ -138,7 +149,7 @@ export class FrontierState {
     }
     const again = entry.origin === 'push' && this.#seen('run', entry.id);
     this.tooDeep.delete(entry.id);
-    this.failed.delete(entry.id);
+    if (this.failed.has(entry.id)) this.forgetFailure(entry.id);
     const pending: Pending = { ...entry, filter: again ? 'none' : entry.filter, attempts: 0, crashes: 0, sequence: 0 };
     this.countPending(pending, 1);
     if (isPage(entry)) this.count(STAT.enqueued);
@@ -205,7 +216,18 @@ export class FrontierState {
   }
 
   recordFailure(id: string, failure: Omit<StoredFailure, 'run' | 'pass'>): void {
-    this.failed.set(id, { ...failure, run: this.state.run, pass: this.state.pass });
+    this.saveFailure(id, { ...failure, run: this.state.run, pass: this.state.pass });
+  }
+
+  saveFailure(id: string, failure: StoredFailure): void {
+    this.failed.set(id, failure);
+    if (failure.gone) this.gone.set(id, 1);
+    else this.gone.delete(id);
+  }
+
+  forgetFailure(id: string): void {
+    this.failed.delete(id);
+    this.gone.delete(id);
   }
 
   isTooDeep({ depth }: Entry): boolean {

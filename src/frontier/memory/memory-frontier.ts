@@ -162,9 +162,10 @@ export class MemoryFrontier implements Frontier {
   }
 
   async status(): Promise<Status> {
-    const { state, failed, tooDeep, items, warnings } = this.#frontier;
-    const counts = { failed: failed.size + items.rejected.size, tooDeep: tooDeep.size };
-    return toStatus(state, counts, [...warnings.values()], this.rules.maxPages);
+    const { state, failed, gone, tooDeep, items, warnings } = this.#frontier;
+    const refusals = items.refusals.get(`${state.run}`);
+    const counts = { failed: failed.size + items.rejected.size, gone: gone.size, tooDeep: tooDeep.size, refusals };
+    return toStatus(state, counts, [...warnings.values()], this.rules);
   }
 
   async stats(): Promise<Stats> {
@@ -176,8 +177,8 @@ export class MemoryFrontier implements Frontier {
   }
 
   async *failures(): AsyncIterable<Failure> {
-    for (const { data, queue, error, detail, attempts, run } of this.#frontier.failed.values()) {
-      yield { data, queue, error, detail, attempts, run };
+    for (const { data, queue, error, detail, attempts, run, gone } of this.#frontier.failed.values()) {
+      yield { data, queue, error, detail, attempts, run, gone };
     }
   }
 

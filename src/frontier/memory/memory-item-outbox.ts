@@ -1,6 +1,8 @@
+import { addToIncident, type Incident } from '../../store/incidents.js';
 import {
   type Acknowledgement,
   countBytes,
+  describeRefusal,
   type ItemBatch,
   type ItemOutbox,
   MAX_BACKLOG_BYTES,
@@ -22,6 +24,8 @@ export interface OutboxOwner {
 /** Items are numbered from 1, and a cursor is such a number. */
 export class MemoryItemOutbox implements ItemOutbox {
   readonly rejected: Table<RejectedItem>;
+  /** By the number of the items' run. */
+  readonly refusals: Table<Incident>;
   readonly #items: Table<StoredItem>;
   readonly #counters: Table<number>;
   readonly #sinks: Record<string, SinkProgress>;
@@ -32,6 +36,7 @@ export class MemoryItemOutbox implements ItemOutbox {
     private readonly rules: FrontierRules,
   ) {
     this.rejected = tables.table('refused');
+    this.refusals = tables.table('refusals');
     this.#items = tables.table('items');
     this.#counters = tables.table('item-marks');
     // A state folder outlives changes to its spider: a new sink starts with the items that are still here.
@@ -88,7 +93,10 @@ export class MemoryItemOutbox implements ItemOutbox {
     const sink = this.#sinks[name];
     if (!sink || sink.epoch !== epoch || sink.cursor !== from) return;
     this.#sinks[name] = { epoch, cursor, backlog: sink.backlog - items.length, bytes: sink.bytes - countBytes(items) };
-    for (const each of rejected) this.rejected.set(`${name} ${each.item.id}`, each);
+    for (const each of rejected) {
+      if (!this.rejected.has(`${name} ${each.item.id}`)) this.#countRefusal(each, 1);
+      this.rejected.set(`${name} ${each.item.id}`, each);
+    }
     for (const [stat, amount] of Object.entries(stats)) this.owner.count(stat, amount);
     if (this.rules.sinks?.length) this.#forgetDelivered();
     else for (const item of items) if (item.to) this.#items.delete(item.cursor);
@@ -104,11 +112,20 @@ export class MemoryItemOutbox implements ItemOutbox {
     yield* [...this.rejected.values()];
   }
 
-  async redeliver({ sink, item }: RejectedItem): Promise<void> {
+  async redeliver(refusal: RejectedItem): Promise<void> {
+    const { sink, item } = refusal;
     if (!this.#sinks[sink] || !this.rejected.has(`${sink} ${item.id}`)) return;
     this.rejected.delete(`${sink} ${item.id}`);
+    this.#countRefusal(refusal, -1);
     this.append({ ...item, only: sink });
     this.owner.save();
+  }
+
+  #countRefusal(refusal: RejectedItem, count: number): void {
+    const run = `${refusal.item.run}`;
+    const refusals = addToIncident(this.refusals.get(run), { count, example: describeRefusal(refusal) });
+    if (refusals) this.refusals.set(run, refusals);
+    else this.refusals.delete(run);
   }
 
   #forgetDelivered(): void {

@@ -73,6 +73,7 @@ export class Runs {
       offline: reparse,
     });
     state.progress = { pages: 0, items: 0, failures: 0 };
+    Object.assign(state, { failedBy: undefined, incidents: undefined, gave: undefined });
     this.#beginPass();
     if (this.rules.hooks?.runStarted) this.frontier.admit(makeSystemRequest(RUN_HOOK_QUEUE, SYSTEM_ID.runStarted));
     if (reparse) return void this.#admitArchive();
@@ -100,8 +101,10 @@ export class Runs {
       Object.assign(state, { reviewing: true, verdict: this.rules.checks ? { failure: NOT_REVIEWED } : undefined });
       if (this.#queueClosing(SYSTEM_ID.review, { released: state.releasedPass === pass })) return;
     }
+    const isCutOff = pending > 0 && (this.#outOfPages || !!state.parked);
+    state.gaveNothing = (!isCutOff && this.#gaveNothing()) || undefined;
     const failure = state.verdict?.failure ?? this.#failureOfPages();
-    const reason = failure ?? (pending > 0 && (this.#outOfPages || state.parked) ? REASON.maxPages : REASON.finished);
+    const reason = failure ?? (isCutOff ? REASON.maxPages : REASON.finished);
     const callsHook = this.rules.hooks?.runFinished && (state.reviewing || !closed);
     state.reviewing = undefined;
     if (callsHook && this.#queueClosing(SYSTEM_ID.runFinished, { reason })) return;
@@ -112,7 +115,15 @@ export class Runs {
   #failureOfPages(): string | undefined {
     const { pages, failures } = this.#state.progress;
     if (this.rules.allOrNothing) return failures > 0 ? REASON.jobFailed : undefined;
-    return failures > 0 && pages === 0 ? REASON.allPagesFailed : undefined;
+    if (failures > 0 && pages === 0) return REASON.allPagesFailed;
+    return this.#state.gaveNothing && REASON.gaveNothing;
+  }
+
+  /** A later run may just have nothing new, and so may one that the user has cut off or released. */
+  #gaveNothing(): boolean {
+    const { run, freshRun, gave, offline, pass, releasedPass } = this.#state;
+    const isExcused = offline || this.frontier.tooDeep.size > 0 || pass === releasedPass;
+    return !!this.rules.mustGive && (run === 1 || run === freshRun) && !gave && !isExcused;
   }
 
   /** A run that is paused as it ends is not kept open for warnings alone. */
@@ -184,8 +195,9 @@ export class Runs {
 
   #retry(): void {
     const state = this.#state;
-    state.spent = Math.max(0, state.spent - state.progress.failures);
+    state.spent = Math.max(0, state.spent - state.progress.failures - (state.failedBy?.gonePages?.count ?? 0));
     state.progress.failures = 0;
+    state.failedBy = undefined;
     state.offline = undefined;
     this.#beginPass();
     this.#readmitFailed(true);
@@ -194,7 +206,7 @@ export class Runs {
 
   #beginPass(): void {
     Object.assign(this.#state, { phase: 'running', reason: undefined, errorStreak: undefined });
-    Object.assign(this.#state, { verdict: undefined, reviewing: undefined });
+    Object.assign(this.#state, { verdict: undefined, reviewing: undefined, gaveNothing: undefined });
     this.#state.pass++;
   }
 
@@ -205,8 +217,12 @@ export class Runs {
       if (failure.keptUntil) this.#sweepInvalidInput(id, failure, retrying);
       const { entry } = failure;
       const isRefusal = wasOnlyRefused(failure);
-      if (!entry || (failure.lasting && !retrying && !isRefusal)) continue;
-      this.frontier.failed.delete(id);
+      if (!entry) continue;
+      if (failure.lasting && !retrying && !isRefusal) {
+        if (isFetched(entry) && !failure.gone) this.frontier.saveFailure(id, { ...failure, gone: true });
+        continue;
+      }
+      this.frontier.forgetFailure(id);
       if (failure.run === this.#state.run) this.frontier.budgets.charge(entry, -1);
       const root = failure.root || (isRefusal && entry.filter === 'run' && entry.origin !== 'start');
       this.frontier.admit({ ...entry, root });

@@ -42,6 +42,8 @@ export class Coordination {
       failures: others.reduce((sum, { progress }) => sum + progress.failures, 0),
       followUp: others.some(({ followUp }) => followUp),
       tallied: others.some(({ tallied }) => tallied),
+      gave: others.some(({ gave }) => gave),
+      tooDeep: before.some(({ tooDeep }) => tooDeep),
     };
     await this.partitions[0].run('finish-run', { version: leader.version, sequence: leader.sequence, others: totals });
     await this.syncFollowers();

@@ -10,9 +10,9 @@ type StoredFailure = Omit<Failure, 'data' | 'queue'> &
 
 /** Reads what `record_failure` in `lua/include/admit.lua` wrote. */
 export function parseFailure(json: string): Failure {
-  const { entry, data, error, detail, attempts, run }: StoredFailure = JSON.parse(json);
+  const { entry, data, error, detail, attempts, run, gone }: StoredFailure = JSON.parse(json);
   const request = entry === undefined ? undefined : unpackEntry(entry);
-  return { data: request?.data ?? data ?? '', queue: request?.queue, error, detail, attempts, run };
+  return { data: request?.data ?? data ?? '', queue: request?.queue, error, detail, attempts, run, gone };
 }
 
 export async function* readFailures(partitions: readonly Partition[]): AsyncIterable<Failure> {
@@ -36,7 +36,9 @@ export async function dismissFailures(partition: Partition, chosen?: (failure: F
   for (const hash of chosen ? ['failed'] : ['failed', 'refused']) {
     for await (const page of readHashes([partition], [hash])) {
       const fields = page.flatMap(({ field, value }) => (!chosen || chosen(parseFailure(value)) ? field : []));
-      if (fields.length) removed += await partition.redis.hdel(partition.key(hash), ...fields);
+      if (!fields.length) continue;
+      await partition.redis.srem(partition.key('gone'), ...fields);
+      removed += await partition.redis.hdel(partition.key(hash), ...fields);
     }
   }
   return removed;

@@ -1,4 +1,5 @@
 import type { LuaConstants } from '../../redis/lua-source.js';
+import { FAILURE_KIND } from '../../store/incidents.js';
 import { MAX_BACKLOG_BYTES, OWN_DESTINATION } from '../../store/item-outbox.js';
 import { RUN_GROUP } from '../../store/stage/held-items.js';
 import { KV_PREFIX, REVALIDATION_NAMESPACE } from '../../store/task-kv.js';
@@ -22,6 +23,7 @@ export const LUA_CONSTANTS: LuaConstants = {
   ...space,
   QUEUE_MARK_BYTE: queueNames.QUEUE_MARK.charCodeAt(0),
   ROUTE_PATTERN: `^[^${queueNames.QUEUE_MARK}]+`,
+  FAILURE_KIND,
   LOOK_AHEAD,
   MAX_EARLY_WARNINGS,
   OWN_DESTINATION,

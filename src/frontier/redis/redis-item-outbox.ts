@@ -1,6 +1,7 @@
 import {
   type Acknowledgement,
   countBytes,
+  describeRefusal,
   type ItemBatch,
   type ItemOutbox,
   MAX_BATCH_BYTES,
@@ -69,7 +70,12 @@ export class RedisItemOutbox implements ItemOutbox {
       bytes: countBytes(items),
       untaken: untaken.map(({ cursor, type }) => ({ cursor, type })),
       takenTypes: [...new Set(items.filter((item) => !staying.has(item)).map(({ type }) => type))],
-      rejected: Object.fromEntries(rejected.map((each) => [nameRejected(each), JSON.stringify(each)])),
+      rejected: rejected.map((each) => ({
+        name: nameRejected(each),
+        json: JSON.stringify(each),
+        run: each.item.run,
+        example: describeRefusal(each),
+      })),
     });
   }
 

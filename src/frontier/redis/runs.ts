@@ -1,16 +1,19 @@
 import type { Status } from '../frontier.js';
+import { judgeRun, type Outcome, type RunFacts, withGone } from '../outcome.js';
 import type { Warning } from '../review.js';
 import { parseWarnings, type RunState } from '../run-state.js';
 import { sumStats } from './commit-batcher.js';
 import { decodeList, type Partition } from './partition.js';
-import { readStates } from './status.js';
+import { mergeIncidents, mergeStatus, readStates } from './status.js';
 
-type StoredRun = Pick<RunState, 'phase' | 'reason' | 'startedAt' | 'finishedAt' | 'progress' | 'verdict'> & {
-  earlyWarnings?: string[];
-};
+type StoredRun = Pick<RunState, 'reason' | 'startedAt' | 'finishedAt' | 'verdict'> &
+  Omit<RunFacts, 'sinks'> & {
+    refusals?: string;
+    earlyWarnings?: string[];
+  };
 
 /** What one run did. `failures` leaves out those that a `retry` of the run has fixed. */
-export interface RunSummary extends Readonly<Status['progress']> {
+export interface RunSummary extends Readonly<Status['progress']>, Outcome {
   run: number;
   state: RunState['phase'];
   /** Why it failed. */
@@ -33,21 +36,30 @@ export async function readRuns(partitions: readonly [Partition, ...Partition[]])
       if (state.phase === 'running' || (state.run > 0 && !runs.has(state.run))) {
         runs.set(state.run, { ...state, earlyWarnings: warnings });
       }
+      const refusals = await partition.redis.hgetall(partition.key('refusals'));
+      for (const [run, stored] of runs) stored.refusals = refusals[run];
       return runs;
     }),
   );
   const newestFirst = [...(parts[0] ?? [])].sort(([a], [b]) => b - a);
-  return newestFirst.map(([run, { phase, reason, startedAt, finishedAt, verdict, earlyWarnings }]) => {
+  const latest = mergeStatus(states);
+  return newestFirst.map(([run, stored]) => {
+    const { phase, reason, startedAt, finishedAt, verdict, earlyWarnings } = stored;
     const { pages = 0, items = 0, failures = 0 } = sumStats(parts.map((runs) => runs.get(run)?.progress ?? {}));
+    const progress = { pages, items, failures };
+    const noted = mergeIncidents(parts.flatMap((runs) => runs.get(run) ?? []));
+    // Only the latest run may still wait for its sinks.
+    const { complete, causes } =
+      run === latest.run && phase === states[0]?.state.phase ? latest : judgeRun({ ...stored, ...noted, progress });
     return {
       run,
       state: phase,
       reason: phase === 'failed' ? reason : undefined,
       startedAt: isoTime(startedAt),
       finishedAt: isoTime(finishedAt),
-      pages,
-      items,
-      failures,
+      ...withGone(progress, noted.failedBy),
+      complete,
+      causes,
       warnings: parseWarnings(verdict, decodeList(earlyWarnings ?? [])),
     };
   });

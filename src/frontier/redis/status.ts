@@ -1,3 +1,4 @@
+import { type Incidents, sumIncidents } from '../../store/incidents.js';
 import type { BloomLayout, FilterFill } from '../bloom.js';
 import type { FrontierRules, Status } from '../frontier.js';
 import { type RunState, toStatus } from '../run-state.js';
@@ -22,6 +23,9 @@ export interface PartitionState {
     space?: { pressure: MemoryPressure };
   };
   failed: number;
+  gone: number;
+  /** The JSON of an `Incident`: the items of its run that sinks have refused. */
+  refusals?: string;
   tooDeep: number;
   /** The run's early warnings, each as JSON. Only the leader has any. */
   warnings?: string[];
@@ -41,13 +45,25 @@ function mergeErrorStreaks(parts: PartitionState[]): Status['errorStreak'] {
   return { attempts: streaks.reduce((sum, { attempts }) => sum + attempts, 0), error: streaks[0].error };
 }
 
+/** What the partitions have noted of one run. */
+export function mergeIncidents(
+  parts: (Pick<RunState, 'failedBy' | 'incidents'> & Pick<PartitionState, 'refusals'>)[],
+): Record<'failedBy' | 'incidents', Incidents> {
+  const refused = parts.map(({ refusals }) => (refusals ? { refusedItems: JSON.parse(refusals) } : undefined));
+  return {
+    failedBy: sumIncidents(parts.map(({ failedBy }) => failedBy)),
+    incidents: sumIncidents([...parts.map(({ incidents }) => incidents), ...refused]),
+  };
+}
+
 export function mergeStatus(parts: PartitionState[]): Status {
   const leader = (parts[0] as PartitionState).state;
   const total = (count: (part: PartitionState) => number): number => parts.reduce((sum, part) => sum + count(part), 0);
-  const progress = (name: keyof Status['progress']): number =>
+  const progress = (name: 'pages' | 'items' | 'failures'): number =>
     total(({ state }) => (state.run === leader.run ? state.progress[name] : 0));
   const whole = {
     ...leader,
+    ...mergeIncidents(parts.flatMap(({ state, refusals }) => (state.run === leader.run ? { ...state, refusals } : []))),
     pending: total(({ state }) => state.pending),
     leased: total(({ state }) => state.leased),
     progress: { pages: progress('pages'), items: progress('items'), failures: progress('failures') },
@@ -59,8 +75,12 @@ export function mergeStatus(parts: PartitionState[]): Status {
     const count = total(({ state }) => state.sizes[scope]);
     return capacity ? [{ setting: scope === 'task' ? 'dedupe' : 'listDedupe', count, capacity }] : [];
   });
-  const counts = { failed: total(({ failed }) => failed), tooDeep: total(({ tooDeep }) => tooDeep) };
-  const status = toStatus(whole, counts, decodeList(parts[0]?.warnings ?? []), leader.rules.maxPages);
+  const counts = {
+    failed: total(({ failed }) => failed),
+    gone: total(({ gone }) => gone),
+    tooDeep: total(({ tooDeep }) => tooDeep),
+  };
+  const status = toStatus(whole, counts, decodeList(parts[0]?.warnings ?? []), leader.rules);
   const isShort = parts.some(({ state }) => state.phase === 'running' && state.space?.pressure);
   if (isShort && status.queued + (status.parked ?? 0) >= QUEUED_WHEN_SHORT) status.intakeClosed = true;
   return { ...status, ...(filters.length && { filters }) };

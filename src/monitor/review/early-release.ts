@@ -5,7 +5,7 @@ import type { WarnEarly } from '../early-warning.js';
 import { readBaseline } from './baseline.js';
 import { reviewRoute } from './route-review.js';
 import { suspectGroup } from './suspects.js';
-import { RouteTally } from './tally.js';
+import { countListed, RouteTally } from './tally.js';
 
 const CHECK_EVERY_MS = 1000;
 /** A route rests when it has had no page for this long, and for this many of its usual gaps between pages. */
@@ -59,7 +59,12 @@ export class EarlyRelease implements Observer {
   }
 
   async #isOrdinary({ run, startedAt = 0, progress }: Status, tally: RouteTally, wait: Wait): Promise<boolean> {
-    const review = await reviewRoute(this.task, tally, await readBaseline(this.task.kv, run), progress.failures);
+    const review = await reviewRoute(
+      this.task,
+      tally,
+      await readBaseline(this.task.kv, run),
+      countListed({ progress }),
+    );
     const [collapse] = review.collapses;
     if (collapse && Date.now() - wait.since > WARN_AFTER_MS) {
       const message = `suspect items were held in mid-run, since ${collapse.message}`;

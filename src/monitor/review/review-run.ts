@@ -13,7 +13,7 @@ import { keepExamples } from './examples.js';
 import { countLeftOut, isSoundIncrement } from './incremental.js';
 import { type RouteReview, reviewRoute } from './route-review.js';
 import { suspectGroup } from './suspects.js';
-import { RouteTally } from './tally.js';
+import { countListed, RouteTally } from './tally.js';
 
 const MAX_WARNINGS = 50;
 const MAX_FAILURES_READ = 1000;
@@ -32,9 +32,9 @@ export async function reviewRun({ task, lease, signal }: Attempt): Promise<Attem
   const status = await frontier.status();
   const released = !!JSON.parse(lease.data).released;
   const { failures } = status.progress;
-  const errors = failures ? await commonestErrors(frontier, status.run) : undefined;
+  const errors = countListed(status) ? await commonestErrors(frontier, status.run) : undefined;
   const routes = await Promise.all(
-    tallies.map((tally) => reviewRoute(task, tally, before, failures, errors?.get(tally.route))),
+    tallies.map((tally) => reviewRoute(task, tally, before, countListed(status), errors?.get(tally.route))),
   );
   const after: Baseline = { ...structuredClone(before), ...countLeftOut(stats, status), landings: departures.landings };
   after.believesDepartures = released && failures > 0;
@@ -83,9 +83,10 @@ function describeFailure(failedChecks: Warning[], collapses: Warning[]): string 
 const isList = ({ spider }: Task, { route }: RouteTally): boolean => !!spider.routes.get(route)?.list;
 
 /** Whether the run read every list page that it queued. The review is in flight, so what is queued is left over. */
-function readAllQueued(task: Task, { reparse, cutOff, queued, progress }: Status, routes: RouteReview[]): boolean {
+function readAllQueued(task: Task, status: Status, routes: RouteReview[]): boolean {
+  const { reparse, cutOff, queued } = status;
   const harmless = routes.reduce((sum, { tally }) => sum + tally.get(isList(task, tally) ? 'gone' : 'failed'), 0);
-  return !reparse && !cutOff && !queued && progress.failures <= harmless;
+  return !reparse && !cutOff && !queued && countListed(status) <= harmless;
 }
 
 /** By route. */

@@ -1,6 +1,9 @@
 import { type Metric, tallyName } from '../../engine/tally.js';
-import type { Stats } from '../../frontier/frontier.js';
+import type { Stats, Status } from '../../frontier/frontier.js';
 import { getOrCreate } from '../../util/maps.js';
+
+/** What a run has put on the failed list. As in a tally's `failed`, gone pages are among them. */
+export const countListed = ({ progress }: Pick<Status, 'progress'>): number => progress.failures + (progress.gone ?? 0);
 
 /** One route's part of a run's tally. */
 export class RouteTally {

@@ -1,6 +1,7 @@
 import { readChanges } from '../../engine/reports/changes.js';
 import type { Frontier, Status } from '../../frontier/frontier.js';
 import { REASON } from '../../frontier/messages.js';
+import { describeCounts, isLossless } from '../../frontier/outcome.js';
 import type { Warning } from '../../frontier/review.js';
 import type { ItemChange } from '../../items/changes/change.js';
 import { serialise } from '../../items/pipeline/serialise.js';
@@ -33,12 +34,19 @@ export function warningEvent(source: Source, { message, ...about }: Warning): Ru
 /** For a task whose spider does not load, or whose parent has failed. */
 export function abortEvent(task: Sender, { run, reason, progress, held }: Status, name: string): RunEvent {
   const message = `task ${task.taskid} failed: ${reason?.replace(/\s+/g, ' ')}`;
-  return toEvent({ ...task, run }, 'run.failed', name, message, { reason, progress, held });
+  return toEvent({ ...task, run }, 'run.failed', name, message, {
+    reason,
+    complete: false,
+    causes: [],
+    progress,
+    held,
+  });
 }
 
 /** The events of a run that is ending for `reason`, in the order in which they are sent. */
 export async function listEndEvents(frontier: Frontier, task: Sender, reason: string): Promise<RunEvent[]> {
-  const { run, pass, progress, warnings, changes, held, reparse } = await frontier.status();
+  const status = await frontier.status();
+  const { run, pass, progress, causes, warnings, changes, held, reparse } = status;
   const source = { ...task, run };
   const events = warnings.map((warning) => warningEvent(source, warning));
   if (changes) {
@@ -46,10 +54,11 @@ export async function listEndEvents(frontier: Frontier, task: Sender, reason: st
     const data = { ...changes, changes: await firstChanges(frontier, run) };
     events.push(toEvent(source, 'changes', message, message, data));
   }
-  const counts = `${progress.pages} pages, ${progress.items} items, ${progress.failures} failed`;
   const finished = reason === REASON.finished || reason === REASON.maxPages;
-  const message = finished ? `run ${run} finished: ${counts}` : `run ${run} failed (${reason}): ${counts}`;
-  const data = { reason, progress, held, reparse };
+  const complete = finished && isLossless(causes);
+  const ending = finished ? `finished${complete ? '' : ' (incomplete)'}` : `failed (${reason})`;
+  const message = `run ${run} ${ending}: ${describeCounts(status)}`;
+  const data = { reason, complete, causes, progress, held, reparse };
   return [...events, toEvent(source, finished ? 'run.finished' : 'run.failed', pass, message, data)];
 }
 

@@ -28,6 +28,8 @@ export interface FailedRequest {
   meta?: Meta;
   /** The lines of the spider that threw. */
   stack?: string;
+  /** The site no longer has the page, so it does not count as failed. */
+  gone?: true;
 }
 
 /** What each hook is given besides. */
@@ -38,7 +40,7 @@ export interface HookEvents {
     /** Totals over all runs, as `stat` shows them. */
     stats: Record<string, number | string>;
     /** This run alone. */
-    progress: { pages: number; items: number; failures: number };
+    progress: { pages: number; items: number; failures: number; gone?: number };
   };
   item: { item: Item; type: string; url: string };
   requestFailed: FailedRequest;

@@ -230,6 +230,8 @@ export function player(frontier: Frontier, { partitions, rules }) {
       if (partitioned && status.sinks[OWN_DESTINATION]) status.sinks[OWN_DESTINATION] = { backlog: 0, bytes: 0 };
       // Each partition knows only of its own attempts.
       if (partitioned) status.errorStreak = undefined;
+      // Which example is a run's first depends on the order of the partitions.
+      if (partitioned) status.causes = status.causes.map(({ example: _, ...cause }) => ({ ...cause, message: '' }));
       return comparable({ result, runHooks: runHooks.splice(0), status, stats });
     },
     async end() {

@@ -55,7 +55,9 @@ export async function render(tab: Tab, request: Request, context: FetchContext, 
       page: tab.page,
       request,
       params: context.task.spider.params,
-      scrollToEnd: (options) => scrollToEnd(tab, scrollUntil, options),
+      async scrollToEnd(options) {
+        if (!(await scrollToEnd(tab, scrollUntil, options))) context.attempt.note('unfinishedScrolls');
+      },
     });
     reading = await reader.when(null);
   }

@@ -10,6 +10,8 @@ import { type Pager, pagerFor } from './pagers.js';
 import { ScreenCalls } from './screen-calls.js';
 import { awaitScreen, QUIET_MS, type ScreenWait } from './screen-wait.js';
 
+const DEFAULT_MAX_SCREENS = 200;
+
 /** Placeholders may give way to rows from a socket or a worker, with no sign that they are on their way. */
 function drawnQuietMs({ hasOtherSources }: ScreenState): number {
   return hasOtherSources ? QUIET_MS.last : QUIET_MS.drawn;
@@ -131,7 +133,9 @@ export class Screens {
     if (state.page === before.page || state.changes === before.changes) return 'a click changed nothing';
     if (!this.#rowsChange) return void (await this.#useWholePage());
     const ending = `a click changed the page, but not what "${this.#rows}" matches`;
-    if (!(await this.#pager.obstacle())) this.#warn('paginate/stalled', `${ending}, so the list may be incomplete`);
+    if (await this.#pager.obstacle()) return ending;
+    this.#warn('paginate/stalled', `${ending}, so the list may be incomplete`);
+    attempt.note('stalledLists', attempt.info.url, ending);
     return ending;
   }
 
@@ -159,10 +163,11 @@ export class Screens {
   }
 
   #limit(): string | undefined {
-    const { maxScreens } = this.settings;
+    const { maxScreens = DEFAULT_MAX_SCREENS } = this.settings;
     if (this.count < maxScreens) return undefined;
     const ending = `it stopped at maxScreens (${maxScreens})`;
     this.#warn('paginate/max_screens_reached', `${ending}, and the list goes on; raise maxScreens to read the rest`);
+    if (this.settings.maxScreens === undefined) this.context.attempt.note('maxScreens');
     return ending;
   }
 

@@ -5,6 +5,7 @@ const STEP_QUIET_MS = 100;
 /** A feed has ended when a scroll brings nothing even after this long. */
 const LAST_QUIET_MS = 750;
 const STEP_LIMIT_MS = 5000;
+const DEFAULT_MAX_SCROLLS = 50;
 
 type Distance = 'none' | 'one viewport' | 'to the bottom';
 
@@ -24,9 +25,12 @@ export function createScroller(tab: Tab, container: string | null, setting: stri
   };
 }
 
-/** Scrolls until nothing more loads. It stops at `deadline`, which leaves time to read what did load. */
-export async function scrollToEnd(tab: Tab, deadline: number, options: ScrollOptions = {}): Promise<void> {
-  const { maxScrolls = 50, container = null, onStep } = options;
+/**
+ * Scrolls until nothing more loads. It stops at `deadline`, which leaves time to read what did load. Returns false if
+ * that or the default `maxScrolls` stopped it while the page still grew.
+ */
+export async function scrollToEnd(tab: Tab, deadline: number, options: ScrollOptions = {}): Promise<boolean> {
+  const { maxScrolls = DEFAULT_MAX_SCROLLS, container = null, onStep } = options;
   const { work } = tab;
   const scroll = createScroller(tab, container, 'scrollToEnd: container');
   const awaitQuiet = (quietMs: number): Promise<boolean> => {
@@ -35,20 +39,24 @@ export async function scrollToEnd(tab: Tab, deadline: number, options: ScrollOpt
   };
   let { height: bottom } = await scroll('none');
   let scrolls = 0;
-  for (let step = 1; (await onStep?.(step)) !== false && scrolls < maxScrolls && Date.now() < deadline; step++) {
+  let goesOn = true;
+  for (let step = 1; (await onStep?.(step)) !== false; step++) {
+    if (scrolls >= maxScrolls || Date.now() >= deadline) return !goesOn || scrolls === options.maxScrolls;
     const before = await scroll('none');
     if (!before.hasMore) await awaitQuiet(LAST_QUIET_MS);
     // A virtual list holds only the rows in view, so `onStep` must see each viewport.
     const from = await scroll(onStep ? 'one viewport' : 'to the bottom');
     // A feed may grow above a footer that stays in view.
-    if (!from.hasMore && from.height === before.height) return;
+    if (!from.hasMore && from.height === before.height) break;
     await awaitQuiet(STEP_QUIET_MS);
-    const { seenTo, height } = await scroll('none');
+    const { seenTo, height, hasMore } = await scroll('none');
+    goesOn = hasMore || height > before.height;
     // Reaching the bottom is one scroll.
     if (onStep && seenTo < bottom - 1) continue;
     scrolls++;
     bottom = height;
   }
+  return true;
 }
 
 /**

@@ -173,6 +173,10 @@ local function apply(commit)
   if redis.call('ZREM', key('leases'), name) == 0 then return 'lost' end
   local entry, pending = end_lease(commit.lease.id), state.pending
   if is_fetched(entry) then track_errors(commit) end
+  state.gave = commit.gave or state.gave
+  if commit.incidents then
+    for kind, incident in pairs(commit.incidents) do note_incident('incidents', kind, incident.count, incident.example) end
+  end
   local outcome = results[commit.result](entry, commit)
   if state.space then count_growth(entry, commit, state.pending - pending) end
   return outcome == 'kept' and outcome or 'applied'

@@ -1,4 +1,5 @@
 --#include forget
+--#include incidents
 -- Records what a sink did.
 --   delivered    the last few items that have left the outbox, kept as a sample for the user
 --   item-types   a type -> 'taken' once a sink has taken an item of it, or 'untaken' while sinks have only passed them
@@ -22,7 +23,9 @@ function actions.acknowledge()
   local was_backed_up = sinks_backed_up()
   sink.cursor, sink.error = input.cursor, nil
   sink.backlog, sink.bytes = sink.backlog - input.items, math.max(0, sink.bytes - input.bytes)
-  for name, json in pairs(input.rejected) do redis.call('HSET', key('refused'), name, json) end
+  for _, each in ipairs(input.rejected) do
+    if redis.call('HSET', key('refused'), each.name, each.json) == 1 then count_refusal(each.run, 1, each.example) end
+  end
   for stat, amount in pairs(input.stats) do count(stat, amount) end
   for _, name in ipairs(input.takenTypes) do redis.call('HSET', key('item-types'), name, 'taken') end
   for _, item in ipairs(has_declared_sinks() and input.untaken or {}) do
@@ -40,8 +43,9 @@ function actions.reportError()
 end
 
 function actions.redeliver()
-  if not sink then return end
-  if redis.call('HDEL', key('refused'), input.name) == 1 then append_item(input.item, input.item.run, input.sink) end
+  if not sink or redis.call('HDEL', key('refused'), input.name) == 0 then return end
+  count_refusal(input.item.run, -1)
+  append_item(input.item, input.item.run, input.sink)
 end
 
 actions[input.action]()

@@ -2,8 +2,10 @@
 --#include host-queues
 --#include budgets
 --#include category-visits
+--#include incidents
 -- Decides which requests enter a task.
 --   failed     id -> JSON of the error with the packed entry, or of an InvalidInput
+--   gone       the set of the failures that are `gone`, which counts them
 --   roots      the seeds: id -> an entry that every run starts from
 --   too-deep   id -> an entry past maxDepth, kept in case the limit is raised
 
@@ -19,10 +21,20 @@ local function failure_of(id)
   return any_failed and redis.call('HGET', key('failed'), id)
 end
 
-local function record_failure(id, failure)
+local function save_failure(id, failure)
   any_failed = true
-  failure.run, failure.pass = state.run, state.pass
   redis.call('HSET', key('failed'), id, cjson.encode(failure))
+  redis.call(failure.gone and 'SADD' or 'SREM', key('gone'), id)
+end
+
+local function record_failure(id, failure)
+  failure.run, failure.pass = state.run, state.pass
+  save_failure(id, failure)
+end
+
+local function forget_failure(id)
+  redis.call('HDEL', key('failed'), id)
+  redis.call('SREM', key('gone'), id)
 end
 
 local hooks = rules.hooks or {}
@@ -93,7 +105,7 @@ local function admit(entry)
     end
     redis.call('HDEL', key('too-deep'), entry.id)
   end
-  if failure then redis.call('HDEL', key('failed'), entry.id) end
+  if failure then forget_failure(entry.id) end
   entry.attempts, entry.crashes = 0, 0
   count_pending(entry, 1)
   if is_page(entry) then count(const.STAT.enqueued) end

@@ -28,26 +28,37 @@ local function remove_pending(entry)
   if budgets then charge_budgets(entry, 1) end
 end
 
+local function classify_failure(entry, permanent)
+  if entry.queue == const.START_QUEUE then return const.FAILURE_KIND.start end
+  if not is_fetched(entry) then
+    return entry.queue == const.REPARSE_QUEUE and const.FAILURE_KIND.page or const.FAILURE_KIND.system
+  end
+  local is_gone = permanent and entry.origin ~= 'start' and entry.origin ~= 'push'
+  return is_gone and const.FAILURE_KIND.gone or const.FAILURE_KIND.page
+end
+
 local function list_as_failed(entry, cause)
+  local kind = classify_failure(entry, cause.permanent)
+  local gone = kind == const.FAILURE_KIND.gone or nil
   if tracks_visits then track_list(entry, 0, 'broken') end
   local was_seed = cause.permanent and redis.call('HDEL', key('roots'), entry.id) == 1 or nil
   -- A failed run hook is permanent, because the next run queues hooks of its own. `permanent` is stored as `lasting`.
   local permanent, attempts = cause.permanent or entry.queue == const.RUN_HOOK_QUEUE, entry.attempts + 1
   record_failure(entry.id, {
     entry = pack_entry(entry), error = cause.error, detail = cause.detail, lasting = permanent, attempts = attempts,
-    root = was_seed, landing = cause.landing, lease = cause.lease and cause.lease.token,
+    root = was_seed, landing = cause.landing, lease = cause.lease and cause.lease.token, gone = gone,
   })
   if hooks.requestFailed and is_fetched(entry) then
     local failure = {
       data = entry.data, queue = entry.queue, error = cause.error, detail = cause.detail,
-      attempts = attempts, run = state.run,
+      attempts = attempts, run = state.run, gone = gone,
     }
     local id = const.SYSTEM_ID.requestFailed .. entry.id .. ':' .. state.pass .. ':' .. state.sequence
     admit(system_request(const.EVENT_HOOK_QUEUE, id, { failure = failure }))
   end
-  state.progress.failures = state.progress.failures + 1
-  count(const.STAT.failed)
-  add_to_breakdown(entry, 0, 0, 1)
+  count_failure(kind, cause.example or cause.error)
+  count(gone and const.STAT.gone or const.STAT.failed)
+  if not gone then add_to_breakdown(entry, 0, 0, 1) end
 end
 
 local function fail(entry, cause)

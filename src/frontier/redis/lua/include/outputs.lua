@@ -50,7 +50,9 @@ local function apply_output(output, source)
     record_failure(invalid.id, {
       data = invalid.data, error = invalid.error, attempts = 0, keptUntil = invalid.keptUntil, retry = invalid.retry,
     })
-    if state.phase == 'running' then state.progress.failures = state.progress.failures + 1 end
+    if state.phase == 'running' then
+      count_failure(invalid.kind or const.FAILURE_KIND.url, invalid.example or invalid.error)
+    end
   end
   local row = output.row
   if row then redis.call(row.value and 'HSET' or 'HDEL', key(row.hash), row.field, unpack({ row.value })) end

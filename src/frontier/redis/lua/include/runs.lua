@@ -48,10 +48,12 @@ local function sweep_failure(id, failure)
   if was_only_refused(failure, entry) then
     entry.root = entry.filter == 'run' and entry.origin ~= 'start'
   elseif failure.lasting and not state.sweep.lasting then
-    return
+    if failure.gone or not is_fetched(entry) then return end
+    failure.gone = true
+    return save_failure(id, failure)
   end
   entry.root = entry.root or failure.root
-  redis.call('HDEL', key('failed'), id)
+  forget_failure(id)
   if budgets and failure.run == state.run then charge_budgets(entry, -1) end
   admit(entry)
 end
@@ -125,7 +127,7 @@ local function begin_pass(tables, retrying)
   state.phase, state.reason, state.errorStreak = 'running', nil, nil
   state.pass = state.pass + 1
   state.sweep = tables[1] and { tables = tables, cursor = '0', lasting = retrying }
-  state.verdict, state.reviewing, state.lostCursor = nil, nil, nil
+  state.verdict, state.reviewing, state.lostCursor, state.gaveNothing = nil, nil, nil, nil
   wake()
 end
 
@@ -138,10 +140,12 @@ end
 local function save_run(command)
   redis.call(command, key('runs'), integer_text(state.run), cjson.encode({
     phase = state.phase, reason = state.reason, startedAt = state.startedAt, finishedAt = state.finishedAt,
-    progress = state.progress, verdict = state.verdict,
+    progress = state.progress, verdict = state.verdict, failedBy = state.failedBy, incidents = state.incidents,
+    gaveNothing = state.gaveNothing, maxFailedShare = rules.maxFailedShare,
     earlyWarnings = state.warned and redis.call('HVALS', key('warnings')),
   }))
-  redis.call('HDEL', key('runs'), integer_text(state.run - const.PERIODS_KEPT.run))
+  local forgotten = integer_text(state.run - const.PERIODS_KEPT.run)
+  for _, hash in ipairs({ 'runs', 'refusals' }) do redis.call('HDEL', key(hash), forgotten) end
 end
 
 local function start_run(due_at, reparse)
@@ -161,6 +165,7 @@ local function start_run(due_at, reparse)
   state.horizon = now + math.floor(math.max(0, now - (state.startedAt or now)) * const.LOOK_AHEAD)
   state.run, state.startedAt, state.followUp, state.spent = state.run + 1, now, nil, 0
   state.progress, state.finishedAt = { pages = 0, items = 0, failures = 0 }, nil
+  state.failedBy, state.incidents, state.gave = nil, nil, nil
   if state.pending == 0 then state.sequence = 0 end
   local tables = { 'roots', 'failed', 'too-deep', 'revisits', 'held-pages' }
   if state.parked then table.insert(tables, 1, 'parked') end
@@ -180,8 +185,9 @@ end
 
 local function retry_failed()
   -- The failures that are retried already count against maxPages.
-  state.spent = math.max(0, state.spent - state.progress.failures)
-  state.progress.failures, state.offline = 0, nil
+  local gone = state.failedBy and state.failedBy[const.FAILURE_KIND.gone]
+  state.spent = math.max(0, state.spent - state.progress.failures - (gone and gone.count or 0))
+  state.progress.failures, state.failedBy, state.offline = 0, nil, nil
   local tables = { 'failed' }
   for _, unswept in ipairs(state.sweep and state.sweep.tables or {}) do
     if unswept ~= 'failed' then tables[#tables + 1] = unswept end
@@ -231,6 +237,13 @@ local function needs_review(others)
   return (state.tallied or others.tallied) and not state.paused
 end
 
+-- A later run may just have nothing new, and so may one that the user has cut off or released.
+local function gave_nothing(others, cut_off)
+  if not rules.mustGive or (state.run > 1 and state.run ~= state.freshRun) or state.gave or others.gave then return end
+  local too_deep = others.tooDeep or redis.call('EXISTS', key('too-deep')) == 1
+  return not (cut_off or state.offline or too_deep or state.pass == state.releasedPass) or nil
+end
+
 -- `others` holds the totals of the other partitions. A task with several partitions ends only when they are known.
 local function end_run_if_idle(others)
   local closed = state.closedPass == state.pass
@@ -245,8 +258,10 @@ local function end_run_if_idle(others)
   end
   local pages, failures = state.progress.pages + others.pages, state.progress.failures + others.failures
   local cause = rules.allOrNothing and const.REASON.jobFailed or pages == 0 and const.REASON.allPagesFailed
-  local failure = state.verdict and state.verdict.failure or failures > 0 and cause
   local cut_off = state.pending > 0 and (out_of_pages() or state.cutOffBy)
+  state.gaveNothing = gave_nothing(others, cut_off)
+  local failure = state.verdict and state.verdict.failure or failures > 0 and cause
+    or state.gaveNothing and const.REASON.gaveNothing
   local reason = failure or cut_off and const.REASON.maxPages or const.REASON.finished
   local calls_hook = hooks.runFinished and (state.reviewing or not closed)
   state.reviewing = nil
