@@ -16,6 +16,7 @@ export type Metric =
   | 'moved' // By type, field, selector and attribute: of those, pages that lost the value, and have it at the selector.
   | 'streak' // By metric and its subjects: pages that lost that, after a long row of pages that did.
   | 'alike' // Pages that lost something, and have the same text as the last one that did.
+  | 'foreign' // Pages that lost something, and are not laid out as the route's examples are.
   | 'lacking' // Pages that were compared with an example, and differ only by values that they have nowhere.
   | 'live'; // Pages that a reparse skipped, since the handler needs the live page.
 

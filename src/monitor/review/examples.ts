@@ -9,6 +9,7 @@ import {
   describePlace,
   describeSpot,
   isNumber,
+  listOutline,
   MAX_VALUE_LENGTH,
   normalised,
   type Occurrence,
@@ -22,6 +23,7 @@ const NEW_PER_RUN = 4;
 const KEPT_PER_ROUTE = 40;
 const MAX_VALUES = 30;
 const MAX_PLACES = 5;
+const MAX_OUTLINE = 40;
 const STRUCK = /^(del|s|strike)$/;
 
 /** Stands for the type where an example holds a link. The field is then the route that it leads to. */
@@ -45,6 +47,8 @@ export interface ExampleValue {
 export interface Example {
   run: number;
   values: ExampleValue[];
+  /** The start of the page's outline. */
+  outline?: string[];
 }
 
 /** The examples of a route that earlier runs kept, and those that this run has taken. Each is by its page's id. */
@@ -115,8 +119,12 @@ export class ExampleCollector {
       return [['sampled', type, field], ...moved];
     });
     if (page && reference && onlyLacks(page, reference, !!earlier)) counts.push(['lacking']);
+    const example: Example = {
+      run: this.run,
+      values: page ? values.map((value) => located(value, page, searches)) : values,
+      outline: page && listOutline(page.$).slice(0, MAX_OUTLINE),
+    };
     all.length = searches.length;
-    const example = { run: this.run, values: page ? values.map((value) => located(value, page, searches)) : values };
     if (values.length) await this.kv.set(takenIn(this.route), { [pageId]: JSON.stringify(example) });
     return counts;
   }
@@ -163,7 +171,7 @@ function located(given: ExampleValue, page: PageValues, searches: Search[]): Exa
 /** Whether a page is like an example, but for values that it has nowhere and in no form, as when a product sells out. */
 function onlyLacks(page: PageValues, example: Example, isSamePage: boolean): boolean {
   const read = example.values.filter(({ type, source }) => type !== LINK_TYPE && source);
-  const missing = read.filter(({ source = '' }) => !page.matches(source));
+  const missing = read.filter(({ source = '' }) => !page.$(source).length);
   const isNowhere = ({ value, text = `${value}` }: ExampleValue): boolean =>
     isNumeric(text)
       ? !page.hasShape(toShape(text)) && !page.find(value).length

@@ -31,6 +31,8 @@ export interface Expectations {
   optionalSelectors: Set<string>;
   /** By selector: where it found a value that varies, if all the examples have that on one path. */
   spots: Map<string, { path: string; nexts: Set<string | undefined> }>;
+  /** What the outlines of all the examples share. */
+  outline: string[];
   examples: Map<string, Example>;
 }
 
@@ -41,6 +43,7 @@ export async function readExpectations(kv: TaskKv, route: string, run: number): 
     fields: new Map(),
     optionalSelectors: new Set(),
     spots: new Map(),
+    outline: findShared([...examples.values()].flatMap(({ outline }) => (outline ? [outline] : []))),
     examples,
   };
   for (const [name, usual] of Object.entries(baseline.shares)) {
@@ -73,5 +76,8 @@ function addExamples({ fields, spots }: Expectations, values: ExampleValue[]): v
     }
   }
 }
+
+const findShared = ([first = [], ...others]: string[][]): string[] =>
+  first.filter((member) => others.every((other) => other.includes(member)));
 
 const agreed = <Value>(all: Value[]): Value | undefined => (new Set(all).size === 1 ? all[0] : undefined);

@@ -53,8 +53,18 @@ export class Explainer {
   /** For a field that is still filled, but with something else than before. */
   explainMove(type: string, field: string, { pages: [moved, compared] }: Relocation): Warning {
     const { route } = this.tally;
-    const what = `"${field}" of route "${route}" has lost its value on ${moved} of the ${compared} pages that were compared`;
-    return { check: 'movedField', route, field, message: sentence(what, this.causes(type, field, [0, 1])) };
+    const [where, causes] = [
+      `on ${moved} of the ${compared} pages that were compared`,
+      this.causes(type, field, [0, 1]),
+    ];
+    if (type === LINK_TYPE)
+      return {
+        check: 'noLinks',
+        route,
+        message: sentence(`route "${route}" has lost its link to route "${field}" ${where}`, causes),
+      };
+    const what = `"${field}" of route "${route}" has lost its value ${where}`;
+    return { check: 'movedField', route, field, message: sentence(what, causes) };
   }
 
   findRelocation(type: string, field: string): Relocation | undefined {

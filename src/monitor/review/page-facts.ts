@@ -1,4 +1,5 @@
 import type { PageResult } from '../../engine/page/handled-page.js';
+import { isPage } from '../../frontier/queue-names.js';
 import type { Search } from '../../spider/page-dom.js';
 import type { NewItem } from '../../store/item-outbox.js';
 import { largeIntegersAsText } from '../../util/large-integers.js';
@@ -12,13 +13,16 @@ export interface ItemFacts {
 /** What a page gave and lacked. It is read once, for all that look at the page. */
 export interface PageFacts {
   items: ItemFacts[];
+  /** The route of each link. */
+  links: string[];
   /** The handler's selectors that matched nothing. */
   missed: string[];
 }
 
-export function readFacts({ items = [], handled }: PageResult): PageFacts {
+export function readFacts({ items = [], entries = [], handled }: PageResult): PageFacts {
   return {
     items: items.map((item) => ({ item, fields: listFields(JSON.parse(largeIntegersAsText(item.json))) })),
+    links: entries.filter(isPage).map(({ queue }) => queue),
     missed: findMissed(handled?.searches ?? []),
   };
 }

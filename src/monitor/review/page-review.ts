@@ -43,7 +43,7 @@ export class PageReview implements Observer {
   #review(watch: RouteWatch, page: DonePage, result: PageResult): Promise<void> | undefined {
     const { attempt, route, note } = page;
     const facts = readFacts(result);
-    watch.counter.count(attempt, facts, result.entries);
+    watch.counter.count(attempt, facts);
     const suspects = watch.suspects.find(attempt, facts, result.handled);
     if (suspects) {
       note.heldIn ??= suspectGroup(watch.run, route.name);
@@ -79,7 +79,7 @@ export class PageReview implements Observer {
       run,
       counter: new RouteCounter(route, Object.keys(spider.settings.checks?.filled ?? {})),
       examples: new ExampleCollector(kv, route, run, expectations.examples),
-      suspects: new Suspects(route, expectations),
+      suspects: new Suspects(spider.route(route), expectations),
     };
   }
 }

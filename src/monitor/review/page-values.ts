@@ -27,7 +27,7 @@ export class PageValues {
   readonly #shortTexts = new Map<AnyNode, string>();
 
   constructor(
-    private readonly $: CheerioAPI,
+    readonly $: CheerioAPI,
     private readonly url: string,
   ) {
     for (const root of $.root()) this.#index(root);
@@ -50,10 +50,6 @@ export class PageValues {
       ...this.#texts.filter(({ text }) => holds(text)),
       ...this.#attributes.filter(({ attribute, text }) => text === `${wanted}` || leadsThere(attribute, text)),
     ];
-  }
-
-  matches(selector: string): boolean {
-    return this.$(selector).length > 0;
   }
 
   hasShape(shape: string): boolean {
@@ -119,6 +115,14 @@ export function describeSpot(node: AnyNode): Spot {
   for (let each: AnyNode | null = node; each && isTag(each); each = each.parent) path = `${each.name} ${path}`;
   while (next && !isTag(next)) next = next.next;
   return [path, next ? `${next.name} ${next.attribs.class ?? ''}` : ''];
+}
+
+/** The kinds of element in a page's body, in its order. Pages of one site share many, and a notice in their place few. */
+export function listOutline($: CheerioAPI): string[] {
+  const elements = $('body *')
+    .toArray()
+    .filter(({ name }) => !NOT_CONTENT.test(name));
+  return [...new Set(elements.map(({ name, attribs }) => `${name}.${attribs.class?.split(/\s/, 1)[0] ?? ''}`))];
 }
 
 /** The classes, id and attributes by which a selector could name an element. Those with no digit come first. */

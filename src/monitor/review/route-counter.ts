@@ -1,7 +1,5 @@
 import type { Attempt } from '../../engine/attempt.js';
 import { addToTally, type Metric, tallyName } from '../../engine/tally.js';
-import { isPage } from '../../frontier/queue-names.js';
-import type { Entry } from '../../store/entry.js';
 import { getOrCreate } from '../../util/maps.js';
 import type { ItemFacts, PageFacts } from './page-facts.js';
 import { isDateLike, isEmpty, isNumeric } from './values.js';
@@ -36,7 +34,7 @@ export class RouteCounter {
     private readonly checked: readonly string[],
   ) {}
 
-  count(attempt: Attempt, { items, missed }: PageFacts, entries: Entry[] = []): void {
+  count(attempt: Attempt, { items, links, missed }: PageFacts): void {
     addToTally(attempt, this.#cachedName('pages'));
     const once = new Set<string>();
     for (const { item, fields } of items) {
@@ -45,7 +43,7 @@ export class RouteCounter {
       addToTally(attempt, this.#cachedName('items', type));
       this.#countFields(attempt, type, fields);
     }
-    for (const entry of entries) if (isPage(entry)) once.add(this.#cachedName('links', entry.queue));
+    for (const route of links) once.add(this.#cachedName('links', route));
     for (const selector of missed) if (this.#admitSelector(selector)) once.add(this.#cachedName('missed', selector));
     for (const name of once) addToTally(attempt, name);
   }

@@ -1,4 +1,4 @@
-import { tallyName } from '../../engine/tally.js';
+import { type Metric, tallyName } from '../../engine/tally.js';
 import type { Task } from '../../engine/task.js';
 import type { Warning } from '../../frontier/review.js';
 import type { Checks } from '../../spider/settings/monitoring.js';
@@ -15,6 +15,8 @@ const MIN_FAILED_SHARE_RISE = 0.2;
 const FEW_PAGES = 4;
 /** Fewer pages that say the same, or a smaller share, may be products that the site has retired. */
 const MANY_ALIKE = { pages: 5, share: 0.1 };
+
+const NOTICE_SIGNS = ['alike', 'foreign'] as const;
 
 interface RouteFacts {
   list: boolean;
@@ -122,7 +124,8 @@ export class RouteReview {
       }
     }
     const failed = this.#failedRatio();
-    if (tally.get('pages')) put(tallyName(route, 'alike'), [tally.get('alike'), tally.get('pages')]);
+    for (const sign of tally.get('pages') ? NOTICE_SIGNS : [])
+      put(tallyName(route, sign), [tally.get(sign), tally.get('pages')]);
     if (failed[1]) put(tallyName(route, 'failed'), failed);
     if (failed[1]) put(tallyName(route, 'gone'), [tally.get('gone'), failed[1]]);
     next.mostPages[route] = Math.max(baseline.mostPages[route] ?? 0, tally.get('pages'));
@@ -153,12 +156,17 @@ export class RouteReview {
 
   /** Pages that show one notice in place of themselves, but are too few for any field to have collapsed. */
   #notices(): Warning[] {
-    const { route } = this.tally;
-    const [alike, pages] = [this.tally.get('alike') + 1, this.tally.get('pages')];
-    const before = this.baseline.shares[tallyName(route, 'alike')];
-    const newly = alike - (before ? toShare(before) * pages : 0);
-    if (newly < Math.max(MANY_ALIKE.pages, MANY_ALIKE.share * pages)) return [];
-    const message = `${alike} of ${pages} pages of route "${route}" lack their usual values and all say the same, as when a site is down`;
+    const { tally, baseline, facts } = this;
+    const [{ route }, pages] = [tally, tally.get('pages')];
+    const [alike = 0, foreign = 0] = NOTICE_SIGNS.map((sign) => {
+      const before = baseline.shares[tallyName(route, sign)];
+      return tally.get(sign) - (before ? Math.ceil(toShare(before) * pages) : 0);
+    });
+    // The first of the pages that say the same is not counted as alike.
+    const areMany = alike + 1 >= Math.max(MANY_ALIKE.pages, MANY_ALIKE.share * pages);
+    if (!areMany && !(facts.list ? foreign > 0 : foreign > 1 && alike > 0)) return [];
+    const count = areMany ? tally.get('alike') + 1 : tally.get('foreign');
+    const message = `${count} of ${pages} pages of route "${route}" show a notice in place of their content, as when a site is down`;
     return [{ check: 'placeholder', route, message }];
   }
 
@@ -179,6 +187,9 @@ export class RouteReview {
       const [type = '', field = ''] = subjects;
       const relocation = this.explainer.findRelocation(type, field);
       if (!relocation || warned.has(JSON.stringify(subjects)) || warned.has(JSON.stringify([type]))) return [];
+      const isOptional = (kind: Metric): unknown =>
+        this.baseline.optional?.[tallyName(this.tally.route, kind, type, field)];
+      if (isOptional('filled') || isOptional('numeric')) return [];
       const isSure = toShare(relocation.pages) >= 0.8 && relocation.pages[0] >= Math.min(3, this.tally.get('pages'));
       // New code may give a value in a new form. A selector that misses is another matter.
       const isMeant = !this.#sameCode && !newMisses(this.#measures, 0).length;

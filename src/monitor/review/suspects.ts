@@ -3,11 +3,16 @@ import type { HandledPage } from '../../engine/page/handled-page.js';
 import { addToTally, tallyName } from '../../engine/tally.js';
 import { extractText } from '../../html/content/text.js';
 import { pageDom } from '../../spider/page-dom.js';
+import type { Response } from '../../spider/response.js';
+import type { ResolvedRoute } from '../../spider/spider.js';
 import type { NewItem } from '../../store/item-outbox.js';
 import type { Expectations, ExpectedField, Usual } from './expectations.js';
 import type { ItemFacts, PageFacts } from './page-facts.js';
-import { describeSpot } from './page-values.js';
+import { describeSpot, listOutline } from './page-values.js';
 import { isDateLike, isEmpty, isNumeric, toShape } from './values.js';
+
+/** A layout of fewer kinds of element than this says nothing. A page that has less than this share of it is foreign. */
+const OUTLINE = { least: 4, share: 1 / 3 };
 
 /** The held group of a route's suspects. With no route, it is that of the gone pages, and starts all of the run's. */
 export const suspectGroup = (run: number, route = ''): string => `suspects ${run} ${route}`;
@@ -21,22 +26,26 @@ export class Suspects {
   #lastText: string | undefined;
 
   constructor(
-    private readonly route: string,
+    private readonly route: Pick<ResolvedRoute, 'name' | 'list'>,
     private readonly expected: Expectations,
   ) {}
 
   /** Gives nothing for a page that is as usual. A suspect page may have no items. */
-  find(attempt: Attempt, { items, missed }: PageFacts, handled: HandledPage | undefined): NewItem[] | undefined {
-    const { types, fields, optionalSelectors } = this.expected;
-    if (!types.size && !fields.size) return undefined;
+  find(attempt: Attempt, { items, links, missed }: PageFacts, handled: HandledPage | undefined): NewItem[] | undefined {
+    const { types, fields, optionalSelectors, examples } = this.expected;
+    if (!types.size && !fields.size && !examples.size) return undefined;
     const hasMoved = this.#hasMoved(handled, !this.#lastValues.size);
     const judged = items.map((facts) => this.#judgeItem(facts));
     const lostTypes = [...types].flatMap(([type, usual]) =>
       items.some(({ item }) => item.type === type) ? [] : usual,
     );
     const lostByAll = judged[0]?.lost.filter((usual) => judged.every(({ lost }) => lost.includes(usual))) ?? [];
-    this.#countLosses(attempt, [...lostTypes, ...lostByAll], handled);
-    const isOdd = lostTypes.length || missed.some((selector) => !optionalSelectors.has(selector)) || hasMoved;
+    const losses = [...lostTypes, ...lostByAll];
+    this.#countStreaks(attempt, losses);
+    const isEmptyList = this.route.list && !items.length && !links.length;
+    if ((losses.length || isEmptyList) && handled?.response) this.#countNotice(attempt, handled.response);
+    const isOdd =
+      lostTypes.length || (items.length && missed.some((selector) => !optionalSelectors.has(selector))) || hasMoved;
     const suspects = judged.flatMap(({ item, lost, isMisshapen }) => (isOdd || isMisshapen || lost.length ? item : []));
     return isOdd || suspects.length ? suspects : undefined;
   }
@@ -76,15 +85,22 @@ export class Suspects {
     return false;
   }
 
-  /** Trouble that begins in mid-run shows as a streak, or as pages that all say the same, long before it is most pages. */
-  #countLosses(attempt: Attempt, losses: Usual[], handled: HandledPage | undefined): void {
+  /** Trouble that begins in mid-run shows as a streak long before it has reached most pages. */
+  #countStreaks(attempt: Attempt, losses: Usual[]): void {
     if (!losses.length && !this.#streaks.size) return;
     this.#streaks = new Map(losses.map((usual) => [usual, (this.#streaks.get(usual) ?? 0) + 1]));
     for (const [{ kind, subjects, longStreak }, pages] of this.#streaks)
-      if (pages >= longStreak) addToTally(attempt, tallyName(this.route, 'streak', kind, ...subjects));
-    if (!losses.length || !handled?.response) return;
-    const text = pageDom(handled.response).$.root().toArray().map(extractText).join('');
-    if (text === this.#lastText) addToTally(attempt, tallyName(this.route, 'alike'));
+      if (pages >= longStreak) addToTally(attempt, tallyName(this.route.name, 'streak', kind, ...subjects));
+  }
+
+  /** Counts the signs that a page which lost something is a notice, and not one that has sold out. */
+  #countNotice(attempt: Attempt, response: Response): void {
+    const [{ $ }, { outline }] = [pageDom(response), this.expected];
+    const text = $.root().toArray().map(extractText).join('');
+    if (text === this.#lastText) addToTally(attempt, tallyName(this.route.name, 'alike'));
     this.#lastText = text;
+    if (outline.length < OUTLINE.least) return;
+    const shared = listOutline($).filter((kind) => outline.includes(kind));
+    if (shared.length < OUTLINE.share * outline.length) addToTally(attempt, tallyName(this.route.name, 'foreign'));
   }
 }
