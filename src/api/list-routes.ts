@@ -5,6 +5,7 @@ import type { TaskReader } from '../cluster/client/task-reader.js';
 import { countTaken, isLeftBySinks, itemsOfKnownType } from '../cluster/client/whole-items.js';
 import { HASH_CURSOR } from '../frontier/redis/hash-cursor.js';
 import { formatLines } from '../items/export/json.js';
+import { CHANGE_KINDS } from '../store/change.js';
 import { InputError, NotFound, WrongState } from '../util/errors.js';
 import { fields } from '../util/validate.js';
 import { exported, FORMATS } from './export.js';
@@ -74,7 +75,9 @@ const failed = listRoute('failed', 'Its failed requests, then the items that a s
 });
 const changes = listRoute('changes', 'What was added, changed and removed, oldest first', changeLine, {
   ...inStream,
+  last: last.describe('Gives this many of the latest lines, and takes only "run" and "kind"'),
   run,
+  kind: z.enum(CHANGE_KINDS).optional().describe('Only those of this kind'),
 });
 const logs = listRoute('logs', 'Its log, oldest first', logLine, inStream);
 
@@ -148,12 +151,13 @@ export function addListRoutes(api: Api, { client }: ApiServices): void {
     c: Context<ApiEnv>,
     query: Query,
     read: (reader: TaskReader, query: Query) => Lines,
+    takenWithLast: string[] = [],
   ): Promise<Response> {
     const id = Number(c.req.param('id'));
     const reader = await client.reader(id);
     await checkRun(reader, query.run);
-    if (query.last && Object.keys(query).length > 1)
-      throw new InputError('"last" takes no other parameter; leave them out');
+    const other = Object.keys(query).find((name) => name !== 'last' && !takenWithLast.includes(name));
+    if (query.last && other) throw new InputError(`"last" does not go with "${other}"; leave one of them out`);
     async function* text(): AsyncIterable<string> {
       for await (const batch of limited(read(reader, query), query.limit))
         if (batch.length) yield* formatLines(batch.map((json) => ({ json })));
@@ -171,7 +175,9 @@ export function addListRoutes(api: Api, { client }: ApiServices): void {
     }),
   );
   api.openapi(failed, (c) => send(c, c.req.valid('query'), failedLines));
-  api.openapi(changes, (c) => send(c, c.req.valid('query'), (reader, query) => withCursors(reader.changes(query))));
+  api.openapi(changes, (c) =>
+    send(c, c.req.valid('query'), (reader, query) => withCursors(reader.changes(query)), ['run', 'kind']),
+  );
   api.openapi(logs, (c) => send(c, c.req.valid('query'), (reader, query) => withCursors(reader.logs(query))));
   api.openapi(exportItems, async (c) => {
     const [{ id }, query] = [c.req.valid('param'), c.req.valid('query')];

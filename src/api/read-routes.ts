@@ -1,6 +1,7 @@
 import { createRoute } from '@hono/zod-openapi';
 import * as z from 'zod';
 import type { Client } from '../cluster/client/client.js';
+import { UnfinishedTasks } from '../cluster/client/unfinished-tasks.js';
 import { readRuns } from '../frontier/redis/runs.js';
 import { fields } from '../util/validate.js';
 import { type Api, type ApiServices, json, ofTask, positive, refusals } from './routing.js';
@@ -75,6 +76,7 @@ export function addReadRoutes(api: Api, { client, health, sampler }: ApiServices
     );
   }
 
+  const unfinishedTasks = new UnfinishedTasks(client.registry);
   const spiders = z.object({ spiders: z.array(schemas.spiderSchema) });
   const workers = z.object({ workers: z.array(schemas.workerSchema) });
   const schedules = z.object({ schedules: z.array(schemas.scheduleSchema) });
@@ -88,12 +90,17 @@ export function addReadRoutes(api: Api, { client, health, sampler }: ApiServices
     schedules: await client.schedules(),
   }));
   get(['/status', 'getStatus', 'What the cluster is doing, and how full it is'], schemas.statusSchema, async () => {
-    const [backlog, store] = await Promise.all([client.backlog(), client.store()]);
+    const [backlog, store, taskCount, unfinished] = await Promise.all([
+      client.backlog(),
+      client.store(),
+      client.registry.countTasks(),
+      unfinishedTasks.list(),
+    ]);
     const active = backlog.map(({ id, running, queued, inFlight }) => {
       const pageRates = sampler.samples(id).map(({ pages }) => pages);
       return { taskid: id, running, queued, inFlight, pageRates: pageRates.slice(-PAGE_RATES_SHOWN) };
     });
-    return { active, rates: sampler.samples(), store };
+    return { active, taskCount, unfinished, rates: sampler.samples(), store };
   });
 
   api.openapi(listTasks, async (c) => {

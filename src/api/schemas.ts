@@ -1,6 +1,7 @@
 // The shapes of the API's answers. A later release may add fields.
 import * as z from 'zod';
 import { PARAM_TYPES } from '../spider/settings/params.js';
+import { CHANGE_KINDS } from '../store/change.js';
 
 const count = z.int().min(0);
 const time = z.iso.datetime();
@@ -10,7 +11,12 @@ const anyObject = z.record(z.string(), z.unknown());
 
 export const STATES = ['waiting', 'running', 'paused', 'finished', 'failed', 'cancelled'] as const;
 
-export const errorSchema = z.object({ error: z.string().describe('The cause, and the fix') }).meta({ id: 'Error' });
+export const errorSchema = z
+  .object({
+    error: z.string().describe('The cause, and the fix'),
+    taskid: count.optional().describe('The task that this Idempotency-Key started, with another request'),
+  })
+  .meta({ id: 'Error' });
 
 export const spiderSchema = z
   .object({
@@ -60,6 +66,7 @@ export const taskSchema = z
     taskid: count,
     name: z.string(),
     version: z.string().describe('A hash of its code'),
+    params: z.record(z.string(), z.string()).describe('Those that it was given, with secrets masked'),
     job: flag('It is a job, so what progress counts as pages are shards'),
     state: z.enum(STATES),
     reason: z.string().optional().describe('Why it is paused or has failed'),
@@ -67,6 +74,10 @@ export const taskSchema = z
     done: z.boolean().describe('Its run has ended, no pushed URL is waiting, and its sinks have every item'),
     run: count,
     progress: z.object(progress).describe('Of the latest run'),
+    errorStreak: z
+      .object({ attempts: count, error: z.string() })
+      .optional()
+      .describe('While it runs: the attempts that have failed since a page last succeeded, and the latest error'),
     queued: count,
     inFlight: count,
     failed: count.describe('The length of the failed list'),
@@ -76,6 +87,7 @@ export const taskSchema = z
     sinks: z.array(z.object({ name: z.string(), backlog: count, error: z.string().optional() })),
     itemsLeave: flag('Sinks take its items out of Redis'),
     startKey: z.string().optional(),
+    pushesGoTo: count.optional().describe('The newer task that has taken over its start key'),
     weight: z.number(),
     priority: z.int(),
     on: z.string().optional(),
@@ -144,6 +156,8 @@ export const statusSchema = z
         }),
       )
       .describe('The tasks that may have work, each with its latest pages a second'),
+    taskCount: count,
+    unfinished: z.array(count).describe('The tasks that wait, run, are paused or hold items, newest first'),
     rates: ratesSchema,
     store: store.optional(),
   })
@@ -175,7 +189,7 @@ export const failedLine = z
 export const changeLine = z
   .object({
     cursor,
-    change: z.enum(['added', 'changed', 'removed']),
+    change: z.enum(CHANGE_KINDS),
     type: z.string(),
     key: anyObject,
     run: count,
@@ -190,6 +204,7 @@ export const logLine = z
   .object({ cursor, time: z.number(), level: z.string(), worker: z.string(), msg: z.string(), fields: anyObject })
   .meta({ id: 'LogLine' });
 
+export type ErrorBody = z.output<typeof errorSchema>;
 export type Sample = z.output<typeof ratesSchema>[number];
 export type Run = z.output<typeof runSchema>;
 export type Status = z.output<typeof statusSchema>;

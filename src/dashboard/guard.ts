@@ -7,6 +7,8 @@ import { InputError } from '../util/errors.js';
 
 /** Wrong guesses are not rate limited, so a token must be too long to guess. */
 const TOKEN_FORM = /^[!-~]{16,}$/;
+/** A session ends by itself, so that its sign-out need not be kept for ever. */
+export const SESSION_MS = 30 * 86_400_000;
 const SET_A_TOKEN = 'set CRAWL_CLUSTER_DASHBOARD_TOKEN or --token, for example to what "openssl rand -hex 16" prints';
 
 export interface Access {
@@ -23,10 +25,13 @@ export interface Session {
   readOnly: boolean;
 }
 
+interface Visitor extends Session {
+  /** Absent if the request has a token in place of a cookie. */
+  sessionId?: string;
+}
+
 interface Key {
   token: string;
-  /** Replaces the token in a browser. */
-  cookie: string;
   readOnly: boolean;
 }
 
@@ -36,6 +41,8 @@ const derived = (token: string, purpose: string): string => createHmac('sha256',
 
 export const hasBody = ({ headers }: IncomingMessage): boolean =>
   'transfer-encoding' in headers || Number(headers['content-length']) > 0;
+
+export const isChange = ({ method }: IncomingMessage): boolean => method !== 'GET' && method !== 'HEAD';
 
 /** Access control. Each method throws an HttpError for a request that is not allowed. */
 export class Guard {
@@ -61,11 +68,7 @@ export class Guard {
     }
     this.#names = new Set(['localhost', host, ...allowedHosts].map((name) => name.toLowerCase()));
     this.#cookieName = `crawl-cluster-${derived(`${tokens[0]}`, 'name').slice(0, 8)}`;
-    this.#keys = tokens.map((each) => ({
-      token: each,
-      cookie: `${this.#cookieName}=${derived(each, 'session')}`,
-      readOnly: each === readToken,
-    }));
+    this.#keys = tokens.map((each) => ({ token: each, readOnly: each === readToken }));
   }
 
   /** Stops DNS rebinding: another site could point its own name at this address, and so become the same origin. */
@@ -96,15 +99,29 @@ export class Guard {
     }
   }
 
-  checkToken({ method, headers }: IncomingMessage): Session {
-    const [, bearer = ''] = /^Bearer +(.*)/i.exec(headers.authorization ?? '') ?? [];
-    const cookies = headers.cookie?.split(/; */) ?? [];
-    const key = this.#findKey(bearer) ?? this.#keys.find(({ cookie }) => cookies.some((pair) => same(pair, cookie)));
-    if (!key) throw new HttpError(401, 'the token is missing or wrong; sign in, or send "Authorization: Bearer TOKEN"');
-    if (key.readOnly && method !== 'GET' && method !== 'HEAD') {
+  checkToken(request: IncomingMessage): Visitor {
+    const [, bearer = ''] = /^Bearer +(.*)/i.exec(request.headers.authorization ?? '') ?? [];
+    const key = this.#findKey(bearer);
+    const visitor = key ? { readOnly: key.readOnly } : this.findSession(request);
+    if (!visitor) {
+      throw new HttpError(401, 'the token is missing or wrong; sign in, or send "Authorization: Bearer TOKEN"');
+    }
+    if (visitor.readOnly && isChange(request)) {
       throw new HttpError(403, 'this token is read-only; use the one for full access');
     }
-    return { readOnly: key.readOnly };
+    return visitor;
+  }
+
+  /** Reads the cookie, which is a session's id, signed with a token. The id begins with the time of signing in. */
+  findSession({ headers }: IncomingMessage): Required<Visitor> | undefined {
+    const cookies = (headers.cookie ?? '').matchAll(
+      new RegExp(`(?:^|; *)${this.#cookieName}=((\\d+)-\\w+)\\.(\\w+)`, 'g'),
+    );
+    for (const [, sessionId = '', began, signature = ''] of cookies) {
+      const key = this.#keys.find(({ token }) => same(signature, derived(token, sessionId)));
+      if (key && Date.now() < Number(began) + SESSION_MS) return { readOnly: key.readOnly, sessionId };
+    }
+    return undefined;
   }
 
   accepts(token: string): boolean {
@@ -113,9 +130,16 @@ export class Guard {
 
   /** Returns the Set-Cookie header. With no `token`, it is one that signs out. */
   cookieFor(token: string | undefined, { headers }: IncomingMessage): string {
-    const cookie = token === undefined ? `${this.#cookieName}=; Max-Age=0` : this.#findKey(token)?.cookie;
-    if (!cookie) throw new HttpError(401, 'that is not a token that the dashboard was started with, or printed');
-    return `${cookie}; Path=/; HttpOnly; SameSite=Strict${headers.origin?.startsWith('https:') ? '; Secure' : ''}`;
+    const value = token === undefined ? '; Max-Age=0' : this.#beginSession(token);
+    const secure = headers.origin?.startsWith('https:') ? '; Secure' : '';
+    return `${this.#cookieName}=${value}; Path=/; HttpOnly; SameSite=Strict${secure}`;
+  }
+
+  #beginSession(token: string): string {
+    const key = this.#findKey(token);
+    if (!key) throw new HttpError(401, 'that is not a token that the dashboard was started with, or printed');
+    const sessionId = `${Date.now()}-${randomBytes(16).toString('hex')}`;
+    return `${sessionId}.${derived(key.token, sessionId)}`;
   }
 
   /** A token that was pasted often has a space after it. */

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { createServer, type IncomingMessage } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { Hono } from 'hono';
@@ -17,7 +17,8 @@ import { clusterMetrics } from '../cluster/monitoring/cluster-metrics.js';
 import { type ListenAddress, listen } from '../cluster/monitoring/listen.js';
 import { NotFound } from '../util/errors.js';
 import { check } from '../util/validate.js';
-import { type Guard, hasBody } from './guard.js';
+import { type Guard, hasBody, isChange, type Session } from './guard.js';
+import { SignOuts } from './sign-outs.js';
 
 const MAX_BODY_BYTES = 2 ** 20;
 
@@ -53,8 +54,13 @@ interface DashboardOptions extends ListenAddress {
 }
 
 /** A request passes the steps from top to bottom, until one answers or refuses it. */
-function createApp(services: ApiServices, guard: Guard): Hono<ApiEnv> {
+function createApp(services: ApiServices, guard: Guard, signOuts: SignOuts): Hono<ApiEnv> {
   const { client, health } = services;
+  const authenticate = async (request: IncomingMessage): Promise<Session> => {
+    const { readOnly, sessionId } = guard.checkToken(request);
+    if (sessionId) await signOuts.check(sessionId, isChange(request));
+    return { readOnly };
+  };
   const app = new Hono<ApiEnv>();
   // A health probe may use any host name and has no token. It learns only up or down, and sends nothing to Redis.
   app.get('/healthz', (c) => (health.isUp ? c.text('ok\n') : c.text(`${NO_REDIS}\n`, 503)));
@@ -84,10 +90,14 @@ function createApp(services: ApiServices, guard: Guard): Hono<ApiEnv> {
     const { token } = check(signInBody, await c.req.json().catch(() => undefined), 'the body');
     return c.json({}, 200, { 'set-cookie': guard.cookieFor(token, c.env.incoming) });
   });
-  app.delete('/session', (c) => c.json({}, 200, { 'set-cookie': guard.cookieFor(undefined, c.env.incoming) }));
-  app.get('/session', (c) => c.json(guard.checkToken(c.env.incoming)));
-  app.use((c, next) => {
-    guard.checkToken(c.env.incoming);
+  app.delete('/session', async (c) => {
+    const session = guard.findSession(c.env.incoming);
+    if (session) await signOuts.add(session.sessionId);
+    return c.json({}, 200, { 'set-cookie': guard.cookieFor(undefined, c.env.incoming) });
+  });
+  app.get('/session', async (c) => c.json(await authenticate(c.env.incoming)));
+  app.use(async (c, next) => {
+    await authenticate(c.env.incoming);
     return next();
   });
   app.get('/metrics', async (c) =>
@@ -103,12 +113,13 @@ function createApp(services: ApiServices, guard: Guard): Hono<ApiEnv> {
 export async function startDashboard(client: Client, { guard, log, ...address }: DashboardOptions) {
   const health = new RedisHealth(client);
   const sampler = new Sampler(client, log);
-  const app = createApp({ client, health, sampler }, guard).onError((error, c) => {
+  const services = { client, health, sampler };
+  const app = createApp(services, guard, new SignOuts(services, log)).onError((error, c) => {
     const { outgoing } = c.env;
-    const { status, message } = answerTo(error);
+    const { status, body } = answerTo(error);
     const isAnswered = outgoing.headersSent || outgoing.destroyed;
-    if (status === 500 && !isAnswered) log.error(`${c.req.method} ${c.req.path} failed: ${message}`);
-    if (!isAnswered) return c.json({ error: message }, status, status === 401 ? { 'www-authenticate': 'Bearer' } : {});
+    if (status === 500 && !isAnswered) log.error(`${c.req.method} ${c.req.path} failed: ${body.error}`);
+    if (!isAnswered) return c.json(body, status, status === 401 ? { 'www-authenticate': 'Bearer' } : {});
     if (!outgoing.writableEnded) outgoing.destroy();
     return RESPONSE_ALREADY_SENT;
   });

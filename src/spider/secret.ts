@@ -1,6 +1,7 @@
 import { unescape as percentDecoded } from 'node:querystring';
+import { MIN_SECRET_LENGTH } from '../util/encodings.js';
 import { InputError } from '../util/errors.js';
-import { holdSecret, isHeldSecret, SECRET_NAME } from '../util/redaction.js';
+import { holdSecret, isHeldSecret, redacted, SECRET_NAME, SECRET_PARAM } from '../util/redaction.js';
 import type { Params } from './context.js';
 import { readProxyUrl } from './proxy-url.js';
 
@@ -18,9 +19,8 @@ export function secret(name: string): string {
   return value;
 }
 
-/** Hides the passwords in a spider's params while it is loaded. A worker would otherwise keep those of every task. */
-export function hidePasswordsIn(params: Params, unloaded?: AbortSignal): void {
-  const passwords = Object.entries(params).flatMap(([name, value]) => {
+function findPasswords(params: Params): string[] {
+  return Object.entries(params).flatMap(([name, value]) => {
     // A spider may take a URL apart before it logs it. One whose password should be percent-encoded does not parse.
     const inUrl = URL.parse(value)?.password ?? /^[\w+]+:\/\/[^/:@]*:(.+)@/.exec(value)?.[1] ?? '';
     const isSecret = SECRET_NAME.test(name) && !/^(true|false)$/.test(value);
@@ -28,6 +28,26 @@ export function hidePasswordsIn(params: Params, unloaded?: AbortSignal): void {
     const inProxies = proxies.map((proxy) => percentDecoded(URL.parse(readProxyUrl(proxy) ?? '')?.password ?? ''));
     return [inUrl, percentDecoded(inUrl), isSecret ? value : '', ...inProxies];
   });
+}
+
+/** A task's params as a report may show them. */
+export function maskParams(params: Params): Record<string, string> {
+  const passwords = findPasswords(params)
+    .filter((password) => password.length >= MIN_SECRET_LENGTH)
+    .sort((a, b) => b.length - a.length);
+  const mask = (name: string, value: string): string => {
+    if (SECRET_PARAM.test(name)) return '***';
+    const text = passwords.reduce((rest, password) => rest.replaceAll(password, '***'), redacted(value));
+    return text.replace(/(?<=[?&])([^=&]+)=[^&#\s]*/g, (pair, field) =>
+      SECRET_PARAM.test(field) ? `${field}=***` : pair,
+    );
+  };
+  return Object.fromEntries(Object.entries(params).map(([name, value]) => [name, mask(name, value)]));
+}
+
+/** Hides the passwords in a spider's params while it is loaded. A worker would otherwise keep those of every task. */
+export function hidePasswordsIn(params: Params, unloaded?: AbortSignal): void {
+  const passwords = findPasswords(params);
   const holdAll = (change: number): void => {
     for (const password of passwords) holdSecret(password, change);
   };

@@ -1,7 +1,9 @@
 /** The type of a change in the item outbox, and its `only`, which stands for every sink that takes changes. */
 export const CHANGE_RECORD = '(change)';
 
-export type ChangeKind = 'added' | 'changed' | 'removed';
+export const CHANGE_KINDS = ['added', 'changed', 'removed'] as const;
+
+export type ChangeKind = (typeof CHANGE_KINDS)[number];
 
 /** An item's type, the fields of its key, and the fields that `changes` ignores. */
 export type About = [type: string, key: Record<string, unknown>, ignore?: string[]];

@@ -11,6 +11,11 @@ const PASS = '(?<![a-z])pass';
 
 /** A param or a log line's field, whose value is hidden wherever it appears. So "passwordSelector" is not one. */
 export const SECRET_NAME = new RegExp(`(?:${CREDENTIAL}|${PASS})$`, 'i');
+/** A param, or a field of its query, that a report leaves out. It may be wider, since nothing else is hidden with it. */
+export const SECRET_PARAM = new RegExp(
+  `${SECRET_NAME.source}|${PASSWORD}|credential|hook|(?:key|auth|sig(?:nature)?)$`,
+  'i',
+);
 /** A header that is not kept. */
 export const SECRET_HEADER = new RegExp(`${SECRET_NAME.source}|cookie|^x-.*auth|-key$`, 'i');
 /** The type, name, id or autocomplete of an input that a snapshot does not show. */

@@ -86,6 +86,7 @@ function details(task: TaskInfo): string {
     `task ${taskid} (${name}): ${state}${reason ? ` (${reason})` : ''}, run ${run}`,
     `${queued} queued, ${inFlight} in flight, ${failed} failed${cutOff ? `, ${cutOff} cut off` : ''}`,
     cluster(task),
+    ...Object.entries(task.params).map(([param, value]) => `param ${param}: ${value}`),
     ...storeLines(task.store),
     ...listFindings(task),
     ...[heldAdvice(task) ?? []].flat(),

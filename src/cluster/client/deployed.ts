@@ -34,6 +34,12 @@ export interface DeployedSpider {
   params: DeclaredParams | null;
 }
 
+export class AlreadyStarted extends WrongState {
+  constructor(readonly taskid: number) {
+    super(`this Idempotency-Key started task ${taskid}, with another request; use a new key for a new task`);
+  }
+}
+
 function shown({ name, bundle, deployedAt, layout, params }: Deployment): DeployedSpider {
   return {
     name,
@@ -90,11 +96,7 @@ export class DeployedSpiders {
     }
     const receipt: Receipt = JSON.parse(stored);
     const { taskid } = receipt;
-    if (receipt.request !== request) {
-      throw new WrongState(
-        `this Idempotency-Key started task ${taskid}, with another request; use a new key for a new task`,
-      );
-    }
+    if (receipt.request !== request) throw new AlreadyStarted(taskid);
     if (receipt.created) return taskid;
     if (await registry.find(taskid)) await confirmRegistered(registry, taskid);
     else await createTask(registry, { ...(await validateProvisional(registry, name, options)), shared: true }, taskid);

@@ -23,9 +23,10 @@ export class TaskControl {
   async push(id: number, entries: Parameters<Cluster['push']>[1]): Promise<void> {
     const texts = entries.map((entry) => (typeof entry === 'string' ? entry : stringifyExactly(entry)));
     const { record } = await this.viewUncancelled(id);
-    if (!(await this.registry.isFed(record))) {
+    const fed = await this.registry.findFedTask(record);
+    if (fed !== id) {
       throw new WrongState(
-        `URLs pushed to ${record.startKey} go to a newer task than ${id}; push to that task, or cancel it first`,
+        `URLs pushed to ${record.startKey} go to a newer task than ${id}; push to task ${fed}, or cancel it first`,
       );
     }
     const key = new StartKey(this.registry.redis, record.startKey);

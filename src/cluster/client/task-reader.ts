@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseChanges, readChanges } from '../../engine/reports/changes.js';
+import { type ChangeFilter, readChanges, readLatestChanges } from '../../engine/reports/changes.js';
 import { toFailedRequest } from '../../engine/retry-policy.js';
 import { parseFailure } from '../../frontier/redis/failures.js';
 import { Follower, holdItemsAfter, keepsCursor } from '../../frontier/redis/follower.js';
@@ -68,9 +68,9 @@ export class TaskReader {
     }
   }
 
-  async *changes({ run, after, last }: Start & { run?: number }): AsyncIterable<Line<ItemChange>[]> {
+  async *changes({ run, last, ...query }: Start & ChangeFilter): AsyncIterable<Line<ItemChange>[]> {
     const { changes } = this.view.frontier;
-    yield* last ? [parseChanges(await changes.latest(last))] : readChanges(changes, run, after);
+    yield* last ? [await readLatestChanges(changes, { ...query, run }, last)] : readChanges(changes, run, query);
   }
 
   async *logs({ follow, after = '0-0', last }: Start & { follow?: boolean }): AsyncIterable<Line<LogLine>[]> {

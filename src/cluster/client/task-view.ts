@@ -5,6 +5,7 @@ import * as extensions from '../../extensions.js';
 import { isAborted } from '../../frontier/frontier.js';
 import type { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
 import { type BreakdownRow, readBreakdown } from '../../frontier/redis/reports.js';
+import { maskParams } from '../../spider/secret.js';
 import { OWN_DESTINATION } from '../../store/item-outbox.js';
 import type { StoreReport } from '../monitoring/store-report.js';
 import type { Registry } from '../registry/registry.js';
@@ -23,8 +24,12 @@ export type ScheduleInfo = Schedule & { next: string };
 export interface TaskInfo extends TaskReport {
   /** Of its code. */
   version: string;
+  /** Those that it was given, with secrets masked. */
+  params: Record<string, string>;
   /** The Redis key that its start URLs can be pushed to. A job has none. */
   startKey?: string;
+  /** The newer task that has taken over its start key. */
+  pushesGoTo?: number;
   /** Its run has ended, no pushed URL is waiting, and the sinks hold every item. `wait` returns when this is so. */
   done: boolean;
   /** Why it is not moving, if it has work to do. */
@@ -65,7 +70,11 @@ export class TaskView {
     const { scheduleStore } = this.registry;
     // Read these before the state: a task is started first, and only then unblocked or rid of its pushed URLs.
     const [blocked, pushed] = await Promise.all([after && scheduleStore.isBlocked(id), this.hasPushed()]);
-    const [report, trigger] = await Promise.all([reportOn(id, name, this.frontier), scheduleStore.findTrigger(id)]);
+    const [report, trigger, fed = id] = await Promise.all([
+      reportOn(id, name, this.frontier),
+      scheduleStore.findTrigger(id),
+      this.registry.findFedTask(this.record),
+    ]);
     const ended = report.stats.finish_time !== undefined && !blocked;
     const delivered = report.sinks.every(({ backlog }) => backlog === 0);
     const delivering = Object.keys(report.stats).flatMap((stat) => /^sink\/(.*)\/delivered$/s.exec(stat)?.[1] ?? []);
@@ -74,7 +83,8 @@ export class TaskView {
       ...report,
       done: ended && (isAborted(report) || (delivered && (!pushed || report.state === 'cancelled'))),
       version: shortHash(bundle),
-      ...(layout.kind === JSON.stringify('job') ? { job: true } : { startKey }),
+      params: maskParams(this.record.params),
+      ...(layout.kind === JSON.stringify('job') ? { job: true } : { startKey, ...(fed > id && { pushesGoTo: fed }) }),
       ...(hasSinks && !keepItems && { itemsLeave: true }),
       ...(blocked && { blocked }),
       ...(blocked && report.state !== 'paused' && { state: 'waiting', reason: undefined }),

@@ -38,6 +38,8 @@ export async function findObstacle(view: TaskView, task: TaskInfo, fleet: FleetS
   // One request in flight may be the one that reads the start URLs, and only waits.
   if (hasWork && inFlight <= 1 && fleet.store?.pressure === 'full') return fleet.store.warning;
   if (state === 'waiting' && !hasWork) {
+    if (task.pushesGoTo)
+      return `URLs pushed to ${startKey} go to task ${task.pushesGoTo}, which is newer; cancel whichever you don't need`;
     const refused = failed ? `; "crawl-cluster failed ${taskid}" lists some that were refused` : '';
     return `waiting for start URLs to be pushed to ${startKey}${refused}`;
   }

@@ -109,6 +109,10 @@ export class Registry {
     return json === null ? undefined : JSON.parse(json);
   }
 
+  countTasks(): Promise<number> {
+    return this.redis.zcard(key('task-ids'));
+  }
+
   /** Newest first. */
   async newestIds(limit: number, below = Number.MAX_SAFE_INTEGER): Promise<number[]> {
     return (await this.redis.zrevrangebyscore(key('task-ids'), `(${below}`, '-inf', 'LIMIT', 0, limit)).map(Number);
@@ -129,8 +133,13 @@ export class Registry {
   }
 
   /** Whether URLs pushed to the task's start key go to this task, and not to a newer one with the same key. */
-  async isFed({ id, startKey }: TaskRecord): Promise<boolean> {
-    return (await this.redis.hget(key('feeds'), startKey)) === String(id);
+  async isFed(record: TaskRecord): Promise<boolean> {
+    return (await this.findFedTask(record)) === record.id;
+  }
+
+  /** The task that URLs go to when they are pushed to this start key. */
+  async findFedTask({ startKey }: TaskRecord): Promise<number | undefined> {
+    return Number(await this.redis.hget(key('feeds'), startKey)) || undefined;
   }
 
   async feeds(): Promise<MaintenanceWork['feeds']> {
@@ -140,6 +149,10 @@ export class Registry {
   /** The tasks that may have work. */
   async activeIds(): Promise<number[]> {
     return (await this.redis.zrange(key('active'), '0', '-1')).map(Number);
+  }
+
+  async touchedSince(time: number): Promise<number[]> {
+    return (await this.redis.zrangebyscore(key('touches'), time, '+inf')).map(Number);
   }
 
   async touch(id: number): Promise<void> {

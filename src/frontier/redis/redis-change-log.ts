@@ -10,9 +10,11 @@ export class RedisChangeLog implements ChangeLog {
     return this.partition.entries('changes', after, limit);
   }
 
-  /** Oldest first. */
-  latest(limit: number): Promise<StreamEntry[]> {
-    return this.partition.entries('changes', undefined, limit);
+  /** Newest first: those that come `before` a cursor, or with none, those `upTo` one. */
+  async readBack({ before, upTo = '+' }: { before?: string; upTo?: string }, limit: number): Promise<StreamEntry[]> {
+    const end = before ? `(${before}` : upTo;
+    const messages = await this.partition.redis.xrevrange(this.partition.key('changes'), end, '-', 'COUNT', limit);
+    return messages.map(([cursor, [, json = '']]) => ({ cursor, json }));
   }
 
   /** A binary search over the stream's ids, each taken as one number. */

@@ -15,7 +15,9 @@ if not stored then return end
 local record = cjson.decode(stored)
 redis.call('HSET', key('deleting'), id, stored)
 redis.call('HDEL', key('tasks'), id)
-for _, list in ipairs({ 'task-ids', 'active', 'expiring', 'named:' .. record.name }) do redis.call('ZREM', key(list), id) end
+for _, list in ipairs({ 'task-ids', 'active', 'touches', 'expiring', 'named:' .. record.name }) do
+  redis.call('ZREM', key(list), id)
+end
 for _, parent in ipairs(record.after or {}) do redis.call('SREM', key('dependants:' .. parent), id) end
 redis.call('UNLINK', key('dependants:' .. id))
 release_bundle(record.bundle, id)

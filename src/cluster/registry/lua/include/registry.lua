@@ -11,6 +11,8 @@
 --   schedules, firings   id -> schedule as JSON, and the triggers: ids by the time they are next due
 --   proxy-lists          name -> URLs as JSON; proxy-lists-version counts the changes
 --   active               tasks that may have work, by the time of their last touch
+--   touches              the same, but a task stays when it has no more work
+--   signed-out:<id>      a session of the dashboard that was signed out. It expires.
 --   expiring, deleting   tasks by when they are to be deleted; id -> record of those being deleted
 --   workers, beats       process -> JSON, and processes by when their last heartbeat expires
 --   chores               the maintenance lock; maintenance is due again when it expires
@@ -27,6 +29,7 @@ local function key(name) return 'cc:{cluster}:' .. name end
 
 local function touch(id)
   redis.call('ZADD', key('active'), now, id)
+  redis.call('ZADD', key('touches'), now, id)
   redis.call('ZREM', key('expiring'), id)
   redis.pcall('PUBLISH', 'cc:touched', id)
 end
