@@ -3,7 +3,7 @@ import type { Entry } from '../store/entry.js';
 import type { FAILURE_KIND, Incidents } from '../store/incidents.js';
 import type { ItemOutbox, NewItem, SinkProgress, SinkStart } from '../store/item-outbox.js';
 import type { HeldItems } from '../store/stage/held-items.js';
-import type { PageNote } from '../store/stage/stage-input.js';
+import type { PageNote, Provenance } from '../store/stage/stage-input.js';
 import type { TaskKv } from '../store/task-kv.js';
 import type { BloomSize, FilterFill } from './bloom.js';
 import type { HistoryRow, Span } from './history.js';
@@ -136,6 +136,8 @@ export interface PageOutput {
   /** The inputs that were invalid. */
   rejects?: InvalidInput[];
   page?: PageNote;
+  /** Only the frontier sets this. */
+  from?: Provenance;
 }
 
 /**
@@ -239,8 +241,13 @@ export interface Counts extends Outcome {
   cutOffBy?: string[];
   /** What this run has done so far. */
   progress: { pages: number; items: number; failures: number; gone?: number };
-  /** Items that wait for the run's checks, or for `release` or `discard`. */
+  /**
+   * The items of all runs that wait for a review, or for `release` or `discard`. It is 0 if all that waits is what pages
+   * no longer give.
+   */
   held?: number;
+  /** `release` has accepted this run, so it holds nothing more. */
+  released?: true;
   /** The changes that this run has found so far. */
   changes?: Record<ChangeKind, number>;
   /** While it runs: the attempts that have failed since a page last succeeded, and the error of the latest. */
@@ -265,6 +272,8 @@ export interface Status extends Counts {
   intakeClosed?: true;
   /** The last run that began with a fresh start. */
   freshRun?: number;
+  /** How many items the last `release` or `discard` covered. */
+  decided?: number;
   /** Of the latest run: those of its review, and then those that it was given while it went on. */
   warnings: Warning[];
   sinks: Record<string, SinkProgress>;
@@ -283,9 +292,14 @@ export type Command =
    * key succeeds and does nothing. So if two workers fire the same schedule, only one run starts.
    */
   | { action: 'start'; fresh?: boolean; idempotencyKey?: number }
-  | { action: 'retry' | 'resume' | 'cancel' }
-  /** `release` accepts a run that failed its checks, and `discard` drops its held items, as the next run also does. */
-  | { action: 'release' | 'discard' | 'reparse' }
+  /** After a `discard`, `retry` starts the next run, so that the discarded pages are fetched and are judged anew. */
+  | { action: 'retry' }
+  | { action: 'resume' | 'cancel' | 'reparse' }
+  /**
+   * These decide on all that is held, in any state, unless `run` is not the latest. `release` also accepts that run, and
+   * has it reviewed again if its review failed it.
+   */
+  | { action: 'release' | 'discard'; run?: number }
   /** Ends a run in good order, as `maxPages` does: it starts no more pages, and the next run takes those that are left. */
   | { action: 'cutOff'; run: number }
   | { action: 'pause'; reason?: string }

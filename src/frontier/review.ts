@@ -45,12 +45,12 @@ export interface RunReview {
    */
   doubt(ids: string[], error?: string): Promise<void>;
   /**
-   * Does one bounded step of accepting the run: first its held items are stored, then the items that no page gives any
+   * Does one bounded step of accepting the run: first the items of its `runGroup` are stored, then the items that no page gives any
    * more are removed. Returns whether there is more to do, and does nothing if the lease was lost.
    *
    * An item that left a list page may have been pushed onto a later one. So it is removed only if `listsComplete`.
    */
-  accept(lease: Pick<Lease, 'id' | 'token'>, listsComplete: boolean): Promise<boolean>;
+  accept(lease: Pick<Lease, 'id' | 'token' | 'run'>, listsComplete: boolean): Promise<boolean>;
 }
 
 /** The changes that a task has kept, oldest first. */

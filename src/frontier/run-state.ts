@@ -53,6 +53,12 @@ export interface RunState {
   releasedPass?: number;
   /** How many items are held. It is 0, and not absent, if only notes of pages are. */
   held?: number;
+  /** The run's own group has something. */
+  holding?: true;
+  /** These two say that the command of that name came in this run. */
+  released?: true;
+  discarded?: true;
+  decided?: number;
   changes?: Status['changes'];
   reparse?: true;
   /** No page is fetched. A reparse or `cutOff` sets this, and `retry` clears it. */
@@ -111,6 +117,8 @@ export function toStatus(
     parked: state.parked,
     warnings: parseWarnings(state.verdict, earlyWarnings),
     held: state.held,
+    released: state.released,
+    decided: state.decided,
     changes: state.changes && { ...state.changes },
     reparse: state.reparse,
     queued: running ? Math.max(0, state.pending - state.leased - parked) : 0,

@@ -58,7 +58,14 @@ export function drive(frontier: Frontier) {
         await Promise.all(leases.map((lease) => done(lease, site[lease.queue === START_QUEUE ? 'start' : lease.data])));
       }
     },
-    itemIds: async () => (await frontier.items.read(undefined, 10_000)).items.map(({ id }) => id),
+    async itemIds() {
+      const ids = [];
+      for (let batch = await frontier.items.read(undefined, 10_000); batch.items.length; ) {
+        ids.push(...batch.items.map(({ id }) => id));
+        batch = await frontier.items.read(batch.cursor, 10_000);
+      }
+      return ids;
+    },
     /** Acknowledges a sink's next batch, and returns the acknowledgement. */
     async deliver(sink: string, limit: number, more = {}) {
       const from = (await frontier.items.sinks())[sink].cursor;

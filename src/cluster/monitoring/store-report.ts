@@ -47,6 +47,11 @@ const CAUSES: Record<TaskMemory['mostly'], [what: string, fix: (id: number) => s
     'items',
     (id) => `give it a sink, or export them with "crawl-cluster items ${id} -o FILE" and delete the task`,
   ],
+  held: [
+    'held items',
+    (id) =>
+      `read them with "crawl-cluster items ${id} --held", then deliver them with "release ${id}" or drop them with "discard ${id}"`,
+  ],
   queue: ['queued requests', () => 'narrow what it follows, or move to Kvrocks'],
   pushed: ['pushed URLs', () => 'push no more until it has taken them'],
   failures: ['failures', (id) => `clear them with "crawl-cluster retry ${id}" or "dismiss"`],

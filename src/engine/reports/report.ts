@@ -51,7 +51,14 @@ const ALWAYS_SHOWN = ['downloader/request_count', 'item_scraped_count', 'dupefil
 
 export async function reportOn(taskid: number, name: string, frontier: Frontier): Promise<TaskReport> {
   const { state, reason, ended, startedAt, finishedAt, sinks, filters, ...rest } = await frontier.status();
-  const { pass: _pass, outOfPages: _outOfPages, freshRun: _freshRun, stoppedAt: _stoppedAt, ...counts } = rest;
+  const {
+    pass: _pass,
+    outOfPages: _outOfPages,
+    freshRun: _freshRun,
+    decided: _decided,
+    stoppedAt: _stoppedAt,
+    ...counts
+  } = rest;
   const stats: TaskReport['stats'] = {
     ...Object.fromEntries(ALWAYS_SHOWN.map((stat) => [stat, 0])),
     ...(await frontier.stats()),

@@ -1,5 +1,5 @@
 import { FAILURE_KIND, type IncidentKind } from '../../store/incidents.js';
-import type { PageNote } from '../../store/stage/stage-input.js';
+import { namesGroup, type PageNote, type Provenance, type StageInput } from '../../store/stage/stage-input.js';
 import { isHolding } from '../../store/stage/stage-step.js';
 import {
   type AttemptResult,
@@ -53,8 +53,8 @@ export class AttemptResults {
         break;
       case 'failed':
         this.#fail(entry, result);
-        this.#notePage(entry, result.page);
-        if (result.page?.gone) frontier.apply({ page: result.page });
+        this.#noteArchived(entry, result.page);
+        if (result.page?.gone) frontier.apply({ page: result.page, from: this.#tracePage(entry, result) });
         break;
       case 'retry': {
         const retried = { ...entry, attempts: entry.attempts + 1 };
@@ -132,16 +132,17 @@ export class AttemptResults {
     const { first, newToTask } = landedOn === entry.id ? own : frontier.markDone(entry, landedOn);
     const counts = { category: entry.category ?? '', fetched: 1, new: Number(newToTask) };
     if (isFetched(entry)) frontier.history.add(frontier.state.run, counts);
+    const from = this.#tracePage(entry, output);
     if (!first) {
-      this.#dropDuplicate(entry, output.page);
+      this.#dropDuplicate(entry, output.page, from);
       return;
     }
-    this.#notePage(entry, output.page);
+    this.#noteArchived(entry, output.page);
     const stops = listedIds && !frontier.hasNewIds(listedIds) && frontier.visits.mayStop(entry);
     for (const link of entries)
       if (stops && link.paging) frontier.skip(link, STAT.pagingStopped, SKIP_REASON.nothingNew);
     const kept = stops ? entries.filter(({ paging }) => !paging) : entries;
-    const { changed } = frontier.apply({ ...output, entries: kept });
+    const { changed } = frontier.apply({ ...output, entries: kept, from });
     if (this.rules.adaptive) frontier.visits.trackFound(entry, entry.filter === 'run' ? changed : counts.new);
   }
 
@@ -152,23 +153,35 @@ export class AttemptResults {
     return { first: true, newToTask: false };
   }
 
-  /** `lua/include/page-notes.lua` is its twin. */
-  #notePage(entry: Pending, page: PageNote | undefined): void {
+  /** `lua/include/page-notes.lua` has the twins of this and the next two. */
+  #noteArchived(entry: Pending, page: PageNote | undefined): void {
     if (!page || !isPage(entry)) return;
-    const { archive, stage, state } = this.frontier;
+    const { archive, state } = this.frontier;
     if (page.archived) archive.set(page.id, { fetchedIn: state.run, archived: page.archived });
     else if (page.gone) archive.delete(page.id);
-    if (isHolding(this.rules, state) && (entry.filter === 'task' || entry.origin === 'push'))
-      stage.tables.heldPages.set(page.id, { run: state.run, entry });
   }
 
-  /** A page that has become another page gives nothing of its own any more. */
-  #dropDuplicate(entry: Pending, given: PageNote | undefined): void {
+  #tracePage(entry: Pending, output: StageInput): Provenance | undefined {
+    const { page } = output;
+    const { state } = this.frontier;
+    if (!page && !isPage(entry)) return undefined;
+    const pageId = page?.id ?? entry.id;
+    if (page?.addition) return { pageId };
+    const { filter, origin } = entry;
+    const isRepeat = isPage(entry) && filter === 'none' && origin !== 'push';
+    const isHeld = namesGroup(output) || isHolding(this.rules, state);
+    // The next run finds other pages by itself.
+    const isRefetched = isHeld && isPage(entry) && (filter === 'task' || origin === 'push' || origin === 'revisit');
+    return { pageId, replaces: isRepeat ? 'earlierRuns' : 'all', refetch: isRefetched && { run: state.run, entry } };
+  }
+
+  /** A page that has become another page gives nothing of its own any more. What it gave in this run is that page's. */
+  #dropDuplicate(entry: Pending, given: PageNote | undefined, from: Provenance | undefined): void {
     this.frontier.skip(entry, STAT.duplicate, SKIP_REASON.samePage);
-    if (!given) return;
-    const page = { id: given.id, itemKeys: given.itemKeys && '', gone: true };
-    this.#notePage(entry, page);
-    this.frontier.apply({ page });
+    if (from?.replaces) from.replaces = 'earlierRuns';
+    const page = given && { id: given.id, itemKeys: given.itemKeys && '', gone: true, heldIn: given.heldIn };
+    this.#noteArchived(entry, page);
+    this.frontier.apply({ page, from });
   }
 
   #fail(entry: Pending, cause: Omit<Failed, 'result'>): void {

@@ -127,13 +127,13 @@ export class FrontierState {
     this.onSkip?.(entry.data, reason);
   }
 
-  apply({ entries = [], items, page, rejects = [] }: PageOutput): Yield {
+  apply({ entries = [], items, page, from, rejects = [] }: PageOutput): Yield {
     for (const entry of entries) this.admit(entry);
     for (const { id, kind = FAILURE_KIND.url, example, ...invalid } of rejects) {
       this.recordFailure(id, { ...invalid, attempts: 0 });
       if (this.state.phase === 'running') this.countFailure(kind, example ?? invalid.error);
     }
-    return this.stage.take({ items, page });
+    return this.stage.take({ items, page, from });
   }
 
   admit({ root: isSeed, ...entry }: Entry): void {

@@ -39,10 +39,10 @@ export class MemoryFrontier implements Frontier {
   readonly kv: MemoryTaskKv;
   readonly changes: ChangeLog;
   readonly held: HeldItems = {
-    groups: async () => this.#frontier.stage.groups(),
-    read: (group) => Readable.from(this.#frontier.stage.read(group)),
-    decide: async (...decision) => {
-      this.#frontier.stage.decide(...decision);
+    groups: async () => this.#frontier.stage.held.groups(),
+    read: () => Readable.from(this.#frontier.stage.held.read()),
+    decide: async (decision, group, options) => {
+      this.#frontier.stage.decide(decision, group, options?.olderThanMs);
       this.#frontier.save();
     },
   };

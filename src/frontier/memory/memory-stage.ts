@@ -1,14 +1,14 @@
-import { randomUUID } from 'node:crypto';
 import type { Entry } from '../../store/entry.js';
 import { type Known, parseLoss } from '../../store/stage/change-tracker.js';
-import { type Decision, type HeldItem, listItems, RUN_GROUP, selector } from '../../store/stage/held-items.js';
+import { type Decision, runGroup } from '../../store/stage/held-items.js';
 import type { StageInput } from '../../store/stage/stage-input.js';
 import { StageStep, type Yield } from '../../store/stage/stage-step.js';
 import type { FrontierRules } from '../frontier.js';
 import { STAT } from '../messages.js';
+import { HeldOutputs } from './held-outputs.js';
 import { MemoryChangeLog } from './memory-change-log.js';
 import type { MemoryItemOutbox, OutboxOwner } from './memory-item-outbox.js';
-import type { Table, Tables } from './tables.js';
+import type { Tables } from './tables.js';
 
 interface StageOwner extends OutboxOwner {
   items: MemoryItemOutbox;
@@ -20,8 +20,7 @@ interface StageOwner extends OutboxOwner {
 export class MemoryStage {
   readonly changes: MemoryChangeLog;
   readonly tables;
-  /** In order. One with no group is in the run's. */
-  readonly #held: Table<StageInput & { group?: string }>;
+  readonly held: HeldOutputs;
 
   constructor(
     tables: Tables,
@@ -36,7 +35,7 @@ export class MemoryStage {
       lost: tables.table<boolean>('lost'),
       heldPages: tables.table<{ run: number; entry: Entry }>('held-pages'),
     };
-    this.#held = tables.table('held');
+    this.held = new HeldOutputs(tables, owner.state);
   }
 
   take(input: StageInput): Yield {
@@ -45,7 +44,7 @@ export class MemoryStage {
 
   /** Stores the run's held items, then removes those that no page gives any more. */
   accept(listsComplete: boolean): void {
-    this.decide('release', RUN_GROUP);
+    this.decide('release', runGroup(this.owner.state.run));
     if (!this.rules.changes) return;
     this.#step((step) => {
       for (const row of this.tables.lost) {
@@ -55,28 +54,18 @@ export class MemoryStage {
     });
   }
 
-  groups(): string[] {
-    return [...new Set(Array.from(this.#held.values(), ({ group = RUN_GROUP }) => group))];
-  }
-
-  read(group: string): HeldItem[] {
-    return this.#rowsIn(group).flatMap(([, input]) => listItems(input));
-  }
-
-  decide(decision: Decision, group: string, ids?: readonly string[]): void {
-    const isWanted = selector(ids);
+  decide(decision: Decision, group: string, olderThanMs?: number): void {
+    const outputs = this.held.takeGroup(group, olderThanMs);
+    if (decision === 'withdraw') return;
     this.#step((step) => {
-      for (const [key, { group: _, ...input }] of this.#rowsIn(group)) {
-        if (!isWanted(input)) continue;
-        this.#held.delete(key);
-        if (decision === 'release') step.release(input, group);
-      }
+      for (const output of outputs) step.release(output);
     });
-    if (group === RUN_GROUP) this.owner.state.held = this.#rowsIn(group).length ? this.read(group).length : undefined;
   }
 
-  #rowsIn(wanted: string) {
-    return [...this.#held].filter(([, { group = RUN_GROUP }]) => group === wanted);
+  releaseAll(): void {
+    this.#step((step) => {
+      for (const output of this.held.takeAll()) step.store(output);
+    });
   }
 
   #step<Result>(work: (step: StageStep) => Result): Result {
@@ -96,9 +85,9 @@ export class MemoryStage {
       state.changes ??= { added: 0, changed: 0, removed: 0 };
       state.changes[kind]++;
     }
-    for (const { group, input } of held) {
-      this.#held.set(randomUUID(), { ...input, group });
-      if (group === RUN_GROUP) state.held = (state.held ?? 0) + (input.items?.length ?? 0);
+    for (const change of held) {
+      if ('add' in change) this.held.add(change.add);
+      else this.held.drop(change.drop.pageId, change.drop.beforeRun);
     }
     return result;
   }

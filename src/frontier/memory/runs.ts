@@ -1,4 +1,3 @@
-import { RUN_GROUP } from '../../store/stage/held-items.js';
 import { type Command, type FrontierRules, makeSystemRequest, REPARSE_HOSTS } from '../frontier.js';
 import { NOT_REVIEWED, REASON, STAT } from '../messages.js';
 import { isFetched, REPARSE_QUEUE, RUN_HOOK_QUEUE, START_QUEUE, SYSTEM_ID } from '../queue-names.js';
@@ -53,7 +52,8 @@ export class Runs {
   start({ first, idempotencyKey, retrying = false, reparse }: StartOptions = {}): void {
     const state = this.#state;
     const { tally, moved, warnings, filters, budgets, stage, seeds, tooDeep } = this.frontier;
-    this.#discardHeld();
+    // With no record of visits, the run reads all lists whole, and so those that were held.
+    if (state.held !== undefined || state.discarded) this.frontier.visits.clear();
     for (const table of [tally, moved, warnings, filters.run, filters.skipped, filters.noticed]) table.clear();
     budgets.reset();
     if (this.rules.changes) stage.changes.forgetBefore(Date.now() - this.rules.changes.keepMs);
@@ -74,6 +74,7 @@ export class Runs {
     });
     state.progress = { pages: 0, items: 0, failures: 0 };
     Object.assign(state, { failedBy: undefined, incidents: undefined, gave: undefined });
+    Object.assign(state, { holding: undefined, released: undefined, discarded: undefined });
     this.#beginPass();
     if (this.rules.hooks?.runStarted) this.frontier.admit(makeSystemRequest(RUN_HOOK_QUEUE, SYSTEM_ID.runStarted));
     if (reparse) return void this.#admitArchive();
@@ -99,7 +100,7 @@ export class Runs {
     if (state.parked && !closed) this.frontier.count(STAT.overBudget, state.parked);
     if (!closed && this.#needsReview()) {
       Object.assign(state, { reviewing: true, verdict: this.rules.checks ? { failure: NOT_REVIEWED } : undefined });
-      if (this.#queueClosing(SYSTEM_ID.review, { released: state.releasedPass === pass })) return;
+      if (this.#queueClosing(SYSTEM_ID.review, { released: !!state.released })) return;
     }
     const isCutOff = pending > 0 && (this.#outOfPages || !!state.parked);
     state.gaveNothing = (!isCutOff && this.#gaveNothing()) || undefined;
@@ -121,8 +122,8 @@ export class Runs {
 
   /** A later run may just have nothing new, and so may one that the user has cut off or released. */
   #gaveNothing(): boolean {
-    const { run, freshRun, gave, offline, pass, releasedPass } = this.#state;
-    const isExcused = offline || this.frontier.tooDeep.size > 0 || pass === releasedPass;
+    const { run, freshRun, gave, offline, released } = this.#state;
+    const isExcused = offline || this.frontier.tooDeep.size > 0 || released;
     return !!this.rules.mustGive && (run === 1 || run === freshRun) && !gave && !isExcused;
   }
 
@@ -143,6 +144,10 @@ export class Runs {
 
   control(command: Command): boolean {
     const state = this.#state;
+    if (command.action === 'release' || command.action === 'discard')
+      return (
+        (command.run ?? state.run) === state.run && (command.action === 'release' ? this.#release() : this.#discard())
+      );
     if (state.phase === 'cancelled') return command.action === 'cancel';
     const idempotencyKey = 'idempotencyKey' in command ? command.idempotencyKey : undefined;
     if (idempotencyKey !== undefined && idempotencyKey <= (state.tick ?? 0)) return true;
@@ -153,7 +158,8 @@ export class Runs {
         this.start({ idempotencyKey });
         break;
       case 'retry':
-        if (state.run > 0) this.#retry();
+        if (state.discarded && state.phase !== 'running') this.start({ retrying: true });
+        else if (state.run > 0) this.#retry();
         // No run has started, so any failures are pushed entries that were invalid.
         else if (this.frontier.failed.size) this.start({ retrying: true });
         else return false;
@@ -161,16 +167,6 @@ export class Runs {
       case 'reparse':
         if (state.phase === 'running' || !this.frontier.archive.size) return false;
         this.start({ reparse: true });
-        break;
-      case 'release':
-        if (state.phase !== 'failed' || !state.verdict || state.reason !== state.verdict.failure) return false;
-        this.#beginPass();
-        state.releasedPass = state.pass;
-        break;
-      case 'discard':
-        if (state.phase === 'running' || state.held === undefined) return false;
-        this.#discardHeld();
-        state.verdict &&= { ...state.verdict, failure: undefined };
         break;
       case 'cutOff':
         if (state.phase !== 'running' || state.run !== command.run) return false;
@@ -193,8 +189,36 @@ export class Runs {
     return true;
   }
 
+  #release(): boolean {
+    const state = this.#state;
+    const failure = state.verdict?.failure;
+    const needsNewReview =
+      state.phase === 'running' ? state.reviewing || failure : state.phase === 'failed' && state.reason === failure;
+    if (!needsNewReview && state.held === undefined) return false;
+    if (needsNewReview) {
+      this.#beginPass();
+      state.releasedPass = state.pass;
+    }
+    if (state.phase !== 'finished') state.released = true;
+    state.decided = state.held ?? 0;
+    this.frontier.stage.releaseAll();
+    return true;
+  }
+
+  /** `heldPages` stays, so the next run fetches the pages again. */
+  #discard(): boolean {
+    const state = this.#state;
+    if (state.held === undefined) return false;
+    Object.assign(state, { discarded: true, decided: state.held });
+    this.frontier.stage.held.takeAll();
+    // With nothing left to release, the run can't become the one that later runs are compared with.
+    if (state.phase !== 'running') state.verdict &&= { ...state.verdict, failure: undefined };
+    return true;
+  }
+
   #retry(): void {
     const state = this.#state;
+    state.followUp ||= state.discarded;
     state.spent = Math.max(0, state.spent - state.progress.failures - (state.failedBy?.gonePages?.count ?? 0));
     state.progress.failures = 0;
     state.failedBy = undefined;
@@ -234,11 +258,6 @@ export class Runs {
     const retried = retrying || (fresh && keptUntil === 'retry');
     if (retried || fresh || keptUntil === 'run') this.frontier.failed.delete(id);
     if (retried && retry) this.frontier.admit(retry);
-  }
-
-  #discardHeld(): void {
-    if (this.#state.held !== undefined) this.frontier.visits.clear();
-    this.frontier.stage.decide('withdraw', RUN_GROUP);
   }
 
   #admitHeldPages(): void {

@@ -1,4 +1,5 @@
-import { type Done, MAX_OUTPUT_SIZE } from '../frontier.js';
+import { namesGroup } from '../../store/stage/stage-input.js';
+import { type CommitRequest, type Done, MAX_OUTPUT_SIZE } from '../frontier.js';
 import { isFetched } from '../queue-names.js';
 import { luaJson, type Partition } from './partition.js';
 import { type DeferredOutput, pickPartition, splitByPartition } from './routing.js';
@@ -18,19 +19,27 @@ export interface CommitOutput {
   redirect?: DeferredOutput;
 }
 
-export function prepareOutput({ entries, items, rejects, page, landedOn }: Done, partition: Partition): CommitOutput {
+export function prepareOutput(done: CommitRequest & Done, partition: Partition): CommitOutput {
+  const { entries, items, rejects, page, landedOn, lease } = done;
+  const from = { pageId: page?.id ?? lease.id };
   const { index, count } = partition;
   const target = landedOn === undefined || count === 1 ? index : pickPartition(landedOn, count);
-  const { first, deferred } = splitByPartition({ entries, items, rejects, page }, target, count);
+  const { first, deferred } = splitByPartition({ entries, items, rejects, page, from }, target, count);
   const deferredBytes = deferred.reduce((sum, { parcel }) => sum + parcel.length, 0) || undefined;
   const [rest, uploaded] = (deferredBytes ?? 0) > BYTES_AT_ONCE ? [[], deferred] : [deferred, []];
   const pageDeferred = (page && (items?.length ?? 0) > MAX_OUTPUT_SIZE) || undefined;
-  const emptied = { entries: undefined, items: undefined, rejects: undefined, deferredBytes };
+  const emptied = {
+    entries: undefined,
+    items: undefined,
+    rejects: undefined,
+    deferredBytes,
+    namesGroup: namesGroup(done) || undefined,
+  };
   // Only the partition of the redirect's target knows whether that page is done, so the whole output goes there.
   if (target !== index) {
     // Links can be uploaded here all the same: if that page is done, they are the links that it gave.
     const links = uploaded.length ? splitByPartition({ entries: entries?.filter(isFetched) }, -1, count).deferred : [];
-    const others = { entries: entries?.filter((entry) => !isFetched(entry)), items, rejects, page };
+    const others = { entries: entries?.filter((entry) => !isFetched(entry)), items, rejects, page, from };
     const whole = uploaded.length ? splitByPartition(others, target, count) : { first, deferred };
     const redirect = { to: target, parcel: luaJson({ ...whole.first, page, pageDeferred, rest: whole.deferred }) };
     return { fields: { ...emptied, deferredItems: items?.length }, size: 0, rest: [], uploaded: links, redirect };

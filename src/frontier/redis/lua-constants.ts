@@ -1,7 +1,7 @@
 import type { LuaConstants } from '../../redis/lua-source.js';
 import { FAILURE_KIND } from '../../store/incidents.js';
 import { MAX_BACKLOG_BYTES, OWN_DESTINATION } from '../../store/item-outbox.js';
-import { RUN_GROUP } from '../../store/stage/held-items.js';
+import { RUN_GROUP_PREFIX } from '../../store/stage/held-items.js';
 import { KV_PREFIX, REVALIDATION_NAMESPACE } from '../../store/task-kv.js';
 import * as frontier from '../frontier.js';
 import * as history from '../history.js';
@@ -27,7 +27,7 @@ export const LUA_CONSTANTS: LuaConstants = {
   LOOK_AHEAD,
   MAX_EARLY_WARNINGS,
   OWN_DESTINATION,
-  RUN_GROUP,
+  RUN_GROUP_PREFIX,
   MAX_BACKLOG_BYTES,
   KV_PREFIX,
   REVALIDATION_NAMESPACE,

@@ -202,6 +202,8 @@ export class RedisFrontier implements Frontier {
   }
 
   async control(command: Command): Promise<boolean> {
+    // These cover all that was committed before them.
+    if (command.action === 'release' || command.action === 'discard') await this.stage.catchUp();
     const hasArchive =
       command.action === 'reparse' &&
       (await this.#each((partition) => partition.redis.exists(partition.key('archive')))).includes(1);
@@ -214,8 +216,8 @@ export class RedisFrontier implements Frontier {
       );
     }
     await this.#coordination?.syncFollowers();
-    // These end a run without waiting for the item stage, and its counts are to be final.
-    if (command.action === 'cancel' || command.action === 'abort') await this.stage.catchUp();
+    // No worker may be there to release the items, and the counts of a run that was ended are to be final.
+    if (['release', 'cancel', 'abort'].includes(command.action)) await this.stage.catchUp();
     return allowed;
   }
 

@@ -17,6 +17,6 @@ export function openReview(partitions: readonly [Partition, ...Partition[]], sta
         await Promise.all(partitions.map((partition) => partition.run('doubt', input)));
       }
     },
-    accept: ({ id, token }, listsComplete) => stage.accept({ id, token }, listsComplete),
+    accept: (lease, listsComplete) => stage.accept(lease, listsComplete),
   };
 }

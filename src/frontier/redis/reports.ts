@@ -58,7 +58,7 @@ export async function readDelays(partitions: readonly Partition[]): Promise<{ re
 }
 
 /** `filters` is all that lets a later run fetch only what is new. */
-export type TaskPart = 'queue' | 'items' | 'failures' | 'filters' | 'changes';
+export type TaskPart = 'queue' | 'items' | 'held' | 'failures' | 'filters' | 'changes';
 
 /** An estimate of the bytes of Redis's memory that a task uses. */
 export async function readUsage(partitions: readonly Partition[]): Promise<Record<TaskPart, number>> {

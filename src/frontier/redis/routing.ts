@@ -15,13 +15,14 @@ export function pickPartition(id: string, partitions: number): number {
   return Number(id.slice(0, 9)) % partitions;
 }
 
-/** A page's note goes with its last items, since it must be applied after them all. */
-export function splitOutput({ entries = [], items = [], rejects = [], page }: PageOutput): PageOutput[] {
+/** A page's note goes with its last items, since it must be applied after them all. `from` goes with any items. */
+export function splitOutput({ entries = [], items = [], rejects = [], page, from }: PageOutput): PageOutput[] {
   const parts: PageOutput[] = [];
   for (let start = 0; start < Math.max(entries.length, items.length, rejects.length); start += MAX_OUTPUT_SIZE) {
     const slice = <Member>(list: Member[]): Member[] => list.slice(start, start + MAX_OUTPUT_SIZE);
     const hasLastItems = start > 0 && start < items.length && items.length <= start + MAX_OUTPUT_SIZE;
-    const part = { entries: slice(entries), items: slice(items), rejects: slice(rejects) };
+    const part: PageOutput = { entries: slice(entries), items: slice(items), rejects: slice(rejects) };
+    if (start > 0 && start < items.length) part.from = from;
     parts.push(hasLastItems ? { ...part, page } : part);
   }
   return parts;

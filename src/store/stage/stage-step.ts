@@ -1,15 +1,16 @@
+import { getOrCreate } from '../../util/maps.js';
 import { CHANGE_RECORD, type ChangeKind } from '../change.js';
 import type { Entry } from '../entry.js';
 import type { NewItem, StoredItem } from '../item-outbox.js';
 import { type ChangeTables, ChangeTracker, type FoundChange, type Loss, type Rows } from './change-tracker.js';
-import { RUN_GROUP } from './held-items.js';
-import type { PageNote, StageInput } from './stage-input.js';
+import { type HeldOutput, runGroup } from './held-items.js';
+import type { PageNote, Provenance, StageInput } from './stage-input.js';
 
 export interface StageTables extends ChangeTables {
   /** By the hash of an item's key: the hash of its last content. */
   itemKeys: Rows<string>;
   /** By id: the pages whose output is not stored yet. A later run fetches those that are left. */
-  heldPages: Pick<Rows<unknown>, 'delete'>;
+  heldPages: Omit<Rows<unknown>, 'get'>;
 }
 
 /** What the stage needs of a task's rules, and of its state. */
@@ -22,8 +23,14 @@ interface StageState {
   run: number;
   pass: number;
   closedPass?: number;
-  held?: number;
-  reparse?: true;
+  holding?: true;
+  released?: true;
+}
+
+/** Drops what is held of a page from the runs before this one. */
+interface Drop {
+  pageId: string;
+  beforeRun: number;
 }
 
 /** What a step does besides changing the tables. Its frontier must apply both in one atomic write. */
@@ -31,7 +38,8 @@ export interface StageEffects {
   outbox: Omit<StoredItem, 'cursor' | 'run'>[];
   /** For the change log. Each is the JSON of a `StoredChange`. */
   changes: { kind: ChangeKind; json: string }[];
-  held: { group: string; input: StageInput }[];
+  /** In order, since a page may be done twice in one step. */
+  held: ({ add: HeldOutput } | { drop: Drop })[];
   /** The system requests that call the `item` hook. */
   hookRequests: Entry[];
   stored: number;
@@ -45,7 +53,7 @@ export interface Yield {
 }
 
 /** Once a run holds items it goes on doing so, even if its rules change, so that they stay in order. */
-export const isHolding = ({ hold }: StageRules, { held }: StageState): boolean => !!hold || held !== undefined;
+export const isHolding = ({ hold }: StageRules, { holding }: StageState): boolean => !!(hold || holding);
 
 /**
  * One step of the item stage, which stands between committed items and the outbox. It holds items, drops duplicates
@@ -65,32 +73,40 @@ export class StageStep {
   }
 
   /** Takes what a page has committed. */
-  take({ items = [], page }: StageInput): Yield {
-    const usualGroup = isHolding(this.rules, this.state) ? RUN_GROUP : undefined;
-    const { run, reparse } = this.state;
+  take({ items = [], page, from }: StageInput): Yield {
+    const { run } = this.state;
+    if (from) this.#replace(from);
+    const outputs = new Map<string, HeldOutput>();
+    const outputIn = (group: string) => getOrCreate(outputs, group, () => ({ group, run, pageId: from?.pageId }));
     const given = { items: 0, changed: 0 };
     for (const item of items) {
-      const [group, isDuplicate] = [item.heldIn ?? usualGroup, this.#isDuplicate(item)];
-      if (group !== undefined) this.effects.held.push({ group, input: { items: [item], run } });
+      const [group, isDuplicate] = [this.#chooseGroup(item), this.#isDuplicate(item)];
+      if (group !== undefined) addItem(outputIn(group), item);
       else if (!this.#storeItem(item)) continue;
       given.items++;
       if (item.key !== undefined && !isDuplicate) given.changed++;
     }
-    const group = page?.heldIn ?? usualGroup;
-    if (page && group !== undefined) this.effects.held.push({ group, input: { page, run } });
-    else if (page) this.#storePage(page, !!reparse);
+    const group = page && this.#chooseGroup(page);
+    if (group !== undefined) outputIn(group).page = page;
+    else if (page) this.#storePage(page);
+    for (const add of outputs.values()) this.effects.held.push({ add });
     return given;
   }
 
-  /** Takes what was held in a group. It passes to the run's own group if that is still to be decided on. */
-  release(input: StageInput, group: string): void {
-    const { held, pass, closedPass } = this.state;
-    if (group !== RUN_GROUP && (held !== undefined || (this.rules.hold && closedPass !== pass))) {
-      this.effects.held.push({ group: RUN_GROUP, input });
-      return;
-    }
-    for (const item of input.items ?? []) this.#storeItem(item, input.run);
-    if (input.page) this.#storePage(input.page, true);
+  /** Takes what a group held. It passes to the run's own group if that is still to be decided on. */
+  release(output: HeldOutput): void {
+    const { run, holding, released, pass, closedPass } = this.state;
+    const group = runGroup(run);
+    const awaitsChecks = !released && (holding || (this.rules.hold && closedPass !== pass));
+    if (awaitsChecks && output.group !== group) this.effects.held.push({ add: { ...output, group } });
+    else this.store(output);
+  }
+
+  /** Takes what was held, whatever the run's checks will say. */
+  store({ items = [], page, pageId, run }: HeldOutput): void {
+    for (const item of items) this.#storeItem(item, run);
+    if (page) this.#storePage(page);
+    if (pageId !== undefined) this.tables.heldPages.delete(pageId);
   }
 
   /** An item that left a list page may have been pushed onto a later one, and a page that awaits a fetch may have it. */
@@ -100,6 +116,19 @@ export class StageStep {
     // If it comes back, the sinks must get it again.
     this.tables.itemKeys.delete(loss.key);
     this.#record(removal, `${loss.key} ${this.state.pass}`);
+  }
+
+  #chooseGroup({ heldIn }: Pick<NewItem, 'heldIn'>): string | undefined {
+    if (this.state.released) return undefined;
+    return heldIn ?? (isHolding(this.rules, this.state) ? runGroup(this.state.run) : undefined);
+  }
+
+  #replace({ pageId, replaces, refetch }: Provenance): void {
+    if (!replaces) return;
+    const { run, released } = this.state;
+    this.effects.held.push({ drop: { pageId, beforeRun: replaces === 'all' ? run + 1 : run } });
+    if (refetch && !released) this.tables.heldPages.set(pageId, refetch);
+    else if (replaces === 'all') this.tables.heldPages.delete(pageId);
   }
 
   /** Returns whether it reached the outbox. */
@@ -119,9 +148,8 @@ export class StageStep {
     return isNew;
   }
 
-  #storePage(page: PageNote, mayBeHeld: boolean): void {
+  #storePage(page: PageNote): void {
     if (this.rules.changes && page.itemKeys !== undefined) this.#tracker.trackPage(page);
-    if (mayBeHeld) this.tables.heldPages.delete(page.id);
   }
 
   #isDuplicate({ key, content = '' }: NewItem): boolean {
@@ -135,6 +163,11 @@ export class StageStep {
     if (this.rules.changes?.toSinks)
       this.effects.outbox.push({ id: `${kind} ${id}`, type: CHANGE_RECORD, json, only: CHANGE_RECORD });
   }
+}
+
+function addItem(output: HeldOutput, item: NewItem): void {
+  output.items ??= [];
+  output.items.push(item);
 }
 
 export type RowNames = Partial<Record<'itemKeys' | 'known' | 'pageItems', string[]>>;

@@ -84,7 +84,8 @@ export function casesFor(partitioned: boolean) {
     id: name.map(hashToId),
     partial: rarely(oneOf(true), 6),
     list: fc.boolean(),
-    heldIn: rarely(group, 8),
+    heldIn: rarely(group, 4),
+    addition: rarely(oneOf(true), 8),
     archived: maybe(oneOf('{"at":1}')),
   });
   const done = {
@@ -114,7 +115,7 @@ export function casesFor(partitioned: boolean) {
         result: oneOf('failed'),
         error: oneOf('HTTP 404'),
         permanent: oneOf(true),
-        page: name.map((id) => ({ id: hashToId(id), gone: true })),
+        page: name.map((id) => ({ id: hashToId(id), gone: true, heldIn: id < 'c' ? 'suspects' : undefined })),
       },
     ],
     [2, { result: oneOf('crashed'), error: oneOf('died') }],
@@ -124,6 +125,7 @@ export function casesFor(partitioned: boolean) {
     [4, { action: oneOf('start'), fresh: fc.boolean() }],
     [8, { action: oneOf('retry', 'resume') }],
     [3, { action: oneOf('release', 'discard', 'reparse') }],
+    [1, { action: oneOf('release', 'discard'), run: oneOf(1, 2) }],
     [1, { action: oneOf('start', 'abort'), reason: oneOf('asked'), idempotencyKey: oneOf(1, 2, 3) }],
     [1, { action: oneOf('cutOff'), run: oneOf(1, 2) }],
     [2, { action: oneOf('pause', 'abort'), reason: oneOf('asked') }],
@@ -144,7 +146,7 @@ export function casesFor(partitioned: boolean) {
     [3, { call: oneOf('control'), command }],
     [4, { call: oneOf('maintain', 'wait') }],
     [2, { call: oneOf('deliver'), pick: fc.nat(), limit: unlessPartitioned(oneOf(2, ALL)), rejected: maybe(name) }],
-    [2, { call: oneOf('decide'), decision: oneOf('release', 'withdraw'), group, only: maybe(name) }],
+    [2, { call: oneOf('decide'), decision: oneOf('release', 'withdraw'), group, olderThanMs: maybe(ms) }],
     [1, { call: oneOf('redeliver', 'history') }],
     [2, { call: oneOf('rerun'), limit: limit(8), result }],
   );

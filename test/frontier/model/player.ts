@@ -1,5 +1,5 @@
 import type { Frontier } from '../../../src/frontier/frontier.js';
-import { isFetched, isPage, RUN_HOOK_QUEUE, SYSTEM_ID } from '../../../src/frontier/queue-names.js';
+import { isFetched, isPage, REPARSE_QUEUE, RUN_HOOK_QUEUE, SYSTEM_ID } from '../../../src/frontier/queue-names.js';
 import { hashToId } from '../../../src/store/fingerprint.js';
 import { OWN_DESTINATION } from '../../../src/store/item-outbox.js';
 import { drive } from '../driver.js';
@@ -45,6 +45,12 @@ function tiedToPage(request) {
   const landedOn = isFetched(request.lease) ? request.landedOn : undefined;
   const source = landedOn ?? request.lease.id.replace(SERIAL, '');
   return { ...request, landedOn, rejects: tiedTo(source, request.rejects) };
+}
+
+/** A partition knows only of its own pages that they are held. A reparse is the one request that is for another page. */
+function noteOwnPage({ page, ...result }, lease) {
+  if (lease.queue === REPARSE_QUEUE) return { ...result, page };
+  return { ...result, page: page && isPage(lease) ? { ...page, id: lease.id } : undefined };
 }
 
 /** Gives a page's items and note what the engine adds for `changes`. */
@@ -123,7 +129,7 @@ export function player(frontier: Frontier, { partitions, rules }) {
     const items = result.items?.map((item, index) => ({ ...item, id: `${item.id} ${serial}.${index}` }));
     const request = {
       lease,
-      ...withPadding(withTracking({ ...result, items })),
+      ...withPadding(withTracking({ ...(partitioned ? noteOwnPage(result, lease) : result), items })),
       // A page that has moved has landed on none of its own.
       moved: isPage(lease) && !result.landedOn ? result.moved : undefined,
       stats: { commits: 1 },
@@ -171,12 +177,10 @@ export function player(frontier: Frontier, { partitions, rules }) {
     control: ({ command }) => caughtUp(frontier.control(command)),
     maintain: async () => void (await (partitioned ? caughtUp() : driver.maintain())),
     wait() {},
-    /** Decides on a whole group, or `only` on the items whose id starts so. */
-    async decide({ decision, group, only }) {
-      const held = await toArray(frontier.held.read(group));
-      const ids = only && held.map(({ id }) => id).filter((id) => id.startsWith(`${only} `));
-      await caughtUp(frontier.held.decide(decision, group, ids));
-      return { held, groups: (await frontier.held.groups()).sort() };
+    async decide({ decision, group, olderThanMs }) {
+      const held = (await toArray(frontier.held.read())).flat().map(({ id, run, group }) => `${id} ${run} ${group}`);
+      await caughtUp(frontier.held.decide(decision, group, { olderThanMs }));
+      return { held: inOrder(held, String), groups: (await frontier.held.groups()).sort() };
     },
     history: async () => ({
       runs: await history('run'),

@@ -11,6 +11,7 @@
 --           uploaded       { name, parts }: further parts that upload.lua has stored
 --           deferredItems  how many items all those parts hold, and deferredBytes their size
 --           pageDeferred   one of those parts has its `page` too, and applies it
+--           namesGroup     its note or one of its items has a `heldIn`
 --         The last of ARGV lists each commit's own { stats, tally }. It is read only if a lease was lost.
 --         `links` is { sender, serial, follows? }: see sent-links.ts.
 -- result  for each commit, a `CommitOutcome` of commit-batcher.ts. If the links that the commits leave out may be
@@ -79,28 +80,29 @@ local function finish_page(entry, commit)
   if commit.revisitMs and entry.filter == 'task' then revisit_after(entry, commit.revisitMs) end
   local first, new
   if commit.moved then first, new = note_move(entry, commit.moved) else first, new = mark_done(entry, entry.id) end
+  local from = trace_page(entry, commit)
   if commit.redirect then
     count_in_history(entry.category, 1, 0)
     apply_and_defer({ uploaded = commit.uploaded })
-    defer(commit.redirect.to, ARGV[commit.redirect.argument], { id = commit.landedOn, entry = entry })
+    defer(commit.redirect.to, ARGV[commit.redirect.argument], { id = commit.landedOn, entry = entry, from = from })
     return true
   end
   if commit.landedOn and commit.landedOn ~= entry.id then first, new = mark_done(entry, commit.landedOn) end
   new = new and 1 or 0
   if fetched then count_in_history(entry.category, 1, new) end
-  if not first then return drop_duplicate_page(entry, commit.page) end
+  if not first then return drop_duplicate_page(entry, commit.page, from) end
   if commit.listedIds and not has_new_ids(commit.listedIds) then stop_paging(entry, commit) end
   -- A list's finds are its new or changed items, which the item stage counts.
   local finds_items = rules.adaptive and entry.filter == 'run'
   local category = finds_items and (entry.category or '') or nil
-  keep_page(entry, commit, { queue = entry.queue, host = entry.host, category = category })
+  keep_page(entry, commit, from, { queue = entry.queue, host = entry.host, category = category })
   if rules.adaptive and not finds_items then track_found(entry, new) end
   return true
 end
 
 function results.done(entry, commit)
   -- A failover has lost steps in which the review stored the held items, so it is made again.
-  if commit.verdict and not commit.verdict.failure and state.held then return requeue(entry) end
+  if commit.verdict and not commit.verdict.failure and state.holding then return requeue(entry) end
   state.verdict = commit.verdict or state.verdict
   local items_before = state.progress.items
   local kept = finish_page(entry, commit)
@@ -131,8 +133,8 @@ end
 
 function results.failed(entry, commit)
   fail(entry, commit)
-  note_page(entry, commit.page)
-  if commit.page and commit.page.gone then apply_output({ page = commit.page }) end
+  note_archived(entry, commit.page)
+  if commit.page and commit.page.gone then apply_output({ page = commit.page, from = trace_page(entry, commit) }) end
 end
 
 function results.crashed(entry, commit) crash(entry, commit.error) end

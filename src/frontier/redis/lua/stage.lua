@@ -1,10 +1,9 @@
 --#include runs
 --#include leases
+--#include held
 -- Reads and writes for one step of the item stage, which redis-stage.ts works out between `begin` and `apply`.
---   inbox         the stream of what pages have committed for the stage. `state.inbox` has its items and their bytes.
---   held          the stream of what waits for the run's review. `state.held` counts its items.
---   held:<group>  the same for each group of the set `held-groups`
---   changes       the stream of changes
+--   inbox     the stream of what pages have committed for the stage. `state.inbox` has its items and their bytes.
+--   changes   the stream of changes
 -- For the hashes, see stage-tables.ts.
 --
 -- A step holds the turn, `state.turn`, from `begin` on. Another step may take it over, a command or a revision ends it,
@@ -25,16 +24,11 @@ local function call_for_all(command, name, list)
   return replies
 end
 
-local function stream_of(group)
-  if not group then return 'inbox' end
-  return group == const.RUN_GROUP and 'held' or 'held:' .. group
-end
-
--- This and `read_losses` give pairs of a name and a value, and whether more may follow.
-local function read_messages()
-  local found, bytes, last = {}, 0, input.after or '0-0'
+-- This and the next two give pairs of a name and a value, and whether more may follow.
+local function read_stream(name)
+  local found, bytes, last = {}, 0, '0-0'
   repeat
-    local messages = redis.call('XRANGE', key(stream_of(input.group)), '(' .. last, '+', 'COUNT', 16)
+    local messages = redis.call('XRANGE', key(name), '(' .. last, '+', 'COUNT', 16)
     for _, message in ipairs(messages) do
       last, bytes = message[1], bytes + #message[2][2]
       found[#found + 1] = { last, message[2][2] }
@@ -44,6 +38,18 @@ local function read_messages()
   return found, false
 end
 
+local function read_group()
+  local found, bytes = {}, 0
+  while bytes < STEP_BYTES do
+    local id = redis.call('ZRANGE', group_key(input.group), #found, #found)[1]
+    if not id then return found, false end
+    local json, about = read_held(id)
+    if input.olderThanMs and about.at > now - input.olderThanMs then return found, false end
+    found[#found + 1], bytes = { id, json }, bytes + #json
+  end
+  return found, true
+end
+
 -- `state.lostCursor` is the position of the scan.
 local function read_losses()
   local found, page = {}, redis.call('HSCAN', key('lost'), state.lostCursor or '0', 'COUNT', STEP_LOSSES)
@@ -51,13 +57,23 @@ local function read_losses()
   return found, page[1] ~= '0', page[1]
 end
 
--- input  { losses? } or { group?, after? }
+-- The `release` command goes before all else, so it covers nothing that came after it.
+local function read_source()
+  if state.releasing then return read_stream('held'), true end
+  if input.losses then return read_losses() end
+  if input.group then return read_group() end
+  return read_stream('inbox')
+end
+
+-- input  { losses? } or { group?, olderThanMs? }
 function actions.begin()
   if input.losses and not rules.changes then return 'done' end
   if state.turn and state.turn.token ~= input.token and now < state.turn.endsAt then return 'busy' end
-  local found, more, lost_cursor = (input.losses and read_losses or read_messages)()
-  -- Format 1 could leave a count of 0 with nothing held.
-  if input.group == const.RUN_GROUP and not (found[1] or input.after) then state.held = nil end
+  if state.unindexedRun then
+    index_old_held(STEP_BYTES)
+    return 'more'
+  end
+  local found, more, lost_cursor = read_source()
   if not (found[1] or more or (lost_cursor and state.lostCursor)) then return 'done' end
   -- A step of huge items may outlast its turn, and would then be taken over for ever.
   local ms = state.turn and math.min(2 * state.turn.ms, 32 * TURN_MS) or TURN_MS
@@ -82,31 +98,20 @@ local function add_effects(effects)
     state.changes = state.changes or { added = 0, changed = 0, removed = 0 }
     state.changes[change.kind] = state.changes[change.kind] + 1
   end
-  for _, held in ipairs(effects.held) do
-    redis.call('XADD', key(stream_of(held.group)), '*', 'output', held.json)
-    if held.group == const.RUN_GROUP then
-      state.held = (state.held or 0) + held.items
-    else
-      redis.call('SADD', key('held-groups'), held.group)
-    end
+  for _, change in ipairs(effects.held) do
+    if change.drop then drop_held(change.drop.pageId, change.drop.beforeRun) else add_held(change.json, change.about) end
   end
 end
 
-local function remove_taken(taken)
-  local group, stream = taken.group, stream_of(taken.group)
-  call_for_all('XDEL', stream, taken.ids)
-  local any_left = redis.call('XLEN', key(stream)) > 0 or nil
-  if not group then
-    state.inbox = any_left and { items = state.inbox.items - taken.items, bytes = state.inbox.bytes - taken.bytes }
-  elseif group == const.RUN_GROUP then
-    state.held = any_left and state.held - taken.items
-  elseif not any_left then
-    redis.call('SREM', key('held-groups'), group)
-    redis.call('DEL', key(stream))
-  end
+local function remove_from_inbox(taken)
+  call_for_all('XDEL', 'inbox', taken.ids)
+  local inbox = state.inbox
+  inbox.items, inbox.bytes = inbox.items - taken.items, inbox.bytes - taken.bytes
+  if redis.call('XLEN', key('inbox')) == 0 then state.inbox = nil end
 end
 
--- input   { writes: [{ hash, set, deleted }], effects, taken?: { group?, ids, items, bytes }, yields? }
+-- input   { writes: [{ hash, set, deleted }], effects, yields?, taken?: { ids, items, bytes } of the inbox,
+--           decided?: ids of what is held }
 -- result  { closing }: whether the run's review or its last hook waits
 function actions.apply()
   local was_backed_up = sinks_backed_up()
@@ -120,7 +125,9 @@ function actions.apply()
     if given.category and rules.adaptive then track_found(given, given.changed) end
   end
   save_breakdown()
-  if input.taken then remove_taken(input.taken) end
+  if input.taken then remove_from_inbox(input.taken) end
+  for _, id in ipairs(input.decided or {}) do remove_held(id) end
+  if state.held then report_held() end
   local lost_cursor = state.turn.lostCursor
   if lost_cursor then state.lostCursor = lost_cursor ~= '0' and lost_cursor or nil end
   state.turn = nil

@@ -20,14 +20,10 @@ for scope, size in pairs(state.sizes) do
   filters = filters + (bloom and math.min(size, bloom.chunks) * bloom.chunkBits / 8 or size * SEEN_BYTES)
 end
 
-local held_in_groups = 0
-for _, group in ipairs(redis.call('SMEMBERS', key('held-groups'))) do
-  held_in_groups = held_in_groups + bytes_in('XLEN', 'held:' .. group)
-end
-
 return reply({
   queue = bytes_in('HLEN', 'pending', 'too-deep') + state.pending * QUEUE_PLACE_BYTES + bytes_in('XLEN', 'outbox', 'transit'),
-  items = bytes_in('XLEN', 'items', 'inbox', 'held') + held_in_groups,
+  items = bytes_in('XLEN', 'items', 'inbox'),
+  held = bytes_in('XLEN', 'held') + bytes_in('ZCARD', 'held-by-page') + bytes_in('HLEN', 'held-pages'),
   failures = bytes_in('HLEN', 'failed', 'refused'),
   filters = filters + bytes_in('HLEN', 'roots', 'item-keys', 'revisit-entries', 'archive'),
   changes = bytes_in('HLEN', 'known', 'page-items') + bytes_in('XLEN', 'changes'),

@@ -8,25 +8,24 @@ import {
   type Decision,
   type HeldItem,
   type HeldItems,
+  type HeldOutput,
   listItems,
-  RUN_GROUP,
-  selector,
+  runGroup,
 } from '../../../store/stage/held-items.js';
 import type { StageInput } from '../../../store/stage/stage-input.js';
 import { rowsRead } from '../../../store/stage/stage-step.js';
 import { extended } from '../../../util/objects.js';
+import type { Lease } from '../../frontier.js';
 import { decodeList, type Partition } from '../partition.js';
 import { pickPartition } from '../routing.js';
 import { FLAG } from './stage-tables.js';
-import { type Source, Turn, TurnLost } from './turn.js';
+import { type Outcome, type Source, Turn, TurnLost } from './turn.js';
 
 /** How long commits are gathered between two steps, so that a step is worth its round trips. */
 const PAUSE_MS = 50;
 
 /** `source` is what its items count for. `lua/include/outputs.lua` adds it. */
 type Message = StageInput & { source?: Partial<Pick<Entry, 'queue' | 'host' | 'category'>> };
-
-type Outcome = 'more' | 'done' | 'busy';
 
 /** What a turn's work gives for its `apply`. */
 type Work = (turn: Turn) => Promise<object>;
@@ -71,47 +70,49 @@ export class RedisStage implements HeldItems {
   }
 
   /** See `RunReview`. */
-  async accept(lease: Source['lease'], listsComplete: boolean): Promise<boolean> {
-    if (await this.#stepInTurn({ group: RUN_GROUP, lease }, decideOn('release', RUN_GROUP))) return true;
+  async accept({ id, token, run }: Pick<Lease, 'id' | 'token' | 'run'>, listsComplete: boolean): Promise<boolean> {
+    const lease = { id, token };
+    if (await this.#stepInTurn({ group: runGroup(run), lease }, takeHeld('release'))) return true;
     return this.#stepInTurn({ losses: true, lease }, (turn) => this.#removeLost(turn, listsComplete));
   }
 
   async groups(): Promise<string[]> {
-    const { redis } = this.#leader;
-    const ofRun = (await redis.xlen(this.#leader.key('held'))) ? [RUN_GROUP] : [];
-    return [...ofRun, ...(await redis.smembers(this.#leader.key('held-groups')))];
+    await this.catchUp();
+    return this.#leader.redis.smembers(this.#leader.key('held-groups'));
   }
 
-  async *read(group: string): AsyncIterable<HeldItem> {
-    const stream = group === RUN_GROUP ? 'held' : `held:${group}`;
-    for await (const batch of readBatches((after = '0-0', limit) => this.#leader.entries(stream, after, limit))) {
-      for (const { json } of batch) yield* listItems(parseMessage(json));
+  /** `after` is the cursor of an item that was read. */
+  async *read(after = '0-0.0'): AsyncIterable<HeldItem[]> {
+    await this.catchUp();
+    const [last = '', place] = after.split('.');
+    const [begun] = await this.#leader.redis.xrange(this.#leader.key('held'), last, last);
+    const rest = begun ? listItems(last, parseOutput(begun[1][1] as string)).slice(Number(place) + 1) : [];
+    if (rest.length) yield rest;
+    for await (const batch of readBatches((from, limit) => this.#leader.entries('held', from, limit), last)) {
+      const items = batch.flatMap(({ cursor, json }) => listItems(cursor, parseOutput(json)));
+      if (items.length) yield items;
     }
   }
 
-  async decide(decision: Decision, group: string, ids?: readonly string[]): Promise<void> {
+  async decide(decision: Decision, group: string, { olderThanMs }: { olderThanMs?: number } = {}): Promise<void> {
     await this.catchUp();
-    const source: Source = { group };
-    const work = decideOn(decision, group, ids);
-    // What the decision does not cover stays in the stream, and is passed over.
-    const passOver = ({ begun }: Turn): unknown => (source.after = ids && begun.found.at(-1)?.[0]);
-    while (await this.#stepInTurn(source, work, passOver));
+    while (await this.#stepInTurn({ group, olderThanMs }, takeHeld(decision)));
   }
 
   /** Waits for the turn. Returns whether there is more to do. */
-  async #stepInTurn(source: Source, work: Work, applied?: (turn: Turn) => void): Promise<boolean> {
-    const outcome = await this.#step(source, work, applied);
+  async #stepInTurn(source: Source, work: Work): Promise<boolean> {
+    const outcome = await this.#step(source, work);
     if (outcome === 'busy') await sleep(PAUSE_MS);
     return outcome !== 'done';
   }
 
-  #step(source: Source, work: Work, applied?: (turn: Turn) => void): Promise<Outcome> {
+  #step(source: Source, work: Work): Promise<Outcome> {
     return this.#steps.add(async (): Promise<Outcome> => {
       const turn = await Turn.begin(this.#leader, source);
       if (typeof turn === 'string') return turn;
       try {
-        const { closing } = await turn.apply(await work(turn));
-        applied?.(turn);
+        const taking = await (turn.begun.state.releasing ? takeHeld('store') : work)(turn);
+        const { closing } = await turn.apply(taking);
         this.onStep?.(closing);
         return turn.begun.more ? 'more' : 'done';
       } catch (error) {
@@ -132,32 +133,33 @@ export class RedisStage implements HeldItems {
   }
 }
 
-function parseMessage(json: string): Message {
-  const message: Message = JSON.parse(json);
-  return { ...message, items: decodeList(message.items ?? []) };
+function parseOutput<Output extends StageInput>(json: string): Output {
+  const output: Output = JSON.parse(json);
+  return { ...output, items: decodeList(output.items ?? []) };
 }
 
-/** Reads the turn's messages, and the rows that they need. `taken` has its `apply` remove them. */
-async function takeMessages(turn: Turn, group?: string, isWanted = selector()) {
-  const all = turn.begun.found.map(([id, json]) => ({ id, message: parseMessage(json) }));
-  const wanted = all.filter(({ message }) => isWanted(message));
-  const messages = wanted.map(({ message }) => message);
-  const items = messages.flatMap((message) => message.items ?? []);
-  await turn.load(rowsRead(messages, turn.begun.state.rules));
-  return { messages, taken: { group, ids: wanted.map(({ id }) => id), items: items.length, bytes: countBytes(items) } };
+/** Reads the turn's messages, and the rows that they need. */
+async function loadOutputs<Output extends StageInput>(turn: Turn): Promise<{ ids: string[]; outputs: Output[] }> {
+  const { found, state } = turn.begun;
+  const outputs = found.map(([, json]) => parseOutput<Output>(json));
+  await turn.load(rowsRead(outputs, state.rules));
+  return { ids: found.map(([id]) => id), outputs };
 }
 
 async function takeInbox(turn: Turn): Promise<object> {
-  const { messages, taken } = await takeMessages(turn);
-  return { taken, yields: messages.map((message) => extended(turn.step.take(message), message.source)) };
+  const { ids, outputs } = await loadOutputs<Message>(turn);
+  const items = outputs.flatMap((message) => message.items ?? []);
+  return {
+    taken: { ids, items: items.length, bytes: countBytes(items) },
+    yields: outputs.map((message) => extended(turn.step.take(message), message.source)),
+  };
 }
 
-function decideOn(decision: Decision, group: string, ids?: readonly string[]): Work {
-  const isWanted = selector(ids);
+function takeHeld(fate: Decision | 'store'): Work {
   return async (turn) => {
-    const { messages, taken } = await takeMessages(turn, group, isWanted);
-    if (decision === 'release') for (const message of messages) turn.step.release(message, group);
-    return { taken };
+    const { ids, outputs } = await loadOutputs<HeldOutput>(turn);
+    if (fate !== 'withdraw') for (const output of outputs) turn.step[fate](output);
+    return { decided: ids };
   };
 }
 

@@ -1,26 +1,31 @@
 import { randomUUID } from 'node:crypto';
+import type { HeldOutput } from '../../../store/stage/held-items.js';
 import { type RowNames, StageStep } from '../../../store/stage/stage-step.js';
 import type { Lease } from '../../frontier.js';
 import { decodeList, type Partition } from '../partition.js';
 import type { PartitionState } from '../status.js';
 import { emptyTables } from './stage-tables.js';
 
-/** What a step works on: the lost items, a held group from a place on, or else the inbox. */
+/** What a step works on: the lost items, a held group, or else the inbox. */
 export interface Source {
   losses?: true;
   group?: string;
-  after?: string;
+  olderThanMs?: number;
   /** The step does nothing once this lease is lost. */
   lease?: Pick<Lease, 'id' | 'token'>;
 }
 
 interface Begun {
-  state: PartitionState['state'];
+  /** With `releasing`, what was found is held, whatever the source. */
+  state: PartitionState['state'] & { releasing?: true };
   now: number;
   /** Messages by their ids, or rows of `lost`. */
   found: [name: string, value: string][];
   more: boolean;
 }
+
+/** Whether a source has more for another step. `busy` is that another process has the turn. */
+export type Outcome = 'more' | 'done' | 'busy';
 
 /** Nothing was written, and the step can be begun again. */
 export class TurnLost extends Error {}
@@ -38,10 +43,10 @@ export class Turn {
     this.step = new StageStep(this.#tables, begun.state.rules, begun.state, begun.now);
   }
 
-  /** Gives `done` if the source has nothing, and `busy` if another process has the turn. */
-  static async begin(leader: Partition, source: Source): Promise<Turn | 'done' | 'busy'> {
+  /** Gives only an outcome if there is no step to work out. */
+  static async begin(leader: Partition, source: Source): Promise<Turn | Outcome> {
     const terms = { token: randomUUID(), lease: source.lease };
-    const begun = await leader.run<Begun | 'done' | 'busy'>('stage', { action: 'begin', ...source, ...terms });
+    const begun = await leader.run<Begun | Outcome>('stage', { action: 'begin', ...source, ...terms });
     return typeof begun === 'string' ? begun : new Turn(leader, terms, { ...begun, found: decodeList(begun.found) });
   }
 
@@ -58,15 +63,11 @@ export class Turn {
     return rows.length ? this.#run(from, { action: 'read', rows }) : [];
   }
 
-  /** Writes all that the step has done, at once. `taking` has the `taken` and `yields` of the script's input. */
+  /** Writes all that the step has done, at once. `taking` has the `taken`, `decided` and `yields` of the script's input. */
   apply(taking: object): Promise<{ closing: boolean }> {
     const { effects } = this.step;
     const writes = Object.values(this.#tables).map((table) => table.writes());
-    const held = effects.held.map(({ group, input }) => ({
-      group,
-      json: JSON.stringify(input),
-      items: input.items?.length ?? 0,
-    }));
+    const held = effects.held.map((change) => ('add' in change ? encodeHeld(change.add) : change));
     return this.#run(this.leader, { action: 'apply', writes, effects: { ...effects, held }, ...taking });
   }
 
@@ -75,4 +76,10 @@ export class Turn {
     if (result === false) throw new TurnLost();
     return result;
   }
+}
+
+/** In the form that `lua/include/held.lua` takes. */
+function encodeHeld(output: HeldOutput): object {
+  const { group, run, pageId, items = [] } = output;
+  return { json: JSON.stringify(output), about: { group, run, pageId, items: items.length } };
 }

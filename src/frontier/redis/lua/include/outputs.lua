@@ -17,35 +17,43 @@ end
 -- The twin of `pickPartition` in routing.ts.
 local function partition_of(id) return state.partitions == 1 and 0 or tonumber(id:sub(1, 9)) % state.partitions end
 
-local function is_holding() return rules.hold or state.held end
+-- Format 1 held only what `checks.hold` had of the latest run, with no index. The next steps of the stage add one.
+if state.held and not state.heldSerial then state.heldSerial, state.holding, state.unindexedRun = 0, true, state.run end
 
--- Items never overtake those that wait for the upload.
+local function is_holding() return rules.hold or state.holding end
+
+-- Items never overtake those that pass through the inbox. Those that will be held there hold up no others.
 local function needs_stage(items, page)
-  if state.inbox or rules.changes or is_holding() or state.reparse or (page and page.heldIn) then return true end
+  if (state.inbox and state.inbox.flows) or rules.changes or is_holding() or (page and page.heldIn) then return true end
   for _, item in ipairs(items) do
     if item.key or item.job or item.heldIn then return true end
   end
 end
 
 -- Only the leader has an item stage, since one key may come from the pages of every partition. See stage.lua.
-local function take_items(items, page, source)
-  if not (items[1] or page) then return end
-  if not needs_stage(items, page) then
-    for _, item in ipairs(items) do append_item(item, state.run) end
-    return count_stored(#items)
+local function take_items(items, page, from, source)
+  if not (from and from.replaces) then
+    if not (items[1] or page) then return end
+    if not needs_stage(items, page) then
+      for _, item in ipairs(items) do append_item(item, state.run) end
+      return count_stored(#items)
+    end
   end
-  local json = cjson.encode({ items = items[1] and items, page = page, source = source })
+  local json = cjson.encode({ items = items[1] and items, page = page, from = from, source = source })
   if state.index > 0 then return defer(0, json) end
   redis.call('XADD', key('inbox'), '*', 'output', json)
   local inbox = state.inbox or { items = 0, bytes = 0 }
-  for _, item in ipairs(items) do inbox.items, inbox.bytes = inbox.items + 1, inbox.bytes + #item.json end
+  for _, item in ipairs(items) do
+    inbox.items, inbox.bytes = inbox.items + 1, inbox.bytes + #item.json
+    inbox.flows = inbox.flows or state.released or not item.heldIn
+  end
   state.inbox, state.gathers = inbox, state.partitions > 1 or nil
 end
 
 -- `source` is { queue?, host?, category? }: the rows of the breakdown, and the visit, that its items count for.
 local function apply_output(output, source)
   for _, entry in ipairs(output.entries or {}) do admit(entry) end
-  take_items(output.items or {}, output.page, source or output.source)
+  take_items(output.items or {}, output.page, output.from, source or output.source)
   for _, invalid in ipairs(output.rejects or {}) do
     record_failure(invalid.id, {
       data = invalid.data, error = invalid.error, attempts = 0, keptUntil = invalid.keptUntil, retry = invalid.retry,

@@ -2,7 +2,7 @@
 -- Starts and ends runs. With several partitions, the first is the leader: it decides, and the others copy its state.
 --
 -- A run begins with a sweep, which queues what earlier runs left: seeds, failures, requests that were too deep,
--- revisits, pages whose held items were discarded, and parked host queues. A reparse sweeps only the archive.
+-- revisits, pages that were held, and parked host queues. A reparse sweeps only the archive.
 --
 -- `state.sweep` holds its position, so that each script does one batch. A sweep for the `retry` command also
 -- queues permanent failures; that flag is stored as `state.sweep.lasting`.
@@ -131,12 +131,6 @@ local function begin_pass(tables, retrying)
   wake()
 end
 
--- `held-pages` stays, so the next run fetches the pages again. With no record of visits, that run reads all lists whole.
-local function discard_held_items()
-  if state.held then redis.call('UNLINK', key('held'), key('rounds')) end
-  state.held = nil
-end
-
 local function save_run(command)
   redis.call(command, key('runs'), integer_text(state.run), cjson.encode({
     phase = state.phase, reason = state.reason, startedAt = state.startedAt, finishedAt = state.finishedAt,
@@ -148,14 +142,17 @@ local function save_run(command)
   for _, hash in ipairs({ 'runs', 'refusals' }) do redis.call('HDEL', key(hash), forgotten) end
 end
 
-local function start_run(due_at, reparse)
+local function start_run(due_at, reparse, retrying)
   -- A follower may not have heard that its run has ended, and an earlier release saved no runs.
   if state.run > 0 then save_run(state.phase == 'running' and 'HSET' or 'HSETNX') end
-  discard_held_items()
+  -- With no record of visits, the run reads all lists whole, and so those that were held.
+  if state.held or state.discarded then redis.call('UNLINK', key('rounds')) end
+  state.inheritsHeld = (state.held or state.inbox) and true
+  state.holding, state.heldHere, state.released, state.discarded = nil, nil, nil, nil
   discard_filter('run')
   discard_filter('skipped')
   discard_filter('noticed')
-  redis.call('UNLINK', key('revisits-ahead'), key('tally'), key('spent'), key('warnings'), key('moved'))
+  redis.call('UNLINK', key('revisits-ahead'), key('tally'), key('spent'), key('warnings'), key('moved'), key('held-here'))
   state.warned, state.cutOffBy = nil, nil
   if rules.changes then
     redis.call('XTRIM', key('changes'), 'MINID', integer_text(math.max(0, now - rules.changes.keepMs)))
@@ -169,7 +166,8 @@ local function start_run(due_at, reparse)
   if state.pending == 0 then state.sequence = 0 end
   local tables = { 'roots', 'failed', 'too-deep', 'revisits', 'held-pages' }
   if state.parked then table.insert(tables, 1, 'parked') end
-  begin_pass(reparse and { 'archive' } or tables)
+  begin_pass(reparse and { 'archive' } or tables, retrying)
+  state.startedByRetry = retrying
   if state.index > 0 then return end
   if hooks.runStarted then admit(system_request(const.RUN_HOOK_QUEUE, const.SYSTEM_ID.runStarted)) end
   if rules.seeded and not reparse then admit(system_request(const.START_QUEUE, const.SYSTEM_ID.start)) end
@@ -212,7 +210,7 @@ local function out_of_pages() return rules.maxPages and state.spent >= rules.max
 local function takes_pages() return not (out_of_pages() or state.offline or state.closedPass == state.pass) end
 
 local function has_work_in_progress()
-  if state.leased > 0 or state.sweep or state.inbox then return true end
+  if state.leased > 0 or state.sweep or state.inbox or state.releasing then return true end
   -- What is sent to other partitions after the run has closed belongs to the next run.
   if state.closedPass ~= state.pass and redis.call('XLEN', key('transit')) > 0 then return true end
   return redis.call('XLEN', key('outbox')) > 0
@@ -241,7 +239,7 @@ end
 local function gave_nothing(others, cut_off)
   if not rules.mustGive or (state.run > 1 and state.run ~= state.freshRun) or state.gave or others.gave then return end
   local too_deep = others.tooDeep or redis.call('EXISTS', key('too-deep')) == 1
-  return not (cut_off or state.offline or too_deep or state.pass == state.releasedPass) or nil
+  return not (cut_off or state.offline or too_deep or state.released) or nil
 end
 
 -- `others` holds the totals of the other partitions. A task with several partitions ends only when they are known.
@@ -254,7 +252,7 @@ local function end_run_if_idle(others)
   others = others or { pages = 0, failures = 0 }
   if not closed and needs_review(others) then
     state.reviewing, state.verdict = true, rules.checks and { failure = const.NOT_REVIEWED } or nil
-    if queue_closing(const.SYSTEM_ID.review, { released = state.releasedPass == state.pass }, others) then return end
+    if queue_closing(const.SYSTEM_ID.review, { released = state.released or false }, others) then return end
   end
   local pages, failures = state.progress.pages + others.pages, state.progress.failures + others.failures
   local cause = rules.allOrNothing and const.REASON.jobFailed or pages == 0 and const.REASON.allPagesFailed

@@ -74,7 +74,8 @@ end
 local function takes_newest_first() return state.space and rules.order == 'priority' and not rules.maxDepth end
 
 local function bytes_kept_of(item)
-  local leaves = (item.to or (rules.sinks or {})[1]) and not (rules.keepItems or rules.hold or item.heldIn)
+  local is_held = (rules.hold or item.heldIn) and not state.released
+  local leaves = (item.to or (rules.sinks or {})[1]) and not (rules.keepItems or is_held)
     and not (state.anyUntaken and redis.call('HGET', key('item-types'), item.type) == 'untaken')
   local tracked = item.tracking and 2 * (#item.json + 2 * KEY_BYTES) or 0
   return (leaves and 0 or #item.json + KEY_BYTES) + (item.key and KEY_BYTES or 0) + tracked

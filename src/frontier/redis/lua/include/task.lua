@@ -40,6 +40,7 @@ local function reply(result)
   local encoded = cjson.encode(state)
   if encoded ~= unchanged then redis.call('SET', KEYS[1], encoded) end
   return cjson.encode({
-    result = result, skipped = skipped[1] and skipped, hasInbox = state.inbox and true, anySent = any_sent,
+    result = result, skipped = skipped[1] and skipped, anySent = any_sent,
+    hasInbox = (state.inbox or state.releasing) and true,
   })
 end
