@@ -14,6 +14,8 @@ export interface Baseline {
   shares: Record<string, Ratio>;
   /** The shares that have been low, so that they may be again, as when a sale ends. By `tallyName`. */
   optional?: Record<string, true>;
+  /** By `tallyName`: how many pages or items in a row have lacked what is usual, in runs too small to be judged. */
+  lackedBy?: Record<string, number>;
   /** The most pages that each route has had in a run. */
   mostPages: Record<string, number>;
   /** A hash of the code and params that each route last ran with. */

@@ -52,7 +52,7 @@ export class EarlyRelease implements Observer {
       const [wait, fresh] = [this.#waits.get(group), { since: now, before: tally, pages, lastPageAt: now }];
       if (wait && wait.pages !== pages) Object.assign(wait, { pages, lastPageAt: now });
       const isOrdinary = wait && (await this.#isOrdinary(status, tally, wait));
-      if (isOrdinary) await frontier.held.decide('release', group);
+      if (isOrdinary) await frontier.held.decide('release', group, { olderThanMs: Date.now() - wait.since });
       waits.set(group, !wait || isOrdinary ? fresh : wait);
     }
     this.#waits = waits;

@@ -65,7 +65,7 @@ export class RouteReview {
     const fallen = this.#measures.filter(
       (measure) =>
         !baseline.optional?.[measure.name] &&
-        (hasFallen(measure, size) || tally.get('streak', measure.kind, ...measure.subjects)),
+        (hasFallen(this.#withSmallRuns(measure), size) || tally.get('streak', measure.kind, ...measure.subjects)),
     );
     this.#dropped = this.#sameCode ? [] : fallen.filter((measure) => this.#isDropped(measure));
     this.#fallen = fallen.filter((measure) => !this.#dropped.includes(measure));
@@ -111,8 +111,11 @@ export class RouteReview {
     for (const measure of this.#measures) {
       const { name, now } = measure;
       const fell = this.#fallen.includes(measure);
+      const isOpen = !now[0] && !released && isExpected(measure, baseline) && !this.#mayBeOrdinary(measure);
+      delete next.lackedBy?.[name];
       if (this.#dropped.includes(measure) || (fell && (released || this.#mayHaveShrunk(measure))))
         put(name, now[0] ? now : undefined);
+      else if (isOpen) next.lackedBy = { ...next.lackedBy, [name]: this.#withSmallRuns(measure).now[1] };
       else put(name, nextRatio(measure, route, baseline, this.#sameCode));
       if (this.#isOptional(measure)) next.optional = { ...next.optional, [name]: true };
       else delete next.optional?.[name];
@@ -136,13 +139,21 @@ export class RouteReview {
     return this.baseline.versions[this.tally.route] === this.facts.version;
   }
 
+  /** Pushes may start a run for each page, and one page shows nothing. So small runs that lose a thing add up. */
+  #withSmallRuns(measure: Measure): Measure {
+    const [hits, total] = measure.now;
+    return hits ? measure : { ...measure, now: [0, total + (this.baseline.lackedBy?.[measure.name] ?? 0)] };
+  }
+
   /** Whether it was rare before this run, with the code that the spider has now. */
-  #isOptional({ name, kind, subjects: [type = ''], usual }: Measure): boolean {
+  #isOptional({ name, kind, subjects, usual }: Measure): boolean {
     if (!this.#sameCode || kind === 'missed' || kind === 'varied' || (kind === 'links' && this.facts.list))
       return false;
     const { optional, shares } = this.baseline;
     if (usual) return !!optional?.[name] || toShare(usual) < 0.5;
-    return kind === 'filled' && tallyName(this.tally.route, 'items', type) in shares;
+    const { route } = this.tally;
+    if (kind === 'numeric') return tallyName(route, 'filled', ...subjects) in shares;
+    return kind === 'filled' && tallyName(route, 'items', subjects[0] ?? '') in shares;
   }
 
   /** A fall that is worth a warning, but is no sign that the run is broken. */
