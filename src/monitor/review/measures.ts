@@ -73,6 +73,25 @@ export function hasFallen({ kind, now, usual }: Measure, { list, pages, mostPage
   return (share === 1 && hits === 0 && enough) || lowerTail(now, usual) < MAX_CHANCE;
 }
 
+/** Pushes may start a run for each page, and one page shows nothing. So small runs that lose a thing add up. */
+export function withSmallRuns(measure: Measure, { lackedBy }: Baseline): Measure {
+  const [hits, total] = measure.now;
+  return hits ? measure : { ...measure, now: [0, total + (lackedBy?.[measure.name] ?? 0)] };
+}
+
+/** Whether it was rare or absent before this run. A list's links never count, since a list may grow a next page. */
+export function isOptional(
+  { name, kind, subjects, usual }: Measure,
+  route: string,
+  baseline: Baseline,
+  list: boolean,
+): boolean {
+  if (kind === 'missed' || kind === 'varied' || (kind === 'links' && list)) return false;
+  if (usual) return !!baseline.optional?.[name] || toShare(usual) < 0.5;
+  if (kind === 'numeric') return tallyName(route, 'filled', ...subjects) in baseline.shares;
+  return kind === 'filled' && tallyName(route, 'items', subjects[0] ?? '') in baseline.shares;
+}
+
 /** A selector that used to match, and now misses on at least as many pages as lost something. */
 export function newMisses(measures: Measure[], lostShare: number): Measure[] {
   return measures.filter(({ kind, now, usual }) => {

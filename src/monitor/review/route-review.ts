@@ -4,28 +4,27 @@ import type { Warning } from '../../frontier/review.js';
 import type { Checks } from '../../spider/settings/monitoring.js';
 import { type Baseline, lowerBound, merged, type Ratio } from './baseline.js';
 import { type Examples, LINK_TYPE, readExamples } from './examples.js';
-import { Explainer, sentence } from './explain.js';
-import { hasFallen, isExpected, type Measure, newMisses, nextRatio, takeMeasures, toShare } from './measures.js';
+import { Explainer } from './explain.js';
+import {
+  hasFallen,
+  isExpected,
+  isOptional,
+  type Measure,
+  newMisses,
+  nextRatio,
+  takeMeasures,
+  toShare,
+  withSmallRuns,
+} from './measures.js';
+import { type OutageFacts, OutageSigns } from './outage-signs.js';
 import type { RouteTally } from './tally.js';
 
-const MIN_MORE_FAILURES = 3;
-const MANY_GONE = 10;
-const MIN_FAILED_SHARE_RISE = 0.2;
 /** So few pages may all have sold out. */
 const FEW_PAGES = 4;
-/** Fewer pages that say the same, or a smaller share, may be products that the site has retired. */
-const MANY_ALIKE = { pages: 5, share: 0.1 };
-
-const NOTICE_SIGNS = ['alike', 'foreign'] as const;
-
-interface RouteFacts {
-  list: boolean;
+interface RouteFacts extends OutageFacts {
   /** A hash of the spider's code and params. */
   version: string;
   examples: Examples;
-  /** The failures of the whole run. `retry` lowers this, and not the tally. */
-  failures: number;
-  commonestError: string | undefined;
   checks: Checks;
 }
 
@@ -49,6 +48,7 @@ export class RouteReview {
   readonly explainer: Explainer;
   /** Whether its pages gave what they usually do. */
   readonly sound: boolean;
+  readonly #outage: OutageSigns;
   readonly #measures: Measure[];
   readonly #fallen: Measure[];
   /** What the spider's new code no longer asks for. */
@@ -59,13 +59,14 @@ export class RouteReview {
     private readonly baseline: Baseline,
     private readonly facts: RouteFacts,
   ) {
+    this.#outage = new OutageSigns(tally, baseline, facts);
     this.#measures = takeMeasures(tally, baseline);
     this.explainer = new Explainer(tally, this.#measures, facts.examples);
     const size = { list: facts.list, pages: tally.get('pages'), mostPages: baseline.mostPages[tally.route] ?? 0 };
     const fallen = this.#measures.filter(
       (measure) =>
         !baseline.optional?.[measure.name] &&
-        (hasFallen(this.#withSmallRuns(measure), size) || tally.get('streak', measure.kind, ...measure.subjects)),
+        (hasFallen(withSmallRuns(measure, baseline), size) || tally.get('streak', measure.kind, ...measure.subjects)),
     );
     this.#dropped = this.#sameCode ? [] : fallen.filter((measure) => this.#isDropped(measure));
     this.#fallen = fallen.filter((measure) => !this.#dropped.includes(measure));
@@ -79,11 +80,11 @@ export class RouteReview {
       if (this.#mayBeOrdinary(measure)) ordinary.add(warning);
     }
     const ofPages = [...byField.values(), ...this.#moves(new Set(byField.keys()))];
-    if (!ofPages.length) ofPages.push(...this.#notices());
+    if (!ofPages.length) ofPages.push(...this.#outage.findNotices());
     this.sound = !ofPages.length;
-    const failures = this.#failureJump();
+    const failures = this.#outage.findFailures();
     this.warnings = [...ofPages, ...failures, ...this.#skipped()];
-    const isTolerated = toShare(this.#failedRatio()) <= (facts.checks.maxFailedShare ?? 0);
+    const isTolerated = toShare(this.#outage.failedRatio()) <= (facts.checks.maxFailedShare ?? 0);
     this.collapses = [...ofPages.filter((warning) => !ordinary.has(warning)), ...(isTolerated ? [] : failures)];
   }
 
@@ -98,9 +99,7 @@ export class RouteReview {
     return expected.length > 0 && expected.every(({ now, usual = now }) => lowerBound(now) >= toShare(usual) / 2);
   }
 
-  /**
-   * Takes a run that has passed into `next`. One that was `released` is taken as it is, whatever was usual.
-   */
+  /** Takes a run that has passed into `next`. One that was `released` is taken as it is, whatever was usual. */
   learn(next: Baseline, released: boolean): void {
     const { tally, baseline } = this;
     const { route } = tally;
@@ -115,9 +114,10 @@ export class RouteReview {
       delete next.lackedBy?.[name];
       if (this.#dropped.includes(measure) || (fell && (released || this.#mayHaveShrunk(measure))))
         put(name, now[0] ? now : undefined);
-      else if (isOpen) next.lackedBy = { ...next.lackedBy, [name]: this.#withSmallRuns(measure).now[1] };
+      else if (isOpen) next.lackedBy = { ...next.lackedBy, [name]: withSmallRuns(measure, baseline).now[1] };
       else put(name, nextRatio(measure, route, baseline, this.#sameCode));
-      if (this.#isOptional(measure)) next.optional = { ...next.optional, [name]: true };
+      if (this.#sameCode && isOptional(measure, route, baseline, this.facts.list))
+        next.optional = { ...next.optional, [name]: true };
       else delete next.optional?.[name];
     }
     for (const metric of ['pages', 'items'] as const) {
@@ -126,34 +126,13 @@ export class RouteReview {
         put(name, merged(baseline.shares[name] ?? [0, 0], [count, count]));
       }
     }
-    const failed = this.#failedRatio();
-    for (const sign of tally.get('pages') ? NOTICE_SIGNS : [])
-      put(tallyName(route, sign), [tally.get(sign), tally.get('pages')]);
-    if (failed[1]) put(tallyName(route, 'failed'), failed);
-    if (failed[1]) put(tallyName(route, 'gone'), [tally.get('gone'), failed[1]]);
+    this.#outage.learn(next);
     next.mostPages[route] = Math.max(baseline.mostPages[route] ?? 0, tally.get('pages'));
     if (tally.get('pages')) next.versions[route] = this.facts.version;
   }
 
   get #sameCode(): boolean {
     return this.baseline.versions[this.tally.route] === this.facts.version;
-  }
-
-  /** Pushes may start a run for each page, and one page shows nothing. So small runs that lose a thing add up. */
-  #withSmallRuns(measure: Measure): Measure {
-    const [hits, total] = measure.now;
-    return hits ? measure : { ...measure, now: [0, total + (this.baseline.lackedBy?.[measure.name] ?? 0)] };
-  }
-
-  /** Whether it was rare before this run, with the code that the spider has now. */
-  #isOptional({ name, kind, subjects, usual }: Measure): boolean {
-    if (!this.#sameCode || kind === 'missed' || kind === 'varied' || (kind === 'links' && this.facts.list))
-      return false;
-    const { optional, shares } = this.baseline;
-    if (usual) return !!optional?.[name] || toShare(usual) < 0.5;
-    const { route } = this.tally;
-    if (kind === 'numeric') return tallyName(route, 'filled', ...subjects) in shares;
-    return kind === 'filled' && tallyName(route, 'items', subjects[0] ?? '') in shares;
   }
 
   /** A fall that is worth a warning, but is no sign that the run is broken. */
@@ -163,22 +142,6 @@ export class RouteReview {
     const areSoldOut = kind !== 'links' && pages <= FEW_PAGES && lacking >= now[1] - now[0] && !this.tally.get('alike');
     const leastFilled = kind === 'filled' ? this.facts.checks.filled?.[subjects[1] ?? ''] : undefined;
     return areSoldOut || toShare(now) >= (leastFilled ?? Number.POSITIVE_INFINITY) || this.#mayHaveShrunk(measure);
-  }
-
-  /** Pages that show one notice in place of themselves, but are too few for any field to have collapsed. */
-  #notices(): Warning[] {
-    const { tally, baseline, facts } = this;
-    const [{ route }, pages] = [tally, tally.get('pages')];
-    const [alike = 0, foreign = 0] = NOTICE_SIGNS.map((sign) => {
-      const before = baseline.shares[tallyName(route, sign)];
-      return tally.get(sign) - (before ? Math.ceil(toShare(before) * pages) : 0);
-    });
-    // The first of the pages that say the same is not counted as alike.
-    const areMany = alike + 1 >= Math.max(MANY_ALIKE.pages, MANY_ALIKE.share * pages);
-    if (!areMany && !(facts.list ? foreign > 0 : foreign > 1 && alike > 0)) return [];
-    const count = areMany ? tally.get('alike') + 1 : tally.get('foreign');
-    const message = `${count} of ${pages} pages of route "${route}" show a notice in place of their content, as when a site is down`;
-    return [{ check: 'placeholder', route, message }];
   }
 
   /** A list that has no next page any more, and shows no link to the one that it had. */
@@ -198,37 +161,14 @@ export class RouteReview {
       const [type = '', field = ''] = subjects;
       const relocation = this.explainer.findRelocation(type, field);
       if (!relocation || warned.has(JSON.stringify(subjects)) || warned.has(JSON.stringify([type]))) return [];
-      const isOptional = (kind: Metric): unknown =>
+      const mayBeAbsent = (kind: Metric): unknown =>
         this.baseline.optional?.[tallyName(this.tally.route, kind, type, field)];
-      if (isOptional('filled') || isOptional('numeric')) return [];
+      if (mayBeAbsent('filled') || mayBeAbsent('numeric')) return [];
       const isSure = toShare(relocation.pages) >= 0.8 && relocation.pages[0] >= Math.min(3, this.tally.get('pages'));
       // New code may give a value in a new form. A selector that misses is another matter.
       const isMeant = !this.#sameCode && !newMisses(this.#measures, 0).length;
       return isSure && !isMeant ? this.explainer.explainMove(type, field, relocation) : [];
     });
-  }
-
-  /** A site removes a few pages every day, and keeps dead links. So those count only if most are newly gone. */
-  #failedRatio(): Ratio {
-    const failed = Math.min(this.tally.get('failed'), this.facts.failures);
-    const gone = Math.min(this.tally.get('gone'), failed);
-    const total = this.tally.get('pages') + failed;
-    const { route } = this.tally;
-    const newlyGone = gone - (this.baseline.shares[tallyName(route, 'gone')]?.[0] ?? 0);
-    const many = Math.min(MANY_GONE, (this.baseline.mostPages[route] ?? 0) / 2);
-    return [newlyGone > Math.max(many, total / 2) && route in this.baseline.mostPages ? failed : failed - gone, total];
-  }
-
-  #failureJump(): Warning[] {
-    const { route } = this.tally;
-    const [now, before] = [this.#failedRatio(), this.baseline.shares[tallyName(route, 'failed')]];
-    if (!before?.[1] || !now[0]) return [];
-    const isWhole = now[0] === now[1] && now[0] >= (this.baseline.mostPages[route] ?? 0);
-    const hasJumped = now[0] - before[0] >= (isWhole ? 1 : MIN_MORE_FAILURES);
-    if (!hasJumped || toShare(now) - toShare(before) < MIN_FAILED_SHARE_RISE) return [];
-    const what = `${now[0]} of ${now[1]} pages of route "${route}" failed, and ${before[0]} of ${before[1]} did before`;
-    const { commonestError } = this.facts;
-    return [{ check: 'failures', route, message: sentence(what, commonestError ? [commonestError] : []) }];
   }
 
   #skipped(): Warning[] {

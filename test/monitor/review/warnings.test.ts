@@ -134,7 +134,7 @@ test('dead links raise nothing on a quiet day, and a site that has lost its page
   const { shop, run } = await monitoredShop({ revisitAfter: undefined }, 20);
   for (const product of shop.products.slice(0, 4)) product.status = 404;
   await run();
-  expect(await run()).toMatchObject({ progress: { failures: 4 }, warnings: [] });
+  expect(await run()).toMatchObject({ progress: { failures: 0, gone: 4 }, warnings: [] });
   for (const product of shop.products) product.status = 404;
   expect((await run({ fresh: true })).warnings).toMatchObject([{ check: 'failures', message: saying('20 of 20') }]);
 });
