@@ -1,6 +1,7 @@
 import { createRoute } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import * as z from 'zod';
+import { findGaps } from '../cluster/client/gaps.js';
 import type { TaskReader } from '../cluster/client/task-reader.js';
 import { countTaken, isLeftBySinks, itemsOfKnownType } from '../cluster/client/whole-items.js';
 import { HASH_CURSOR } from '../frontier/redis/hash-cursor.js';
@@ -81,6 +82,8 @@ const changes = listRoute('changes', 'What was added, changed and removed, oldes
 });
 const logs = listRoute('logs', 'Its log, oldest first', logLine, inStream);
 
+const GAPS_HEADER = 'Crawl-Gaps';
+
 const exportItems = createRoute({
   method: 'get',
   path: '/tasks/{id}/export',
@@ -89,7 +92,10 @@ const exportItems = createRoute({
   request: { params: ofTask, query: fields({ format: z.enum(FORMATS).default('jsonl'), ...ofItems }) },
   responses: {
     ...refusals(404, 409),
-    200: { description: 'The file', content: { 'application/octet-stream': { schema: { type: 'string' } } } },
+    200: {
+      description: `The file. If it has only a part of the items, the header ${GAPS_HEADER} says why.`,
+      content: { 'application/octet-stream': { schema: { type: 'string' } } },
+    },
   },
 });
 
@@ -184,11 +190,13 @@ export function addListRoutes(api: Api, { client }: ApiServices): void {
     const reader = await client.reader(id);
     await checkRun(reader, query.run);
     await checkWhole(reader, query);
+    const gaps = new Set((await findGaps(reader, query)).map(({ kind }) => kind));
     // A type is text that a spider chose, so little of it may reach a header.
     const parts = ['task', id, query.run && `run-${query.run}`, query.type?.replace(/[^\w-]+/g, '_').slice(0, 64)];
     const headers = {
       'content-type': 'application/octet-stream',
       'content-disposition': `attachment; filename="${parts.filter(Boolean).join('-')}.${query.format}"`,
+      ...(gaps.size > 0 && { [GAPS_HEADER]: [...gaps].join(', ') }),
     };
     const batches = whole(id, itemsOfKnownType(reader, query, '"type"'));
     return stream(c, headers, exported(batches, query.format, c.req.raw.signal));

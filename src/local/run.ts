@@ -11,7 +11,7 @@ import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
 import { openStateFolder } from '../frontier/memory/state-folder.js';
 import { Tables } from '../frontier/memory/tables.js';
 import { type SinkBindings, toSinkRules } from '../items/delivery/bindings.js';
-import { openOutput } from '../items/export/open-output.js';
+import { openRunOutput } from '../items/export/run-output.js';
 import { type SinkContext, UNTIMED } from '../items/sinks/built-in-sink.js';
 import type { SpiderSource } from '../migrations/sink-bindings.js';
 import { ignoresAlike, TRACKING_PARAMS } from '../spider/settings/dedupe.js';
@@ -50,8 +50,13 @@ export interface LocalRunOptions extends Omit<EngineOptions, 'leaseMs'> {
   onProgress(report: TaskReport): void;
 }
 
+interface LocalReport extends TaskReport {
+  /** Says so if the `output` file did not get the items. */
+  outputNote: string | undefined;
+}
+
 /** One run of one spider in this process, with no Redis. */
-export async function runLocally(spider: Spider, options: LocalRunOptions, log: Logger): Promise<TaskReport> {
+export async function runLocally(spider: Spider, options: LocalRunOptions, log: Logger): Promise<LocalReport> {
   const rules = toRules(spider, extensions);
   if (!rules.seeded) {
     throw new InputError(
@@ -66,11 +71,11 @@ export async function runLocally(spider: Spider, options: LocalRunOptions, log: 
     const bindings = bindLocalSinks(tables, spider.settings.sinks, options.source, log);
     const { sinks, sinkStarts } = toSinkRules(bindings);
     const frontier = new MemoryFrontier({ ...rules, sinks: [...sinks, OUTPUT], sinkStarts }, tables, skipLogger(log));
-    await crawl(spider, { frontier, tables, bindings, failed: folder?.failed }, options, log);
+    const outputNote = await crawl(spider, { frontier, tables, bindings, failed: folder?.failed }, options, log);
     // There is no `failed` command to ask afterwards.
     for await (const { sink, error, item } of frontier.items.rejectedItems())
       log.warn({ sink, item: item.json.slice(0, 1000) }, `refused: ${error}`);
-    return await reportOnRun(spider, frontier);
+    return { ...(await reportOnRun(spider, frontier)), outputNote };
   } finally {
     await folder?.close();
   }
@@ -84,7 +89,8 @@ interface Store {
   failed?: AbortSignal;
 }
 
-async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log: Logger): Promise<void> {
+/** Gives the report's `outputNote`. */
+async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log: Logger): Promise<string | undefined> {
   const { frontier, tables, bindings } = store;
   const { sinks } = spider.settings;
   await fixIgnoreParams(frontier.kv, spider, options.state);
@@ -93,7 +99,7 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   await checkDestinations(spider, createSinkContext({ id: TASK_ID, uid, spider }, { redis, taskLabel }));
   // Before the output is opened, so that a refusal leaves that file as it is.
   if (options.reparse || options.release) await reopen(frontier, options);
-  const output = await openOutput(options.output, frontier.kv);
+  const output = await openRunOutput(options.output, options.state, frontier.kv);
   // Only now, so that a run which is refused for a mistyped URL moves no cursor.
   saveBindings(tables, bindings);
   const trouble = new AbortController();
@@ -159,9 +165,11 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   const status = await frontier.status();
   const { state, ended } = status;
   const succeeded = state === 'finished' || (state === 'paused' && ended);
-  await output.close({ failed: trouble.signal.aborted || !succeeded });
+  const failed = trouble.signal.aborted || !succeeded || !!status.sinks[OUTPUT]?.backlog;
+  const outputNote = await output.close({ failed, freshRun: status.freshRun });
   trouble.signal.throwIfAborted();
   await task.observers.notify('exiting', { status, signal: asked, isKept: options.state !== undefined });
+  return outputNote;
 }
 
 async function reopen(frontier: Frontier, { reparse, state }: LocalRunOptions): Promise<void> {

@@ -39,11 +39,11 @@ test('a full disk under run -o is named, with the fix', async () => {
 
 test('a file that could not take a batch is left valid', async () => {
   const folder = tempFolder();
-  const handler = `if (n) while (!(await import('node:fs')).statSync('a.json').size) await new Promise((go) => setTimeout(go, 10));
+  const handler = `if (n) while (!(await import('node:fs')).statSync('a.json.partial').size) await new Promise((go) => setTimeout(go, 10));
     emit({ n, text: 'x'.repeat(n * 400_000) });`;
   const { code, stderr } = await cramped(['run', await spiderOf(2, handler), '-o', 'a.json'], folder);
   expect([code, stderr]).toEqual([1, expect.stringMatching(/can't write \S+a.json: .*ulimit -f/)]);
-  expect(numbers(JSON.parse(readFileSync(join(folder, 'a.json'), 'utf8')))).toEqual([0]);
+  expect(numbers(JSON.parse(readFileSync(join(folder, 'a.json.partial'), 'utf8')))).toEqual([0]);
 });
 
 test('a run whose state folder is full stops, and the next gives every item once', async () => {

@@ -4,13 +4,15 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { CLI } from '../../scripts/project.mjs';
-import { cli, crawl, expectRefusal, jsonLines, lines } from '../support/cli.js';
-import { spiderFile, tempFolder, writeSpider } from '../support/files.js';
+import { cli, crawl, expectRefusal, jsonLines, lines, ok } from '../support/cli.js';
+import { pathsOf, spiderFile, tempFolder, writeSpider } from '../support/files.js';
 import { all, PATIENT, sharedFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
 import { gate, until } from '../support/until.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
+
+const pathsIn = (file) => pathsOf(jsonLines(readFileSync(file, 'utf8')));
 
 const spiderOf = (name, urls, body) =>
   spiderFile(`{
@@ -28,12 +30,12 @@ test('--follow tails a run to its end, a signal finishes a file, and --run and -
   const saving = fleet.background('items', id, '--follow', '--type', 'page', '-o', join(folder, 'a.csv'));
   await until(() => tail.output.stdout.includes('/a'));
   await expect.poll(() => readFileSync(join(folder, '.a.csv.spool'), 'utf8')).toContain('/a');
-  expect((await saving.stop('SIGINT')).code).toBe(0);
+  expect((await saving.stop('SIGINT')).code).toBe(3);
   expect(readFileSync(join(folder, 'a.csv'), 'utf8')).toBe('path\r\n/a\r\n');
   held.open();
   const { code, stdout } = await tail.done;
   expect([code, jsonLines(stdout)]).toEqual([0, [{ path: '/a' }, { path: '/b' }]]);
-  expect((await fleet.ok('items', id, '--run', 2)).stdout).toBe('');
+  expectRefusal(await fleet.cli('items', id, '--run', 2), 3, /run 2 has not ended/);
 });
 
 test('a --type that no item has is refused, with the types that there are', async () => {
@@ -84,14 +86,15 @@ test('a task with a redisList fills the list, and items says where they went and
       });`),
   );
   await expect.poll(() => fleet.redis.lrange('sunk:items', 0, -1)).toEqual(['{"n":1}']);
-  expect((await fleet.ok('items', id)).stderr).toMatch(/delivered have left Redis/);
-
   await fleet.finish(id);
+  expectRefusal(await fleet.cli('items', id), 3, /only a part: the sinks \(redisList.* took 1 of its items/);
+
   const folder = tempFolder();
   const file = join(folder, 'old.csv');
   writeFileSync(file, 'old');
   for (const flags of [[], ['--follow']]) {
-    expectRefusal(await fleet.cli('items', id, '-o', file, ...flags), 1, /sinks \(redisList.*old.csv was not written/);
+    const { code, stderr } = await fleet.cli('items', id, '-o', file, ...flags);
+    expect([code, stderr]).toEqual([3, expect.stringMatching(/sinks \(redisList.*old.csv was left as it was/s)]);
   }
   expect([readFileSync(file, 'utf8'), readdirSync(folder)]).toEqual(['old', ['old.csv']]);
 });
@@ -103,6 +106,51 @@ test('a run that fails before its first item leaves an old file alone', async ()
     name: 'broken', mode: 'static', startUrls() { throw new Error('no list'); }, routes: { page: { handle() {} } },
   }`);
   expect([(await cli(['run', spider, '-o', file])).code, readFileSync(file, 'utf8')]).toEqual([1, 'old']);
+});
+
+test("a failed run's items go beside the old file, and --release gives the whole file", async () => {
+  const site = await serve({ '/a': 'a', '/b': 'b' });
+  const spider = spiderFile(`{
+    name: 'short', mode: 'static', startUrls: ['${site.url}/a', '${site.url}/b'], checks: { minItems: 3, hold: false },
+    routes: { page: { handle: ({ response, emit }) => emit({ path: '/' + response.text() }) } },
+  }`);
+  const folder = tempFolder();
+  const file = join(folder, 'a.jsonl');
+  writeFileSync(file, 'old');
+  const args = ['run', spider, '--state', tempFolder(), '-o', file];
+  const { code, stderr } = await cli(args);
+  expect([code, stderr]).toEqual([1, expect.stringContaining(`left as it was; the 2 items are in ${file}.partial`)]);
+  expect([readFileSync(file, 'utf8'), pathsIn(`${file}.partial`)]).toEqual(['old', ['/a', '/b']]);
+  await ok([...args, '--release']);
+  expect([pathsIn(file), readdirSync(folder)]).toEqual([['/a', '/b'], ['a.jsonl']]);
+});
+
+test('items says why it gave only a part, as the client does, and a part replaces no file', async () => {
+  const held = gate();
+  const site = await serve({ '/a': 'a', '/b': held.page('b'), '/c': 403 });
+  const urls = ['/a', '/b', '/c'].map((path) => site.url + path);
+  const id = await fleet.submit(spiderOf('part', urls, 'emit({ path });'));
+  const kinds = async (task) => (await fleet.client.gaps(task)).map(({ kind }) => kind);
+  const folder = tempFolder();
+  const file = join(folder, 'a.jsonl');
+  writeFileSync(file, 'old');
+  await expect.poll(() => fleet.items(id)).toHaveLength(1);
+  expect(await fleet.cli('items', id, '-o', file)).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining('run 1 has not ended'),
+  });
+  expect([readFileSync(file, 'utf8'), pathsIn(`${file}.partial`)]).toEqual(['old', ['/a']]);
+  expect(await kinds(id)).toEqual(['unfinished']);
+
+  held.open();
+  await fleet.finish(id);
+  expectRefusal(await fleet.cli('items', id, '-o', file), 3, /run 1 is incomplete: 1 page failed/);
+  expect([pathsIn(file), readdirSync(folder)]).toEqual([['/a', '/b'], ['a.jsonl']]);
+
+  const broken = await fleet.submit(spiderOf('none', [`${site.url}/c`], 'emit({ path });'));
+  await fleet.client.wait(broken);
+  expect([(await fleet.cli('items', broken, '-o', file)).code, await kinds(broken)]).toEqual([1, ['failed']]);
+  expect(pathsIn(file)).toEqual(['/a', '/b']);
 });
 
 test('a run that the task has not had is not exported', async () => {
@@ -191,11 +239,12 @@ test('items that no sink takes are kept: items prints and exports them, and so d
   const id = await fleet.submit(spider);
   const kept = [{ n: 1 }, { n: 2 }];
   expect(await fleet.finish(id)).toEqual(kept);
-  expect(jsonLines((await fleet.ok('items', id)).stdout)).toEqual(kept);
+  expect(jsonLines((await fleet.cli('items', id)).stdout)).toEqual(kept);
   const file = join(tempFolder(), 'kept.json');
   expect((await fleet.ok('items', id, '--type', 'item', '-o', file)).stderr).toBe('');
   expect(JSON.parse(readFileSync(file, 'utf8'))).toEqual(kept);
-  expectRefusal(await fleet.cli('items', id, '-o', file), 1, /took 2 of its items/);
+  const { code, stderr } = await fleet.cli('items', id, '-o', file);
+  expect([code, stderr]).toEqual([3, expect.stringMatching(/took 2 of its items.* are in \S+kept.json.partial/s)]);
   expect(await crawl(spider)).toEqual(expect.arrayContaining(kept));
 });
 

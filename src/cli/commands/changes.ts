@@ -1,9 +1,11 @@
 import type { Command } from 'commander';
+import { findPending } from '../../cluster/client/gaps.js';
 import { readChanges } from '../../engine/reports/changes.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import { serialise } from '../../items/pipeline/serialise.js';
 import { InputError } from '../../util/errors.js';
 import { taskCommand, wholeNumber } from '../flags.js';
+import { reportGaps } from '../report-gaps.js';
 import { print, say } from '../terminal.js';
 import { STATE_OPTION, withFrontier } from '../with-frontier.js';
 
@@ -17,7 +19,8 @@ export function addChanges(program: Command): void {
 }
 
 async function printChanges(frontier: Frontier, run: number | undefined): Promise<void> {
-  const latest = (await frontier.status()).run;
+  const status = await frontier.status();
+  const latest = status.run;
   if (run !== undefined && run > latest) throw new InputError(`there is no run ${run}; the latest is run ${latest}`);
   for await (const batch of readChanges(frontier.changes, run)) {
     await print(batch.map(({ value }) => serialise(value)).join('\n'));
@@ -25,4 +28,6 @@ async function printChanges(frontier: Frontier, run: number | undefined): Promis
   if (!(await frontier.changes.read(undefined, 1)).length) {
     say('no changes are kept; a spider finds them if it has "changes: true" and an itemKey');
   }
+  // What is held is not a change until it is released, so the list is whole without it.
+  reportGaps(findPending(status, run).filter(({ kind }) => kind !== 'held'));
 }

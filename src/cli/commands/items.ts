@@ -1,18 +1,22 @@
 import type { Command } from 'commander';
 import type { ItemQuery } from '../../cluster/client/cluster.js';
+import { findRunGaps, findTaken, type Gap } from '../../cluster/client/gaps.js';
 import type { TaskReader } from '../../cluster/client/task-reader.js';
-import { countTaken, isLeftBySinks, itemsOfKnownType } from '../../cluster/client/whole-items.js';
-import { type Output, openOutput, openWholeOutput } from '../../items/export/open-output.js';
+import { itemsOfKnownType } from '../../cluster/client/whole-items.js';
+import { Draft } from '../../items/export/draft.js';
+import { openOutput } from '../../items/export/open-output.js';
+import type { Output, OutputItem } from '../../items/export/output.js';
 import { abortable } from '../../util/async.js';
 import { InputError } from '../../util/errors.js';
 import { taskCommand, wholeNumber } from '../flags.js';
+import { reportGaps } from '../report-gaps.js';
 import { say } from '../terminal.js';
 import { clientAction } from '../with-client.js';
 
-type Batch = Parameters<Output['write']>[0];
+type Writer = Pick<Output, 'write'>;
 
 /** Copies until the batches end or a signal comes, and says whether they ended. No write is cut short. */
-async function copy(batches: AsyncIterable<Batch>, output: Output, signals: NodeJS.Signals[]): Promise<boolean> {
+async function copy(batches: AsyncIterable<OutputItem[]>, output: Writer, signals: NodeJS.Signals[]): Promise<boolean> {
   const stop = new AbortController();
   for (const signal of signals) process.once(signal, () => stop.abort());
   for (const iterator = batches[Symbol.asyncIterator](); !stop.signal.aborted; ) {
@@ -25,30 +29,24 @@ async function copy(batches: AsyncIterable<Batch>, output: Output, signals: Node
   return false;
 }
 
+/** Copies the items, and gives the reasons why they are not all. A signal ends a follower, and fails any other. */
+async function copyItems(
+  reader: TaskReader,
+  query: ItemQuery,
+  output: Writer,
+  signals: NodeJS.Signals[],
+): Promise<Gap[]> {
+  // Sinks take nothing from under a follower, but its run ends. For any other reader it is the other way round.
+  const [askFirst, askLast] = query.follow ? [findTaken, findRunGaps] : [findRunGaps, findTaken];
+  const gaps = await askFirst(reader, query);
+  const ended = await copy(itemsOfKnownType(reader, query, '--type'), output, signals);
+  if (!ended && !query.follow) throw new InputError('interrupted, so no file was written; export it again');
+  gaps.push(...(await askLast(reader, query)));
+  return ended || gaps.length ? gaps : [{ kind: 'unfinished', message: 'it was interrupted; export it again' }];
+}
+
 async function printItems(reader: TaskReader, query: ItemQuery): Promise<void> {
-  await mentionSinks(reader, query);
-  await copy(itemsOfKnownType(reader, query, '--type'), await openOutput(undefined), []);
-}
-
-async function mentionSinks(reader: TaskReader, query: ItemQuery): Promise<void> {
-  const { id, keepItems } = reader.view.record;
-  const names = (await reader.view.info()).sinks.map(({ name }) => name).join(', ');
-  if (!names || keepItems || (await isLeftBySinks(reader, query))) return;
-  if (query.follow && !(await countTaken(reader, query))) return;
-  say(
-    `task ${id} has sinks (${names}); items that were delivered have left Redis and are not listed, which keepItems: true prevents`,
-  );
-}
-
-/** Throws if the file would lack items because sinks have taken them. */
-async function checkNoneTaken(reader: TaskReader, query: ItemQuery, file: string): Promise<void> {
-  const taken = await countTaken(reader, query);
-  if (!taken) return;
-  const names = (await reader.view.info()).sinks.map(({ name }) => name).join(', ');
-  throw new InputError(
-    `the sinks${names && ` (${names})`} of task ${reader.view.record.id} took ${taken} of its items out of Redis, so ${file} was ` +
-      'not written; read them where they went, or leave out -o to print any that remain',
-  );
+  reportGaps(await copyItems(reader, query, await openOutput(undefined), []));
 }
 
 async function saveItems(reader: TaskReader, query: ItemQuery, file: string): Promise<void> {
@@ -59,22 +57,16 @@ async function saveItems(reader: TaskReader, query: ItemQuery, file: string): Pr
       `task ${reader.view.record.id} has no run ${run}, so ${file} was not written; see its runs with history`,
     );
   }
-  await checkNoneTaken(reader, query, file);
-  // With --follow the file is read while it grows, so it is written in place and not renamed at the end.
-  const output = await (follow ? openOutput(file) : openWholeOutput(file));
-  let failed = true;
-  try {
-    const ended = await copy(itemsOfKnownType(reader, query, '--type'), output, ['SIGINT', 'SIGTERM']);
-    if (!follow) {
-      if (!ended) throw new InputError(`interrupted, so ${file} was not written; export it again`);
-      // A sink may have caught up meanwhile.
-      await checkNoneTaken(reader, query, file);
-    }
-    failed = false;
-  } finally {
-    await output.close({ failed });
-  }
-  if (!follow) await mentionSinks(reader, query);
+  const draft = await Draft.open(file, { live: follow });
+  const gaps = await copyItems(reader, query, draft, ['SIGINT', 'SIGTERM']).catch(async (error) => {
+    await (follow ? draft.setAside() : draft.discard());
+    throw error;
+  });
+  // An incomplete run has given all that it will, and replaces the file as `run -o` would.
+  const isPart = gaps.some(({ kind }) => kind !== 'incomplete');
+  const note = await (isPart && (draft.hasOld || draft.isEmpty) ? draft.setAside() : draft.publish());
+  reportGaps(gaps);
+  if (note) say(note);
 }
 
 export function addItems(program: Command): void {

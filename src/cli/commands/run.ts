@@ -16,6 +16,7 @@ import { createLog } from '../log.js';
 import { Progress } from '../progress.js';
 import { redisSetting } from '../saved-config.js';
 import { stopOnSignals } from '../signals.js';
+import { say } from '../terminal.js';
 
 /** As near to a worker's heap (see `Child`) as a process can get once it has started. */
 const HEAP_FLAGS = ['--semi-space-growth-factor=16', '--no-allocation-site-pretenuring'];
@@ -86,5 +87,6 @@ export function addRun(program: Command): void {
       report.state === 'running' && flags.state ? 'run it again to carry on' : undefined,
       heldAdvice(report, flags),
     );
+    if (report.outputNote) say(report.outputNote);
   });
 }

@@ -28,6 +28,7 @@ import { createTask, validateSubmission } from '../submission/submission.js';
 import { SinkConnections } from '../worker/sink-connections.js';
 import type { Cluster, ItemQuery, RefusedItem, Submitted } from './cluster.js';
 import { DeployedSpiders } from './deployed.js';
+import { findGaps, type Gap } from './gaps.js';
 import { TaskControl } from './task-control.js';
 import { TaskReader } from './task-reader.js';
 import { searchTasks, type TaskFilter } from './task-search.js';
@@ -141,6 +142,10 @@ export class Client extends TaskControl implements Cluster {
     for await (const batch of (await this.reader(id)).items(query)) {
       for (const { json } of batch) yield parseItem<Shape>(json, query?.bigint);
     }
+  }
+
+  async gaps(id: number, query: ItemQuery = {}): Promise<Gap[]> {
+    return findGaps(await this.reader(id), query);
   }
 
   async *changes<Shape>(

@@ -6,6 +6,7 @@ import type { LogLine } from '../monitoring/log-line.js';
 import type { WorkerInfo } from '../registry/fleet.js';
 import type { ScheduleOptions } from '../scheduling/schedule.js';
 import type { Changes, SubmitOptions } from '../submission/options.js';
+import type { Gap } from './gaps.js';
 import type { ScheduleInfo, TaskInfo } from './task-view.js';
 import type { Workflow } from './workflow.js';
 
@@ -50,8 +51,10 @@ export interface Cluster {
   list(limit?: number): Promise<TaskInfo[]>;
   /** Resolves when the run has ended, no pushed URL is waiting, and the sinks hold every item. */
   wait(id: number, onProgress?: (task: TaskInfo) => unknown): Promise<TaskInfo>;
-  /** The items that are in Redis. */
+  /** The items that are in Redis. `gaps` says whether those are all. */
   items<Shape = Item>(id: number, query?: ItemQuery): AsyncIterable<Shape>;
+  /** Why `items` would give only a part just now. It is empty if they are all there. */
+  gaps(id: number, query?: Pick<ItemQuery, 'run' | 'type'>): Promise<Gap[]>;
   /** What was added, changed and removed, oldest first: in one run, or in all that are kept. */
   changes<Shape = Item>(id: number, query?: { run?: number; bigint?: boolean }): AsyncIterable<ItemChange<Shape>>;
   /** The requests that failed, then the items that a sink refused. */

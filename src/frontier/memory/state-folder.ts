@@ -15,7 +15,7 @@ process.on('SIGXFSZ', () => {});
 const FORMAT = 2;
 const JOURNAL = 'journal.jsonl';
 /** The journal with its lock and draft, and the response cache. */
-const OWN_ENTRIES = /^(journal\.jsonl|responses$)/;
+const OWN_ENTRIES = /^(journal\.jsonl|output\.spool$|responses$)/;
 const LOCK = { staleMs: 3000, tries: 19, pauseMs: 250 };
 
 interface Header {

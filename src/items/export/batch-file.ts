@@ -20,8 +20,8 @@ interface Checkpoint {
   offset: number;
 }
 
-export async function lastCheckpoint(path: string, kv?: TaskKv): Promise<Checkpoint | undefined> {
-  const [stored] = (await kv?.get(NAMESPACE, [path])) ?? [];
+export async function lastCheckpoint(key: string, kv?: TaskKv): Promise<Checkpoint | undefined> {
+  const [stored] = (await kv?.get(NAMESPACE, [key])) ?? [];
   return stored === undefined ? undefined : JSON.parse(stored);
 }
 
@@ -30,10 +30,11 @@ export async function lastCheckpoint(path: string, kv?: TaskKv): Promise<Checkpo
  * crash interrupted is overwritten when it comes again.
  */
 export class BatchFile {
-  static async open(path: string, format: BatchFormat, kv?: TaskKv): Promise<BatchFile> {
-    const checkpoint = await lastCheckpoint(path, kv);
+  /** `key` names the file in `kv`. */
+  static async open(path: string, format: BatchFormat, kv?: TaskKv, key = path): Promise<BatchFile> {
+    const checkpoint = await lastCheckpoint(key, kv);
     await mkdir(dirname(path), { recursive: true });
-    return new BatchFile(path, await open(path, 'a+'), format, kv, checkpoint);
+    return new BatchFile(path, key, await open(path, 'a+'), format, kv, checkpoint);
   }
 
   /** Whether the file still holds old content, which the first batch replaces. */
@@ -41,6 +42,7 @@ export class BatchFile {
 
   private constructor(
     private readonly path: string,
+    private readonly key: string,
     private readonly handle: FileHandle,
     private readonly format: BatchFormat,
     private readonly kv: TaskKv | undefined,
@@ -60,7 +62,7 @@ export class BatchFile {
     const offset = again ? checkpoint.offset : await format.resumeAt(handle, size, path);
     if (this.kv) {
       this.checkpoint = { firstId: first.id, run: first.run, offset };
-      await this.kv.set(NAMESPACE, { [path]: JSON.stringify(this.checkpoint) });
+      await this.kv.set(NAMESPACE, { [this.key]: JSON.stringify(this.checkpoint) });
     }
     try {
       if (offset < size) await handle.truncate(offset);
@@ -77,9 +79,8 @@ export class BatchFile {
     if (offset) for (const text of this.format.text([], offset)) await this.handle.appendFile(text);
   }
 
-  async close({ failed = false } = {}): Promise<void> {
+  async close(): Promise<void> {
     try {
-      if (!failed) await this.#dropStale();
       if ((await this.handle.stat()).size === 0) await this.handle.appendFile(this.format.empty);
     } finally {
       await this.handle.close();

@@ -1,11 +1,11 @@
-import { createReadStream, existsSync } from 'node:fs';
-import { rename, rm, stat, writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { stringify } from 'csv-stringify/sync';
 import { InputError } from '../../util/errors.js';
 import { BatchFile, lastCheckpoint } from './batch-file.js';
 import { splitFields } from './fields.js';
-import { LINES } from './json.js';
+import { LINES, readLines } from './json.js';
 import type { Format } from './output.js';
 
 /** The files that were complete when they were last closed. */
@@ -25,13 +25,7 @@ function formatCell(json = 'null'): string {
 }
 
 async function* spooled(spool: string): AsyncIterable<Map<string, string>[]> {
-  let rest = '';
-  for await (const chunk of createReadStream(spool, 'utf8') as AsyncIterable<string>) {
-    const lines = chunk.split('\n');
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? '';
-    yield lines.map(splitFields);
-  }
+  for await (const lines of readLines(spool)) yield lines.map(splitFields);
 }
 
 /** Each item's fields, in batches. */
@@ -76,11 +70,15 @@ export const openCsv: Format = async (path, kv) => {
     if (!continued) await rm(spoolPath);
     throw error;
   });
+  let isEmpty = true;
   return {
-    write: (items) => spool.write(items),
-    async close({ failed } = { failed: false }) {
+    write(items) {
+      isEmpty &&= !items.length;
+      return spool.write(items);
+    },
+    async close() {
       await spool.close();
-      if (failed && !continued && (await stat(spoolPath)).size === 0) return rm(spoolPath);
+      if (isEmpty && !continued) return rm(spoolPath);
       const draft = `${spoolPath}.draft`;
       await writeFile(
         draft,

@@ -1,3 +1,4 @@
+import { createReadStream } from 'node:fs';
 import { InputError } from '../../util/errors.js';
 import { BatchFile, type BatchFormat } from './batch-file.js';
 import type { Format, OutputItem } from './output.js';
@@ -27,7 +28,18 @@ function* joinInChunks(items: readonly Json[], entry: (json: string, index: numb
 
 export const formatLines = (items: readonly Json[]): Iterable<string> => joinInChunks(items, (json) => `${json}\n`);
 
-/** The spool of a CSV file has this format too. */
+/** A file's whole lines, in batches. */
+export async function* readLines(path: string): AsyncIterable<string[]> {
+  let rest = '';
+  for await (const chunk of createReadStream(path, 'utf8') as AsyncIterable<string>) {
+    const lines = chunk.split('\n');
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? '';
+    yield lines;
+  }
+}
+
+/** Spools have this format too. */
 export const LINES: BatchFormat = { resumeAt: (_, size) => size, text: formatLines, empty: '' };
 
 /** Each batch replaces the closing bracket and adds its own, so the file is whole between batches. */

@@ -6,9 +6,6 @@ import { openByType } from './by-type.js';
 import { openCsv } from './csv.js';
 import { formatLines, openJsonArray, openJsonLines } from './json.js';
 import type { Format, Output, OutputItem } from './output.js';
-import { openWholeFile } from './whole-file.js';
-
-export type { Output };
 
 const FORMATS = new Map<string, Format>([
   ['.jsonl', openJsonLines],
@@ -35,19 +32,13 @@ export async function openOutput(file: string | undefined, kv?: TaskKv): Promise
   return file === undefined ? named('standard output', standardOutput) : openFiles(file, chooseFormat(file), kv);
 }
 
-/** Opens a file that replaces the old one on closing, and not at all after a failure. */
-export async function openWholeOutput(file: string): Promise<Output> {
-  const format = chooseFormat(file);
-  return openFiles(file, (path) => openWholeFile(path, format));
-}
-
-function chooseFormat(file: string): Format {
+export function chooseFormat(file: string): Format {
   const format = FORMATS.get(extname(file).toLowerCase());
   if (format) return format;
   throw new InputError(`can't tell the format of "${file}"; end its name with .jsonl, .ndjson, .json or .csv`);
 }
 
-function openFiles(file: string, format: Format, kv?: TaskKv): Promise<Output> {
+export function openFiles(file: string, format: Format, kv?: TaskKv): Promise<Output> {
   const open: Format = async (path) => named(path, await writingTo(path, format(path, kv)));
   return file.includes('{type}') ? openByType(file, open, kv) : open(resolve(file));
 }
@@ -56,6 +47,6 @@ function openFiles(file: string, format: Format, kv?: TaskKv): Promise<Output> {
 function named(name: string, output: Output): Output {
   return {
     write: (items) => writingTo(name, output.write(items)),
-    close: (outcome) => writingTo(name, output.close(outcome)),
+    close: () => writingTo(name, output.close()),
   };
 }

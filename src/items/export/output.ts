@@ -6,8 +6,8 @@ export type OutputItem = Pick<StoredItem, 'id' | 'run' | 'type' | 'json'>;
 /** Where `run` and `items` write, one batch at a time. */
 export interface Output {
   write(items: readonly OutputItem[]): Promise<void>;
-  /** After a failure, an old file that no item has replaced yet is left as it is. */
-  close(outcome?: { failed: boolean }): Promise<void>;
+  /** An old file that no item has replaced is left as it is. */
+  close(): Promise<void>;
 }
 
 /** Opens the file at an absolute path. */

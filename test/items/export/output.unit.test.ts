@@ -10,11 +10,12 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { MemoryTaskKv } from '../../../src/frontier/memory/memory-task-kv.js';
 import { Tables } from '../../../src/frontier/memory/tables.js';
 import { splitFields } from '../../../src/items/export/fields.js';
-import { openOutput, openWholeOutput } from '../../../src/items/export/open-output.js';
+import { openOutput } from '../../../src/items/export/open-output.js';
+import { openRunOutput } from '../../../src/items/export/run-output.js';
 import { serialise } from '../../../src/items/pipeline/serialise.js';
 import { jsonLines } from '../../support/cli.js';
 import { tempFolder } from '../../support/files.js';
@@ -29,6 +30,14 @@ async function save(file, items, kv?) {
   const output = await openOutput(file, kv);
   await output.write(items);
   await output.close();
+}
+
+const newState = () => ({ folder: tempFolder(), kv: newNotes() });
+
+async function run(file, items, { state = undefined, failed = false, freshRun = 0 } = {}) {
+  const output = await openRunOutput(file, state?.folder, state?.kv ?? newNotes());
+  await output.write(items);
+  return output.close({ failed, freshRun });
 }
 
 async function exported(name, items) {
@@ -68,40 +77,63 @@ describe.each([
     expect(text).toMatch(/18446744073709551617,.*\[-18446744073709551619\]/);
   });
 
-  test('no items replace an old file with a valid one, and leave nothing else', async () => {
-    const folder = tempFolder();
-    writeFileSync(join(folder, name), 'old');
-    await save(join(folder, name), []);
-    expect(parse(read(join(folder, name)))).toEqual([]);
-    expect(readdirSync(folder)).toEqual([name]);
-  });
-
-  test('an old file stays until there is an item to replace it, and after a failure with none', async () => {
+  test('no items make a valid file, and leave an old one as it is', async () => {
     const folder = tempFolder();
     const file = join(folder, name);
-    const kv = newNotes();
-    writeFileSync(file, 'old');
-    const output = await openOutput(file, kv);
-    expect(read(file)).toBe('old');
-    await output.close({ failed: true });
-    expect([read(file), readdirSync(folder)]).toEqual(['old', [name]]);
-    await save(file, numbered(1), kv);
-    expect(numbersIn(file)).toEqual([1]);
+    expect(await run(file, [])).toBeUndefined();
+    expect(numbersIn(file)).toEqual([]);
+    for (const state of [undefined, newState()]) {
+      writeFileSync(file, 'old');
+      await run(file, [], { state });
+      expect([read(file), readdirSync(folder)]).toEqual(['old', [name]]);
+    }
   });
 
-  test('a whole export replaces a file only if it succeeds, and keeps its mode and a link to it', async () => {
+  test('only a run that does not fail replaces a file, and keeps its mode and a link to it', async () => {
     const folder = tempFolder();
     const [file, link] = [join(folder, `real.${extension}`), join(folder, `item.${extension}`)];
+    const pattern = join(folder, `{type}.${extension}`);
     writeFileSync(file, 'old', { mode: 0o600 });
     symlinkSync(file, link);
-    for (const failed of [true, false]) {
-      const output = await openWholeOutput(join(folder, `{type}.${extension}`));
-      await output.write(numbered(1));
-      expect(read(file)).toBe('old');
-      await output.close({ failed });
-      expect(readdirSync(folder)).toHaveLength(2);
+    const note = await run(pattern, [...numbered(1), stored({ n: 2 }, 2, 'other')], { failed: true });
+    expect(note).toBe(`${pattern} was left as it was; the 2 items are in ${pattern}.partial`);
+    expect([read(file), numbersIn(`${link}.partial`)]).toEqual(['old', [1]]);
+    await run(pattern, numbered(3));
+    expect([numbersIn(file), statSync(file).mode & 0o777]).toEqual([[3], 0o600]);
+    expect(readdirSync(folder)).toHaveLength(2);
+  });
+
+  test("with a state folder, a failed run's items reach the file with the next good run, unless that is fresh", async () => {
+    const [file, state] = [join(tempFolder(), name), newState()];
+    const ofRun = (n) => [stored({ n }, n, 'item', n)];
+    await run(file, ofRun(1), { state, failed: true });
+    expect([existsSync(file), numbersIn(`${file}.partial`)]).toEqual([false, [1]]);
+    rmSync(`${file}.partial`);
+    await run(file, ofRun(2), { state });
+    await run(file, ofRun(3), { state, failed: true });
+    expect([numbersIn(file), numbersIn(`${file}.partial`)]).toEqual([[1, 2], [3]]);
+    await run(file, ofRun(4), { state, freshRun: 4 });
+    await run(file, [], { state, freshRun: 4 });
+    expect([numbersIn(file), existsSync(`${file}.partial`)]).toEqual([[1, 2, 4], false]);
+  });
+
+  test('a run that dies at any step of adding its items to the file loses and repeats none', async () => {
+    const items = [2, 3, 4].map((n) => stored({ n, text: 'x'.repeat(50_000) }, n));
+    for (let steps = 0, isDone = false; !isDone; steps++) {
+      const [file, state] = [join(tempFolder(), name), newState()];
+      await run(file, numbered(1), { state });
+      const output = await openRunOutput(file, state.folder, state.kv);
+      await output.write(items);
+      const set = state.kv.set.bind(state.kv);
+      let left = steps;
+      const dying = vi.spyOn(state.kv, 'set');
+      dying.mockImplementation((...args) => (left-- > 0 ? set(...args) : Promise.reject(new Error('killed'))));
+      await output.close({ failed: false }).catch(() => {});
+      isDone = left >= 0;
+      dying.mockRestore();
+      await run(file, numbered(5), { state });
+      expect(numbersIn(file)).toEqual([1, 2, 3, 4, 5]);
     }
-    expect([numbersIn(file), statSync(file).mode & 0o777]).toEqual([[1], 0o600]);
   });
 
   test('a batch that was cut at any byte is replaced when it comes again', async () => {
