@@ -3,6 +3,7 @@ import { findBanner } from '../fetch/browser/page/banners/autoconsent.js';
 import { parseDom } from '../fetch/browser/page/flatten/flat-reader.js';
 import { flattenPage } from '../fetch/browser/page/flatten/flatten-page.js';
 import { hiddenMatches } from '../fetch/browser/page/flatten/hidden-matches.js';
+import { pagingHints } from '../fetch/browser/paging/hints.js';
 import type { Tab } from '../fetch/browser/tab.js';
 import { everyCall, isFetch, type PageCall } from '../fetch/browser/work/call-log.js';
 import { PageWork } from '../fetch/browser/work/page-work.js';
@@ -13,7 +14,6 @@ import { readMessage } from '../util/errors.js';
 import type { DryRun } from './dry-run.js';
 import type { SelectorUse } from './handler-watch.js';
 import { countMatches } from './near-selectors.js';
-import { pagingHints } from './paging-hints.js';
 
 /** A page that never goes quiet, and each step of `interact`, get this many times the patience. */
 const BUSY_FACTOR = 5;

@@ -32,6 +32,8 @@ export interface FailedPage extends EndedPage {
 export interface Events {
   /** A response is about to go to its handler. Auto mode may do this several times for one page. */
   pageFetched: { handled: HandledPage; page: SourcePage; context: ChainContext };
+  /** Its handler has ended, and a tab still shows the page. */
+  pageHandled: { result: PageResult; context: ChainContext };
   /** A page's result is about to be committed. */
   pageDone: DonePage;
   /** The same for a page that has failed, and has no retry left. */

@@ -46,7 +46,10 @@ async function runOnce(attempt: Attempt, source: PageSource): Promise<PageResult
       attempt.count('response_received_count');
       checkWaitFor(page, source);
       const result = await callHandler(attempt, page, context, source.answer);
-      if (typeof result !== 'string') await source.afterHandler?.(result, page, context);
+      if (typeof result === 'string') return result;
+      await source.afterHandler?.(result, page, context);
+      const observing = attempt.task.observers.notify('pageHandled', { result, context });
+      if (observing) await observing;
       return result;
     });
   } catch (error) {

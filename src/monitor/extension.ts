@@ -1,5 +1,6 @@
 import type { Extension } from '../engine/extension.js';
 import { createWarnEarly } from './early-warning.js';
+import { FirstLook } from './first-run/first-look.js';
 import { EarlyRelease } from './review/early-release.js';
 import { PageReview } from './review/page-review.js';
 import { reviewRun } from './review/review-run.js';
@@ -15,7 +16,13 @@ export const monitor: Extension = {
     const events = new RunEvents(task);
     const warn = createWarnEarly(task, events);
     return {
-      observers: [new PageReview(task), new EarlyRelease(task, warn), observeTraps(task, warn), events],
+      observers: [
+        new PageReview(task),
+        new FirstLook(task),
+        new EarlyRelease(task, warn),
+        observeTraps(task, warn),
+        events,
+      ],
       systemWork: { review: reviewRun },
     };
   },

@@ -10,6 +10,7 @@ import type { HandledPage, PageResult } from './handled-page.js';
 import { createHandlerContext, type HandlerCall } from './handler-context.js';
 import { watchingMisses } from './missed-selectors.js';
 import { OutputCollector } from './output-collector.js';
+import { RepeatedScreens } from './repeated-pages.js';
 import { hasBody, type Need, type PageSource, type SourcePage } from './source.js';
 
 /** Runs the route's handler on each screen of a page. Gives what is to be committed, or what the handler lacked. */
@@ -25,7 +26,8 @@ export async function callHandler(
   const observing = attempt.task.observers.notify('pageFetched', { handled, page, context });
   if (observing) await observing;
   const collector = new OutputCollector(attempt, route, page.response.url);
-  const call: HandlerCall = { request: attempt.createRequest(), context, collector, calls: handled.calls, answer };
+  const { calls, onEmit } = handled;
+  const call: HandlerCall = { request: attempt.createRequest(), context, collector, calls, onEmit, answer };
   try {
     await handleScreens(page, call);
     // The handler may have caught what was thrown to stop it.
@@ -50,6 +52,7 @@ export async function callHandler(
 async function handleScreens(page: SourcePage, call: HandlerCall): Promise<void> {
   const { screens } = page;
   const { context, collector } = call;
+  const repeats = context.route.paginate?.next === undefined ? undefined : new RepeatedScreens();
   for (let screen: SourcePage | undefined = page; screen; screen = screens && (await screens.next())) {
     if (screens) collector.nextScreen();
     const { handlerContext, saver } = createHandlerContext(screen, call);
@@ -58,6 +61,10 @@ async function handleScreens(page: SourcePage, call: HandlerCall): Promise<void>
     if (context.tabs.current) handlerEnded(context);
     context.attempt.awaiting = 'its files';
     await saver.finish();
+    if (screens && repeats?.endsWith(handlerContext.response, collector.size)) {
+      screens.ending = 'it only repeats its last screen';
+      return;
+    }
   }
 }
 

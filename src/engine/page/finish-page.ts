@@ -9,6 +9,7 @@ import type { Attempt } from '../attempt.js';
 import { requestId, scopedId } from '../stored-request.js';
 import { deferItemHooks } from '../system/hooks.js';
 import type { PageResult } from './handled-page.js';
+import { trimIfRepeated } from './repeated-pages.js';
 
 /** Which page a result is of. In a reparse that is not the request, and an earlier run fetched it. */
 export interface PageIdentity {
@@ -28,9 +29,11 @@ export async function finishPage(
   const isAddition = stored.given !== undefined || (stored.earlierResult !== undefined && !result.handled);
   const note: PageNote = { id };
   const observing = task.observers.notify('pageDone', { attempt, route, note, result, isAddition, fetchedIn });
+  const trimming = isAddition ? undefined : trimIfRepeated(attempt, route, result, id);
   // A DOM that outlives the wait would cost the garbage collector more than parsing it did.
   result.handled = undefined;
-  if (observing) await observing;
+  if (trimming) Object.assign(result, (await Promise.all([trimming, observing]))[0]);
+  else if (observing) await observing;
   if (note.heldIn) Object.assign(result, deferItemHooks(result));
   else if (!(settings.changes || settings.checks?.hold || note.archived)) return result;
   const items = result.items?.map((item) => tracked(item, settings, { page: id, fetchedIn })) ?? [];

@@ -10,6 +10,8 @@ export interface HandledPage {
   searches: Search[];
   /** If an observer sets this, the handler's calls of `fetch` are added to it. */
   calls?: Exchange[];
+  /** If an observer sets this, it sees each item as the handler wrote it, with its undefined fields. */
+  onEmit?: (item: object, type?: string) => void;
 }
 
 /** Auto mode may run a handler several times for one page, so each result carries its own page. It is not committed. */

@@ -1,6 +1,6 @@
 import type { AnyNode, Element } from 'domhandler';
 import { findBodyFile } from '../../fetch/body.js';
-import { type Exchange, toCaptured } from '../../fetch/browser/page/capture.js';
+import { toCaptured } from '../../fetch/browser/page/capture.js';
 import { pageFor } from '../../fetch/browser/page/hide-page.js';
 import type { ChainContext } from '../../fetch/chain.js';
 import { Saver } from '../../fetch/files/save.js';
@@ -23,6 +23,7 @@ import {
 import { mediaType } from '../../spider/response.js';
 import { FailRequest, InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
+import type { HandledPage } from './handled-page.js';
 import { LivePage } from './live-page.js';
 import { findUserAgent, readNofollow } from './nofollow.js';
 import type { OutputCollector } from './output-collector.js';
@@ -30,13 +31,11 @@ import { hasBody, type Need, type PageSource, type SourcePage } from './source.j
 import { submitForm } from './submit-form.js';
 
 /** What the screens of one page share. */
-export interface HandlerCall extends Pick<PageSource, 'answer'> {
+export interface HandlerCall extends Pick<PageSource, 'answer'>, Pick<HandledPage, 'calls' | 'onEmit'> {
   request: Request;
   context: ChainContext;
   /** Takes all that the handler emits or enqueues. */
   collector: OutputCollector;
-  /** If this is given, the handler's calls of `fetch` are added to it. */
-  calls?: Exchange[];
   /** The first thing that the handler wanted, and the source lacks. */
   need?: Need;
 }
@@ -120,7 +119,10 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
       if (!findBodyFile(answer)) call.calls?.push({ call: sent, response: answer });
       return answer;
     },
-    emit: (item, options) => collector.emit(item, options?.type),
+    emit(item, options) {
+      collector.emit(item, options?.type);
+      call.onEmit?.(item, options?.type);
+    },
     submit: (name, options) => collector.submit(name, options),
     save: (name, options?: unknown) => (hasBody(page.response) ? saver.save(name, options, askForPage) : askForBody()),
     submitForm(selector, fields, options) {

@@ -54,6 +54,11 @@ export class OutputCollector {
     this.#emitted = new EmittedItems(this.#identity, task.spider.settings, route);
   }
 
+  /** How many items and links it has taken. */
+  get size(): number {
+    return this.#emitted.ids.length + this.#found.length;
+  }
+
   /** From now on, what an earlier screen gave is dropped. */
   nextScreen(): void {
     this.#screen++;

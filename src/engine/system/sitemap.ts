@@ -5,6 +5,7 @@ import { outOfScope } from '../../fetch/scope.js';
 import { type AttemptResult, MAX_OUTPUT_SIZE } from '../../frontier/frontier.js';
 import { SITEMAP_QUEUE } from '../../frontier/queue-names.js';
 import { BadUrl, crawlableUrl } from '../../spider/request.js';
+import type { Spider } from '../../spider/spider.js';
 import type { Entry } from '../../store/entry.js';
 import { FailRequest } from '../../util/errors.js';
 import type { Attempt } from '../attempt.js';
@@ -16,6 +17,7 @@ import { listedIn } from './sitemap-file.js';
 import type { Listed } from './sitemap-xml.js';
 
 const MAX_NESTING = 8;
+const XML_FILE = /^[^?#]*\.xml(\.gz)?($|\?)/i;
 
 /** Reads one sitemap file. What it lists obeys the filters, so adding a batch twice is harmless. */
 export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<AttemptResult> {
@@ -31,7 +33,7 @@ export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<A
   const batch: Listed[] = [];
   const add = async (): Promise<void> => {
     signal.throwIfAborted();
-    const listed = batch.splice(0);
+    const listed = markSubfiles(batch.splice(0), response.url, task.spider);
     const hrefs = (wanted: Listed['kind']): string[] =>
       listed.flatMap(({ kind, href }) => (kind === wanted ? href : []));
     // The file stands above its pages, which have the depth of start URLs.
@@ -55,6 +57,21 @@ export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<A
   }
   attempt.count('sitemap/file_count');
   return { result: 'done' };
+}
+
+/**
+ * Some sites write an index as a `urlset`. An XML file in one is a sitemap if its path says so, or if the list has
+ * nothing but XML files that no route would take.
+ */
+function markSubfiles(listed: Listed[], base: string, { routes }: Spider): Listed[] {
+  const parseXmlUrl = ({ href }: Listed): URL | null => (XML_FILE.test(href) ? URL.parse(href, base) : null);
+  const isIndex = listed.every((each) => {
+    const url = parseXmlUrl(each);
+    return url && ![...routes.values()].some((route) => route.matches(url));
+  });
+  return listed.map((each) =>
+    isIndex || /site-?map/i.test(parseXmlUrl(each)?.pathname ?? '') ? { ...each, kind: 'sitemap' } : each,
+  );
 }
 
 /** A site may keep its sitemaps on another host, so only `allowedDomains` confines them. */

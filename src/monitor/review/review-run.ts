@@ -6,6 +6,7 @@ import { readRouteName } from '../../frontier/queue-names.js';
 import type { Warning } from '../../frontier/review.js';
 import { getOrCreate } from '../../util/maps.js';
 import { redacted } from '../../util/redaction.js';
+import { warnOfNewRoutes } from '../first-run/warnings.js';
 import { type Baseline, readBaseline, writeBaseline } from './baseline.js';
 import { emittedIn, failedChecks } from './checks.js';
 import { reviewDepartures } from './departures.js';
@@ -47,7 +48,7 @@ export async function reviewRun({ task, lease, signal }: Attempt): Promise<Attem
     ...routes.flatMap((route) => route[which]).filter((warning) => !isExplained(warning)),
   ];
   const failure = released ? undefined : describeFailure(failed, collect('collapses'));
-  const warnings = [...failed, ...collect('warnings')]
+  const warnings = [...failed, ...collect('warnings'), ...(await warnOfNewRoutes(kv, lease.run, tallies, before))]
     .slice(0, MAX_WARNINGS)
     .map((warning) => ({ ...warning, message: redacted(warning.message) }));
   for (const [index, { message, ...about }] of released ? [] : warnings.entries()) {

@@ -1,19 +1,11 @@
 import { hash } from 'node:crypto';
 import type { PageResult } from '../../engine/page/handled-page.js';
+import { readSelectedText, withoutTimes } from '../../engine/page/paging.js';
 import { unsealRequest } from '../../engine/stored-request.js';
 import { findBodyFile } from '../../fetch/body.js';
 import { isPage } from '../../frontier/queue-names.js';
 import type { SpiderSecrets } from '../../spider/spider-secrets.js';
 import { findPathStart, type Param, parseParams } from './url-parts.js';
-
-const TIMES = /(?:\b\d?|T\d)\d:\d\d:\d\d(?:\.\d+)?|\b\d{1,3}\.\d{3,}|\b(\d{10})(?:\d{3})?\b/g;
-const DAY_SECONDS = 86_400;
-
-/** Takes out clock times, timings and present timestamps, which differ between two fetches of one page. */
-function withoutTimes(text: string): string {
-  const now = Date.now() / 1000;
-  return text.replace(TIMES, (time, seconds) => (seconds && Math.abs(seconds - now) > DAY_SECONDS ? time : ''));
-}
 
 export interface Reader {
   readonly secrets: SpiderSecrets;
@@ -62,6 +54,10 @@ export class CrawledPage {
     // A body that went to a file is gone by now. Its address stands in for it, so that it equals no other page.
     if (!response || findBodyFile(response)) return this.fetchedUrl;
     return withoutTimes(response.text().replace(/<[^<>]*>/g, ' '));
+  }
+
+  get selectedText(): string {
+    return withoutTimes(readSelectedText(this.result.handled?.searches ?? []));
   }
 
   /** The JSON of its items, without its own address. */

@@ -1,3 +1,4 @@
+import { withoutPageFields, withoutPageLabels } from '../../engine/page/paging.js';
 import { getOrCreate } from '../../util/maps.js';
 import { type CrawledPage, hashParts } from './crawled-page.js';
 import { type Detector, recent, Sampler, suggestFix, type Trap } from './detector.js';
@@ -131,12 +132,15 @@ function hashContent(page: CrawledPage, kind: Kind, onward: string[]): string {
   const text = withoutValues(page.text);
   const undated = (part: string): string => part.replace(DATE_WORDS, '');
   if (kind === 'unlikelyDate' || kind === 'farAhead') return hashParts(...[text, items, others].map(undated));
-  if (!items) return hashParts(undated(text), others);
+  const isList = kind === 'page' && !page.params.some(({ name }) => isDateName(name)) && !/calendar/i.test(url);
+  if (!items) return hashParts(undated(text), others, isList ? page.selectedText : '');
   if (kind !== 'page') return hashParts(text, items, others);
-  // Items that differ in any number but that of their page are new.
   const own = new Set([url, ...onward].flatMap((link) => link.slice(findPathStart(link)).match(/\d+/g) ?? []));
   const unnumbered = (part: string): string => part.replace(/\d+/g, (number) => (own.has(number) ? '' : number));
-  return hashParts(unnumbered(text), unnumbered(items), others);
+  if (!isList) return hashParts(unnumbered(text), unnumbered(items), others);
+  // A row may have its page's number as its own, so only what calls that number a page is left out.
+  const rows = items.includes('\n') ? withoutPageFields(items) : withoutPageLabels(items);
+  return hashParts(unnumbered(text), rows, others);
 }
 
 function describeTrap(page: CrawledPage, pattern: string, year: number | undefined): Trap {

@@ -1,4 +1,5 @@
 // These work on the text of a URL, since parsing one for each page would cost more than all the rest.
+import { PAGING_NAME } from '../../engine/page/paging.js';
 
 export interface Param {
   name: string;
@@ -12,11 +13,11 @@ export const MONTH_NAMES =
 const PARAM = /[?&;]([^?&;=#/]+)=([^&;#?]*)/g;
 const VARYING = new RegExp(`(?<==)[^&;#?]*|(?<!%\\w?)\\d+|\\b(?:${MONTH_NAMES})\\b`, 'gi');
 const SESSION_NAME = /^(?:phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid|sess_?id)$/i;
-const PAGING_NAME = /^(?:p|pg|\w*page(?:d|_?n(?:o|um|umber))?|offset|start|skip|from)$/i;
+const WHOLE_PAGING_NAME = new RegExp(`^(?:${PAGING_NAME})$`, 'i');
 const DATE_NAME = /^(?:[ymd]|ym|yr|\w*(?:year|month|week|day|date))$/i;
 
 export const isSessionName = (name: string): boolean => SESSION_NAME.test(name);
-export const isPagingName = (name: string): boolean => PAGING_NAME.test(name);
+export const isPagingName = (name: string): boolean => WHOLE_PAGING_NAME.test(name);
 export const isDateName = (name: string): boolean => DATE_NAME.test(name);
 /** Whether a value looks made by a machine, as an id or a timestamp does. */
 export const isToken = (value: string): boolean => value.length >= 16 || (value.length >= 8 && /\d/.test(value));

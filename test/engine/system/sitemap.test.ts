@@ -115,3 +115,16 @@ test.each([
   }
   expect(seen).toEqual(expected.map((line) => (line instanceof RegExp ? expect.stringMatching(line) : line)));
 });
+
+test('an index that is written as a urlset is read, and an XML page that a route takes stays a page', async () => {
+  const site = await serve({
+    '/sitemap.xml': urlset('/sitemap-1.xml?from=1', '/p/own', '/p/data.xml'),
+    '/sitemap-1.xml': urlset('/posts.xml', '/pages.xml.gz'),
+    '/posts.xml': urlset('/p/post'),
+    '/pages.xml.gz': { body: gzipSync(urlset('/p/page')) },
+    ...Object.fromEntries(['own', 'data.xml', 'post', 'page'].map((name) => [`/p/${name}`, ''])),
+  });
+  const spider = spiderFile(`{ name: 'index', mode: 'static', sitemaps: ['${site.url}/sitemap.xml'], routes: {
+    page: { match: '/p/*', handle: ({ request, emit }) => emit({ path: request.url.split('/p/')[1] }) } } }`);
+  expect(pathsOf(await crawl(spider))).toEqual(['data.xml', 'own', 'page', 'post']);
+});

@@ -198,3 +198,19 @@ test('saved HTML is one screen, and what needs a live page says so', async () =>
   await expect(run(`cache: true, ${NEXT}, ${ROWS}`)).rejects.toThrow(/rules out cache/);
   await expect(run(`paginate: {}, ${ROWS}`)).rejects.toThrow(/give either next/);
 });
+
+test('a pager that counts on over its last rows ends, and one that has stalled says so', async () => {
+  const list = (label: string) => `<h1>Jobs</h1><div></div><button id=next>Next</button><script>
+    let page = 0;
+    (next.onclick = () => {
+      const last = Math.min(++page, 2);
+      document.querySelector('h1').textContent = ${label};
+      document.querySelector('div').innerHTML = [2 * last - 1, 2 * last].map((row) => '<p class=row>' + row).join('');
+    })()</script>`;
+  const counting = list("'Page ' + page");
+  const site = await serve({ '/rows': counting, '/whole': counting, '/stalled': list("page > 2 ? 'Sorry' : page") });
+  const quick = `${NEXT}, timeoutMs: 9000`;
+  const { found, stat } = await crawl(site.url, { rows: quick, whole: `${NEXT}, waitFor: 'body'`, stalled: quick });
+  expect(found).toEqual({ rows: upTo(4), whole: upTo(4), stalled: upTo(4) });
+  expect(stat.causes).toMatchObject([{ kind: 'stalledLists', count: 1, example: expect.stringContaining('/stalled') }]);
+});

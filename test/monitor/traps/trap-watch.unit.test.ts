@@ -213,6 +213,14 @@ const HONEST: [name: string, start: string, site: Site][] = [
   ],
   ['one session for the whole crawl', '/item/0', shop((id) => `/item/${id}?PHPSESSID=0a1b2c3d4e5f`)],
   ['long paging with items', '/list?page=1', paging((n) => `/list?page=${n}`, 1e9)],
+  ...[['a'], ['a', 'b']].map((rows): [string, string, Site] => [
+    `long paging with ${rows.length} rows that have their page's number`,
+    '/list?page=1',
+    (url) => {
+      const items = rows.map((row) => ({ row: `Row ${numberIn(url)}${row}` }));
+      return { text: JSON.stringify(items), items, links: [`/list?page=${numberIn(url) + 1}`] };
+    },
+  ]),
   [
     'long paging with links',
     '/page/1',

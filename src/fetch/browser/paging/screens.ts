@@ -111,7 +111,8 @@ export class Screens {
     return this.#move().finally(() => release());
   }
 
-  async #move(): Promise<string | undefined> {
+  /** `isSecondTry`: the last click changed the page, but not its rows. */
+  async #move(isSecondTry = false): Promise<string | undefined> {
     const { attempt } = this.context;
     const before = this.#shown;
     const hasNewRows = ({ rows }: ScreenState): boolean => rows !== before.rows;
@@ -120,7 +121,7 @@ export class Screens {
     // Timers that run already are from now on taken for clocks, and are not awaited.
     await this.tab.work.withTracker((activity) => activity.begin(false));
     await this.#pager.move(Math.min(10_000, (attempt.deadline - Date.now()) / 2));
-    const state = await this.#await({ hasNewRows, quietMs: (now) => this.#quietMs(now) });
+    const state = await this.#await({ hasNewRows, quietMs: (now) => this.#quietMs(now, isSecondTry) });
     this.#cameLate = false;
     this.#gaveRows = hasNewRows(state) && state.rowCount > 0;
     this.#requireCalls(this.#gaveRows, false);
@@ -130,17 +131,24 @@ export class Screens {
       this.#rowsChange = true;
       return this.#seen.has(state.page) ? 'it came back to an earlier screen' : undefined;
     }
-    if (state.page === before.page || state.changes === before.changes) return 'a click changed nothing';
+    const hasChanged = state.page !== before.page && state.changes !== before.changes;
+    if (!hasChanged && !isSecondTry) return 'a click changed nothing';
     if (!this.#rowsChange) return void (await this.#useWholePage());
     const ending = `a click changed the page, but not what "${this.#rows}" matches`;
     if (await this.#pager.obstacle()) return ending;
+    // A pager that counts on over the same rows has passed the list's end. One that has stalled stands still.
+    if (hasChanged && isSecondTry) return 'it only repeats its last screen';
+    if (hasChanged && state.spinners <= before.spinners) {
+      attempt.renewTimeout(this.context.route.timeoutMs);
+      return this.#move(true);
+    }
     this.#warn('paginate/stalled', `${ending}, so the list may be incomplete`);
     attempt.note('stalledLists', attempt.info.url, ending);
     return ending;
   }
 
   /** A screen that shows new rows and no sign of loading is believed at once. Any other gets time. */
-  #quietMs(state: ScreenState): number {
+  #quietMs(state: ScreenState, isSecondTry: boolean): number {
     const before = this.#shown;
     const hasNewRows = state.rows !== before.rows;
     const isLoading = state.spinners > before.spinners || !state.rowCount;
@@ -148,7 +156,7 @@ export class Screens {
       return state.hasOtherSources ? QUIET_MS.unexplained : QUIET_MS.doubtful;
     if (hasNewRows || !this.#pager.changesRows) return drawnQuietMs(state);
     const expectsRows = state.page !== before.page && state.changes !== before.changes && state.rowCount > 1;
-    return state.hasOtherSources || expectsRows ? QUIET_MS.unexplained : QUIET_MS.doubtful;
+    return state.hasOtherSources || (expectsRows && !isSecondTry) ? QUIET_MS.unexplained : QUIET_MS.doubtful;
   }
 
   #lastQuietMs({ spinners, hasOtherSources }: ScreenState): number {

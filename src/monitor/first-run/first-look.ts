@@ -1,0 +1,97 @@
+import { DomUtils } from 'htmlparser2';
+import type { Events, Observer } from '../../engine/observers.js';
+import type { HandledPage, PageResult } from '../../engine/page/handled-page.js';
+import { findPosition } from '../../engine/page/paging.js';
+import type { Task } from '../../engine/task.js';
+import { showPage } from '../../fetch/browser/page/in-page.js';
+import { NEXT_LABEL, pagingHints } from '../../fetch/browser/paging/hints.js';
+import type { ChainContext } from '../../fetch/chain.js';
+import { readRouteName } from '../../frontier/queue-names.js';
+import { pageDom } from '../../spider/page-dom.js';
+import { succeedsWithin } from '../../util/async.js';
+import { readBaseline } from '../review/baseline.js';
+import { listFields } from '../review/values.js';
+import { type Clue, saveClues } from './clues.js';
+
+/** How many pages of a route each process looks at. */
+const PAGES = 3;
+const MAX_CLUES = 20;
+const MIN_ROWS = 2;
+const LOOK_MS = 3000;
+
+/** Looks at the first pages of each route that has no baseline, as `inspect` would. */
+export class FirstLook implements Observer {
+  readonly advises = true;
+  readonly #routes = new Map<string, { run: number; pages: number; hasScrolled?: boolean }>();
+  /** Of the pages that are being looked at, by their JSON. */
+  readonly #clues = new WeakMap<HandledPage, Map<string, Clue>>();
+
+  constructor(private readonly task: Task) {}
+
+  pageFetched({ handled, context: { route, attempt } }: Events['pageFetched']): Promise<void> | undefined {
+    const { run } = attempt.info;
+    let looked = this.#routes.get(route.name);
+    if (looked?.run !== run) {
+      looked = { run, pages: 0 };
+      this.#routes.set(route.name, looked);
+    }
+    return looked.pages++ < PAGES ? this.#watchIfNew(handled, route.name, run) : undefined;
+  }
+
+  pageHandled({ result, context }: Events['pageHandled']): Promise<void> | undefined {
+    const clues = result.handled && this.#clues.get(result.handled);
+    return clues && this.#look(result, context, [...clues.values()]);
+  }
+
+  async #watchIfNew(handled: HandledPage, route: string, run: number): Promise<void> {
+    if ((await readBaseline(this.task.kv, run)).mostPages[route]) return;
+    const clues = new Map<string, Clue>();
+    this.#clues.set(handled, clues);
+    handled.onEmit = (item, type = 'item') => {
+      for (const [field, value] of listFields({ ...item })) {
+        if ((value !== undefined && value !== 0) || clues.size >= MAX_CLUES) continue;
+        const clue: Clue = { kind: value === 0 ? 'zero' : 'undefined', type, field };
+        clues.set(JSON.stringify(clue), clue);
+      }
+    };
+  }
+
+  async #look(result: PageResult, context: ChainContext, clues: Clue[]): Promise<void> {
+    const { route, attempt } = context;
+    const { items = [], entries = [], handled } = result;
+    const goesOn = route.paginate || entries.some((entry) => readRouteName(entry) === route.name);
+    if (handled && !goesOn && Math.max(items.length, entries.length) >= MIN_ROWS) {
+      if (hasNextLink(handled)) clues.push({ kind: 'nextLink' });
+      // A page that is slow or has closed is no reason to lose what it gave.
+      await succeedsWithin(
+        Math.min(LOOK_MS, (attempt.deadline - Date.now()) / 2),
+        this.#askTab(handled, context, clues),
+      );
+    }
+    if (clues.length) await saveClues(this.task.kv, route.name, attempt.info.run, clues);
+  }
+
+  async #askTab({ searches }: HandledPage, { tabs, route, attempt }: ChainContext, clues: Clue[]): Promise<void> {
+    const [tab, looked] = [tabs.current, this.#routes.get(route.name)];
+    const rows = new Set(searches.filter(({ found }) => found.length >= MIN_ROWS).map(({ selector }) => selector));
+    // A spider that drives the page may do its own paging.
+    if (!tab || !looked || !rows.size || tab.actions?.count || route.interact) return;
+    // Scrolling takes time, and auto mode's next page may be drawn in this very document.
+    const mayScroll = !looked.hasScrolled && route.mode !== 'auto';
+    looked.hasScrolled = true;
+    if (tab.hidden) await tab.call(showPage);
+    const hint = (await pagingHints(tab, { rows: [...rows], mayScroll })).map((line) => line.trim()).join(' ');
+    const isNumbered = findPosition(attempt.info, false).number !== undefined;
+    if (hint) clues.push({ kind: 'unreadRows', hint, isNumbered });
+  }
+}
+
+/** It matters only beside a selector that missed. A search with `$` would count as the handler's. */
+function hasNextLink({ response, searches }: HandledPage): boolean {
+  if (!response || searches.every(({ matched }) => matched)) return false;
+  const links = DomUtils.getElementsByTagName('a', pageDom(response).$.root().toArray());
+  return links.some((link) => {
+    const [{ href = '#', rel }, label] = [link.attribs, DomUtils.textContent(link).trim()];
+    return !/^(#|javascript:)/i.test(href) && (rel === 'next' || (label !== '' && NEXT_LABEL.test(label)));
+  });
+}
