@@ -28,7 +28,7 @@ export const FAILED_KINDS = ['requests', 'items', 'snapshots'] as const;
 
 export async function* failedLines(
   reader: TaskReader,
-  { after, only }: { after?: string; only?: (typeof FAILED_KINDS)[number] },
+  { after, only, gone }: { after?: string; only?: (typeof FAILED_KINDS)[number]; gone?: 'true' | 'false' },
 ): Lines {
   const snapshots = await reader.view.frontier.logs.snapshots();
   const shown = ({ id, time, screenshot, html }: SnapshotInfo): object => ({ id, time, screenshot, html });
@@ -37,7 +37,8 @@ export async function* failedLines(
   }
   const byRequest = new Map(snapshots.map((each) => [each.id, shown(each)]));
   for await (const batch of reader.failed({ after, only })) {
-    yield batch.map(({ id, cursor, value }) => stringifyExactly({ cursor, ...value, snapshot: byRequest.get(id) }));
+    const wanted = batch.filter(({ value }) => !gone || gone === String('gone' in value && !!value.gone));
+    yield wanted.map(({ id, cursor, value }) => stringifyExactly({ cursor, ...value, snapshot: byRequest.get(id) }));
   }
 }
 

@@ -73,6 +73,7 @@ const failed = listRoute('failed', 'Its failed requests, then the items that a s
     .enum(FAILED_KINDS)
     .optional()
     .describe('"snapshots" is the requests that have one; those lines have no cursor'),
+  gone: queryFlag.describe('Only the pages that are gone, or only the other entries'),
 });
 const changes = listRoute('changes', 'What was added, changed and removed, oldest first', changeLine, {
   ...inStream,
