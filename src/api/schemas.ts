@@ -43,7 +43,23 @@ const warning = z
   .object({ check: z.string(), message: z.string(), route: z.string().optional(), field: z.string().optional() })
   .meta({ id: 'Warning' });
 
+const cause = z
+  .object({
+    kind: z.string(),
+    count,
+    message: z.string().describe('One line, with the count, the example and the fix'),
+    example: z.string().optional(),
+    incomplete: z.boolean().describe('Whether it makes the run incomplete. If not, it only explains'),
+  })
+  .meta({ id: 'Cause' });
+
+const outcome = {
+  complete: z.boolean().optional().describe('Absent until the run has ended, and its sinks have answered'),
+  causes: z.array(cause).describe('Why the run is incomplete, or gave little'),
+};
+
 const progress = { pages: count, items: count, failures: count };
+const runProgress = { ...progress, gone: count.optional().describe('Followed or revisited pages that are gone') };
 const schedule = {
   everyMs: count.optional(),
   cron: z.string().optional(),
@@ -73,14 +89,16 @@ export const taskSchema = z
     waitReason: z.string().optional().describe('Why it is not moving, if it has work to do'),
     done: z.boolean().describe('Its run has ended, no pushed URL is waiting, and its sinks have every item'),
     run: count,
-    progress: z.object(progress).describe('Of the latest run'),
+    progress: z.object(runProgress).describe('Of the latest run'),
+    ...outcome,
     errorStreak: z
       .object({ attempts: count, error: z.string() })
       .optional()
       .describe('While it runs: the attempts that have failed since a page last succeeded, and the latest error'),
     queued: count,
     inFlight: count,
-    failed: count.describe('The length of the failed list'),
+    failed: count.describe('The entries of the failed list, other than gone pages'),
+    gone: count.optional().describe('The gone pages on that list'),
     cutOff: count.describe('Requests that a limit left for a later run'),
     held: count.optional().describe('Items that wait for checks, or for release or discard'),
     warnings: z.array(warning).describe('Of the latest run'),
@@ -106,7 +124,8 @@ export const runSchema = z
     reason: z.string().optional().describe('Why it failed'),
     startedAt: time.optional(),
     finishedAt: time.optional(),
-    ...progress,
+    ...runProgress,
+    ...outcome,
     newPages: count.describe('Pages that are no lists, and that no earlier run had fetched'),
     warnings: z.array(warning),
   })
@@ -179,6 +198,7 @@ export const failedLine = z
     route: z.string().optional(),
     attempts: count.optional(),
     stack: z.string().optional(),
+    gone: flag('The site no longer has the page, so it does not count as failed'),
     snapshot: z.object({ id: z.string(), time: z.number(), screenshot: z.boolean(), html: z.boolean() }).optional(),
     sink: z.string().optional().describe('Of an item that this sink refused'),
     type: z.string().optional(),

@@ -3,7 +3,7 @@ import { REASON } from '../frontier/messages.js';
 import { CHECK_RULES } from '../spider/settings/monitoring.js';
 
 /** A run's reason, without the messages that `listFindings` lists. */
-export function shortReason({ reason, warnings }: TaskReport): string | undefined {
+function shortReason({ reason, warnings }: TaskReport): string | undefined {
   if (!warnings.length) return reason;
   if (reason?.startsWith(REASON.broken)) return 'it looks broken, so it removes nothing';
   return reason?.startsWith(REASON.checksFailed) ? 'its checks failed' : reason;

@@ -39,7 +39,7 @@ export interface Events {
   /** The same for a page that has failed, and has no retry left. */
   pageFailed: FailedPage;
   /** A run is ending for this reason. One process hears of it, perhaps twice. See `Extension.observesRunEnd`. */
-  runEnded: { reason: string; signal: AbortSignal };
+  runEnded: string;
   /** The task has paused itself. */
   paused: { run: number; reason: string };
   /** A worker's process reads the status about once a second while pages are in flight, and `run` five times. */

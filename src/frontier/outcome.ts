@@ -21,7 +21,7 @@ export interface Outcome {
 
 export interface RunFacts extends Pick<RunState, 'phase' | 'progress' | 'failedBy' | 'incidents' | 'gaveNothing'> {
   maxFailedShare?: number;
-  /** Absent while pages are still being fetched, and for an earlier run. */
+  /** Only for the latest run, once it has ended. */
   sinks?: RunState['sinks'];
 }
 
@@ -49,12 +49,12 @@ const CAUSES: Record<IncidentKind, [weight: Weight, what: string, fix: string]> 
   refusedItems: ['loss', 'item(s) refused by a sink', 'fix the sink or the items, then retry or run again'],
   failedHooks: ['loss', 'hook call(s) failed', 'fix the hook'],
   failedSystemRequests: ['loss', 'system request(s) failed', RETRY],
-  notReparsed: ['loss', 'page(s) could not be reparsed', 'a fresh run fetches them again'],
+  notReparsed: ['loss', 'page(s) could not be reparsed', 'run afresh to fetch from the site'],
   maxScreens: ['loss', 'list(s) cut off by the default maxScreens', 'set paginate.maxScreens'],
   stalledLists: ['loss', 'list(s) stalled before the end', "check the route's waitFor and paginate"],
   unfinishedScrolls: ['loss', 'page(s) still loading when scrollToEnd stopped', 'raise maxScrolls or timeoutMs'],
   longUrls: ['loss', 'link(s) past the length limit of a URL', 'send the data in a POST, or leave the link out'],
-  gonePages: ['skip', 'page(s) gone', 'if the site still has them, check the links that the spider follows'],
+  gonePages: ['skip', 'page(s) gone', 'if that is a surprise, check the links that the spider follows'],
   forbiddenByRobots: [
     'skip',
     'URL(s) forbidden by robots.txt',

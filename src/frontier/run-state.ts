@@ -105,7 +105,7 @@ export function toStatus(
   const running = state.phase === 'running';
   const { phase, progress, failedBy, gaveNothing } = state;
   const incidents = sumIncidents([state.incidents, counts.refusals && { refusedItems: counts.refusals }]);
-  const sinks = running && state.closedPass !== state.pass ? undefined : state.sinks;
+  const sinks = running ? undefined : state.sinks;
   return {
     state: state.paused === undefined ? state.phase : 'paused',
     reason: state.paused ?? state.reason,

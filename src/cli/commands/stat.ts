@@ -5,7 +5,7 @@ import type { StoreReport } from '../../cluster/monitoring/store-report.js';
 import { describeWay } from '../../engine/reports/way-text.js';
 import { shownBytes } from '../../util/bytes.js';
 import { InputError } from '../../util/errors.js';
-import { heldAdvice, listFindings, shortReason } from '../findings.js';
+import { describeState, heldAdvice, listFindings } from '../findings.js';
 import { taskCommand, wholeNumber } from '../flags.js';
 import { print, printJson, table } from '../terminal.js';
 import { withClient } from '../with-client.js';
@@ -48,10 +48,11 @@ async function newestId(client: Client): Promise<number> {
 }
 
 function listing(tasks: TaskInfo[]): string {
-  const rows = tasks.map(({ taskid, name, state, run, queued, inFlight, failed, warnings, stats }) => {
+  const rows = tasks.map(({ taskid, name, state, complete, run, queued, inFlight, failed, warnings, stats }) => {
     const started = `${stats.start_time ?? '-'}`.replace(/\.\d+/, '');
     const counts = [queued, inFlight, stats.item_scraped_count ?? 0, failed];
-    return [taskid, name, state, run, ...counts, started, warnings.length || ''];
+    const shown = state === 'finished' && complete === false ? 'finished, incomplete' : state;
+    return [taskid, name, shown, run, ...counts, started, warnings.length || ''];
   });
   return table([
     ['ID', 'SPIDER', 'STATE', 'RUN', 'QUEUED', 'IN FLIGHT', 'ITEMS', 'FAILED', 'STARTED', 'WARNINGS'],
@@ -81,10 +82,10 @@ function cluster({ weight, priority, on, onOne, onEach, shards, after, blocked, 
 
 function details(task: TaskInfo): string {
   const { taskid, name, state, run, queued, inFlight, failed, cutOff, filters = [], auto = [], webhooks = [] } = task;
-  const reason = shortReason(task);
+  const others = [task.gone && `${task.gone} gone`, cutOff && `${cutOff} cut off`].filter(Boolean);
   return [
-    `task ${taskid} (${name}): ${state}${reason ? ` (${reason})` : ''}, run ${run}`,
-    `${queued} queued, ${inFlight} in flight, ${failed} failed${cutOff ? `, ${cutOff} cut off` : ''}`,
+    `task ${taskid} (${name}): ${describeState(task)}, run ${run}`,
+    [`${queued} queued, ${inFlight} in flight, ${failed} failed`, ...others].join(', '),
     cluster(task),
     ...Object.entries(task.params).map(([param, value]) => `param ${param}: ${value}`),
     ...storeLines(task.store),

@@ -86,7 +86,7 @@ export class TaskView {
       params: maskParams(this.record.params),
       ...(layout.kind === JSON.stringify('job') ? { job: true } : { startKey, ...(fed > id && { pushesGoTo: fed }) }),
       ...(hasSinks && !keepItems && { itemsLeave: true }),
-      ...(blocked && { blocked }),
+      ...(blocked && { blocked, complete: undefined }),
       ...(blocked && report.state !== 'paused' && { state: 'waiting', reason: undefined }),
       weight,
       priority,

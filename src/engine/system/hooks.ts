@@ -55,7 +55,7 @@ export async function startRun(attempt: Attempt): Promise<AttemptResult> {
 export async function finishRun(attempt: Attempt): Promise<AttemptResult> {
   const { task, lease, signal } = attempt;
   const { reason }: { reason: string } = JSON.parse(lease.data);
-  await task.observers.notify('runEnded', { reason, signal });
+  await task.observers.notify('runEnded', reason);
   if (!task.spider.settings.hooks.runFinished) return { result: 'done' };
   await task.delivery.drain(signal);
   signal.throwIfAborted();

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sink } from '../../spider/sink.js';
-import { OWN_DESTINATION, type SinkProgress } from '../../store/item-outbox.js';
+import { OWN_DESTINATION } from '../../store/item-outbox.js';
 import { readMessage } from '../../util/errors.js';
 import { mysqlPerItem } from '../sinks/mysql/mysql.js';
 import { SqlPools } from '../sinks/sql/pools.js';
@@ -47,13 +47,9 @@ export class Delivery {
     this.#notifyWriters(true).catch(() => {});
   }
 
-  /** Resolves when the sinks hold every committed item, or have been down for `outageMs`, or when `signal` aborts. */
-  async drain(signal?: AbortSignal, outageMs = Number.POSITIVE_INFINITY): Promise<void> {
-    for (let workedAt = Date.now(); !this.#stopped && !signal?.aborted; await sleep(20)) {
-      const behind = await this.#notifyWriters(true);
-      if (behind.some(({ error }) => !error)) workedAt = Date.now();
-      if (!behind.length || Date.now() - workedAt > outageMs) return;
-    }
+  /** Resolves when the sinks hold every committed item, or when `signal` aborts. */
+  async drain(signal?: AbortSignal): Promise<void> {
+    while (!this.#stopped && !signal?.aborted && (await this.#notifyWriters(true))) await sleep(20);
   }
 
   async stop(): Promise<void> {
@@ -65,10 +61,10 @@ export class Delivery {
     }
   }
 
-  /** Gives the sinks that are behind. */
-  async #notifyWriters(flush: boolean): Promise<SinkProgress[]> {
+  /** Returns whether any sink is behind. */
+  async #notifyWriters(flush: boolean): Promise<boolean> {
     const behind = Object.entries(await this.options.store.items.sinks()).filter(([, { backlog }]) => backlog > 0);
     for (const [name] of behind) this.#writers.get(name)?.notify(flush);
-    return behind.map(([, progress]) => progress);
+    return behind.length > 0;
   }
 }

@@ -5,6 +5,7 @@ import type { Checks } from '../../spider/settings/monitoring.js';
 import type { Baseline } from './baseline.js';
 import { percent, sentence } from './explain.js';
 import type { RouteReview } from './route-review.js';
+import { countListed } from './tally.js';
 
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
@@ -17,11 +18,12 @@ export function emittedIn(routes: RouteReview[]): number {
 export function failedChecks(
   { minItems = 0, maxFailedShare = 1, maxDrop = 1, filled = {} }: Checks,
   routes: RouteReview[],
-  { pages, failures }: Status['progress'],
+  progress: Status['progress'],
   baseline: Baseline,
   isIncrement: boolean,
 ): Warning[] {
   const items = emittedIn(routes);
+  const [pages, failures] = [progress.pages, countListed({ progress })];
   const failedShare = failures / (pages + failures);
   const { passed = { run: 0, items: 0 } } = baseline;
   const drop = (passed.items - items) / passed.items;

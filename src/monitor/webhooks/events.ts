@@ -1,7 +1,7 @@
 import { readChanges } from '../../engine/reports/changes.js';
 import type { Frontier, Status } from '../../frontier/frontier.js';
 import { REASON } from '../../frontier/messages.js';
-import { describeCounts, isLossless } from '../../frontier/outcome.js';
+import { describeCounts, isLossless, type Outcome } from '../../frontier/outcome.js';
 import type { Warning } from '../../frontier/review.js';
 import type { ItemChange } from '../../items/changes/change.js';
 import { serialise } from '../../items/pipeline/serialise.js';
@@ -46,7 +46,7 @@ export function abortEvent(task: Sender, { run, reason, progress, held }: Status
 /** The events of a run that is ending for `reason`, in the order in which they are sent. */
 export async function listEndEvents(frontier: Frontier, task: Sender, reason: string): Promise<RunEvent[]> {
   const status = await frontier.status();
-  const { run, pass, progress, causes, warnings, changes, held, reparse } = status;
+  const { run, pass, progress, warnings, changes, held, reparse } = status;
   const source = { ...task, run };
   const events = warnings.map((warning) => warningEvent(source, warning));
   if (changes) {
@@ -55,11 +55,24 @@ export async function listEndEvents(frontier: Frontier, task: Sender, reason: st
     events.push(toEvent(source, 'changes', message, message, data));
   }
   const finished = reason === REASON.finished || reason === REASON.maxPages;
-  const complete = finished && isLossless(causes);
-  const ending = finished ? `finished${complete ? '' : ' (incomplete)'}` : `failed (${reason})`;
-  const message = `run ${run} ${ending}: ${describeCounts(status)}`;
-  const data = { reason, complete, causes, progress, held, reparse };
+  const { message, ...outcome } = describeEnd(status, finished ? undefined : reason);
+  const data = { reason, ...outcome, progress, held, reparse };
   return [...events, toEvent(source, finished ? 'run.finished' : 'run.failed', pass, message, data)];
+}
+
+/** `complete` is absent while a sink may yet refuse an item. */
+function describeEnd(status: Status, failure?: string): Outcome & { message: string } {
+  const { run, causes, sinks } = status;
+  const hasLoss = failure !== undefined || !isLossless(causes);
+  const complete = hasLoss ? false : Object.values(sinks).every(({ backlog }) => !backlog) || undefined;
+  const ending = failure === undefined ? `finished${hasLoss ? ' (incomplete)' : ''}` : `failed (${failure})`;
+  return { complete, causes, message: `run ${run} ${ending}: ${describeCounts(status)}` };
+}
+
+/** Brings the JSON of a `run.finished` up to date. It was stored before the run's last hook, and its sinks' last answers. */
+export function withFinalOutcome(json: string, status: Status): string {
+  const event: WebhookEvent = JSON.parse(json);
+  return serialise({ ...event, data: { ...event.data, ...describeEnd(status) } });
 }
 
 async function firstChanges(frontier: Frontier, run: number): Promise<ItemChange[]> {

@@ -8,8 +8,8 @@ import { Webhooks } from './webhooks.js';
 
 /** How long `run` goes on trying its webhooks once it has ended. */
 const LAST_TRIES_MS = 20_000;
-/** How long the events of a run's end wait for a sink that is down. */
-const SINK_OUTAGE_MS = 10_000;
+/** How long a run's end waits for its sinks. The event waits longer, but the next run may have begun by then. */
+const SINKS_ANSWER_MS = 2000;
 
 /** Tells a task's webhooks what happens to its runs. */
 export class RunEvents implements Observer {
@@ -31,12 +31,11 @@ export class RunEvents implements Observer {
     return this.warn(run, { check: 'paused', message: `paused: ${reason}` });
   }
 
-  async runEnded({ reason, signal }: Events['runEnded']): Promise<void> {
+  async runEnded(reason: string): Promise<void> {
     const { spider, frontier, delivery } = this.task;
     if (!spider.settings.notify.length) return;
     // A sink may yet refuse an item, and so make the run incomplete.
-    await delivery.drain(signal, SINK_OUTAGE_MS);
-    signal.throwIfAborted();
+    await delivery.drain(AbortSignal.timeout(SINKS_ANSWER_MS));
     await this.#webhooks.enqueue(await listEndEvents(frontier, this.#source, reason), (await frontier.status()).pass);
   }
 

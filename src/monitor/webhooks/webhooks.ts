@@ -10,7 +10,7 @@ import { ifUnlocked } from '../../store/ttl-store/lock.js';
 import type { TtlStore } from '../../store/ttl-store/ttl-store.js';
 import { readMessage } from '../../util/errors.js';
 import { redacted } from '../../util/redaction.js';
-import type { RunEvent } from './events.js';
+import { type RunEvent, withFinalOutcome } from './events.js';
 import { EARLY, FAILURES, GONE, HOLDS, MESSAGES, type Message, readMessages } from './outbox.js';
 import { Gone, post, Unreachable } from './post.js';
 
@@ -130,6 +130,8 @@ export class Webhooks {
     let outage: Unreachable | undefined;
     for (const [id, message] of await this.#due(status)) {
       if (message.target !== target) continue;
+      if (message.type === 'run.finished' && message.pass === status.pass && !message.attempts)
+        message.json = withFinalOutcome(message.json, status);
       const hook = this.#hookFor(message);
       const holdKey = hashToId(`${uid} ${hook?.url}`);
       const [hold = '0'] = await kv.get(HOLDS, [holdKey]);
