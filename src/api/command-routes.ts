@@ -1,7 +1,7 @@
 import { createRoute } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import * as z from 'zod';
-import { TASK_COMMANDS } from '../cluster/client/task-commands.js';
+import { sendCommand, TASK_COMMANDS } from '../cluster/client/task-commands.js';
 import { scheduleOptions } from '../cluster/scheduling/schedule.js';
 import { changesSchema, submitOptions } from '../cluster/submission/options.js';
 import { reviseOnWorker } from '../cluster/submission/remote-revision.js';
@@ -117,9 +117,14 @@ export function addCommandRoutes(api: Api, { client, health }: ApiServices): voi
     await health.probe(read);
     return health.whileUp(work, true);
   };
-  const answerWithTask = async (c: Context<ApiEnv>, command: (id: number) => Promise<unknown>) => {
+  /** With `field`, the answer also has what the command gives. */
+  const answerWithTask = async (c: Context<ApiEnv>, command: (id: number) => Promise<unknown>, field?: string) => {
     const id = Number(c.req.param('id'));
-    return c.json(await change(id, () => command(id).then(async () => client.stat(id, await health.workers()))), 200);
+    const carryOut = async () => {
+      const given = await command(id);
+      return { ...(await client.stat(id, await health.workers())), ...(field && { [field]: given }) };
+    };
+    return c.json(await change(id, carryOut), 200);
   };
 
   api.openapi(startTask, async (c) => {
@@ -139,13 +144,14 @@ export function addCommandRoutes(api: Api, { client, health }: ApiServices): voi
     return c.json({ pushed: entries.length }, 200);
   });
   for (const [name, { summary, options }] of TASK_COMMANDS.filter(([name]) => name !== 'delete')) {
-    api.openapi(commandRoute(name, summary, options && fields(options)), (c) =>
-      answerWithTask(c, async (id) => {
+    api.openapi(commandRoute(name, summary, options && fields(options)), (c) => {
+      const command = async (id: number): Promise<unknown> => {
         const fault = name === 'rerun' && (await client.parentFault(id));
         if (fault) throw new WrongState(`task ${id} can't run again, because ${fault}; run that one again first`);
-        await client[name](id, c.req.valid('json'));
-      }),
-    );
+        return sendCommand(client, name, id, c.req.valid('json'));
+      };
+      return answerWithTask(c, command, 'decided');
+    });
   }
   api.openapi(setTask, (c) => answerWithTask(c, (id) => client.set(id, c.req.valid('json'), reviseOnWorker)));
   api.openapi(scheduleTask, (c) => answerWithTask(c, (id) => client.schedule(id, c.req.valid('json'))));

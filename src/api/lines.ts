@@ -13,9 +13,9 @@ export async function* withCursors(batches: AsyncIterable<Line<object>[]>): Line
 }
 
 export async function* itemLines(reader: TaskReader, query: Parameters<TaskReader['items']>[0] = {}): Lines {
-  const { after, last } = query;
+  const { after, last, held } = query;
   const items = after ? reader.items(query) : itemsOfKnownType(reader, query, '"type"');
-  for await (const batch of last ? items : reader.polled(items, after)) {
+  for await (const batch of last || held ? items : reader.polled(items, after)) {
     yield batch.map(({ cursor, run, type, json }) => {
       // An item's JSON is never parsed, which would be slow.
       const head = JSON.stringify({ cursor: last ? undefined : cursor, run, type });

@@ -46,6 +46,10 @@ const ofItems = {
   run,
   type: z.string().optional().describe('Only those of this type'),
   partial: queryFlag.describe('Gives what is left in Redis, for a task whose sinks take its items'),
+  held: queryFlag
+    .transform((flag) => flag === 'true')
+    .optional()
+    .describe('Gives the held items in place of the others'),
 };
 
 const listRoute = <Query extends z.ZodRawShape>(name: string, summary: string, line: z.ZodType, query: Query) =>
@@ -63,7 +67,7 @@ const listRoute = <Query extends z.ZodRawShape>(name: string, summary: string, l
 
 const items = listRoute('items', 'Its items, oldest first', itemLine, {
   ...inStream,
-  after: cursor(/^(\d{1,15}-\d{1,15})?(,(\d{1,15}-\d{1,15})?)*$/),
+  after: cursor(/^(\d{1,15}-\d{1,15})?(\.\d{1,15}|(,(\d{1,15}-\d{1,15})?)*)$/),
   ...ofItems,
 });
 const failed = listRoute('failed', 'Its failed requests, then the items that a sink refused', failedLine, {
@@ -135,15 +139,22 @@ async function checkRun({ view }: TaskReader, run: number | undefined): Promise<
 /** Throws if a list of the task's items would look whole and not be. */
 async function checkWhole(
   reader: TaskReader,
-  query: { type?: string; partial?: string; last?: number; after?: string },
+  query: { type?: string; partial?: string; held?: boolean; last?: number; after?: string },
 ): Promise<void> {
-  if (query.last || query.partial === 'true' || (await isLeftBySinks(reader, query))) return;
+  if (query.last || query.held || query.partial === 'true' || (await isLeftBySinks(reader, query))) return;
   const { taskid, itemsLeave } = await reader.view.info();
   // Counting reads every item, so it is done only for a list's first page.
   if (!itemsLeave && (query.after || !(await countTaken(reader, query)))) return;
   throw new WrongState(
     `the sinks of task ${taskid} take its items out of Redis; read them where they went, or add partial=true for any that remain`,
   );
+}
+
+/** An item's cursor has a part for each partition, and a held item's has a dot. */
+function checkCursor({ view }: TaskReader, { after, held }: { after?: string; held?: boolean }): void {
+  if (!after) return;
+  if (held ? /\d\./.test(after) : !after.includes('.') && after.split(',').length === view.record.partitions) return;
+  throw new InputError('"after" is a cursor of another task or list; give the "cursor" of a line of this list');
 }
 
 /** The routes whose answers may be of any size. */
@@ -175,9 +186,7 @@ export function addListRoutes(api: Api, { client }: ApiServices): void {
   api.openapi(items, (c) =>
     send(c, c.req.valid('query'), async function* (reader, query) {
       await checkWhole(reader, query);
-      if (query.after && query.after.split(',').length !== reader.view.record.partitions) {
-        throw new InputError('"after" is a cursor of another task; give the "cursor" of a line of this list');
-      }
+      checkCursor(reader, query);
       yield* itemLines(reader, query);
     }),
   );
@@ -191,7 +200,7 @@ export function addListRoutes(api: Api, { client }: ApiServices): void {
     const reader = await client.reader(id);
     await checkRun(reader, query.run);
     await checkWhole(reader, query);
-    const gaps = new Set((await findGaps(reader, query)).map(({ kind }) => kind));
+    const gaps = new Set((query.held ? [] : await findGaps(reader, query)).map(({ kind }) => kind));
     // A type is text that a spider chose, so little of it may reach a header.
     const parts = ['task', id, query.run && `run-${query.run}`, query.type?.replace(/[^\w-]+/g, '_').slice(0, 64)];
     const headers = {

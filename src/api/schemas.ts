@@ -100,7 +100,12 @@ export const taskSchema = z
     failed: count.describe('The entries of the failed list, other than gone pages'),
     gone: count.optional().describe('The gone pages on that list'),
     cutOff: count.describe('Requests that a limit left for a later run'),
-    held: count.optional().describe('Items that wait for checks, or for release or discard'),
+    held: count.optional().describe('The items of all runs that wait for a review, or for release or discard'),
+    released: flag('Its latest run was accepted by release'),
+    decided: z
+      .object({ run: count, items: count })
+      .optional()
+      .describe('Only in the answer to release or discard: the run, and how many items were held'),
     warnings: z.array(warning).describe('Of the latest run'),
     sinks: z.array(z.object({ name: z.string(), backlog: count, error: z.string().optional() })),
     itemsLeave: flag('Sinks take its items out of Redis'),

@@ -26,8 +26,11 @@ export function listFindings({ causes, changes, cutOffBy, warnings }: TaskReport
   ];
 }
 
-/** Nothing unless a run that has ended holds items. */
+/** Nothing while a run goes on, since it may yet release them by itself. */
 export function heldAdvice({ taskid, held, state }: TaskReport): string | undefined {
-  if (held === undefined || state !== 'failed') return undefined;
-  return `${held} items are held; "crawl-cluster release ${taskid}" delivers them, and "discard ${taskid}" drops them`;
+  if (held === undefined || state === 'running') return undefined;
+  const release = `"crawl-cluster release ${taskid}"`;
+  if (!held) return state === 'failed' ? `no items are held; ${release} accepts the run as it is` : undefined;
+  const choice = `${release} delivers them, and "discard ${taskid}" drops them`;
+  return `${held} items are held; ${choice}; "items ${taskid} --held" shows them`;
 }

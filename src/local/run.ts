@@ -40,6 +40,8 @@ export interface LocalRunOptions extends Omit<EngineOptions, 'leaseMs'> {
   /** Items go to standard output unless a file is named. */
   output?: string;
   fresh?: boolean;
+  /** First drops the held items. */
+  discard?: boolean;
   /** In place of a crawl: the commands of these names. */
   reparse?: boolean;
   release?: boolean;
@@ -132,6 +134,7 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   });
 
   await frontier.control({ action: 'resume' });
+  if (options.discard) await frontier.control({ action: 'discard' });
   for await (const refusal of frontier.items.rejectedItems()) await frontier.items.redeliver(refusal);
   const crawls = !options.reparse && !options.release;
   if (crawls && !(await frontier.control({ action: 'start', fresh: options.fresh })))
@@ -180,7 +183,7 @@ async function reopen(frontier: Frontier, { reparse, state }: LocalRunOptions): 
   throw new InputError(
     reparse
       ? `${state} knows no archived page; give the spider an archive, such as archive: './archive', and crawl`
-      : `the last run in ${state} did not fail its checks; leave out --release`,
+      : `the last run in ${state} did not fail its checks, and nothing is held; leave out --release`,
   );
 }
 

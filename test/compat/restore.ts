@@ -71,11 +71,16 @@ export async function restoreShopCrawl(
       );
       if (kind === 'cluster') await command('submit', 'spider.ts', '--update', '1');
     },
-    // Each of these four must succeed. On a state folder, it gives the items that `run` printed.
+    // Each of these five must succeed. On a state folder, it gives the items that `run` printed.
     finish: () => toEnd(['wait', '1']),
     nextRun: () => toEnd(['rerun', '1', '--wait']),
     release: () => toEnd(['release', '1', '--wait'], '--release'),
     reparse: () => toEnd(['reparse', '1', '--wait'], '--reparse'),
+    async discardAndRun(): Promise<string> {
+      if (kind === 'cluster') await command('discard', '1');
+      return toEnd(['rerun', '1', '--wait'], '--discard');
+    },
+    heldItems: async () => sorted(jsonLines(await command('items', '--held', ...task))),
     /** Each change as "run change sku before after", sorted. */
     changes: async () =>
       jsonLines(await command('changes', ...task))

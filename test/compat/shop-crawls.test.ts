@@ -87,6 +87,25 @@ describe.each(VERSIONS.flatMap((version) => KINDS.map((kind) => [kind, version] 
       expect(crawl.shop.fetched()).toEqual([]);
     });
 
+    test('a held run can be read, and a run of the fixed spider replaces all of it', async () => {
+      const crawl = await restoreShopCrawl(version, 'held', kind, { redis });
+      expect(await crawl.heldItems()).toEqual(products(1, 8, 200).map(({ sku }) => ({ sku, price: '' })));
+      Object.assign(crawl.shop, { basePrice: 200, priceClass: 'cost' });
+      await crawl.update("'.price'", "'.cost'");
+      await crawl.nextRun();
+      expect(crawl.fileItems()).toEqual(sorted([...products(1, 8, 100), ...products(1, 8, 200)]));
+      expect(await crawl.heldItems()).toEqual([]);
+    });
+
+    test('a held run can be discarded', async () => {
+      const crawl = await restoreShopCrawl(version, 'held', kind, { redis });
+      await crawl.update("'.price'", "'.cost'");
+      Object.assign(crawl.shop, { basePrice: 200, priceClass: 'cost' });
+      await crawl.discardAndRun();
+      expect(await crawl.changes()).toEqual([...FIRST_RUN, ...raised(3, 1, 8, 100)]);
+      expect(await crawl.heldItems()).toEqual([]);
+    });
+
     test("a fixed spider reparses a held run's archive in its place", async () => {
       const crawl = await restoreShopCrawl(version, 'held', kind, { redis });
       await crawl.update("'.price'", "'.cost'");

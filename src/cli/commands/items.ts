@@ -1,8 +1,9 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { ItemQuery } from '../../cluster/client/cluster.js';
 import { findRunGaps, findTaken, type Gap } from '../../cluster/client/gaps.js';
-import type { TaskReader } from '../../cluster/client/task-reader.js';
+import { selectItems, type TaskReader } from '../../cluster/client/task-reader.js';
 import { itemsOfKnownType } from '../../cluster/client/whole-items.js';
+import type { Frontier } from '../../frontier/frontier.js';
 import { Draft } from '../../items/export/draft.js';
 import { openOutput } from '../../items/export/open-output.js';
 import type { Output, OutputItem } from '../../items/export/output.js';
@@ -11,7 +12,8 @@ import { InputError } from '../../util/errors.js';
 import { taskCommand, wholeNumber } from '../flags.js';
 import { reportGaps } from '../report-gaps.js';
 import { say } from '../terminal.js';
-import { clientAction } from '../with-client.js';
+import { withClient } from '../with-client.js';
+import { STATE_OPTION, withFrontier } from '../with-frontier.js';
 
 type Writer = Pick<Output, 'write'>;
 
@@ -69,16 +71,32 @@ async function saveItems(reader: TaskReader, query: ItemQuery, file: string): Pr
   if (note) say(note);
 }
 
+async function giveHeldItems({ held }: Frontier, query: ItemQuery, file: string | undefined): Promise<void> {
+  const draft = file === undefined ? undefined : await Draft.open(file);
+  const output = draft ?? (await openOutput(undefined));
+  for await (const batch of selectItems(held.read(), query)) await output.write(batch);
+  const note = await draft?.publish();
+  if (!(await held.groups()).length) say('no items are held');
+  if (note) say(note);
+}
+
 export function addItems(program: Command): void {
-  const command = taskCommand(program, 'items', "print a task's items as JSON Lines")
+  const command = taskCommand(program, 'items', "print a task's items as JSON Lines", '[id]')
     .option('--run <number>', 'only the items of that run', wholeNumber(1))
     .option('--type <type>', 'only the items of that type')
     .option('--follow', 'keep printing until the run ends')
+    .addOption(new Option('--held', 'the items that are held, in place of the others').conflicts('follow'))
+    .option(STATE_OPTION[0], `with --held, ${STATE_OPTION[1]}`)
     .option('-o, --output <file>', 'write them to a .jsonl, .json or .csv file; {type} in its name splits them');
-  clientAction(command, async (client, _, id: number) => {
-    const { output: file, ...query } = command.opts<ItemQuery & { output?: string }>();
-    const reader = await client.reader(id);
-    const give = () => (file === undefined ? printItems(reader, query) : saveItems(reader, query, file));
-    await (query.follow ? reader.keepingItems(give) : give());
+  command.action((id: number | undefined) => {
+    const { output: file, state, ...query } = command.opts<ItemQuery & { output?: string; state?: string }>();
+    if (query.held) return withFrontier(command, (frontier) => giveHeldItems(frontier, query, file));
+    if (state !== undefined) return command.error('error: a --state folder keeps only held items; add --held');
+    if (id === undefined) return command.error("error: missing required argument 'id'");
+    return withClient(command, async (client) => {
+      const reader = await client.reader(id);
+      const give = () => (file === undefined ? printItems(reader, query) : saveItems(reader, query, file));
+      await (query.follow ? reader.keepingItems(give) : give());
+    });
   });
 }

@@ -21,17 +21,19 @@ import { say } from '../terminal.js';
 /** As near to a worker's heap (see `Child`) as a process can get once it has started. */
 const HEAP_FLAGS = ['--semi-space-growth-factor=16', '--no-allocation-site-pretenuring'];
 
-type RunFlags = Pick<LocalRunOptions, 'output' | 'state' | 'fresh' | 'reparse' | 'release'>;
+type RunFlags = Pick<LocalRunOptions, 'output' | 'state' | 'fresh' | 'reparse' | 'release' | 'discard'>;
 
 interface Flags extends GlobalFlags, SlotFlags, ParamFlags, RunFlags {
   sameSinks?: boolean;
 }
 
 function heldAdvice({ held, state }: TaskReport, flags: Flags): string | undefined {
-  if (held === undefined || state !== 'failed') return undefined;
+  if (!held) return undefined;
   if (flags.state === undefined)
     return `${held} items were held back and are not kept; with --state, --release can deliver them`;
-  return `${held} items are held; run again with --release to deliver them, or without to fetch their pages again`;
+  const without = state === 'running' ? 'carry on' : 'fetch their pages again';
+  const choice = `run again with --release to deliver them, or without to ${without}`;
+  return `${held} items are held; ${choice}; "crawl-cluster items --held --state ${flags.state}" shows them`;
 }
 
 export function addRun(program: Command): void {
@@ -49,17 +51,19 @@ export function addRun(program: Command): void {
       ),
     )
     .addOption(
-      new Option('--release', 'with --state, accept the last run, which failed its checks').conflicts([
+      new Option('--release', 'with --state, deliver the held items, and accept the last run').conflicts([
+        'discard',
         'fresh',
         'reparse',
       ]),
     )
+    .option('--discard', 'with --state, first drop the held items')
     .option('--same-sinks', 'with a --state folder from version 0.1.0, the sinks are listed as in its last run');
   withSlotOptions(run).action(async (file: string) => {
     const flags = run.optsWithGlobals<Flags>();
-    if ((flags.reparse || flags.release) && flags.state === undefined) {
-      throw new InputError(`--${flags.reparse ? 'reparse' : 'release'} needs an earlier run; give its --state folder`);
-    }
+    const needsState = (['reparse', 'release', 'discard'] as const).find((flag) => flags[flag]);
+    if (needsState && flags.state === undefined)
+      throw new InputError(`--${needsState} needs an earlier run; give its --state folder`);
     const log = createLog(flags);
     for (const flag of HEAP_FLAGS) setFlagsFromString(flag);
     const bundle = await bundleSpider(file);

@@ -1,5 +1,9 @@
 import { type Command, Option } from 'commander';
-import { TASK_COMMANDS } from '../../cluster/client/task-commands.js';
+import type { Decided } from '../../cluster/client/cluster.js';
+import { type CommandName, sendCommand, TASK_COMMANDS } from '../../cluster/client/task-commands.js';
+import type { TaskInfo } from '../../cluster/client/task-view.js';
+import { isAborted } from '../../frontier/frontier.js';
+import { heldAdvice } from '../findings.js';
 import { taskCommand, wholeNumber } from '../flags.js';
 import { printJson, say } from '../terminal.js';
 import { clientAction } from '../with-client.js';
@@ -16,12 +20,23 @@ export function addTaskControl(program: Command): void {
     }
     clientAction(command, async (client, { json }, id: number) => {
       const { wait, ...given } = command.opts<{ wait?: boolean }>();
-      await client[name](id, given);
+      const decided = await sendCommand(client, name, id, given);
+      if (decided && !json) say(describeDecision(name, decided, await client.stat(id)));
       const task = name === 'delete' ? undefined : await (wait ? waitFor(client, id) : client.stat(id));
       const state = task?.state ?? 'deleted';
-      if (json) return printJson(startsWork ? task : { taskid: id, state });
-      if (name === 'discard') say(`task ${id} holds no items any more`);
-      else if (!wait) say(`task ${id} is ${state}${startsWork ? `, in run ${task?.run}` : ''}`);
+      if (json) return printJson({ ...(startsWork ? task : { taskid: id, state }), decided });
+      if (!wait && !decided) say(`task ${id} is ${state}${startsWork ? `, in run ${task?.run}` : ''}`);
+      const advice = name === 'cancel' && task && heldAdvice(task);
+      if (advice) say(advice);
     });
   }
+}
+
+function describeDecision(name: CommandName, { run, items }: Decided, task: TaskInfo): string {
+  const what = `task ${task.taskid}, run ${run}: ${items} held items were`;
+  if (name === 'release') {
+    const isStuck = isAborted(task) && task.sinks.some(({ backlog }) => backlog);
+    return `${what} released${isStuck ? '; its sinks get them once a worker can load its spider' : ''}`;
+  }
+  return `${what} discarded${task.state === 'cancelled' ? '' : '; the next run fetches their pages again'}`;
 }

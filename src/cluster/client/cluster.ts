@@ -22,8 +22,18 @@ export interface ItemQuery {
   type?: string;
   /** Keeps yielding new items until the run has ended. Sinks take none out of Redis before it is yielded. */
   follow?: boolean;
+  /** Gives the items that are held now, in place of the others. It does not follow. */
+  held?: boolean;
   /** An integer past 2^53 is a BigInt. `false` gives it as a rounded number. */
   bigint?: boolean;
+}
+
+/** What `release` or `discard` did. */
+export interface Decided {
+  /** The task's latest run at the time. */
+  run: number;
+  /** How many items were held, from all runs. */
+  items: number;
 }
 
 export interface RefusedItem {
@@ -70,12 +80,15 @@ export interface Cluster {
   retry(id: number): Promise<void>;
   /** Removes these URLs from the failed list. 'all' also removes rejected items. Resolves to the number removed. */
   dismiss(id: number, which: readonly string[] | 'all'): Promise<number>;
-  /** Starts a run of the task's present code over its archive, with no request to the site. It replaces a held run. */
+  /** Starts a run of the task's present code over its archive, with no request to the site. */
   reparse(id: number): Promise<void>;
-  /** Accepts a run that failed its checks: its held items go to the sinks, and later runs are compared with it. */
-  release(id: number): Promise<void>;
-  /** Drops the held items of a run that failed its checks. The next run fetches their pages again. */
-  discard(id: number): Promise<void>;
+  /**
+   * Sends all held items to the sinks, and accepts the latest run, so that later runs are compared with it. With `run`,
+   * this and `discard` reject unless that is the latest.
+   */
+  release(id: number, options?: { run?: number }): Promise<Decided>;
+  /** Drops all held items. The next run fetches their pages again. */
+  discard(id: number, options?: { run?: number }): Promise<Decided>;
   pause(id: number): Promise<void>;
   resume(id: number): Promise<void>;
   cancel(id: number): Promise<void>;

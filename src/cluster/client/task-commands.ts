@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Cluster } from './cluster.js';
+import type { Cluster, Decided } from './cluster.js';
 
 export interface TaskCommand {
   summary: string;
@@ -9,6 +9,8 @@ export interface TaskCommand {
   startsWork?: true;
 }
 
+const run = z.int().min(1).optional().describe('refuse unless this is the latest run');
+
 const commands = {
   rerun: {
     summary: 'start the next run: list pages again, and only the new other pages',
@@ -17,8 +19,12 @@ const commands = {
   },
   retry: { summary: "queue a task's failed requests and refused items again", startsWork: true },
   reparse: { summary: "run a task's present code over its archive, with no request to the site", startsWork: true },
-  release: { summary: 'accept a run that failed its checks, and deliver its held items', startsWork: true },
-  discard: { summary: 'drop the held items of a run that failed its checks; the next run fetches their pages again' },
+  release: {
+    summary: 'deliver all held items, and accept the latest run even if it failed its checks or looks broken',
+    options: { run },
+    startsWork: true,
+  },
+  discard: { summary: 'drop all held items; the next run fetches their pages again', options: { run } },
   pause: { summary: 'let the pages in flight finish, and start no more' },
   resume: { summary: 'continue a paused task' },
   cancel: { summary: 'end a task permanently, keeping its items and stats' },
@@ -32,3 +38,14 @@ export type CommandName = keyof typeof commands;
  * options. The command line and the API make their commands and routes of this table.
  */
 export const TASK_COMMANDS = Object.entries(commands) as [CommandName, TaskCommand][];
+
+/** Only `release` and `discard` give anything. */
+export async function sendCommand(
+  cluster: Cluster,
+  name: CommandName,
+  id: number,
+  options: object | undefined,
+): Promise<Decided | undefined> {
+  const method: (id: number, options?: object) => Promise<unknown> = cluster[name];
+  return method.call(cluster, id, options) as Promise<Decided | undefined>;
+}

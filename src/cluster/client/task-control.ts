@@ -1,12 +1,13 @@
 import { type Command, isAborted } from '../../frontier/frontier.js';
 import { upgradeInvalidInputs } from '../../migrations/invalid-inputs.js';
+import { count } from '../../spider/settings/values.js';
 import { InputError, WrongState } from '../../util/errors.js';
 import { stringifyExactly } from '../../util/large-integers.js';
 import { check, fields } from '../../util/validate.js';
 import type { Registry } from '../registry/registry.js';
 import { StartKey } from '../registry/start-key.js';
 import { nextTrigger, parseSchedule, type ScheduleOptions, scheduleOptions } from '../scheduling/schedule.js';
-import type { Cluster } from './cluster.js';
+import type { Cluster, Decided } from './cluster.js';
 import { dismiss } from './failed-list.js';
 import { describeSchedule, type ScheduleInfo, TaskView } from './task-view.js';
 
@@ -62,12 +63,12 @@ export class TaskControl {
     await this.#send(await this.view(id), { action: 'reparse' }, `task ${id} has no archived page; ${fix}`);
   }
 
-  release(id: number): Promise<void> {
-    return this.#decide(id, 'release', 'no run that failed its checks and awaits a decision');
+  release(id: number, { run }: { run?: number } = {}): Promise<Decided> {
+    return this.#decide(id, 'release', run, 'no held items, and no run that failed its checks and awaits a decision');
   }
 
-  discard(id: number): Promise<void> {
-    return this.#decide(id, 'discard', 'no held items');
+  discard(id: number, { run }: { run?: number } = {}): Promise<Decided> {
+    return this.#decide(id, 'discard', run, 'no held items');
   }
 
   async pause(id: number): Promise<void> {
@@ -118,9 +119,19 @@ export class TaskControl {
     await this.registry.scheduleStore.block(record.id, { fresh });
   }
 
-  async #decide(id: number, action: 'release' | 'discard', lack: string): Promise<void> {
-    const refusal = `task ${id} has ${lack}; "crawl-cluster stat ${id}" shows its state`;
-    await this.#send(await this.view(id), { action }, refusal);
+  async #decide(id: number, action: 'release' | 'discard', meant: number | undefined, lack: string): Promise<Decided> {
+    const { frontier } = await this.view(id);
+    const run = check(count.optional(), meant, `${action}'s run`) ?? (await frontier.status()).run;
+    await this.registry.touch(id);
+    const isDone = await frontier.control({ action, run });
+    await this.registry.touch(id);
+    const { run: latest, decided = 0 } = await frontier.status();
+    if (isDone) return { run, items: decided };
+    if (run === latest) throw new WrongState(`task ${id} has ${lack}; "crawl-cluster stat ${id}" shows its state`);
+    const cause = run < latest ? `has started run ${latest} since run ${run}` : `has no run ${run}`;
+    throw new WrongState(
+      `task ${id} ${cause}; see what it holds with "crawl-cluster items ${id} --held", and then name run ${latest}`,
+    );
   }
 
   /** `refusal` says why the command can't be done between two runs. */

@@ -32,6 +32,15 @@ interface FailedQuery extends Pick<Start, 'after'> {
   bigint?: boolean;
 }
 
+export async function* selectItems(
+  batches: AsyncIterable<StoredItem[]>,
+  { run, type }: ItemQuery,
+): AsyncIterable<StoredItem[]> {
+  const wanted = (item: StoredItem): boolean =>
+    !item.only && (run ?? item.run) === item.run && (type ?? item.type) === item.type;
+  for await (const batch of batches) if (batch.some(wanted)) yield batch.filter(wanted);
+}
+
 /** Reads a task's lists in batches, for the client, the command line and the API alike. */
 export class TaskReader {
   #follower: Follower | undefined;
@@ -39,13 +48,12 @@ export class TaskReader {
   constructor(readonly view: TaskView) {}
 
   /** The items that are in Redis, oldest first. */
-  async *items({ run, type, follow, after, last }: ItemQuery & Start = {}): AsyncIterable<StoredItem[]> {
-    if (last) return yield (await readRecentItems(this.view.frontier.partitions, last)).reverse();
-    const wanted = (item: StoredItem): boolean =>
-      !item.only && (run ?? item.run) === item.run && (type ?? item.type) === item.type;
-    for await (const batch of follow ? this.#followItems() : readBatches(this.#readItems, after)) {
-      if (batch.some(wanted)) yield batch.filter(wanted);
-    }
+  async *items(query: ItemQuery & Start = {}): AsyncIterable<StoredItem[]> {
+    const { follow, held, after, last } = query;
+    const { frontier } = this.view;
+    if (last) return yield (await readRecentItems(frontier.partitions, last)).reverse();
+    if (held) return yield* selectItems(frontier.held.read(after), query);
+    yield* selectItems(follow ? this.#followItems() : readBatches(this.#readItems, after), query);
   }
 
   /** Keeps sinks from taking items out of Redis while `use` runs, until it has read them with `follow`. */

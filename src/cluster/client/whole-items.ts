@@ -23,7 +23,7 @@ export async function* itemsOfKnownType(
   }
   if (found || query.type === undefined) return;
   const types = new Set<string>();
-  for await (const batch of reader.items()) for (const { type } of batch) types.add(type);
+  for await (const batch of reader.items({ held: query.held })) for (const { type } of batch) types.add(type);
   if (!types.size || types.has(query.type)) return;
   const names = [...types].sort().map((type) => JSON.stringify(type));
   const more = names.length > MAX_TYPES_SHOWN ? ` and ${names.length - MAX_TYPES_SHOWN} more` : '';

@@ -127,7 +127,8 @@ export class HostedTask {
     this.#saveAtEachStage(status, undelivered);
     const aborted = isAborted(status);
     if (!aborted) this.aborted = false;
-    const needed = !aborted && (status.state !== 'cancelled' || undelivered);
+    // An ended task may still be given items for its sinks, by `release`.
+    const needed = aborted ? undelivered && blamesParent(status.reason) : status.state !== 'cancelled' || undelivered;
     // Only load a pinned spider on its own worker: loading may need something that only that one has, such as a secret.
     if (needed && (record.on ?? name) === name) await this.#keepLoaded(record, frontier);
     const isReporting = aborted && (await this.#reportAbort(record, frontier, status));

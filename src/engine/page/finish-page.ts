@@ -27,15 +27,17 @@ export async function finishPage(
   const { task, stored } = attempt;
   const { settings } = task.spider;
   const isAddition = stored.given !== undefined || (stored.earlierResult !== undefined && !result.handled);
-  const note: PageNote = { id };
+  const note: PageNote = { id, addition: isAddition || undefined };
   const observing = task.observers.notify('pageDone', { attempt, route, note, result, isAddition, fetchedIn });
   const trimming = isAddition ? undefined : trimIfRepeated(attempt, route, result, id);
   // A DOM that outlives the wait would cost the garbage collector more than parsing it did.
   result.handled = undefined;
   if (trimming) Object.assign(result, (await Promise.all([trimming, observing]))[0]);
   else if (observing) await observing;
+  // With no note, the frontier takes the output for all that the request's own page gives.
+  const isOwnPage = !isAddition && fetchedIn === undefined && id === attempt.lease.id;
   if (note.heldIn) Object.assign(result, deferItemHooks(result));
-  else if (!(settings.changes || settings.checks?.hold || note.archived)) return result;
+  else if (isOwnPage && !(settings.changes || settings.checks?.hold || note.archived)) return result;
   const items = result.items?.map((item) => tracked(item, settings, { page: id, fetchedIn })) ?? [];
   if (settings.changes) {
     const lacksKey = items.some(({ key, type }) => key === undefined && findKeyFields(type, settings.itemKey));

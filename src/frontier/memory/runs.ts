@@ -115,7 +115,7 @@ export class Runs {
 
   #failureOfPages(): string | undefined {
     const { pages, failures } = this.#state.progress;
-    if (this.rules.allOrNothing) return failures > 0 ? REASON.jobFailed : undefined;
+    if (failures > 0 && this.rules.allOrNothing) return REASON.jobFailed;
     if (failures > 0 && pages === 0) return REASON.allPagesFailed;
     return this.#state.gaveNothing && REASON.gaveNothing;
   }
@@ -200,6 +200,8 @@ export class Runs {
       state.releasedPass = state.pass;
     }
     if (state.phase !== 'finished') state.released = true;
+    // It takes no page, and ends again when the items' hooks have been called.
+    else if (state.closedPass === state.pass) Object.assign(state, { phase: 'running', reason: undefined });
     state.decided = state.held ?? 0;
     this.frontier.stage.releaseAll();
     return true;

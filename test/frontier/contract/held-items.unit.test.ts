@@ -139,6 +139,16 @@ describe.each(allFrontiers())('%s', (_, open) => {
     expect((await task.itemIds()).sort()).toEqual(['a', 'c']);
   });
 
+  test('the hooks of items that are released after their run has finished are called', async () => {
+    const task = await open();
+    await run(task, {
+      p: { items: [{ ...suspect('a'), job: makeSystemRequest(EVENT_HOOK_QUEUE, 'items:a', { a: 1 }) }] },
+    });
+    await task.frontier.control({ action: 'release' });
+    expect(await work(task, {})).toEqual(['{"a":1}']);
+    expect(await task.frontier.status()).toMatchObject({ state: 'finished', run: 1, cutOff: 0 });
+  });
+
   describe.each([{ action: 'resume' }, { action: 'pause' }, { action: 'abort', reason: 'x' }, { action: 'cancel' }])(
     'after $action',
     (command) => {

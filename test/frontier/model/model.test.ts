@@ -31,7 +31,7 @@ async function openTask(task: number, { rules, partitions, sharers }, shared: Ta
   const stored = new RedisFrontier(redis, { task, tag: 't', partitions });
   await stored.create({ ...rules, shared: sharers ? { name: 'web', settings: '' } : undefined });
   const tables = new TablesWithFilter(shared);
-  const [real, model] = [stored, new MemoryFrontier(rules, tables)].map((each) => player(each, { rules, partitions }));
+  const [real, model] = [stored, new MemoryFrontier(rules, tables)].map((each) => player(each, { partitions }));
   return { real, model };
 }
 

@@ -63,10 +63,9 @@ function withTracking({ page, items, ...result }) {
 }
 
 /** Makes calls on one frontier, and gives what each showed. Leases are picked by place, because tokens differ. */
-export function player(frontier: Frontier, { partitions, rules }) {
+export function player(frontier: Frontier, { partitions }) {
   const partitioned = partitions > 1;
   const driver = drive(frontier);
-  const closesRuns = rules.hooks?.runFinished || rules.checks || rules.hold || rules.changes;
   const [all, open] = [[], []];
   const inOrder = (list, textOf) => (partitioned ? sortedBy(list, textOf) : list);
   const shownItems = (items) =>
@@ -84,7 +83,7 @@ export function player(frontier: Frontier, { partitions, rules }) {
     if (result === false) return result;
     const status = (partitioned || padded) && (await driver.maintain());
     await driver.catchUp();
-    if (partitioned && (rules.hooks?.runStarted || closesRuns)) await finishRunHooks(status);
+    if (partitioned) await finishRunHooks(status);
     return result;
   }
 

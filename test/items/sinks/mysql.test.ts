@@ -9,6 +9,7 @@ import { SqlPools } from '../../../src/items/sinks/sql/pools.js';
 import { ok } from '../../support/cli.js';
 import { writeSpider } from '../../support/files.js';
 import { serve } from '../../support/sites.js';
+import { heldContract } from './held-contract.js';
 import { ownTableContract } from './own-table-contract.js';
 import { items, parsed, sqlContract } from './sql-contract.js';
 
@@ -53,6 +54,8 @@ sqlContract({
   lockWaits: () => query("SELECT 1 FROM information_schema.processlist WHERE state LIKE '%metadata lock'"),
   typeOf: async (table, name) => (await query(`SHOW COLUMNS FROM ${table} LIKE ?`, [name]))[0].Type,
 });
+
+heldContract({ sinkName: 'mysql', url: () => urlOf(db), rows });
 
 ownTableContract({ sink, query, task }, [
   ['INT', ['9.00', 9], '9.4', '0x1A'],

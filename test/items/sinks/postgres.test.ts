@@ -8,6 +8,7 @@ import { postgres } from '../../../src/items/sinks/postgres/postgres.js';
 import { jsonLines, ok } from '../../support/cli.js';
 import { tempFolder, writeSpider } from '../../support/files.js';
 import { serve } from '../../support/sites.js';
+import { heldContract } from './held-contract.js';
 import { ownTableContract } from './own-table-contract.js';
 import { items, sqlContract } from './sql-contract.js';
 
@@ -44,6 +45,8 @@ sqlContract({
   lockWaits: () => query('SELECT 1 FROM pg_locks WHERE NOT granted'),
   typeOf: async (table, name) => (await rows(table, `pg_typeof(${name})::text AS type`))[0].type,
 });
+
+heldContract({ sinkName: 'postgres', url: () => server.url, rows });
 
 ownTableContract({ sink, query, task }, [
   ['numeric(5,-2)', [1200, 1200], 1250],

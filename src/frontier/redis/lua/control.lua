@@ -46,7 +46,12 @@ function actions.release()
     begin_pass({})
     state.releasedPass = state.pass
   end
-  if state.phase ~= 'finished' then state.released = true end
+  if state.phase ~= 'finished' then
+    state.released = true
+  elseif state.closedPass == state.pass then
+    -- It takes no page, and ends again when the items' hooks have been called.
+    state.phase, state.reason = 'running', nil
+  end
   state.decided, state.releasing = state.held or 0, state.held and true
 end
 
