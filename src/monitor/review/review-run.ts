@@ -64,8 +64,8 @@ export async function reviewRun({ task, lease, signal }: Attempt): Promise<Attem
   await writeBaseline(kv, { run: lease.run, before, after });
 
   if (!failure) {
-    for (const group of await frontier.held.groups())
-      if (released || group.startsWith(suspectGroup(lease.run))) await frontier.held.decide('release', group);
+    for (const group of status.held === undefined ? [] : await frontier.held.groups())
+      if (group.startsWith(suspectGroup(lease.run))) await frontier.held.decide('release', group);
     const listsComplete = after.listsLeftOut === (before.listsLeftOut ?? 0) && readAllQueued(task, status, routes);
     const isPending = status.held !== undefined || spider.settings.changes;
     while (isPending && (await frontier.review.accept(lease, listsComplete))) signal.throwIfAborted();
