@@ -24,6 +24,8 @@ export interface ListPosition {
   number?: number;
 }
 
+export const hasPageNumber = (text: string): boolean => text.search(NAMED_NUMBER) >= 0;
+
 /** On a route that `isList`, a number needs no name, as in `/lamps/2`. */
 export function findPosition({ url, body = '' }: { url: string; body?: string }, isList: boolean): ListPosition {
   const text = `${url} ${body}`;

@@ -6,7 +6,14 @@ import { hashToId } from '../../store/fingerprint.js';
 import type { Attempt } from '../attempt.js';
 import { unpackRequest } from '../stored-request.js';
 import type { PageResult } from './handled-page.js';
-import { findPosition, readSelectedText, withoutPageFields, withoutPageLabels, withoutTimes } from './paging.js';
+import {
+  findPosition,
+  hasPageNumber,
+  readSelectedText,
+  withoutPageFields,
+  withoutPageLabels,
+  withoutTimes,
+} from './paging.js';
 
 /** A list that shifts while it is read may show a page twice, so paging ends only at this repeat of one. */
 const LAST_REPEAT = 3;
@@ -67,8 +74,10 @@ export function trimIfRepeated(
 
 function readListPage({ stored, lease }: Attempt, route: ResolvedRoute, result: PageResult): ListPage | undefined {
   const isList = !!route.list;
+  const startsPaging = lease.depth === 0 && result.entries?.some(({ data }) => hasPageNumber(data));
+  // This is all that most pages cost.
+  if (!isList && !startsPaging && !hasPageNumber(`${stored.url} ${stored.body}`)) return undefined;
   const { list, number } = findPosition(stored, isList);
-  if (number === undefined && !isList && lease.depth > 0) return undefined;
   const onward = new Set<Entry>();
   const links: string[] = [];
   for (const entry of result.entries?.filter(isPage) ?? []) {
