@@ -3,6 +3,7 @@ export type Metric =
   | 'pages' // Pages that were done.
   | 'failed' // Pages that failed.
   | 'gone' // Of those, pages that answered 404 or 410.
+  | 'dead' // Of those, links to pages that are fetched only once, and so have never given anything.
   | 'gave' // By type: pages that gave items of it.
   | 'items' // By type: those items.
   | 'links' // By route: pages that gave a link to it.
@@ -16,7 +17,7 @@ export type Metric =
   | 'moved' // By type, field, selector and attribute: of those, pages that lost the value, and have it at the selector.
   | 'streak' // By metric and its subjects: pages that lost that, after a long row of pages that did.
   | 'alike' // Pages that lost something, and have the same text as the last one that did.
-  | 'foreign' // Pages that lost something, and are not laid out as the route's examples are.
+  | 'foreign' // Pages that lost something, and ask for a password or lack the layout of the route's examples.
   | 'lacking' // Pages that were compared with an example, and differ only by values that they have nowhere.
   | 'live'; // Pages that a reparse skipped, since the handler needs the live page.
 

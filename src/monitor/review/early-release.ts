@@ -5,7 +5,7 @@ import type { WarnEarly } from '../early-warning.js';
 import { readBaseline } from './baseline.js';
 import { reviewRoute } from './route-review.js';
 import { suspectGroup } from './suspects.js';
-import { countListed, RouteTally } from './tally.js';
+import { RouteTally } from './tally.js';
 
 const CHECK_EVERY_MS = 1000;
 /** A route rests when it has had no page for this long, and for this many of its usual gaps between pages. */
@@ -58,13 +58,9 @@ export class EarlyRelease implements Observer {
     this.#waits = waits;
   }
 
-  async #isOrdinary({ run, startedAt = 0, progress }: Status, tally: RouteTally, wait: Wait): Promise<boolean> {
-    const review = await reviewRoute(
-      this.task,
-      tally,
-      await readBaseline(this.task.kv, run),
-      countListed({ progress }),
-    );
+  async #isOrdinary(status: Status, tally: RouteTally, wait: Wait): Promise<boolean> {
+    const { run, startedAt = 0 } = status;
+    const review = await reviewRoute(this.task, tally, await readBaseline(this.task.kv, run), status);
     const [collapse] = review.collapses;
     if (collapse && Date.now() - wait.since > WARN_AFTER_MS) {
       const message = `suspect items were held in mid-run, since ${collapse.message}`;

@@ -122,7 +122,7 @@ export class ExampleCollector {
     const example: Example = {
       run: this.run,
       values: page ? values.map((value) => located(value, page, searches)) : values,
-      outline: page && listOutline(page.$).slice(0, MAX_OUTLINE),
+      outline: page && listOutline(page.$, new Set(searches.map(({ found }) => found[0]))).slice(0, MAX_OUTLINE),
     };
     all.length = searches.length;
     if (values.length) await this.kv.set(takenIn(this.route), { [pageId]: JSON.stringify(example) });

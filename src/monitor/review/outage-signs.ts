@@ -17,6 +17,8 @@ export interface OutageFacts {
   list: boolean;
   /** The failures of the whole run. `retry` lowers this, and not the tally. */
   failures: number;
+  /** Whether the run began by forgetting its pages. */
+  isFresh: boolean;
   commonestError: string | undefined;
 }
 
@@ -50,7 +52,8 @@ export class OutageSigns {
     const gone = Math.min(this.tally.get('gone'), failed);
     const total = this.tally.get('pages') + failed;
     const { route } = this.tally;
-    const newlyGone = gone - (this.baseline.shares[tallyName(route, 'gone')]?.[0] ?? 0);
+    const goneBefore = this.baseline.shares[tallyName(route, 'gone')]?.[0] ?? 0;
+    const newlyGone = gone - Math.max(goneBefore, this.facts.isFresh ? 0 : this.tally.get('dead'));
     const many = Math.min(MANY_GONE, (this.baseline.mostPages[route] ?? 0) / 2);
     return [newlyGone > Math.max(many, total / 2) && route in this.baseline.mostPages ? failed : failed - gone, total];
   }

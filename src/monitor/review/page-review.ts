@@ -36,6 +36,8 @@ export class PageReview implements Observer {
     addToTally(attempt, tallyName(route.name, 'failed'));
     if (!note.gone) return;
     addToTally(attempt, tallyName(route.name, 'gone'));
+    if (attempt.stored.referer && !route.list && !route.revisitAfter)
+      addToTally(attempt, tallyName(route.name, 'dead'));
     // Only the end of the run shows whether pages have left, or the site is down.
     if (this.task.spider.settings.changes) note.heldIn = suspectGroup(attempt.lease.run);
   }

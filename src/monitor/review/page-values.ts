@@ -117,12 +117,17 @@ export function describeSpot(node: AnyNode): Spot {
   return [path, next ? `${next.name} ${next.attribs.class ?? ''}` : ''];
 }
 
-/** The kinds of element in a page's body, in its order. Pages of one site share many, and a notice in their place few. */
-export function listOutline($: CheerioAPI): string[] {
-  const elements = $('body *')
-    .toArray()
-    .filter(({ name }) => !NOT_CONTENT.test(name));
-  return [...new Set(elements.map(({ name, attribs }) => `${name}.${attribs.class?.split(/\s/, 1)[0] ?? ''}`))];
+/** Stands in an outline for a password field anywhere on the page. */
+export const SIGN_IN = '(password)';
+
+/** The kinds of element in a page's body, up to the first of `content`. A site's pages share these, and a notice doesn't. */
+export function listOutline($: CheerioAPI, content = new Set<AnyNode | undefined>()): string[] {
+  const elements = $('body *').toArray();
+  const end = elements.findIndex((element) => content.has(element));
+  const kinds = (end < 0 ? elements : elements.slice(0, end)).flatMap(({ name, attribs }) =>
+    NOT_CONTENT.test(name) ? [] : `${name}.${attribs.class?.split(/\s/, 1)[0] ?? ''}`,
+  );
+  return [...($('input[type=password]').length ? [SIGN_IN] : []), ...new Set(kinds)];
 }
 
 /** The classes, id and attributes by which a selector could name an element. Those with no digit come first. */

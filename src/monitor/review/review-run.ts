@@ -35,7 +35,7 @@ export async function reviewRun({ task, lease, signal }: Attempt): Promise<Attem
   const { failures } = status.progress;
   const errors = countListed(status) ? await commonestErrors(frontier, status.run) : undefined;
   const routes = await Promise.all(
-    tallies.map((tally) => reviewRoute(task, tally, before, countListed(status), errors?.get(tally.route))),
+    tallies.map((tally) => reviewRoute(task, tally, before, status, errors?.get(tally.route))),
   );
   const after: Baseline = { ...structuredClone(before), ...countLeftOut(stats, status), landings: departures.landings };
   after.believesDepartures = released && failures > 0;

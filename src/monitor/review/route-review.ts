@@ -1,5 +1,6 @@
 import { type Metric, tallyName } from '../../engine/tally.js';
 import type { Task } from '../../engine/task.js';
+import type { Status } from '../../frontier/frontier.js';
 import type { Warning } from '../../frontier/review.js';
 import type { Checks } from '../../spider/settings/monitoring.js';
 import { type Baseline, lowerBound, merged, type Ratio } from './baseline.js';
@@ -17,7 +18,7 @@ import {
   withSmallRuns,
 } from './measures.js';
 import { type OutageFacts, OutageSigns } from './outage-signs.js';
-import type { RouteTally } from './tally.js';
+import { countListed, type RouteTally } from './tally.js';
 
 /** So few pages may all have sold out. */
 const FEW_PAGES = 4;
@@ -32,12 +33,13 @@ export async function reviewRoute(
   { kv, spider, version }: Task,
   tally: RouteTally,
   baseline: Baseline,
-  failures: number,
+  status: Status,
   commonestError?: string,
 ): Promise<RouteReview> {
   const [list, examples] = [!!spider.routes.get(tally.route)?.list, await readExamples(kv, tally.route)];
   const { checks = {} } = spider.settings;
-  return new RouteReview(tally, baseline, { list, version, examples, failures, commonestError, checks });
+  const [failures, isFresh] = [countListed(status), status.freshRun === status.run];
+  return new RouteReview(tally, baseline, { list, version, examples, failures, isFresh, commonestError, checks });
 }
 
 /** Compares what one route gave in a run with what it usually gives. */

@@ -8,11 +8,11 @@ import type { ResolvedRoute } from '../../spider/spider.js';
 import type { NewItem } from '../../store/item-outbox.js';
 import type { Expectations, ExpectedField, Usual } from './expectations.js';
 import type { ItemFacts, PageFacts } from './page-facts.js';
-import { describeSpot, listOutline } from './page-values.js';
+import { describeSpot, listOutline, SIGN_IN } from './page-values.js';
 import { isDateLike, isEmpty, isNumeric, toShape } from './values.js';
 
 /** A layout of fewer kinds of element than this says nothing. A page that has less than this share of it is foreign. */
-const OUTLINE = { least: 4, share: 1 / 3 };
+const OUTLINE = { least: 3, share: 1 / 3 };
 
 /** The held group of a route's suspects. With no route, it is that of the gone pages, and starts all of the run's. */
 export const suspectGroup = (run: number, route = ''): string => `suspects ${run} ${route}`;
@@ -99,8 +99,10 @@ export class Suspects {
     const text = $.root().toArray().map(extractText).join('');
     if (text === this.#lastText) addToTally(attempt, tallyName(this.route.name, 'alike'));
     this.#lastText = text;
-    if (outline.length < OUTLINE.least) return;
-    const shared = listOutline($).filter((kind) => outline.includes(kind));
-    if (shared.length < OUTLINE.share * outline.length) addToTally(attempt, tallyName(this.route.name, 'foreign'));
+    const own = listOutline($);
+    const shared = own.filter((kind) => outline.includes(kind));
+    const lacksLayout = outline.length >= OUTLINE.least && shared.length < OUTLINE.share * outline.length;
+    const isWall = outline.length > 0 && own.includes(SIGN_IN) && !shared.includes(SIGN_IN);
+    if (lacksLayout || isWall) addToTally(attempt, tallyName(this.route.name, 'foreign'));
   }
 }
