@@ -7,7 +7,7 @@ import { pickPartition } from '../../../src/frontier/redis/routing.js';
 import { hashToId } from '../../../src/store/fingerprint.js';
 import { sharedRedis, snapshot, stoppedClock } from '../../support/redis.js';
 import { many } from '../contract/frontiers.js';
-import { CHANGES, changesIn, gives, run } from '../contract/monitoring.js';
+import { CHANGES, changesIn, gives, run, work } from '../contract/monitoring.js';
 import { drive, item, pushed, RULES } from '../driver.js';
 
 const redis = sharedRedis();
@@ -192,4 +192,47 @@ test('a page that becomes a page of another partition loses its items', async ()
   await run(task, { old: gives('old', ['a']) });
   await run(task, { old: { ...gives('old', ['b']), landedOn: hashToId(target) } });
   expect(await changesIn(task)).toEqual(['added b', 'removed a']);
+});
+
+test('while one page is held, the items of others go straight to the outbox', async () => {
+  const [task] = await open();
+  const { frozen, wake } = freezeBefore(task, 'begin');
+  await task.push(pushed('p'), pushed('q'));
+  const [p, q] = await task.claim();
+  await task.frontier.commit({ lease: p, result: 'done', items: [{ ...item('a'), heldIn: 'suspects' }] });
+  await frozen;
+  await task.frontier.commit({ lease: q, result: 'done', items: [item('b')] });
+  expect(await task.itemIds()).toEqual(['b']);
+  wake();
+});
+
+test('another process finishes a release whose client stopped', async () => {
+  const [client, worker] = await open({ checks: true, hold: true });
+  await run(worker, { p: { items: [item('a')] } }, { failure: 'checks failed: few' });
+  const { frozen, wake } = freezeBefore(client, 'apply');
+  const releasing = client.frontier.control({ action: 'release' });
+  await frozen;
+  await outlastTurn();
+  await expect.poll(async () => (await worker.maintain()).held).toBeUndefined();
+  await work(worker, {});
+  expect(await worker.frontier.status()).toMatchObject({ state: 'finished', held: undefined });
+  wake();
+  await releasing;
+  expect(await worker.itemIds()).toEqual(['a']);
+});
+
+test('much that format 1 held keeps its order and its run, and goes page by page', async () => {
+  const [task] = await open({ checks: true, hold: true });
+  const [leader] = task.frontier.partitions;
+  await run(task, { p1: {} }, { failure: 'checks failed: few' });
+  for (const name of many(9)) {
+    const output = { items: [{ ...item(name), json: `"${'x'.repeat(100_000)}"` }], page: { id: hashToId(name) } };
+    await redis.xadd(leader.key('held'), '*', 'output', JSON.stringify(output));
+  }
+  await redis.set(leader.key('state'), (await redis.get(leader.key('state'))).replace('{', '{"held":9,'));
+  await run(task, { p1: { items: [item('new')] } });
+  const held = [];
+  for await (const batch of task.frontier.held.read()) held.push(...batch.map(({ id, run }) => [id, run]));
+  expect(held).toEqual(many(9).flatMap((name) => (name === 'p1' ? [] : [[name, 1]])));
+  expect([await task.itemIds(), (await task.frontier.status()).held]).toEqual([['new'], 8]);
 });
