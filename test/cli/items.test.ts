@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { CLI } from '../../scripts/project.mjs';
 import { cli, crawl, expectRefusal, jsonLines, lines, ok } from '../support/cli.js';
+import { openDashboard } from '../support/dashboard.js';
 import { pathsOf, spiderFile, tempFolder, writeSpider } from '../support/files.js';
 import { all, PATIENT, sharedFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
@@ -125,7 +126,7 @@ test("a failed run's items go beside the old file, and --release gives the whole
   expect([pathsIn(file), readdirSync(folder)]).toEqual([['/a', '/b'], ['a.jsonl']]);
 });
 
-test('items says why it gave only a part, as the client does, and a part replaces no file', async () => {
+test('items says why it gave only a part, as the client and the API do, and a part replaces no file', async () => {
   const held = gate();
   const site = await serve({ '/a': 'a', '/b': held.page('b'), '/c': 403 });
   const urls = ['/a', '/b', '/c'].map((path) => site.url + path);
@@ -141,6 +142,9 @@ test('items says why it gave only a part, as the client does, and a part replace
   });
   expect([readFileSync(file, 'utf8'), pathsIn(`${file}.partial`)]).toEqual(['old', ['/a']]);
   expect(await kinds(id)).toEqual(['unfinished']);
+  const { url, token } = await openDashboard(fleet);
+  const { headers } = await fetch(`${url}/v1/tasks/${id}/export`, { headers: { authorization: `Bearer ${token}` } });
+  expect([headers.get('crawl-gaps'), (await fleet.cli('changes', id, '--run', 1)).code]).toEqual(['unfinished', 3]);
 
   held.open();
   await fleet.finish(id);

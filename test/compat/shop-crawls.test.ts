@@ -158,8 +158,9 @@ describe.each(VERSIONS)('a crawl that met 403s under release %s', (version) => {
   );
 
   test('a task whose pushed list was forbidden keeps its items and its failed list', async () => {
-    const { command } = await restoreShopCrawl(version, 'pushed', 'cluster', { redis });
-    expect(sorted(jsonLines(await command('items', '1')))).toEqual(products(1, 8, 100));
+    const { command, cli } = await restoreShopCrawl(version, 'pushed', 'cluster', { redis });
+    const { stdout, stderr } = await cli('items', '1');
+    expect([sorted(jsonLines(stdout)), stderr]).toEqual([products(1, 8, 100), expect.stringContaining('run 2 failed')]);
     expect(jsonLines(await command('failed', '1'))).toMatchObject([
       { url: 'http://shop.test/list', error: 'HTTP 403 Forbidden' },
     ]);

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { findPending } from '../../cluster/client/gaps.js';
+import { findUnfinished } from '../../cluster/client/gaps.js';
 import { readChanges } from '../../engine/reports/changes.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import { serialise } from '../../items/pipeline/serialise.js';
@@ -28,6 +28,6 @@ async function printChanges(frontier: Frontier, run: number | undefined): Promis
   if (!(await frontier.changes.read(undefined, 1)).length) {
     say('no changes are kept; a spider finds them if it has "changes: true" and an itemKey');
   }
-  // What is held is not a change until it is released, so the list is whole without it.
-  reportGaps(findPending(status, run).filter(({ kind }) => kind !== 'held'));
+  // With no run it is a log, which is never finished. What is held is not a change until it is released.
+  if (run !== undefined) reportGaps(findUnfinished(status, run));
 }

@@ -29,15 +29,18 @@ export async function findTaken(reader: TaskReader, query: ItemQuery): Promise<G
 /** Without `run` it is the latest run that counts, since each takes up what the last one left. */
 export async function findRunGaps({ view }: TaskReader, { run }: ItemQuery): Promise<Gap[]> {
   const status = await view.frontier.status();
-  const summary = (await readRuns(view.frontier.partitions)).find((each) => each.run === (run ?? status.run));
-  return [...findPending(status, run), ...(summary ? describeEnd(summary, view.record.id) : [])];
+  const asked = run ?? status.run;
+  const summary = (await readRuns(view.frontier.partitions)).find((each) => each.run === asked);
+  const ending = summary ? describeEnd(summary, view.record.id) : [];
+  return [...findUnfinished(status, asked), ...(asked === status.run ? findHeld(status) : []), ...ending];
 }
 
-/** What the latest run has yet to give, unless an earlier `run` was asked for. */
-export function findPending({ run: latest, ended, held }: Status, run = latest): Gap[] {
-  if (run < latest) return [];
-  if (!ended || run > latest)
-    return [{ kind: 'unfinished', message: `run ${run || 1} has not ended; read this again when it has` }];
+export function findUnfinished({ run: latest, ended }: Status, run: number): Gap[] {
+  if (run < latest || (run === latest && ended)) return [];
+  return [{ kind: 'unfinished', message: `run ${run || 1} has not ended; read this again when it has` }];
+}
+
+function findHeld({ held }: Status): Gap[] {
   const message = `${held} items are held; see them with "items --held", then release or discard them`;
   return held ? [{ kind: 'held', message }] : [];
 }

@@ -92,7 +92,8 @@ test.each([
   ],
 ])('%s is caught in the run that meets it, which fails and delivers no damaged item', async (design, expected) => {
   const { shop, run } = await monitoredShop({ itemKey: ['sku'], changes: true });
-  expect((await run()).warnings).toEqual([]);
+  // No product has a badge yet, which a first run mentions.
+  expect((await run()).warnings).toMatchObject([{ check: 'neverFilled', field: 'badge' }, { check: 'neverMatched' }]);
   shop.design = design;
   const { state, warnings, progress, changes } = await run();
   expect(warnings.toSorted((a, b) => a.field?.localeCompare(b.field))).toMatchObject(expected);
