@@ -51,7 +51,9 @@ test('a sale that was on everything for a long time may end', async () => {
   const { shop, run } = await monitoredShop(WATCH, 120);
   const handle = ({ $, emit }) =>
     emit({ sku: $('.sku').text(), was: $('.was').text(), cut: Number($('.was').text().slice(1)) });
-  for (const was of [undefined, 99, 99, 99, 99, undefined]) {
+  const first = [{ check: 'neverFilled', field: 'was' }, { check: 'neverMatched' }];
+  expect(await run({ handle })).toMatchObject({ ...SOUND, warnings: first });
+  for (const was of [99, 99, 99, 99, undefined]) {
     for (const product of shop.products) product.was = was;
     expect(await run({ handle })).toMatchObject({ ...SOUND, warnings: [] });
   }
