@@ -25,7 +25,9 @@ const listTasks = createRoute({
       search: z
         .string()
         .optional()
-        .describe('Words to find in the id, name and state, or "failures", "sink error" or "warning"'),
+        .describe(
+          'Words to find in the id, name, params and state, or "failures", "failing", "incomplete", "held", "sink error" or "warning"',
+        ),
       ids: z
         .string()
         .regex(/^\d{1,15}(,\d{1,15})*$/, 'give ids with commas between them')

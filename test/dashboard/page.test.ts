@@ -63,7 +63,7 @@ test('a crawl is watched and controlled from the page, where all that a site wro
   await sees(panel('Routes'), /item 2 2 0 .*app 0 0 1/);
   await sees(panel('Hosts'), '3 2 1');
   await sees(panel('Categories'), `${MARKUP} 2 2`);
-  await sees(panel('Runs'), /1 finished .* 3 2 2 1 0/);
+  await sees(panel('Runs'), /1 finished incomplete .* 3 2 2 1 0/);
   for (const chart of ['Pages', 'Items', 'Errors']) await sees(`[aria-label="${chart} a second"]`, /peak (?!0\/)/);
   await follow('Items');
   await sees(panel('Recent items'), MARKUP);

@@ -5,7 +5,9 @@ import { openDashboard } from '../support/dashboard.js';
 import { jobFile, linkSpider, spiderFile, writeSpider } from '../support/files.js';
 import { PATIENT, sharedFleet, startFleet } from '../support/fleet.js';
 import { forThisTest, links, serve } from '../support/sites.js';
-import { panel, sharedBrowser } from './visitor.js';
+import { FULL } from '../support/size.js';
+import { until } from '../support/until.js';
+import { panel, sharedBrowser, taskRow } from './visitor.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
 const visit = sharedBrowser();
@@ -63,9 +65,9 @@ test('each failure has its own evidence, or none', async () => {
 });
 
 test("counts say what they cover, and each run's figures outlive the dashboard", async () => {
-  const pages = { '/list': links('/a', '/b'), '/a': 'ok', '/b': 404 };
+  const pages = { '/list': links('/a', '/b'), '/a': 'ok', '/b': 403 };
   const site = await serve(pages);
-  const id = await fleet.enter(linkSpider({ name: 'counts', startUrls: [`${site.url}/list`] }));
+  const id = await fleet.enter(linkSpider({ name: 'counts', retries: 0, startUrls: [`${site.url}/list`] }));
   await fleet.finish(id);
   await fleet.client.rerun(id);
   await fleet.finish(id);
@@ -80,7 +82,7 @@ test("counts say what they cover, and each run's figures outlive the dashboard",
   await first.stop();
   await sees('[role=alert]', 'The dashboard is not answering');
   await page.goto(`${(await openDashboard(fleet)).link}#/tasks/${id}`);
-  await sees(`${panel('Runs')} tbody`, /^2 finished .* 2 1 2 0 0 1 finished .* 2 1 2 1 0$/);
+  await sees(`${panel('Runs')} tbody`, /^2 finished .* 2 1 2 0 0 1 finished incomplete .* 2 1 2 1 0$/);
 });
 
 test('a CSV is of one type and opens in a spreadsheet, and fields that are left out are counted', async () => {
@@ -105,7 +107,11 @@ test("MySQL's refused items are shown beside 200 failed requests, and its outage
   const database = await forThisTest(startMysql)();
   await database.query('CREATE DATABASE shop');
   await database.query('CREATE TABLE shop.lamps (price INT CHECK (price > 0))');
-  const site = await serve({ '/': links('/app', ...Array.from({ length: 205 }, (_, n) => `/gone/${n}`)), '/app': 'x' });
+  const site = await serve({
+    '/': links('/app', ...Array.from({ length: 205 }, (_, n) => `/bad?${n}`)),
+    '/app': 'x',
+    '/bad': 403,
+  });
   const id = await fleet.enter(
     writeSpider(`import { defineSpider, mysql } from 'crawl-cluster';
       export default defineSpider({ name: 'refused', startUrls: ['${site.url}/'], retries: 0,
@@ -135,4 +141,71 @@ test("MySQL's refused items are shown beside 200 failed requests, and its outage
       expect(box.x + box.width).toBeLessThanOrEqual(width);
     }
   }
+});
+
+test.each([
+  ['its pages', (path: string) => (path === '/robots.txt' ? 404 : 500), 'HTTP 500'],
+  ...(FULL ? [['its pages and robots.txt', () => 500, 'robots.txt has answered HTTP 500'] as const] : []),
+])('a task stands out while %s get 500, and a row that has failed gives its reason', async (_, status, error) => {
+  const site = await serve(({ path }) => status(path));
+  const startUrls = [1, 2, 3].map((n) => `${site.url}/${n}`);
+  const id = await fleet.enter(linkSpider({ name: 'down', retries: 10, startUrls }));
+  const failed = await fleet.enter(jobFile(`{ name: 'thrower', retries: 0, run() { throw new Error('no luck'); } }`));
+  await fleet.client.wait(failed);
+  await until(async () => (await fleet.stat(id)).errorStreak?.attempts >= 3);
+  const { sees, search, follow } = await visit((await openDashboard(fleet)).link);
+  await sees(taskRow(failed), /failed The job failed.*no luck/);
+  await sees(taskRow(id), new RegExp(`running failing Its last \\d+ attempts have failed: .*${error}`));
+  await search('down failures running');
+  await sees(`${panel('Tasks')} tbody .task`, new RegExp(`^#${id} down$`));
+  await follow(`#${id} down`);
+  await sees('.notice.bad', error);
+  await fleet.client.cancel(id);
+});
+
+test("an incomplete run stands out with its causes, gone is not failed, and no later command moves a run's end", async () => {
+  const site = await serve({
+    '/list': links('/a', '/gone', '/bad/1', '/bad/2'),
+    '/a': 'ok',
+    '/bad/1': 403,
+    '/bad/2': 403,
+  });
+  const id = await fleet.enter(linkSpider({ name: 'partly', retries: 0, startUrls: [`${site.url}/list`] }));
+  await fleet.finish(id);
+  const { link, api } = await openDashboard(fleet);
+  const { page, sees, search, follow, click, textOf } = await visit(link);
+  await search('partly incomplete');
+  await sees(
+    `${panel('Tasks')} tbody`,
+    new RegExp(`^#${id} partly finished incomplete 2 pages failed [^#]* 2 Re-run$`),
+  );
+  await follow(`#${id} partly`);
+  await sees('.notice', /2 pages failed \(such as .*HTTP 403/);
+  await sees(panel('Runs'), /finished incomplete .*2 pages failed/);
+  await sees(panel('Latest run'), 'Failed now 2 Gone 1');
+
+  const readEnd = async () => {
+    await follow('Stats');
+    await sees(panel('Stats'), 'finish_time');
+    const [{ finishedAt }] = (await api(`/tasks/${id}/runs`)).body.runs;
+    return [finishedAt, await textOf('[data-key^=finish_], [data-key^=elapsed_]')];
+  };
+  const end = await readEnd();
+  await click('Retry failed');
+  await sees('#toasts', 'queued its failures again');
+  await fleet.finish(id);
+  await follow('Failures');
+  await sees(`${panel('Gone pages')} .url`, new RegExp(`^${site.url}/gone$`));
+  await page.locator('li', { hasText: '/bad/1' }).getByRole('button', { name: 'Dismiss' }).click();
+  await sees(`${panel('Failed requests')} .url`, new RegExp(`^${site.url}/bad/2$`));
+  await page.locator('li', { hasText: '/bad/2' }).getByRole('button', { name: 'Dismiss' }).click();
+  await sees(panel('Latest run'), 'Failed now 0 Gone 1');
+  expect(await textOf('.alarm, .count')).toBe('');
+  await click('Dismiss all');
+  await click('Dismiss them');
+  await sees('.tab', /^Failed requests Nothing has failed\.$/);
+  await click('Cancel');
+  await click('Cancel the task');
+  await sees('h1', 'cancelled');
+  expect(await readEnd()).toEqual(end);
 });

@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { launch } from '../support/browser.js';
 
 export const panel = (name: string) => `section[aria-label="${name}"]`;
+export const taskRow = (id: number) => `${panel('Tasks')} tr[data-key="${id}"]`;
 
 /** One browser for the tests of a file. The function that it returns opens a page for the current test. */
 export function sharedBrowser() {
@@ -29,6 +30,9 @@ export function sharedBrowser() {
       commands,
       textOf,
       button,
+      /** Has the page read again now, as it would by itself within two seconds. */
+      update: () => page.evaluate(() => document.dispatchEvent(new Event('visibilitychange'))),
+      search: (words: string) => page.getByRole('searchbox').fill(words),
       click: (name: string) => button(name).click(),
       follow: (name: string) => page.getByRole('link', { name }).first().click(),
       sees: (selector: string, pattern: RegExp | string) => expect.poll(() => textOf(selector)).toMatch(pattern),

@@ -2,6 +2,7 @@ import type { State } from '../../frontier/frontier.js';
 import type { Registry } from '../registry/registry.js';
 import type { TaskRecord } from '../registry/task-record.js';
 import { type TaskInfo, TaskView } from './task-view.js';
+import { listTroubles } from './troubles.js';
 
 const BATCH = 100;
 /** A search that finds few tasks stops after this many, and says where to go on. */
@@ -14,7 +15,7 @@ export interface TaskFilter {
   ids?: number[];
   spider?: string;
   state?: State;
-  /** Words that must all be found in a task's id, name, state or troubles. */
+  /** Words that must all be found in a task's id, name, params, state or troubles. */
   search?: string;
 }
 
@@ -25,17 +26,16 @@ export interface TaskPage {
   next?: number;
 }
 
-function matches({ taskid, name, state, failed, sinks, warnings }: TaskInfo, search: string): boolean {
-  const troubles = [
-    failed > 0 && 'failed failures',
-    sinks.some(({ error }) => error) && 'sink errors',
-    warnings.length > 0 && 'warnings',
-  ];
-  const text = [taskid, name, state, ...troubles.filter(Boolean)].join(' ').toLowerCase();
+function matches(task: TaskInfo, search: string): boolean {
+  const troubles = listTroubles(task);
+  const failures = task.failed > 0 || troubles.includes('failing') ? 'failed failures' : '';
+  // The plural of a word finds what the word does.
+  const words = [task.taskid, task.name, task.state, failures, ...troubles.map((trouble) => `${trouble}s`)];
+  const text = [...words, ...Object.entries(task.params).map((param) => param.join('='))].join(' ').toLowerCase();
   return search
     .toLowerCase()
     .split(/\s+/)
-    .every((word) => word === `#${taskid}` || text.includes(word));
+    .every((word) => word === `#${task.taskid}` || text.includes(word));
 }
 
 export async function searchTasks(registry: Registry, filter: TaskFilter): Promise<TaskPage> {

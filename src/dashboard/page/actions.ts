@@ -1,17 +1,19 @@
 import type { TaskInfo } from '../../cluster/client/task-view.js';
 import { post } from './api.js';
-import { command, commandButton, mainButton } from './commands.js';
+import { announce, buttonGroup, command, commandButton, mainButton } from './commands.js';
 import { type Child, h } from './dom.js';
 import { offerItems } from './downloads.js';
 import { counted } from './format.js';
-import { ask, toast } from './overlays.js';
+import { ask } from './overlays.js';
 import { button } from './parts.js';
+import { hasFailedReview } from './task-parts.js';
 import type { Screen } from './view.js';
 
 function askToCancel(task: TaskInfo, screen: Screen): void {
   const loses = task.schedule ? ', and loses its schedule' : '';
+  const held = task.held ? ` You can still read, release or discard its ${counted(task.held, 'held item')}.` : '';
   ask(`Cancel task ${task.taskid} (${task.name})?`, 'Keep it', {
-    content: h('p', {}, `It can never be resumed or run again${loses}. Its items and stats are kept.`),
+    content: h('p', {}, `It can never be resumed or run again${loses}. Its items and stats are kept.${held}`),
     yes: 'Cancel the task',
     dangerous: true,
     submit: () => command(task, 'cancel', screen),
@@ -19,17 +21,29 @@ function askToCancel(task: TaskInfo, screen: Screen): void {
 }
 
 function askToDecide(task: TaskInfo, action: 'release' | 'discard', screen: Screen): void {
-  const items = counted(task.held ?? 0, 'held item');
+  const { taskid, run, held, state } = task;
+  const goesOn = state !== 'cancelled';
   const [verb, effect] = {
-    release: ['Release', 'They go to the sinks although the checks failed, and later runs are compared with this one.'],
-    discard: ['Discard', 'They are dropped, and the next run fetches their pages again.'],
+    release: [
+      'Release',
+      `What is held is delivered as it is${goesOn ? ', and later runs are compared with this one' : ''}.`,
+    ],
+    discard: [
+      'Discard',
+      `What is held is dropped${goesOn ? ', and the next run fetches its pages again' : ' for good'}.`,
+    ],
   }[action];
-  ask(`${verb} the ${items} of task ${task.taskid}?`, 'Keep holding them', {
-    content: h('p', {}, effect),
-    yes: `${verb} them`,
-    dangerous: true,
-    submit: () => command(task, action, screen),
-  });
+  ask(
+    `${verb} ${held ? `the ${counted(held, 'held item')}` : `run ${run}`} of task ${taskid}?`,
+    held ? 'Keep holding them' : 'Close',
+    {
+      content: h('p', {}, effect),
+      yes: `${verb} ${held ? 'them' : 'it'}`,
+      dangerous: true,
+      // A run that has started since this was asked is not what the user has seen.
+      submit: () => command(task, action, screen, { run }),
+    },
+  );
 }
 
 function askForUrls(task: TaskInfo, screen: Screen): void {
@@ -50,25 +64,30 @@ function askForUrls(task: TaskInfo, screen: Screen): void {
       }).catch((error: Error) => {
         throw new Error(error.message.replace(/entry (?=\d)/, 'line '));
       });
-      toast('good', `Pushed ${counted(pushed, 'URL')}.`);
-      await screen.refresh();
+      await announce(`Pushed ${counted(pushed, 'URL')}.`, screen);
     },
   });
 }
 
 export function taskButtons(task: TaskInfo, screen: Screen): Child {
+  const { state, schedule, failed, startKey, pushesGoTo } = task;
   const download = button('Download items', () => offerItems(task));
-  if (task.state === 'cancelled' || screen.readOnly) return download;
-  const holds = task.held !== undefined && task.state === 'failed';
-  const betweenRuns = task.schedule && (task.state === 'finished' || task.state === 'failed');
-  return [
-    holds && button('Release', () => askToDecide(task, 'release', screen)),
+  if (screen.readOnly) return buttonGroup(task, download);
+  const holds = task.held !== undefined;
+  const decisions = [
+    (holds || hasFailedReview(task)) && button('Release', () => askToDecide(task, 'release', screen)),
     holds && button('Discard', () => askToDecide(task, 'discard', screen)),
+  ];
+  if (state === 'cancelled') return buttonGroup(task, decisions, download);
+  const betweenRuns = schedule && (state === 'finished' || state === 'failed');
+  return buttonGroup(
+    task,
+    decisions,
     mainButton(task, screen),
     betweenRuns && commandButton('Pause', task, 'pause', screen),
-    task.failed > 0 && commandButton('Retry failed', task, 'retry', screen),
-    task.startKey && button('Push URLs', () => askForUrls(task, screen)),
+    failed > 0 && commandButton('Retry failed', task, 'retry', screen),
+    startKey && !pushesGoTo && button('Push URLs', () => askForUrls(task, screen)),
     download,
     button('Cancel', () => askToCancel(task, screen), 'danger'),
-  ];
+  );
 }

@@ -3,6 +3,13 @@ const HEALTH_EVERY_MS = 1000;
 
 export class NeedsToken extends Error {}
 
+/** The request's idempotency key was used before, for another request. */
+export class KeyUsed extends Error {
+  constructor(readonly taskid: number) {
+    super();
+  }
+}
+
 async function call(path: string, options: RequestInit): Promise<Response> {
   const response = await fetch(path, options).catch(({ name }: Error) => {
     throw new Error(
@@ -13,7 +20,8 @@ async function call(path: string, options: RequestInit): Promise<Response> {
   });
   if (response.ok) return response;
   // A proxy's own error page is no JSON.
-  const { error = `the answer was HTTP ${response.status}` } = await response.json().catch(() => ({}));
+  const { error = `the answer was HTTP ${response.status}`, taskid } = await response.json().catch(() => ({}));
+  if (taskid) throw new KeyUsed(taskid);
   throw response.status === 401 ? new NeedsToken(error) : new Error(error);
 }
 
@@ -39,7 +47,8 @@ export async function post<Answer>(path: string, body: object = {}, headers: obj
   return (await call(path, options)).json();
 }
 
-export const signOut = (): Promise<unknown> => call('session', { method: 'DELETE' });
+export const signOut = (): Promise<unknown> =>
+  call('session', { method: 'DELETE', signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
 
 /** Calls `changed` when Redis goes or returns. The page itself may be read only every few seconds. */
 export function watchHealth(changed: () => unknown, wasUp = true): void {

@@ -6,10 +6,12 @@ import { show } from './overlays.js';
 import { note, notice } from './parts.js';
 
 const FORMATS = { jsonl: 'JSON Lines', csv: 'CSV', json: 'JSON' };
+/** For items that may be of several types. */
+const NOT_CSV = Object.entries(FORMATS).filter(([format]) => format !== 'csv');
 
 type Types = { type: string; items: number }[];
 
-function rows({ taskid, run: latest }: TaskInfo, types: Types): Child {
+function rows({ taskid, run: latest, held }: TaskInfo, types: Types): Child {
   const row = (label: Child, query: Record<string, string>, formats = Object.entries(FORMATS)): Child => {
     const links = formats.map(([format, name]) => {
       const href = `v1/tasks/${taskid}/export?${new URLSearchParams({ format, ...query, partial: 'true' })}`;
@@ -21,15 +23,15 @@ function rows({ taskid, run: latest }: TaskInfo, types: Types): Child {
   const group = (title: string, query: Record<string, string>): Child => {
     const size = (items: number): Child => !query.run && note(` ${counted(items, 'item')}`);
     if (types.length === 1) return row([title, size(total)], query);
-    const notCsv = Object.entries(FORMATS).filter(([format]) => format !== 'csv');
     return [
       h('h3', {}, title),
       types.map(({ type, items }) => row([type, size(items)], { ...query, type })),
-      row(['All types', size(total)], query, notCsv),
+      row(['All types', size(total)], query, NOT_CSV),
     ];
   };
-  if (!total) return h('p', {}, 'Redis holds no items of this task.');
-  return [group('All runs', {}), latest > 1 && group(`Run ${latest} only`, { run: `${latest}` })];
+  const stored = total > 0 && [group('All runs', {}), latest > 1 && group(`Run ${latest} only`, { run: `${latest}` })];
+  const waiting = !!held && row(['Held', note(` ${counted(held, 'item')}`)], { held: 'true' }, NOT_CSV);
+  return stored || waiting ? [stored, waiting] : h('p', {}, 'Redis holds no items of this task.');
 }
 
 export async function offerItems(task: TaskInfo): Promise<void> {

@@ -89,11 +89,11 @@ export async function fleetView(screen: Screen): Promise<View> {
     read<{ spiders: DeployedSpider[] }>('v1/spiders'),
     read<{ schedules: { taskid: number }[] }>('v1/schedules'),
   ]);
-  const { active, rates, store } = status;
-  const notable = [...new Set([...active, ...schedules].map(({ taskid }) => taskid))];
-  const list = await readTaskList(screen, notable);
+  const { active, unfinished, rates, store } = status;
+  const busy = [...new Set([...active, ...schedules].map(({ taskid }) => taskid))];
+  const list = await readTaskList(screen, [...busy, ...unfinished]);
   // The search is for the list of tasks alone.
-  const planned = list.search ? await readByIds(notable) : list.tasks;
+  const planned = list.search ? await readByIds(busy) : list.tasks;
   const running = active.filter((task) => task.running).length;
   const summary = [
     `${counted(running, 'task')} running on ${counted(workers.length, 'worker')}`,

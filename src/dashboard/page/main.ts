@@ -1,9 +1,10 @@
 import type { Session } from '../guard.js';
 import { NeedsToken, post, read, signOut, watchHealth } from './api.js';
+import { lockingChangedButtons } from './commands.js';
 import { type Child, h, morph } from './dom.js';
 import { fleetView } from './fleet-view.js';
 import { sentence } from './format.js';
-import { closeDialogs, form } from './overlays.js';
+import { closeDialogs, form, toast } from './overlays.js';
 import { steadily } from './steady.js';
 import { taskView } from './task-view.js';
 import type { Screen, View } from './view.js';
@@ -15,7 +16,7 @@ const MAX_BACKOFF_MS = 10_000;
 
 const root = document.querySelector('#page') as HTMLElement;
 const screen: Screen = {
-  filters: { taskSearch: '', keptTasks: new Set(), logSearches: new Map() },
+  filters: { taskSearch: '', keptTasks: new Set(), logSearches: new Map(), changes: new Map() },
   readOnly: true,
   redraw,
   refresh,
@@ -39,9 +40,16 @@ function signIn(): Child {
   return h('div', { class: 'panel sign-in' }, h('h1', {}, 'Sign in'), form({ content: label, yes: 'Sign in', submit }));
 }
 
+async function leave(): Promise<void> {
+  await signOut().catch((error: Error) => toast('bad', sentence(`you are still signed in: ${error.message}`)));
+  await refresh();
+}
+
 function redraw(): void {
   const { id, view, problem } = shown;
   const locked = problem instanceof NeedsToken;
+  // The form keeps its own state, which drawing it again would lose.
+  if (locked && root.querySelector('.sign-in')) return;
   const failing = problem !== undefined && !locked;
   const bar = h(
     'header',
@@ -51,13 +59,13 @@ function redraw(): void {
     !locked &&
       h('span', { class: `live-status ${failing ? 'failed' : 'finished'}` }, failing ? 'Not updating' : 'Live'),
     !locked && session?.readOnly && h('span', { class: 'badge' }, 'read-only'),
-    !locked && session && h('button', { type: 'button', onclick: () => signOut().then(refresh, refresh) }, 'Sign out'),
+    !locked && h('button', { type: 'button', onclick: leave }, 'Sign out'),
   );
   const alert = failing && h('p', { class: 'notice bad', role: 'alert', 'data-key': 'problem' }, sentence(problem));
   const main = locked
     ? h('main', { 'data-key': 'sign-in' }, signIn())
     : h('main', { 'data-key': id ?? 'fleet', class: failing && 'stale' }, alert, view?.draw());
-  steadily(() => morph(root, h('div', { id: 'page' }, bar, main)));
+  lockingChangedButtons(screen, () => steadily(() => morph(root, h('div', { id: 'page' }, bar, main))));
   document.title = [view?.title, 'crawl-cluster'].filter(Boolean).join(' · ');
 }
 
@@ -82,11 +90,9 @@ async function refresh(): Promise<void> {
   );
   if (mine !== turn) return;
   const moved = id !== shown.id;
-  const wasLocked = shown.problem instanceof NeedsToken;
   const locked = outcome.problem instanceof NeedsToken;
   shown = { id, ...outcome };
-  // The form keeps its own state, which drawing it again would lose.
-  if (!(locked && wasLocked)) redraw();
+  redraw();
   if (moved) scrollTo(0, 0);
   const delayMs = Math.min(MAX_BACKOFF_MS, Math.max(POLL_MS, BACKOFF_FACTOR * (performance.now() - began)));
   if (!locked && !document.hidden) timer = setTimeout(refresh, delayMs);

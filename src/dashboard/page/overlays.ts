@@ -32,6 +32,13 @@ export function show(title: string, ...content: Child[]): HTMLDialogElement {
   return open(title, 'viewer', () => content);
 }
 
+/** Why a form did nothing, where plain text is not enough. */
+export class Declined extends Error {
+  constructor(readonly content: (Node | string)[]) {
+    super();
+  }
+}
+
 export interface Question {
   content: Child;
   yes: string;
@@ -53,7 +60,7 @@ export function form({ content, yes, no, dangerous, submit }: Question): HTMLEle
     try {
       await submit(Object.fromEntries(new FormData(event.target as HTMLFormElement)) as Record<string, string>);
     } catch (error) {
-      problem.textContent = sentence(error);
+      problem.replaceChildren(...(error instanceof Declined ? error.content : [sentence(error)]));
       problem.hidden = false;
     }
     confirm.ariaDisabled = null;

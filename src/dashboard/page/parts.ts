@@ -46,13 +46,14 @@ export const note = (...text: Child[]): HTMLElement => h('span', { class: 'note'
 export const dotted = (parts: Child[]): Child =>
   parts.filter(Boolean).map((part, at, all) => h('span', {}, part, at < all.length - 1 && ' · '));
 
-export const notice = (tone: 'bad' | 'warn', text: string): HTMLElement => h('p', { class: `notice ${tone}` }, text);
+export const notice = (tone: 'bad' | 'warn' | 'plain', ...text: Child[]): HTMLElement =>
+  h('p', { class: `notice ${tone}` }, text);
 
 export function button(label: string, onclick: () => unknown, style?: string): HTMLElement {
   return h('button', { type: 'button', 'data-key': label, class: style, onclick }, label);
 }
 
-export const badge = (state: string): HTMLElement => h('span', { class: `badge ${state}` }, state);
+export const badge = (state: string, text = state): HTMLElement => h('span', { class: `badge ${state}` }, text);
 
 /** A bar that is filled from the left by each part in turn, which is coloured by its name. */
 export function bar(parts: Record<string, number>, whole: number): SVGElement {
@@ -74,6 +75,19 @@ export function facts(pairs: [name: string, value: Child][]): HTMLElement {
 export function searchBox(label: string, value: string, changed: (text: string) => void): HTMLElement {
   const oninput = ({ target }: Event): void => changed((target as HTMLInputElement).value);
   return h('input', { type: 'search', placeholder: label, 'aria-label': label, value, oninput });
+}
+
+/** A filter that has one of `values`, or the empty string for all. */
+export function choice(
+  label: string,
+  values: readonly string[],
+  chosen: string | undefined,
+  changed: (value: string) => unknown,
+): HTMLElement {
+  const oninput = ({ target }: Event): unknown => changed((target as HTMLSelectElement).value);
+  const options = values.map((value) => h('option', { value, selected: value === chosen, 'data-key': value }, value));
+  const select = h('select', { 'aria-label': label, oninput }, h('option', { value: '' }, 'all'), options);
+  return h('label', { class: 'note', 'data-key': label }, `${label} `, select);
 }
 
 export function matches(search: string, ...texts: (string | number)[]): boolean {

@@ -1,11 +1,12 @@
 import type { DeployedSpider } from '../../cluster/client/deployed.js';
 import type { DeclaredParam } from '../../spider/settings/params.js';
 import { SECRET_NAME } from '../../util/redaction.js';
-import { post } from './api.js';
+import { KeyUsed, post } from './api.js';
 import { type Child, h } from './dom.js';
 import { fromNow } from './format.js';
-import { ask } from './overlays.js';
+import { ask, Declined } from './overlays.js';
 import { button, emptyPanel, note, panel, table } from './parts.js';
+import { readByIds } from './task-list.js';
 import type { Screen } from './view.js';
 
 const INPUT_TYPES = { string: 'text', url: 'url', number: 'number', integer: 'number' };
@@ -47,9 +48,26 @@ function pairsIn(text: string): Record<string, string> {
   return Object.fromEntries(pairs);
 }
 
+const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join('-');
+
 function askToStart({ name, params }: DeployedSpider): void {
-  // If an answer is lost and the form is sent again, no second task starts.
-  const headers = { 'idempotency-key': crypto.getRandomValues(new Uint32Array(4)).join('-') };
+  // If an answer is lost and the form is sent again, no second task starts unasked.
+  let key = newKey();
+  const start = async (given: Record<string, string>): Promise<number> => {
+    try {
+      return (await post<{ taskid: number }>('v1/tasks', { spider: name, params: given }, { 'idempotency-key': key }))
+        .taskid;
+    } catch (error) {
+      if (!(error instanceof KeyUsed)) throw error;
+      const [started] = await readByIds([error.taskid]);
+      key = newKey();
+      if (!started) return start(given);
+      throw new Declined([
+        h('a', { href: `#/tasks/${started.taskid}` }, `Task ${started.taskid}`),
+        ' has started, with the values that you sent before. Send the form again to start another with these.',
+      ]);
+    }
+  };
   const freeText = h(
     'label',
     {},
@@ -64,8 +82,7 @@ function askToStart({ name, params }: DeployedSpider): void {
       const given = params
         ? Object.fromEntries(Object.entries(answers).filter(([, value]) => value))
         : pairsIn(answers.lines ?? '');
-      const { taskid } = await post<{ taskid: number }>('v1/tasks', { spider: name, params: given }, headers);
-      location.hash = `#/tasks/${taskid}`;
+      location.hash = `#/tasks/${await start(given)}`;
     },
   });
 }

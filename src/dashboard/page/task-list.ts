@@ -2,12 +2,20 @@ import type { Status } from '../../api/schemas.js';
 import type { TaskInfo } from '../../cluster/client/task-view.js';
 import { read } from './api.js';
 import { sparkline } from './charts.js';
-import { mainButton } from './commands.js';
+import { buttonGroup, mainButton } from './commands.js';
 import { type Child, h } from './dom.js';
-import { counted, sentence } from './format.js';
-import { badge, button, empty, emptyPanel, note, numbers, panel, searchBox, table } from './parts.js';
+import { count, counted, sentence } from './format.js';
+import { button, empty, emptyPanel, note, numbers, panel, searchBox, table } from './parts.js';
 import { pointedAt } from './steady.js';
-import { itemsOfAllRuns, progressBar, taskLink, timing } from './task-parts.js';
+import {
+  describeFailing,
+  itemsOfAllRuns,
+  paramsLine,
+  progressBar,
+  stateBadges,
+  taskLink,
+  timing,
+} from './task-parts.js';
 import type { Screen } from './view.js';
 
 const TASKS_PER_PAGE = 50;
@@ -55,7 +63,7 @@ export async function readTaskList(screen: Screen, notable: number[]): Promise<T
     after = page.next;
   }
   const isMissing = (id: number): boolean => !tasks.some(({ taskid }) => taskid === id);
-  // One that is paused soon counts as idle, and would otherwise vanish.
+  // One that ends would otherwise vanish before its outcome was seen.
   if (!search && search === screen.filters.taskSearch.trim())
     for (const id of notable.filter(isMissing)) keptTasks.add(id);
   const wanted = new Set([...(frozenRows(search) ?? []).map(({ taskid }) => taskid), ...[...keptTasks].reverse()]);
@@ -63,30 +71,40 @@ export async function readTaskList(screen: Screen, notable: number[]): Promise<T
   return { search, tasks: tasks.sort((a, b) => b.taskid - a.taskid), hasOlder: after !== null };
 }
 
+/** The one thing that its row has room to say. */
+function describeTask(task: TaskInfo): string {
+  const { state, reason, waitReason, causes, complete } = task;
+  const cause = complete === false && causes.find(({ incomplete }) => incomplete)?.message;
+  const failure = state === 'failed' && [reason, cause].filter(Boolean).join(': ');
+  const trouble =
+    describeFailing(task) || (state !== 'paused' && waitReason) || failure || (state !== 'cancelled' && cause);
+  return trouble ? sentence(trouble) : timing(task);
+}
+
 function listing(tasks: TaskInfo[], { active }: Status, screen: Screen): Child {
-  const troubles = ({ sinks, warnings, state }: TaskInfo): Child => [
-    sinks.some(({ error }) => error) && badge('sink error'),
-    warnings.length > 0 && state !== 'failed' && badge('warning'),
-  ];
   const account = (task: TaskInfo): Child => {
-    const text = task.waitReason && task.state !== 'paused' ? sentence(task.waitReason) : timing(task);
+    const text = describeTask(task);
     return [progressBar(task), h('div', { class: 'note account', title: text }, text)];
   };
   const findRates = (id: number): number[] => active.find(({ taskid }) => taskid === id)?.pageRates ?? [];
   return table(tasks, ({ taskid }) => taskid, [
     {
       title: 'Task',
-      cell: (task) => [taskLink(task.taskid, task.name), h('div', { class: 'narrow' }, account(task))],
+      cell: (task) => [
+        taskLink(task.taskid, task.name),
+        paramsLine(task),
+        h('div', { class: 'narrow' }, account(task)),
+      ],
       style: 'name',
     },
-    { title: 'State', cell: (task) => [badge(task.state), troubles(task)], style: 'badges' },
+    { title: 'State', cell: stateBadges, style: 'badges' },
     { title: 'Latest run', cell: account, style: 'fill progress wide' },
     { title: 'Rate', cell: ({ taskid }) => sparkline(findRates(taskid)), style: 'rate wider' },
     numbers('Pages, latest run', ({ progress }) => progress.pages, 'wider'),
     numbers('Items, all runs', itemsOfAllRuns, 'wide'),
     numbers('Queued', ({ queued }) => queued, 'wide'),
     numbers('Failed', ({ failed }) => failed, 'alarm'),
-    { title: '', cell: (task) => mainButton(task, screen), style: 'action' },
+    { title: '', cell: (task) => buttonGroup(task, mainButton(task, screen)), style: 'action' },
   ]);
 }
 
@@ -97,12 +115,13 @@ export function tasksPanel({ search, tasks, hasOlder }: TaskList, status: Status
   const rows = frozenRows(search)?.map((old) => tasks.find(({ taskid }) => taskid === old.taskid) ?? old) ?? tasks;
   drawn = { search, tasks: rows };
   const unseen = tasks.filter((task) => !rows.includes(task)).length;
-  const box = searchBox('Name, #id, state, failures, sink error', filters.taskSearch, (text) => {
+  const box = searchBox('Name, #id, param, state, failures, held', filters.taskSearch, (text) => {
     filters.taskSearch = text;
     filters.keptTasks.clear();
     clearTimeout(typing);
     typing = setTimeout(screen.refresh, TYPING_MS);
   });
+  const total = `${rows.length < status.taskCount ? `${count(rows.length)} of ` : ''}${counted(status.taskCount, 'task')}`;
   const showOlder = (): Promise<void> => {
     filters.taskLimit = taskLimit(screen) + TASKS_PER_PAGE;
     return screen.refresh();
@@ -113,7 +132,7 @@ export function tasksPanel({ search, tasks, hasOlder }: TaskList, status: Status
       : note('There are older tasks; find them with the filter.');
   return panel(
     'Tasks',
-    [unseen > 0 && note(`${counted(unseen, 'more task')} when the pointer leaves the list`), box],
+    [unseen > 0 && note(`${counted(unseen, 'more task')} when the pointer leaves the list`), note(total), box],
     rows.length ? listing(rows, status, screen) : empty('No task matches the filter.'),
     hasOlder && h('footer', {}, more),
   );

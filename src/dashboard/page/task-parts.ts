@@ -1,11 +1,43 @@
 import type { Status } from '../../api/schemas.js';
 import type { TaskInfo } from '../../cluster/client/task-view.js';
+import { listTroubles } from '../../cluster/client/troubles.js';
+import { REASON } from '../../frontier/messages.js';
 import { type Child, h } from './dom.js';
-import { fromNow, sentence } from './format.js';
-import { bar, notice } from './parts.js';
+import { count, fromNow, sentence } from './format.js';
+import { badge, bar, notice } from './parts.js';
 
 export function taskLink(taskid: number, name?: string): HTMLElement {
   return h('a', { class: 'task', href: `#/tasks/${taskid}` }, h('span', { class: 'id' }, `#${taskid}`), ' ', name);
+}
+
+/** What tells the tasks of one spider apart. */
+export function paramsLine({ params }: TaskInfo): Child {
+  const text = Object.entries(params)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(', ');
+  return text && h('div', { class: 'note params', title: text }, text);
+}
+
+/** Its state, and its troubles. A task that has failed has its warnings for a reason. */
+export function stateBadges(task: TaskInfo): Child {
+  const troubles = listTroubles(task).filter((trouble) => trouble !== 'warning' || task.state !== 'failed');
+  return [
+    badge(task.state),
+    troubles.map((trouble) => [
+      ' ',
+      badge(trouble, trouble === 'held' && task.held ? `${count(task.held)} held` : trouble),
+    ]),
+  ];
+}
+
+/** Whether its run's review has failed it, which `release` overrules. */
+export const hasFailedReview = ({ reason }: TaskInfo): boolean =>
+  [REASON.checksFailed, REASON.broken].some((start) => reason?.startsWith(start));
+
+/** Why a task that runs is failing. */
+export function describeFailing(task: TaskInfo): string | undefined {
+  if (!task.errorStreak || !listTroubles(task).includes('failing')) return undefined;
+  return `its last ${count(task.errorStreak.attempts)} attempts have failed: ${task.errorStreak.error}`;
 }
 
 /** Of the requests that this run knows so far. */

@@ -5,14 +5,24 @@ import { read } from './api.js';
 import { charts } from './charts.js';
 import { type Child, h } from './dom.js';
 import { count, counted, scheduleText, sentence } from './format.js';
-import { badge, dotted, notice } from './parts.js';
+import { dotted, notice } from './parts.js';
 import { changesTab } from './tabs/changes.js';
 import { failuresTab } from './tabs/failures.js';
 import { itemsTab } from './tabs/items.js';
 import { logTab } from './tabs/log.js';
 import { overviewTab } from './tabs/overview.js';
 import { statsTab } from './tabs/stats.js';
-import { itemsOfAllRuns, progressBar, storeNotice, taskLink, timing } from './task-parts.js';
+import {
+  describeFailing,
+  hasFailedReview,
+  itemsOfAllRuns,
+  paramsLine,
+  progressBar,
+  stateBadges,
+  storeNotice,
+  taskLink,
+  timing,
+} from './task-parts.js';
 import type { Screen, Tab, View } from './view.js';
 
 const TABS: [path: string, title: string, tab: Tab][] = [
@@ -24,21 +34,26 @@ const TABS: [path: string, title: string, tab: Tab][] = [
   ['/stats', 'Stats', statsTab],
 ];
 
-function notices(task: TaskInfo): Child {
-  const { state, reason, waitReason, sinks, filters = [], warnings, held, webhooks = [], store } = task;
+const showTabs = (): void => document.querySelector('.tabs')?.scrollIntoView();
+
+function notices(task: TaskInfo, screen: Screen): Child {
+  const { taskid, state, reason, waitReason, sinks, filters = [], causes, warnings, held, webhooks = [], store } = task;
+  const failing = describeFailing(task);
+  const whatToDo = screen.readOnly || state === 'running' ? '' : ', then release or discard them';
   return [
+    failing && notice('bad', sentence(failing)),
     waitReason && notice('warn', sentence(waitReason)),
     store?.warning !== waitReason && storeNotice(store),
-    reason &&
-      state === 'failed' &&
-      notice('bad', sentence(reason.startsWith('checks failed') ? reason : `failed: ${reason}`)),
+    reason && state === 'failed' && notice('bad', sentence(hasFailedReview(task) ? reason : `failed: ${reason}`)),
+    causes.map(({ incomplete, message }) => notice(incomplete ? 'warn' : 'plain', sentence(message))),
     // The reason has the messages of the checks that failed.
     warnings.map(({ message }) => !reason?.includes(message) && notice('warn', sentence(message))),
-    held !== undefined &&
-      state === 'failed' &&
+    !!held &&
       notice(
         'warn',
-        `${counted(held, 'item')} held. Release or discard them, or the next run fetches their pages again.`,
+        `${counted(held, 'item')} held. `,
+        h('a', { href: `#/tasks/${taskid}/items`, onclick: showTabs }, 'Look at them'),
+        `${whatToDo}.`,
       ),
     webhooks.map(
       ({ origin, pending, error }) =>
@@ -55,11 +70,12 @@ function notices(task: TaskInfo): Child {
 }
 
 function heading(task: TaskInfo, screen: Screen): Child {
-  const { taskid, name, state, schedule, after } = task;
+  const { taskid, name, schedule, after, pushesGoTo } = task;
   const summary = [
     timing(task),
     schedule && scheduleText(schedule),
     after && ['after', after.map((id) => [' ', taskLink(id)])],
+    pushesGoTo && ['pushes go to ', taskLink(pushesGoTo)],
   ];
   return h(
     'div',
@@ -67,15 +83,16 @@ function heading(task: TaskInfo, screen: Screen): Child {
     h(
       'div',
       {},
-      h('h1', {}, h('span', { class: 'id' }, `#${taskid}`), h('span', {}, name), badge(state)),
+      h('h1', {}, h('span', { class: 'id' }, `#${taskid}`), h('span', {}, name), stateBadges(task)),
+      paramsLine(task),
       h('p', {}, dotted(summary)),
     ),
-    h('div', { class: 'tools' }, taskButtons(task, screen)),
+    taskButtons(task, screen),
   );
 }
 
 function progress(task: TaskInfo): Child {
-  const { run, progress, queued, inFlight, failed, cutOff, held } = task;
+  const { run, progress, queued, inFlight, failed, gone, cutOff, held } = task;
   const inRun = run > 1 ? ` in run ${run}` : '';
   const figures = {
     [`Pages${inRun}`]: progress.pages,
@@ -85,6 +102,7 @@ function progress(task: TaskInfo): Child {
     Queued: queued,
     'In flight': inFlight,
     'Failed now': failed,
+    ...(gone && { Gone: gone }),
     ...(cutOff && { 'Cut off': cutOff }),
   };
   const cells = Object.entries(figures).map(([name, value]) =>
@@ -105,11 +123,11 @@ function progress(task: TaskInfo): Child {
 
 export async function taskView(id: number, place: string, screen: Screen): Promise<View> {
   const [current, , tab] = TABS.find(([path]) => path === place) ?? (TABS[0] as (typeof TABS)[number]);
-  const [task, { rates }, drawTab] = await Promise.all([
+  const [task, { rates }] = await Promise.all([
     read<TaskInfo>(`v1/tasks/${id}`),
     read<{ rates: Sample[] }>(`v1/tasks/${id}/rates`),
-    tab(id, screen),
   ]);
+  const drawTab = await tab(task, screen);
   const { name, failed } = task;
   const link = ([path, title]: (typeof TABS)[number]): Child =>
     h(
@@ -122,11 +140,11 @@ export async function taskView(id: number, place: string, screen: Screen): Promi
     title: `#${id} ${name}`,
     draw: () => [
       heading(task, screen),
-      notices(task),
+      notices(task, screen),
       progress(task),
       charts(rates),
       h('nav', { class: 'tabs', 'aria-label': 'Parts of the task' }, TABS.map(link)),
-      h('div', { class: 'tab', 'data-key': `tab ${current}` }, drawTab(task)),
+      h('div', { class: 'tab', 'data-key': `tab ${current}` }, drawTab()),
     ],
   };
 }

@@ -9,6 +9,7 @@ export interface Screen {
     /** Tasks that stay in the list although they are old, or no longer match the search. */
     keptTasks: Set<number>;
     logSearches: Map<number, string>;
+    changes: Map<number, { kind?: string; run?: string }>;
   };
   readOnly: boolean;
   /** Draws again from what was last read, as after a filter has changed. */
@@ -24,4 +25,4 @@ export interface View {
 }
 
 /** Reads one part of a task's page, and gives the function that draws it. */
-export type Tab = (id: number, screen: Screen) => Promise<(task: TaskInfo) => Child>;
+export type Tab = (task: TaskInfo, screen: Screen) => Promise<() => Child>;

@@ -24,7 +24,7 @@ function row(line: LogLine): Child {
   );
 }
 
-export const logTab: Tab = async (id, screen) => {
+export const logTab: Tab = async ({ taskid: id }, screen) => {
   const lines = (await readLines(`v1/tasks/${id}/logs?last=${LINES_SHOWN}`))
     .reverse()
     .map((line): LogLine => JSON.parse(line));

@@ -1,7 +1,7 @@
 import type { Breakdown, Run } from '../../../api/schemas.js';
 import { read } from '../api.js';
 import { type Child, h } from '../dom.js';
-import { count, fromNow, sentence } from '../format.js';
+import { count, counted, fromNow, sentence } from '../format.js';
 import { badge, bar, type Column, empty, note, numbers, panel, table } from '../parts.js';
 import type { Tab } from '../view.js';
 
@@ -13,10 +13,11 @@ function bars<Row>(rows: Row[], value: (row: Row) => number): Column<Row> {
 }
 
 function runsPanel(runs: Run[]): Child {
-  const account = ({ state, reason, startedAt, warnings }: Run): Child => [
+  const account = ({ state, complete, reason, causes, startedAt, warnings }: Run): Child => [
     badge(state),
+    state === 'finished' && complete === false && [' ', badge('incomplete')],
     startedAt && h('time', { class: 'note', title: new Date(startedAt).toLocaleString() }, ` ${fromNow(startedAt)}`),
-    [reason, ...warnings.map(({ message }) => !reason?.includes(message) && message)].map(
+    [reason, ...[...causes, ...warnings].map(({ message }) => !reason?.includes(message) && message)].map(
       (text) => text && h('div', { class: 'cause' }, sentence(text)),
     ),
   ];
@@ -30,7 +31,11 @@ function runsPanel(runs: Run[]): Child {
     numbers('Failed', ({ failures }) => failures, 'alarm'),
     numbers('Warnings', ({ warnings }) => warnings.length, 'wide'),
   ]);
-  return panel('Runs', note('newest first'), runs.length ? listing : empty('It has not run yet.'));
+  return panel(
+    'Runs',
+    note(`${counted(runs.length, 'run')}, newest first`),
+    runs.length ? listing : empty('It has not run yet.'),
+  );
 }
 
 function breakdownPanel(title: string, column: string, rows: Breakdown['routes']): Child {
@@ -41,7 +46,11 @@ function breakdownPanel(title: string, column: string, rows: Breakdown['routes']
     numbers('Items', ({ items }) => items),
     numbers('Ever failed', ({ failures }) => failures),
   ]);
-  return panel(title, note('all runs, with failures that were fixed since'), rows.length ? listing : empty(NO_PAGE));
+  return panel(
+    title,
+    note(`${count(rows.length)} in all runs, with failures that were fixed since`),
+    rows.length ? listing : empty(NO_PAGE),
+  );
 }
 
 function categoriesPanel(rows: Breakdown['categories']): Child {
@@ -55,10 +64,14 @@ function categoriesPanel(rows: Breakdown['categories']): Child {
     'To count pages by part of the site, give requests a category.',
     "follow('nav a', ({ text }) => ({ category: text }))",
   );
-  return panel('Categories', note('all runs, the 100 largest'), rows.length ? listing : advice);
+  return panel(
+    'Categories',
+    rows.length > 0 && note(`the ${count(rows.length)} largest of all runs`),
+    rows.length ? listing : advice,
+  );
 }
 
-export const overviewTab: Tab = async (id) => {
+export const overviewTab: Tab = async ({ taskid: id }) => {
   const [{ routes, hosts, categories }, { runs }] = await Promise.all([
     read<Breakdown>(`v1/tasks/${id}/breakdown`),
     read<{ runs: Run[] }>(`v1/tasks/${id}/runs`),

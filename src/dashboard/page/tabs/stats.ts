@@ -23,7 +23,7 @@ function settings(task: TaskInfo): Fact[] {
   ];
 }
 
-export const statsTab: Tab = async () => (task) => {
+export const statsTab: Tab = async (task) => () => {
   const stats = Object.entries(task.stats).map(
     ([name, value]): Fact => [name, typeof value === 'number' ? count(value) : value],
   );
