@@ -153,7 +153,7 @@ test('items says why it gave only a part, as the client and the API do, and a pa
 
   const broken = await fleet.submit(spiderOf('none', [`${site.url}/c`], 'emit({ path });'));
   await fleet.client.wait(broken);
-  expect([(await fleet.cli('items', broken, '-o', file)).code, await kinds(broken)]).toEqual([1, ['failed']]);
+  expect([(await fleet.cli('items', broken, '-o', file)).code, await kinds(broken)]).toEqual([3, ['failed']]);
   expect(pathsIn(file)).toEqual(['/a', '/b']);
 });
 
