@@ -8,6 +8,8 @@ export type Kind = (typeof KINDS)[number];
 /** Something that was there less often than this is optional, and may well be absent for a whole run. */
 export const USUAL = 0.8;
 const USUALLY_VARIED = 0.9;
+/** So few pages may all lack something, as when they have sold out or come from one supplier. */
+export const FEW_PAGES = 4;
 const MAX_CHANCE = 2e-4;
 
 /** A ratio of a route's pages or items, in this run and as it usually is. */
@@ -70,7 +72,7 @@ export function hasFallen({ kind, now, usual }: Measure, { list, pages, mostPage
   if (share < USUAL || toShare(now) >= share / 2) return false;
   // A small site can't show much, but it can show that what was always there is now nowhere.
   const enough = total >= (usual[1] >= 20 ? 2 : 3) || pages >= mostPages;
-  return (share === 1 && hits === 0 && enough) || lowerTail(now, usual) < MAX_CHANCE;
+  return (share === 1 && hits === 0 && enough) || (total > FEW_PAGES && lowerTail(now, usual) < MAX_CHANCE);
 }
 
 /** Pushes may start a run for each page, and one page shows nothing. So small runs that lose a thing add up. */
@@ -86,7 +88,7 @@ export function isOptional(
   baseline: Baseline,
   list: boolean,
 ): boolean {
-  if (kind === 'missed' || kind === 'varied' || (kind === 'links' && list)) return false;
+  if (kind === 'missed' || (kind === 'links' && list)) return false;
   if (usual) return !!baseline.optional?.[name] || toShare(usual) < 0.5;
   if (kind === 'numeric') return tallyName(route, 'filled', ...subjects) in baseline.shares;
   return kind === 'filled' && tallyName(route, 'items', subjects[0] ?? '') in baseline.shares;

@@ -38,8 +38,8 @@ export class OutageSigns {
       const before = baseline.shares[tallyName(route, sign)];
       return tally.get(sign) - (before ? Math.ceil(toShare(before) * pages) : 0);
     });
-    // The first of the pages that say the same is not counted as alike.
-    const areMany = alike + 1 >= Math.max(MANY_ALIKE.pages, MANY_ALIKE.share * pages);
+    // The first of the pages that say the same is not counted as alike. Empty lists rightly say the same.
+    const areMany = !facts.list && alike + 1 >= Math.max(MANY_ALIKE.pages, MANY_ALIKE.share * pages);
     if (!areMany && !(facts.list ? foreign > 0 : foreign > 1 && alike > 0)) return [];
     const count = areMany ? tally.get('alike') + 1 : tally.get('foreign');
     const message = `${count} of ${pages} pages of route "${route}" show a notice in place of their content, as when a site is down`;

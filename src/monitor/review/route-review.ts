@@ -7,6 +7,7 @@ import { type Baseline, lowerBound, merged, type Ratio } from './baseline.js';
 import { type Examples, LINK_TYPE, readExamples } from './examples.js';
 import { Explainer } from './explain.js';
 import {
+  FEW_PAGES,
   hasFallen,
   isExpected,
   isOptional,
@@ -20,8 +21,6 @@ import {
 import { type OutageFacts, OutageSigns } from './outage-signs.js';
 import { countListed, type RouteTally } from './tally.js';
 
-/** So few pages may all have sold out. */
-const FEW_PAGES = 4;
 interface RouteFacts extends OutageFacts {
   /** A hash of the spider's code and params. */
   version: string;
@@ -165,7 +164,7 @@ export class RouteReview {
       if (!relocation || warned.has(JSON.stringify(subjects)) || warned.has(JSON.stringify([type]))) return [];
       const mayBeAbsent = (kind: Metric): unknown =>
         this.baseline.optional?.[tallyName(this.tally.route, kind, type, field)];
-      if (mayBeAbsent('filled') || mayBeAbsent('numeric')) return [];
+      if (mayBeAbsent('filled') || (mayBeAbsent('numeric') && mayBeAbsent('varied'))) return [];
       const isSure = toShare(relocation.pages) >= 0.8 && relocation.pages[0] >= Math.min(3, this.tally.get('pages'));
       // New code may give a value in a new form. A selector that misses is another matter.
       const isMeant = !this.#sameCode && !newMisses(this.#measures, 0).length;
