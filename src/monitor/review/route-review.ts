@@ -1,4 +1,4 @@
-import { type Metric, tallyName } from '../../engine/tally.js';
+import { tallyName } from '../../engine/tally.js';
 import type { Task } from '../../engine/task.js';
 import type { Status } from '../../frontier/frontier.js';
 import type { Warning } from '../../frontier/review.js';
@@ -11,6 +11,7 @@ import {
   hasFallen,
   isExpected,
   isOptional,
+  type Kind,
   type Measure,
   newMisses,
   nextRatio,
@@ -162,7 +163,7 @@ export class RouteReview {
       const [type = '', field = ''] = subjects;
       const relocation = this.explainer.findRelocation(type, field);
       if (!relocation || warned.has(JSON.stringify(subjects)) || warned.has(JSON.stringify([type]))) return [];
-      const mayBeAbsent = (kind: Metric): unknown =>
+      const mayBeAbsent = (kind: Kind): unknown =>
         this.baseline.optional?.[tallyName(this.tally.route, kind, type, field)];
       if (mayBeAbsent('filled') || (mayBeAbsent('numeric') && mayBeAbsent('varied'))) return [];
       const isSure = toShare(relocation.pages) >= 0.8 && relocation.pages[0] >= Math.min(3, this.tally.get('pages'));
