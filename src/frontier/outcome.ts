@@ -1,4 +1,4 @@
-import { FAILURE_KIND, type IncidentKind, type Incidents, sumIncidents } from '../store/incidents.js';
+import { type IncidentKind, type Incidents, sumIncidents } from '../store/incidents.js';
 import type { RunState } from './run-state.js';
 
 /** One reason why a run is incomplete, or gave little. */
@@ -105,15 +105,10 @@ export function describeCounts({ progress, causes, held, job }: Summary): string
 type Summary = Pick<RunFacts, 'progress'> & Outcome & { held?: number; job?: boolean };
 
 function listIncidents({ progress: { pages, failures }, maxFailedShare = 0, gaveNothing, ...run }: RunFacts): Cause[] {
-  const all: Partial<Record<IncidentKind, { count: number; example?: string }>> = sumIncidents([
-    run.failedBy,
-    run.incidents,
-  ]);
-  // An earlier release stored only the number.
-  if (failures && !Object.keys(run.failedBy ?? {}).length) all[FAILURE_KIND.page] = { count: failures };
+  const all = sumIncidents([run.failedBy, run.incidents]);
   const isTolerated = failures / (pages + failures) <= maxFailedShare;
   return Object.entries(CAUSES).flatMap(([kind, [weight, what, fix]]) => {
-    const { count = 0, example } = all[kind as IncidentKind] ?? {};
+    const { count = 0, example = '' } = all[kind as IncidentKind] ?? {};
     const least = gaveNothing ? 0 : { loss: 0, failure: 0, skip: NOTABLE_SHARE * pages, hint: Infinity }[weight];
     if (count <= least) return [];
     if (weight !== 'failure' || !isTolerated)
@@ -122,8 +117,8 @@ function listIncidents({ progress: { pages, failures }, maxFailedShare = 0, gave
   });
 }
 
-function toCause(kind: string, count: number, what: string, fix: string, example: string | undefined): Cause {
-  const instance = example === undefined ? '' : ` (${count > 1 ? 'such as ' : ''}${example})`;
-  const message = `${count} ${what.replace('(s)', count > 1 ? 's' : '')}${instance}; ${fix}`;
+function toCause(kind: string, count: number, what: string, fix: string, example: string): Cause {
+  const [plural, suchAs] = count > 1 ? ['s', 'such as '] : ['', ''];
+  const message = `${count} ${what.replace('(s)', plural)} (${suchAs}${example}); ${fix}`;
   return { kind, count, message, example, incomplete: true };
 }

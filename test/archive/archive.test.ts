@@ -84,7 +84,7 @@ test('a reparse gives each handler what it had, with no site and no browser, and
   ]);
   expect(stderr).toContain('warning: route "live" needs the live page, so 1 of its pages');
   expect(stderr).toContain('its items need a secret that was blanked out');
-  expect(code).toBe(0);
+  expect(code).toBe(3);
 });
 
 test('a pruned record fails its page, and a reparse of nothing is refused', async () => {

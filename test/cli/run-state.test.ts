@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { crawl, jsonLines, ok, startCli } from '../support/cli.js';
+import { crawl, incomplete, jsonLines, ok, startCli } from '../support/cli.js';
 import { linkSpider, pathsOf, SHOP_SPIDER, spiderFile, tempFolder } from '../support/files.js';
 import { isChromium, processTree, stillAlive } from '../support/processes.js';
 import { byUrl, links, serve, serveShop, shopItems } from '../support/sites.js';
@@ -66,7 +66,8 @@ test('pages that failed or were cut off by maxPages are fetched in the next run'
   const site = await serve({ ...pages, '/flaky': () => (fixed ? '' : 500) });
   const spider = linkSpider({ name: 'leftover', maxPages: 3, retries: 0, startUrls: [`${site.url}/list`] });
   const state = tempFolder();
-  expect(pathsOf(await crawl(spider, '--state', state))).toEqual(['/list', '/product']);
+  const { stdout } = await incomplete(['run', spider, '--state', state]);
+  expect(pathsOf(jsonLines(stdout))).toEqual(['/list', '/product']);
   fixed = true;
   expect(pathsOf(await crawl(spider, '--state', state))).toEqual(['/cut', '/flaky', '/list']);
 });

@@ -7,6 +7,7 @@ import { transformSync } from 'esbuild';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { DIST, ROOT } from '../../scripts/project.mjs';
 import { built } from '../support/commands.js';
+import { jobFile } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { serve, serveShop } from '../support/sites.js';
 import { blocksOf } from './pages.js';
@@ -48,7 +49,8 @@ test("the manual's examples and the example spiders type-check", async () => {
 });
 
 test.each(SPIDERS)('the spider in $name runs', async ({ name, code }) => {
-  const site = await serve(() => '<h1>Lamp</h1><b class="sku">L1</b><b class="price">9</b>');
+  const product = '<h1>Lamp</h1><b class="sku">L1</b><b class="price">9</b>';
+  const site = await serve(() => `${product}<a class="product" href="/item/1"></a>`);
   const local = code.replace(/https?:\/\/[\w.]*example[\w.]*(?=['`/])/g, site.url);
   // What needs a proxy, a login or a database is only loaded and checked; their own tests run those.
   const elsewhere = /\b(proxy|login|sinks|sitemaps):/.test(code);
@@ -59,8 +61,10 @@ test.each(SPIDERS)('the spider in $name runs', async ({ name, code }) => {
   const spider = await built('spider/load.js').loadSpider(bundle, params, api);
   expect(spider).toBeInstanceOf(Spider);
   if (elsewhere || !(spider.job || spider.settings.startUrls)) return;
-  const { taskid } = await fleet.client.submit(join(folder, `${name}.ts`), { params });
-  expect(await fleet.client.wait(taskid)).toMatchObject({ state: 'finished', failed: 0 });
+  const parent = `{ name: 'parent', run: ({ emit }) => emit({ url: '${site.url}/item/1' }) }`;
+  const after = spider.readsParents ? [await fleet.enter(jobFile(parent))] : undefined;
+  const { taskid } = await fleet.client.submit(join(folder, `${name}.ts`), { params, after });
+  expect(await fleet.client.wait(taskid)).toMatchObject({ complete: true, failed: 0 });
 });
 
 test("the README's spider crawls the shop", async () => {

@@ -61,7 +61,7 @@ describe.each(PLACES)('on a %s route %s', (mode, where) => {
     // No list leads to them any more.
     shop.count = 0;
     shop.answer = (path) => (path === '/p/3' ? product(3, 99) : path === '/p/4' && 410);
-    expect(await shop.next()).toMatchObject({ failed: false, failures: 1 });
+    expect(await shop.next()).toMatchObject({ failed: false, failures: 0, gone: 1 });
     expect(await shop.changes()).toEqual(['changed 3', 'removed 4']);
   });
 
@@ -104,7 +104,11 @@ describe.each(PLACES)('on a %s route %s', (mode, where) => {
   test('a product that redirects out of its route is gone, even as the first page', async () => {
     const shop = await open({ settings: MONITOR });
     shop.answer = (path) => path === '/p/1' && redirect('/category/lamps');
-    expect(await shop.next()).toMatchObject({ failures: 1, said: expect.stringMatching(/gone: .*category\/lamps/) });
+    expect(await shop.next()).toMatchObject({
+      failures: 0,
+      gone: 1,
+      said: expect.stringMatching(/gone: .*category\/lamps/),
+    });
     shop.answer = (path, n) => path.startsWith('/p/') && [1, 7].includes(n) && redirect(`/category/${n}`);
     await shop.next();
     expect(await shop.changes()).toEqual(['removed 7']);
@@ -132,7 +136,8 @@ describe.each(PLACES)('on a %s route %s', (mode, where) => {
     await shop.next();
     expect(await shop.next()).toMatchObject({
       items: [],
-      failures: 4,
+      failures: 0,
+      gone: 4,
       said: expect.not.stringContaining('now redirect'),
     });
   });
@@ -212,13 +217,13 @@ describe('a redirect to a page that is no product', () => {
       list: { match: '/list', handle: ({ follow }) => follow('a', { route: 'product' }) },
       product: { match: false, handle: ({ $, emit }) => emit({ n: Number($('h1').text().slice(3)) }) } } }`);
     const run = await runsOf(spider, fleet).next();
-    expect([numbers(run), run.failures]).toEqual([[1, 3], 1]);
+    expect([numbers(run), run.failures, run.gone]).toEqual([[1, 3], 0, 1]);
   });
 
   test('is not usual when the only two products share it', async () => {
     const shop = await open({ count: 2 });
     shop.answer = (path) => (path.startsWith('/p/') ? redirect('/back-soon') : path === '/back-soon' && product(0));
-    expect(await shop.next()).toMatchObject({ items: [], failures: 2 });
+    expect(await shop.next()).toMatchObject({ items: [], failed: true, gone: 2 });
     shop.answer = () => undefined;
     expect(numbers(await shop.next())).toEqual([1, 2]);
   });

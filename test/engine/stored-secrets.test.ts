@@ -143,10 +143,11 @@ test("a worker that lacks a handler's secret sends nothing, and a retry uses the
       data: { handle: ({ emit }) => emit({ ok: true }) },
     } }`),
   );
-  await fleet.finish(id);
+  const nothing = { state: 'failed', reason: 'it gave nothing' };
+  expect(await fleet.client.wait(id)).toMatchObject(nothing);
   await replaceWorker(fleet, {});
   await fleet.ok('retry', id);
-  await fleet.finish(id);
+  expect(await fleet.client.wait(id)).toMatchObject(nothing);
   expect(await fleet.failed(id)).toMatchObject([{ error: expect.stringContaining('secret "KEY" is not set') }]);
   await replaceWorker(fleet, { KEY: 'new-key' });
   await fleet.ok('retry', id);

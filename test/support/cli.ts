@@ -85,12 +85,18 @@ export function startCli(args: string[], options?: Options): Command {
 
 export const cli = (args: string[], options?: Options): Promise<Result> => startCli(args, options).done;
 
+const exitingWith =
+  (code: number) =>
+  async (args: string[], options?: Options): Promise<Result> => {
+    const result = await cli(args, options);
+    expect(result.code, `crawl-cluster ${args.join(' ')}\n${result.stderr}`).toBe(code);
+    return result;
+  };
+
 /** Runs a command that must succeed. */
-export async function ok(args: string[], options?: Options): Promise<Result> {
-  const result = await cli(args, options);
-  expect(result.code, `crawl-cluster ${args.join(' ')}\n${result.stderr}`).toBe(0);
-  return result;
-}
+export const ok = exitingWith(0);
+/** Runs one whose run must finish, and lack something. */
+export const incomplete = exitingWith(3);
 
 export const lines = (text: string): string[] => text.split('\n').filter(Boolean);
 export const jsonLines = (text: string) => lines(text).map((line) => JSON.parse(line));

@@ -11,11 +11,14 @@ export function runsOf(spider: string, fleet?: Fleet) {
   async function alone() {
     const { code, stdout, stderr } = await cli(['run', spider, '--state', state, '--log-format', 'json']);
     const logged = lines(stderr).flatMap((line) => (line.startsWith('{') ? JSON.parse(line) : []));
+    // A long run reports its progress in the same words before its summary.
+    const [, failures, gone = 0] =
+      [...stderr.matchAll(/ items?, (?:\d+ held, )?(\d+) failed(?:, (\d+) gone)?/g)].at(-1) ?? [];
     return {
       failed: code === 1,
       items: jsonLines(stdout),
-      // A long run reports its progress in the same words before its summary.
-      failures: Number([...stderr.matchAll(/ items?, (\d+) failed/g)].at(-1)?.[1]),
+      failures: Number(failures),
+      gone: Number(gone),
       said: logged.map(({ msg }) => msg).join('\n'),
     };
   }
@@ -28,7 +31,8 @@ export function runsOf(spider: string, fleet?: Fleet) {
     const fresh = items.slice(itemsBefore);
     itemsBefore = items.length;
     const said = [...failed.map(({ error }) => error), ...stat.warnings.map(({ message }) => message)].join('\n');
-    return { failed: stat.state === 'failed', items: fresh, failures: stat.progress.failures, said };
+    const { failures, gone = 0 } = stat.progress;
+    return { failed: stat.state === 'failed', items: fresh, failures, gone, said };
   }
 
   return {

@@ -23,8 +23,7 @@ export async function* listedIn(body: Buffer, maxBytes: number, url: string): As
       if (size > maxBytes) throw new Error(`it is past the size limit of ${maxBytes} bytes (maxBodyBytes)`);
       decoder ??= new TextDecoder(getEncoding(chunk, { defaultEncoding: 'utf-8', maxBytes: DECLARATION_BYTES }));
       const text = decoder.decode(chunk, { stream: true });
-      if (!reader && text.trim())
-        reader = text.trimStart().startsWith('<') ? xmlReader(found, url) : lineReader(found, url);
+      if (!reader && text.trim()) reader = text.trimStart().startsWith('<') ? xmlReader(found, url) : lineReader(found);
       reader?.write(text);
       yield* found.splice(0);
     }
@@ -44,15 +43,17 @@ async function* readChunks(body: Buffer): AsyncIterable<Buffer> {
   } else for (let at = 0; at < body.length; at += CHUNK_BYTES) yield body.subarray(at, at + CHUNK_BYTES);
 }
 
-function lineReader(found: Listed[], fileUrl: string): Reader {
-  const isRobotsTxt = URL.parse(fileUrl)?.pathname === '/robots.txt';
+/** A blank line, a comment, or a rule of robots.txt. */
+const NOT_MEANT_AS_URL = /^\s*(?:$|#|[\w-]+\s*:(?!\/\/|\d+\/))/;
+
+function lineReader(found: Listed[]): Reader {
   let rest = '';
   let any = false;
   const read = (line: string): void => {
     const [, sitemap, url] = /^(?:sitemap\s*:\s*([^\s#]+)|(https?:\/\/.+))/i.exec(line.trim()) ?? [];
     if (sitemap) found.push({ kind: 'sitemap', href: sitemap });
     else if (url) found.push({ kind: 'url', href: url });
-    else if (!isRobotsTxt && /^\s*[^\s#]/.test(line)) found.push({ kind: 'unread', href: line.trim() });
+    else if (!NOT_MEANT_AS_URL.test(line)) found.push({ kind: 'unread', href: line.trim() });
     any ||= !!(sitemap ?? url);
   };
   return {

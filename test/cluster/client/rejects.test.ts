@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { hashToId } from '../../../src/store/fingerprint.js';
-import { crawl, expectRefusal, jsonLines, ok } from '../../support/cli.js';
+import { crawl, expectRefusal, incomplete, jsonLines } from '../../support/cli.js';
 import { linkSpider, pathsOf, spiderFile, tempFolder } from '../../support/files.js';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { links, serve } from '../../support/sites.js';
@@ -102,7 +102,7 @@ test.each([
 test('they fail alone with --state too, and a fresh run of the fixed spider has them all', async () => {
   const { broken, fixed } = await siteWithBadUrls();
   const state = ['--state', tempFolder()];
-  const { stdout, stderr } = await ok(['run', broken('local'), ...state]);
+  const { stdout, stderr } = await incomplete(['run', broken('local'), ...state]);
   expect(pathsOf(jsonLines(stdout))).toEqual(GOOD);
   expect(stderr).toMatch(/3 items, 5 failed/);
   expect(pathsOf(await crawl(fixed('local'), ...state, '--fresh'))).toEqual(ALL);

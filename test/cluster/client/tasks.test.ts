@@ -28,7 +28,9 @@ test("stat reports a task under Scrapy's names, and alone lists the recent tasks
     run: 1,
     queued: 0,
     inFlight: 0,
-    failed: 1,
+    failed: 0,
+    gone: 1,
+    complete: true,
   });
   expect(stat.stats).toMatchObject({
     'downloader/request_count': 3,

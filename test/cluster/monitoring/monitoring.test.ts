@@ -77,7 +77,7 @@ test('a flood of lines is dropped but for its warnings, the store keeps the newe
 });
 
 test('routes and hosts are tallied, and the last items stay in sight after a sink has taken them', async () => {
-  const site = await serve({ '/list': links('/a', '/b', '/gone'), '/a': '', '/b': '' });
+  const site = await serve({ '/list': links('/a', '/b', '/gone', '/shut'), '/a': '', '/b': '', '/shut': 403 });
   const { taskid } = await fleet.client.submit(
     spiderFile(`{ name: 'tally', mode: 'static', partitions: 2, startUrls: ['${site.url}/list'],
       sinks: [{ name: 'drain', async write() {} }],

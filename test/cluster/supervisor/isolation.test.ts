@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { jsonLines, ok } from '../../support/cli.js';
+import { incomplete, jsonLines } from '../../support/cli.js';
 import { linkSpider, pathsOf, spiderFile, writeSpider } from '../../support/files.js';
 import { sharedFleet, startFleet } from '../../support/fleet.js';
 import { serve } from '../../support/sites.js';
@@ -49,7 +49,7 @@ test('an exit, an unhandled rejection or an uncaught exception fails its own req
 });
 
 test('the run command survives those errors too', async () => {
-  expect(pathsOf(jsonLines((await ok(['run', await spiderThat(UNHANDLED)])).stdout))).toEqual(['/fine']);
+  expect(pathsOf(jsonLines((await incomplete(['run', await spiderThat(UNHANDLED)])).stdout))).toEqual(['/fine']);
 });
 
 test.runIf(FULL)('a page that eats memory is failed with the cause, and its neighbours are done', async () => {

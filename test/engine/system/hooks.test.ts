@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { jsonLines, ok } from '../../support/cli.js';
+import { incomplete, jsonLines } from '../../support/cli.js';
 import { pathsOf, spiderFile } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
 import { links, serve } from '../../support/sites.js';
@@ -23,7 +23,7 @@ async function hooked() {
       runStarted: ${tell("'started ' + event.run")},
       item: ${tell("'item ' + event.item.path")},
       requestFailed: ${tell("'failed ' + new URL(event.url).pathname + ' ' + event.error")},
-      runFinished: ${tell("[event.reason, event.stats.item_scraped_count, event.progress.failures].join(' ')")},
+      runFinished: ${tell("[event.reason, event.stats.item_scraped_count, event.progress.failures, event.progress.gone].join(' ')")},
     },
     routes: { page: { handle({ response, emit, follow }) {
       emit({ path: new URL(response.url).pathname, text: response.text() });
@@ -31,7 +31,7 @@ async function hooked() {
     } } },
   }`);
   const check = () => {
-    expect([site.log[0].body, site.log.at(-1).body]).toEqual(['started 1', 'finished 2 2']);
+    expect([site.log[0].body, site.log.at(-1).body]).toEqual(['started 1', 'finished 2 1 1']);
     expect(
       site.log
         .flatMap(({ body }) => body || [])
@@ -50,7 +50,7 @@ async function hooked() {
 
 test('run calls each hook once and in order, and one that throws is logged and loses nothing', async () => {
   const { spider, check } = await hooked();
-  const { stdout, stderr } = await ok(['run', spider]);
+  const { stdout, stderr } = await incomplete(['run', spider]);
   check();
   expect(pathsOf(jsonLines(stdout))).toEqual(['/', '/a']);
   expect(stderr.match(/hook \w+ failed: oops/g)).toHaveLength(6);
@@ -59,7 +59,7 @@ test('run calls each hook once and in order, and one that throws is logged and l
 test('two workers call each hook once, and wait returns after runFinished', async () => {
   const { spider, check } = await hooked();
   const fleet = await startFleet({ workers: 2, workerArgs: PATIENT });
-  await fleet.ok('submit', spider, '--wait');
+  expect((await fleet.cli('submit', spider, '--wait')).code).toBe(3);
   check();
 });
 
@@ -68,5 +68,5 @@ test('a hook that never returns is given up', async () => {
     name: 'stuck', mode: 'static', timeoutMs: 50, startUrls: () => [],
     hooks: { runFinished: () => new Promise(() => {}) }, routes: { page: { handle() {} } },
   }`);
-  expect((await ok(['run', spider])).stderr).toMatch(/hook runFinished failed: timed out after 50 ms/);
+  expect((await incomplete(['run', spider])).stderr).toMatch(/hook runFinished failed: timed out after 50 ms/);
 });

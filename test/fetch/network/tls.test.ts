@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { startProxy } from '../../../fixtures/proxy.js';
 import { certificate, startTlsSite } from '../../../fixtures/tls.js';
-import { cli, jsonLines, ok } from '../../support/cli.js';
+import { cli, incomplete, jsonLines } from '../../support/cli.js';
 import { spiderFile, tempFolder } from '../../support/files.js';
 
 async function setUp() {
@@ -38,7 +38,7 @@ test('a trusted certificate is accepted, through a tunnel too, but only for its 
   const authority = join(tempFolder(), 'authority.pem');
   writeFileSync(authority, certificate().cert);
   const named = ['shop.test', 'other.test'].map((host) => ({ url: `https://${host}:${site.port}/`, proxy: proxy.url }));
-  const { stdout, stderr } = await ok(['run', spiderOf([site.url, ...named])], {
+  const { stdout, stderr } = await incomplete(['run', spiderOf([site.url, ...named])], {
     env: { NODE_EXTRA_CA_CERTS: authority },
   });
   expect(

@@ -25,7 +25,7 @@ test('both transports send one user agent with the same hints, and a page and it
     middleware: [(request, next) =>
       next(request.url.endsWith('header') ? { ...request, headers: { 'user-agent': 'mine/1' } } : request)],
     routes: Object.fromEntries(['static', 'browser'].flatMap((mode) => ['route', '*'].map((name, index) => [mode + index, {
-      mode, match: '/' + mode + '/' + name, waitFor: 'h1', userAgent: index ? undefined : '${EDGE}',
+      mode, match: '/' + mode + '/' + name, waitFor: mode === 'browser' ? 'h1' : undefined, userAgent: index ? undefined : '${EDGE}',
       handle: ({ $, page, emit }) => page && emit({ seen: $('h1').text() }),
     }]))),
   }`);
