@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { cli, lines } from '../support/cli.js';
+import { openDashboard } from '../support/dashboard.js';
 import { tempFolder, writeSpider } from '../support/files.js';
 import { sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
@@ -103,7 +104,7 @@ test('an earlier refusal does not taint a run with nothing new, and no cause sho
 describe('in a cluster', () => {
   const fleet = sharedFleet({ workerArgs: ['--browsers', '0'] });
 
-  test.each([1, 3])('with %i partitions, wait, the webhook and the metrics agree', async (partitions) => {
+  test.each([1, 3])('with %i partitions, wait, the webhook, the metrics and the API agree', async (partitions) => {
     let answer: number | string = 500;
     const [site, endpoint] = await Promise.all([serve({ ...SHOP, '/item/1': () => answer }), serve(() => 200)]);
     const notify = `notify: [webhook({ url: '${endpoint.url}', events: ['run.finished'] })]`;
@@ -120,6 +121,8 @@ describe('in a cluster', () => {
     answer = SHOP['/item/1'];
     expect([(await fleet.cli('rerun', id, '--wait')).code, await gauge()]).toEqual([0, '1']);
     await expect.poll(events).toMatchObject([{ run: 1 }, { run: 2, complete: true, causes: [] }]);
+    const { api } = await openDashboard(fleet);
+    expect((await api(`GET /tasks/${id}/runs`)).body.runs).toMatchObject([{ complete: true }, { complete, causes }]);
   });
 
   test('run.finished tells of a sink that refuses after the run has ended', async () => {

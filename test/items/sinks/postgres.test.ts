@@ -5,7 +5,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test 
 import { type PostgresServer, startPostgres } from '../../../fixtures/postgres.js';
 import { ROOT } from '../../../scripts/project.mjs';
 import { postgres } from '../../../src/items/sinks/postgres/postgres.js';
-import { jsonLines, ok } from '../../support/cli.js';
+import { incomplete, jsonLines, ok } from '../../support/cli.js';
 import { tempFolder, writeSpider } from '../../support/files.js';
 import { serve } from '../../support/sites.js';
 import { heldContract } from './held-contract.js';
@@ -311,7 +311,7 @@ describe('logins and outages', () => {
       export default { name: 'ids', mode: 'static', startUrls: ['${site.url}'], itemKey: ['id'],
         sinks: [postgres({ url: '${server.url}', key: 'id' })],
         routes: { page: { handle({ response, emit }) { for (const id of response.json()) emit({ id }); } } } };`);
-    const { stdout, stderr } = await ok(['run', spider]);
+    const { stdout, stderr } = await incomplete(['run', spider]);
     expect(await rows('ids_local', 'id::text')).toEqual(['1', ...ids].map((id) => ({ id })));
     expect(jsonLines(stdout)).toHaveLength(6);
     expect(stderr).toMatch(/missing or blank.*6 items, 2 failed/s);
