@@ -43,7 +43,7 @@ const SEE_PAGE = 'see what its handler gets with "crawl-cluster inspect"';
 /** In the order in which they are reported. "(s)" becomes a plural's ending. */
 const CAUSES: Record<IncidentKind, [weight: Weight, what: string, fix: string]> = {
   failedStart: ['loss', 'attempt(s) to read the start URLs failed', RETRY],
-  failedPages: ['failure', 'page(s) failed', `${RETRY}, or allow for some with checks.maxFailedShare`],
+  failedPages: ['failure', 'page(s) failed', `${RETRY}. A broad crawl may allow for a few with checks.maxFailedShare`],
   invalidUrls: ['failure', 'URL(s) could not be queued', 'correct them or the spider, then retry or run again'],
   invalidItems: ['failure', 'item(s) set aside as invalid', 'fix the handler or its schema, then retry or run afresh'],
   refusedItems: ['loss', 'item(s) refused by a sink', 'fix the sink or the items, then retry or run again'],

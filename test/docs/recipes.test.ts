@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { startChangingShop } from '../../fixtures/changing-shop.js';
 import { startMembers } from '../../fixtures/members.js';
 import { BUSY, startNews } from '../../fixtures/news.js';
-import { jsonLines, lines, ok } from '../support/cli.js';
+import { cli, jsonLines, lines } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { PATIENT, startFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
@@ -43,11 +43,12 @@ class Recipe {
   }
 
   /** Runs the next `sh` block, or the given one, and returns it. Each line is `[NAME=value] crawl-cluster ...`. */
-  async run(block = this.blocks.shift()): Promise<string> {
+  async run(block = this.blocks.shift(), code = 0): Promise<string> {
     for (const line of lines(block)) {
       const [variables, args] = line.split('crawl-cluster ').map((part) => part.split(' ').filter(Boolean));
       const env = { ...this.env, ...Object.fromEntries(variables.map((each) => each.split('='))) };
-      await ok(args, { cwd: this.#folder, env });
+      const result = await cli(args, { cwd: this.#folder, env });
+      expect(result.code, result.stderr).toBe(code);
     }
     return block;
   }
@@ -210,11 +211,11 @@ const CHECKS: Record<string, (recipe: Recipe) => Promise<void>> = {
     recipe.env.SLACK_URL = `${slack.url}/services/T0/B0/secret`;
     const fromCron = await recipe.run();
     shop.design = 'a renamed class';
-    await recipe.run(fromCron);
+    await recipe.run(fromCron, 1);
     expect(slack.log.map(({ body }) => JSON.parse(body))).toEqual([
       { text: '*watch* (changes): 5 added, 0 changed, 0 removed' },
       { text: expect.stringMatching(/^\*watch\* \(warning\): "price" is empty .* ".cost" holds/) },
-      { text: '*watch* (changes): 0 added, 5 changed, 0 removed' },
+      { text: expect.stringMatching(/^\*watch\* \(run.failed\): run 2 failed \(broken: .* 5 held/) },
     ]);
   },
 };

@@ -58,8 +58,8 @@ describe.each(PLACES)('on a %s route %s', (mode, where) => {
     shop.answer = () => status;
     expect(await shop.next()).toMatchObject({ failed: true, failures: 13 });
     expect(await shop.changes()).toEqual([]);
-    // No list leads to them any more.
-    shop.count = 0;
+    // No list leads to these two any more.
+    shop.count = 2;
     shop.answer = (path) => (path === '/p/3' ? product(3, 99) : path === '/p/4' && 410);
     expect(await shop.next()).toMatchObject({ failed: false, failures: 0, gone: 1 });
     expect(await shop.changes()).toEqual(['changed 3', 'removed 4']);
@@ -204,8 +204,9 @@ describe('a redirect to a page that is no product', () => {
     const shop = await open({ count: 5, settings: MONITOR });
     await shop.next();
     shop.answer = (path, n) => path.startsWith('/p/') && n < 4 && redirect(`/category/${n}`);
-    await shop.next();
-    expect(await shop.changes()).toEqual(['removed 1', 'removed 2', 'removed 3']);
+    // So many at once make the run broken, which removes nothing.
+    expect(await shop.next()).toMatchObject({ failed: true, failures: 0, gone: 3 });
+    expect(await shop.changes()).toEqual([]);
   });
 
   test('is gone for a route that was chosen by name', async () => {

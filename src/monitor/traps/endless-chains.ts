@@ -6,6 +6,7 @@ import {
   findPathStart,
   isDateName,
   isPagingName,
+  isSessionName,
   isToken,
   MONTH_NAMES,
   type Param,
@@ -61,7 +62,8 @@ export class EndlessChains implements Detector {
   readonly #thisYear = new Date().getFullYear();
 
   check(page: CrawledPage): Trap | undefined {
-    if (page.depth < MIN_DEPTH) return undefined;
+    // A session id has a warning of its own, with the better fix.
+    if (page.depth < MIN_DEPTH || page.params.some(({ name }) => isSessionName(name))) return undefined;
     const name = toPattern(page.url);
     if (name === page.url) return undefined;
     const pattern = getOrCreate(this.#patterns, name, () => ({ chains: new Map() }));

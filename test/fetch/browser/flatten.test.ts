@@ -165,7 +165,7 @@ test('a route whose handler misses what flatten would show is told so once', asy
   const [worker] = fleet.workers;
   await worker.logged(/x-card b.* matched nothing: it is in a shadow root, so add flatten: true to the route/);
   await worker.logged(/\/\/i.* matched nothing: it is in a frame, so add flatten: true to the route/);
-  expect(worker.output.stderr.match(/route \\?"(shadow|frame|absent)/g)).toHaveLength(2);
+  expect(worker.output.stderr.match(/matched nothing: it is in/g)).toHaveLength(2);
 });
 
 test('auto keeps a route with flatten in the browser, and says why', async () => {
