@@ -21,7 +21,15 @@ const app = (mode: 'auto' | 'browser') =>
     item: { match: '/*/item/*', mode, waitFor: 'h1.title', handle: item },
   }) as const;
 
+const plainest = { list: { match: '/*/list/*', handle: list }, item: { match: '/*/item/*', handle: item } };
+
 const ROUTES = {
+  plainest,
+  // Each selector names the last thing to arrive, and nothing else is awaited.
+  exact: {
+    list: { ...plainest.list, waitFor: 'a.product', settle: false },
+    item: { ...plainest.item, waitFor: 'span.sku:not(:empty)', settle: false },
+  },
   appAuto: app('auto'),
   appBrowser: app('browser'),
   rendered: {

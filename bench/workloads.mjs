@@ -22,6 +22,7 @@ import {
   spiderRs,
 } from './crawlers.mjs';
 import { fixture } from './fixtures.mjs';
+import { startNoisyShop } from './noisy-shop.mjs';
 
 const MANUAL_PAGES = 526;
 
@@ -178,7 +179,20 @@ async function oursAlone(items, routes) {
   return { ...site, crawlers: { ours: rendering(site.url, routes) } };
 }
 
-/** Each takes the number of products, which has its default here. */
+/** What it costs to find out when a page is finished, beside being told. Other builds run only the spider that is told. */
+const finishing =
+  (path, startSite) =>
+  async (items = 600) => {
+    const site = catalogue(await startSite(items), items);
+    const start = `${site.url}/${path}/list/1`;
+    const crawlers = {
+      'no setting': ours({ routes: 'plainest', start }),
+      'ours, exact waitFor': ours({ routes: 'exact', start }),
+    };
+    return { ...site, crawlers };
+  };
+
+/** Each takes the number of products, which has its default here. A workload of several sites has one for each. */
 export const WORKLOADS = {
   react: (items = 2000) => app('react', items),
   vue: (items = 2000) => app('vue', items),
@@ -186,6 +200,12 @@ export const WORKLOADS = {
   memory: (items = 5000) => memory(items),
   rendered: (items = 400) => rendered(items, 0),
   latency: (items = 100) => rendered(items, 100),
+  finished: {
+    shop: finishing('app', (items) => startShop({ items })),
+    react: finishing('react', (items) => startApp('react', { items })),
+    vue: finishing('vue', (items) => startApp('vue', { items })),
+    noisy: finishing('noisy', (items) => startNoisyShop({ items, latency: 100 })),
+  },
   rotation: (items = 200) => rotation(items),
   static: (items = 5000) => plain(items),
   'static-h2': (items = 5000) => plainHttp2(items),
