@@ -105,7 +105,7 @@ export interface BrowserContext extends Context {
 }
 
 export interface ScrollOptions {
-  /** 50 unless given, so that an endless feed ends. */
+  /** Stops after this many. Without it, an endless feed ends after five times `timeoutMs`. */
   maxScrolls?: number;
   /** The selector of the element that scrolls, when that is not the page. */
   container?: string;
@@ -117,6 +117,6 @@ export interface Interaction {
   page: Page;
   request: Request;
   params: Params;
-  /** Scrolls until nothing more loads, `maxScrolls` is reached or the request's time is nearly up. */
+  /** Scrolls until nothing more loads, or `maxScrolls` is reached. Each scroll has `timeoutMs`. */
   scrollToEnd(options?: ScrollOptions): Promise<void>;
 }

@@ -185,16 +185,19 @@ test('a handler follows clicks and rereads, an old $ warns, and onStep sees each
   await fleet.workers[0].logged(/await reread\(\)/);
 });
 
-test('a feed that outlasts scrollToEnd makes the run incomplete, unless the limit is its own', async () => {
-  const site = await serve(
-    () => `<body><script>
+if (FULL)
+  test('a feed that outlasts scrollToEnd makes the run incomplete, unless the limit is its own', async () => {
+    const site = await serve(
+      () => `<body><script>
       (onscroll = () => document.body.insertAdjacentHTML('beforeend', '<p class=row style="height: 900px">1'))()
     </script>`,
-  );
-  const scroll = (options: string) => `interact: ({ scrollToEnd }) => scrollToEnd(${options})`;
-  const { stat } = await crawl(site.url, { endless: scroll(''), limited: scroll('{ maxScrolls: 2 }') });
-  expect(stat.causes).toMatchObject([{ kind: 'unfinishedScrolls', count: 1, example: `${site.url}/endless` }]);
-});
+    );
+    const scroll = (options: string) => `interact: ({ scrollToEnd }) => scrollToEnd(${options})`;
+    const endless = `${scroll('')}, timeoutMs: 3000`;
+    const { found, stat } = await crawl(site.url, { endless, limited: scroll('{ maxScrolls: 2 }') });
+    expect(found.endless.length).toBeGreaterThan(found.limited.length);
+    expect(stat.causes).toMatchObject([{ kind: 'unfinishedScrolls', count: 1, example: `${site.url}/endless` }]);
+  });
 
 test('saved HTML is one screen, and what needs a live page says so', async () => {
   const run = (route: string) =>

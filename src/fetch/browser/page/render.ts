@@ -8,13 +8,12 @@ import type { Fetched } from '../../chain.js';
 import type { FetchContext } from '../../fetch-context.js';
 import { TooManyRedirects } from '../../redirect-rules.js';
 import { Screens } from '../paging/screens.js';
-import { scrollToEnd } from '../paging/scroll.js';
 import type { Tab } from '../tab.js';
 import { ACTIVITY_SCRIPT } from '../work/page-work.js';
 import { BannerWatch } from './banners/banner-watch.js';
 import { Capture } from './capture.js';
+import { runInteract } from './interact.js';
 import { Navigation } from './navigation.js';
-import { limitPageTimeout } from './page-timeout.js';
 import { Reader } from './reader.js';
 
 /** A further wait, once `waitFor` has matched. `first` is the page as it was at that moment. */
@@ -48,23 +47,10 @@ export async function render(tab: Tab, request: Request, context: FetchContext, 
   if (reading?.state === 'ready' && (interact || paginate || capture)) reading = await reader.beforeUse(reading);
   navigation.handedOver = true;
   if (reading?.state === 'ready' && interact) {
-    const scrollUntil = context.attempt.deadline - context.route.timeoutMs / 4;
-    context.attempt.awaiting = 'interact';
-    limitPageTimeout(tab);
-    await interact({
-      page: tab.page,
-      request,
-      params: context.task.spider.params,
-      async scrollToEnd(options) {
-        if (!(await scrollToEnd(tab, scrollUntil, options))) context.attempt.note('unfinishedScrolls');
-      },
-    });
+    await runInteract(tab, request, context);
     reading = await reader.when(null);
   }
-  if (reading?.state === 'ready' && screens) {
-    await screens.first();
-    reading = await reader.when(interact ? null : (waitFor ?? null));
-  }
+  if (reading?.state === 'ready' && screens) reading = await screens.first();
   if (reading?.state === 'ready' && capture) {
     const waited = capture.pending;
     context.attempt.awaiting = `a call that matches capture ${pattern}`;

@@ -50,8 +50,9 @@ export class Screens {
     this.#rows = context.route.waitFor ?? null;
   }
 
-  /** Waits for the first screen to be drawn whole. */
-  async first(): Promise<void> {
+  /** The first screen, once it is drawn whole. */
+  async first(): ReturnType<Reader['when']> {
+    const { interact, waitFor = null } = this.context.route;
     this.context.attempt.awaiting = 'the first screen of paginate';
     const wait = { isFirst: true, hasNewRows: () => true, quietMs: drawnQuietMs };
     this.#shown = await this.#await(wait);
@@ -62,6 +63,7 @@ export class Screens {
     this.#calls.giveUpOpen();
     this.#actions = this.tab.actions?.count ?? 0;
     this.#calls.begin();
+    return this.reader.when(interact ? null : waitFor);
   }
 
   /** The next screen once it is drawn whole, with its calls. It throws if the list may not have ended. */

@@ -1,11 +1,14 @@
 import type { ScrollOptions } from '../../../spider/context.js';
+import type { FetchContext } from '../../fetch-context.js';
+import { maxDomLength } from '../page/reader.js';
 import type { Tab } from '../tab.js';
 
 const STEP_QUIET_MS = 100;
 /** A feed has ended when a scroll brings nothing even after this long. */
 const LAST_QUIET_MS = 750;
 const STEP_LIMIT_MS = 5000;
-const DEFAULT_MAX_SCROLLS = 50;
+/** A feed that still grows after this many times `timeoutMs` is taken for endless. */
+const MAX_TIMEOUTS = 5;
 
 type Distance = 'none' | 'one viewport' | 'to the bottom';
 
@@ -26,22 +29,29 @@ export function createScroller(tab: Tab, container: string | null, setting: stri
 }
 
 /**
- * Scrolls until nothing more loads. It stops at `deadline`, which leaves time to read what did load. Returns false if
- * that or the default `maxScrolls` stopped it while the page still grew.
+ * Scrolls until nothing more loads, with `timeoutMs` for each scroll. Returns false if the page still grew when it had
+ * to stop: after `MAX_TIMEOUTS`, or before it got too large to be read.
  */
-export async function scrollToEnd(tab: Tab, deadline: number, options: ScrollOptions = {}): Promise<boolean> {
-  const { maxScrolls = DEFAULT_MAX_SCROLLS, container = null, onStep } = options;
+export async function scrollToEnd(tab: Tab, context: FetchContext, options: ScrollOptions = {}): Promise<boolean> {
+  const { maxScrolls, container = null, onStep } = options;
+  const { attempt, route } = context;
+  const deadline = Date.now() + MAX_TIMEOUTS * route.timeoutMs;
+  const isFull = async (): Promise<boolean> =>
+    (await tab.call(() => document.documentElement.outerHTML.length)) > maxDomLength(route) / 2;
   const { work } = tab;
   const scroll = createScroller(tab, container, 'scrollToEnd: container');
   const awaitQuiet = (quietMs: number): Promise<boolean> => {
-    const until = Math.min(deadline, Date.now() + STEP_LIMIT_MS);
+    const until = Date.now() + Math.min(STEP_LIMIT_MS, route.timeoutMs / 3);
     return work.wait({ until, quietMs, calls: (call) => !work.isLongPoll(call) });
   };
   let { height: bottom } = await scroll('none');
   let scrolls = 0;
   let goesOn = true;
   for (let step = 1; (await onStep?.(step)) !== false; step++) {
-    if (scrolls >= maxScrolls || Date.now() >= deadline) return !goesOn || scrolls === options.maxScrolls;
+    attempt.signal.throwIfAborted();
+    attempt.renewTimeout(route.timeoutMs);
+    if (scrolls === maxScrolls) break;
+    if (Date.now() >= deadline || (scrolls && (await isFull()))) return !goesOn;
     const before = await scroll('none');
     if (!before.hasMore) await awaitQuiet(LAST_QUIET_MS);
     // A virtual list holds only the rows in view, so `onStep` must see each viewport.
