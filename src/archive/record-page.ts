@@ -15,14 +15,14 @@ type Content = Omit<ArchivedPage, 'request' | 'depth'>;
 /** What only a tab or a temporary file has, taken before the handler runs. A large download is not archived. */
 async function readContent(
   { response, exchanges }: SourcePage,
-  { tabs: { current: tab }, route, transport }: ChainContext,
+  { tabs: { current: tab }, route, transport, task }: ChainContext,
 ): Promise<Omit<Content, 'fetched'> | undefined> {
   if (!hasBody(response)) return { head: response, captured: exchanges };
   const file = findBodyFile(response);
   if (file && !(isPage(response) && file.size <= route.maxBodyBytes)) return undefined;
   const head = pickHead(response);
   if (!transport.renders) return { head, body: response.bytes() };
-  const rendered = { head, captured: exchanges, rendering: hashRendering(route) };
+  const rendered = { head, captured: exchanges, rendering: hashRendering(task.spider.route(route.name)) };
   if (tab?.navigation?.raw || (!tab && !isPage(response))) return { ...rendered, body: response.bytes() };
   const networkId = tab?.navigation?.networkId;
   return {

@@ -24,6 +24,7 @@ type Reparse = RecordAddress & { run: number; fetchedIn: number };
 
 const UNMET: Record<Need, string> = {
   page: 'its handler uses page',
+  flatten: 'a selector may be in a shadow root or a frame that was not archived',
   body: 'its handler reads a page that was not archived',
   call: 'its handler fetches what is not archived',
 };

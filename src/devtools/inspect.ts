@@ -96,7 +96,6 @@ export async function inspect(
     const handled = await handledAnyway(target, loaded);
     const { watch, skipped, attempt } = handled.dryRun;
     const uses = [...failedWaits(loaded), ...watch.selectors];
-    loaded.tab.locateLater(uses);
     const isStatic = target.route.mode === 'static';
     const tab = isStatic ? await secondOpinion(target, loaded) : loaded.tab;
     const yielded = readYield(handled.done ?? {}, target.task.spider);
@@ -196,7 +195,7 @@ async function secondOpinion(target: Target, loaded: Loaded): Promise<TabWatch> 
   // The same searches miss again, so that the tab is searched for them.
   const handle = ({ $ }: Context): unknown =>
     missed.map(({ by, selector }) => by !== 'xpath' && countMatches($, selector));
-  const dryRun = new DryRun(target, { mode: 'browser', waitFor: undefined, flatten: false, handle });
+  const dryRun = new DryRun(target, { mode: 'browser', waitFor: undefined, flatten: undefined, handle });
   const { tab, response } = await load(dryRun, target);
   for (const [selector, place] of tab.elsewhere) tab.elsewhere.set(selector, `${place}, with mode: 'browser'`);
   for (const { selector } of missed) {

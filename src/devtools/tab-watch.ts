@@ -1,18 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findBanner } from '../fetch/browser/page/banners/autoconsent.js';
-import { parseDom } from '../fetch/browser/page/flatten/flat-reader.js';
 import { flattenPage } from '../fetch/browser/page/flatten/flatten-page.js';
-import { hiddenMatches } from '../fetch/browser/page/flatten/hidden-matches.js';
 import { pagingHints } from '../fetch/browser/paging/hints.js';
 import type { Tab } from '../fetch/browser/tab.js';
 import { everyCall, isFetch, type PageCall } from '../fetch/browser/work/call-log.js';
 import { PageWork } from '../fetch/browser/work/page-work.js';
-import type { Query } from '../spider/page-dom.js';
-import { WHOLE_PAGE } from '../spider/settings/flatten.js';
+import { pageDom } from '../spider/page-dom.js';
+import { createResponse } from '../spider/response.js';
 import { succeedsWithin } from '../util/async.js';
 import { readMessage } from '../util/errors.js';
 import type { DryRun } from './dry-run.js';
-import type { SelectorUse } from './handler-watch.js';
 import { countMatches } from './near-selectors.js';
 
 /** A page that never goes quiet, and each step of `interact`, get this many times the patience. */
@@ -56,8 +53,6 @@ export class TabWatch {
   /** The rule for the cookie banner that the page shows, if the route does not dismiss banners. */
   banner: string | undefined;
   readonly #answers: Promise<unknown>[] = [];
-  /** The flattened page, if what the route waited for is only there. */
-  #whole: string | undefined;
   #watched: { tab: Tab; work: PageWork; ended: AbortController } | undefined;
 
   constructor(
@@ -65,9 +60,10 @@ export class TabWatch {
     private readonly patienceMs: number,
   ) {}
 
-  /** Starts on a tab that has been leased. A login that has ended makes the request lease another. */
+  /** Starts on a tab that has been leased. The request leases another after a new login, or to flatten the page. */
   start(tab: Tab): void {
     this.#watched?.ended.abort();
+    this.calls.length = 0;
     // The request's own record starts later than this, and may follow no calls. The tab serves no other request.
     const work = new PageWork(tab, this.dryRun, new AbortController().signal);
     work.calls.watch();
@@ -86,16 +82,6 @@ export class TabWatch {
     const { tab, work, ended } = this.#watched;
     ended.abort();
     await succeedsWithin(LAST_LOOK_MS, this.#lastLook(tab, work));
-  }
-
-  /** Adds to `elsewhere` for a handler that ran after the tab was released. */
-  locateLater(uses: SelectorUse[]): void {
-    if (this.#whole === undefined) return;
-    const { $ } = parseDom(this.#whole);
-    for (const { selector, matches } of uses) {
-      if (!matches && !this.elsewhere.has(selector) && countMatches($, selector))
-        this.elsewhere.set(selector, 'flatten: true shows this too');
-    }
   }
 
   async #endUnmetWait(tab: Tab, work: PageWork, ended: AbortSignal): Promise<void> {
@@ -139,16 +125,13 @@ export class TabWatch {
     const awaited = navigation.waited ? undefined : this.dryRun.route.waitFor;
     const until = Date.now() + LAST_QUIET_LIMIT_MS;
     await succeedsWithin(LAST_QUIET_LIMIT_MS, work.wait({ until, quietMs: LAST_QUIET_MS, calls: everyCall }));
-    const { flatten } = this.dryRun.route;
+    const { flatten } = navigation.context.route;
     const html = flatten ? (await flattenPage(tab, flatten)).html : await page.content();
     this.last = { url: page.url(), status: navigation.head.status, html };
     const { watch, attempt } = this.dryRun;
     this.stillAwaited = awaited;
-    const missed = watch.selectors.flatMap(({ by, selector, matches, within }): Query[] =>
-      matches || within ? [] : [{ by: by === 'xpath' ? by : '$', text: selector }],
-    );
-    await this.#locate(tab, html, awaited ? [{ by: '$', text: awaited }] : missed);
-    if (awaited && this.elsewhere.has(awaited)) this.#whole = (await flattenPage(tab, WHOLE_PAGE)).html;
+    const missed = watch.selectors.filter(({ by, matches, within }) => !matches && !within && by !== 'xpath');
+    this.#noteLateMatches(html, awaited ? [awaited] : missed.map(({ selector }) => selector));
     this.screenshot = await page
       .screenshot({ fullPage: true, clip: PICTURE, timeout: LAST_LOOK_MS / 2 })
       .catch((error) => {
@@ -170,15 +153,10 @@ export class TabWatch {
     );
   }
 
-  /** Notes where the live page, whose HTML is now `html`, has what `queries` did not find. */
-  async #locate(tab: Tab, html: string, queries: Query[]): Promise<void> {
-    if (!queries.length) return;
-    const { $ } = parseDom(html);
-    for (const { by, text } of queries) {
-      if (by === '$' && countMatches($, text))
-        this.elsewhere.set(text, 'it appears only later; the route must wait for it, with waitFor');
-    }
-    for (const { text, advice } of await hiddenMatches(tab, queries, Date.now() + LAST_LOOK_MS))
-      this.elsewhere.set(text, advice);
+  /** Notes which of the selectors that found nothing the page has in the end. */
+  #noteLateMatches(html: string, selectors: string[]): void {
+    const { $ } = pageDom(createResponse({ url: '', status: 200, headers: {} }, html));
+    for (const selector of selectors.filter((missed) => countMatches($, missed)))
+      this.elsewhere.set(selector, 'it appears only later; the route must wait for it, with waitFor');
   }
 }

@@ -29,6 +29,8 @@ export class AttemptState<Task extends TaskServices = TaskServices> {
   readonly identity: { proxy?: string; userAgent?: string } = {};
   /** Whether the page may have been fetched before in this run, so that a browser must not use its HTTP cache. */
   repeat = false;
+  /** Whether a stored copy of the page has proved to be of no use. */
+  distrustsCopy = false;
   /** Whether it goes without the spider's login, to show what a guest gets. */
   asGuest = false;
   /** Whether it is only compared with a result in hand, whose saved files it must not replace. */
@@ -59,6 +61,12 @@ export class AttemptState<Task extends TaskServices = TaskServices> {
 
   count(stat: string, amount = 1): void {
     this.stats[stat] = (this.stats[stat] ?? 0) + amount;
+  }
+
+  /** Forgets what was counted for a result that is not used. What went over the network stays counted. */
+  discardStats(): void {
+    this.incidents = undefined;
+    for (const stat of Object.keys(this.stats)) if (!/^(downloader|auto)\//.test(stat)) delete this.stats[stat];
   }
 
   /** Notes something that its run is to report. `subject` and `error` serve as the example. */

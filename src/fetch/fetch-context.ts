@@ -20,6 +20,8 @@ export interface FetchContext {
   readonly isElsewhere?: (url: string, sentUrl?: string) => Promise<boolean>;
   /** Whether a page shows a ban or an ended login, so that `waitFor` would never match. It may still be drawing. */
   readonly endsWait?: (response: Response, isFinished: boolean) => Promise<boolean>;
+  /** Whether `waitFor` would match in a shadow root or a frame, so that the page is to be loaded again and flattened. */
+  readonly isWaitForHidden?: (response: Response) => Promise<boolean>;
   /** Fetches with one key share their cookie jars and browser contexts. Logins and sticky proxies add it. */
   readonly sessionKey?: string;
   /** The login that the request is sent with. */

@@ -32,7 +32,7 @@ export interface FetcherOptions {
   concurrency?: number;
 }
 
-export interface FetchOptions extends Pick<FetchContext, 'spool' | 'isElsewhere'> {
+export interface FetchOptions extends Pick<FetchContext, 'spool' | 'isElsewhere' | 'isWaitForHidden'> {
   /** In place of the one that the route's mode gives. */
   transport?: Transport;
   /** Called with each tab that is leased, before it loads anything. */
@@ -59,10 +59,27 @@ export class Fetcher implements FetchServices {
 
   /** The caller must pass it to `closeFetch` in the end. */
   createContext(attempt: AttemptState<FetchTask>, route: ResolvedRoute, options: FetchOptions = {}): ChainContext {
-    const { transport = route.mode === 'static' ? this.http : this.browser, spool, isElsewhere, onTab } = options;
+    const {
+      transport = route.mode === 'static' ? this.http : this.browser,
+      spool,
+      isElsewhere,
+      isWaitForHidden,
+      onTab,
+    } = options;
     const { task, info } = attempt;
     const tabs = new TabScope(onTab);
-    return { task, attempt, route, referer: info.referer, spool, isElsewhere, transport, fetcher: this, tabs };
+    return {
+      task,
+      attempt,
+      route,
+      referer: info.referer,
+      spool,
+      isElsewhere,
+      isWaitForHidden,
+      transport,
+      fetcher: this,
+      tabs,
+    };
   }
 
   /** In a browser, `context.tabs` then has the tab that shows the page, even if this rejects. */

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import type { TaskKv } from '../store/task-kv.js';
 import { WarnOnce } from '../util/warn-once.js';
+import type { FlattenLessons } from './browser/page/flatten/flatten-lessons.js';
 import type { RouteLessons } from './browser/work/route-lessons.js';
 import { Rotation } from './network/choice.js';
 import { ProxyCooldowns } from './network/proxy-cooldowns.js';
@@ -29,7 +30,7 @@ export function createTaskCaches(kv: TaskKv, spider: Spider) {
     asksForPage: new Map<ResolvedRoute['handle'], boolean>(),
     /** By route and host. */
     routeLessons: new LRUCache<string, RouteLessons>({ max: 1000 }),
-    /** By route: how often each selector has found nothing. */
-    missCounts: new Map<string, Map<string, number>>(),
+    /** By route. */
+    flattenLessons: new Map<string, FlattenLessons>(),
   };
 }

@@ -10,6 +10,11 @@ import { Tokenizer, type TokenSink } from './tokenizer.js';
  */
 export const FLATTENED_MARK = '<!DOCTYPE html><!--crawl-cluster: flattened-->';
 
+/** Ends the HTML of a page whose shadow roots were left out, so that a stored copy says so too. */
+export const SHADOW_MARK = '<!--crawl-cluster: has shadow roots-->';
+
+export const hasShadowRoots = (html: string): boolean => html.endsWith(SHADOW_MARK);
+
 export const VOID_ELEMENTS = 'area base br col embed hr img input link meta param source track wbr'.split(' ');
 
 /** `parseMarkup` reads the content of a noscript, which a browser holds as text. */

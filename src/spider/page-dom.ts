@@ -7,8 +7,11 @@ import { mediaType, type Response } from './response.js';
 
 /** A search of a page. */
 export interface Query {
-  by: '$' | 'xpath';
+  by: '$' | 'xpath' | 'waitFor';
+  /** It includes what was searched in, if that was not the whole page. */
   text: string;
+  /** As the spider wrote it. */
+  selector: string;
 }
 
 type MissListener = (query: Query) => void;
@@ -28,7 +31,7 @@ interface PageDom {
   xpath: XPath;
   /** From now on, tells `listener` of each search that finds nothing. */
   onMiss(listener: MissListener): void;
-  /** Gives a list, to which each further search is added. */
+  /** Gives the list to which each further search is added. */
   record(): Search[];
 }
 
@@ -74,7 +77,11 @@ function reportFind(within: AnyNode, selector: string, found: Search['found']): 
   if (!listener || found.length) return;
   const names = isTag(within) ? [within.name, ...(within.attribs.class?.split(/\s+/) ?? [])] : [];
   const scope = names.filter((name) => /^[a-z][\w-]*$/i.test(name)).join('.');
-  listener({ by: '$', text: scope ? `${scope} ${selector.includes(',') ? `:is(${selector})` : selector}` : selector });
+  listener({
+    by: '$',
+    selector,
+    text: scope ? `${scope} ${selector.includes(',') ? `:is(${selector})` : selector}` : selector,
+  });
 }
 
 const forHtml = sharedCheerio({ xml: { xmlMode: false, encodeEntities: 'utf8' } });
@@ -102,7 +109,7 @@ function createDom(response: Response): PageDom {
     const plain = typeof selector === 'string' && !isXml && !context && !options && within === parsed;
     const found = plain && selectAll(selector, root());
     if (found) record(watch, selector, found);
-    if (found && !found.length) watch.listener?.({ by: '$', text: selector });
+    if (found && !found.length) watch.listener?.({ by: '$', text: selector, selector });
     return shared(found || selector, context, within, options);
   };
   const $: CheerioAPI = Object.setPrototypeOf(Object.assign(select, { [ROOT]: root }), statics);
@@ -111,7 +118,7 @@ function createDom(response: Response): PageDom {
     const found = evaluate(text);
     const matched = found !== '' && !(Array.isArray(found) && !found.length);
     record(watch, text, [], matched);
-    if (!matched) watch.listener?.({ by: 'xpath', text });
+    if (!matched || !found) watch.listener?.({ by: 'xpath', text, selector: text });
     return found;
   };
   return {
@@ -121,7 +128,7 @@ function createDom(response: Response): PageDom {
       watch.listener = listener;
     },
     record() {
-      watch.searches = [];
+      watch.searches ??= [];
       return watch.searches;
     },
   };

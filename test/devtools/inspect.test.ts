@@ -69,7 +69,7 @@ test.runIf(FULL)(
       expect(stdout).toContain(text);
     }
     expect(stdout).toMatch(/Plain HTTP +would do/);
-    expect(stdout).toMatch(/\$\('.inner'\).*\s+it is in a frame, so add flatten: true to the route/);
+    expect(stdout).not.toMatch(/\$\('.inner'\)/);
 
     const plain = await ok(['inspect', spider, `${site.url}/page`, '--route', 'plain', '--meta', '{"n":1}', '--json']);
     expect(JSON.parse(plain.stdout)).toMatchObject({

@@ -6,9 +6,9 @@ import { hashToId } from '../../store/fingerprint.js';
 import type { Attempt } from '../attempt.js';
 import { routeMatching } from '../redirects/stray.js';
 import { requestId, type StoredRequest, scopedId } from '../stored-request.js';
+import type { AutoFlatten } from './auto-flatten.js';
 import type { HandledPage, PageResult } from './handled-page.js';
 import { createHandlerContext, type HandlerCall } from './handler-context.js';
-import { watchingMisses } from './missed-selectors.js';
 import { OutputCollector } from './output-collector.js';
 import { RepeatedScreens } from './repeated-pages.js';
 import { hasBody, type Need, type PageSource, type SourcePage } from './source.js';
@@ -18,7 +18,7 @@ export async function callHandler(
   attempt: Attempt,
   page: SourcePage,
   context: ChainContext,
-  answer: PageSource['answer'],
+  { answer, autoFlatten }: PageSource,
 ): Promise<PageResult | Need> {
   const { route } = context;
   const response = hasBody(page.response) ? page.response : undefined;
@@ -29,7 +29,7 @@ export async function callHandler(
   const { calls, onEmit } = handled;
   const call: HandlerCall = { request: attempt.createRequest(), context, collector, calls, onEmit, answer };
   try {
-    await handleScreens(page, call);
+    await handleScreens(page, call, autoFlatten);
     // The handler may have caught what was thrown to stop it.
     if (call.need) return call.need;
     attempt.awaiting = 'the item pipeline';
@@ -49,7 +49,7 @@ export async function callHandler(
   }
 }
 
-async function handleScreens(page: SourcePage, call: HandlerCall): Promise<void> {
+async function handleScreens(page: SourcePage, call: HandlerCall, autoFlatten?: AutoFlatten): Promise<void> {
   const { screens } = page;
   const { context, collector } = call;
   const repeats = context.route.paginate?.next === undefined ? undefined : new RepeatedScreens();
@@ -57,7 +57,14 @@ async function handleScreens(page: SourcePage, call: HandlerCall): Promise<void>
     if (screens) collector.nextScreen();
     const { handlerContext, saver } = createHandlerContext(screen, call);
     context.attempt.awaiting = 'the handler';
-    await watchingMisses(handlerContext.response, context, () => context.route.handle(handlerContext));
+    if (hasBody(screen.response)) autoFlatten?.watch(screen.response);
+    try {
+      await context.route.handle(handlerContext);
+    } finally {
+      // A miss may be the very reason why it threw.
+      if (autoFlatten && !call.need && (await autoFlatten.check(context))) call.need = 'flatten';
+    }
+    if (call.need) return;
     if (context.tabs.current) handlerEnded(context);
     context.attempt.awaiting = 'its files';
     await saver.finish();

@@ -4,10 +4,11 @@ import type { Request } from '../../spider/request.js';
 import type { Response, ResponseHead } from '../../spider/response.js';
 import type { ResolvedRoute } from '../../spider/spider.js';
 import type { Attempt } from '../attempt.js';
+import type { AutoFlatten } from './auto-flatten.js';
 import type { PageResult } from './handled-page.js';
 
-/** What a handler wanted and its source lacks: the live `page`, the page's body, or the answer to a `fetch`. */
-export type Need = 'page' | 'body' | 'call';
+/** What a handler wanted and its source lacks: the live `page`, the page's body, the answer to a `fetch`, or the content of a shadow root or a frame. */
+export type Need = 'page' | 'body' | 'call' | 'flatten';
 
 /** A page, with as much of it as its source has. */
 export interface SourcePage extends Omit<Fetched, 'response'> {
@@ -28,6 +29,8 @@ export interface PageSource extends Pick<FetchOptions, 'transport' | 'onTab'> {
   isShortcut?: boolean;
   /** Answers a handler's `fetch` in place of the site. */
   answer?: (request: Request) => Response | undefined;
+  /** Set by `runPage`, unless the route is static or has `flatten`. */
+  autoFlatten?: AutoFlatten;
   /** The source that has all that a handler may need. */
   fallback?(attempt: Attempt): PageSource;
   /** Sees the result while the tab still shows the page. */

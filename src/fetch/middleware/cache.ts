@@ -6,7 +6,7 @@ import { packResponse, unpackResponse } from '../cache/stored-response.js';
 import type { ChainContext, FetchMiddleware } from '../chain.js';
 import { isSuccess } from '../statuses.js';
 
-const CACHE_TTL_MS = 24 * 3_600_000;
+export const CACHE_TTL_MS = 24 * 3_600_000;
 
 /** Statuses that are an answer about the page, and so are kept if the route accepts them. */
 const ABSENT = [404, 410];
@@ -18,7 +18,8 @@ export const cache: FetchMiddleware = async (request, next, context) => {
   const { ttlMs = CACHE_TTL_MS } = route.cache === true ? {} : route.cache;
   const key = cacheKey(request, context);
   // The kept copy may be the very reason for a retry.
-  const isRetry = request.attempt > 1 || sentBefore?.some((sent) => cacheKey(sent, context) === key);
+  const isRetry =
+    request.attempt > 1 || attempt.distrustsCopy || sentBefore?.some((sent) => cacheKey(sent, context) === key);
   const packed = isRetry ? undefined : await task.shared.cache.get(key);
   const stored = packed === undefined ? undefined : unpackResponse(packed, task.spider.secrets);
   if (stored && stored.storedAt + ttlMs > Date.now()) {
@@ -39,13 +40,15 @@ export const cache: FetchMiddleware = async (request, next, context) => {
 
 function cacheKey({ url, method, body, account }: Request, { task, route, transport }: ChainContext): string {
   const rendered = transport.renders;
+  // Not one that the route has learned, which the next run may not know.
+  const { flatten } = task.spider.route(route.name);
   // What a page renders to depends on its route's waitFor and interact.
   const parts = [
     transport.name,
     rendered && route.name,
     account,
     fingerprint({ url: new URL(url), method, body }, rendered),
-    ...(rendered && route.flatten ? [route.flatten] : []),
+    ...(rendered && flatten ? [flatten] : []),
   ];
   return cachePrefix(task.spider.name) + hashToId(JSON.stringify(parts));
 }

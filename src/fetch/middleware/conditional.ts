@@ -19,7 +19,8 @@ export const conditional: FetchMiddleware = async (request, next, context) => {
   const key = hashToId(JSON.stringify([page, route.name, transport.name, request.account, request.headers]));
   const packed = await copies.get(key);
   // The copy may be the very reason for a retry.
-  const copy = packed === undefined || request.attempt > 1 ? undefined : unpackResponse(packed, task.spider.secrets);
+  const isRetry = request.attempt > 1 || attempt.distrustsCopy;
+  const copy = packed === undefined || isRetry ? undefined : unpackResponse(packed, task.spider.secrets);
   const conditions = copy && conditionalHeaders(copy);
   let fetched = await next(conditions ? { ...request, headers: { ...request.headers, ...conditions } } : request);
   if (copy && fetched.response.status === 304) {

@@ -135,38 +135,19 @@ test('a frame that fails or breaks off fails its page', async () => {
 });
 
 if (FULL)
-  test('a wait that ends names the frame that is loading, or flatten', async () => {
+  test('a wait that ends names the frame that is loading', async () => {
     const site = await serve({
       '/fine': 'A run in which every page fails has failed.',
       '/hangs': frame('/never'),
       '/never': () => new Promise(() => {}),
-      '/hidden': shadow('x-card', '<h1>title</h1>'),
     });
-    const found = await outcomes('browser', site.url, ['/hangs', '/hidden', '/fine'], {
+    const found = await outcomes('browser', site.url, ['/hangs', '/fine'], {
       fleet,
       settings: 'timeoutMs: 12000,',
-      routes: route('/hangs', `flatten: true, waitFor: 'body'`) + route('/hidden', `waitFor: 'x-card h1'`),
+      routes: route('/hangs', `flatten: true, waitFor: 'body'`),
     });
     expect(found['/hangs'].error).toContain(`the frame ${site.url}/never was still loading`);
-    expect(found['/hidden'].error).toMatch(/"x-card h1" not found.*it is in a shadow root, so add flatten: true/);
   });
-
-test('a route whose handler misses what flatten would show is told so once', async () => {
-  const site = await serve(({ path }) =>
-    path === '/inner' ? '<i>sku</i>' : `<ul><li></li></ul>${shadow('x-card', '<b>price</b>')}${frame('/inner')}`,
-  );
-  const searches = { shadow: `$('x-card').find('b')`, frame: `xpath('//i')`, absent: `$('s') && $('li').find('i')` };
-  const routes = Object.entries(searches).map(([name, search]) =>
-    route(`/${name}/*`, `waitFor: 'ul'`, `found: ${search}.length`),
-  );
-  const paths = ['/shadow/1', '/shadow/2', '/frame/1', '/absent/1'];
-  const found = await outcomes('browser', site.url, paths, { fleet, routes: routes.join('') });
-  expect(found.items).toHaveLength(4);
-  const [worker] = fleet.workers;
-  await worker.logged(/x-card b.* matched nothing: it is in a shadow root, so add flatten: true to the route/);
-  await worker.logged(/\/\/i.* matched nothing: it is in a frame, so add flatten: true to the route/);
-  expect(worker.output.stderr.match(/matched nothing: it is in/g)).toHaveLength(2);
-});
 
 test('auto keeps a route with flatten in the browser, and says why', async () => {
   const site = await serve(({ path }) => `<h1>${path}</h1>`);

@@ -1,4 +1,5 @@
 // This function runs inside the page, from its source text, so it must stand alone.
+import type { SHADOW_MARK } from '../../../html/flattened.js';
 import type { Activity, ActivityReport, KnownWork } from '../work/activity.js';
 
 /** How a tab goes from one page of its app to the next. */
@@ -102,6 +103,8 @@ export async function navigateInApp(activity: Activity, plan: Plan): Promise<Arr
   let failure = await visit().finally(() => navigation.removeEventListener('navigate', stay));
   const doctype = document.doctype ? `<!DOCTYPE ${document.doctype.name}>` : '';
   let html = failure ? '' : doctype + document.documentElement.outerHTML;
+  if (html && [...document.querySelectorAll('*')].some((element) => element.shadowRoot))
+    html += '<!--crawl-cluster: has shadow roots-->' satisfies typeof SHADOW_MARK;
   if (html.length > maxLength) [failure, html] = ['the page is too large', ''];
   return { failure, tornDown, skipTeardown, url: location.href, html, activity: activity.report() };
 }

@@ -8,6 +8,7 @@ export interface Snapshot {
   url: string;
   /** Null if it is longer than `maxLength`. */
   html: string | null;
+  hasShadowRoot: boolean;
   /** What the server sent, after decompression. */
   bodyBytes: number;
 }
@@ -46,13 +47,23 @@ export function snapshotWhenReady({ selector, ms, early, maxLength, hide }: Look
       const doctype = document.doctype ? `<!DOCTYPE ${document.doctype.name}>` : '';
       const parsed = isParsed() && !isForwarding();
       const html = parsed ? doctype + (document.documentElement?.outerHTML ?? '') : '';
+      const walker = document.createTreeWalker(document, NodeFilter.SHOW_ELEMENT);
+      let hasShadowRoot = false;
+      while (html && !hasShadowRoot && walker.nextNode()) hasShadowRoot = !!(walker.currentNode as Element).shadowRoot;
       const bodyBytes = timing?.decodedBodySize ?? 0;
       if (hide && state === 'ready') {
         const sheet = new CSSStyleSheet();
         sheet.replaceSync(':root { display: none !important; --crawl-cluster-hidden: 1 }');
         document.adoptedStyleSheets.push(sheet);
       }
-      resolve({ state, parsed, url: location.href, html: html.length > maxLength ? null : html, bodyBytes });
+      resolve({
+        state,
+        parsed,
+        url: location.href,
+        html: html.length > maxLength ? null : html,
+        hasShadowRoot,
+        bodyBytes,
+      });
     };
     const look = (): void => {
       if (!isParsed() || isForwarding()) return;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { SHADOW_MARK } from '../../../html/flattened.js';
 import { createResponse, type Response } from '../../../spider/response.js';
 import { RESPONSE_DEFAULTS } from '../../../spider/settings.js';
 import type { ResolvedRoute } from '../../../spider/spider.js';
@@ -9,7 +10,6 @@ import type { Tab } from '../tab.js';
 import { everyCall } from '../work/call-log.js';
 import { unlessNavigated } from '../work/page-work.js';
 import { FlatReader } from './flatten/flat-reader.js';
-import { adviceOnWaitFor } from './flatten/hidden-matches.js';
 import { mayHide } from './hide-page.js';
 import { type Snapshot, snapshotWhenReady } from './in-page.js';
 import type { Navigation } from './navigation.js';
@@ -80,9 +80,7 @@ export class Reader {
       const left = giveUpAt - Date.now();
       if (left <= 0 && this.#flat?.stillLoading) throw new Error(this.#flat.stillLoading);
       if (left <= 0 && selector !== null) {
-        const cause = parsed
-          ? await adviceOnWaitFor(this.tab, selector, deadline)
-          : 'the page was still loading; raise timeoutMs if it is only slow';
+        const cause = parsed ? '' : 'the page was still loading; raise timeoutMs if it is only slow';
         throw new Error(
           `waitFor "${selector}" not found in ${Math.round(patience / 100) / 10} s${cause ? `: ${cause}` : ''}`,
         );
@@ -113,6 +111,7 @@ export class Reader {
     const now = Date.now();
     if (now - this.#checkedAt < 0.9 * LOOK_EVERY_MS) return false;
     this.#checkedAt = now;
+    if (await this.context.isWaitForHidden?.(response)) return true;
     if (this.#shown.url !== response.url) this.#shown = { url: response.url, since: now };
     const hasStayed = (ms: number): boolean =>
       now - this.#shown.since >= Math.min(ms, patienceMs - 2.5 * LOOK_EVERY_MS);
@@ -120,13 +119,13 @@ export class Reader {
     return hasStayed(STAYS_MS.arrived) && !!(await isElsewhere?.(response.url));
   }
 
-  #toResponse({ url, html, bodyBytes }: Snapshot): Response {
+  #toResponse({ url, html, hasShadowRoot, bodyBytes }: Snapshot): Response {
     const { maxBodyBytes } = this.context.route;
     // A document can be whole before the tab's meter has started.
     if (bodyBytes > maxBodyBytes) throw tooLarge(maxBodyBytes);
     if (html === null) throw tooLarge(this.#maxLength, 'rendered page');
     const { status = 200, headers = {} } = this.navigation.head ?? {};
-    return createResponse({ url, status, headers }, html);
+    return createResponse({ url, status, headers }, hasShadowRoot ? html + SHADOW_MARK : html);
   }
 
   async #look(selector: string | null, ms: number): Promise<Snapshot | undefined> {

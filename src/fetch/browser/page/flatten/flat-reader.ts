@@ -32,13 +32,15 @@ export class FlatReader {
     await this.tab.work.wait({ until: Date.now() + MAX_PAUSE_MS, calls });
     const own = await this.tab.call(snapshotWhenReady, { selector: null, ms, early: false, maxLength: 0, hide: false });
     if (!own.parsed || !own.url.startsWith('http')) return own;
-    const { url, parsed, html, gaps } = await flattenPage(this.tab, this.flatten).catch(explainBadSelector);
+    const { url, parsed, html, gaps, hasShadowRoot } = await flattenPage(this.tab, this.flatten).catch(
+      explainBadSelector,
+    );
     const failed = gaps.find(({ failure }) => failure);
     // The first time, the page goes to the checks for a ban or an ended login, which are the better explanation.
     if (failed && this.#gaps.some(({ failure }) => failure))
       throw new Error(`the frame ${failed.url} did not load (${failed.failure}); ${LEAVE_OUT}`);
     this.#gaps = gaps;
-    const snapshot = { ...own, url, parsed: parsed && (failed !== undefined || !gaps.length) };
+    const snapshot = { ...own, url, hasShadowRoot, parsed: parsed && (failed !== undefined || !gaps.length) };
     if (html.length > this.maxLength) return { ...snapshot, html: null };
     const isWhole = parsed && !gaps.length;
     const count = isWhole && selector !== null ? countIn(html, selector) : Number(isWhole);
@@ -67,15 +69,11 @@ export class FlatReader {
   }
 }
 
-export function parseDom(html: string): ReturnType<typeof pageDom> {
-  return pageDom(createResponse({ url: '', status: 200, headers: {} }, html));
-}
-
 /** Nothing if the selector is not one that `$` reads. */
 function countIn(html: string, selector: string): number | undefined {
   // Cheerio would take text=Price for the name of a tag.
   if (/^\s*[\w-]+=/.test(selector)) return undefined;
-  const root = parseDom(html).$.root();
+  const root = pageDom(createResponse({ url: '', status: 200, headers: {} }, html)).$.root();
   return unlessThrown(() => root.find(selector).length);
 }
 

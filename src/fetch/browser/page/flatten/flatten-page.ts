@@ -21,17 +21,23 @@ export interface FlatPage {
   parsed: boolean;
   html: string;
   gaps: Gap[];
+  /** Whether a shadow root was left out. */
+  hasShadowRoot: boolean;
+  hasScriptedFrame: boolean;
 }
 
 /** Reads the tab's page as it is now, with the content of its shadow roots and frames in place. */
 export async function flattenPage(tab: Tab, flatten: Flatten): Promise<FlatPage> {
   const reading = new PageReading(tab, flatten);
   const { url, parsed, html } = await reading.document(tab.page.mainFrame());
-  return { url, parsed, html: FLATTENED_MARK + html, gaps: reading.gaps };
+  const { gaps, hasShadowRoot, hasScriptedFrame } = reading;
+  return { url, parsed, html: FLATTENED_MARK + html, gaps, hasShadowRoot, hasScriptedFrame };
 }
 
 class PageReading {
   readonly gaps: Gap[] = [];
+  hasShadowRoot = false;
+  hasScriptedFrame = false;
   readonly #began = Date.now();
 
   constructor(
@@ -39,14 +45,17 @@ class PageReading {
     private readonly flatten: Flatten,
   ) {}
 
-  async document(frame: Frame): Promise<Omit<FlatPage, 'gaps'>> {
+  async document(frame: Frame): Promise<SerialisedDocument & { html: string }> {
     const children = this.flatten.frames ? frame.childFrames() : [];
     // A frame may be removed meanwhile.
     const owners = await Promise.all(children.map((child) => child.frameElement().catch(() => undefined)));
     try {
-      const { url, parsed, parts } = await this.#serialise(frame, owners);
-      const filled = parts.map((part) => (typeof part === 'string' ? part : this.#content(children[part.owner], part)));
-      return { url, parsed, html: (await Promise.all(filled)).join('') };
+      const own = await this.#serialise(frame, owners);
+      this.hasShadowRoot ||= own.hasShadowRoot && !this.flatten.shadow;
+      const filled = own.parts.map((part) =>
+        typeof part === 'string' ? part : this.#content(children[part.owner], part),
+      );
+      return { ...own, html: (await Promise.all(filled)).join('') };
     } finally {
       for (const owner of owners) owner?.dispose().catch(() => {});
     }
@@ -54,8 +63,7 @@ class PageReading {
 
   #serialise(frame: Frame, owners: (ElementHandle | undefined)[]): Promise<SerialisedDocument> {
     const isFrame = frame !== this.tab.page.mainFrame();
-    const loadsLazyFrames = this.tab.work.frames !== undefined;
-    const options = { ...this.flatten, isFrame, loadsLazyFrames, voidElements: VOID_ELEMENTS };
+    const options = { ...this.flatten, isFrame, voidElements: VOID_ELEMENTS };
     if (isFrame || owners.length) return frame.evaluate(serialiseDocument, { ...options, owners });
     return this.tab.call(serialiseDocument, { ...options, owners: [] });
   }
@@ -77,12 +85,15 @@ class PageReading {
     const read = await this.document(frame).catch(() => undefined);
     if (!read || !isAtRest()) return gap();
     if (read.url.startsWith('chrome-error:')) return load?.error ? '' : gap('the browser refused it');
+    const refusal = this.#describeFailure(read);
+    if (refusal) return gap(refusal);
+    this.hasScriptedFrame ||= read.hasScripts;
     // A document that its parent writes need never be closed.
     const isWritten = load ? load.error !== undefined : !source;
     return isWritten || (read.parsed && read.url !== 'about:blank') ? read.html : gap();
   }
 
-  #describeFailure({ status, error }: PageCall): string | undefined {
+  #describeFailure({ status, error }: Pick<PageCall, 'status' | 'error'>): string | undefined {
     if (status !== undefined && status >= 400)
       return this.tab.navigation?.context.route.acceptStatuses.includes(status) ? undefined : `HTTP ${status}`;
     return error === undefined || NO_DOCUMENT.test(error) ? undefined : error;

@@ -14,6 +14,9 @@ export interface SerialisedDocument {
   /** Whether all of it is there, and it is not about to forward to another. */
   parsed: boolean;
   parts: (string | FrameSlot)[];
+  status: number;
+  hasScripts: boolean;
+  hasShadowRoot: boolean;
 }
 
 export interface SerialiseOptions extends Flatten {
@@ -21,16 +24,15 @@ export interface SerialiseOptions extends Flatten {
   isFrame: boolean;
   /** The elements of the document's frames. */
   owners: (Node | undefined)[];
-  /** Whether to start the frames that would wait until they are scrolled to. */
-  loadsLazyFrames: boolean;
   voidElements: string[];
 }
 
 /** Writes the document as it is composed for display, in the form that html/flattened.ts reads. */
 export function serialiseDocument(options: SerialiseOptions): SerialisedDocument {
-  const { shadow, frames, isFrame, owners, loadsLazyFrames, voidElements } = options;
+  const { shadow, frames, isFrame, owners, voidElements } = options;
   const parts: SerialisedDocument['parts'] = [];
   let html = '';
+  let hasShadowRoot = false;
   // A form's controls hide its properties by their names, as <input name="attributes"> does.
   const read = <Name extends keyof Element>(node: Node, name: Name): Element[Name] =>
     Reflect.get(Element.prototype, name, node);
@@ -59,7 +61,7 @@ export function serialiseDocument(options: SerialiseOptions): SerialisedDocument
 
   const writeFrame = (frame: HTMLIFrameElement): void => {
     if (typeof frames === 'string' ? !frame.matches(frames) : !frames) return;
-    if (loadsLazyFrames && frame.loading === 'lazy') frame.loading = 'eager';
+    if (frame.loading === 'lazy') frame.loading = 'eager';
     const src = frame.getAttribute('src')?.trim() && !/^(javascript|about):/.test(frame.src) ? frame.src : '';
     const source = frame.hasAttribute('srcdoc') ? 'about:srcdoc' : src;
     parts.push(html, { owner: owners.indexOf(frame), source });
@@ -81,13 +83,15 @@ export function serialiseDocument(options: SerialiseOptions): SerialisedDocument
       writeAll(assigned.length ? assigned : element.childNodes, isInert);
       return;
     }
+    const root = read(element, 'shadowRoot');
+    hasShadowRoot ||= !!root;
     writeStartTag(element, tag);
     if (voidElements.includes(tag)) return;
     if (tag === 'script' || tag === 'style') writeRawText(element, tag);
     else if (element instanceof HTMLTemplateElement) writeAll(element.content.childNodes, true);
     else if (element instanceof HTMLIFrameElement || element instanceof HTMLFrameElement) {
       if (!isInert) writeFrame(element as HTMLIFrameElement);
-    } else writeAll(read((shadow && read(element, 'shadowRoot')) || element, 'childNodes'), isInert);
+    } else writeAll(read((shadow && root) || element, 'childNodes'), isInert);
     html += `</${tag}>`;
   };
 
@@ -108,5 +112,6 @@ export function serialiseDocument(options: SerialiseOptions): SerialisedDocument
   const refresh = document.querySelector<HTMLMetaElement>('meta[http-equiv="refresh" i]')?.content ?? '';
   const forwards = isFrame && /^\s*[0-2][\s;,]+url/i.test(refresh);
   const parsed = document.readyState === 'complete' || (timing?.domContentLoadedEventStart ?? 0) > 0;
-  return { url: location.href, parsed: parsed && !forwards, parts: [...parts, html] };
+  const facts = { status: timing?.responseStatus ?? 0, hasScripts: document.scripts.length > 0, hasShadowRoot };
+  return { url: location.href, parsed: parsed && !forwards, parts: [...parts, html], ...facts };
 }
