@@ -15,13 +15,24 @@ export const SHADOW_MARK = '<!--crawl-cluster: has shadow roots-->';
 
 export const hasShadowRoots = (html: string): boolean => html.endsWith(SHADOW_MARK);
 
+/**
+ * In a flattened page, what follows this is the page without its shadow roots. Flattening puts a component's own elements
+ * between it and its children, so only there does a selector such as `x-card > h1` still match.
+ */
+export const LIGHT_MARK = '<!--crawl-cluster: without shadow roots-->';
+
+export function findLightPage(html: string): string | undefined {
+  return html.startsWith(FLATTENED_MARK) ? html.split(LIGHT_MARK)[1] : undefined;
+}
+
 export const VOID_ELEMENTS = 'area base br col embed hr img input link meta param source track wbr'.split(' ');
 
 /** `parseMarkup` reads the content of a noscript, which a browser holds as text. */
 export function parseFlattened(html: string, parseMarkup: (html: string) => Document): Document {
   const builder = new LiteralBuilder(parseMarkup);
   builder.doctype('!DOCTYPE html');
-  new Tokenizer(html.slice(FLATTENED_MARK.length).replace(/\r\n?/g, '\n'), builder).run();
+  const [flat = ''] = html.split(LIGHT_MARK, 1);
+  new Tokenizer(flat.slice(FLATTENED_MARK.length).replace(/\r\n?/g, '\n'), builder).run();
   return builder.root;
 }
 

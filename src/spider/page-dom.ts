@@ -1,9 +1,10 @@
 import { type Cheerio, type CheerioAPI, type CheerioOptions, load } from 'cheerio/slim';
 import { type AnyNode, type Document, type Element, isTag } from 'domhandler';
+import { findLightPage } from '../html/flattened.js';
 import { parseHtml, parseXml } from '../html/parse.js';
 import { selectAll } from '../html/select.js';
 import { createXPath, type XPath } from '../html/xpath.js';
-import { mediaType, type Response } from './response.js';
+import { createResponse, mediaType, type Response } from './response.js';
 
 /** A search of a page. */
 export interface Query {
@@ -84,6 +85,8 @@ function reportFind(within: AnyNode, selector: string, found: Search['found']): 
   });
 }
 
+const isMatch = (found: unknown): boolean => found !== '' && !(Array.isArray(found) && !found.length);
+
 const forHtml = sharedCheerio({ xml: { xmlMode: false, encodeEntities: 'utf8' } });
 const forXml = sharedCheerio({ xml: true });
 
@@ -105,9 +108,20 @@ function createDom(response: Response): PageDom {
     parsed[WATCH] = watch;
     return parsed;
   };
+  let lightDom: PageDom | null | undefined;
+  const light = (): PageDom | null => {
+    if (lightDom !== undefined) return lightDom;
+    const html = findLightPage(response.text());
+    lightDom = html ? createDom(createResponse(response, html)) : null;
+    return lightDom;
+  };
+  const selectPlain = (selector: string): Element[] | undefined => {
+    const own = selectAll(selector, root());
+    return own?.length === 0 ? (light()?.$<Element, string>(selector).toArray() ?? own) : own;
+  };
   const select: (...args: Parameters<CheerioAPI>) => unknown = (selector, context, within = root(), options) => {
     const plain = typeof selector === 'string' && !isXml && !context && !options && within === parsed;
-    const found = plain && selectAll(selector, root());
+    const found = plain && selectPlain(selector);
     if (found) record(watch, selector, found);
     if (found && !found.length) watch.listener?.({ by: '$', text: selector, selector });
     return shared(found || selector, context, within, options);
@@ -115,8 +129,9 @@ function createDom(response: Response): PageDom {
   const $: CheerioAPI = Object.setPrototypeOf(Object.assign(select, { [ROOT]: root }), statics);
   const evaluate = createXPath(root);
   const xpath: XPath = (text) => {
-    const found = evaluate(text);
-    const matched = found !== '' && !(Array.isArray(found) && !found.length);
+    const own = evaluate(text);
+    const found = isMatch(own) ? own : (light()?.xpath(text) ?? own);
+    const matched = isMatch(found);
     record(watch, text, [], matched);
     if (!matched || !found) watch.listener?.({ by: 'xpath', text, selector: text });
     return found;

@@ -132,12 +132,13 @@ export class AutoFlatten {
   }
 
   #isOutsideFrames({ matched, found }: Search): boolean {
-    return this.#parts.some((part) => part !== 'shadow') ? Array.from(found).some((node) => !isInFrame(node)) : matched;
+    return toFlatten(this.#parts).frames ? Array.from(found).some((node) => !isInFrame(node)) : matched;
   }
 }
 
 function hasHiddenParts(response: Response): boolean {
-  return hasShadowRoots(response.text()) || hasFrames(response);
+  const html = response.text();
+  return hasShadowRoots(html) || html.startsWith(FLATTENED_MARK) || hasFrames(response);
 }
 
 function isInFrame({ parent }: AnyNode): boolean {

@@ -7,9 +7,12 @@ const partsSchema = fields({
   frames: z.union([z.boolean(), z.string().min(1)], 'expected true, false or a selector').default(true),
 });
 
-export type Flatten = z.output<typeof partsSchema>;
+export type Flatten = z.output<typeof partsSchema> & {
+  /** Only ever learned: what a selector misses is also looked for in the page without its shadow roots. */
+  light?: boolean;
+};
 
-export const WHOLE_PAGE: Flatten = partsSchema.parse({});
+const WHOLE_PAGE: Flatten = partsSchema.parse({});
 
 /** Whether shadow roots and frames are read as part of the page. A route may override it. */
 export const flattenPerRequest = {

@@ -9,7 +9,7 @@ const MAX_KEPT = 200;
 const MAX_WAITS = 3;
 
 /**
- * The parts of a page that a handler needs: `shadow`, and kinds of frame. For a frame of another site the value is the
+ * The parts of a page that a handler needs: `shadow`, `light`, and kinds of frame. For a frame of another site the value is the
  * selector that led to it, and otherwise it is empty.
  */
 export type Parts = Record<string, string>;
@@ -18,8 +18,12 @@ export type Parts = Record<string, string>;
 const OWN = 'own ';
 
 export function toFlatten(parts: string[]): Flatten {
-  const kinds = parts.filter((part) => part !== 'shadow');
-  return { shadow: kinds.length < parts.length, frames: kinds.toSorted().join() || false };
+  const kinds = parts.filter((part) => part !== 'shadow' && part !== 'light');
+  return {
+    shadow: parts.includes('shadow'),
+    frames: kinds.join() || false,
+    light: parts.includes('light') || undefined,
+  };
 }
 
 /** What a route without `flatten` has shown that it needs flattened. The cluster shares it, and keeps it between runs. */

@@ -1,5 +1,5 @@
 import type { ElementHandle, Frame } from 'playwright';
-import { FLATTENED_MARK, VOID_ELEMENTS } from '../../../../html/flattened.js';
+import { FLATTENED_MARK, LIGHT_MARK, VOID_ELEMENTS } from '../../../../html/flattened.js';
 import type { Flatten } from '../../../../spider/settings/flatten.js';
 import type { Tab } from '../../tab.js';
 import type { PageCall } from '../../work/call-log.js';
@@ -31,7 +31,10 @@ export async function flattenPage(tab: Tab, flatten: Flatten): Promise<FlatPage>
   const reading = new PageReading(tab, flatten);
   const { url, parsed, html } = await reading.document(tab.page.mainFrame());
   const { gaps, hasShadowRoot, hasScriptedFrame } = reading;
-  return { url, parsed, html: FLATTENED_MARK + html, gaps, hasShadowRoot, hasScriptedFrame };
+  const light = flatten.light
+    ? LIGHT_MARK + (await flattenPage(tab, { shadow: false, frames: flatten.frames })).html
+    : '';
+  return { url, parsed, html: FLATTENED_MARK + html + light, gaps, hasShadowRoot, hasScriptedFrame };
 }
 
 class PageReading {

@@ -28,7 +28,8 @@ export class HiddenPartSearch {
 
   /** The fewest further parts that give the queries more. It waits for frames no longer than `until`. */
   async run(response: Response, until: number): Promise<Parts> {
-    if (!this.#addFrames(response) && !hasShadowRoots(response.text())) return {};
+    const mayHaveLost = this.given.includes('shadow') && !this.given.includes('light');
+    if (!this.#addFrames(response) && !hasShadowRoots(response.text()) && !mayHaveLost) return {};
     const whole = await this.#readWhole(until);
     const found: Parts = {};
     let plain: Response | undefined;
@@ -40,6 +41,11 @@ export class HiddenPartSearch {
       if (most > countMatches(plain, query)) Object.assign(found, await this.#narrow(query));
     }
     return found;
+  }
+
+  /** Once shadow roots are flattened, a selector may miss for that very reason. */
+  get #shadowPart(): string {
+    return this.given.includes('shadow') ? 'light' : 'shadow';
   }
 
   /** Says whether the page has a frame that was not known. */
@@ -61,7 +67,7 @@ export class HiddenPartSearch {
     const began = Date.now();
     for (; ; await sleep(LOOK_EVERY_MS)) {
       const kinds = [...this.#frames.values()].map(({ kind }) => kind);
-      const { response, gaps, hasScriptedFrame } = await this.#read(['shadow', ...kinds]);
+      const { response, gaps, hasScriptedFrame } = await this.#read([this.#shadowPart, ...kinds]);
       // A shadow root or a frame may hold further frames.
       if (this.#addFrames(response) && Date.now() < until) continue;
       const frames = [...this.#frames.values()];
@@ -96,7 +102,7 @@ export class HiddenPartSearch {
       Object.fromEntries(
         frames.flatMap(({ kind, isForeign }) => (isForeign === foreign ? [[kind, foreign ? query.selector : '']] : [])),
       );
-    const own = { shadow: '', ...list(false) };
+    const own = { [this.#shadowPart]: '', ...list(false) };
     const needed = await narrow(own);
     // Another site's frame counts only if the site's own parts have nothing.
     return Object.keys(needed).length ? needed : narrow({ ...own, ...list(true) });
@@ -112,6 +118,6 @@ function countMatches(response: Response, { by, text }: Query): number {
   if (by === 'waitFor') return Number(hasAwaited(response, text) ?? 0);
   const { $, xpath } = pageDom(response);
   // A selector that was made from a `find` need not be valid.
-  const found: unknown = unlessThrown(() => (by === 'xpath' ? xpath(text) : $.root().find(text).toArray()));
+  const found: unknown = unlessThrown(() => (by === 'xpath' ? xpath(text) : $(text).toArray()));
   return Array.isArray(found) ? found.length : Number(Boolean(found));
 }

@@ -60,7 +60,9 @@ export function serialiseDocument(options: SerialiseOptions): SerialisedDocument
   };
 
   const writeFrame = (frame: HTMLIFrameElement): void => {
-    if (typeof frames === 'string' ? !frame.matches(frames) : !frames) return;
+    // The handler sees a nested frame with an absolute URL.
+    const shown = isFrame && frame.src ? Object.assign(frame.cloneNode() as Element, { src: frame.src }) : frame;
+    if (typeof frames === 'string' ? !frame.matches(frames) && !shown.matches(frames) : !frames) return;
     if (frame.loading === 'lazy') frame.loading = 'eager';
     const src = frame.getAttribute('src')?.trim() && !/^(javascript|about):/.test(frame.src) ? frame.src : '';
     const source = frame.hasAttribute('srcdoc') ? 'about:srcdoc' : src;
