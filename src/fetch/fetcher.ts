@@ -129,6 +129,8 @@ function makeLoginRoute(route: ResolvedRoute): ResolvedRoute {
   return {
     ...route,
     waitFor: 'html',
+    // What the login stores is read from the context's real storage.
+    isolate: true,
     handle() {},
     interact: undefined,
     paginate: undefined,

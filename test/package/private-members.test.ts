@@ -13,6 +13,7 @@ import { Client, errors } from 'undici';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ROOT } from '../../scripts/project.mjs';
 import { setNetworkEvents } from '../../src/fetch/browser/network-events.js';
+import { StartScripts } from '../../src/fetch/browser/start-scripts.js';
 import { launch } from '../support/browser.js';
 import { serve } from '../support/sites.js';
 
@@ -113,4 +114,19 @@ test("Playwright's own session with a page can be reached, for fetch/browser/net
     await page.evaluate((path) => fetch(path).then((answer) => answer.text()), `/events-${on}`);
   }
   await expect.poll(() => heard.filter((path) => path.startsWith('/events'))).toEqual(['/events-true']);
+});
+
+test("Playwright's page lets a script go first in workers and in frames of other processes, for fetch/browser/start-scripts.ts", async () => {
+  const frame = await serve(() => '<script>parent.postMessage(self.mark, "*")</script>', { host: '127.0.0.2' });
+  const site = await serve(
+    () => `<script>const marks = [self.mark];
+      onmessage = new Worker(URL.createObjectURL(new Blob(['postMessage(self.mark)']))).onmessage = ({ data }) => marks.push(data);
+    </script><iframe src="${frame.url}"></iframe>`,
+  );
+  const browser = await launch(process.env.CRAWL_CLUSTER_BROWSER, pino({ enabled: false }), ['--site-per-process']);
+  onTestFinished(() => browser.close());
+  const page = await browser.newPage();
+  await new StartScripts(page).set({ document: 'self.mark = "document"', worker: 'self.mark = "worker"' });
+  await page.goto(site.url);
+  await expect.poll(() => page.evaluate('marks.sort()')).toEqual(['document', 'document', 'worker']);
 });

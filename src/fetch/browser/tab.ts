@@ -7,6 +7,8 @@ import { setNetworkEvents } from './network-events.js';
 import type { Navigation } from './page/navigation.js';
 import type { PageActions } from './page/page-actions.js';
 import type { RelayLogin } from './pool/relay-login.js';
+import type { Consent } from './storage/consent.js';
+import { TabStorage } from './storage/tab-storage.js';
 import { PERSISTENT_METHODS, watchMethods } from './watch-methods.js';
 import type { PageWork } from './work/page-work.js';
 
@@ -22,6 +24,7 @@ const MAX_POPUPS = 4;
 export interface BrowserContextState {
   /** For each site, the cookies on which the context and the jar last agreed. */
   agreedCookies: Map<string, Map<string, Cookie>>;
+  consent: Consent;
   /** Set once it is being given a login's storage. */
   loginRestored?: Promise<unknown>;
 }
@@ -39,12 +42,11 @@ export class Tab implements BareTab {
   actions: PageActions | undefined;
   /** The one that it emulates. */
   userAgent: string | undefined;
-  /** Set once it is being given a login's session storage. */
-  loginRestored: Promise<unknown> | undefined;
   openedWindow = false;
   /** Aborts, with a BrowserLost, if the page's renderer dies. */
   readonly crashed: AbortSignal;
   readonly unwatched: BareTab['unwatched'];
+  readonly storage: TabStorage;
   readonly #popups: Page[] = [];
   #uses = 0;
   #collectedAt = 0;
@@ -65,7 +67,7 @@ export class Tab implements BareTab {
       cdp.send('Page.enable'),
       relayLogin?.perform(cdp),
     ]);
-    return new Tab(page, cdp, frameTree.frame.id, state);
+    return new Tab(page, cdp, frameTree.frame.id, state, () => context.newCDPSession(page));
   }
 
   private constructor(
@@ -73,6 +75,7 @@ export class Tab implements BareTab {
     readonly cdp: CDPSession,
     readonly frameId: string,
     readonly contextState: BrowserContextState,
+    openSession: () => Promise<CDPSession>,
   ) {
     const life = new AbortController();
     this.crashed = life.signal;
@@ -97,6 +100,7 @@ export class Tab implements BareTab {
     cdp.on('Page.frameNavigated', ({ frame }) => {
       if (frame.id !== frameId) return;
       this.app = undefined;
+      if (this.storage.isBehind) this.navigation?.documents.conflict('keeps the tab busy');
       this.navigation?.committed(frame);
     });
     cdp.on('Page.navigatedWithinDocument', (event) => {
@@ -107,6 +111,7 @@ export class Tab implements BareTab {
       this.retire();
     });
     this.unwatched = watchMethods(page, PERSISTENT_METHODS, () => this.retire());
+    this.storage = new TabStorage(this, contextState.consent, openSession);
   }
 
   /** That of the request which it serves. */
@@ -133,6 +138,7 @@ export class Tab implements BareTab {
       this.cdp.send('HeapProfiler.collectGarbage').catch(() => {});
     }
     this.navigation = navigation;
+    if (loads) await this.storage.renew(navigation.context);
     await this.#reportCalls(loads || navigation.context.route.capture !== undefined);
     const patterns = JSON.stringify(navigation.patterns);
     if (patterns === this.#patterns) return;

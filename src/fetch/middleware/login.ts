@@ -1,8 +1,10 @@
+import type { Request } from '../../spider/request.js';
 import { getOrCreate } from '../../util/maps.js';
 import type { FetchMiddleware } from '../chain.js';
 import { AccountLogin } from '../session/account-login.js';
 import type { Session } from '../session/credentials.js';
 import { logoutTest, showsLogin } from '../session/sign-in-page.js';
+import type { FetchTask } from '../task-caches.js';
 import { loginHeaders } from './credentials.js';
 
 const STILL_LOGGED_OUT =
@@ -13,8 +15,7 @@ export const login: FetchMiddleware = async (request, next, context) => {
   const { task, attempt, fetcher } = context;
   const settings = task.spider.settings.login;
   if (!settings) return next(request);
-  const name = request.account ?? '';
-  const account = getOrCreate(task.logins, name, () => new AccountLogin(task, name));
+  const account = findAccount(task, request);
   const hostname = new URL(request.url).hostname;
   const logIn = fetcher.hasBrowser ? () => fetcher.logIn(request, context) : undefined;
   let ended: Session | undefined;
@@ -47,20 +48,19 @@ export const login: FetchMiddleware = async (request, next, context) => {
   }
 };
 
-/** Gives a browser context and a tab what the login left in storage, before their first page. */
-export const restoreLogin: FetchMiddleware = async (request, next, { login: session, tabs: { current: tab } }) => {
+/** Gives a browser context what the login left in storage, before its first page, and has its tabs keep that current. */
+export const restoreLogin: FetchMiddleware = async (
+  request,
+  next,
+  { task, login: session, tabs: { current: tab } },
+) => {
   if (!session || !tab) return next(request);
   tab.contextState.loginRestored ??= tab.page.context().setStorageState(session.storage);
   await tab.contextState.loginRestored;
-  if (session.sessionStorage.entries.length) {
-    const source = `(${fillSessionStorage})(${JSON.stringify(session.sessionStorage)})`;
-    tab.loginRestored ??= tab.cdp.send('Page.addScriptToEvaluateOnNewDocument', { source });
-    await tab.loginRestored;
-  }
-  return next(request);
+  const link = await tab.storage.linkTo(findAccount(task, request).storage(session));
+  return next(request).finally(() => link?.finishCalls());
 };
 
-function fillSessionStorage({ origin, entries }: Session['sessionStorage']): void {
-  if (location.origin !== origin) return;
-  for (const [name, value] of entries) if (sessionStorage.getItem(name) === null) sessionStorage.setItem(name, value);
+function findAccount(task: FetchTask, { account = '' }: Request): AccountLogin {
+  return getOrCreate(task.logins, account, () => new AccountLogin(task, account));
 }

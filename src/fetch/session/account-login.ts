@@ -8,6 +8,7 @@ import { BrowserLost, BrowserUnreachable, LocalShortage, NoBrowser, Requeue } fr
 import type { TaskServices } from '../task-services.js';
 import { type Credentials, LoginRefused, type Session } from './credentials.js';
 import { type CookieStore, fromBrowser, Jar } from './jar.js';
+import { LoginStorage } from './login-storage.js';
 import { registrableDomain } from './site.js';
 
 const NAMESPACE = 'logins';
@@ -20,6 +21,7 @@ const MAX_UNREACHABLE = 3;
 /** One account's login, as one process sees it. Whichever worker holds the lock logs in for the whole cluster. */
 export class AccountLogin {
   #session: Session | undefined;
+  #storage: LoginStorage | undefined;
   #proven: string | undefined;
   #unreachable = 0;
 
@@ -47,6 +49,11 @@ export class AccountLogin {
       await sleep(POLL_MS);
     }
     return this.#session as Session;
+  }
+
+  storage(session: Session): LoginStorage {
+    if (this.#storage?.sessionId !== session.id) this.#storage = new LoginStorage(this.task, session);
+    return this.#storage;
   }
 
   /** Notes that a page has accepted the session. */
@@ -101,6 +108,7 @@ export class AccountLogin {
     });
     await this.task.kv.set(NAMESPACE, { [this.account]: JSON.stringify(sealed) });
     for (const site of old ? cookieSites(old) : []) await new Jar(this.task, old?.id, site).clear();
+    if (old) await this.storage(old).clear();
     this.#unreachable = 0;
     attempt.log.info({ account: this.account }, 'logged in');
   }

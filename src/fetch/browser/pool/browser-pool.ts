@@ -49,10 +49,9 @@ export class BrowserPool {
     attempt.signal.throwIfAborted();
     // A context for each proxy of a long list would be opened for nearly every request.
     const rotating = profile.proxy !== undefined && sessionKey === undefined && request.proxy !== route.proxy;
+    const connection = rotating ? `rotating ${profile.guarded}` : profile.key;
     // A new run gets a new context, so that no list page comes from the last one's HTTP cache.
-    const key = [task.id, attempt.info.run, sessionKey, rotating ? `rotating ${profile.guarded}` : profile.key].join(
-      ' ',
-    );
+    const key = [task.id, attempt.info.run, sessionKey, connection, route.isolate].join(' ');
     const browser = this.#freeBrowser(this.provider.ignoresFlags ? [] : blockingFlags(route.block));
     const { serviceWorkers } = task.spider.settings;
     // A service worker from an earlier page would answer this one's navigation unseen, with its status and its body.

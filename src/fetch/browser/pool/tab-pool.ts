@@ -3,6 +3,8 @@ import type { BrowserContext, Page } from 'playwright';
 import { succeedsWithin } from '../../../util/async.js';
 import type { ConnectionProfile, Network } from '../../network/network.js';
 import type { RelayAddress } from '../launch/browser-provider.js';
+import { Consent } from '../storage/consent.js';
+import { STORAGE_SCRIPT } from '../storage/tab-storage.js';
 import { type BrowserContextState, Tab } from '../tab.js';
 import { PERSISTENT_METHODS, watchMethods } from '../watch-methods.js';
 import type { Chromium } from './chromium.js';
@@ -58,7 +60,7 @@ export class TabPool {
         this.reusable = false;
       }),
     );
-    const state: BrowserContextState = { agreedCookies: new Map() };
+    const state: BrowserContextState = { agreedCookies: new Map(), consent: new Consent() };
     this.#tabs = createPool<Tab | Error>(
       {
         create: () =>
@@ -135,6 +137,7 @@ export class TabPool {
       proxy: this.relay && proxySetting(await this.relay.listen()),
     });
     if (this.relay && this.chromium.remote) await context.addInitScript(WITHOUT_WEBRTC);
+    await context.addInitScript(STORAGE_SCRIPT);
     closeOrphans(context);
     return context;
   }

@@ -55,7 +55,8 @@ export class BannerWatch {
     this.tab.retire();
     const { attempt } = this.context;
     attempt.count('browser/banner_count');
-    if (await declineBanner(frame)) attempt.log.debug(`declined a cookie banner (${rule})`);
+    const isDeclined = await this.tab.contextState.consent.keep(this.tab, () => declineBanner(frame));
+    if (isDeclined) attempt.log.debug(`declined a cookie banner (${rule})`);
     else attempt.log.warn(`dismissBanners could not decline a cookie banner (${rule}); click it away in interact`);
   }
 }
