@@ -2,9 +2,9 @@ import { Attempt } from '../engine/attempt.js';
 import { LocalShortage } from '../fetch/errors.js';
 import type { Fetcher } from '../fetch/fetcher.js';
 import type { Done } from '../frontier/frontier.js';
-import { renderQueue } from '../frontier/queue-names.js';
 import type { ResolvedRoute } from '../spider/spider.js';
-import type { CallPlan } from './api/plan.js';
+import { type CallPlan, planFor } from './api/plan.js';
+import type { Place } from './batcher.js';
 import type { ModeDecision, Way } from './decision.js';
 import type { LocalState, ModeDecisions } from './mode-decisions.js';
 
@@ -23,10 +23,22 @@ export interface AutoPage {
   plan?: CallPlan;
 }
 
+export type GivenPage = Pick<AutoPage, 'attempt' | 'route' | 'fetcher' | 'decisions'>;
+
+export async function openAutoPage(given: GivenPage): Promise<AutoPage> {
+  const { attempt, route, decisions } = given;
+  const subject = `${route.name} ${attempt.lease.host}`;
+  const decision = await decisions.get(subject);
+  const plan = planFor(decision.api, attempt.stored.url);
+  return { ...given, subject, decision, local: decisions.local(subject), plan };
+}
+
 /** A page's result, and the way that gave it. */
 export interface WayResult {
   way: Way;
   done: Done;
+  /** Absent for a fresh load, which needs no check. */
+  place?: Place;
 }
 
 /** Changes the decision for the whole cluster. */
@@ -35,20 +47,9 @@ export async function decide(page: AutoPage, next: (decision: ModeDecision) => M
   const { way, reason } = after;
   if (way !== before.way) {
     const where = { route: page.route.name, host: page.attempt.lease.host };
-    page.attempt.task.log[after.redo ? 'warn' : 'info'](where, `auto: ${way}${reason ? `, since ${reason}` : ''}`);
+    page.attempt.task.log[after.wasWrong ? 'warn' : 'info'](where, `auto: ${way}${reason ? `, since ${reason}` : ''}`);
   }
-  if (after.redo) await redo(page);
-}
-
-/** Queues the pages since the last good check again, for the browser. Whoever sees that it is due does it. */
-export async function redo({ attempt: { task, lease, stats }, route, decisions, subject }: AutoPage): Promise<void> {
-  const { entries, forget } = await decisions.unchecked(subject, renderQueue(route.name));
-  await task.frontier.add({ entries });
-  await forget();
-  const [before] = await decisions.update(subject, (decision) =>
-    decision.redo ? { ...decision, redo: undefined, redoneBy: lease.id } : decision,
-  );
-  if (before.redo) Object.assign(stats, { 'auto/mismatch': 1, 'auto/redone': entries.length });
+  if (after.wasWrong && !before.wasWrong) page.attempt.count('auto/mismatch');
 }
 
 /** Forgets what was counted for a result that is not used. What went over the network stays counted. */
@@ -77,7 +78,11 @@ export async function tryAlso<Tried>(
       return undefined;
     });
   extra.cancel();
-  for (const [stat, amount] of Object.entries(extra.stats))
-    if (stat.startsWith('downloader/')) attempt.count(stat, amount);
+  countDownloads(attempt, extra);
   return trial;
+}
+
+/** Counts for an attempt what another, which is not committed, has sent and received. */
+export function countDownloads(attempt: Attempt, { stats }: Attempt): void {
+  for (const [stat, amount] of Object.entries(stats)) if (stat.startsWith('downloader/')) attempt.count(stat, amount);
 }

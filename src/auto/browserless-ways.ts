@@ -13,6 +13,7 @@ import type { Response, ResponseHead } from '../spider/response.js';
 import { type CallPlan, UnlikeSamples } from './api/plan.js';
 import type { AutoPage } from './auto-page.js';
 import { blockedBy, type Obstacle, type Trial, USES_PAGE } from './decision.js';
+import { listScripts } from './page-scripts.js';
 import type { FasterWay } from './way.js';
 
 /** What a way needs that has no browser. */
@@ -81,7 +82,8 @@ async function tryShortcut(page: PlainPage, open: PageSource['open']): Promise<T
   const { attempt, route, fetcher, plan } = page;
   try {
     const output = await runPage(attempt, { route, fetcher, transport: fetcher.http, open, isShortcut: true });
-    return typeof output === 'string' ? blockedBy(output === 'page' ? USES_PAGE : READS_PAGE) : { output };
+    if (typeof output === 'string') return blockedBy(output === 'page' ? USES_PAGE : READS_PAGE);
+    return { output, scripts: listScripts(output) };
   } catch (error) {
     attempt.signal.throwIfAborted();
     if (error instanceof Requeue) throw error;

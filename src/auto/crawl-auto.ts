@@ -1,15 +1,15 @@
 import type { PageSlot } from '../engine/extension.js';
+import { finishPage } from '../engine/page/finish-page.js';
 import { fromSite } from '../engine/page/source.js';
 import { runPage } from '../engine/run-page.js';
-import type { AttemptResult, Done } from '../frontier/frontier.js';
-import { hashOfResult } from '../frontier/output-comparison.js';
-import { checkQueue, renderQueue } from '../frontier/queue-names.js';
-import { planFor } from './api/plan.js';
+import type { AttemptResult } from '../frontier/frontier.js';
+import { checkQueue, redoQueue, renderQueue } from '../frontier/queue-names.js';
 import { crawlInApp } from './app/crawl-in-app.js';
-import { type AutoPage, redo, type WayResult } from './auto-page.js';
+import { type AutoPage, type GivenPage, openAutoPage, type WayResult } from './auto-page.js';
 import { crawlBrowserless, loadSample } from './crawl-browserless.js';
 import { hasFasterWay } from './decision.js';
 import { loadSettled } from './fresh-load.js';
+import { finishGuess } from './guess.js';
 import type { FasterWay } from './way.js';
 import { fastestWay } from './ways.js';
 
@@ -17,26 +17,21 @@ import { fastestWay } from './ways.js';
 const LEARNING_BACKOFF_MS = 1000;
 const STAT_OF_WAY = { http: 'auto/http', api: 'auto/api', app: 'auto/app', browser: 'auto/rendered' } as const;
 
-type GivenPage = Pick<AutoPage, 'attempt' | 'route' | 'fetcher' | 'decisions'>;
-
 /** Crawls a page of an auto route, by the fastest way that is known to give what a fresh load in the browser does. */
 export async function crawlAuto(given: GivenPage, slot: PageSlot): Promise<AttemptResult> {
   const { attempt, route, decisions } = given;
-  const { lease } = attempt;
-  const subject = `${route.name} ${lease.host}`;
-  let decision = await decisions.get(subject);
-  if (!hasFasterWay(route) && decision.way !== 'browser') {
-    const obstacle = fastestWay(decision, route)?.obstacle(route, attempt.task.spider.settings);
-    [, decision] = await decisions.update(subject, (now) => ({ ...now, ...obstacle, way: 'browser' }));
+  const page = await openAutoPage(given);
+  const { settings } = attempt.task.spider;
+  if (page.decision.way !== 'browser' && !hasFasterWay(route, settings)) {
+    const obstacle = fastestWay(page.decision, route)?.obstacle(route, settings);
+    [, page.decision] = await decisions.update(page.subject, (now) => ({ ...now, ...obstacle, way: 'browser' }));
   }
-  const local = decisions.local(subject);
-  const plan = planFor(decision.api, attempt.stored.url);
-  const page: AutoPage = { ...given, subject, decision, local, plan };
-  if (decision.redo) await redo(page);
+  const { decision } = page;
   // Trying two ways would send a form twice.
-  const way = (attempt.stored.method ?? 'GET') === 'GET' ? fastestWay(decision, route) : undefined;
+  const mayGuess = (attempt.stored.method ?? 'GET') === 'GET' && attempt.lease.queue !== redoQueue(route.name);
+  const way = mayGuess ? fastestWay(decision, route) : undefined;
 
-  const outcome = way && !way.needsBrowser ? await crawlBrowserless(page, way, slot) : renderQueue(route.name);
+  const outcome = way && !way.needsBrowser ? await crawlBrowserless(page, way) : renderQueue(route.name);
   if (typeof outcome === 'string' && slot === 'static') {
     const backoffMs = decision.way === 'learning' ? LEARNING_BACKOFF_MS : undefined;
     return { result: 'released', queue: outcome, backoffMs };
@@ -44,7 +39,8 @@ export async function crawlAuto(given: GivenPage, slot: PageSlot): Promise<Attem
   const fetched = typeof outcome === 'string' ? await crawlInBrowser(page, way, outcome) : outcome;
   attempt.count(STAT_OF_WAY[fetched.way]);
   attempt.count(`auto/routes/${route.name}/${fetched.way}`);
-  return withoutRepeat(fetched.done, page);
+  const { done, place } = fetched;
+  return place ? finishGuess(attempt, route, done, place) : finishPage(attempt, route, done);
 }
 
 async function crawlInBrowser(page: AutoPage, way: FasterWay | undefined, queue: string): Promise<WayResult> {
@@ -53,11 +49,4 @@ async function crawlInBrowser(page: AutoPage, way: FasterWay | undefined, queue:
   if (way && queue === checkQueue(route.name)) return { way: 'browser', done: await loadSample(page, way) };
   if (decision.way !== 'browser' || decision.settle) return { way: 'browser', done: await loadSettled(page) };
   return { way: 'browser', done: await runPage(attempt, fromSite(route, fetcher)) };
-}
-
-/** A page that is redone after a failed check gives nothing if it was right the first time. */
-async function withoutRepeat(done: Done, { attempt: { stored, lease }, decisions }: AutoPage): Promise<Done> {
-  if (stored.earlierResult === undefined) return done;
-  const isRepeat = stored.earlierResult === hashOfResult(done) || (await decisions.isWithdrawn(lease));
-  return isRepeat ? { result: 'done' } : done;
 }

@@ -1,4 +1,3 @@
-import type { PageSlot } from '../engine/extension.js';
 import type { Exchange } from '../fetch/browser/page/capture.js';
 import type { Done } from '../frontier/frontier.js';
 import { checkQueue, renderQueue } from '../frontier/queue-names.js';
@@ -7,7 +6,7 @@ import type { CallPlan } from './api/plan.js';
 import { type AutoPage, decide, discardStats, tryAlso, type WayResult } from './auto-page.js';
 import { blockedBy, type Trial } from './decision.js';
 import { loadSettled } from './fresh-load.js';
-import { findGap, isSameWay, submitComparison } from './judge.js';
+import { isSameWay, screen, submitComparison } from './judge.js';
 import type { FasterWay } from './way.js';
 
 /** A guest gets a result too, so nothing would show that the login had ended. */
@@ -15,39 +14,37 @@ const MISSES_LOGOUT = blockedBy({ reason: 'login.expired needs the rendered page
 const TOO_SLOW: Trial = { failure: 'it takes too long' };
 
 /** Gives the page's result by a way that needs no browser, or else the browser's queue that it belongs in. */
-export async function crawlBrowserless(page: AutoPage, way: FasterWay, slot: PageSlot): Promise<WayResult | string> {
-  const { attempt, route, decisions, decision, subject, plan } = page;
+export async function crawlBrowserless(page: AutoPage, way: FasterWay): Promise<WayResult | string> {
+  const { attempt, route, decision, local, plan } = page;
   const { lease } = attempt;
   const [toCheck, toRender] = [checkQueue(route.name), renderQueue(route.name)];
-  // Thousands of pages of a new shape can reach the check queue while the first few confirm it.
-  const waited = lease.queue === toCheck && decision.way === 'api' && !(await decisions.takeCheck(subject, lease));
-  if (lease.queue !== route.name && !waited) return lease.queue;
+  // Thousands of pages with a new shape or script can reach the check queue while the first few confirm it.
+  if (lease.queue !== route.name && lease.queue !== toCheck) return lease.queue;
   if (decision.way === 'learning' || (decision.way === 'api' && !plan)) return toCheck;
-  if (page.local.dueForCheck(way.name)) {
-    if (plan && slot === 'static') await decisions.markCheck(subject, lease);
-    return toCheck;
-  }
 
-  const trial = await attempt.withTimeout(route.timeoutMs, () => way.try(page));
-  const gap = 'output' in trial ? findGap(decision, trial.output) : trial.failure;
-  if ('output' in trial && !gap && (await decisions.noteUnchecked(subject, lease, trial.output)))
-    return { way: way.name, done: trial.output };
+  const place = local.batcher.takePlace(way.name, lease.host);
+  const trial = screen(decision, await attempt.withTimeout(route.timeoutMs, () => way.try(page)));
+  if ('output' in trial) return { way: way.name, done: trial.output, place };
   discardStats(attempt);
-  attempt.count('auto/fallback');
-  attempt.log.debug(`goes to the browser: ${gap ?? 'the route has gone back there'}`);
-  return 'failure' in trial && trial.unlikeSamples ? toCheck : toRender;
+  if (lease.queue !== toCheck) attempt.count('auto/fallback');
+  attempt.log.debug(`goes to the browser: ${trial.failure}`);
+  return trial.unlikeSamples ? toCheck : toRender;
 }
 
 /** Loads a page afresh, tries it by a way that needs no browser too, and tells the cluster what that shows. */
 export function loadSample(began: AutoPage, way: FasterWay): Promise<Done> {
-  const compare = async (fresh: Done, exchanges: Exchange[] = []): Promise<void> => {
+  const compare = async (
+    fresh: Done,
+    exchanges: Exchange[] = [],
+    listCalls: () => Promise<string[]>,
+  ): Promise<void> => {
     const { decisions, subject } = began;
     const page = { ...began, decision: await decisions.get(subject) };
     if (!isSameWay(page.decision, began.decision)) return;
-    const unchecked = page.decision.way === way.name ? await decisions.unchecked(subject, '') : undefined;
     const calls = page.route.capture && gatherCalls(page, way, fresh, exchanges);
     const trial = await (calls ? learnFromCalls(calls) : trySample(page, way));
-    if (trial) await submitComparison(page, { way, trial, fresh }, unchecked?.forget);
+    const readCalls = !calls && page.decision.way === 'learning' ? await listCalls() : undefined;
+    if (trial) await submitComparison(page, { way, trial, fresh, readCalls });
   };
   return loadSettled(began, { isSample: true, compare });
 }

@@ -1,6 +1,7 @@
 import type { NavigationStyle } from '../fetch/browser/app/navigate-script.js';
 import type { PageOutput } from '../frontier/frontier.js';
-import type { ResolvedRoute } from '../spider/spider.js';
+import { closesEveryWay } from '../spider/conflicts.js';
+import type { ResolvedRoute, Settings } from '../spider/spider.js';
 import type { ApiTemplates } from './api/shapes.js';
 
 /** A way, or a template of the api way, is used once so many samples have agreed with it. */
@@ -29,6 +30,10 @@ export interface ModeDecision {
   always?: string[];
   /** What some sample had only when rendered. */
   scripted: string[];
+  /** By the hash of each script that a sample had: whether plain HTTP gave the same result for that sample. */
+  scripts?: Record<string, boolean>;
+  /** For each sample that has agreed with plain HTTP: the hashes of the calls whose answers it read. */
+  readCalls?: string[][];
   api?: ApiTemplates;
   /** Set while it navigates inside the app, or is learning to. */
   app?: NavigationStyle;
@@ -36,26 +41,24 @@ export interface ModeDecision {
   settle?: boolean;
   /** Of the spider that it was learned with. */
   version?: string;
-  /** The pages since the last good check have yet to be queued again. */
-  redo?: boolean;
-  /** The request that ended the redo. Equal writes all succeed, so without it several would count the mismatch. */
-  redoneBy?: string;
+  /** The way that was in use gave a wrong result, so no guess that still waits is released. */
+  wasWrong?: boolean;
 }
 
 export const UNKNOWN: ModeDecision = { way: 'learning', agreed: 0, missed: 0, scripted: [] };
 
 /**
  * What a faster way gave: a result, or why there was none. With an `obstacle`, no other page would do better. A page
- * that is `unlikeSamples` is worth sampling.
+ * that is `unlikeSamples` is worth sampling. `scripts` are the hashes of those that a browser would have run.
  */
 export type Trial<Output = PageOutput> =
-  { output: Output } | { failure: string; obstacle?: Obstacle; unlikeSamples?: boolean };
+  { output: Output; scripts?: string[] } | { failure: string; obstacle?: Obstacle; unlikeSamples?: boolean };
 
 export function blockedBy(obstacle: Obstacle): Trial<never> {
   return { failure: obstacle.reason, obstacle };
 }
 
 /** Whether a route's pages may go a faster way at all, and so are sampled. */
-export function hasFasterWay({ mode, interact, paginate }: ResolvedRoute): boolean {
-  return mode === 'auto' && !interact && !paginate;
+export function hasFasterWay(route: ResolvedRoute, spider: Settings): boolean {
+  return route.mode === 'auto' && !closesEveryWay(spider, route);
 }

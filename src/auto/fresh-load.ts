@@ -11,12 +11,13 @@ import { gatherFacts, parseReplies } from './app/page-facts.js';
 import { type AutoPage, decide, tryAlso } from './auto-page.js';
 import { type ModeDecision, type Obstacle, USES_PAGE } from './decision.js';
 import { giveUp } from './judge.js';
+import { listReadCalls } from './page-scripts.js';
 
 interface LoadOptions {
   /** Other results are judged by a sample, so it must also have stood still for a moment. */
   isSample?: boolean;
   /** Sees the result while the tab still shows the page. */
-  compare?(done: Done, exchanges?: Exchange[]): Promise<void>;
+  compare?(done: Done, exchanges: Exchange[] | undefined, listCalls: () => Promise<string[]>): Promise<void>;
 }
 
 /** Loads a page afresh, and reads it once its calls and timers have ended. */
@@ -26,7 +27,8 @@ export function loadSettled(page: AutoPage, { isSample, compare }: LoadOptions =
     transport,
     async afterHandler(done, { exchanges }, { tabs }) {
       if (transport.boot?.early) await notePlaceholders(page, { response: transport.boot.early, exchanges }, done);
-      if (tabs.current) await compare?.(done, exchanges);
+      const tab = tabs.current;
+      if (tab) await compare?.(done, exchanges, () => listReadCalls(tab, transport.boot?.activity.replies ?? []));
       await afterBoot(page, transport, done);
     },
   });

@@ -6,6 +6,8 @@ import type { FasterWay } from './way.js';
 
 /** A way is given up after so many samples for which it gave no whole result, or the second number if some have agreed. */
 const MISSES = { atFirst: 4, inAll: 12 };
+const MAX_SCRIPTS = 200;
+const OWN_CALLS = 'each page makes a call of its own, whose answer could change it';
 
 /** A page that was both tried by a faster way and loaded afresh. */
 export interface Comparison {
@@ -13,19 +15,15 @@ export interface Comparison {
   trial: Trial;
   /** Absent if the server refused the page. */
   fresh: PageOutput | undefined;
+  /** The hashes of the calls whose answers the fresh load read, if plain HTTP is on trial. */
+  readCalls?: string[];
 }
 
-/** Tells the cluster what a comparison shows. `forgetUnchecked` is called if it vouches for the pages before it. */
-export async function submitComparison(
-  page: AutoPage,
-  comparison: Comparison,
-  forgetUnchecked?: () => Promise<void>,
-): Promise<void> {
+/** Tells the cluster what a comparison shows. */
+export async function submitComparison(page: AutoPage, comparison: Comparison): Promise<void> {
   const { way, trial, fresh } = comparison;
   await decide(page, (now) => (isSameWay(now, page.decision) ? judge(now, comparison) : now));
-  if (!fresh || !('output' in trial)) return;
-  if (page.decision.way === way.name) page.attempt.count('auto/checked');
-  if (agrees(trial, fresh)) await forgetUnchecked?.();
+  if (fresh && 'output' in trial && page.decision.way === way.name) page.attempt.count('auto/checked');
 }
 
 /** Whether two decisions use or try one way, in one style, so that what was seen under one counts for the other. */
@@ -39,14 +37,12 @@ export function agrees(trial: Trial, fresh: PageOutput): boolean {
 }
 
 /** The decision after a comparison. */
-export function judge(decision: ModeDecision, { way, trial, fresh }: Comparison): ModeDecision {
+export function judge(decision: ModeDecision, { way, trial, fresh, readCalls }: Comparison): ModeDecision {
   const output = 'output' in trial ? trial.output : undefined;
   const differs = output && !(fresh && sameResult(fresh, output));
-  const mismatch = `${way.title} gives another result than a fresh load`;
   if (decision.way === way.name) {
-    const wouldBeUsed = output && (way.needsBrowser || !findGap(decision, output));
-    const reason = `a spot check found that ${mismatch}`;
-    return differs && wouldBeUsed ? giveUp(decision, { reason }, { wasWrong: true }) : decision;
+    const wouldBeUsed = output && (way.needsBrowser || 'output' in screen(decision, trial));
+    return differs && wouldBeUsed ? giveUpAsWrong(decision, way) : withScripts(decision, trial, !differs);
   }
   if ('failure' in trial && trial.obstacle) return giveUp(decision, trial.obstacle);
 
@@ -54,12 +50,17 @@ export function judge(decision: ModeDecision, { way, trial, fresh }: Comparison)
   const got = output ? filledIn(output) : [];
   // `findGap` will notice a page like this one. Inside an app, a gap may as well hold the page before's value.
   const gaps = way.needsBrowser ? [] : filled.filter((field) => !got.includes(field));
-  if (differs && !gaps.length) return withAppShown(decision) ?? giveUp(decision, { reason: mismatch, hint: way.hint });
+  if (differs && !gaps.length)
+    return withAppShown(decision) ?? giveUp(decision, { reason: describeMismatch(way), hint: way.hint });
   if (!filled.length) return decision;
   const always = decision.always?.filter((field) => filled.includes(field)) ?? filled;
   if (output && !differs) {
     const agreed = decision.agreed + 1;
-    return { ...decision, always, agreed, way: agreed >= AGREEMENTS ? way.name : 'learning' };
+    const calls = readCalls && [...(decision.readCalls ?? []), readCalls];
+    const next = withScripts({ ...decision, always, agreed, readCalls: calls }, trial, true);
+    if (agreed < AGREEMENTS) return next;
+    if (calls && eachHasItsOwn(calls)) return giveUp(decision, { reason: OWN_CALLS, hint: way.hint });
+    return { ...next, way: way.name };
   }
 
   const missed = decision.missed + 1;
@@ -72,21 +73,48 @@ export function judge(decision: ModeDecision, { way, trial, fresh }: Comparison)
   return (!decision.agreed && missed >= MISSES.atFirst / 2 && withAppShown(next)) || next;
 }
 
-/** What a result from no browser lacks to be trusted, if anything. */
-export function findGap({ always = [], scripted }: ModeDecision, output: PageOutput): string | undefined {
-  const filled = filledIn(output);
-  if (!filled.length) return 'it yields nothing';
+/** Turns a result from no browser into a failure, unless it is like the samples' and can be used. */
+export function screen<Output extends PageOutput>(decision: ModeDecision, trial: Trial<Output>): Trial<Output> {
+  if ('failure' in trial) return trial;
+  const { always = [], scripted, scripts = {} } = decision;
+  const filled = filledIn(trial.output);
+  if (!filled.length) return { failure: 'it yields nothing' };
   const empty = [...always, ...scripted].find((field) => !filled.includes(field));
-  return empty && `it leaves ${empty} empty`;
+  if (empty) return { failure: `it leaves ${empty} empty` };
+  const doubted = trial.scripts?.filter((hash) => !scripts[hash]) ?? [];
+  if (!doubted.length) return trial;
+  if (doubted.some((hash) => hash in scripts)) return { failure: 'it has a script that changed a sample' };
+  return { failure: 'it has a script that no sample had', unlikeSamples: Object.keys(scripts).length < MAX_SCRIPTS };
 }
 
-/** Goes on to the next way. If the way that is given up has given wrong results, they are redone, and no other is tried. */
-export function giveUp(decision: ModeDecision, obstacle: Obstacle, { wasWrong = false } = {}): ModeDecision {
+/** Notes the scripts that no earlier sample had. */
+function withScripts(decision: ModeDecision, trial: Trial, areHarmless: boolean): ModeDecision {
+  const added = ('output' in trial && trial.scripts?.filter((hash) => decision.scripts?.[hash] === undefined)) || [];
+  if (!added.length) return decision;
+  return {
+    ...decision,
+    scripts: { ...decision.scripts, ...Object.fromEntries(added.map((hash) => [hash, areHarmless])) },
+  };
+}
+
+function eachHasItsOwn(samples: string[][]): boolean {
+  return samples.every((calls) => calls.some((call) => samples.filter((other) => other.includes(call)).length === 1));
+}
+
+const describeMismatch = ({ title }: FasterWay): string => `${title} gives another result than a fresh load`;
+
+/** Goes on to the next way. */
+export function giveUp(decision: ModeDecision, obstacle: Obstacle): ModeDecision {
   const { reason: earlier, settle, app } = decision;
   const reason = earlier && earlier !== obstacle.reason ? `${earlier}, and ${obstacle.reason}` : obstacle.reason;
   const next = { ...UNKNOWN, reason, hint: obstacle.hint ?? decision.hint, settle };
-  if (wasWrong) return { ...next, way: 'browser', redo: true };
   return app ? { ...next, way: 'browser' } : { ...next, app: { teardown: true, hidden: true } };
+}
+
+/** After a way that was in use has given a wrong result, no other is tried. */
+export function giveUpAsWrong(decision: ModeDecision, way: FasterWay): ModeDecision {
+  const reason = `a spot check found that ${describeMismatch(way)}`;
+  return { ...giveUp(decision, { reason }), way: 'browser', app: undefined, wasWrong: true };
 }
 
 /** Some apps load or draw only what is laid out on the screen, so a hidden one gets a second chance. */

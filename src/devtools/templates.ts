@@ -15,8 +15,6 @@ export function spiderSource(name: string, url: URL | undefined): string {
 export default defineSpider(({ params }) => ({
   name: ${literal(name)},
   startUrls: ${starts},
-  // Each route finds the fastest way that gives what a browser shows. 'browser' renders every page afresh.
-  mode: 'auto',
   // Raise this once the items are right.
   maxPages: 20,
   // To store the items, import mysql and secret too:

@@ -198,9 +198,9 @@ export class Engine {
     );
     this.#attempts.delete(attempt);
     this.wake(task.id);
-    // That may have been the last page, whose commit queues the run's review.
+    // That may have been the last page, whose commit queues the run's last spot check or its review.
     if (!this.#attempts.size && applied && result.result !== 'released')
-      this.#dispatchers.get('system')?.wake(task.id, true);
+      this.#dispatchers.get('guess' in result ? 'browser' : 'system')?.wake(task.id, true);
     const items = applied && result.result === 'done' ? (result.items?.length ?? 0) : 0;
     if (items || !isPage(lease)) task.delivery.notify();
     const ending = result.result === 'failed' && result.permanent ? 'gone' : result.result;

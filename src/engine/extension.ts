@@ -4,7 +4,7 @@ import type { Fetcher } from '../fetch/fetcher.js';
 import type { AttemptResult, Done, Frontier, Status } from '../frontier/frontier.js';
 import type { Bundle } from '../spider/bundle.js';
 import type { Params } from '../spider/context.js';
-import type { ResolvedRoute, Spider } from '../spider/spider.js';
+import type { ResolvedRoute, Settings, Spider } from '../spider/spider.js';
 import type { StoredWebhook } from '../spider/webhook.js';
 import type { TaskKv } from '../store/task-kv.js';
 import type { TtlStore } from '../store/ttl-store/ttl-store.js';
@@ -24,7 +24,7 @@ export interface Extension {
   /** Whether its observers need `runEnded`, which costs each run a system request. */
   observesRunEnd?(spider: Spider): boolean;
   /** The queues, besides the route's own, that its crawler may move a route's pages to. */
-  queues?(route: ResolvedRoute): string[];
+  queues?(route: ResolvedRoute, spider: Settings): string[];
   /** What it adds to the `stat` of one task. The spider is not loaded for this. */
   report?(kv: TaskKv, stats: TaskReport['stats']): Promise<Partial<TaskReport>>;
   notifier?: Notifier;
@@ -53,6 +53,7 @@ export interface Crawler {
   takes(route: ResolvedRoute): boolean;
   /** The route's queues that a kind of slot serves just now. */
   queues(route: ResolvedRoute, slot: PageSlot, hasStaticSlots: boolean): string[];
+  /** A page that is done must have been through `finishPage`. */
   crawl(attempt: Attempt, route: ResolvedRoute, fetcher: Fetcher, slot: PageSlot): Promise<AttemptResult>;
 }
 
@@ -98,11 +99,12 @@ export function findNotifier(extensions: Extensions): Notifier | undefined {
 }
 
 /** Every queue that a spider's pages can be in. */
-export function listQueues({ routes }: Spider, extensions: Extensions): string[] {
-  return [...routes.values()].flatMap((route) => [
+export function listQueues({ routes, settings }: Spider, extensions: Extensions): string[] {
+  const queues = [...routes.values()].flatMap((route) => [
     route.name,
-    ...Object.values(extensions).flatMap(({ queues }) => queues?.(route) ?? []),
+    ...Object.values(extensions).flatMap(({ queues }) => queues?.(route, settings) ?? []),
   ]);
+  return [...new Set(queues)];
 }
 
 export async function extendReport<Report extends TaskReport>(

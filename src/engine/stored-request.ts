@@ -49,8 +49,6 @@ export interface StoredRequest
   head?: string;
   /** Of a page that is fetched again for the items or links that were set aside. */
   given?: Given;
-  /** Of a page that auto mode redoes after a failed check: a hash of what it gave the first time. */
-  earlierResult?: string;
 }
 
 /** Hashes of what a page has given already. */

@@ -1,5 +1,6 @@
 import type { Fetcher } from '../fetch/fetcher.js';
 import type { AttemptResult } from '../frontier/frontier.js';
+import { readBatch } from '../frontier/guesses.js';
 import { JOB_ROUTE, type JobRun } from '../spider/job.js';
 import type { ResolvedRoute } from '../spider/spider.js';
 import { FailRequest } from '../util/errors.js';
@@ -30,7 +31,11 @@ const SYSTEM_WORK: Record<SystemKind, SystemWork> = {
   runFinished: finishRun,
   eventHook: callEventHook,
   submission: runSubmission,
-  // Extensions do these two.
+  // Extensions do these three.
+  async spotCheck({ task, lease }) {
+    await task.frontier.guesses.decide('withdraw', readBatch(lease), Number.MAX_SAFE_INTEGER);
+    return { result: 'done' };
+  },
   async review({ task, lease, signal }) {
     while (await task.frontier.review.accept(lease, false)) signal.throwIfAborted();
     return { result: 'done', verdict: {} };
@@ -43,7 +48,8 @@ const SYSTEM_WORK: Record<SystemKind, SystemWork> = {
 const PLAIN_CRAWLER: Crawler = {
   takes: () => true,
   queues: ({ name, mode }, slot) => ((mode === 'static') === (slot === 'static') ? [name] : []),
-  crawl: (attempt, route, fetcher) => runPage(attempt, fromSite(route, fetcher)),
+  crawl: async (attempt, route, fetcher) =>
+    finishPage(attempt, route, await runPage(attempt, fromSite(route, fetcher))),
 };
 
 function crawlerFor({ crawlers }: Task, route: ResolvedRoute): Crawler {
@@ -58,9 +64,10 @@ export function slotKindsFor({ spider }: Task): SlotKind[] {
 export function queuesServedBy(slot: SlotKind, task: Task, hasStaticSlots: boolean): string[] {
   if (slot === 'system') return [...SYSTEM_QUEUES, ...(task.cluster?.formerQueues ?? [])];
   if (slot === 'shards') return [JOB_ROUTE];
-  return [...task.spider.routes.values()].flatMap((route) =>
+  const queues = [...task.spider.routes.values()].flatMap((route) =>
     crawlerFor(task, route).queues(route, slot, hasStaticSlots),
   );
+  return [...new Set(queues)];
 }
 
 /** Crawls a page, runs a shard of a job, or does a system request: whichever the lease is for. */
@@ -73,6 +80,5 @@ export async function runAttempt(attempt: Attempt, slot: SlotKind, fetcher: Fetc
   if (slot === 'system') return reroute(attempt);
   if (slot === 'shards') return runShard(attempt, task.spider.job as JobRun);
   const route = task.spider.route(attempt.info.route);
-  const result = await crawlerFor(task, route).crawl(attempt, route, fetcher, slot);
-  return result.result === 'done' ? finishPage(attempt, route, result) : result;
+  return crawlerFor(task, route).crawl(attempt, route, fetcher, slot);
 }

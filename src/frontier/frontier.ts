@@ -6,6 +6,7 @@ import type { HeldItems } from '../store/stage/held-items.js';
 import type { PageNote, Provenance } from '../store/stage/stage-input.js';
 import type { TaskKv } from '../store/task-kv.js';
 import type { BloomSize, FilterFill } from './bloom.js';
+import type { Guess, Guesses } from './guesses.js';
 import type { HistoryRow, Span } from './history.js';
 import { REASON } from './messages.js';
 import type { Outcome } from './outcome.js';
@@ -166,6 +167,7 @@ export interface Done extends PageOutput {
    * saw all these ids, and the last visit to the category finished all its list pages. The output must not be large.
    */
   listedIds?: string[];
+  guess?: Guess;
   /** From the review of a run. */
   verdict?: Verdict;
 }
@@ -318,6 +320,7 @@ export type SkipListener = (data: string, reason: string) => void;
 export interface Frontier {
   readonly items: ItemOutbox;
   readonly held: HeldItems;
+  readonly guesses: Guesses;
   readonly kv: TaskKv;
   readonly review: RunReview;
   readonly changes: ChangeLog;

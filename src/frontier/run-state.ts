@@ -39,7 +39,7 @@ export interface RunState {
   followUp?: boolean;
   /** Start URLs are still to be read. The run's filter gets every page meanwhile, since one of them may name it. */
   starting?: true;
-  /** How many requests are pending in RUN_HOOK_QUEUE and in EVENT_HOOK_QUEUE. */
+  /** How many requests are pending in RUN_HOOK_QUEUE and in EVENT_HOOK_QUEUE with SPOT_CHECK_QUEUE. */
   runHooks?: number;
   eventHooks?: number;
   /** The last pass whose pages are all done, so that only its review and `runFinished` are left. */

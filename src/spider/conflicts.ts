@@ -102,11 +102,13 @@ export const REFUSALS: (Conflict & { when(setup: Setup): unknown; namesRoute?: t
 
 type FasterWay = 'http' | 'api' | 'app';
 
+const FASTER_WAYS: FasterWay[] = ['http', 'api', 'app'];
+
 /** What closes one of auto mode's faster ways to a route, which is then crawled by a slower one. */
 export const OBSTACLES: (Conflict & { ways: FasterWay[]; hint?(setting: string): string })[] = [
   {
     under: 'Every faster way',
-    ways: ['http', 'api', 'app'],
+    ways: FASTER_WAYS,
     excludes: onRoute('interact', 'paginate'),
     reason: (setting) => `${setting} needs a fresh load of each page`,
   },
@@ -143,6 +145,11 @@ export function refuseConflicts(spider: Settings, routes: ResolvedRoute[]): void
       if (setting) throw new InputError(`${row.namesRoute ? `route "${route.name}": ` : ''}${row.reason(setting)}`);
     }
   }
+}
+
+/** Whether one setting closes all of auto mode's faster ways to a route. */
+export function closesEveryWay(spider: Settings, route: ResolvedRoute): boolean {
+  return OBSTACLES.some((row) => row.ways === FASTER_WAYS && findExcluded(row, { spider, route }));
 }
 
 /** What in a route's settings, or its spider's, closes one of auto mode's ways to it. */

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { crawl as run } from '../support/cli.js';
 import { spiderFile } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
@@ -47,22 +48,48 @@ test('two empty results prove nothing', async () => {
   expect(decision?.way ?? 'learning').toBe('learning');
 });
 
-test('a spot check that differs sends the route back to the browser, and the pages since the last are redone', async () => {
-  // The whole site changes at one moment. An early page that is slow to render would else pass as a check of later ones.
-  let changed = false;
-  const page = (_, id) => {
-    changed ||= id >= 15;
-    return changed
-      ? `<h1>${id}</h1><p>0.99</p><script>document.querySelector('p').innerText = '${id}.50'</script>`
-      : `<h1>${id}</h1><p>${id}.50</p>`;
-  };
-  const { items, stats, decision } = await crawl('changes', 30, page, FROM_DOM);
-  // A page that was right the first time gives nothing when it is redone.
-  expect(new Set(items.map((item) => JSON.stringify(item))).size).toBe(items.length);
-  const latest = new Map(items.map((item) => [item.id, item]));
-  expect(byId([...latest.values()])).toEqual(range(30).map(product));
+/** The same script is on every page, and from the 15th on it changes the price. */
+const repriced = (_, id) =>
+  `<h1>${id}</h1><p>${id < 15 ? id : 0}.50</p><script>document.querySelector('p').innerText = '${id}.50'</script>`;
+
+test.each([
+  ['a spot check', 30],
+  ["the check of a run's last page", 15],
+])('%s that differs withdraws the guesses, and their pages are redone', async (_, count) => {
+  const { items, stats, decision } = await crawl(`repriced-${count}`, count, repriced, FROM_DOM);
+  expect(byId(items)).toEqual(range(count).map(product));
   expect(decision).toMatchObject({ way: 'browser', reason: expect.stringContaining('spot check') });
-  expect([stats['auto/mismatch'], stats['auto/redone'] > 0]).toEqual([1, true]);
+  expect([stats['auto/mismatch'] > 0, stats['auto/redone'] > 0]).toEqual([true, true]);
+});
+
+test('under run, redone pages keep within maxPages, and the item hook hears only of right items', async () => {
+  const site = await serve((visit) => repriced(visit, Number(visit.path.slice(1))));
+  const items = await run(
+    spiderFile(`{
+      name: 'limited', mode: 'auto', maxPages: 16, politeness: { concurrency: 1 },
+      startUrls: ${JSON.stringify(range(16).map((id) => `${site.url}/${id}`))},
+      hooks: { item: ({ item }) => fetch('${site.url}/0?heard=' + item.price) }, routes: { item: { ${FROM_DOM} } },
+    }`),
+  );
+  expect(byId(items)).toEqual(range(16).map(product));
+  const heard = site.paths().flatMap((path) => /heard=(.*)/.exec(path)?.[1] ?? []);
+  expect(heard.sort()).toEqual(
+    range(16)
+      .map((id) => product(id).price)
+      .sort(),
+  );
+});
+
+test.each([
+  ['reads its own answer', (id) => `fetch('/api/${id}').then((answer) => answer.json())`, 'browser'],
+  ['only reports its visit', (id) => `fetch('/api/${id}'); fetch('/api/0').then((answer) => answer.json())`, 'http'],
+])('a route whose every page %s ends up with the fitting way', async (name, script, way) => {
+  const page = ({ path }, id) =>
+    path.startsWith('/api') ? json({ isShared: !id }) : `<h1>${id}</h1><p>${id}.50</p><script>${script(id)}</script>`;
+  const { items, decision } = await crawl(name.replaceAll(' ', '-'), 9, page, FROM_DOM);
+  expect(byId(items)).toEqual(range(9).map(product));
+  expect(decision.way).toBe(way);
+  expect(/a call of its own/.test(decision.reason ?? '')).toBe(way === 'browser');
 });
 
 test('capture gives each call that matches, however fast, and fails a page that makes none', async () => {

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { APP } from '../../src/auto/app/app-way.js';
 import { API, HTTP } from '../../src/auto/browserless-ways.js';
 import { UNKNOWN } from '../../src/auto/decision.js';
-import { giveUp, isSameWay, judge } from '../../src/auto/judge.js';
+import { giveUp, isSameWay, judge, screen } from '../../src/auto/judge.js';
 import { fastestWay } from '../../src/auto/ways.js';
 
 const yielding = (item) => ({ items: [{ id: '', type: 'item', json: JSON.stringify(item) }] });
@@ -25,7 +25,7 @@ test.each(ON_TRIAL)('$way.name is taken after three agreements, until a check di
   const inUse = after(3, start, agreement);
   expect(inUse.way).toBe(way.name);
   expect(judge(inUse, { way, trial: { failure: 'HTTP 500' }, fresh: LAMP })).toBe(inUse);
-  expect(judge(inUse, { ...agreement, fresh: CHAIR })).toMatchObject({ way: 'browser', redo: true });
+  expect(judge(inUse, { ...agreement, fresh: CHAIR })).toMatchObject({ way: 'browser', wasWrong: true });
 });
 
 test.each(ON_TRIAL)('$way.name is given up after four misses, and empty pages count for nothing', ({ way, start }) => {
@@ -43,6 +43,18 @@ test('a field that only a script fills is remembered, and its gap fails no check
   const inUse = after(3, judge(UNKNOWN, gap), { ...gap, trial: { output: LAMP } });
   expect(inUse).toMatchObject({ way: 'http', scripted: ['item.price'] });
   expect(judge(inUse, gap)).toBe(inUse);
+});
+
+test('a script that no sample had makes a sample of its page, which shows whether its like must be rendered', () => {
+  const page = (...scripts: string[]) => ({ output: LAMP, scripts });
+  const inUse = after(3, UNKNOWN, { way: HTTP, trial: page('menu'), fresh: LAMP });
+  expect(screen(inUse, page('menu'))).toEqual(page('menu'));
+  expect(screen(inUse, page('menu', 'video'))).toMatchObject({ unlikeSamples: true });
+  const withVideo = judge(inUse, { way: HTTP, trial: page('menu', 'video'), fresh: LAMP });
+  const withSale = judge(withVideo, { way: HTTP, trial: page('menu', 'sale'), fresh: CHAIR });
+  expect(withSale.way).toBe('http');
+  expect(screen(withSale, page('menu', 'video'))).toHaveProperty('output');
+  expect(screen(withSale, page('sale'))).toEqual({ failure: 'it has a script that changed a sample' });
 });
 
 test('samples that differ while hidden are tried again shown, and only then end the app way', () => {

@@ -5,6 +5,7 @@ import {
   REPARSE_QUEUE,
   RUN_HOOK_QUEUE,
   SITEMAP_QUEUE,
+  SPOT_CHECK_QUEUE,
   START_QUEUE,
 } from '../../src/frontier/queue-names.js';
 import { RedisFrontier } from '../../src/frontier/redis/redis-frontier.js';
@@ -12,7 +13,17 @@ import type { Entry } from '../../src/store/entry.js';
 import { hashToId } from '../../src/store/fingerprint.js';
 
 export const RULES: FrontierRules = { order: 'priority', hostConcurrency: 1_000_000, seeded: false };
-const QUEUES = [START_QUEUE, SITEMAP_QUEUE, RUN_HOOK_QUEUE, EVENT_HOOK_QUEUE, REPARSE_QUEUE, 'page', 'other'];
+const QUEUES = [
+  START_QUEUE,
+  SITEMAP_QUEUE,
+  RUN_HOOK_QUEUE,
+  EVENT_HOOK_QUEUE,
+  REPARSE_QUEUE,
+  SPOT_CHECK_QUEUE,
+  'page',
+  'page!redo',
+  'other',
+];
 
 /** A request whose `data` is its name. */
 export function link(name: string, more: Partial<Entry> = {}): Entry {

@@ -14,7 +14,8 @@ const COLD_TAB = 'no tab has the app booted for its proxy, user agent and accoun
  * has no risk that is still untested. Otherwise the page is loaded afresh, and that result is used.
  */
 export async function crawlInApp(page: AutoPage): Promise<WayResult> {
-  const { attempt, decisions, decision, subject, local } = page;
+  const { attempt, decision, local } = page;
+  const place = decision.way === 'app' && local.batcher.takePlace('app', attempt.lease.host);
   const trial = await APP.try(page);
   const { transport, untested } = trial;
   if (!transport.inApp && 'output' in trial) {
@@ -24,19 +25,16 @@ export async function crawlInApp(page: AutoPage): Promise<WayResult> {
 
   const inAppMs = transport.inApp?.ms ?? 0;
   const doubt = 'failure' in trial ? trial.failure : untested[0]?.what;
-  const isSpotCheck = decision.way === 'app' && !doubt && local.dueForCheck('app');
-  if ('output' in trial && decision.way === 'app' && !doubt && !isSpotCheck) {
-    if (await decisions.noteUnchecked(subject, attempt.lease, trial.output)) {
-      await charge(page, inAppMs - local.budget.loadMs, 'the app is slow to finish a page');
-      return { way: 'app', done: trial.output };
-    }
+  if ('output' in trial && place && !doubt) {
+    await charge(page, inAppMs - local.budget.loadMs, 'the app is slow to finish a page');
+    return { way: 'app', done: trial.output, place };
   }
 
   discardStats(attempt);
   if (doubt) attempt.log.debug(`is loaded afresh, because ${doubt}`);
   if (doubt && decision.way === 'app') attempt.count('auto/fallback');
   const began = performance.now();
-  const done = await compareWithFreshLoad(page, trial, isSpotCheck);
+  const done = await compareWithFreshLoad(page, trial);
   // Samples that yield nothing would never end the learning.
   if (doubt && (decision.way === 'app' || !filledIn(done).length)) {
     const lostMs = inAppMs + performance.now() - began - local.budget.loadMs;
@@ -45,18 +43,16 @@ export async function crawlInApp(page: AutoPage): Promise<WayResult> {
   return { way: 'browser', done };
 }
 
-async function compareWithFreshLoad(page: AutoPage, trial: AppTrial, isSpotCheck: boolean): Promise<Done> {
-  const { decisions, subject, local } = page;
+async function compareWithFreshLoad(page: AutoPage, trial: AppTrial): Promise<Done> {
   const { transport, untested } = trial;
-  const unchecked = isSpotCheck ? await decisions.unchecked(subject, '') : undefined;
   if (transport.inApp?.arrival?.skipTeardown) await decide(page, withoutTeardown);
   const fresh = await loadSettled(page, { isSample: 'output' in trial }).catch(async (error) => {
     // Such as a 404 from the server, for a URL at which the app showed a page.
     if (error instanceof PageRefused) await submitComparison(page, { way: APP, trial, fresh: undefined });
     throw error;
   });
-  if (agrees(trial, fresh)) local.evidence.noteAgreement(untested, describeStyle(page, transport));
-  await submitComparison(page, { way: APP, trial, fresh }, unchecked?.forget);
+  if (agrees(trial, fresh)) page.local.evidence.noteAgreement(untested, describeStyle(page, transport));
+  await submitComparison(page, { way: APP, trial, fresh });
   return fresh;
 }
 

@@ -26,7 +26,7 @@ export async function finishPage(
 ): Promise<Done> {
   const { task, stored } = attempt;
   const { settings } = task.spider;
-  const isAddition = stored.given !== undefined || (stored.earlierResult !== undefined && !result.handled);
+  const isAddition = stored.given !== undefined;
   const note: PageNote = { id, addition: isAddition || undefined };
   const observing = task.observers.notify('pageDone', { attempt, route, note, result, isAddition, fetchedIn });
   const trimming = isAddition ? undefined : trimIfRepeated(attempt, route, result, id);

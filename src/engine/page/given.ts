@@ -11,7 +11,7 @@ export function hasGiven(attempt: Attempt, result: AttemptResult): boolean {
   if (result.result !== 'done') return false;
   const { task, lease, stats } = attempt;
   if (result.items?.length || stats.item_dropped_count || stats.file_count || stats.task_submitted_count) return true;
-  const leadsOn = !!result.entries?.length;
+  const leadsOn = !!(result.entries?.length || result.guess?.entries.length);
   if (!task.spider.owesItems) return isPage(lease) || (lease.queue === START_QUEUE && !leadsOn);
   if (isPage(lease) && !leadsOn && !attempt.incidents) attempt.note('emptyPages');
   return false;

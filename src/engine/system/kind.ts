@@ -5,6 +5,7 @@ import {
   REPARSE_QUEUE,
   RUN_HOOK_QUEUE,
   SITEMAP_QUEUE,
+  SPOT_CHECK_QUEUE,
   START_QUEUE,
   SYSTEM_ID,
 } from '../../frontier/queue-names.js';
@@ -23,6 +24,7 @@ const KINDS = {
   start: [START_QUEUE],
   sitemap: [SITEMAP_QUEUE],
   reparse: [REPARSE_QUEUE],
+  spotCheck: [SPOT_CHECK_QUEUE],
   runStarted: [RUN_HOOK_QUEUE, ({ id }) => id === SYSTEM_ID.runStarted],
   review: [RUN_HOOK_QUEUE, ({ id }) => id === SYSTEM_ID.review],
   runFinished: [RUN_HOOK_QUEUE],
@@ -35,7 +37,10 @@ const KINDS = {
 /** System requests are the engine's own work. They are leased like pages, so they survive a crash too. */
 export type SystemKind = keyof typeof KINDS;
 
-export const SYSTEM_QUEUES = [...new Set(Object.values(KINDS).map(([queue]) => queue))];
+/** Those that system slots serve. A spot check takes a browser slot. */
+export const SYSTEM_QUEUES = [...new Set(Object.values(KINDS).map(([queue]) => queue))].filter(
+  (queue) => queue !== SPOT_CHECK_QUEUE,
+);
 
 export function kindOf(request: Request): SystemKind | 'page' {
   if (isPage(request)) return 'page';

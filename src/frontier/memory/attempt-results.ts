@@ -1,13 +1,17 @@
+import type { Entry } from '../../store/entry.js';
 import { FAILURE_KIND, type IncidentKind } from '../../store/incidents.js';
+import type { Decision } from '../../store/stage/held-items.js';
 import { namesGroup, type PageNote, type Provenance, type StageInput } from '../../store/stage/stage-input.js';
 import { isHolding } from '../../store/stage/stage-step.js';
 import {
   type AttemptResult,
+  type CommitRequest,
   type Done,
   type Failed,
   type FrontierRules,
   MAX_CRASHES,
   makeSystemRequest,
+  type PageOutput,
   TOO_MANY_CRASHES,
 } from '../frontier.js';
 import { SKIP_REASON, STAT } from '../messages.js';
@@ -15,14 +19,18 @@ import {
   EVENT_HOOK_QUEUE,
   isFetched,
   isPage,
+  REDO_SUFFIX,
   REPARSE_QUEUE,
   RUN_HOOK_QUEUE,
+  readRouteName,
+  redoQueue,
   START_QUEUE,
   SYSTEM_ID,
 } from '../queue-names.js';
 import type { Departure } from '../review.js';
 import type { FrontierState } from './frontier-state.js';
 import type { Pending } from './host-queues.js';
+import type { StoredGuess } from './waiting-guesses.js';
 
 function classifyFailure({ queue, origin }: Pending, permanent: boolean | undefined): IncidentKind {
   if (queue === START_QUEUE) return FAILURE_KIND.start;
@@ -105,6 +113,23 @@ export class AttemptResults {
     }
   }
 
+  /** `lua/guesses.lua` is its twin. */
+  decide(decision: Decision, { run, entry, output, tally }: StoredGuess): void {
+    const { frontier } = this;
+    const { state } = frontier;
+    if (decision === 'release' && run === state.run) {
+      frontier.countTally(tally);
+      this.#keepPage(entry, output);
+      return;
+    }
+    if (run === state.run) {
+      state.progress.pages--;
+      state.spent = Math.max(0, state.spent - 1);
+      frontier.budgets.charge(entry, -1);
+    }
+    frontier.admit({ ...entry, queue: redoQueue(readRouteName(entry)), filter: 'none', origin: 'link' });
+  }
+
   #trackErrors(result: AttemptResult): void {
     const { state } = this.frontier;
     if (result.result === 'crashed' || (result.result === 'failed' && result.permanent)) return;
@@ -121,8 +146,19 @@ export class AttemptResults {
     this.frontier.count(STAT.failed);
   }
 
-  #done(entry: Pending, done: Done): void {
-    const { landedOn = entry.id, moved, revisitMs, listedIds, verdict, entries = [], ...output } = done;
+  #done(entry: Pending, done: Done & Pick<CommitRequest, 'tally'>): void {
+    const {
+      landedOn = entry.id,
+      moved,
+      revisitMs,
+      listedIds,
+      verdict,
+      entries = [],
+      items,
+      rejects,
+      page,
+      guess,
+    } = done;
     const { frontier } = this;
     this.#removePending(entry);
     frontier.state.verdict = verdict ?? frontier.state.verdict;
@@ -132,18 +168,27 @@ export class AttemptResults {
     const { first, newToTask } = landedOn === entry.id ? own : frontier.markDone(entry, landedOn);
     const counts = { category: entry.category ?? '', fetched: 1, new: Number(newToTask) };
     if (isFetched(entry)) frontier.history.add(frontier.state.run, counts);
-    const from = this.#tracePage(entry, output);
     if (!first) {
-      this.#dropDuplicate(entry, output.page, from);
+      this.#dropDuplicate(entry, page, this.#tracePage(entry, done));
       return;
     }
-    this.#noteArchived(entry, output.page);
     const stops = listedIds && !frontier.hasNewIds(listedIds) && frontier.visits.mayStop(entry);
     for (const link of entries)
       if (stops && link.paging) frontier.skip(link, STAT.pagingStopped, SKIP_REASON.nothingNew);
     const kept = stops ? entries.filter(({ paging }) => !paging) : entries;
-    const { changed } = frontier.apply({ ...output, entries: kept, from });
-    if (this.rules.adaptive) frontier.visits.trackFound(entry, entry.filter === 'run' ? changed : counts.new);
+    if (this.rules.adaptive && entry.filter !== 'run') frontier.visits.trackFound(entry, counts.new);
+    if (!guess) return void this.#keepPage(entry, { entries: kept, items, rejects, page });
+    for (const link of kept) frontier.admit(link);
+    const { entries: waiting, ...which } = guess;
+    const output = { entries: waiting, items, rejects, page };
+    frontier.guesses.add({ ...which, run: frontier.state.run, entry, output, tally: done.tally });
+  }
+
+  /** A list's finds are its new or changed items. */
+  #keepPage(entry: Entry, output: PageOutput): void {
+    this.#noteArchived(entry, output.page);
+    const { changed } = this.frontier.apply({ ...output, from: this.#tracePage(entry, output) });
+    if (this.rules.adaptive && entry.filter === 'run') this.frontier.visits.trackFound(entry, changed);
   }
 
   #noteMove(entry: Pending, { landing, mayReturn }: NonNullable<Done['moved']>): ReturnType<FrontierState['markDone']> {
@@ -154,14 +199,14 @@ export class AttemptResults {
   }
 
   /** `lua/include/page-notes.lua` has the twins of this and the next two. */
-  #noteArchived(entry: Pending, page: PageNote | undefined): void {
+  #noteArchived(entry: Entry, page: PageNote | undefined): void {
     if (!page || !isPage(entry)) return;
     const { archive, state } = this.frontier;
     if (page.archived) archive.set(page.id, { fetchedIn: state.run, archived: page.archived });
     else if (page.gone) archive.delete(page.id);
   }
 
-  #tracePage(entry: Pending, output: StageInput): Provenance | undefined {
+  #tracePage(entry: Entry, output: StageInput): Provenance | undefined {
     const { page } = output;
     const { state } = this.frontier;
     if (!page && !isPage(entry)) return undefined;
@@ -171,7 +216,9 @@ export class AttemptResults {
     const isRepeat = isPage(entry) && filter === 'none' && origin !== 'push';
     const isHeld = namesGroup(output) || isHolding(this.rules, state);
     // The next run finds other pages by itself.
-    const isRefetched = isHeld && isPage(entry) && (filter === 'task' || origin === 'push' || origin === 'revisit');
+    const mayBeMissed =
+      filter === 'task' || origin === 'push' || origin === 'revisit' || entry.queue.endsWith(REDO_SUFFIX);
+    const isRefetched = isHeld && isPage(entry) && mayBeMissed;
     return { pageId, replaces: isRepeat ? 'earlierRuns' : 'all', refetch: isRefetched && { run: state.run, entry } };
   }
 

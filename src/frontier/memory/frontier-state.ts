@@ -12,7 +12,14 @@ import type {
   Stats,
 } from '../frontier.js';
 import { SKIP_REASON, STAT } from '../messages.js';
-import { EVENT_HOOK_QUEUE, isPage, REPARSE_QUEUE, RUN_HOOK_QUEUE, START_QUEUE } from '../queue-names.js';
+import {
+  EVENT_HOOK_QUEUE,
+  isPage,
+  REPARSE_QUEUE,
+  RUN_HOOK_QUEUE,
+  SPOT_CHECK_QUEUE,
+  START_QUEUE,
+} from '../queue-names.js';
 import { initialState, type RunState } from '../run-state.js';
 import { CategoryVisits } from './category-visits.js';
 import { HostQueues, type Pending, type Timed } from './host-queues.js';
@@ -22,6 +29,7 @@ import { MemoryStage } from './memory-stage.js';
 import { openNamespace } from './memory-task-kv.js';
 import { PageBudgets } from './page-budgets.js';
 import type { Table, Tables } from './tables.js';
+import { WaitingGuesses } from './waiting-guesses.js';
 
 export interface StoredFailure extends Failure, Pick<InvalidInput, 'keptUntil' | 'retry'> {
   pass: number;
@@ -55,6 +63,7 @@ export class FrontierState {
   readonly visits: CategoryVisits;
   readonly history: MemoryHistory;
   readonly stage: MemoryStage;
+  readonly guesses: WaitingGuesses;
   /** By the id of each page. */
   readonly archive: Table<{ fetchedIn: number; archived: string }>;
   readonly tally: Table<number>;
@@ -73,6 +82,7 @@ export class FrontierState {
     this.budgets = new PageBudgets(tables, this.state, this.hostQueues, rules.budgets);
     this.items = new MemoryItemOutbox(tables, this, rules);
     this.stage = new MemoryStage(tables, this, rules);
+    this.guesses = new WaitingGuesses(tables);
     this.archive = tables.table('archive');
     this.tally = tables.table('tally');
     this.warnings = tables.table('warnings');
@@ -112,10 +122,13 @@ export class FrontierState {
     this.state.failedBy = sumIncidents([this.state.failedBy, { [kind]: { count, example } }]);
   }
 
-  countAll({ stats = {}, tally = {}, incidents, gave }: CommitRequest): void {
+  countAll({ stats = {}, incidents, gave }: CommitRequest): void {
     if (gave) this.state.gave = true;
     if (incidents) this.state.incidents = sumIncidents([this.state.incidents, incidents]);
     for (const [stat, amount] of Object.entries(stats)) this.count(stat, amount);
+  }
+
+  countTally(tally: Stats = {}): void {
     for (const [name, amount] of Object.entries(tally)) {
       this.state.tallied = true;
       this.tally.set(name, (this.tally.get(name) ?? 0) + amount);
@@ -172,7 +185,7 @@ export class FrontierState {
     if (queue === START_QUEUE) state.starting = change > 0 || undefined;
     if (queue === RUN_HOOK_QUEUE) state.runHooks = (state.runHooks ?? 0) + change;
     if (queue === REPARSE_QUEUE) state.reparsing = (state.reparsing ?? 0) + change;
-    if (queue === EVENT_HOOK_QUEUE) state.eventHooks = (state.eventHooks ?? 0) + change;
+    if (queue === EVENT_HOOK_QUEUE || queue === SPOT_CHECK_QUEUE) state.eventHooks = (state.eventHooks ?? 0) + change;
   }
 
   forgetPages(): void {

@@ -18,6 +18,7 @@ import type {
   Stats,
   Status,
 } from '../frontier.js';
+import type { Guesses } from '../guesses.js';
 import type { HistoryRow, Span } from '../history.js';
 import { LEASE_EXPIRED, STAT } from '../messages.js';
 import { isPage } from '../queue-names.js';
@@ -44,6 +45,16 @@ export class MemoryFrontier implements Frontier {
     decide: async (decision, group, options) => {
       this.#frontier.stage.decide(decision, group, options?.olderThanMs);
       this.#frontier.save();
+    },
+  };
+  readonly guesses: Guesses = {
+    batches: async () => this.#frontier.guesses.batches(),
+    last: async (batch) => this.#frontier.guesses.last(batch),
+    decide: async (decision, batch, upTo) => {
+      const guesses = this.#frontier.state.phase === 'running' ? this.#frontier.guesses.take(batch, upTo) : [];
+      for (const guess of guesses) this.#results.decide(decision, guess);
+      this.#frontier.save();
+      return guesses.length;
     },
   };
   readonly review: RunReview = {
@@ -125,6 +136,7 @@ export class MemoryFrontier implements Frontier {
     const held = this.#leases.get(request.lease.token);
     if (!held || this.#frontier.state.phase !== 'running') return false;
     this.#frontier.countAll(request);
+    if (request.result !== 'done' || !request.guess) this.#frontier.countTally(request.tally);
     this.#endLease(request.lease.token, held.entry, request);
     this.#endStep();
     return true;

@@ -1,4 +1,5 @@
 import { type Command, type FrontierRules, makeSystemRequest, REPARSE_HOSTS } from '../frontier.js';
+import { createSpotCheck } from '../guesses.js';
 import { NOT_REVIEWED, REASON, STAT } from '../messages.js';
 import { isFetched, REPARSE_QUEUE, RUN_HOOK_QUEUE, START_QUEUE, SYSTEM_ID } from '../queue-names.js';
 import { LOOK_AHEAD, type RunState } from '../run-state.js';
@@ -97,6 +98,7 @@ export class Runs {
     if (phase !== 'running' || leased > 0 || runHooks || eventHooks || reparsing) return;
     if (pending > (state.parked ?? 0) && this.#takesPages) return;
     const closed = closedPass === pass;
+    if (!closed && this.#queueSpotChecks()) return;
     if (state.parked && !closed) this.frontier.count(STAT.overBudget, state.parked);
     if (!closed && this.#needsReview()) {
       Object.assign(state, { reviewing: true, verdict: this.rules.checks ? { failure: NOT_REVIEWED } : undefined });
@@ -133,6 +135,12 @@ export class Runs {
     if (this.rules.checks || held !== undefined || (this.rules.changes && this.frontier.stage.tables.lost.size))
       return true;
     return !!tallied && paused === undefined;
+  }
+
+  /** A check is not queued again if it has failed in this pass. */
+  #queueSpotChecks(): boolean {
+    for (const batch of this.frontier.guesses.batches()) this.frontier.admit(createSpotCheck(batch));
+    return !!this.#state.eventHooks;
   }
 
   /** Queues a request that closes the run. It is not queued again if it has failed in this pass. */

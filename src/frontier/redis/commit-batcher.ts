@@ -68,8 +68,9 @@ export class CommitBatcher {
         resolve(outcome);
       };
       const { stats = {}, tally = {}, ...result } = request;
+      const counts = { stats, tally: request.result === 'done' && request.guess ? {} : tally };
       const sent = Object.assign(result, { lease }, output && this.#outputFields(output, lease.token));
-      this.#waiting.push({ request: sent, counts: { stats, tally }, settle, reject });
+      this.#waiting.push({ request: sent, counts, settle, reject });
       if (this.#size >= MAX_OUTPUT_SIZE || this.#waiting.length >= MAX_BATCH) this.#send();
     });
   }

@@ -1,5 +1,6 @@
 import { namesGroup } from '../../store/stage/stage-input.js';
-import { type CommitRequest, type Done, MAX_OUTPUT_SIZE } from '../frontier.js';
+import { type CommitRequest, type Done, MAX_OUTPUT_SIZE, type PageOutput } from '../frontier.js';
+import type { Guess } from '../guesses.js';
 import { isFetched } from '../queue-names.js';
 import { luaJson, type Partition } from './partition.js';
 import { type DeferredOutput, pickPartition, splitByPartition } from './routing.js';
@@ -20,18 +21,21 @@ export interface CommitOutput {
 }
 
 export function prepareOutput(done: CommitRequest & Done, partition: Partition): CommitOutput {
-  const { entries, items, rejects, page, landedOn, lease } = done;
+  const { entries, page, landedOn, lease } = done;
   const from = { pageId: page?.id ?? lease.id };
   const { index, count } = partition;
   const target = landedOn === undefined || count === 1 ? index : pickPartition(landedOn, count);
+  const guess = done.guess && packGuess(done, done.guess, target, count);
+  const { items, rejects }: PageOutput = guess ? {} : done;
   const { first, deferred } = splitByPartition({ entries, items, rejects, page, from }, target, count);
   const deferredBytes = deferred.reduce((sum, { parcel }) => sum + parcel.length, 0) || undefined;
   const [rest, uploaded] = (deferredBytes ?? 0) > BYTES_AT_ONCE ? [[], deferred] : [deferred, []];
-  const pageDeferred = (page && (items?.length ?? 0) > MAX_OUTPUT_SIZE) || undefined;
+  const pageDeferred = isPageDeferred({ page, items });
   const emptied = {
     entries: undefined,
     items: undefined,
     rejects: undefined,
+    guess: undefined,
     deferredBytes,
     namesGroup: namesGroup(done) || undefined,
   };
@@ -41,7 +45,10 @@ export function prepareOutput(done: CommitRequest & Done, partition: Partition):
     const links = uploaded.length ? splitByPartition({ entries: entries?.filter(isFetched) }, -1, count).deferred : [];
     const others = { entries: entries?.filter((entry) => !isFetched(entry)), items, rejects, page, from };
     const whole = uploaded.length ? splitByPartition(others, target, count) : { first, deferred };
-    const redirect = { to: target, parcel: luaJson({ ...whole.first, page, pageDeferred, rest: whole.deferred }) };
+    const redirect = {
+      to: target,
+      parcel: luaJson({ ...whole.first, page, pageDeferred, guess, rest: whole.deferred }),
+    };
     return { fields: { ...emptied, deferredItems: items?.length }, size: 0, rest: [], uploaded: links, redirect };
   }
   const fields = {
@@ -49,8 +56,23 @@ export function prepareOutput(done: CommitRequest & Done, partition: Partition):
     deferredItems: (items?.length ?? 0) - (first.items?.length ?? 0) || undefined,
     ...emptied,
     ...first,
+    guess,
   };
   return { fields, size: (first.entries?.length ?? 0) + (first.items?.length ?? 0), rest, uploaded };
+}
+
+function isPageDeferred({ page, items = [] }: PageOutput): true | undefined {
+  return (page && items.length > MAX_OUTPUT_SIZE) || undefined;
+}
+
+/** Its `parcel` is all that waits, in the form in which partition `here` applies it. */
+function packGuess(done: CommitRequest & Done, { entries, ...which }: Guess, here: number, partitions: number): object {
+  const { items, rejects, page, tally, lease } = done;
+  const from = { pageId: page?.id ?? lease.id };
+  const { first, deferred } = splitByPartition({ entries, items, rejects, page, from }, here, partitions);
+  const deferredItems = (items?.length ?? 0) - (first.items?.length ?? 0);
+  const waiting = { page, pageDeferred: isPageDeferred(done), namesGroup: namesGroup(done), deferredItems, tally };
+  return { ...which, parcel: luaJson(Object.assign(first, waiting, { rest: deferred })) };
 }
 
 /** Stores the parts under `name`, in commands of a bounded size. */

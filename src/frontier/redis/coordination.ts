@@ -1,6 +1,7 @@
 import { isDurable, replicated } from '../../redis/replication.js';
 import { getOrCreate } from '../../util/maps.js';
 import type { Partition } from './partition.js';
+import { listBatches } from './redis-guesses.js';
 import type { PartitionState } from './status.js';
 
 const OUTPUTS_AT_ONCE = 16;
@@ -45,7 +46,9 @@ export class Coordination {
       gave: others.some(({ gave }) => gave),
       tooDeep: before.some(({ tooDeep }) => tooDeep),
     };
-    await this.partitions[0].run('finish-run', { version: leader.version, sequence: leader.sequence, others: totals });
+    const { version, sequence } = leader;
+    const batches = await listBatches(this.partitions);
+    await this.partitions[0].run('finish-run', { version, sequence, others: totals, batches });
     await this.syncFollowers();
   }
 

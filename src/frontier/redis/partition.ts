@@ -18,6 +18,7 @@ type ScriptName =
   | 'deliver'
   | 'follow'
   | 'doubt'
+  | 'guesses'
   | 'history'
   | 'task-log'
   | 'kv'

@@ -29,6 +29,7 @@ import { unpackEntry } from './packed-entry.js';
 import { type Address, decodeList, Partition } from './partition.js';
 import { PartitionedOutbox } from './partitioned-outbox.js';
 import { RedisChangeLog } from './redis-change-log.js';
+import { RedisGuesses } from './redis-guesses.js';
 import { RedisItemOutbox } from './redis-item-outbox.js';
 import { openReview } from './redis-review.js';
 import { RedisTaskKv } from './redis-task-kv.js';
@@ -68,6 +69,7 @@ export class RedisFrontier implements Frontier {
   readonly changes: RedisChangeLog;
   readonly stage: RedisStage;
   readonly held: RedisStage;
+  readonly guesses: RedisGuesses;
   readonly logs: TaskLogStore;
   readonly partitions: readonly [Partition, ...Partition[]];
   readonly #leader: Partition;
@@ -99,6 +101,7 @@ export class RedisFrontier implements Frontier {
     this.kv = new RedisTaskKv(this.#leader);
     this.stage = new RedisStage(this.partitions, () => this.#each((partition) => this.#forwardAll(partition)));
     this.held = this.stage;
+    this.guesses = new RedisGuesses(this.partitions, () => this.#passOnSoon());
     this.review = openReview(this.partitions, this.stage);
     this.changes = new RedisChangeLog(this.#leader);
     this.logs = new TaskLogStore(this.partitions);

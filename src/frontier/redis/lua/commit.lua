@@ -12,6 +12,7 @@
 --           deferredItems  how many items all those parts hold, and deferredBytes their size
 --           pageDeferred   one of those parts has its `page` too, and applies it
 --           namesGroup     its note or one of its items has a `heldIn`
+--           guess          { batch, place, about, parcel }: all of its output that waits for a spot check
 --         The last of ARGV lists each commit's own { stats, tally }. It is read only if a lease was lost.
 --         `links` is { sender, serial, follows? }: see sent-links.ts.
 -- result  for each commit, a `CommitOutcome` of commit-batcher.ts. If the links that the commits leave out may be
@@ -92,11 +93,8 @@ local function finish_page(entry, commit)
   if fetched then count_in_history(entry.category, 1, new) end
   if not first then return drop_duplicate_page(entry, commit.page, from) end
   if commit.listedIds and not has_new_ids(commit.listedIds) then stop_paging(entry, commit) end
-  -- A list's finds are its new or changed items, which the item stage counts.
-  local finds_items = rules.adaptive and entry.filter == 'run'
-  local category = finds_items and (entry.category or '') or nil
-  keep_page(entry, commit, from, { queue = entry.queue, host = entry.host, category = category })
-  if rules.adaptive and not finds_items then track_found(entry, new) end
+  keep_page(entry, commit, from, describe_source(entry))
+  if rules.adaptive and entry.filter ~= 'run' then track_found(entry, new) end
   return true
 end
 
@@ -149,13 +147,9 @@ function results.released(entry, commit)
   requeue(entry)
 end
 
---   tally   the counts of this run alone, for its review
 local function count_all(counts)
   for stat, amount in pairs(counts.stats) do count(stat, amount) end
-  for name, amount in pairs(counts.tally) do
-    state.tallied = true
-    redis.call('HINCRBY', key('tally'), name, integer_text(amount))
-  end
+  count_tally(counts.tally)
 end
 
 local function track_errors(commit)

@@ -54,7 +54,9 @@ local function count_pending(entry, change)
   end
   if tracks_visits then track_list(entry, change) end
   if entry.queue == const.START_QUEUE then state.starting = change > 0 or nil end
-  if entry.queue == const.EVENT_HOOK_QUEUE then state.eventHooks = (state.eventHooks or 0) + change end
+  if entry.queue == const.EVENT_HOOK_QUEUE or entry.queue == const.SPOT_CHECK_QUEUE then
+    state.eventHooks = (state.eventHooks or 0) + change
+  end
   if entry.queue == const.REPARSE_QUEUE then state.reparsing = (state.reparsing or 0) + change end
   if entry.queue == const.RUN_HOOK_QUEUE then
     state.runHooks = (state.runHooks or 0) + change

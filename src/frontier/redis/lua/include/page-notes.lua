@@ -4,6 +4,22 @@
 --   held-pages   a page's id -> JSON of its entry, in the leader, until the item stage has stored its output. A later
 --                run fetches those that are left.
 --   held-here    the ids of this partition's pages that named a group in this run, if `state.heldHere`
+--   tally        the counts of this run alone, for its review
+--   batches      the set of the batches in which guesses wait
+--   guesses:<batch>   by their places: JSON of { id, entry, run, about }, a newline, and JSON of what waits
+
+local function count_tally(tally)
+  for name, amount in pairs(tally) do
+    state.tallied = true
+    redis.call('HINCRBY', key('tally'), name, integer_text(amount))
+  end
+end
+
+-- A list's finds are its new or changed items, which the item stage counts for its category.
+local function describe_source(entry)
+  local category = rules.adaptive and entry.filter == 'run' and (entry.category or '') or nil
+  return { queue = entry.queue, host = entry.host, category = category }
+end
 
 local function note_archived(entry, page)
   if not (page and (page.archived or page.gone) and is_page(entry)) then return end
@@ -28,14 +44,26 @@ local function trace_page(entry, commit)
   local is_repeat = is_page(entry) and entry.filter == 'none' and entry.origin ~= 'push'
   from.replaces = is_repeat and 'earlierRuns' or 'all'
   -- The next run finds other pages by itself.
-  if is_held and is_page(entry) and (entry.filter == 'task' or entry.origin == 'push' or entry.origin == 'revisit') then
+  local may_be_missed = entry.filter == 'task' or entry.origin == 'push' or entry.origin == 'revisit'
+    or entry.queue:find(const.REDO_SUFFIX, 1, true)
+  if is_held and is_page(entry) and may_be_missed then
     from.refetch = cjson.encode({ run = state.run, id = entry.id, entry = pack_entry(entry) })
   end
   return from
 end
 
+local function keep_guess(entry, guess)
+  local head = cjson.encode({ id = entry.id, entry = pack_entry(entry), run = state.run, about = guess.about })
+  redis.call('ZADD', key('guesses:' .. guess.batch), integer_text(guess.place), head .. '\n' .. guess.parcel)
+  redis.call('SADD', key('batches'), guess.batch)
+end
+
 -- With `pageDeferred`, one of the output's later parts has its `page` too, and applies it.
 local function keep_page(entry, output, from, source)
+  if output.guess then
+    keep_guess(entry, output.guess)
+    return apply_and_defer({ entries = output.entries, rest = output.rest, uploaded = output.uploaded })
+  end
   note_archived(entry, output.page)
   if output.pageDeferred then output.page = nil end
   output.from = from

@@ -229,6 +229,16 @@ local function queue_closing(id, data, others)
   return (state.runHooks or 0) > 0
 end
 
+-- A check is not queued again if it has failed in this pass.
+local function queue_spot_checks(batches)
+  for _, batch in ipairs(batches or redis.call('SMEMBERS', key('batches'))) do
+    local check = system_request(const.SPOT_CHECK_QUEUE, const.SYSTEM_ID.spotCheck .. batch)
+    check.host = batch:match('@(.*)')
+    admit(check)
+  end
+  return (state.eventHooks or 0) > 0
+end
+
 -- A run that is paused as it ends is not kept open for warnings alone.
 local function needs_review(others)
   if rules.checks or state.held or (rules.changes and redis.call('EXISTS', key('lost')) == 1) then return true end
@@ -243,11 +253,12 @@ local function gave_nothing(others, cut_off)
 end
 
 -- `others` holds the totals of the other partitions. A task with several partitions ends only when they are known.
-local function end_run_if_idle(others)
+local function end_run_if_idle(others, batches)
   local closed = state.closedPass == state.pass
   -- No partition gives out a page once the run has closed, so the others are as they were.
   others = others or closed and state.othersAtClose
   if state.phase ~= 'running' or (state.partitions > 1 and not others) or not is_idle() then return end
+  if not closed and queue_spot_checks(batches) then return end
   if state.cutOffBy and not closed then count(const.STAT.overBudget, state.parked or 0) end
   others = others or { pages = 0, failures = 0 }
   if not closed and needs_review(others) then
