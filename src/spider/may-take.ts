@@ -11,7 +11,7 @@ export function mayTake(callback: unknown, members: string[]): boolean {
   const source = Function.prototype.toString.call(callback);
   const [head, pattern = '', parameter] = PLAIN_HEAD.exec(source) ?? [];
   if (!head || /\barguments\b|\[native code]/.test(source)) return true;
-  if (!parameter) return pattern.split(/\W+/).some((name) => members.includes(name));
+  if (!parameter) return pattern.split(/[^\w$]+/).some((name) => members.includes(name));
   const words = [...source.slice(head.length).matchAll(/([\w$]+)(?:\.([\w$]+))?/g)];
   return words.some(([, name, member]) => name === parameter && (!member || members.includes(member)));
 }

@@ -32,25 +32,25 @@ test('a selector that misses turns on the shadow roots or the frame that it woul
     '/rare1': PRICE,
     '/rare2': '<p>sold out',
     '/rare3': inShadow,
-    '/own': `${frame('/price')}${frame('/busy')}${shadow('x-chat', 'Hello')}`,
+    '/own': `Lamp${frame('/price')}${frame('/busy')}${shadow('x-chat', 'Hello')}`,
     '/far': frame(`${other.url}/stock`),
     '/light': shadow('x-card', `<div><slot></slot>${PRICE}</div>`, '<h1>Lamp</h1>'),
     '/price': slowly(PRICE),
     '/busy': 503,
   });
   const expected = {
-    ...{ '/css': '7', '/find': '7', '/path': ['7'], '/throws': '7', '/host': '7', '/waits': '7', '/off': '' },
-    ...{ '/rare1': '7', '/rare2': '', '/rare3': '7', '/own': '7 7', '/far': '7', '/light': 'Lamp 7' },
+    ...{ '/css': '7', '/find': '7', '/path': ['7'], '/throws': '7', '/host': 'Lamp7', '/waits': '7', '/off': '' },
+    ...{ '/rare1': '7', '/rare2': '', '/rare3': '7', '/own': '7 Lamp7', '/far': '7', '/light': 'Lamp 7' },
   };
   const routes = [
     ...['css', 'rare', 'far'].map((name) => route(name)),
     route('find', `$('x-price').find('b').text()`),
     route('path', `xpath('//b')`),
     route('throws', `$('.price')[0].children[0].data`),
-    route('host', `$('x-price').text()`),
+    route('host', `$('body').text()`),
     route('waits', `$('body').text().slice(-1)`, `waitFor: 'x-price b',`),
     route('off', undefined, 'flatten: false,'),
-    route('own', `$('.price').text() + ' ' + $('body').text()`),
+    route('own', `$('.price').text() + ' ' + xpath('string(//body)')`),
     route('light', `$('x-card > h1').text() + ' ' + $('.price').text()`),
   ];
   const found = await outcomes('browser', site.url, Object.keys(expected), { fleet, routes: routes.join('') });

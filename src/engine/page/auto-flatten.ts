@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type AnyNode, isTag } from 'domhandler';
+import { DomUtils } from 'htmlparser2';
 import { FlattenLessons, type Parts, toFlatten } from '../../fetch/browser/page/flatten/flatten-lessons.js';
 import { findContentFrames, hasFrames } from '../../fetch/browser/page/flatten/frame-kinds.js';
 import { HiddenPartSearch } from '../../fetch/browser/page/flatten/hidden-parts.js';
@@ -25,7 +26,7 @@ export class AutoFlatten {
   readonly #found: Parts = {};
   /** The parts that the present load is read with. */
   #parts: string[] = [];
-  #watched: { response: Response; searches: Search[] } | undefined;
+  #watched: { response: Response; searches: Search[]; read: AnyNode[] } | undefined;
   readonly #misses = new Map<string, Query>();
 
   constructor(
@@ -62,17 +63,23 @@ export class AutoFlatten {
     if (!/html|^$/.test(mediaType(response))) return;
     const dom = pageDom(response);
     dom.onMiss((query) => this.#misses.set(`${query.by} ${query.text}`, query));
-    this.#watched = { response, searches: dom.record() };
+    this.#watched = { response, searches: dom.record(), read: [] };
+  }
+
+  /** Notes that the handler has read all that is in a node, with no selector. */
+  noteRead(node: AnyNode): void {
+    this.#watched?.read.push(node);
   }
 
   /** Looks for what the handler has missed. Says whether the page must be loaded again. */
   async check(context: ChainContext): Promise<boolean> {
     if (!this.#watched) return false;
-    const [{ response, searches }, misses] = [this.#watched, [...this.#misses.values()]];
+    const [{ response, searches, read }, misses] = [this.#watched, [...this.#misses.values()]];
     this.#forgetSearches();
     const matched = searches.filter((search) => !this.#lessons.isOwn(search.selector) && this.#isOutsideFrames(search));
     if (matched.length) await this.#lessons.noteOwn(matched.map(({ selector }) => selector));
-    const queries = [...misses, ...(hasShadowRoots(response.text()) ? findEmptyComponents(searches) : [])];
+    const selected = hasShadowRoots(response.text()) ? searches.flatMap(({ found }) => Array.from(found)) : undefined;
+    const queries = selected ? [...misses, ...findEmptyComponents([...selected, ...read])] : misses;
     if (context.tabs.current) await this.#search(response, queries, context, (this.attempt.deadline - Date.now()) / 2);
     else if (queries.length) this.isOutdated = await this.#doubtsCopy(response, queries);
     return this.isOutdated;
@@ -145,10 +152,11 @@ function isInFrame({ parent }: AnyNode): boolean {
   return !!parent && ((isTag(parent) && /^i?frame$/.test(parent.name)) || isInFrame(parent));
 }
 
-/** A selector that finds a component with nothing in it has missed the component's content. */
-function findEmptyComponents(searches: Search[]): Query[] {
-  const names = searches.flatMap(({ found: { 0: node } }) =>
-    node && isTag(node) && node.name.includes('-') && !node.children.length ? node.name : [],
-  );
-  return [...new Set(names)].map((name) => ({ by: '$', text: `${name}:not(:empty)`, selector: name }));
+/** What holds a component with nothing in it may have missed that component's text. */
+function findEmptyComponents(read: AnyNode[]): Query[] {
+  const empty = DomUtils.findAll(({ name, children }) => /^\w+-[\w-]*$/.test(name) && children.every(isBlank), read);
+  const names = new Set(empty.map(({ name }) => name));
+  return [...names].map((name) => ({ by: 'xpath', text: `//${name}[normalize-space()]`, selector: name }));
 }
+
+const isBlank = (node: AnyNode): boolean => !isTag(node) && !DomUtils.textContent(node).trim();

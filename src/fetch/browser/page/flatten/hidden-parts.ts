@@ -5,12 +5,14 @@ import { createResponse, type Response } from '../../../../spider/response.js';
 import { unlessThrown } from '../../../../util/errors.js';
 import { hasAwaited } from '../../../wait-for.js';
 import type { Tab } from '../../tab.js';
+import { isFetch, type PageCall } from '../../work/call-log.js';
 import { type FlattenLessons, type Parts, toFlatten } from './flatten-lessons.js';
 import { flattenPage, type Gap } from './flatten-page.js';
 import { type ContentFrame, findContentFrames, fitsAnyFrame } from './frame-kinds.js';
 
-/** How long a frame gets to load, and a new kind of frame to draw what its scripts fetch. */
-const WAIT_MS = { own: 10_000, foreign: 2000, scripts: 1000 };
+/** What a frame gets for each kind of work. Its timers can't be seen, so only a new kind of frame gets time for them. */
+const WAIT_MS = { load: 10_000, foreignLoad: 2000, calls: 2500, timers: 1000 };
+const MAX_FRAMES = 100;
 const LOOK_EVERY_MS = 50;
 
 /** A search of a tab's shadow roots and frames, for what some selectors missed in the page as it was read. */
@@ -38,7 +40,7 @@ export class HiddenPartSearch {
       if (!most) continue;
       // It is read after the whole page, so that what merely came late is not taken for hidden.
       plain ??= (await this.#read([])).response;
-      if (most > countMatches(plain, query)) Object.assign(found, await this.#narrow(query));
+      if (most > countMatches(plain, query)) Object.assign(found, await this.#findNeeded(query));
     }
     return found;
   }
@@ -69,43 +71,51 @@ export class HiddenPartSearch {
       const kinds = [...this.#frames.values()].map(({ kind }) => kind);
       const { response, gaps, hasScriptedFrame } = await this.#read([this.#shadowPart, ...kinds]);
       // A shadow root or a frame may hold further frames.
-      if (this.#addFrames(response) && Date.now() < until) continue;
-      const frames = [...this.#frames.values()];
-      const isLoading = (frame: ContentFrame): boolean =>
-        gaps.some(({ url, failure }) => url === frame.url && !failure);
-      const patience = (frame: ContentFrame): number => {
-        if (!isLoading(frame)) return hasScriptedFrame && !this.lessons.wasSearched(frame) ? WAIT_MS.scripts : 0;
-        return this.lessons.isWorthWaiting(frame) ? WAIT_MS[frame.isForeign ? 'foreign' : 'own'] : 0;
-      };
-      if (this.queries.every((query) => countMatches(response, query))) return response;
-      if (Date.now() < Math.min(until, began + Math.max(0, ...frames.map(patience)))) continue;
-      if (until > began) for (const frame of frames) this.lessons.noteSearch(frame, isLoading(frame));
+      if (this.#frames.size < MAX_FRAMES && this.#addFrames(response)) continue;
+      if (until <= began || this.queries.every((query) => countMatches(response, query))) return response;
+      const waits = [...this.#frames.values()].map((frame) => ({ frame, busyMs: this.#allowBusy(frame, gaps) }));
+      const limits = waits.map(({ frame, busyMs }) => {
+        if (busyMs) return this.lessons.isWorthWaiting(frame) ? busyMs : 0;
+        return hasScriptedFrame && !this.lessons.wasSearched(frame) ? WAIT_MS.timers : 0;
+      });
+      if (Date.now() < Math.min(until, began + Math.max(0, ...limits))) continue;
+      for (const { frame, busyMs } of waits) this.lessons.noteSearch(frame, busyMs > 0);
       return response;
     }
   }
 
+  /** How long a frame that is still at work may take. It is 0 for one at rest. */
+  #allowBusy({ url, isForeign }: ContentFrame, gaps: Gap[]): number {
+    if (gaps.some((gap) => gap.url === url && !gap.failure)) return isForeign ? WAIT_MS.foreignLoad : WAIT_MS.load;
+    const since = Date.now() - 2 * LOOK_EVERY_MS;
+    const isAtWork = (call: PageCall): boolean =>
+      call.subframe?.url() === url && (isFetch(call) || call.type === 'script') && (call.endedAt ?? since) >= since;
+    return this.tab.work.calls.all.some(isAtWork) ? WAIT_MS.calls : 0;
+  }
+
+  /** The parts that a query needs. Another site's frame counts only if the site's own parts have nothing. */
+  async #findNeeded(query: Query): Promise<Parts> {
+    const own: Parts = { [this.#shadowPart]: '' };
+    const foreign: Parts = {};
+    for (const frame of this.#frames.values()) {
+      if (!frame.isForeign) own[frame.kind] = '';
+      else if (this.#mayHold(frame, query)) foreign[frame.kind] = query.selector;
+    }
+    const needed = await this.#narrow(own, query);
+    return Object.keys(needed).length ? needed : this.#narrow({ ...own, ...foreign }, query);
+  }
+
   /** Leaves out each part that the query does as well without. */
-  async #narrow(query: Query): Promise<Parts> {
-    const frames = [...this.#frames.values()].filter((frame) => this.#mayHold(frame, query));
+  async #narrow(all: Parts, query: Query): Promise<Parts> {
     const count = async (parts: Parts): Promise<number> =>
       countMatches((await this.#read(Object.keys(parts))).response, query);
-    const narrow = async (all: Parts): Promise<Parts> => {
-      const most = await count(all);
-      let parts = all;
-      for (const part of Object.keys(all).reverse()) {
-        const { [part]: _, ...others } = parts;
-        if ((await count(others)) >= most) parts = others;
-      }
-      return parts;
-    };
-    const list = (foreign: boolean): Parts =>
-      Object.fromEntries(
-        frames.flatMap(({ kind, isForeign }) => (isForeign === foreign ? [[kind, foreign ? query.selector : '']] : [])),
-      );
-    const own = { [this.#shadowPart]: '', ...list(false) };
-    const needed = await narrow(own);
-    // Another site's frame counts only if the site's own parts have nothing.
-    return Object.keys(needed).length ? needed : narrow({ ...own, ...list(true) });
+    const most = await count(all);
+    let needed = all;
+    for (const part of Object.keys(all).reverse()) {
+      const { [part]: _, ...others } = needed;
+      if ((await count(others)) >= most) needed = others;
+    }
+    return needed;
   }
 
   async #read(parts: string[]): Promise<{ response: Response; gaps: Gap[]; hasScriptedFrame: boolean }> {
