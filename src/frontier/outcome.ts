@@ -50,9 +50,9 @@ const CAUSES: Record<IncidentKind, [weight: Weight, what: string, fix: string]> 
   failedHooks: ['loss', 'hook call(s) failed', 'fix the hook'],
   failedSystemRequests: ['loss', 'system request(s) failed', RETRY],
   notReparsed: ['loss', 'page(s) could not be reparsed', 'run afresh to fetch from the site'],
-  maxScreens: ['loss', 'list(s) cut off by the default maxScreens', 'set paginate.maxScreens'],
+  maxScreens: ['loss', 'list(s) cut off at the time limit of paginate', 'set paginate.maxScreens'],
   stalledLists: ['loss', 'list(s) stalled before the end', "check the route's waitFor and paginate"],
-  unfinishedScrolls: ['loss', 'page(s) still loading when scrollToEnd stopped', 'raise maxScrolls or timeoutMs'],
+  unfinishedScrolls: ['loss', 'page(s) still loading when scrollToEnd stopped', 'set maxScrolls, or raise timeoutMs'],
   longUrls: ['loss', 'link(s) past the length limit of a URL', 'send the data in a POST, or leave the link out'],
   gonePages: ['skip', 'page(s) gone', 'if that is a surprise, check the links that the spider follows'],
   forbiddenByRobots: [

@@ -11,6 +11,7 @@ import type { HandledPage, PageResult } from './handled-page.js';
 import { createHandlerContext, type HandlerCall } from './handler-context.js';
 import { OutputCollector } from './output-collector.js';
 import { RepeatedScreens } from './repeated-pages.js';
+import { ScreenRows } from './screen-rows.js';
 import { hasBody, type Need, type PageSource, type SourcePage } from './source.js';
 
 /** Runs the route's handler on each screen of a page. Gives what is to be committed, or what the handler lacked. */
@@ -26,12 +27,13 @@ export async function callHandler(
   const observing = attempt.task.observers.notify('pageFetched', { handled, page, context });
   if (observing) await observing;
   const collector = new OutputCollector(attempt, route, page.response.url);
-  const { calls, onEmit } = handled;
-  const call: HandlerCall = { request: attempt.createRequest(), context, collector, calls, onEmit, answer };
+  const [{ calls, onEmit }, { screens }] = [handled, page];
+  const call: HandlerCall = { request: attempt.createRequest(), context, collector, calls, onEmit, answer, screens };
   try {
-    await handleScreens(page, call, autoFlatten);
+    await handleScreens(page, call, handled, autoFlatten);
     // The handler may have caught what was thrown to stop it.
     if (call.need) return call.need;
+    handled.clicked = call.clicked;
     attempt.awaiting = 'the item pipeline';
     const output = await collector.output(response);
     return {
@@ -49,13 +51,20 @@ export async function callHandler(
   }
 }
 
-async function handleScreens(page: SourcePage, call: HandlerCall, autoFlatten?: AutoFlatten): Promise<void> {
+async function handleScreens(
+  page: SourcePage,
+  call: HandlerCall,
+  first: HandledPage,
+  autoFlatten?: AutoFlatten,
+): Promise<void> {
   const { screens } = page;
   const { context, collector } = call;
   const repeats = context.route.paginate?.next === undefined ? undefined : new RepeatedScreens();
+  const rows = screens && new ScreenRows(screens, collector);
   for (let screen: SourcePage | undefined = page; screen; screen = screens && (await screens.next())) {
     if (screens) collector.nextScreen();
     const { handlerContext, saver } = createHandlerContext(screen, call);
+    const searches = screen === page ? first.searches : pageDom(handlerContext.response).record();
     context.attempt.awaiting = 'the handler';
     if (hasBody(screen.response)) autoFlatten?.watch(screen.response);
     try {
@@ -68,6 +77,7 @@ async function handleScreens(page: SourcePage, call: HandlerCall, autoFlatten?: 
     if (context.tabs.current) handlerEnded(context);
     context.attempt.awaiting = 'its files';
     await saver.finish();
+    if (rows) await rows.endScreen(searches, call.clicked?.keys());
     if (screens && repeats?.endsWith(handlerContext.response, collector.size)) {
       screens.ending = 'it only repeats its last screen';
       return;

@@ -31,7 +31,10 @@ import { hasBody, type Need, type PageSource, type SourcePage } from './source.j
 import { submitForm } from './submit-form.js';
 
 /** What the screens of one page share. */
-export interface HandlerCall extends Pick<PageSource, 'answer'>, Pick<HandledPage, 'calls' | 'onEmit'> {
+export interface HandlerCall
+  extends Pick<PageSource, 'answer'>,
+    Pick<SourcePage, 'screens'>,
+    Pick<HandledPage, 'calls' | 'onEmit' | 'clicked'> {
   request: Request;
   context: ChainContext;
   /** Takes all that the handler emits or enqueues. */
@@ -166,7 +169,9 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
     },
     async followClicks(selector, options) {
       const given = checked(options, 'followClicks');
-      for (const url of await live.clickTargets(selector)) collector.link(url, url, true, () => given);
+      call.clicked ??= new Map();
+      const urls = await live.clickTargets(selector, { request, screens: call.screens }, call.clicked);
+      for (const url of urls) collector.link(url, url, true, () => given);
     },
     enqueue(targets, options) {
       const shared = checked(options, 'enqueue');

@@ -1,6 +1,7 @@
 import type { CheerioAPI } from 'cheerio';
 import { Reader } from '../../fetch/browser/page/reader.js';
-import { clickTargets } from '../../fetch/browser/paging/click-targets.js';
+import { type Clicked, ClickTargets } from '../../fetch/browser/paging/click-targets.js';
+import type { ShownList } from '../../fetch/browser/paging/reload-list.js';
 import type { Tab } from '../../fetch/browser/tab.js';
 import type { ChainContext } from '../../fetch/chain.js';
 import type { Response } from '../../spider/response.js';
@@ -26,10 +27,10 @@ export class LivePage {
     return reading.response;
   }
 
-  clickTargets(selector: string): Promise<string[]> {
+  clickTargets(selector: string, list: Pick<ShownList, 'request' | 'screens'>, clicked: Clicked): Promise<string[]> {
     if (typeof selector !== 'string' || !selector)
       throw new InputError("followClicks takes a selector, such as '.row'");
-    return clickTargets(this.#tab('followClicks'), this.context, selector);
+    return new ClickTargets({ ...list, tab: this.#tab('followClicks'), context: this.context }, selector).find(clicked);
   }
 
   /** A `$` that warns, once for each route, if it is searched after the handler has acted on the page. */

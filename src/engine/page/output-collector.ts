@@ -1,7 +1,6 @@
 import { outOfScope } from '../../fetch/scope.js';
 import type { InvalidInput, PageOutput } from '../../frontier/frontier.js';
 import { SITEMAP_QUEUE } from '../../frontier/queue-names.js';
-import { toDraft } from '../../items/pipeline/draft.js';
 import { EmittedItems, type ProcessedItems } from '../../items/pipeline/emitted.js';
 import { serialise } from '../../items/pipeline/serialise.js';
 import { BadUrl, crawlableUrl } from '../../spider/request.js';
@@ -20,6 +19,7 @@ import { withItemHooks } from '../system/hooks.js';
 import { createRefetch, givenBy, notYetGiven } from '../system/refetch.js';
 import { createSubmission } from '../system/submissions.js';
 import { logSkip } from '../task.js';
+import type { Row } from './screen-overlap.js';
 
 interface Found {
   url: URL;
@@ -32,6 +32,8 @@ interface Found {
 
 /** Collects what a handler emits and enqueues, for one commit. */
 export class OutputCollector {
+  /** The items of the screen that is being handled, if the route paginates. */
+  screenRows: Row[] = [];
   readonly #emitted: EmittedItems;
   readonly #found: Found[] = [];
   readonly #submissions: Entry[] = [];
@@ -59,15 +61,21 @@ export class OutputCollector {
     return this.#emitted.ids.length + this.#found.length;
   }
 
-  /** From now on, what an earlier screen gave is dropped. */
+  /** From now on, the links and submissions that an earlier screen gave are dropped. */
   nextScreen(): void {
+    this.screenRows = [];
     this.#screen++;
     this.attempt.count('paginate/screens');
   }
 
   emit(item: object, type = 'item'): void {
-    if (this.#screen && toDraft(item) && this.#isRepeat({ type, item })) return;
     this.#emitted.add(item, type);
+    if (this.#screen) this.screenRows.push({ type, content: hashToId(serialise({ item })) });
+  }
+
+  /** Takes back these of `screenRows`. */
+  dropRows(rows: Set<Row>): void {
+    this.#emitted.dropLast(this.screenRows.map((row) => rows.has(row)));
   }
 
   submit(spiderName: string, options: unknown): void {
@@ -210,7 +218,7 @@ export class OutputCollector {
     return [...errors].map(([id, error]) => ({ id, data, error, keptUntil, example }));
   }
 
-  /** Whether an earlier screen has given this. Equal rows of one screen are all kept. */
+  /** Whether an earlier screen has given this. */
   #isRepeat(content: object): boolean {
     return getOrCreate(this.#firstScreens, hashToId(serialise(content)), () => this.#screen) < this.#screen;
   }

@@ -33,10 +33,18 @@ export class EmittedItems {
     if (!draft) {
       throw new InputError('emit takes one object, such as { title }; await a promise, and emit a list one by one');
     }
-    const id = hashToId(`item ${this.identity} ${this.#all.length}`);
+    const id = this.#createId(this.#all.length);
     const isFinal = !this.settings.pipeline.length && !schemaFor(this.route, type);
     if (isFinal) this.#all.push(this.#toNewItem(id, type, draft));
     else this.#all.push({ id, type, draft: { ...draft, fields: snapshot(draft.fields) } });
+  }
+
+  /** Takes back some of the last items, with a flag for each. The others get the ids that they would have had. */
+  dropLast(isDropped: boolean[]): void {
+    const last = this.#all.splice(this.#all.length - isDropped.length);
+    for (const item of last.filter((_, index) => !isDropped[index])) {
+      this.#all.push({ ...item, id: this.#createId(this.#all.length) });
+    }
   }
 
   /** Runs the pipeline on one item at a time, so that its steps see the items in the order of `emit`. */
@@ -55,6 +63,10 @@ export class EmittedItems {
       else processed.dropped++;
     }
     return processed;
+  }
+
+  #createId(index: number): string {
+    return hashToId(`item ${this.identity} ${index}`);
   }
 
   #toNewItem(id: string, type: string, { fields, to }: Draft): NewItem {

@@ -8,7 +8,9 @@ export type Clue =
   /** The page has a link to a next page. */
   | { kind: 'nextLink' }
   /** `isNumbered`: its URL has a page number, so the spider may list the other pages itself. */
-  | { kind: 'unreadRows'; hint: string; isNumbered: boolean };
+  | { kind: 'unreadRows'; hint: string; isNumbered: boolean }
+  /** Its rows lead somewhere only by a click, perhaps to one of the spider's other `routes`. */
+  | { kind: 'clickableRows'; line: string; routes: string[] };
 
 /** A clue that many pages or runs give is stored once, with the latest run. */
 export function saveClues(kv: TaskKv, route: string, run: number, clues: Clue[]): Promise<void> {

@@ -2,9 +2,10 @@ import { DomUtils } from 'htmlparser2';
 import type { Events, Observer } from '../../engine/observers.js';
 import type { HandledPage, PageResult } from '../../engine/page/handled-page.js';
 import { findPosition } from '../../engine/page/paging.js';
+import { listRowSelectors } from '../../engine/page/screen-rows.js';
 import type { Task } from '../../engine/task.js';
 import { showPage } from '../../fetch/browser/page/in-page.js';
-import { NEXT_LABEL, pagingHints } from '../../fetch/browser/paging/hints.js';
+import { NEXT_LABEL, pagingHints, suggestClicks } from '../../fetch/browser/paging/hints.js';
 import type { ChainContext } from '../../fetch/chain.js';
 import { readRouteName } from '../../frontier/queue-names.js';
 import { pageDom } from '../../spider/page-dom.js';
@@ -60,27 +61,40 @@ export class FirstLook implements Observer {
     const { route, attempt } = context;
     const { items = [], entries = [], handled } = result;
     const goesOn = route.paginate || entries.some((entry) => readRouteName(entry) === route.name);
-    if (handled && !goesOn && Math.max(items.length, entries.length) >= MIN_ROWS) {
-      if (hasNextLink(handled)) clues.push({ kind: 'nextLink' });
-      // A page that is slow or has closed is no reason to lose what it gave.
-      await succeedsWithin(
-        Math.min(LOOK_MS, (attempt.deadline - Date.now()) / 2),
-        this.#askTab(handled, context, clues),
-      );
-    }
+    const hasRows = Math.max(items.length, entries.length) >= MIN_ROWS;
+    if (handled && !goesOn && hasRows && hasNextLink(handled)) clues.push({ kind: 'nextLink' });
+    const askTab = async (page: HandledPage): Promise<void> => {
+      const clickable = entries.length || page.clicked ? undefined : await this.#findClickableRows(context, clues);
+      const rows = hasRows ? listRowSelectors(page.searches, page.clicked?.keys()) : [];
+      // A page that gave nothing was meant for these.
+      if (clickable && !items.length) rows.push(clickable);
+      if (!goesOn && rows.length) await this.#findUnreadRows(rows, context, clues);
+    };
+    // A page that is slow or has closed is no reason to lose what it gave.
+    if (handled) await succeedsWithin(Math.min(LOOK_MS, (attempt.deadline - Date.now()) / 2), askTab(handled));
     if (clues.length) await saveClues(this.task.kv, route.name, attempt.info.run, clues);
   }
 
-  async #askTab({ searches }: HandledPage, { tabs, route, attempt }: ChainContext, clues: Clue[]): Promise<void> {
+  /** Gives their selector. */
+  async #findClickableRows({ tabs, route }: ChainContext, clues: Clue[]): Promise<string | undefined> {
+    const tab = tabs.current;
+    const routes = [...this.task.spider.routes.keys()].filter((name) => name !== route.name);
+    if (!tab || !routes.length) return undefined;
+    if (tab.hidden) await tab.call(showPage);
+    const found = await suggestClicks(tab);
+    if (found) clues.push({ kind: 'clickableRows', line: found.line, routes });
+    return found?.selector;
+  }
+
+  async #findUnreadRows(rows: string[], { tabs, route, attempt }: ChainContext, clues: Clue[]): Promise<void> {
     const [tab, looked] = [tabs.current, this.#routes.get(route.name)];
-    const rows = new Set(searches.filter(({ found }) => found.length >= MIN_ROWS).map(({ selector }) => selector));
     // A spider that drives the page may do its own paging.
-    if (!tab || !looked || !rows.size || tab.actions?.count || route.interact) return;
-    // Scrolling takes time, and auto mode's next page may be drawn in this very document.
-    const mayScroll = !looked.hasScrolled && route.mode !== 'auto';
+    if (!tab || !looked || tab.actions?.count || route.interact) return;
+    // Scrolling takes time.
+    const mayScroll = !looked.hasScrolled;
     looked.hasScrolled = true;
     if (tab.hidden) await tab.call(showPage);
-    const hint = (await pagingHints(tab, { rows: [...rows], mayScroll })).map((line) => line.trim()).join(' ');
+    const hint = (await pagingHints(tab, { rows, mayScroll })).map((line) => line.trim()).join(' ');
     const isNumbered = findPosition(attempt.info, false).number !== undefined;
     if (hint) clues.push({ kind: 'unreadRows', hint, isNumbered });
   }

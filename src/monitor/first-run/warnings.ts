@@ -21,6 +21,7 @@ export async function warnOfNewRoutes(
     const clues = await readClues(kv, tally.route, run);
     const empty = warnOfEmptyFields(tally, clues);
     warnings.push(...empty, ...warnOfMisses(tally, clues, empty.length > 0), ...warnOfUnreadRows(tally, clues));
+    warnings.push(...warnOfClickableRows(tally, clues, tallies));
   }
   return warnings;
 }
@@ -59,6 +60,16 @@ function warnOfMisses(tally: RouteTally, clues: Clue[], hasEmptyField: boolean):
       const message = `"${selector}" matched nothing on ${where} of route "${route}"; ${SEE_PAGE}`;
       return { check: 'neverMatched', route, message };
     });
+}
+
+/** Many rows react to a click, so this counts only if the spider has a route that no page has reached. */
+function warnOfClickableRows(tally: RouteTally, clues: Clue[], tallies: RouteTally[]): Warning[] {
+  const { route } = tally;
+  const clue = clues.find((each) => each.kind === 'clickableRows');
+  const unreached = clue?.routes.find((name) => !tallies.some((each) => each.route === name && each.get('pages')));
+  if (!clue || !unreached || tally.rows('links').length) return [];
+  const message = `route "${unreached}" got no page, and the rows of route "${route}" have no href; add to its handler: ${clue.line}`;
+  return [{ check: 'unreadRows', route, message }];
 }
 
 function warnOfUnreadRows(tally: RouteTally, clues: Clue[]): Warning[] {

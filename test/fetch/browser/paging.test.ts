@@ -5,7 +5,7 @@ import { spiderFile } from '../../support/files.js';
 import { sharedFleet } from '../../support/fleet.js';
 import { serve } from '../../support/sites.js';
 import { FULL } from '../../support/size.js';
-import { buttonList, upTo, virtualList } from './lists.js';
+import { buttonList, fixedScreens, upTo, virtualGrid, virtualList } from './lists.js';
 
 const fleet = sharedFleet();
 
@@ -198,6 +198,82 @@ if (FULL)
     expect(found.endless.length).toBeGreaterThan(found.limited.length);
     expect(stat.causes).toMatchObject([{ kind: 'unfinishedScrolls', count: 1, example: `${site.url}/endless` }]);
   });
+
+const SCROLL = 'paginate: { scroll: true }';
+const NO_WAIT = 'waitFor: undefined';
+
+test('with no waitFor, equal rows of different screens are kept, and a grid is read with all its columns', async () => {
+  const clock = '<i id=time></i><script>setInterval(() => time.textContent = Date.now(), 300)</script>';
+  const site = await serve({
+    '/pages':
+      fixedScreens([
+        [5, 7],
+        [7, 5],
+        [5, 7],
+      ]) + clock,
+    '/cycle': virtualList(12, 'at % 2'),
+    '/grid': virtualGrid(6, 7),
+    '/plain': virtualGrid(2, 7, { hasRoles: false }),
+  });
+  const grid = `${NO_WAIT}, ${SCROLL}, handle({ $, request, emit }) {
+    for (const row of $('.row'))
+      emit({ list: new URL(request.url).pathname, row: $(row).find('b').toArray().map((cell) => $(cell).text()) });
+  }`;
+  const routes = { pages: `${NO_WAIT}, ${NEXT}`, cycle: `${NO_WAIT}, ${SCROLL}`, grid, plain: grid };
+  const cells = (rows: number) => upTo(rows).map((row) => upTo(7).map((column) => `${row}:${column}`));
+  expect((await crawl(site.url, routes)).found).toEqual({
+    pages: [5, 7, 7, 5, 5, 7],
+    cycle: upTo(12).map((row) => (row - 1) % 2),
+    grid: cells(6),
+    plain: cells(2),
+  });
+});
+
+test('a next that matches nothing is named, and beside a real button it makes the run incomplete', async () => {
+  const site = await serve({ '/misspelt': fixedScreens([[1], [2]]), '/short': '<p class=row>1' });
+  const { stat } = await crawl(site.url, { misspelt: `paginate: { next: '#nxet' }`, short: NEXT });
+  expect(stat.causes).toMatchObject([
+    { kind: 'stalledLists', count: 1, example: expect.stringMatching(/#nxet.*#next/) },
+  ]);
+  await fleet.workers[0].logged(/#next\S+ matches nothing, so the list was read as one screen/);
+});
+
+test('followClicks goes through every screen, and loads a list again only if a click took it away', async () => {
+  const screens = [
+    [1, 2],
+    [3, 4],
+  ];
+  const opened = fixedScreens(screens, `view.remove(); history.pushState({}, '', '/to/c' + id)`);
+  const site = await serve({
+    '/router': fixedScreens(screens, `history.pushState({}, '', '/to/a' + id); view.remove()`),
+    '/removed': fixedScreens(screens, `view.remove(); location = '/to/b' + id`),
+    '/opened': opened.replace('})();', '});'),
+    ...Object.fromEntries(['a', 'b', 'c'].flatMap((list) => upTo(4).map((id) => [`/to/${list}${id}`, 'Order']))),
+  });
+  const router = `${NO_WAIT}, ${NEXT}, handle: ({ followClicks }) => followClicks('.row')`;
+  const slower = { opened: `${router}, interact: ({ page }) => page.click('#next')` };
+  const { found } = await crawl(site.url, { router, removed: router, ...(FULL && slower) });
+  const lists = FULL ? ['a', 'b', 'c'] : ['a', 'b'];
+  expect({ ...found, other: found.other?.toSorted() }).toEqual({
+    other: lists.flatMap((list) => upTo(4).map((id) => `/to/${list}${id}`)),
+  });
+  expect(site.count('/router')).toBe(1);
+});
+
+if (FULL)
+  test('a list goes on for longer than timeoutMs and past any count, and an endless one is cut off', async () => {
+    const site = await serve({
+      '/long': fixedScreens(upTo(210).map((row) => [row])),
+      '/endless': `<p class=row>1</p><button id=next onclick="this.previousSibling.textContent++">Next</button>`,
+      '/feed': `<body><script>let count = 0;
+        (onscroll = () => count < 70 && scrollY + innerHeight > document.body.scrollHeight - 50 &&
+          document.body.insertAdjacentHTML('beforeend', '<p class=row style="height: 900px">' + ++count))()</script>`,
+    });
+    const feed = 'timeoutMs: 8000, interact: ({ scrollToEnd }) => scrollToEnd()';
+    const { found, stat } = await crawl(site.url, { long: NEXT, feed, endless: `${NEXT}, timeoutMs: 3000` });
+    expect(found).toEqual({ long: upTo(210), feed: upTo(70), endless: upTo(found.endless.length) });
+    expect(stat.causes).toMatchObject([{ kind: 'maxScreens', count: 1, example: `${site.url}/endless` }]);
+  }, 180_000);
 
 test('saved HTML is one screen, and what needs a live page says so', async () => {
   const run = (route: string) =>

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Spider } from '../../../src/spider/spider.js';
-import { buttonList, virtualList } from '../../fetch/browser/lists.js';
+import { buttonList, fixedScreens, virtualGrid, virtualList } from '../../fetch/browser/lists.js';
 import { spiderFile, tempFolder } from '../../support/files.js';
 import { startFleet } from '../../support/fleet.js';
 import { runInProcess } from '../../support/in-process.js';
@@ -44,6 +44,30 @@ test('a route that has a baseline is not warned of again', async () => {
   const folder = tempFolder();
   expect(await crawl(() => ({ price: '' }), { folder })).toEqual([EMPTY]);
   expect(await crawl(() => ({ price: '' }), { folder })).toEqual([]);
+});
+
+test('rows that only a click can follow get their followClicks, and hidden columns their paginate, in auto mode too', async () => {
+  const site = await serve({
+    '/orders': `<style>.row { cursor: pointer }</style>${fixedScreens([
+      [1, 2],
+      [3, 4],
+    ])}`,
+    '/grid': virtualGrid(2, 7),
+  });
+  const fleet = await startFleet();
+  const id = await fleet.submit(
+    spiderFile(`{ name: 'clicks', mode: 'auto', startUrls: ['${site.url}/orders', '${site.url}/grid'], routes: {
+      orders: { match: '/orders', handle: ({ follow }) => follow('.row') },
+      grid: { match: '/grid', handle({ $, emit }) { for (const row of $('.row')) emit({ row: $(row).text() }); } },
+      order: { handle: ({ emit }) => emit({ isOrder: true }) } } }`),
+  );
+  const { warnings } = await fleet.client.wait(id);
+  const unread = warnings.filter(({ check }) => check === 'unreadRows');
+  expect(unread.map(({ route, message }) => `${route}: ${message}`).sort()).toEqual([
+    expect.stringMatching(/^grid: .*only the columns in view.*paginate: \{ scroll: true \}/),
+    expect.stringMatching(/^orders: .*"order" got no page.*await followClicks\('p.row'\)/),
+    expect.stringMatching(/^orders: .*paginate: \{ next: '#next' \}/),
+  ]);
 });
 
 test('rows behind a button or out of view get the paginate line that reads them, and other buttons none', async () => {

@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Tab } from '../tab.js';
+import { Columns } from './columns.js';
 import { scrollDown } from './scroll.js';
 
 const VIEWPORTS = 4;
@@ -16,25 +18,72 @@ interface HintOptions {
   mayScroll?: boolean;
 }
 
+/** A button that leads on from the rows, and the setting that would click it. */
+export async function suggestNext(tab: Tab, rows?: string[]): Promise<{ label: string; line: string } | undefined> {
+  const next = await tab.call(nextButton, NEXT_LABEL.source, rows ?? null);
+  return next && { label: next.label, line: `paginate: { next: ${quote(next.selector)} }` };
+}
+
 /** What suggests that the page shows only part of its list, with the line to add. */
 export async function pagingHints(tab: Tab, { rows, mayScroll = true }: HintOptions = {}): Promise<string[]> {
-  const next = await tab.call(nextButton, NEXT_LABEL.source, rows ?? null);
-  if (next) {
-    const line = `paginate: { next: '${next.selector.replace(/['\\]/g, '\\$&')}' }`;
-    return [`"${next.label}" has no href, so follow can't take it; add to the route:`, `  ${line}`];
-  }
+  const next = await suggestNext(tab, rows);
+  if (next) return [`"${next.label}" has no href, so follow can't take it; add to the route:`, `  ${next.line}`];
   if (!mayScroll) return [];
+  const part = (await hasVirtualRows(tab, rows)) ? 'rows' : (await hasVirtualColumns(tab)) && 'columns';
+  if (!part) return [];
+  return [
+    `a virtual list: only the ${part} in view are in the page; add to the route:`,
+    '  paginate: { scroll: true }',
+  ];
+}
+
+/** If the page has rows that only a click can follow, their selector and the call that would. */
+export async function suggestClicks(tab: Tab): Promise<{ selector: string; line: string } | undefined> {
+  const selector = await tab.call(findClickableRows);
+  return selector ? { selector, line: `await followClicks(${quote(selector)})` } : undefined;
+}
+
+const quote = (selector: string): string => `'${selector.replace(/['\\]/g, '\\$&')}'`;
+
+async function hasVirtualRows(tab: Tab, rows?: string[]): Promise<boolean> {
   const before = await tab.call(textsAfter, 0, rows ?? null);
   let moves = 0;
   while (moves < VIEWPORTS && (await tab.call(scrollDown, null, 'one viewport'))?.hasMore) moves++;
-  if (!moves) return [];
+  if (!moves) return false;
   const after = await tab.call(textsAfter, DRAWN_MS, rows ?? null);
+  // Auto mode may draw its next page in this very document.
+  await tab.call(scrollDown, null, 'back to the top');
   const onlyIn = (texts: string[], others: Set<string>): number => texts.filter((text) => !others.has(text)).length;
-  if (onlyIn(before, new Set(after)) < MIN_ROWS || onlyIn(after, new Set(before)) < MIN_ROWS) return [];
-  return ['a virtual list: only the rows in view are in the page; add to the route:', '  paginate: { scroll: true }'];
+  return onlyIn(before, new Set(after)) >= MIN_ROWS && onlyIn(after, new Set(before)) >= MIN_ROWS;
 }
 
-// These two run inside the page.
+async function hasVirtualColumns(tab: Tab): Promise<boolean> {
+  const columns = new Columns(tab, () => sleep(DRAWN_MS / 3));
+  await columns.readWhole(async () => {});
+  return !!columns.areVirtual;
+}
+
+// These run inside the page.
+
+/** The selector of the longest list of like elements that invite a click, and hold no link. */
+function findClickableRows(): string | undefined {
+  const CONTROL = 'a[href], button, input, select, label, summary, th, nav *, [role=tab], [role*=menu], [role$=header]';
+  const hasPointer = (element: Element | null): boolean => !!element && getComputedStyle(element).cursor === 'pointer';
+  const invitesClick = (element: Element): boolean =>
+    element.matches('[onclick], [role=link], [routerlink], [tabindex="0"]') ||
+    (hasPointer(element) && !hasPointer(element.parentElement));
+  const lists = new Map<string, number>();
+  for (const element of document.querySelectorAll('body *')) {
+    if (!invitesClick(element) || element.matches(CONTROL) || element.querySelector('a[href]')) continue;
+    if (!element.textContent?.trim() || !element.checkVisibility()) continue;
+    const [name] = element.classList;
+    const selector = name
+      ? `${element.localName}.${CSS.escape(name)}`
+      : `${element.parentElement?.localName} > ${element.localName}`;
+    lists.set(selector, (lists.get(selector) ?? 0) + 1);
+  }
+  return [...lists].filter(([, count]) => count > 1).sort(([, a], [, b]) => b - a)[0]?.[0];
+}
 
 async function textsAfter(ms: number, rows: string[] | null): Promise<string[]> {
   await new Promise((resolve) => setTimeout(resolve, ms));

@@ -21,10 +21,13 @@ export interface ScreenState {
 export async function screenState(activity: Activity, selector: string | null): Promise<ScreenState> {
   const SPINNER =
     '[aria-busy=true], [role=progressbar]:not([aria-valuenow]), [class*=skeleton i], [class*=spinner i], .loading';
+  const CLOCK = /\d:\d\d:\d\d|\b\d{13}\b/;
   // Calls are followed from outside, where those of scripts, frames and workers show too.
   const idle = await activity.idle(30, { harmless: [], endless: activity.report().calls.map(({ kind }) => kind) });
   const state = { rows: 0, rowCount: 0, page: 0, spinners: 0 };
   const add = (text: string, inRow: boolean): void => {
+    // Where the rows are known, a time in one of them is data.
+    if ((!inRow || rowSelector === 'body') && CLOCK.test(text)) return;
     let hash = 0;
     for (let at = 0; at < text.length; at++) hash = (Math.imul(hash, 16777619) + text.charCodeAt(at)) | 0;
     state.page = (Math.imul(state.page, 1000003) + hash) | 0;
@@ -47,6 +50,15 @@ export async function screenState(activity: Activity, selector: string | null): 
   visit(document, false);
   const working = !idle || document.readyState !== 'complete';
   return { ...state, working, changes: activity.changes(), hasOtherSources: activity.report().hasOtherSources };
+}
+
+/** How far down its list each match is, wherever that is scrolled to. */
+export function measureTops(selector: string): number[] {
+  if (!CSS.supports(`selector(:is(${selector}))`)) return [];
+  const scrolled = (box: Element | null): number => (box ? box.scrollTop + scrolled(box.parentElement) : 0);
+  return [...document.querySelectorAll(selector)].map(
+    (row) => row.getBoundingClientRect().top + scrolled(row.parentElement),
+  );
 }
 
 /** The index of the first of `elements` that a user could click, or -1. */

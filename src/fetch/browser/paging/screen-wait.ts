@@ -38,7 +38,8 @@ export async function awaitScreen(tab: Tab, calls: ScreenCalls, wait: ScreenWait
     if (!state) return false;
     const quietMs = Math.min(wait.quietMs(state), left / 3);
     const stillFor = now - Math.max(rowsAt, activeAt, calls.activeAt);
-    const restlessFor = now - Math.max(rowsAt, calls.progressAt);
+    // Until the rows are known, a ticker can't be told from them.
+    const restlessFor = now - Math.max(wait.rows === null ? start : rowsAt, calls.progressAt);
     return stillFor >= quietMs || restlessFor >= quietMs + Math.min(RESTLESS_MS, left / 3);
   };
   const isFinished = await tab.work.wait({ until: start + 0.9 * left, calls: isAwaited, isReady: standsStill });

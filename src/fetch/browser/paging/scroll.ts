@@ -10,7 +10,7 @@ const STEP_LIMIT_MS = 5000;
 /** A feed that still grows after this many times `timeoutMs` is taken for endless. */
 const MAX_TIMEOUTS = 5;
 
-type Distance = 'none' | 'one viewport' | 'to the bottom';
+type Distance = 'none' | 'one viewport' | 'to the bottom' | 'back to the top';
 
 interface ScrollPosition {
   hasMore: boolean;
@@ -99,7 +99,8 @@ export async function scrollDown(container: string | null, distance: Distance): 
   const height = element.clientHeight;
   const seenTo = element.scrollTop + height;
   const position = { hasMore: seenTo < element.scrollHeight - 1, seenTo, height: element.scrollHeight };
-  if (!position.hasMore || distance === 'none') return position;
+  if (distance === 'back to the top') element.scrollTo({ top: 0, behavior: 'instant' });
+  if (!position.hasMore || distance === 'none' || distance === 'back to the top') return position;
   const viewport = Math.ceil(0.9 * Math.min(height, innerHeight));
   const total = distance === 'one viewport' ? viewport : position.height - seenTo;
   const step = Math.max(viewport, Math.ceil(total / MAX_STEPS));
