@@ -34,14 +34,19 @@ export function virtualList(rows: number, text = 'at + 1'): string {
   </script>`;
 }
 
-/** A grid that holds only the rows and columns in view, in no order. Each cell shows `row:column`. */
+/**
+ * A grid that holds only the rows and columns in view, in no order. Each cell shows `row:column`, and a button
+ * leads to a second page of as many rows.
+ */
 export function virtualGrid(rows: number, columns: number, { hasRoles = true } = {}): string {
   return `<!doctype html><div id=box ${hasRoles ? 'role=grid' : ''} style="width:600px;height:400px;overflow:auto">
-    <div id=list style="position:relative;width:${columns * 200}px;height:${rows * 100}px"></div></div><script>
+    <div id=list style="position:relative;width:${columns * 200}px;height:${rows * 100}px"></div></div>
+    <button id=next onclick="first += ${rows}; draw(); this.disabled = true">On</button><script>
+    let first = 1;
     const inView = (from, size, step, count) =>
       Array.from({ length: count }, (_, at) => at).filter((at) => (at + 1) * step > from && at * step < from + size);
     const cell = (row, at) => '<b style="position:absolute;width:200px;left:' + at * 200 + 'px" ' +
-      (${hasRoles} ? 'role=gridcell aria-colindex=' + (at + 1) : '') + '>' + (row + 1) + ':' + (at + 1) + '</b>';
+      (${hasRoles} ? 'role=gridcell aria-colindex=' + (at + 1) : '') + '>' + (row + first) + ':' + (at + 1) + '</b>';
     function draw() {
       list.innerHTML = inView(box.scrollTop, 400, 100, ${rows}).map((row) =>
         '<div class=row ${hasRoles ? 'role=row' : ''} style="position:absolute;width:100%;height:100px;top:' + row * 100 + 'px">' +

@@ -210,22 +210,31 @@ test('with no waitFor, equal rows of different screens are kept, and a grid is r
         [5, 7],
         [7, 5],
         [5, 7],
-      ]) + clock,
+      ]) + (FULL ? clock : ''),
     '/cycle': virtualList(12, 'at % 2'),
     '/grid': virtualGrid(6, 7),
+    '/paged': virtualGrid(6, 4),
     '/plain': virtualGrid(2, 7, { hasRoles: false }),
   });
   const grid = `${NO_WAIT}, ${SCROLL}, handle({ $, request, emit }) {
     for (const row of $('.row'))
       emit({ list: new URL(request.url).pathname, row: $(row).find('b').toArray().map((cell) => $(cell).text()) });
   }`;
-  const routes = { pages: `${NO_WAIT}, ${NEXT}`, cycle: `${NO_WAIT}, ${SCROLL}`, grid, plain: grid };
-  const cells = (rows: number) => upTo(rows).map((row) => upTo(7).map((column) => `${row}:${column}`));
+  const routes = {
+    pages: `${NO_WAIT}, ${NEXT}`,
+    cycle: `${NO_WAIT}, ${SCROLL}`,
+    grid,
+    plain: grid,
+    paged: grid.replace(SCROLL, NEXT),
+  };
+  const cells = (rows: number, columns = 7) =>
+    upTo(rows).map((row) => upTo(columns).map((column) => `${row}:${column}`));
   expect((await crawl(site.url, routes)).found).toEqual({
     pages: [5, 7, 7, 5, 5, 7],
     cycle: upTo(12).map((row) => (row - 1) % 2),
     grid: cells(6),
     plain: cells(2),
+    paged: cells(12, 4),
   });
 });
 

@@ -61,6 +61,23 @@ export function measureTops(selector: string): number[] {
   );
 }
 
+/** Moves in a grid that draws only the rows in view. Says whether it had more below. */
+export async function scrollVirtualGrid(distance: 'none' | 'one viewport' | 'back to the top'): Promise<boolean> {
+  const isVirtual = (box: Element): boolean => {
+    if (box.scrollHeight <= box.clientHeight + 1 || !/auto|scroll/.test(getComputedStyle(box).overflowY)) return false;
+    const rows = [...box.querySelectorAll('[role=row], tr')].map((row) => row.getBoundingClientRect());
+    const drawn = Math.max(...rows.map(({ bottom }) => bottom)) - Math.min(...rows.map(({ top }) => top));
+    return rows.length > 0 && drawn < box.scrollHeight - (rows.at(-1)?.height ?? 0) / 2;
+  };
+  const box = [...document.querySelectorAll('[role$=grid], [role$=grid] *')].find(isVirtual);
+  if (!box) return false;
+  const hasMore = box.scrollTop + box.clientHeight < box.scrollHeight - 1;
+  if (distance === 'none') return hasMore;
+  box.scrollTo({ top: distance === 'one viewport' ? box.scrollTop + 0.9 * box.clientHeight : 0, behavior: 'instant' });
+  await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+  return hasMore;
+}
+
 /** The index of the first of `elements` that a user could click, or -1. */
 export function firstEnabled(elements: Element[]): number {
   const OFF = ':disabled, [disabled]:not([disabled=false]), [aria-disabled=true], [inert]';

@@ -2,12 +2,13 @@ import type { Page } from 'playwright';
 import type { Pagination } from '../../../spider/settings.js';
 import { FailRequest, readMessage } from '../../../util/errors.js';
 import type { Tab } from '../tab.js';
-import { firstEnabled } from './in-page.js';
+import { unlessNavigated } from '../work/page-work.js';
+import { firstEnabled, scrollVirtualGrid } from './in-page.js';
 import { createScroller } from './scroll.js';
 
 /** A way to get from one screen of a list to the next. */
 export interface Pager {
-  /** Whether each move should bring other rows. A scroll may only bring into view those that were there. */
+  /** Whether the latest move should bring other rows. A scroll may only bring into view those that were there. */
   readonly changesRows: boolean;
   /** Why there is no further screen, if so. */
   obstacle(): Promise<string | undefined>;
@@ -15,13 +16,31 @@ export interface Pager {
 }
 
 export function pagerFor(tab: Tab, { next, scroll }: Pagination): Pager {
-  if (next !== undefined) return buttonPager(tab, next);
+  if (next !== undefined) return withinGridFirst(tab, buttonPager(tab, next));
   const scrollBy = createScroller(tab, typeof scroll === 'string' ? scroll : null, 'paginate: scroll');
   return {
     changesRows: false,
     obstacle: async () => ((await scrollBy('none')).hasMore ? undefined : 'it is scrolled to the end'),
     move: async () => void (await scrollBy('one viewport')),
   };
+}
+
+/** Each page of a grid may hold more rows than it draws. */
+function withinGridFirst(tab: Tab, button: Pager): Pager {
+  let hasMore = false;
+  const pager = {
+    changesRows: true,
+    async obstacle() {
+      hasMore = await tab.call(scrollVirtualGrid, 'none');
+      return hasMore ? undefined : button.obstacle();
+    },
+    async move(timeoutMs: number) {
+      pager.changesRows = !hasMore;
+      if (!hasMore) await button.move(timeoutMs);
+      await unlessNavigated(tab.call(scrollVirtualGrid, hasMore ? 'one viewport' : 'back to the top'));
+    },
+  };
+  return pager;
 }
 
 function buttonPager(tab: Tab, selector: string): Pager {

@@ -42,6 +42,7 @@ export class Screens {
   #gaveRows = true;
   /** Whether the last screen came with no move. */
   #cameLate = false;
+  #hasClicked = false;
   #actions = 0;
   /** How long the moves have taken, without the waits for a turn at the host. */
   #movingMs = 0;
@@ -90,9 +91,9 @@ export class Screens {
     this.#seen.add(this.#shown.page);
   }
 
-  /** How far down a scrolled list each match of `selector` is. */
-  async locate(selector: string): Promise<number[]> {
-    return this.#pager.changesRows ? [] : this.tab.call(measureTops, selector);
+  /** How far down the list each match of `selector` is. */
+  locate(selector: string): Promise<number[]> {
+    return this.tab.call(measureTops, selector);
   }
 
   /** Moves on from a list that has been loaded again, until it is back at this screen. */
@@ -146,7 +147,7 @@ export class Screens {
         this.#cameLate = true;
         return this.#limit();
       }
-      if (obstacle && this.count === 1) await this.#checkNext();
+      if (obstacle && !this.#hasClicked) await this.#checkNext();
       if (obstacle) return obstacle;
     }
     return this.#limit() ?? this.#inTurn(() => this.#move());
@@ -185,6 +186,7 @@ export class Screens {
     this.#gaveRows = hasNewRows && state.rowCount > 0;
     this.#requireCalls(this.#gaveRows, false);
     if (!this.#pager.changesRows) return undefined;
+    this.#hasClicked = true;
     if (hasNewRows) {
       this.#rowsChange = true;
       return this.#seen.has(state.page) ? 'it came back to an earlier screen' : undefined;
