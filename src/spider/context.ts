@@ -98,7 +98,7 @@ export interface Context {
 
 export interface BrowserContext extends Context {
   page: Page;
-  /** A new `$`, for the page as it is now. `follow` reads that from then on. */
+  /** Reads the page again once its calls and timers have ended, as each action on `page` does. Gives `$`. */
   reread(): Promise<CheerioAPI>;
   /** Enqueues where a click on each element that `selector` finds would lead, within the task's scope. */
   followClicks(selector: string, options?: RequestOptions): Promise<void>;

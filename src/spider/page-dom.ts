@@ -33,7 +33,7 @@ interface PageDom {
   /** From now on, tells `listener` of each search that finds nothing. */
   onMiss(listener: MissListener): void;
   /** Gives the list to which each further search is added. */
-  record(): Search[];
+  record(searches?: Search[]): Search[];
 }
 
 const ROOT = Symbol('root');
@@ -142,9 +142,9 @@ function createDom(response: Response): PageDom {
     onMiss(listener) {
       watch.listener = listener;
     },
-    record() {
-      watch.searches ??= [];
-      return watch.searches;
+    record(searches = watch.searches ?? []) {
+      watch.searches = searches;
+      return searches;
     },
   };
 }

@@ -34,3 +34,6 @@ export function createResponse(head: ResponseHead, body: Buffer | string): Respo
 export function mediaType({ headers }: Pick<Response, 'headers'>): string {
   return (headers['content-type']?.split(';')[0] ?? '').trim().toLowerCase();
 }
+
+/** An answer with no content type is taken for HTML. */
+export const isHtml = (response: Pick<Response, 'headers'>): boolean => /html|^$/.test(mediaType(response));

@@ -9,7 +9,7 @@ import type { ChainContext } from '../../fetch/chain.js';
 import { CACHE_TTL_MS } from '../../fetch/middleware/cache.js';
 import { FLATTENED_MARK, hasShadowRoots } from '../../html/flattened.js';
 import { pageDom, type Query, type Search } from '../../spider/page-dom.js';
-import { mediaType, type Response } from '../../spider/response.js';
+import { isHtml, type Response } from '../../spider/response.js';
 import type { ResolvedRoute } from '../../spider/spider.js';
 import { hashToId } from '../../store/fingerprint.js';
 import { cachePrefix } from '../../store/ttl-store/cache-keys.js';
@@ -60,10 +60,10 @@ export class AutoFlatten {
 
   /** Notes the searches of a page that the handler is given. */
   watch(response: Response): void {
-    if (!/html|^$/.test(mediaType(response))) return;
+    if (!isHtml(response)) return;
     const dom = pageDom(response);
     dom.onMiss((query) => this.#misses.set(`${query.by} ${query.text}`, query));
-    this.#watched = { response, searches: dom.record(), read: [] };
+    this.#watched = { response, searches: dom.record(), read: this.#watched?.read ?? [] };
   }
 
   /** Notes that the handler has read all that is in a node, with no selector. */

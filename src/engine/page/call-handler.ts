@@ -6,7 +6,6 @@ import { hashToId } from '../../store/fingerprint.js';
 import type { Attempt } from '../attempt.js';
 import { routeMatching } from '../redirects/stray.js';
 import { requestId, type StoredRequest, scopedId } from '../stored-request.js';
-import type { AutoFlatten } from './auto-flatten.js';
 import type { HandledPage, PageResult } from './handled-page.js';
 import { createHandlerContext, type HandlerCall } from './handler-context.js';
 import { OutputCollector } from './output-collector.js';
@@ -28,9 +27,18 @@ export async function callHandler(
   if (observing) await observing;
   const collector = new OutputCollector(attempt, route, page.response.url);
   const [{ calls, onEmit }, { screens }] = [handled, page];
-  const call: HandlerCall = { request: attempt.createRequest(), context, collector, calls, onEmit, answer, screens };
+  const call: HandlerCall = {
+    request: attempt.createRequest(),
+    context,
+    collector,
+    calls,
+    onEmit,
+    answer,
+    autoFlatten,
+    screens,
+  };
   try {
-    await handleScreens(page, call, handled, autoFlatten);
+    await handleScreens(page, call, handled);
     // The handler may have caught what was thrown to stop it.
     if (call.need) return call.need;
     handled.clicked = call.clicked;
@@ -51,14 +59,9 @@ export async function callHandler(
   }
 }
 
-async function handleScreens(
-  page: SourcePage,
-  call: HandlerCall,
-  first: HandledPage,
-  autoFlatten?: AutoFlatten,
-): Promise<void> {
+async function handleScreens(page: SourcePage, call: HandlerCall, first: HandledPage): Promise<void> {
   const { screens } = page;
-  const { context, collector } = call;
+  const { context, collector, autoFlatten } = call;
   const repeats = context.route.paginate?.next === undefined ? undefined : new RepeatedScreens();
   const rows = screens && new ScreenRows(screens, collector);
   for (let screen: SourcePage | undefined = page; screen; screen = screens && (await screens.next())) {

@@ -2,6 +2,8 @@ import type { AnyNode, Element } from 'domhandler';
 import { findBodyFile } from '../../fetch/body.js';
 import { toCaptured } from '../../fetch/browser/page/capture.js';
 import { pageFor } from '../../fetch/browser/page/hide-page.js';
+import { ClickTargets } from '../../fetch/browser/paging/click-targets.js';
+import type { Tab } from '../../fetch/browser/tab.js';
 import type { ChainContext } from '../../fetch/chain.js';
 import { Saver } from '../../fetch/files/save.js';
 import { detectEncoding } from '../../html/charset.js';
@@ -20,11 +22,11 @@ import {
   type RequestOptions,
   targetSchema,
 } from '../../spider/request.js';
-import { mediaType } from '../../spider/response.js';
+import { isHtml, mediaType, type Response } from '../../spider/response.js';
 import { FailRequest, InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
+import { CurrentDom } from './current-dom.js';
 import type { HandledPage } from './handled-page.js';
-import { LivePage } from './live-page.js';
 import { findUserAgent, readNofollow } from './nofollow.js';
 import type { OutputCollector } from './output-collector.js';
 import { hasBody, type Need, type PageSource, type SourcePage } from './source.js';
@@ -32,7 +34,7 @@ import { submitForm } from './submit-form.js';
 
 /** What the screens of one page share. */
 export interface HandlerCall
-  extends Pick<PageSource, 'answer'>,
+  extends Pick<PageSource, 'answer' | 'autoFlatten'>,
     Pick<SourcePage, 'screens'>,
     Pick<HandledPage, 'calls' | 'onEmit' | 'clicked'> {
   request: Request;
@@ -59,21 +61,26 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
     ? page.response
     : { ...page.response, text: askForBody, json: askForBody, bytes: askForBody };
   const saver = new Saver(request, response, context);
-  const dom = pageDom(response);
-  let { $ } = dom;
-  const live = new LivePage(context, askForPage);
-  const isHtml = (): boolean => /html|^$/.test(mediaType(response));
+  const current = tab && new CurrentDom(tab, context, response, (now) => call.autoFlatten?.watch(now));
+  const { $, xpath } = current ?? pageDom(response);
+  const requireTab = (caller: string): { tab: Tab; current: CurrentDom } => {
+    if (askForPage() && tab && current) return { tab, current };
+    throw new InputError(`${caller} needs a live page; set mode: 'browser' on the route`);
+  };
+  const readRoot = (): AnyNode => {
+    const root = $.root()[0] as AnyNode;
+    call.autoFlatten?.noteRead(root);
+    return root;
+  };
   const requireHtml = (caller: string): void => {
-    if (isHtml()) return;
+    if (isHtml(response)) return;
     throw new FailRequest(`${caller}() needs an HTML page, and this is ${mediaType(response)}; read it with response`);
   };
-  let base = hasBody(page.response) ? undefined : response.url;
+  let base = hasBody(page.response) ? undefined : { response, url: response.url };
   const baseUrl = (): string => {
-    if (base) return base;
-    const isPage = isHtml() && (findBodyFile(response)?.size ?? 0) <= context.route.maxBodyBytes;
-    const declares = isPage && /<base\s/i.test(response.text());
-    base = (declares && URL.parse($('base[href]').attr('href') ?? '', response.url)?.href) || response.url;
-    return base;
+    const shown = current?.response ?? response;
+    if (base?.response !== shown) base = { response: shown, url: findBaseUrl(shown, context.route.maxBodyBytes) };
+    return base.url;
   };
   let encoding: string | undefined;
   const pageEncoding = (): string => {
@@ -86,13 +93,17 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
   const handlerContext: Omit<BrowserContext, 'page'> = {
     request,
     response,
-    $: live.guarded($),
-    xpath: dom.xpath,
-    article: async () => (isHtml() ? extractArticle($, baseUrl()) : null),
+    $,
+    xpath,
+    async article() {
+      if (!isHtml(response)) return null;
+      readRoot();
+      return extractArticle($, baseUrl());
+    },
     markdown(part) {
       requireHtml('markdown');
       if (part === '' || part === null) throw new InputError("markdown takes a selector, such as 'main', or nothing");
-      return toMarkdown(part === undefined ? $.root().toArray() : $(part).toArray(), baseUrl());
+      return toMarkdown(part === undefined ? [readRoot()] : $(part).toArray(), baseUrl());
     },
     structured() {
       requireHtml('structured');
@@ -129,7 +140,12 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
     submit: (name, options) => collector.submit(name, options),
     save: (name, options?: unknown) => (hasBody(page.response) ? saver.save(name, options, askForPage) : askForBody()),
     submitForm(selector, fields, options) {
-      submitForm({ askForPage, context, collector, $, response, baseUrl: baseUrl() }, selector, fields, options);
+      submitForm(
+        { askForPage, context, collector, $, response: current?.response ?? response, baseUrl: baseUrl() },
+        selector,
+        fields,
+        options,
+      );
     },
     follow(selector, options) {
       const fixed = typeof options === 'function' ? {} : checked(options, 'follow');
@@ -161,17 +177,16 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
         });
       }
     },
-    async reread() {
-      const now = await live.read();
-      ({ $ } = pageDom(now));
-      base = URL.parse($('base[href]').attr('href') ?? '', now.url)?.href ?? now.url;
-      return live.guarded($);
-    },
+    reread: async () => requireTab('reread').current.reread(),
     async followClicks(selector, options) {
       const given = checked(options, 'followClicks');
+      if (typeof selector !== 'string' || !selector)
+        throw new InputError("followClicks takes a selector, such as '.row'");
+      const { tab, current } = requireTab('followClicks');
       call.clicked ??= new Map();
-      const urls = await live.clickTargets(selector, { request, screens: call.screens }, call.clicked);
-      for (const url of urls) collector.link(url, url, true, () => given);
+      const targets = new ClickTargets({ request, screens: call.screens, tab, context }, selector);
+      for (const url of await current.whileKept(targets.find(call.clicked)))
+        collector.link(url, url, true, () => given);
     },
     enqueue(targets, options) {
       const shared = checked(options, 'enqueue');
@@ -184,6 +199,13 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
       }
     },
   };
-  if (tab || page.lacksPage) Object.defineProperty(handlerContext, 'page', { enumerable: true, get: askForPage });
+  if (tab || page.lacksPage)
+    Object.defineProperty(handlerContext, 'page', { enumerable: true, get: () => askForPage() && current?.page });
   return { handlerContext, saver };
+}
+
+function findBaseUrl(response: Response, maxBodyBytes: number): string {
+  const isPage = isHtml(response) && (findBodyFile(response)?.size ?? 0) <= maxBodyBytes;
+  const declared = isPage && /<base\s/i.test(response.text()) && pageDom(response).$('base[href]').attr('href');
+  return (declared && URL.parse(declared, response.url)?.href) || response.url;
 }

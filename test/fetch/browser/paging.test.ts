@@ -151,7 +151,7 @@ if (FULL)
     expect(worker.output.stderr).not.toMatch(/first screen was read while \S+updates/);
   });
 
-test('a handler follows clicks and rereads, an old $ warns, and onStep sees each viewport', async () => {
+test('a handler follows clicks and rereads, and onStep sees each viewport', async () => {
   const clicks = [
     `location = '/to/1'`,
     `history.pushState({}, '', '/to/2'); list.replaceChildren()`,
@@ -179,10 +179,9 @@ test('a handler follows clicks and rereads, an old $ warns, and onStep sees each
   });
   expect({ ...found, other: found.other?.toSorted() }).toEqual({
     other: upTo(5).map((number) => `/to/${number}`),
-    tabs: [['1', '1', '2']],
+    tabs: [['2', '2', '2']],
     virtual: upTo(8),
   });
-  await fleet.workers[0].logged(/await reread\(\)/);
 });
 
 if (FULL)
