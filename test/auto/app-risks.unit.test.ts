@@ -11,9 +11,9 @@ const lamp = (id, more = {}) => ({ title: `Lamp ${id}`, status: 'usual', ...more
 function warmTab() {
   const evidence = new Evidence();
   let before: ReturnType<typeof gatherFacts>;
-  function visit(reply, item = reply, url = 'https://shop.test/p/1') {
+  function visit(reply, item = reply, url = 'https://shop.test/p/1', stored = []) {
     const facts = gatherFacts(outputOf(item), [reply]);
-    const page = { url, fromRoute: 'item', facts, before, sources: [reply], observed: [], emptyFields: [] };
+    const page = { url, fromRoute: 'item', facts, before, sources: [reply], observed: [], emptyFields: [], stored };
     const untested = evidence.untested(listRisks(page), '');
     before = facts;
     evidence.noteAgreement(untested, '');
@@ -83,4 +83,14 @@ test('a report says the shares, the reason and the hint in one line', () => {
   expect(describeWay({ route: 'item', host: 'a.test', way: 'app', reason: 'it is so', hint: 'do this', pages })).toBe(
     'app (200 pages of the route: 98.5% app, 1.5% browser), since it is so. To go faster, do this',
   );
+});
+
+test('a page that follows a new write to storage is tested, until that key has shown many values', () => {
+  const visit = warmTab();
+  const after = (id, key, start, isNew = false) =>
+    visit(lamp(id), undefined, undefined, [{ key, start, isNew }]).length;
+  expect([21, 22, 23, 24, 25, 26].map((id) => after(id, 'last', `${id}`))).toEqual([1, 1, 1, 1, 1, 0]);
+  expect([after(27, 'quantity', '1', true), after(28, 'quantity', '10'), after(29, 'quantity', '10')]).toEqual([
+    1, 1, 0,
+  ]);
 });

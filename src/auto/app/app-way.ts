@@ -66,6 +66,7 @@ function assess(page: AutoPage, transport: AppTransport, done: Done): Risk[] {
     before: app.lastPages.get(route.name),
     sources: [replies, attempt.stored.meta],
     observed: arrival.activity.observed,
+    stored: arrival.stored,
     emptyFields: decision.always?.filter((field) => !filled.includes(field)) ?? [],
   });
   const untested = local.evidence.untested(risks, describeStyle(page, transport));

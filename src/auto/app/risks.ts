@@ -1,4 +1,5 @@
 import type { PageFacts } from '../../fetch/browser/app/warm-app.js';
+import type { StorageWrite } from '../../fetch/browser/storage/plan.js';
 import { visitValues } from '../../frontier/output-comparison.js';
 import { hashToId } from '../../store/fingerprint.js';
 
@@ -39,6 +40,8 @@ export interface NavigatedPage {
   sources: unknown[];
   /** The elements that wait to be laid out or scrolled to. */
   observed: string[];
+  /** What the page before wrote to web storage. */
+  stored?: StorageWrite[];
   /** What the samples filled, and this page did not. */
   emptyFields: string[];
 }
@@ -84,7 +87,15 @@ export function listRisks(page: NavigatedPage): Risk[] {
     ...page.emptyFields.map((field) => ({ what: `it leaves ${field} empty`, checks: CHECKS_OF_A_REPEAT })),
     ...repeatedFields(page, before),
     ...changedMembers(page.facts.members, before.members),
+    ...(page.stored ?? []).map(storedValue),
   ];
+}
+
+/** A booted app keeps its storage, as it keeps its memory. */
+function storedValue({ key, start, isNew }: StorageWrite): Risk {
+  const what = 'the page before wrote to storage';
+  if (isNew) return { what, detail: key, group: { name: 'keys of storage', limit: MAX_OPTIONAL_MEMBERS } };
+  return { what, detail: `${key} ${start}`, group: { name: `storage ${key}`, limit: MAX_STATES } };
 }
 
 /** A field that still holds all that it held on the page before may be left over from it, or have been appended to. */

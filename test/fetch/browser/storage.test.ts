@@ -94,7 +94,8 @@ describe('in one browser', () => {
   });
 
   test('a view answers as real storage does', async () => {
-    const script = `const seen = [], store = localStorage;
+    const script = `window.self = window.origin = null;
+      const seen = [], store = localStorage;
       Storage.prototype.setJson = function (key, value) { this.setItem(key, JSON.stringify(value)); };
       store.setJson('a', [1]); store.b = null; Storage.prototype.setItem.call(store, 5, 6); store.setItem('length', ''); sessionStorage.c = 1;
       seen.push(store instanceof Storage, String(store), store.length, store.a, store.b, store[5], store.c, store.getItem('c'), 'a' in store, 'c' in store);

@@ -1,5 +1,7 @@
 // This function runs inside the page, from its source text, so it must stand alone.
 import type { SHADOW_MARK } from '../../../html/flattened.js';
+import type { StorageGlobals } from '../storage/in-page.js';
+import type { StorageWrite } from '../storage/plan.js';
 import type { Activity, ActivityReport, KnownWork } from '../work/activity.js';
 
 /** How a tab goes from one page of its app to the next. */
@@ -26,6 +28,8 @@ export interface Arrival {
   tornDown: boolean;
   /** Whether a teardown is no use in this app, or makes it call its site. */
   skipTeardown: boolean;
+  /** What the page before had written, which a fresh load would not find. */
+  stored: StorageWrite[];
   url: string;
   html: string;
   activity: ActivityReport;
@@ -50,6 +54,7 @@ export async function navigateInApp(activity: Activity, plan: Plan): Promise<Arr
   };
 
   let [tornDown, skipTeardown, left] = [false, false, false];
+  let stored: StorageWrite[] = [];
   const stay = (event: Event): void => {
     if (Reflect.get(event, 'destination').sameDocument) return;
     left = true;
@@ -71,6 +76,9 @@ export async function navigateInApp(activity: Activity, plan: Plan): Promise<Arr
     if (style.teardown && (!style.hidden || hasOtherSources || !replies.length)) await tearDown();
     if (left) return 'the app loads a new document for a URL that it does not know';
     activity.begin(style.hidden);
+    const writes = (globalThis as StorageGlobals).__crawlClusterStorage?.writes;
+    stored = [...(writes?.values() ?? [])];
+    writes?.clear();
     const before = activity.changes();
     go(url);
     for (let idleAt = Number.POSITIVE_INFINITY; ; await activity.next(25)) {
@@ -106,5 +114,5 @@ export async function navigateInApp(activity: Activity, plan: Plan): Promise<Arr
   if (html && [...document.querySelectorAll('*')].some((element) => element.shadowRoot))
     html += '<!--crawl-cluster: has shadow roots-->' satisfies typeof SHADOW_MARK;
   if (html.length > maxLength) [failure, html] = ['the page is too large', ''];
-  return { failure, tornDown, skipTeardown, url: location.href, html, activity: activity.report() };
+  return { failure, tornDown, skipTeardown, stored, url: location.href, html, activity: activity.report() };
 }

@@ -38,7 +38,7 @@ export class Consent {
 /** Runs inside the page, from its source text. */
 function readWebStorage(): Entries {
   const entries = (['localStorage', 'sessionStorage'] as const).flatMap((area) =>
-    Object.entries(self[area]).map(([key, value]) => [JSON.stringify([origin, area, key]), value]),
+    Object.entries(window[area]).map(([key, value]) => [JSON.stringify([location.origin, area, key]), value]),
   );
   return Object.fromEntries(entries);
 }

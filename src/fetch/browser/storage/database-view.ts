@@ -53,9 +53,9 @@ export function viewDatabases({ request, oldestRequest, isPrivate, origins }: St
 
   for (const method of ['open', 'deleteDatabase'] as const) {
     factory[method] = new Proxy(factory[method], {
-      apply(target, self, [name, ...rest]) {
+      apply(target, receiver, [name, ...rest]) {
         void begin();
-        return Reflect.apply(target, self, [prefix + name, ...rest]);
+        return Reflect.apply(target, receiver, [prefix + name, ...rest]);
       },
     });
   }

@@ -1,11 +1,11 @@
 // These functions run inside the page, from their source text, so each must stand alone.
 import type { Entries } from '../../session/login-storage.js';
 import type { viewDatabases } from './database-view.js';
-import type { LoginMessage, OnWrite, StoragePlan } from './plan.js';
+import type { LoginMessage, OnWrite, StoragePlan, StorageWrite } from './plan.js';
 import type { viewWebStorage } from './web-storage-view.js';
 
-type Installer = ((plan: StoragePlan) => void) & { plan?: StoragePlan };
-interface Globals {
+type Installer = ((plan: StoragePlan) => void) & { plan?: StoragePlan; writes?: Map<string, StorageWrite> };
+export interface StorageGlobals {
   __crawlClusterStorage?: Installer;
   __crawlClusterLogin?(message: LoginMessage): Promise<Entries>;
 }
@@ -13,8 +13,10 @@ interface Globals {
 /** Runs first in every document. It changes nothing until `installViews` follows, unless the document is a popup's. */
 export function defineViews(webStorageView: typeof viewWebStorage, databaseView: typeof viewDatabases): void {
   const tell = async (message: LoginMessage): Promise<Entries> =>
-    (self as Globals).__crawlClusterLogin?.(message) ?? {};
+    (globalThis as StorageGlobals).__crawlClusterLogin?.(message) ?? {};
   const install: Installer = (plan) => {
+    // A page may give this name to a variable of its own.
+    const { origin } = globalThis;
     const own = plan.origins[origin];
     // A page may read this, so it holds nothing of another origin.
     install.plan = { ...plan, origins: { [origin]: own } };
@@ -24,6 +26,7 @@ export function defineViews(webStorageView: typeof viewWebStorage, databaseView:
     };
     const databases = databaseView(plan, onWrite);
     const webStorage = webStorageView(plan, onWrite);
+    install.writes = webStorage.writes;
     if (!own) return;
     const apply = (entries: Entries): Promise<unknown> =>
       Promise.allSettled(
@@ -54,9 +57,9 @@ export function defineViews(webStorageView: typeof viewWebStorage, databaseView:
     };
   }
 
-  Object.defineProperty(self, '__crawlClusterStorage', { value: install });
+  Object.defineProperty(globalThis, '__crawlClusterStorage', { value: install });
   try {
-    const plan = (opener as Globals | null)?.__crawlClusterStorage?.plan;
+    const plan = (opener as StorageGlobals | null)?.__crawlClusterStorage?.plan;
     if (plan) install(plan);
   } catch {
     // The opener is of another origin.
@@ -64,5 +67,5 @@ export function defineViews(webStorageView: typeof viewWebStorage, databaseView:
 }
 
 export function installViews(plan: StoragePlan): void {
-  (self as Globals).__crawlClusterStorage?.(plan);
+  (globalThis as StorageGlobals).__crawlClusterStorage?.(plan);
 }

@@ -16,3 +16,11 @@ export type LoginMessage = { write: string; value: string } | { lock: string } |
 
 /** Told of each write, with the place of its entry within the origin. */
 export type OnWrite = (place: unknown[], encode: () => string) => void;
+
+/** A change that a document has made to web storage. */
+export interface StorageWrite {
+  key: string;
+  /** The start of its value. */
+  start: string;
+  isNew: boolean;
+}

@@ -1,4 +1,4 @@
-import type { OnWrite, StoragePlan } from './plan.js';
+import type { OnWrite, StoragePlan, StorageWrite } from './plan.js';
 
 type Area = 'localStorage' | 'sessionStorage';
 
@@ -11,12 +11,16 @@ export function viewWebStorage({ request, isPrivate }: StoragePlan, onWrite: OnW
   const { getItem, setItem, removeItem, clear } = prototype;
   const findGetter = (target: object, name: string) =>
     Object.getOwnPropertyDescriptor(target, name)?.get as () => never;
-  const real = { localStorage: findGetter(self, 'localStorage'), sessionStorage: findGetter(self, 'sessionStorage') };
-  const backing = (area: Area): Storage => real[isPrivate ? 'sessionStorage' : area].call(self);
+  const real = {
+    localStorage: findGetter(globalThis, 'localStorage'),
+    sessionStorage: findGetter(globalThis, 'sessionStorage'),
+  };
+  const backing = (area: Area): Storage => real[isPrivate ? 'sessionStorage' : area].call(globalThis);
   const prefixes = isPrivate
     ? { localStorage: `${request}l`, sessionStorage: `${request}s` }
     : { localStorage: '', sessionStorage: 's' };
   const views: Partial<Record<Area, Storage>> = {};
+  const writes = new Map<string, StorageWrite>();
   const methodsByView = new WeakMap<object, ReturnType<typeof createMethods>>();
 
   /** Drops what earlier requests left. Says whether this is the request's first use of the origin. */
@@ -37,8 +41,11 @@ export function viewWebStorage({ request, isPrivate }: StoragePlan, onWrite: OnW
       key: (index: number) => keys()[index] ?? null,
       getItem: (key: string) => getItem.call(store, prefix + key),
       setItem(key: string, value: string): void {
-        setItem.call(store, prefix + key, value);
-        onWrite([area, `${key}`], () => `${value}`);
+        const before = getItem.call(store, prefix + key);
+        const [name, text] = [String(key), String(value)];
+        setItem.call(store, prefix + name, text);
+        if (text !== before) writes.set(area + name, { key: name, start: text.slice(0, 100), isNew: before === null });
+        onWrite([area, name], () => text);
       },
       removeItem: (key: string) => removeItem.call(store, prefix + key),
       clear(): void {
@@ -79,7 +86,7 @@ export function viewWebStorage({ request, isPrivate }: StoragePlan, onWrite: OnW
   const defineGetter = <Target>(target: Target, name: string, get: (this: Target) => unknown) =>
     Object.defineProperty(target, name, { get });
   const areas = Object.keys(real) as Area[];
-  for (const area of areas) defineGetter(self, area, () => (views[area] ??= createView(area)));
+  for (const area of areas) defineGetter(globalThis, area, () => (views[area] ??= createView(area)));
 
   // Pages call and wrap the prototype's methods, so it is those that must know a view.
   for (const name of ['key', 'getItem', 'setItem', 'removeItem', 'clear'] as const) {
@@ -103,10 +110,10 @@ export function viewWebStorage({ request, isPrivate }: StoragePlan, onWrite: OnW
   });
   defineGetter(events, 'storageArea', function () {
     const area = findArea(this);
-    return area ? self[area] : null;
+    return area ? globalThis[area] : null;
   });
   // The constructor refuses a view.
-  self.StorageEvent = new Proxy(StorageEvent, {
+  globalThis.StorageEvent = new Proxy(StorageEvent, {
     construct(target, [type, init], newTarget) {
       const event = Reflect.construct(target, [type, { ...init, storageArea: null }], newTarget);
       return Object.defineProperty(event, 'storageArea', { value: init?.storageArea ?? null });
@@ -114,19 +121,20 @@ export function viewWebStorage({ request, isPrivate }: StoragePlan, onWrite: OnW
   });
 
   // The tab's name outlasts its pages too. A request that sets one has begun, so its next document keeps it.
-  if (isPrivate && self === top && origin !== 'null') {
-    const setName = Object.getOwnPropertyDescriptor(self, 'name')?.set as (name: string) => void;
-    if (self.name && !opener && begin()) self.name = '';
-    Object.defineProperty(self, 'name', {
+  if (isPrivate && window === top && origin !== 'null') {
+    const setName = Object.getOwnPropertyDescriptor(globalThis, 'name')?.set as (name: string) => void;
+    if (window.name && !opener && begin()) window.name = '';
+    Object.defineProperty(globalThis, 'name', {
       set(name) {
         begin();
-        setName.call(self, name);
+        setName.call(globalThis, name);
       },
     });
   }
 
   return {
     begin,
+    writes,
     put: (area: Area, key: string, value: string) => setItem.call(backing(area), prefixes[area] + key, value),
   };
 }
