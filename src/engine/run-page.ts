@@ -5,7 +5,7 @@ import { hasAwaited, requireAwaited } from '../fetch/wait-for.js';
 import { holdSecretsFor } from '../util/redaction.js';
 import type { Attempt } from './attempt.js';
 import { AutoFlatten } from './page/auto-flatten.js';
-import { callHandler } from './page/call-handler.js';
+import { handleFinished } from './page/handle-finished.js';
 import type { PageResult } from './page/handled-page.js';
 import { snapshotOfFailure } from './page/snapshots.js';
 import { type FullSource, hasBody, type Need, type PageSource, type SourcePage } from './page/source.js';
@@ -67,7 +67,7 @@ async function runOnce(attempt: Attempt, source: PageSource): Promise<PageResult
       attempt.signal.throwIfAborted();
       attempt.count('response_received_count');
       checkWaitFor(page, source);
-      const result = await callHandler(attempt, page, context, source);
+      const result = await handleFinished(attempt, page, context, source);
       if (typeof result === 'string') return result;
       await source.afterHandler?.(result, page, context);
       const observing = attempt.task.observers.notify('pageHandled', { result, context });

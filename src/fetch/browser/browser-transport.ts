@@ -7,7 +7,6 @@ import { browserCookies, contextWithoutCookies } from '../middleware/cookies.js'
 import { restoreLogin } from '../middleware/login.js';
 import { emulateUserAgent } from '../middleware/user-agent.js';
 import { render } from './page/render.js';
-import { settle } from './page/settle.js';
 import type { BrowserPool } from './pool/browser-pool.js';
 import type { Tab } from './tab.js';
 
@@ -30,11 +29,8 @@ export class BrowserTransport implements Transport {
 
   send(request: Request, context: ChainContext): Promise<Fetched> {
     const tab = context.tabs.current as Tab;
-    // `expired` must see the finished page.
-    const settles = context.route.settle ?? (context.login && context.task.spider.settings.login?.expired);
-    const wait = settles ? () => settle(tab.work, context) : undefined;
     // A frozen tab may never answer, and must not keep its host's permit.
-    return abortable([context.attempt.signal], render(tab, request, context, wait));
+    return abortable([context.attempt.signal], render(tab, request, context));
   }
 }
 

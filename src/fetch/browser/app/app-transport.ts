@@ -9,9 +9,9 @@ import { Capture } from '../page/capture.js';
 import { Navigation } from '../page/navigation.js';
 import { maxDomLength } from '../page/reader.js';
 import { render } from '../page/render.js';
-import { settle } from '../page/settle.js';
 import type { Tab } from '../tab.js';
 import type { ActivityReport } from '../work/activity.js';
+import { learnTrust } from '../work/learn.js';
 import { type Arrival, type NavigationStyle, navigateInApp } from './navigate-script.js';
 import { makeAppKey, WarmApp } from './warm-app.js';
 
@@ -48,10 +48,7 @@ export class AppTransport implements Transport {
 
   private style: NavigationStyle | undefined;
 
-  constructor(
-    browser: BrowserTransport,
-    private readonly options: { style?: NavigationStyle; mustStandStill?: boolean } = {},
-  ) {
+  constructor(browser: BrowserTransport, options: { style?: NavigationStyle; mustStandStill?: boolean } = {}) {
     this.style = options.style;
     const wanted = (request: Request, context: FetchContext): string | undefined =>
       this.style && makeAppKey(request, context);
@@ -94,7 +91,7 @@ export class AppTransport implements Transport {
       ms: Math.min(NAVIGATION_LIMIT_MS, (attempt.deadline - Date.now()) / 3),
       maxLength: maxDomLength(route),
     });
-    work.lessons.learn(arrival.activity);
+    learnTrust(work.lessons, { work: arrival.activity.work, steps: [], url: request.url });
     Object.assign(inApp, { arrival, ms: performance.now() - began });
     const failure =
       navigation.leaving || tab.app !== app ? 'the app loads a new document' : findFailure(arrival, request, app);
@@ -106,18 +103,13 @@ export class AppTransport implements Transport {
 
   async #boot(tab: Tab, request: Request, context: FetchContext, key: string): Promise<Fetched> {
     const began = performance.now();
-    let settled: (Pick<Boot, 'firstMs' | 'activity'> & { first: Response }) | undefined;
-    const fetched = await render(tab, request, context, async (first) => {
-      const firstMs = performance.now() - began;
-      settled = { first, firstMs, activity: await settle(tab.work, context, this.options.mustStandStill) };
-    });
-    if (!settled) return fetched;
+    const fetched = await render(tab, request, context, true);
+    if (!tab.navigation?.isReady) return fetched;
     const { response } = fetched;
-    const { first, firstMs, activity } = settled;
-    const ms = performance.now() - began;
+    const activity = await tab.work.report();
+    const [ms, firstMs, early] = [performance.now() - began, performance.now() - began, undefined];
     // A redirect may have led to another site's app.
     tab.app = new WarmApp(new URL(response.url).origin === new URL(request.url).origin ? key : '', activity);
-    const early = first.text() === response.text() ? undefined : first;
     const crawlDelayMs = context.crawlDelayMs?.() ?? 0;
     this.boot = { app: tab.app, activity, hasRouter: await hasRouter(tab), crawlDelayMs, early, firstMs, ms };
     return fetched;

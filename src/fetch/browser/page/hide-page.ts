@@ -10,11 +10,11 @@ import { limitPageTimeout } from './page-timeout.js';
 
 export function mayHide({
   task,
-  route: { handle, waitFor, interact, capture, paginate, dismissBanners },
+  route: { handle, waitFor, settle, interact, capture, paginate, dismissBanners },
 }: FetchContext): boolean {
   return (
     task.asksForPage.get(handle) === false &&
-    waitFor !== undefined &&
+    (settle === undefined || (!settle && waitFor !== undefined)) &&
     !interact &&
     !capture &&
     !paginate &&
@@ -25,11 +25,15 @@ export function mayHide({
 /** The tab's page, for a handler. From now on that handler's pages stay as they are. */
 export function pageFor({ task, route }: FetchContext, tab: Tab): Page {
   limitPageTimeout(tab);
-  if (tab.hidden) tab.call(showPage).catch(() => {});
-  tab.hidden = false;
+  unhide(tab);
   tab.actions ??= new PageActions(tab.page);
   task.asksForPage.set(route.handle, true);
   return tab.page;
+}
+
+export function unhide(tab: Tab): void {
+  if (tab.hidden) tab.call(showPage).catch(() => {});
+  tab.hidden = false;
 }
 
 export function handlerEnded({ task, route }: FetchContext): void {

@@ -1,8 +1,9 @@
 // These functions run inside the page, from their source text, so each must stand alone.
+import type { Activity, Timeline } from '../work/activity.js';
 
 export interface Snapshot {
-  /** `unknown`: the selector is not CSS. */
-  state: 'ready' | 'waiting' | 'unknown';
+  /** `busy`: the selector matches, and the page has not finished. `unknown`: the selector is not CSS. */
+  state: 'ready' | 'waiting' | 'busy' | 'unknown';
   /** Whether the whole document is there, and is not about to forward to another. Until then `html` is empty. */
   parsed: boolean;
   url: string;
@@ -11,6 +12,7 @@ export interface Snapshot {
   hasShadowRoot: boolean;
   /** What the server sent, after decompression. */
   bodyBytes: number;
+  timeline?: Timeline;
 }
 
 interface Look {
@@ -21,14 +23,19 @@ interface Look {
   maxLength: number;
   /** Hides the page once it is ready and read. */
   hide: boolean;
+  /** Whether the tracker must say that the page has finished. It is asked for its timeline in any case. */
+  finishes?: boolean;
 }
 
 /**
- * Waits up to `ms` for the document to be parsed and, if given, for `selector` to match. It returns the DOM in
+ * Waits up to `ms` for the document to be parsed and, if given, for `selector` to match and the page to finish. It returns the DOM in
  * the same call, because each round trip to the browser costs about as much as a small page does.
  */
-export function snapshotWhenReady({ selector, ms, early, maxLength, hide }: Look): Promise<Snapshot> {
+export function snapshotWhenReady({ selector, ms, early, maxLength, hide, finishes }: Look): Promise<Snapshot> {
   return new Promise((resolve) => {
+    const activity: Activity | undefined = Reflect.get(window, Symbol.for('crawl-cluster.activity'));
+    const deadline = performance.now() + ms;
+    let isFinishing = false;
     // Before parsing ends, the selector might match the first entry of a list that is still arriving.
     const [timing] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
     const isParsed = (): boolean => document.readyState === 'complete' || (timing?.domContentLoadedEventStart ?? 0) > 0;
@@ -42,7 +49,7 @@ export function snapshotWhenReady({ selector, ms, early, maxLength, hide }: Look
     };
     const finish = (state: Snapshot['state']): void => {
       observer.disconnect();
-      clearTimeout(timer);
+      timeout.removeEventListener('abort', giveUp);
       removeEventListener('DOMContentLoaded', look);
       const doctype = document.doctype ? `<!DOCTYPE ${document.doctype.name}>` : '';
       const parsed = isParsed() && !isForwarding();
@@ -63,19 +70,32 @@ export function snapshotWhenReady({ selector, ms, early, maxLength, hide }: Look
         html: html.length > maxLength ? null : html,
         hasShadowRoot,
         bodyBytes,
+        timeline: state === 'ready' ? activity?.timeline() : undefined,
       });
     };
+    const matches = (): boolean => selector === null || !!document.querySelector(selector);
+    const awaitFinish = async (): Promise<void> => {
+      isFinishing = true;
+      timeout.removeEventListener('abort', giveUp);
+      observer.disconnect();
+      const isFinished = await activity?.finish(deadline - performance.now());
+      finish(!matches() ? 'waiting' : isFinished ? 'ready' : 'busy');
+    };
     const look = (): void => {
-      if (!isParsed() || isForwarding()) return;
+      if (isFinishing || !isParsed() || isForwarding()) return;
       try {
-        if (selector === null || document.querySelector(selector)) finish('ready');
-        else if (early) finish('waiting');
+        const isMatch = matches();
+        if (isMatch && finishes && activity) void awaitFinish();
+        else if (isMatch || early) finish(isMatch ? 'ready' : 'waiting');
       } catch {
         finish('unknown');
       }
     };
     const observer = new MutationObserver(look);
-    const timer = setTimeout(finish, ms, 'waiting');
+    // The tracker would take a timer for the page's own.
+    const timeout = AbortSignal.timeout(Math.ceil(ms));
+    const giveUp = (): void => finish('waiting');
+    timeout.addEventListener('abort', giveUp);
     observer.observe(document, { childList: true, subtree: true, attributes: true });
     addEventListener('DOMContentLoaded', look);
     look();

@@ -10,6 +10,7 @@ import { refreshHeaderTarget } from '../../refresh.js';
 import { joinHeaders } from '../../response-headers.js';
 import { isSuccess } from '../../statuses.js';
 import type { BareTab } from '../bare-tab.js';
+import type { Finishing } from '../work/finishing.js';
 import { PageWork } from '../work/page-work.js';
 import { blockingPatterns, isBlocked } from './blocking.js';
 import { CallBodies } from './call-bodies.js';
@@ -43,14 +44,18 @@ export class Navigation {
   status: number | undefined;
   /** Set in place of a rendering, when the answer is an error, a download or anything else but HTML. */
   raw: Promise<Response> | undefined;
-  /** Whether the wait for `waitFor` is over. The page may still have to settle. */
+  /** Whether the wait for `waitFor` is over. */
   waited = false;
+  /** Whether it has ended with a rendering of the route's own page. */
+  isReady = false;
   /** Once the spider has the page, whatever it navigates to is left to the browser. */
   handedOver = false;
   /** Whether the request loads no document, but navigates inside the one that the tab shows. */
   inApp = false;
   /** Chromium follows one redirect fewer than the standard does, so the last hop is a navigation of its own. */
   lastHop: string | undefined;
+  /** Set if the route's pages are read once they have finished. */
+  finishing: Finishing | undefined;
   readonly patterns: Pattern[];
   readonly documents: DocumentTracker;
   readonly work: PageWork;

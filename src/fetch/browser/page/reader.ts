@@ -7,15 +7,20 @@ import { tooLarge } from '../../body.js';
 import type { FetchContext } from '../../fetch-context.js';
 import { isSuccess } from '../../statuses.js';
 import type { Tab } from '../tab.js';
-import { everyCall } from '../work/call-log.js';
+import { isFetch, type PageCall } from '../work/call-log.js';
+import { describeFailure, findBlockingFailure } from '../work/failed-calls.js';
+import type { Moment } from '../work/finishing.js';
 import { unlessNavigated } from '../work/page-work.js';
 import { FlatReader } from './flatten/flat-reader.js';
-import { mayHide } from './hide-page.js';
+import { mayHide, unhide } from './hide-page.js';
 import { type Snapshot, snapshotWhenReady } from './in-page.js';
 import type { Navigation } from './navigation.js';
 
-const QUIET_MS = 500;
+/** For a route with `settle: true`, and for one with `settle: false` and no `waitFor`. */
+const QUIET_MS = { forced: 250, untracked: 500 };
 const QUIET_LIMIT_MS = 5000;
+/** A page that is still at work after this long is read, and then judged by what its handler finds. */
+const FINISH_LIMIT_MS = 10_000;
 const LOOK_EVERY_MS = 1000;
 /** How long a page that lacks `waitFor` must stay at one URL: to be judged by that URL, and to count as finished. */
 const STAYS_MS = { arrived: 1500, finished: 5000 };
@@ -27,6 +32,7 @@ interface Reading {
    */
   state: 'ready' | 'other page' | 'error page';
   response: Response;
+  timeline?: Snapshot['timeline'];
 }
 
 /** Reads the DOM once it is ready, following the page if it moves on meanwhile. A raw answer gives no reading. */
@@ -40,22 +46,42 @@ export class Reader {
     private readonly tab: Tab,
     private readonly navigation: Navigation,
     private readonly context: FetchContext,
-    /** Whether the page is read again after `waitFor` has matched, and so must not be hidden. */
-    private readonly settles: boolean,
+    /** Whether the document is used again once it has been read, and so must not be hidden. */
+    private readonly isKept: boolean,
   ) {
     this.#maxLength = maxDomLength(context.route);
     if (context.route.flatten) this.#flat = new FlatReader(tab, context.route.flatten, this.#maxLength);
   }
 
-  /** The page when `waitFor` matches. With no `waitFor`, or an error page that lacks it, once it has gone quiet. */
+  /** The page when `waitFor` matches and it has finished. An error page that lacks it, once that has gone quiet. */
   async first(): Promise<Reading | undefined> {
-    const { waitFor = null } = this.context.route;
-    const reading = await this.when(waitFor, true);
+    const { waitFor = null, settle } = this.context.route;
+    const reading = await this.finished(waitFor);
     if (!reading || reading.state === 'other page') return reading;
-    if (reading.state === 'ready' && waitFor !== null) return reading;
+    if (reading.state === 'ready' && (settle === undefined || (!settle && waitFor !== null))) return reading;
     const until = Date.now() + Math.min(QUIET_LIMIT_MS, (this.context.attempt.deadline - Date.now()) / 2);
-    await this.navigation.work.wait({ until, quietMs: QUIET_MS, calls: everyCall });
-    return this.when(waitFor);
+    const { work, finishing } = this.navigation;
+    const calls = (call: PageCall): boolean => !finishing || !isFetch(call);
+    await work.wait({ until, calls, idle: finishing?.plan.known, quietMs: QUIET_MS[settle ? 'forced' : 'untracked'] });
+    return this.finished(waitFor);
+  }
+
+  /** The page when `selector` matches and its work has ended. */
+  async finished(selector: string | null): Promise<Reading | undefined> {
+    const { finishing } = this.navigation;
+    const limitMs = Math.min(FINISH_LIMIT_MS, (this.context.attempt.deadline - Date.now()) / 3);
+    for (;;) {
+      const reading = await this.when(selector, finishing ? limitMs : 0);
+      if (reading?.state !== 'ready' || !reading.timeline) return reading;
+      if (!(await finishing?.goOn(toMoment(reading), Date.now() + limitMs, () => unhide(this.tab)))) return reading;
+    }
+  }
+
+  /** The page as it is now, for a wait that goes on after the handler has had it. */
+  async moment(): Promise<Moment | undefined> {
+    unhide(this.tab);
+    const reading = await this.when(null, LOOK_EVERY_MS / 4);
+    return reading && toMoment(reading);
   }
 
   /** Asks once more whether it is the route's page, before anything is done that only such a page would answer. */
@@ -65,12 +91,14 @@ export class Reader {
     return { state: isOther ? 'other page' : 'ready', response };
   }
 
-  async when(selector: string | null, isFirst = false): Promise<Reading | undefined> {
+  /** Once `selector` matches, the page has `finishMs` to finish. */
+  async when(selector: string | null, finishMs = 0): Promise<Reading | undefined> {
     const { route } = this.context;
     const { deadline, signal } = this.context.attempt;
     const patience = Math.min(0.9 * (deadline - Date.now()), Math.max(30_000, route.timeoutMs / 2));
     const giveUpAt = Date.now() + patience;
-    let parsed = false;
+    let [parsed, isBusy] = [false, false];
+    let finishBy = finishMs && Number.POSITIVE_INFINITY;
     while (!this.navigation.raw) {
       signal.throwIfAborted();
       if (this.navigation.interstitial.showing) {
@@ -79,13 +107,16 @@ export class Reader {
       }
       const left = giveUpAt - Date.now();
       if (left <= 0 && this.#flat?.stillLoading) throw new Error(this.#flat.stillLoading);
-      if (left <= 0 && selector !== null) {
+      if (left <= 0 && selector !== null && !isBusy) {
         const cause = parsed ? '' : 'the page was still loading; raise timeoutMs if it is only slow';
         throw new Error(
           `waitFor "${selector}" not found in ${Math.round(patience / 100) / 10} s${cause ? `: ${cause}` : ''}`,
         );
       }
-      const snapshot = await this.#look(selector, left > 0 ? Math.min(left, LOOK_EVERY_MS) : LOOK_EVERY_MS);
+      const ms = Math.min(left > 0 ? left : LOOK_EVERY_MS, LOOK_EVERY_MS, finishMs || LOOK_EVERY_MS);
+      const snapshot = await this.#look(selector, ms, left > 0 && Date.now() < finishBy);
+      isBusy = snapshot?.state === 'busy';
+      if (isBusy) finishBy = Math.min(finishBy, Date.now() + finishMs - ms);
       if (snapshot?.url.startsWith('chrome-error:')) throw new Error('the page moved on to one that did not load');
       if (snapshot?.url.startsWith('about:')) throw new Error(`the page moved on to ${snapshot.url}`);
       parsed = snapshot?.parsed === true && !this.navigation.leaving;
@@ -94,10 +125,13 @@ export class Reader {
         const response = this.#toResponse(snapshot);
         const ready = snapshot.state === 'ready';
         // A call that never ends must not hide an ended login for good.
-        const isBusy = isFirst && this.navigation.work.calls.open.length > 0 && left > 2 * LOOK_EVERY_MS;
-        if (await this.#isOtherPage(response, ready, isBusy, patience)) return { state: 'other page', response };
-        if (ready) return { state: 'ready', response };
+        const isAtWork = (isBusy || this.navigation.work.calls.open.length > 0) && left > 2 * LOOK_EVERY_MS;
+        if (await this.#isOtherPage(response, ready, isAtWork, patience)) return { state: 'other page', response };
+        if (ready) return { state: 'ready', response, timeline: snapshot.timeline };
+        if (isBusy) continue;
         if (!isSuccess(response.status)) return { state: 'error page', response };
+        const failed = this.navigation.finishing && findBlockingFailure(this.navigation.work, this.context);
+        if (failed) throw new Error(`waitFor "${selector}" not found: ${describeFailure(failed)}`);
       }
     }
     return undefined;
@@ -128,20 +162,29 @@ export class Reader {
     return createResponse({ url, status, headers }, hasShadowRoot ? html + SHADOW_MARK : html);
   }
 
-  async #look(selector: string | null, ms: number): Promise<Snapshot | undefined> {
-    if (this.#flat) return unlessNavigated(this.#flat.look(selector, ms));
+  async #look(selector: string | null, ms: number, finishes: boolean): Promise<Snapshot | undefined> {
+    if (this.#flat) return unlessNavigated(this.#lookFlat(this.#flat, selector, ms, finishes));
     const early = this.context.endsWait !== undefined && this.#checkedAt === 0;
-    const hide = !this.settles && mayHide(this.context);
+    const hide = !this.isKept && mayHide(this.context);
     this.tab.hidden = hide;
-    const look = { selector, ms, early, maxLength: this.#maxLength, hide };
+    const look = { selector, ms, early, maxLength: this.#maxLength, hide, finishes };
     const snapshot = await unlessNavigated(this.tab.call(snapshotWhenReady, look));
     if (snapshot?.state !== 'unknown' || selector === null) return snapshot;
     // Not CSS, so one of Playwright's own selectors, such as text=Price.
-    if (await unlessNavigated(this.tab.page.locator(selector).count())) return this.#look(null, ms);
+    if (await unlessNavigated(this.tab.page.locator(selector).count())) return this.#look(null, ms, finishes);
     await sleep(50);
     return snapshot;
   }
+
+  async #lookFlat(flat: FlatReader, selector: string | null, ms: number, finishes: boolean): Promise<Snapshot> {
+    const look = { selector: null, ms, early: false, maxLength: 0, hide: false, finishes };
+    const own = finishes ? await this.tab.call(snapshotWhenReady, look) : undefined;
+    const snapshot = await flat.look(selector, ms);
+    return own?.state === 'busy' && snapshot.state === 'ready' ? { ...snapshot, state: 'busy' } : snapshot;
+  }
 }
+
+const toMoment = ({ response, timeline = { work: {}, steps: [] } }: Reading): Moment => ({ response, timeline });
 
 /** Scripts may rightly build far more than was sent, so a small `maxBodyBytes` does not bind the DOM. */
 export function maxDomLength({ maxBodyBytes }: ResolvedRoute): number {

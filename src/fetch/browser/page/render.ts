@@ -9,28 +9,34 @@ import type { FetchContext } from '../../fetch-context.js';
 import { TooManyRedirects } from '../../redirect-rules.js';
 import { Screens } from '../paging/screens.js';
 import type { Tab } from '../tab.js';
-import { ACTIVITY_SCRIPT } from '../work/page-work.js';
+import { Finishing } from '../work/finishing.js';
+import { trackerScript } from '../work/page-work.js';
 import { BannerWatch } from './banners/banner-watch.js';
 import { Capture } from './capture.js';
 import { runInteract } from './interact.js';
 import { Navigation } from './navigation.js';
 import { Reader } from './reader.js';
 
-/** A further wait, once `waitFor` has matched. `first` is the page as it was at that moment. */
-type Settle = (first: Response) => Promise<unknown>;
-
-/** Loads one request in a tab: navigate, look for an ended login, wait, interact, capture, read the DOM. */
-export async function render(tab: Tab, request: Request, context: FetchContext, settle?: Settle): Promise<Fetched> {
-  const { waitFor, interact, capture: pattern, paginate } = context.route;
+/**
+ * Loads one request in a tab: navigate, look for an ended login, wait, interact, capture, read the DOM. The document of
+ * an app that `boots` is used for further pages.
+ */
+export async function render(tab: Tab, request: Request, context: FetchContext, boots = false): Promise<Fetched> {
+  const { waitFor, interact, capture: pattern, paginate, settle } = context.route;
   const headers = context.attempt.repeat ? { 'cache-control': 'max-age=0', ...request.headers } : request.headers;
   const navigation = new Navigation(tab, { ...request, headers }, context);
-  const reader = new Reader(tab, navigation, context, settle !== undefined);
+  const reader = new Reader(tab, navigation, context, boots);
   const capture = pattern && new Capture(tab, pattern, navigation);
   const screens = paginate && new Screens(tab, context, navigation.released, reader, capture, paginate);
   let exchanges: Fetched['exchanges'];
-  if (settle || waitsForCalls(context.route)) navigation.work.calls.watch();
+  const { work } = navigation;
+  const finishes = settle !== false && !context.asSent;
+  if (finishes) await work.lessons.load();
+  const finishing = finishes || boots || paginate ? new Finishing(tab, work, context, boots) : undefined;
+  if (finishes) navigation.finishing = finishing;
+  if (finishing || waitsForCalls(context.route)) work.calls.watch();
   await abortable([navigation.failed], prepare(tab, navigation, request));
-  await tab.setInitScript((settle || paginate) && ACTIVITY_SCRIPT);
+  await tab.setInitScript(finishing && trackerScript(finishing.plan));
   await abortable([navigation.failed], open(navigation, request.url, request.headers.referer));
   context.attempt.awaiting = waitFor === undefined ? 'the page to load' : `waitFor "${waitFor}"`;
   const banners = context.route.dismissBanners ? new BannerWatch(tab, navigation.released, context) : undefined;
@@ -40,15 +46,11 @@ export async function render(tab: Tab, request: Request, context: FetchContext, 
     context.attempt.awaiting = 'the page after its cookie banner';
     reading = await abortable([navigation.failed], reader.first());
   }
-  if (reading?.state === 'ready' && settle) {
-    await abortable([navigation.failed], settle(reading.response));
-    reading = await abortable([navigation.failed], reader.when(waitFor ?? null));
-  }
   if (reading?.state === 'ready' && (interact || paginate || capture)) reading = await reader.beforeUse(reading);
   navigation.handedOver = true;
   if (reading?.state === 'ready' && interact) {
     await runInteract(tab, request, context);
-    reading = await reader.when(null);
+    reading = await reader.finished(null);
   }
   if (reading?.state === 'ready' && screens) reading = await screens.first();
   if (reading?.state === 'ready' && capture) {
@@ -57,6 +59,7 @@ export async function render(tab: Tab, request: Request, context: FetchContext, 
     exchanges = await capture.exchanges();
     if (waited) reading = await reader.when(null);
   }
+  navigation.isReady = reading?.state === 'ready';
   if (reading) return { response: reading.response, exchanges, screens };
   const raw = await (navigation.raw as Promise<Response>);
   // The handler's `page` must not show the request before.
@@ -64,7 +67,7 @@ export async function render(tab: Tab, request: Request, context: FetchContext, 
   return { response: raw, exchanges, screens };
 }
 
-/** A page that has a `waitFor` and nothing else is spared the cost of following its calls. */
+/** With `settle: false`, a page that has a `waitFor` and nothing else is spared the cost of following its calls. */
 function waitsForCalls(route: ResolvedRoute): boolean {
   const { waitFor, interact, paginate, acceptStatuses } = route;
   return Boolean(waitFor === undefined || interact || paginate || acceptStatuses.length || readsFrames(route));

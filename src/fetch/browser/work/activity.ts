@@ -1,9 +1,68 @@
-/** Kinds of timer and call that need no wait. A kind is a timer's delay and source, or a call's method and path. */
+/** What a route has shown of its kinds of work. A kind is a call's method and path, or a timer's delay and code. */
 export interface KnownWork {
-  /** Timers that fire once and change nothing, such as those of analytics. */
+  /** These change nothing that the handler reads, such as the calls and timers of analytics. */
   harmless: string[];
-  /** Clocks, pollers and calls that stay open. */
+  /** Nor do these, and they never end: clocks, pollers, and calls and sockets that stay open. */
   endless: string[];
+  /**
+   * These do. The number says for how many milliseconds one that repeats is followed. For a channel, it is the silence
+   * after which no more messages are awaited.
+   */
+  needed?: Record<string, number>;
+}
+
+/** How the tracker is to wait for a document. */
+export interface Plan {
+  known: KnownWork;
+  /** Whether harmless and endless timers are run ahead of their time, in case this is a page that they do change. */
+  hurries: boolean;
+  /** Whether work that is known to change nothing is watched all the same. */
+  isCheck: boolean;
+  /** If not, a script that waits for an image is told that it has loaded. */
+  loadsImages: boolean;
+}
+
+/**
+ * - `call`: a fetch or an XHR, until its answer has been read;
+ * - `channel`: a socket, a stream or a worker, which sends messages;
+ * - `listener`: a script's wait for the document or an image to load;
+ * - `pointer`: its wait for a move of the pointer, which only a real one can end;
+ * - `task`: what the browser does in a moment, such as a layout or a look into a database.
+ */
+export type WorkType = 'call' | 'timer' | 'channel' | 'listener' | 'pointer' | 'task';
+
+/** What one page has shown of one kind of work. */
+export interface Sighting {
+  type: WorkType;
+  /** How often the page has heard from it. */
+  times: number;
+  /** Whether the DOM changed as a result. */
+  changed?: boolean;
+  /** Whether one was still going on when the page was read, and whether it would be awaited if there were more time. */
+  isOpen?: boolean;
+  isOverdue?: boolean;
+  isHurried?: boolean;
+  /** Of a call: its URL and body, whether a timer made it, and whether the page read an answer. */
+  address?: string;
+  isPolled?: boolean;
+  isRead?: boolean;
+  /** Of a channel: the longest silence between two messages. */
+  gapMs?: number;
+  /** How many steps there were when the page first heard from it. */
+  step?: number;
+}
+
+/** The DOM after a change, and the kinds of work that led to it, first cause first. */
+export interface Step {
+  html: string;
+  causes: string[];
+  gapMs?: number;
+}
+
+/** What there is to learn from a page. It has steps from the moment that work of an unknown kind could change it. */
+export interface Timeline {
+  work: Record<string, Sighting>;
+  steps: Step[];
 }
 
 /** What the page did since its document was loaded, or since `begin`. */
@@ -11,15 +70,12 @@ export interface ActivityReport {
   calls: { kind: string; failed: boolean }[];
   /** The answers that it read as text or JSON. */
   replies: string[];
-  /** What was learned of each kind of work that was awaited. */
-  work: Record<string, keyof KnownWork | 'needed'>;
-  /** The kinds of work that were still awaited when `idle` last gave up. */
-  open: string[];
+  work: Timeline['work'];
   /** The elements that wait to be laid out or scrolled to. */
   observed: string[];
   /** Whether something that began before `begin` has made a call, read an answer or changed this page's content. */
   interference: boolean;
-  /** Whether the document has opened a socket, a worker or a database, whose answers are not followed. */
+  /** Whether the document has opened a socket, a worker or a database. */
   hasOtherSources: boolean;
 }
 
@@ -30,38 +86,60 @@ export interface Activity {
   /** All that starts from now on belongs to a new page of the same document. */
   begin(hidden: boolean): void;
   /** Waits up to `ms` until the page has no call open and no timer due, and says whether it came to that. */
-  idle(ms: number, known: KnownWork): Promise<boolean>;
+  idle(ms: number, known?: KnownWork): Promise<boolean>;
+  /** The same, and then it runs what its plan has it hurry. */
+  finish(ms: number): Promise<boolean>;
   /** Waits up to `ms` for anything to happen. */
   next(ms: number): Promise<void>;
   report(): ActivityReport;
+  timeline(): Timeline;
 }
 
-/** A call, a timer or a message that has not ended. */
+/** A piece of work that has not ended. */
 export interface Job {
   kind: string;
+  type: WorkType;
   /** The page of the document that started it. */
   page: number;
-  /** A timer's delay. A call has none. */
-  delay?: number;
+  /** The kinds of work that led to it, its own among them, and when each began. Tasks and brief timers are left out. */
+  causes: Map<string, number>;
+  /** How many tasks and brief timers in a row have led to it. */
+  depth: number;
   /** When it is no longer awaited. */
   until: number;
+  /** Set for a timer. */
+  dueAt?: number;
+  /** Makes it happen now. */
+  hurry?: () => void;
 }
 
-/** What the tracker offers to the scripts that follow timers and calls. */
+/** What the tracker offers to the scripts that follow each type of work. */
 export interface Tracker {
+  plan: Plan;
   /** The page that the document shows now. */
   page(): { number: number; hidden: boolean; report: ActivityReport };
-  start(kind: string, delay?: number, ms?: number): Job;
-  startCall(kind: string): (failed: boolean) => void;
+  /** The job whose result the page is dealing with just now. */
+  current(): Job | undefined;
+  sighting(job: Job): Sighting;
+  /** The kind of a callback: `name`, and a hash of its code. */
+  nameCode(name: string, callback: unknown): string;
+  /** A brief job is too common to be a cause, and is always awaited. */
+  start(type: WorkType, kind: string, ms: number, isBrief?: boolean): Job;
+  /** Until when a job is followed that an earlier one of its kind has led to. `ms` is for a kind that is not known. */
+  followUntil(job: Job, ms: number): number;
+  /** Says that the page is about to hear from a job: by a promise, or else by the listeners of `target`. */
+  hear(job: Job, target?: EventTarget): void;
   end(job: Job | undefined): void;
   /** Runs a timer's callback. */
   fire(job: Job, callback: () => unknown): void;
-  /** Whether timers of this kind keep firing although the page makes no progress. */
-  isRepeating(job: Job): boolean;
+  /** How long a call must be put off, so that a hurried timer does not send it sooner than it would have. */
+  postponement(kind: string): number;
   /** Replaces a method, keeping its name, its length and its native look. */
   wrap<Self, Args extends unknown[], Result>(
     owner: object,
-    name: string,
+    name: PropertyKey,
     instead: (original: (...args: Args) => Result, args: Args, self: Self) => Result,
   ): void;
+  /** Has `look` called when the page seems finished, to start jobs for what can't be seen as it begins. */
+  beforeFinish(look: () => void): void;
 }

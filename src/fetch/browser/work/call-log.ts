@@ -1,5 +1,6 @@
 import type { Frame, Request, Response } from 'playwright';
 import { unlessThrown } from '../../../util/errors.js';
+import { registrableDomain } from '../../session/site.js';
 import type { BareTab } from '../bare-tab.js';
 
 /** These need never end, and bring nothing that a wait could count on. */
@@ -27,7 +28,7 @@ export const isOpen = ({ endedAt, isAbandoned }: PageCall): boolean => endedAt =
 export const isFetch = ({ type }: PageCall): boolean => type === 'fetch' || type === 'xhr';
 export const loadsPage = ({ request, subframe }: PageCall): boolean => request.isNavigationRequest() && !subframe;
 
-/** A call's kind begins with its method, and a timer's with the name of a function. */
+/** A call's kind begins with its method. Every other kind begins with a small letter. */
 export const isCallKind = (kind: string): boolean => /^[A-Z]/.test(kind);
 
 /** A call without its numbers and its page's slug. The tracker runs this from its source text, so it must stand alone. */
@@ -35,6 +36,24 @@ export function callKind(method: string, url: URL | null, pageUrl: string): stri
   const slug = pageUrl.split(/[/?&=#]/).at(-1);
   const parts = url?.pathname.split('/').map((part) => (/\d/.test(part) || (part && part === slug) ? '*' : part));
   return `${method.toUpperCase()} ${url?.host ?? ''}${parts?.join('/') ?? ''}`;
+}
+
+/** `address` is a call's URL, which may be relative, and may be followed by a space and its body. */
+export function isSameSite(address: string, pageUrl: string): boolean {
+  const host = URL.parse(address.split(' ', 1)[0] ?? '', pageUrl)?.hostname ?? '';
+  return registrableDomain(host) === registrableDomain(new URL(pageUrl).hostname);
+}
+
+/** Whether a call names its page, by the last part of that page's URL or by a number in it. */
+export function isAboutPage(address: string, pageUrl: string): boolean {
+  const withoutOrigin = (url: string): string => url.replace(/^\w+:\/\/[^/]*/, '');
+  const parts = withoutOrigin(pageUrl).match(/[^/?&=#]+/g) ?? [];
+  const names = [...parts.slice(-1), ...(parts.join(' ').match(/\d+/g) ?? [])];
+  const words = new Set([
+    ...(withoutOrigin(address).match(/[\w%.-]+/g) ?? []),
+    ...(withoutOrigin(address).match(/\d+/g) ?? []),
+  ]);
+  return names.some((name) => words.has(name));
 }
 
 /** A test for the calls that start from now on. */

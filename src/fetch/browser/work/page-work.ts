@@ -3,21 +3,25 @@ import { readMessage } from '../../../util/errors.js';
 import { getOrCreate } from '../../../util/maps.js';
 import type { FetchContext } from '../../fetch-context.js';
 import type { BareTab } from '../bare-tab.js';
-import type { Activity, ActivityReport, KnownWork } from './activity.js';
+import type { Activity, ActivityReport, KnownWork, Plan } from './activity.js';
 import { CallLog, callKind, isOpen, type PageCall } from './call-log.js';
 import { FrameLoads } from './frame-loads.js';
 import { makesNoChange, staysUnchanged } from './in-page.js';
 import { RouteLessons } from './route-lessons.js';
 import { trackActivity } from './track-activity.js';
 import { trackCalls } from './track-calls.js';
+import { trackChannels } from './track-channels.js';
+import { trackListeners } from './track-listeners.js';
 import { trackTimers } from './track-timers.js';
 
 const KEY = `Symbol.for('crawl-cluster.activity')`;
-const SOURCES = `[${trackTimers}, (tracker) => (${trackCalls})(tracker, ${callKind})]`;
-/** The tracker. It follows what shows only inside a page: timers, changes, and answers until they have been read. */
-export const ACTIVITY_SCRIPT = `(${trackActivity})(${KEY}, ${SOURCES})`;
+const SOURCES = `[${[trackTimers, trackCalls, trackChannels, trackListeners]}]`;
+const TRACKER = `((plan) => (${trackActivity})(${KEY}, plan, ${SOURCES}.map((track) => (tracker) => track(tracker, ${callKind}))))`;
 const LOOK_EVERY_MS = 25;
 const NAVIGATED = /context was destroyed|navigated or closed|Cannot find (default execution )?context/i;
+
+/** The tracker. It follows what shows only inside a page: timers, changes, and answers until they have been read. */
+export const trackerScript = (plan: Plan): string => `${TRACKER}(${JSON.stringify(plan)})`;
 
 /** What must all hold for a wait to end. */
 export interface Wait {
@@ -25,7 +29,7 @@ export interface Wait {
   until: number;
   /** No such call is open. */
   calls?: (call: PageCall) => boolean;
-  /** The tracker has no call open and no timer due, but for these kinds. The page must have `ACTIVITY_SCRIPT`. */
+  /** The tracker has no call open and no timer due, but for these kinds. The page must have the tracker. */
   idle?: KnownWork;
   /** For this long the content has not changed, and none of `calls` has ended. */
   quietMs?: number;
@@ -53,12 +57,12 @@ export class PageWork {
   get lessons(): RouteLessons {
     const { attempt, route } = this.context;
     const key = `${route.name} ${new URL(attempt.info.url).host}`;
-    return getOrCreate(attempt.task.routeLessons, key, () => new RouteLessons());
+    return getOrCreate(attempt.task.routeLessons, key, () => new RouteLessons(attempt.task, key));
   }
 
-  /** Whether a wait on this page has given up on calls of this kind, so that later ones can do without them. */
+  /** Whether this page or the route's earlier ones have shown that calls of this kind are not worth a wait. */
   isLongPoll({ kind }: PageCall): boolean {
-    return this.#longPolls.has(kind);
+    return this.#longPolls.has(kind) || this.lessons.known.endless.includes(kind);
   }
 
   addLongPolls(kinds: string[]): void {

@@ -1,105 +1,143 @@
 // This function runs inside the page, from its source text and before the page's own scripts, so it must stand alone.
-import type { Activity, ActivityReport, Job, KnownWork, Tracker } from './activity.js';
+import type { Activity, ActivityReport, Job, Plan, Sighting, Step, Tracker } from './activity.js';
 
 /** Keeps count of what the page has begun and not finished. `sources` report that. The result is kept under `key`. */
-export function trackActivity(key: symbol, sources: ((tracker: Tracker) => void)[]): void {
+export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Tracker) => void)[]): void {
   if (window !== top) return;
-  const [SHORT_MS, MAX_NOTED] = [20, 1000];
+  const [MAX_NOTED, MAX_CAUSES, MAX_STEPS, MAX_STEPS_LENGTH, MAX_HURRIED] = [1000, 12, 30, 30_000_000, 50];
+  /** A promise's result reaches the code that awaits it within this many microtasks. */
+  const MICROTASKS = 32;
   const { setTimeout: later, clearTimeout: cancel } = window;
   const now = performance.now.bind(performance);
   const turns = new MessageChannel();
   const jobs = new Set<Job>();
+  const hurried = new Set<Job | undefined>();
+  const speakers = new WeakMap<EventTarget, Job>();
+  const [looks, shadowRoots, steps]: [(() => void)[], ShadowRoot[], Step[]] = [[], [], []];
   const newPage = (number: number, hidden: boolean, hasOtherSources: boolean) => ({
     number,
     hidden,
-    report: {
-      calls: [],
-      replies: [],
-      work: {},
-      open: [],
-      observed: [],
-      interference: false,
-      hasOtherSources,
-    } as ActivityReport,
-    /** The kinds of timer that have fired, and whether they did so more than once. */
-    fired: new Map<string, boolean>(),
-    /** For each kind of timer, how often it has fired since the last progress. */
-    firings: new Map<string, number>(),
+    report: { calls: [], replies: [], work: {}, observed: [], interference: false, hasOtherSources } as ActivityReport,
     /** The nodes that the page changed, and those that a clock or an earlier page's timer did. */
     own: new Set<Node>(),
     foreign: new Set<Node>(),
   });
   let [page, events, changes] = [newPage(0, false, false), 0, 0];
-  let known: KnownWork = { harmless: [], endless: [] };
+  /** The timer whose callback is running, and the job whose promise has just settled. */
   let running: Job | undefined;
+  let settled: Job | undefined;
   let wake: (() => void) | undefined;
 
   const happened = (): void => {
     events++;
     wake?.();
   };
-  const isOwn = ({ kind, page: owner }: Job): boolean => owner === page.number && !known.endless.includes(kind);
-  const isAwaited = (job: Job): boolean =>
-    isOwn(job) && now() < job.until && ((job.delay ?? 0) <= SHORT_MS || !known.harmless.includes(job.kind));
-  const noteChanges = (records: MutationRecord[], own = true): void => {
-    const nodes = own ? page.own : page.foreign;
+  const isEndless = (kind: string): boolean => plan.known.endless.includes(kind);
+  const isListed = (kind: string): boolean => plan.known.harmless.includes(kind) || isEndless(kind);
+  const isOwn = ({ kind, page: owner }: Job): boolean => owner === page.number && !isEndless(kind);
+  const isSkipped = ({ kind, type, causes, depth }: Job): boolean => {
+    if (!causes.has(kind)) return depth > 1 && isEndless(kind);
+    if (plan.isCheck && type !== 'timer') return false;
+    return isListed(kind) || (!!page.report.work[kind]?.times && [...causes.keys()].some(isEndless));
+  };
+  const isAwaited = (job: Job): boolean => job.page === page.number && now() < job.until && !isSkipped(job);
+  const current = (): Job | undefined => running ?? settled ?? speakers.get(window.event?.currentTarget ?? turns.port1);
+
+  const addStep = (job?: Job): void => {
+    const html = document.documentElement?.getHTML({ shadowRoots }) ?? '';
+    const step = { html, causes: [...(job?.causes.keys() ?? [])], gapMs: job && page.report.work[job.kind]?.gapMs };
+    const last = steps.length > 1 ? steps.at(-1) : undefined;
+    const isFull = steps.length >= MAX_STEPS || steps.length * html.length > MAX_STEPS_LENGTH;
+    if (!last || (!isFull && `${last.causes}` !== `${step.causes}`)) steps.push(step);
+    else Object.assign(last, step, { causes: [...new Set([...last.causes, ...step.causes])] });
+  };
+  const noteChanges = (records: MutationRecord[]): void => {
+    if (!records.length) return;
+    const [job, isOwnChange] = [current(), !running || isOwn(running)];
+    const nodes = isOwnChange ? page.own : page.foreign;
     for (const { target } of records) if (nodes.size < MAX_NOTED) nodes.add(target);
-    if (!own || !records.length) return;
+    for (const kind of job?.causes.keys() ?? []) Object.assign(page.report.work[kind] ?? {}, { changed: true });
+    if (steps.length && !page.number) addStep(job);
+    if (!isOwnChange) return;
     changes++;
-    page.firings.clear();
     happened();
   };
-  const observer = new MutationObserver((records) => noteChanges(records));
-  const observe = <Root extends Node>(root: Root): Root => {
+  const observer = new MutationObserver(noteChanges);
+  const observe = (root: Node): void =>
     observer.observe(root, { childList: true, subtree: true, attributes: true, characterData: true });
-    return root;
-  };
 
   const tracker: Tracker = {
+    plan,
     page: () => page,
-    start(kind, delay, ms = Number.POSITIVE_INFINITY) {
-      const job = { kind, delay, page: delay !== undefined && running ? running.page : page.number, until: now() + ms };
+    current,
+    sighting({ kind, type, causes, page: owner }) {
+      const sighting: Sighting = page.report.work[kind] ?? { type, times: 0 };
+      if (causes.has(kind) && owner === page.number) page.report.work[kind] = sighting;
+      return sighting;
+    },
+    nameCode(name, callback) {
+      const code = typeof callback === 'function' ? Function.prototype.toString.call(callback).slice(0, 300) : '';
+      let hash = 0;
+      for (const letter of code.replace(/\d+/g, '')) hash = (Math.imul(hash, 31) + letter.charCodeAt(0)) | 0;
+      return `${name} ${hash}`;
+    },
+    start(type, kind, ms, isBrief = type === 'task') {
+      const parent = current();
+      const causes = new Map(parent?.page === page.number ? [...parent.causes].slice(-MAX_CAUSES) : []);
+      if (!isBrief && !causes.has(kind)) causes.set(kind, now());
+      const isForeign = running && running.page !== page.number;
+      if (isForeign && type === 'call' && !plan.known.harmless.includes(running?.kind ?? ''))
+        page.report.interference = true;
+      const owner = running && type !== 'call' ? running.page : page.number;
+      const job = { kind, type, page: owner, causes, depth: isBrief ? (parent?.depth ?? 0) + 1 : 0, until: now() + ms };
       jobs.add(job);
       return job;
     },
-    startCall(kind) {
-      const { report } = page;
-      if (running && running.page !== page.number && !known.harmless.includes(running.kind)) report.interference = true;
-      const [job, call] = [tracker.start(kind), { kind, failed: false }];
-      if (report.calls.length < MAX_NOTED) report.calls.push(call);
-      return (failed) => {
-        call.failed = failed;
-        report.work[kind] = 'needed';
-        page.firings.clear();
-        tracker.end(job);
-      };
+    followUntil: ({ kind, causes }, ms) => (causes.get(kind) ?? now()) + (plan.known.needed?.[kind] ?? ms),
+    hear(job, target) {
+      noteChanges(observer.takeRecords());
+      const { kind, causes } = job;
+      const isInDoubt =
+        causes.has(kind) && plan.known.needed?.[kind] === undefined && (plan.isCheck || !isListed(kind));
+      if (isInDoubt && !steps.length && !page.number) {
+        observe(document);
+        addStep();
+      }
+      const sighting = tracker.sighting(job);
+      sighting.times++;
+      sighting.step ??= steps.length;
+      if (target) return void speakers.set(target, job);
+      settled = job;
+      void (async () => {
+        for (let turn = 0; turn < MICROTASKS; turn++) await undefined;
+        if (settled === job) settled = undefined;
+      })();
     },
     end(job) {
-      if (job && jobs.delete(job) && isAwaited(job)) happened();
+      if (job && jobs.delete(job) && job.page === page.number && !isSkipped(job)) happened();
     },
     fire(job, callback) {
-      noteChanges(observer.takeRecords());
-      const { fired, firings } = page;
-      if (fired.size < MAX_NOTED) {
-        const hasOpenCall = [...jobs].some((other) => other.delay === undefined && isAwaited(other));
-        if (!hasOpenCall) firings.set(job.kind, (firings.get(job.kind) ?? 0) + 1);
-        fired.set(job.kind, fired.has(job.kind));
-      }
+      tracker.hear(job);
       running = job;
       try {
         callback();
       } finally {
+        noteChanges(observer.takeRecords());
         running = undefined;
-        noteChanges(observer.takeRecords(), isOwn(job));
       }
     },
-    isRepeating: ({ kind, delay = 0 }) => (page.firings.get(kind) ?? 0) >= (delay > SHORT_MS ? 3 : 10),
+    postponement(kind) {
+      const job = current();
+      const isNeedless = job && hurried.has(job) && !plan.isCheck && (isEndless(job.kind) || isListed(kind));
+      return isNeedless ? (job.dueAt ?? 0) - now() : 0;
+    },
     wrap(owner, name, instead) {
       type Given = Parameters<typeof instead>;
       const apply = (target: Given[0], self: Given[2], args: Given[1]): unknown =>
         instead((...given) => Reflect.apply(target, self, given), args, self);
       Reflect.set(owner, name, new Proxy(Reflect.get(owner, name), { apply }));
     },
+    beforeFinish: (look) => looks.push(look),
   };
 
   const nextTurn = (): Promise<unknown> =>
@@ -107,33 +145,37 @@ export function trackActivity(key: symbol, sources: ((tracker: Tracker) => void)
       turns.port1.onmessage = resolve;
       turns.port2.postMessage(null);
     });
+  const isToBeHurried = (job: Job): boolean => {
+    if (!job.hurry || hurried.has(job) || hurried.size >= MAX_HURRIED) return false;
+    if (job.type !== 'timer') return !isSkipped(job);
+    return plan.hurries && isListed(job.kind) && !(isEndless(job.kind) && page.report.work[job.kind]?.times);
+  };
   const activity: Activity = {
     changes: () => changes,
     begin(hidden) {
       page = newPage(page.number + 1, hidden, page.report.hasOtherSources);
     },
-    async idle(ms, given) {
-      known = given;
-      /** The timers that were awaited when nothing else was, with the count of changes at that moment. */
-      const lastTimers = new Map<string, number>();
-      let open: Job[];
+    async idle(ms, known) {
+      if (known) Object.assign(plan, { known: { needed: plan.known.needed, ...known }, isCheck: false });
       for (const deadline = now() + ms; ; ) {
         const before = events;
         await nextTurn();
-        open = [...jobs].filter(isAwaited);
-        if ((!open.length && events === before) || now() > deadline) break;
-        if (open.every(({ delay = 0 }) => delay > SHORT_MS))
-          for (const { kind } of open) lastTimers.set(kind, lastTimers.get(kind) ?? changes);
-        if (open.length) await activity.next(25);
+        const isBusy = [...jobs].some(isAwaited);
+        if ((!isBusy && events === before) || now() > deadline) return !isBusy;
+        if (isBusy) await activity.next(25);
       }
-      const { work } = page.report;
-      for (const [kind, count] of lastTimers) work[kind] = count === changes ? 'harmless' : 'needed';
-      for (const job of jobs) {
-        const neverEnded = job.delay === undefined ? work[job.kind] !== 'needed' : page.fired.get(job.kind);
-        if (isOwn(job) && neverEnded && (open.includes(job) || tracker.isRepeating(job))) work[job.kind] = 'endless';
+    },
+    async finish(ms) {
+      for (const deadline = now() + ms; ; ) {
+        if (!(await activity.idle(deadline - now()))) return false;
+        for (const look of looks) look();
+        if ([...jobs].some(isAwaited)) continue;
+        const [job] = [...jobs].filter(isToBeHurried).sort((a, b) => (a.dueAt ?? 0) - (b.dueAt ?? 0));
+        if (!job) return true;
+        hurried.add(job);
+        tracker.sighting(job).isHurried = true;
+        job.hurry?.();
       }
-      page.report.open = open.map(({ kind }) => kind);
-      return !open.length;
     },
     next: (ms) =>
       new Promise((resolve) => {
@@ -148,12 +190,28 @@ export function trackActivity(key: symbol, sources: ((tracker: Tracker) => void)
       const { report, own, foreign } = page;
       // A clock in the header is no harm. A change to what this page drew is.
       for (const node of foreign) report.interference ||= [...own].some((it) => it.contains(node) || node.contains(it));
-      return report;
+      return { ...report, work: activity.timeline().work };
+    },
+    timeline() {
+      const { work } = page.report;
+      for (const sighting of Object.values(work)) sighting.isOpen = sighting.isOverdue = false;
+      for (const job of jobs) {
+        const sighting = tracker.sighting(job);
+        sighting.isOpen = true;
+        sighting.isOverdue ||= job.until > 0 && !isSkipped(job);
+      }
+      return { work, steps: page.number ? [] : steps };
     },
   };
 
-  observe(document);
-  tracker.wrap<Element, [], ShadowRoot>(Element.prototype, 'attachShadow', (attach, args) => observe(attach(...args)));
+  // Watching the parser at work would cost more than all the rest.
+  document.addEventListener('readystatechange', () => observe(document), { once: true });
+  tracker.wrap<Element, [], ShadowRoot>(Element.prototype, 'attachShadow', (attach, args) => {
+    const root = attach(...args);
+    observe(root);
+    if (shadowRoots.length < MAX_NOTED) shadowRoots.push(root);
+    return root;
+  });
   for (const source of sources) source(tracker);
   Object.defineProperty(window, key, { value: activity });
 }

@@ -3,10 +3,22 @@ import type { Job, Tracker } from './activity.js';
 
 /** Reports the ways in which a page puts work off: timers, frames, messages to itself, and waiting for layout. */
 export function trackTimers(tracker: Tracker): void {
-  const [LONGEST_TIMER_MS, MESSAGE_MS, MAX_MESSAGES] = [2000, 200, 100];
-  const { start, end, wrap, isRepeating } = tracker;
+  const [BRIEF_MS, LONGEST_MS, NOTED_MS, MESSAGE_MS, MAX_MESSAGES] = [20, 2000, 10_000, 200, 100];
+  /** For how long a timer that repeats is watched. One that sets itself anew is less often a clock. */
+  const [INTERVAL_MS, CHAIN_MS] = [1500, 2600];
+  /** After this many brief timers in a row they are a loop, such as an animation. */
+  const LOOP_DEPTH = 10;
+  const { start, end, wrap, plan } = tracker;
   const nextFrame = requestAnimationFrame;
+  const now = performance.now.bind(performance);
 
+  /** Sets when a timer is due, and whether it is awaited. */
+  const arm = (job: Job, delay: number, repeatsForMs: number | undefined): void => {
+    const isShort = delay <= LONGEST_MS || plan.known.needed?.[job.kind] !== undefined;
+    job.dueAt = now() + delay;
+    const isAwaited = isShort && (!repeatsForMs || job.dueAt <= tracker.followUntil(job, repeatsForMs));
+    job.until = isAwaited ? Number.POSITIVE_INFINITY : 0;
+  };
   const timeouts = new Map<number, Job>();
   for (const [set, clear, timers] of [
     ['setTimeout', 'clearTimeout', timeouts],
@@ -14,27 +26,39 @@ export function trackTimers(tracker: Tracker): void {
     ['requestAnimationFrame', 'cancelAnimationFrame', new Map<number, Job>()],
     ['requestIdleCallback', 'cancelIdleCallback', new Map<number, Job>()],
   ] as const) {
+    const [isInterval, unschedule] = [set === 'setInterval', window[clear]];
     const forget = (id: number): void => {
       end(timers.get(id));
       timers.delete(id);
     };
     wrap<Window, [unknown, ...unknown[]], number>(window, set, (schedule, [callback, ...rest]) => {
-      if (typeof callback !== 'function') return schedule(callback, ...rest);
       const delay = Number(rest[0]) || 0;
-      const job = start(`${set} ${delay} ${Function.prototype.toString.call(callback).slice(0, 120)}`, delay);
-      if (delay > LONGEST_TIMER_MS || isRepeating(job)) job.until = 0;
+      if (typeof callback !== 'function' || delay > NOTED_MS) return schedule(callback, ...rest);
+      // A delay may be drawn at random, so only its magnitude counts.
+      const kind = tracker.nameCode(`${set} ${2 ** Math.ceil(Math.log2(delay))}`, callback);
+      const parent = tracker.current();
+      const isRepeat = !!parent?.causes.has(kind);
+      const isBrief = delay <= BRIEF_MS && !isInterval && !isRepeat && (parent?.depth ?? 0) < LOOP_DEPTH;
+      const job = start('timer', kind, 0, isBrief);
+      arm(job, delay, isRepeat ? (delay > BRIEF_MS ? CHAIN_MS : INTERVAL_MS) : undefined);
       const tracked = (...args: unknown[]): void => {
-        if (set !== 'setInterval') forget(id);
-        else if (isRepeating(job)) job.until = 0;
+        if (!isInterval) forget(id);
         tracker.fire(job, () => callback.apply(window, args));
+        if (isInterval) arm(job, delay, INTERVAL_MS);
       };
       const id = schedule(tracked, ...rest);
       timers.set(id, job);
+      if (timers !== timeouts || isBrief || delay > LONGEST_MS) return id;
+      job.hurry = () => {
+        if (!isInterval) unschedule(id);
+        // An error is the page's own, as it would be in a timer.
+        queueMicrotask(() => tracked(...rest.slice(1)));
+      };
       return id;
     });
-    wrap<Window, [number], void>(window, clear, (unschedule, [id]) => {
+    wrap<Window, [number], void>(window, clear, (original, [id]) => {
       forget(id);
-      unschedule(id);
+      original(id);
     });
   }
 
@@ -44,10 +68,13 @@ export function trackTimers(tracker: Tracker): void {
       const channel: MessageChannel = Reflect.construct(target, args, newTarget);
       const sent: Job[] = [];
       for (const port of [channel.port1, channel.port2]) {
-        port.addEventListener('message', () => end(sent.shift()));
+        port.addEventListener('message', () => {
+          if (sent[0]) tracker.hear(sent[0], port);
+          end(sent.shift());
+        });
         wrap<MessagePort, [], void>(port, 'postMessage', (post, given) => {
           // A message to a worker or a frame is never seen to arrive.
-          if (sent.push(start('message', 0, MESSAGE_MS)) > MAX_MESSAGES) end(sent.shift());
+          if (sent.push(start('task', 'message', MESSAGE_MS)) > MAX_MESSAGES) end(sent.shift());
           post(...given);
         });
       }
@@ -63,7 +90,7 @@ export function trackTimers(tracker: Tracker): void {
       if (!report.observed.includes(name)) report.observed.push(name);
       if (hidden) return;
       // An observer is called after the next frame has been laid out.
-      const job = start('layout', 0);
+      const job = start('task', 'layout', LONGEST_MS);
       nextFrame(() => nextFrame(() => end(job)));
     });
   }

@@ -1,0 +1,72 @@
+// This function runs inside the page, from its source text, so it must stand alone.
+import type { Tracker } from './activity.js';
+
+/** Reports the scripts that wait for the document or an image to load, or for the pointer to move. */
+export function trackListeners(tracker: Tracker): void {
+  const [PATIENCE_MS, MAX_LISTENERS] = [2600, 500];
+  /** A script is compiled off the main thread, so it runs a moment after it has arrived. */
+  const COMPILE_MS = 40;
+  const POINTER_EVENTS = ['mousemove', 'pointermove', 'mouseover'];
+  const { start, end, wrap, plan } = tracker;
+  const listen = EventTarget.prototype.addEventListener;
+  const noted = new WeakMap<EventTarget, Set<string>>();
+  const images = new Set<HTMLImageElement>();
+  let count = 0;
+
+  const note = (target: EventTarget, type: string, listener: unknown): void => {
+    const isImage = target instanceof HTMLImageElement && type === 'load';
+    const isPage = target === window || target === document;
+    const isPointer = POINTER_EVENTS.includes(type) && (isPage || target === document.body);
+    const isLoad = isPage && /^(load|readystatechange)$/.test(type) && document.readyState !== 'complete';
+    if (!listener || !(isImage || isPointer || isLoad) || count >= MAX_LISTENERS || tracker.page().number) return;
+    const kind = tracker.nameCode(isImage ? 'image' : type, listener);
+    const kinds = noted.get(target) ?? new Set();
+    if (kinds.has(kind)) return;
+    noted.set(target, kinds.add(kind));
+    count++;
+    const isFaked = isImage && !plan.loadsImages;
+    const job = start(isPointer ? 'pointer' : 'listener', kind, isPointer || isFaked ? 0 : PATIENCE_MS);
+    if (isPointer) return;
+    const source = type === 'load' && isPage ? window : target;
+    const onEnd = (): void => {
+      if (!isImage && document.readyState !== 'complete') return;
+      tracker.hear(job, source);
+      end(job);
+    };
+    for (const ending of isImage ? ['load', 'error'] : [type]) listen.call(source, ending, onEnd, true);
+    if (isFaked) job.hurry = () => (target.src || target.srcset) && target.dispatchEvent(new Event('load'));
+  };
+
+  wrap<EventTarget | undefined, [string, unknown], void>(
+    EventTarget.prototype,
+    'addEventListener',
+    (add, args, target) => {
+      note(target ?? window, args[0], args[1]);
+      add(...args);
+    },
+  );
+  window.Image = new Proxy(Image, {
+    construct(...args) {
+      const image: HTMLImageElement = Reflect.construct(...args);
+      if (images.size < MAX_LISTENERS) images.add(image);
+      return image;
+    },
+  });
+
+  let scriptsSeenAt = 0;
+  tracker.beforeFinish(() => {
+    note(window, 'load', window.onload);
+    for (const target of [window, document]) note(target, 'mousemove', target.onmousemove);
+    for (const image of [...images, ...document.images])
+      if (!(plan.loadsImages && image.complete)) note(image, 'load', image.onload);
+    const [page] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
+    scriptsSeenAt ||= page?.domContentLoadedEventStart ?? 0;
+    for (const { initiatorType, responseEnd } of performance.getEntriesByType(
+      'resource',
+    ) as PerformanceResourceTiming[]) {
+      if (initiatorType !== 'script' || responseEnd <= scriptsSeenAt) continue;
+      scriptsSeenAt = responseEnd;
+      start('task', 'script', responseEnd + COMPILE_MS - performance.now());
+    }
+  });
+}
