@@ -65,7 +65,7 @@ async function tryInApp({ fetcher, again }: InspectedPage): Promise<Suitability>
   if (!booting.boot) return { wouldDo: false, reason: 'the answer is not a page' };
   const obstacle = obstacleToApp(attempt.task, route, booting.boot);
   if (obstacle) return { wouldDo: false, reason: [obstacle.reason, obstacle.hint ?? []].flat().join('; ') };
-  const navigating = new AppTransport(fetcher.browser, { style: { teardown: true, hidden: false } });
+  const navigating = new AppTransport(fetcher.browser, { teardown: true, hidden: false });
   const done = await visit(navigating);
   if (!navigating.inApp?.arrival?.tornDown)
     return { wouldDo: null, reason: "the page has a router, which mode: 'auto' would test on several pages" };

@@ -47,6 +47,6 @@ async function crawlInBrowser(page: AutoPage, way: FasterWay | undefined, queue:
   const { attempt, route, fetcher, decision } = page;
   if (way?.needsBrowser) return crawlInApp(page);
   if (way && queue === checkQueue(route.name)) return { way: 'browser', done: await loadSample(page, way) };
-  if (decision.way !== 'browser' || decision.settle) return { way: 'browser', done: await loadSettled(page) };
+  if (decision.way !== 'browser') return { way: 'browser', done: await loadSettled(page) };
   return { way: 'browser', done: await runPage(attempt, fromSite(route, fetcher)) };
 }

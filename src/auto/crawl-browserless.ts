@@ -46,7 +46,7 @@ export function loadSample(began: AutoPage, way: FasterWay): Promise<Done> {
     const readCalls = !calls && page.decision.way === 'learning' ? await listCalls() : undefined;
     if (trial) await submitComparison(page, { way, trial, fresh, readCalls });
   };
-  return loadSettled(began, { isSample: true, compare });
+  return loadSettled(began, compare);
 }
 
 async function trySample(page: AutoPage, way: FasterWay, plan?: CallPlan): Promise<Trial> {

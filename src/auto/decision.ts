@@ -37,8 +37,6 @@ export interface ModeDecision {
   api?: ApiTemplates;
   /** Set while it navigates inside the app, or is learning to. */
   app?: NavigationStyle;
-  /** Its pages change after `waitFor` has matched, so they are read only once they have settled. */
-  settle?: boolean;
   /** Of the spider that it was learned with. */
   version?: string;
   /** The way that was in use gave a wrong result, so no guess that still waits is released. */

@@ -105,9 +105,9 @@ const describeMismatch = ({ title }: FasterWay): string => `${title} gives anoth
 
 /** Goes on to the next way. */
 export function giveUp(decision: ModeDecision, obstacle: Obstacle): ModeDecision {
-  const { reason: earlier, settle, app } = decision;
+  const { reason: earlier, app } = decision;
   const reason = earlier && earlier !== obstacle.reason ? `${earlier}, and ${obstacle.reason}` : obstacle.reason;
-  const next = { ...UNKNOWN, reason, hint: obstacle.hint ?? decision.hint, settle };
+  const next = { ...UNKNOWN, reason, hint: obstacle.hint ?? decision.hint };
   return app ? { ...next, way: 'browser' } : { ...next, app: { teardown: true, hidden: true } };
 }
 

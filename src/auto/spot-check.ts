@@ -53,7 +53,7 @@ async function confirm(
   const page = await openAutoPage({ attempt, route: task.spider.route(readRouteName(guess)), fetcher, decisions });
   if (page.decision.wasWrong) return false;
 
-  const fresh = await abortable([check.signal], loadSettled(page, { isSample: true }))
+  const fresh = await abortable([check.signal], loadSettled(page))
     // Inside an app the server is never asked, so a page that it refuses was a wrong guess.
     .catch((error) => (way === 'app' && error instanceof PageRefused ? undefined : attempt.abort(error)))
     .finally(() => countDownloads(check, attempt));

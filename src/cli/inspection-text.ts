@@ -38,7 +38,6 @@ export function inspectionText(inspection: Inspection): string {
     'In the app': suitability(inApp),
     HTML: files.html ? [files.html] : [],
     Screenshot: files.screenshot ? [files.screenshot] : [],
-    'Too early': lateValueLines(inspection),
     'No match': inspection.misses.flatMap(missLines),
     Failed: error
       ? [
@@ -124,10 +123,4 @@ function adviceOn({ alike, suggestions }: Miss, before: Miss | undefined): strin
     sample && stringifyExactly(sample),
   ]);
   return [alike ? 'did you mean:' : 'nothing has a name like it; there is:', ...indented(table(rows).split('\n'))];
-}
-
-function lateValueLines({ lateValues }: Inspection): string[] {
-  if (!lateValues.length) return [];
-  const changes = lateValues.map(({ field, early, settled }) => `${field}: ${early}, and later ${settled}`);
-  return ['values change after waitFor has matched:', ...indented(changes), 'add to the route: settle: true,'];
 }

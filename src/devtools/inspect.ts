@@ -20,7 +20,6 @@ import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import { InputError, readMessage } from '../util/errors.js';
 import { DryRun, type DryRunTarget, type PageChoice, prepareDryRun } from './dry-run.js';
 import type { SelectorUse } from './handler-watch.js';
-import { findLateValues, type LateValue } from './late-values.js';
 import { awaitedBy, explainMisses, type Miss } from './misses.js';
 import { countMatches } from './near-selectors.js';
 import { type ApiCall, TabWatch, WaitNeverMet } from './tab-watch.js';
@@ -53,7 +52,6 @@ export interface Inspection extends Yield, Advice {
   skipped: DryRun['skipped'];
   submitted: string[];
   calls: ApiCall[];
-  lateValues: LateValue[];
   /** How many screens `paginate` read and why it ended, or else what suggests that the route needs it. */
   paging: string[];
   /** The name of the rule by which `dismissBanners` would decline the page's cookie banner. */
@@ -99,9 +97,8 @@ export async function inspect(
     const isStatic = target.route.mode === 'static';
     const tab = isStatic ? await secondOpinion(target, loaded) : loaded.tab;
     const yielded = readYield(handled.done ?? {}, target.task.spider);
-    const { lateValues = [], settled = done } = done ? await findLateValues(target, fetcher, done) : {};
     const again = (): DryRun => new DryRun(target);
-    const advice = settled && !isStatic ? await askForAdvice({ fetcher, rendered: settled, exchanges, again }) : {};
+    const advice = done && !isStatic ? await askForAdvice({ fetcher, rendered: done, exchanges, again }) : {};
     return {
       url: page.url,
       route: describeRoute(target, page),
@@ -114,7 +111,6 @@ export async function inspect(
       skipped,
       submitted: watch.submitted,
       calls: tab.calls,
-      lateValues,
       paging: loaded.screens?.ending ? [`${loaded.screens.count} read; ${loaded.screens.ending}`] : tab.paging,
       banner: isStatic ? undefined : tab.banner,
       ...advice,

@@ -129,6 +129,7 @@ function makeLoginRoute(route: ResolvedRoute): ResolvedRoute {
   return {
     ...route,
     waitFor: 'html',
+    settle: false,
     // What the login stores is read from the context's real storage.
     isolate: true,
     handle() {},

@@ -81,34 +81,27 @@ test.runIf(FULL)(
   },
 );
 
-test.runIf(FULL)('a placeholder is noticed, and plain HTTP is judged by the page that replaces it', async () => {
+test.runIf(FULL)('a page is read as a crawl reads it, and plain HTTP is judged by that', async () => {
   const script = `setTimeout(() => document.querySelector('b').innerText = '9.50', 600); onpopstate = () => {}`;
   const site = await serve(() => `<h1>Lamp</h1><b>Loading</b><script>${script}</script>`);
   const route = `{ waitFor: 'h1', handle: ({ $, emit }) => emit({ price: $('b').text() }) }`;
   const { stdout } = await ok(['inspect', spiderFile(`{ name: 'late', routes: { item: ${route} } }`), site.url], {
     cwd: tempFolder(),
   });
-  expect(stdout).toMatch(/item\.price: "Loading", and later "9\.50"\s+add to the route: settle: true,/);
+  expect(stdout).toContain('9.50');
   expect(stdout).toMatch(/Plain HTTP +would not do.*\nIn the app +can't tell: the page has a router/);
 });
 
-test.runIf(FULL)(
-  'a placeholder that only the first load showed is noticed, and a long settle is no failed waitFor',
-  async () => {
-    const prices = ['Loading'];
-    const site = await serve({
-      '/raced': () => `<h1>Lamp</h1><b>${prices.pop() ?? '9.50'}</b>`,
-      '/slow': '<h1>Lamp</h1><b>9.50</b><script>setTimeout(() => setTimeout(() => {}, 1900), 1900)</script>',
-    });
-    const inspect = async (path: string, settings: string) => {
-      const route = `{ waitFor: 'h1', ${settings} handle: ({ $, emit }) => emit({ price: $('b').text() }) }`;
-      const spider = spiderFile(`{ name: 'late', routes: { item: ${route} } }`);
-      return (await ok(['inspect', spider, site.url + path], { cwd: tempFolder() })).stdout;
-    };
-    expect(await inspect('/raced', '')).toContain('item.price: "Loading", and later "9.50"');
-    expect(await inspect('/slow', 'settle: true,')).not.toContain('No match');
-  },
-);
+test.runIf(FULL)('a page that takes long to finish has no failed waitFor', async () => {
+  const site = await serve(
+    () => '<h1>Lamp</h1><script>setTimeout(() => setTimeout(function last() {}, 1900), 1900)</script>',
+  );
+  const route = `{ waitFor: 'h1', handle: ({ $, emit }) => emit({ title: $('h1').text() }) }`;
+  const { stdout } = await ok(['inspect', spiderFile(`{ name: 'slow', routes: { item: ${route} } }`), site.url], {
+    cwd: tempFolder(),
+  });
+  expect([stdout.includes('Lamp'), stdout.includes('No match')]).toEqual([true, false]);
+});
 
 test('inspect prints the line that reads the rest of a list', async () => {
   const site = await serve({

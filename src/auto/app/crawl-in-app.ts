@@ -46,7 +46,7 @@ export async function crawlInApp(page: AutoPage): Promise<WayResult> {
 async function compareWithFreshLoad(page: AutoPage, trial: AppTrial): Promise<Done> {
   const { transport, untested } = trial;
   if (transport.inApp?.arrival?.skipTeardown) await decide(page, withoutTeardown);
-  const fresh = await loadSettled(page, { isSample: 'output' in trial }).catch(async (error) => {
+  const fresh = await loadSettled(page).catch(async (error) => {
     // Such as a 404 from the server, for a URL at which the app showed a page.
     if (error instanceof PageRefused) await submitComparison(page, { way: APP, trial, fresh: undefined });
     throw error;

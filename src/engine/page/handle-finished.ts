@@ -3,6 +3,9 @@ import { HandlerReads } from '../../fetch/browser/work/handler-reads.js';
 import type { ChainContext } from '../../fetch/chain.js';
 import { mayTake } from '../../spider/may-take.js';
 import { pageDom } from '../../spider/page-dom.js';
+import type { Response } from '../../spider/response.js';
+import type { ResolvedRoute } from '../../spider/spider.js';
+import { getOrCreate } from '../../util/maps.js';
 import type { Attempt } from '../attempt.js';
 import { callHandler } from './call-handler.js';
 import type { PageResult } from './handled-page.js';
@@ -10,6 +13,8 @@ import { hasBody, type Need, type PageSource, type SourcePage } from './source.j
 
 /** With these a handler reads more than its selectors name. */
 const WHOLE_PAGE_READERS = ['xpath', 'article', 'markdown', 'structured', 'page', 'reread'];
+const READS_BODY = /\bresponse\d*\.(text|bytes)\b/;
+const wholeReaders = new WeakMap<object, boolean>();
 
 /**
  * Calls the handler. Only what that has read shows whether a page in a tab had finished, so the page may then fail, or
@@ -32,9 +37,7 @@ export function handleFinished(
     // A handler may well throw on a page that has not finished.
     const result = await handling.catch(() => undefined);
     if (typeof result === 'string' || attempt.signal.aborted) return handling;
-    const { route } = context;
-    const dom = pageDom(response);
-    const reads = new HandlerReads(dom.record(), !!route.flatten || mayTake(route.handle, WHOLE_PAGE_READERS));
+    const reads = findReads(context.route, response);
     const isUntouched = !page.screens && (tab.actions?.count ?? 0) === actionsBefore;
     const reader = new Reader(tab, navigation, context, true);
     const later = await finishing.review(reads, isUntouched ? () => reader.moment() : undefined);
@@ -44,4 +47,15 @@ export function handleFinished(
     return callHandler(attempt, { ...page, response: later }, context, source);
   };
   return review();
+}
+
+function findReads({ handle, flatten, capture }: ResolvedRoute, response: Response): HandlerReads {
+  const dom = pageDom(response);
+  const searches = dom.record();
+  const takesWhole = getOrCreate(
+    wholeReaders,
+    handle,
+    () => mayTake(handle, WHOLE_PAGE_READERS) || READS_BODY.test(`${handle}`),
+  );
+  return new HandlerReads(searches, takesWhole || dom.hasStrayed() || !!flatten || !(searches.length || capture));
 }

@@ -1,5 +1,5 @@
 import type { Request } from '../../../spider/request.js';
-import { createResponse, type Response } from '../../../spider/response.js';
+import { createResponse } from '../../../spider/response.js';
 import { abortable } from '../../../util/async.js';
 import type { ChainContext, Fetched, Transport } from '../../chain.js';
 import { NeedsFreshLoad } from '../../errors.js';
@@ -19,7 +19,7 @@ const NAVIGATION_LIMIT_MS = 10_000;
 /** The document's own headers were sent for another URL. */
 const HEADERS = { 'content-type': 'text/html; charset=utf-8' };
 
-/** A page that was loaded afresh, and read once it had settled. */
+/** A page that was loaded afresh. */
 export interface Boot {
   app: WarmApp;
   activity: ActivityReport;
@@ -27,10 +27,7 @@ export interface Boot {
   hasRouter: boolean;
   /** From the site's robots.txt. */
   crawlDelayMs: number;
-  /** The page when `waitFor` first matched, if it has changed since. */
-  early: Response | undefined;
-  /** The time until `waitFor` matched, and until the page had settled. */
-  firstMs: number;
+  /** How long it took. */
   ms: number;
 }
 
@@ -46,10 +43,10 @@ export class AppTransport implements Transport {
   inApp: { app: WarmApp; ms: number; arrival?: Arrival } | undefined;
   boot: Boot | undefined;
 
-  private style: NavigationStyle | undefined;
-
-  constructor(browser: BrowserTransport, options: { style?: NavigationStyle; mustStandStill?: boolean } = {}) {
-    this.style = options.style;
+  constructor(
+    browser: BrowserTransport,
+    private style?: NavigationStyle,
+  ) {
     const wanted = (request: Request, context: FetchContext): string | undefined =>
       this.style && makeAppKey(request, context);
     this.middleware = { ...browser.middleware, tab: leaseTab(browser.pool, wanted) };
@@ -107,11 +104,11 @@ export class AppTransport implements Transport {
     if (!tab.navigation?.isReady) return fetched;
     const { response } = fetched;
     const activity = await tab.work.report();
-    const [ms, firstMs, early] = [performance.now() - began, performance.now() - began, undefined];
+    const ms = performance.now() - began;
     // A redirect may have led to another site's app.
     tab.app = new WarmApp(new URL(response.url).origin === new URL(request.url).origin ? key : '', activity);
     const crawlDelayMs = context.crawlDelayMs?.() ?? 0;
-    this.boot = { app: tab.app, activity, hasRouter: await hasRouter(tab), crawlDelayMs, early, firstMs, ms };
+    this.boot = { app: tab.app, activity, hasRouter: await hasRouter(tab), crawlDelayMs, ms };
     return fetched;
   }
 }

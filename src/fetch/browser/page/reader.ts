@@ -116,6 +116,7 @@ export class Reader {
       const ms = Math.min(left > 0 ? left : LOOK_EVERY_MS, LOOK_EVERY_MS, finishMs || LOOK_EVERY_MS);
       const snapshot = await this.#look(selector, ms, left > 0 && Date.now() < finishBy);
       isBusy = snapshot?.state === 'busy';
+      if (isBusy || snapshot?.state === 'ready') this.navigation.waited = true;
       if (isBusy) finishBy = Math.min(finishBy, Date.now() + finishMs - ms);
       if (snapshot?.url.startsWith('chrome-error:')) throw new Error('the page moved on to one that did not load');
       if (snapshot?.url.startsWith('about:')) throw new Error(`the page moved on to ${snapshot.url}`);
