@@ -34,7 +34,23 @@ interface PageDom {
   onMiss(listener: MissListener): void;
   /** Gives the list to which each further search is added. */
   record(searches?: Search[]): Search[];
+  /** Whether more has been read since then than what the searches found: the root, or an element's neighbours. */
+  hasStrayed(): boolean;
 }
+
+const TRAVERSALS = [
+  'parent',
+  'parents',
+  'parentsUntil',
+  'closest',
+  'siblings',
+  'next',
+  'nextAll',
+  'nextUntil',
+  'prev',
+  'prevAll',
+  'prevUntil',
+];
 
 const ROOT = Symbol('root');
 const DOM = Symbol('dom');
@@ -43,6 +59,7 @@ const WATCH = Symbol('watch');
 interface Watch {
   listener?: MissListener;
   searches?: Search[];
+  hasStrayed?: boolean;
 }
 
 type WatchedNode = AnyNode & { [WATCH]?: Watch };
@@ -56,6 +73,13 @@ function sharedCheerio(options: CheerioOptions): { shared: CheerioAPI; statics: 
     if (this[0] && typeof selector === 'string') reportFind(this[0], selector, found);
     return found;
   };
+  for (const name of TRAVERSALS) {
+    const traverse = Reflect.get(shared.prototype, name);
+    Reflect.set(shared.prototype, name, function (this: Cheerio<AnyNode>, ...args: unknown[]) {
+      if (this[0]) findWatch(this[0]).hasStrayed = true;
+      return traverse.apply(this, args);
+    });
+  }
   // `$.html()`, `$.root()` and the like find the document through `_root`. A getter made for each page would be
   // kept in V8's old generation, and the whole tree with it, which doubles the cost of a page.
   function get(this: { [ROOT](): Document }): Document {
@@ -68,11 +92,15 @@ function record({ searches }: Watch, selector: string, found: Search['found'], m
   if (searches && searches.length < MAX_RECORDED) searches.push({ selector, matched, found });
 }
 
+function findWatch(node: AnyNode): Watch {
+  let top: WatchedNode = node;
+  while (top.parent) top = top.parent;
+  return top[WATCH] ?? {};
+}
+
 /** A selector that missed is reported with what it searched in, so that it can be tried on another copy of the page. */
 function reportFind(within: AnyNode, selector: string, found: Search['found']): void {
-  let top: WatchedNode = within;
-  while (top.parent) top = top.parent;
-  const watch = top[WATCH] ?? {};
+  const watch = findWatch(within);
   record(watch, selector, found);
   const { listener } = watch;
   if (!listener || found.length) return;
@@ -126,7 +154,11 @@ function createDom(response: Response): PageDom {
     if (found && !found.length) watch.listener?.({ by: '$', text: selector, selector });
     return shared(found || selector, context, within, options);
   };
-  const $: CheerioAPI = Object.setPrototypeOf(Object.assign(select, { [ROOT]: root }), statics);
+  const wholePage = (): Document => {
+    watch.hasStrayed = true;
+    return root();
+  };
+  const $: CheerioAPI = Object.setPrototypeOf(Object.assign(select, { [ROOT]: wholePage }), statics);
   const evaluate = createXPath(root);
   const xpath: XPath = (text) => {
     const own = evaluate(text);
@@ -142,7 +174,9 @@ function createDom(response: Response): PageDom {
     onMiss(listener) {
       watch.listener = listener;
     },
+    hasStrayed: () => !!watch.hasStrayed,
     record(searches = watch.searches ?? []) {
+      if (!watch.searches) watch.hasStrayed = false;
       watch.searches = searches;
       return searches;
     },

@@ -35,7 +35,7 @@ async function tryInApp(page: AutoPage): Promise<AppTrial> {
   const { attempt, route, fetcher, decision } = page;
   // A retry must not meet the state that the first attempt failed in.
   const style = attempt.repeat ? undefined : decision.app;
-  const transport = new AppTransport(fetcher.browser, { style, mustStandStill: decision.settle });
+  const transport = new AppTransport(fetcher.browser, style);
   let untested: Risk[] = [];
   const afterHandler = async (done: Done): Promise<void> => {
     if (transport.inApp) untested = assess(page, transport, done);
