@@ -1,6 +1,7 @@
 import type { Fetcher } from '../fetch/fetcher.js';
 import type { AttemptResult } from '../frontier/frontier.js';
 import { readBatch } from '../frontier/guesses.js';
+import { redoQueue, SPOT_CHECK_QUEUE } from '../frontier/queue-names.js';
 import { JOB_ROUTE, type JobRun } from '../spider/job.js';
 import type { ResolvedRoute } from '../spider/spider.js';
 import { FailRequest } from '../util/errors.js';
@@ -62,12 +63,19 @@ export function slotKindsFor({ spider }: Task): SlotKind[] {
 
 /** The queues of a task that a kind of slot serves just now. */
 export function queuesServedBy(slot: SlotKind, task: Task, hasStaticSlots: boolean): string[] {
-  if (slot === 'system') return [...SYSTEM_QUEUES, ...(task.cluster?.formerQueues ?? [])];
+  if (slot === 'system') return [...new Set([...SYSTEM_QUEUES, ...listFormerQueues(task)])];
   if (slot === 'shards') return [JOB_ROUTE];
   const queues = [...task.spider.routes.values()].flatMap((route) =>
     crawlerFor(task, route).queues(route, slot, hasStaticSlots),
   );
   return [...new Set(queues)];
+}
+
+/** A spider that has left auto mode may still have guesses, which no record of its queues need tell of. */
+function listFormerQueues(task: Task): string[] {
+  const served = queuesServedBy('browser', task, false);
+  const ofGuesses = [SPOT_CHECK_QUEUE, ...[...task.spider.routes.keys()].map(redoQueue)];
+  return [...(task.cluster?.formerQueues ?? []), ...ofGuesses.filter((queue) => !served.includes(queue))];
 }
 
 /** Crawls a page, runs a shard of a job, or does a system request: whichever the lease is for. */

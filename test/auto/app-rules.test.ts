@@ -45,7 +45,8 @@ test("robots.txt and blocking hold inside the app, and stat gives each way's tru
   expect(paths.filter((path) => /^\/clip|\/30$/.test(path))).toEqual([]);
   const [{ way, pages }] = auto;
   const loaded = new Set(paths.filter((path) => path.startsWith('/p/')));
-  expect([way, pages]).toEqual(['app', { http: 0, api: 0, app: 31 - loaded.size, browser: loaded.size }]);
+  // The last page inside the app is also loaded afresh, as a check.
+  expect([way, pages]).toEqual(['app', { http: 0, api: 0, app: 32 - loaded.size, browser: loaded.size - 1 }]);
   expect((await fleet.ok('stat', id)).stdout).toMatch(/auto: item on \S+ app \(31 pages of the route: [\d.]+% app, /);
 });
 

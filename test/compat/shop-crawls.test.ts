@@ -124,11 +124,10 @@ describe.each(VERSIONS.flatMap((version) => KINDS.map((kind) => [kind, version] 
       expect(sorted(jsonLines(kind === 'cluster' ? await crawl.command('items', '1') : printed))).toEqual(
         sorted(products(first, 16, 100).flatMap((item) => [item, { sku: item.sku, inStock: true }])),
       );
-      // A sample is fetched both ways, and a stock page's document is fetched only by the browser.
+      // A sample or a check is fetched both ways, and a stock page's document is fetched only by the browser.
+      const checks = ['/item/16', '/stock/16', '/api/stock/16'];
       expect(shop.fetched()).toEqual(
-        range(11, 16)
-          .flatMap((n) => [`/item/${n}`, `/api/stock/${n}`])
-          .sort(),
+        [...range(11, 16).flatMap((n) => [`/item/${n}`, `/api/stock/${n}`]), ...checks].sort(),
       );
     });
   },

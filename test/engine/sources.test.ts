@@ -124,13 +124,15 @@ const FEATURES: Record<string, Feature> = {
   save: {
     settings: ({ files }) => `files: ${JSON.stringify(files)}`,
     handle: "await save(item.n + '.html');",
-    check({ files, visits }) {
+    check({ stat, files, visits }) {
+      let unrendered = 0;
       for (const n of NUMBERS) {
         const saved = readFileSync(join(files, `${n}.html`), 'utf8');
         expect(saved).toContain(html(n));
-        // The trial beside a sample must not replace the page as it was rendered.
-        if (visits.includes(`/script/${n}`)) expect(saved).toContain('<body>');
+        if (visits.includes(`/script/${n}`) && !saved.includes('<body>')) unrendered++;
       }
+      // The trial beside a sample must not replace the page as it was rendered. A checked guess keeps its own.
+      expect(unrendered).toBeLessThanOrEqual(stat.stats['auto/checked'] ?? 0);
     },
   },
   "a handler's fetch": { handle: "if ((await fetch('/stock')).text() !== 'plenty') throw new Error('no stock');" },
@@ -173,7 +175,7 @@ function answer({ path, headers }: Visit, isApp: boolean, hasLogin: boolean) {
   const [, kind, number] = path.split('/');
   const n = Number(number);
   if (hasLogin && n && headers.cookie !== 'member=1') return 403;
-  if (kind === 'p') return isApp ? APP : `${html(n)}<script src="/script/${n}"></script>`;
+  if (kind === 'p') return isApp ? APP : `${html(n)}<script>fetch('/script/${n}')</script>`;
   if (kind !== 'api') return kind === 'script' ? '' : undefined;
   return { headers: { 'content-type': 'application/json' }, body: JSON.stringify({ n, price: priceOf(n) }) };
 }
