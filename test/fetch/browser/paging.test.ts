@@ -212,6 +212,7 @@ test('with no waitFor, equal rows of different screens are kept, and a grid is r
       ]) + (FULL ? clock : ''),
     '/cycle': virtualList(12, 'at % 2'),
     '/grid': virtualGrid(6, 7),
+    '/wide': `<body style="width:2000px"><b style="position:fixed">Menu</b>${fixedScreens([[1], [2]])}`,
     '/paged': virtualGrid(6, 4),
     '/plain': virtualGrid(2, 7, { hasRoles: false }),
   });
@@ -224,6 +225,7 @@ test('with no waitFor, equal rows of different screens are kept, and a grid is r
     cycle: `${NO_WAIT}, ${SCROLL}`,
     grid,
     plain: grid,
+    wide: NEXT,
     paged: grid.replace(SCROLL, NEXT),
   };
   const cells = (rows: number, columns = 7) =>
@@ -233,6 +235,7 @@ test('with no waitFor, equal rows of different screens are kept, and a grid is r
     cycle: upTo(12).map((row) => (row - 1) % 2),
     grid: cells(6),
     plain: cells(2),
+    wide: [1, 2],
     paged: cells(12, 4),
   });
 });

@@ -26,8 +26,8 @@ export function createCellGatherer() {
 
   /** Without roles, a row is what holds elements side by side. */
   const findPlainRows = (parent: Element): Element[] => {
-    const [first, ...others] = [...parent.children].map((child) => child.getBoundingClientRect());
-    const isRow = others.some(({ top, left, width }) => width && top === first?.top && left !== first.left);
+    const [first, ...others] = [...parent.children].map((it) => it.getBoundingClientRect()).filter((it) => it.width);
+    const isRow = others.some(({ top, left }) => top === first?.top && Math.abs(left - first.left) >= first.width / 2);
     return isRow ? [parent] : [...parent.children].flatMap(findPlainRows);
   };
   /** A grid may draw a row anew, so it is known by its place. Pinned columns make several rows at one height. */
@@ -66,7 +66,7 @@ export function createCellGatherer() {
       if (isSpacer(cell, index)) return [];
       const { left, top, width } = cell.getBoundingClientRect();
       const { position } = getComputedStyle(cell);
-      if (!width || position === 'sticky') return [[index - LINE, cell]];
+      if (!width || /sticky|fixed/.test(position)) return [[index - LINE, cell]];
       // A grid that has no row elements keeps all its lines in one group.
       const line = position === 'absolute' ? Math.round(top - origin.top) : 0;
       return [[line * LINE + Math.round(direction * (left - origin.left + group.scrollLeft)), cell]];
@@ -98,15 +98,21 @@ export function createCellGatherer() {
     },
     /** Puts all its cells into each row that lacks some, and says whether any did. */
     fill(): boolean {
-      for (const [key, group] of listGroups()) {
+      const lacking = listGroups().flatMap(([key, group]) => {
         const cells = [...(gathered.get(key) ?? [])].sort(([a], [b]) => a - b).map(([, cell]) => cell);
-        if (cells.length > placeCells(group).length) replaced.set(group, cells);
-      }
-      for (const [group, cells] of replaced) {
+        return cells.length > placeCells(group).length ? { group, cells } : [];
+      });
+      // What has only moved, as a slide does, is in the page already.
+      const isVirtual = lacking.some(
+        ({ group, cells }) =>
+          group.querySelector('[aria-colindex]') ||
+          cells.some(({ textContent }) => !group.textContent?.includes(textContent ?? '')),
+      );
+      for (const { group, cells } of isVirtual ? lacking : []) {
         replaced.set(group, [...group.childNodes]);
         group.replaceChildren(...cells);
       }
-      return replaced.size > 0;
+      return isVirtual;
     },
     /** Gives the page its own cells back. */
     restore(): void {

@@ -4,8 +4,6 @@ import { unlessNavigated } from '../work/page-work.js';
 import { type ScreenState, screenState } from './in-page.js';
 import type { ScreenCalls } from './screen-calls.js';
 
-/** How long a screen must stand still. That covers what can't be followed: long timers, sockets and workers. */
-export const QUIET_MS = { drawn: 100, last: 750, doubtful: 3000, unexplained: 10_000 };
 /** A page with a clock or a poller never stands still. After this long only its rows and open calls count. */
 const RESTLESS_MS = 4000;
 /** The first screen has matched `waitFor`, so a call that is open for this long is taken for a long poll. */

@@ -9,19 +9,15 @@ import { Columns } from './columns.js';
 import { suggestNext } from './hints.js';
 import { measureTops, type ScreenState } from './in-page.js';
 import { type Pager, pagerFor } from './pagers.js';
+import { drawnQuietMs, lastQuietMs, quietMsAfterMove } from './quiet-times.js';
 import { ScreenCalls } from './screen-calls.js';
-import { awaitScreen, QUIET_MS, type ScreenWait } from './screen-wait.js';
+import { awaitScreen, type ScreenWait } from './screen-wait.js';
 
 /** A list whose moves have taken this many times `timeoutMs` is taken for endless. */
 const MAX_TIMEOUTS = 20;
 
 /** Whether the page shows the screen that is wanted. If that is its last chance, it is worth waiting for. */
 export type IsBack = (isLastChance: boolean) => Promise<boolean>;
-
-/** Placeholders may give way to rows from a socket or a worker, with no sign that they are on their way. */
-function drawnQuietMs({ hasOtherSources }: ScreenState): number {
-  return hasOtherSources ? QUIET_MS.last : QUIET_MS.drawn;
-}
 
 /** Takes a route that has `paginate` from screen to screen, in the tab that loaded the first. */
 export class Screens {
@@ -137,7 +133,10 @@ export class Screens {
     if (this.#actions !== (this.tab.actions?.count ?? 0)) await this.#awaitDrawn();
     if (await this.#pager.obstacle()) {
       // A button is also disabled while rows load, and a feed grows once it has been scrolled to its end.
-      const state = await this.#await({ hasNewRows: () => this.#gaveRows, quietMs: (now) => this.#lastQuietMs(now) });
+      const state = await this.#await({
+        hasNewRows: () => this.#gaveRows,
+        quietMs: (now) => lastQuietMs(now, this.#pager.changesRows),
+      });
       // Rows that show a countdown change for ever.
       const isLate = state.rows !== this.#shown.rows && (!this.#cameLate || state.rowCount > this.#shown.rowCount);
       this.#requireCalls(this.#gaveRows, true);
@@ -168,9 +167,11 @@ export class Screens {
     // Timers that run already are from now on taken for clocks, and are not awaited.
     await this.tab.work.withTracker((activity) => activity.begin(false));
     await this.#pager.move(Math.min(10_000, route.timeoutMs / 2));
+    const move = { before: this.#shown, changesRows: this.#pager.changesRows };
     this.#shown = await this.#await({
       hasNewRows: (now) => now.rows !== rows,
-      quietMs: (now) => this.#quietMs(now, isSecondTry),
+      quietMs: (now) =>
+        quietMsAfterMove(now, { ...move, isSecondTry, hasFailed: !!this.#calls.failure(now.rows !== rows, false) }),
     });
   }
 
@@ -218,23 +219,6 @@ export class Screens {
     const { attempt } = this.context;
     this.#warn('paginate/stalled', `${cause}, so the list may be incomplete`);
     attempt.note('stalledLists', attempt.info.url, cause);
-  }
-
-  /** A screen that shows new rows and no sign of loading is believed at once. Any other gets time. */
-  #quietMs(state: ScreenState, isSecondTry: boolean): number {
-    const before = this.#shown;
-    const hasNewRows = state.rows !== before.rows;
-    const isLoading = state.spinners > before.spinners || !state.rowCount;
-    if (isLoading || this.#calls.failure(hasNewRows, false))
-      return state.hasOtherSources ? QUIET_MS.unexplained : QUIET_MS.doubtful;
-    if (hasNewRows || !this.#pager.changesRows) return drawnQuietMs(state);
-    const expectsRows = state.page !== before.page && state.changes !== before.changes && state.rowCount > 1;
-    return state.hasOtherSources || (expectsRows && !isSecondTry) ? QUIET_MS.unexplained : QUIET_MS.doubtful;
-  }
-
-  #lastQuietMs({ spinners, hasOtherSources }: ScreenState): number {
-    const isUnseen = hasOtherSources && !this.#pager.changesRows;
-    return spinners || isUnseen ? QUIET_MS.doubtful : QUIET_MS.last;
   }
 
   /** `waitFor` names something other than the rows. */
