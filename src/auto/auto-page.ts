@@ -52,13 +52,6 @@ export async function decide(page: AutoPage, next: (decision: ModeDecision) => M
   if (after.wasWrong && !before.wasWrong) page.attempt.count('auto/mismatch');
 }
 
-/** Forgets what was counted for a result that is not used. What went over the network stays counted. */
-export function discardStats(attempt: Attempt): void {
-  const { stats } = attempt;
-  attempt.incidents = undefined;
-  for (const stat of Object.keys(stats)) if (!/^(downloader|auto)\//.test(stat)) delete stats[stat];
-}
-
 /**
  * Runs a trial beside a result that is in hand, and gives nothing if it throws. Nothing that it does may cost that
  * result: not its time, its stats or its files.

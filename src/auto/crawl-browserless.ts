@@ -3,7 +3,7 @@ import type { Done } from '../frontier/frontier.js';
 import { checkQueue, renderQueue } from '../frontier/queue-names.js';
 import { learnFromCalls, type RenderedCalls } from './api/learn.js';
 import type { CallPlan } from './api/plan.js';
-import { type AutoPage, decide, discardStats, tryAlso, type WayResult } from './auto-page.js';
+import { type AutoPage, decide, tryAlso, type WayResult } from './auto-page.js';
 import { blockedBy, type Trial } from './decision.js';
 import { loadSettled } from './fresh-load.js';
 import { isSameWay, screen, submitComparison } from './judge.js';
@@ -25,7 +25,7 @@ export async function crawlBrowserless(page: AutoPage, way: FasterWay): Promise<
   const place = local.batcher.takePlace(way.name, lease.host);
   const trial = screen(decision, await attempt.withTimeout(route.timeoutMs, () => way.try(page)));
   if ('output' in trial) return { way: way.name, done: trial.output, place };
-  discardStats(attempt);
+  attempt.discardStats();
   if (lease.queue !== toCheck) attempt.count('auto/fallback');
   attempt.log.debug(`goes to the browser: ${trial.failure}`);
   return trial.unlikeSamples ? toCheck : toRender;

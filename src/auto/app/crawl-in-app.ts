@@ -1,7 +1,7 @@
 import { PageRefused } from '../../fetch/errors.js';
 import type { Done } from '../../frontier/frontier.js';
 import { filledIn } from '../../frontier/output-comparison.js';
-import { type AutoPage, decide, discardStats, type WayResult } from '../auto-page.js';
+import { type AutoPage, decide, type WayResult } from '../auto-page.js';
 import type { ModeDecision } from '../decision.js';
 import { loadSettled } from '../fresh-load.js';
 import { agrees, giveUp, submitComparison } from '../judge.js';
@@ -30,7 +30,7 @@ export async function crawlInApp(page: AutoPage): Promise<WayResult> {
     return { way: 'app', done: trial.output, place };
   }
 
-  discardStats(attempt);
+  attempt.discardStats();
   if (doubt) attempt.log.debug(`is loaded afresh, because ${doubt}`);
   if (doubt && decision.way === 'app') attempt.count('auto/fallback');
   const began = performance.now();

@@ -1,5 +1,6 @@
 import type { CheerioAPI } from 'cheerio';
 import type { Page } from 'playwright';
+import { awaitEffects } from '../../fetch/browser/page/await-effects.js';
 import { followActions } from '../../fetch/browser/page/follow-actions.js';
 import type { Navigation } from '../../fetch/browser/page/navigation.js';
 import { Reader } from '../../fetch/browser/page/reader.js';
@@ -20,6 +21,7 @@ export class CurrentDom {
   readonly $: CheerioAPI;
   readonly xpath: XPath = (expression) => pageDom(this.response).xpath(expression);
   readonly #navigation: Navigation;
+  readonly #began = Date.now();
   #response: Response;
   /** Why the last action left the page unread. */
   #failure: { error: unknown } | undefined;
@@ -82,6 +84,7 @@ export class CurrentDom {
     const { handle } = this.context.route;
     const reads = mayTake(handle, READERS);
     if (!reads && !mayTake(handle, ['reread'])) return this.tab.page;
+    this.#navigation.work.calls.watch();
     return followActions(this.tab.page, (action) => (reads || this.#wasReread ? this.#readAfter(action) : action));
   }
 
@@ -101,6 +104,7 @@ export class CurrentDom {
   async #read(): Promise<void> {
     this.#navigation.released.throwIfAborted();
     const count = this.#actionCount;
+    if (!this.#navigation.raw) await awaitEffects(this.#navigation, this.#began);
     const reading = await new Reader(this.tab, this.#navigation, this.context, true).when(null);
     if (!reading) throw new InputError('reread needs an HTML page, and this response is not one; use response');
     this.#readAt = Math.max(this.#readAt, count);
