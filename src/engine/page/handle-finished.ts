@@ -40,7 +40,7 @@ export function handleFinished(
     const reads = findReads(context.route, response);
     const isUntouched = !page.screens && (tab.actions?.count ?? 0) === actionsBefore;
     const reader = new Reader(tab, navigation, context, true);
-    const later = await finishing.review(reads, isUntouched ? () => reader.moment() : undefined);
+    const later = await finishing.review(reads, isUntouched ? reader : undefined);
     if (!later) return handling;
     if (!finishing.hasRead(response)) throw new Error('the page changed after middleware had seen it');
     attempt.count('browser/handled_again_count');

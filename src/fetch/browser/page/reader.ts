@@ -9,7 +9,7 @@ import { isSuccess } from '../../statuses.js';
 import type { Tab } from '../tab.js';
 import { isFetch, type PageCall } from '../work/call-log.js';
 import { describeFailure, findBlockingFailure } from '../work/failed-calls.js';
-import type { Moment } from '../work/finishing.js';
+import type { Moment } from '../work/overtime.js';
 import { unlessNavigated } from '../work/page-work.js';
 import { FlatReader } from './flatten/flat-reader.js';
 import { mayHide, unhide } from './hide-page.js';

@@ -42,12 +42,13 @@ export interface Sighting {
   isOpen?: boolean;
   isOverdue?: boolean;
   isHurried?: boolean;
-  /** Of a call: its URL and body, whether a timer made it, and whether the page read an answer. */
+  /** Of a call: its URL and body, the kind of timer that made every one, and whether the page read an answer. */
   address?: string;
-  isPolled?: boolean;
+  timer?: string;
   isRead?: boolean;
-  /** Of a channel: the longest silence between two messages. */
+  /** Of a channel: the longest silence between two messages, and how long after its opening the last came. */
   gapMs?: number;
+  lastMs?: number;
   /** How many steps there were when the page first heard from it. */
   step?: number;
 }

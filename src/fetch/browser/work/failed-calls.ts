@@ -8,7 +8,7 @@ import type { RouteLessons } from './route-lessons.js';
 /** The page gave these up itself, or the spider or the browser's own rules refused them. */
 const NOT_FAILURES = /ERR_ABORTED|ERR_BLOCKED_BY|^(?!net::)/;
 const RETRIES_WITHIN_MS = 5000;
-export const IF_NOT_NEEDED = 'if the page does not need it, add it to block.urls';
+const IF_NOT_NEEDED = 'if the page does not need it, add it to block.urls';
 
 /** The page's own calls and scripts that ended in a 5xx, a 429 or a network error, and were not answered later. */
 export function listFailedCalls({ all }: CallLog, { route }: Pick<FetchContext, 'route'>): PageCall[] {
@@ -45,6 +45,10 @@ export function findBlockingFailure({ calls, lessons }: PageWork, context: Fetch
 export function describeFailure({ request, status = 0, error }: PageCall): string {
   const cause = status >= 400 ? `HTTP ${status}` : error;
   return `the page's call ${request.method()} ${redacted(request.url())} failed (${cause}); ${IF_NOT_NEEDED}`;
+}
+
+export function describeSilence(what: string): string {
+  return `the page's ${redacted(what)} did not answer; raise timeoutMs if it is only slow, or ${IF_NOT_NEEDED}`;
 }
 
 /**

@@ -1,22 +1,21 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { mayTake } from '../../../spider/may-take.js';
 import type { Response } from '../../../spider/response.js';
 import { redacted } from '../../../util/redaction.js';
 import type { FetchContext } from '../../fetch-context.js';
 import type { BareTab } from '../bare-tab.js';
-import type { Plan, Sighting, Timeline } from './activity.js';
-import { isAboutPage, isOpen, isSameSite, type PageCall } from './call-log.js';
-import { describeFailure, failureKind, IF_NOT_NEEDED, isMissed, listFailedCalls } from './failed-calls.js';
+import type { Plan } from './activity.js';
+import { isOpen, isSameSite, type PageCall } from './call-log.js';
+import { describeFailure, describeSilence, failureKind, isMissed, listFailedCalls } from './failed-calls.js';
 import type { HandlerReads } from './handler-reads.js';
 import { FOLLOW_MS, learnNeeds, learnTrust, TRUST } from './learn.js';
+import { type Moment, Overtime } from './overtime.js';
 import type { PageWork } from './page-work.js';
 
 /** How long a script may take that is not known to be needed. */
 const SCRIPT_PATIENCE_MS = 2600;
 const MAX_STAGES = 20;
-const LOOK_EVERY_MS = 100;
-/** The name of the lesson that a route's pages may rightly look blank. */
-const BLANK = 'blank';
+/** How often a page may be given more time. One slow call may lead to another. */
+const MAX_ROUNDS = 4;
 
 /** Work that only shows outside the page, with the page as it was before it. */
 interface Stage {
@@ -25,10 +24,10 @@ interface Stage {
   html: string;
 }
 
-/** The page at one moment. */
-export interface Moment {
-  response: Response;
-  timeline: Timeline;
+interface LaterReader {
+  moment(): Promise<Moment | undefined>;
+  /** It calls `goOn`. */
+  finished(selector: null): Promise<unknown>;
 }
 
 /**
@@ -77,36 +76,29 @@ export class Finishing {
   }
 
   /**
-   * Throws if the page lacks the answer to a call. Gives the page anew if a longer wait, for which `look` reads it, has
-   * changed what the handler reads.
+   * Throws if the page lacks the answer to a call. Gives the page anew if a longer wait has changed what the handler
+   * reads. There is none without a `reader`.
    */
-  async review(reads: HandlerReads, look?: () => Promise<Moment | undefined>): Promise<Response | undefined> {
+  async review(reads: HandlerReads, reader?: LaterReader): Promise<Response | undefined> {
     const first = this.#last;
     if (!first) return undefined;
-    const html = first.response.text();
-    let awaited = this.#findUnfinished(first, reads, this.#learnNeeds(reads));
-    const isBlank = reads.looks === 'blank' && !this.work.lessons.isSkipped(BLANK) && this.#mayYetFill(first, reads);
-    this.#refuseFailure(reads, awaited.size > 0);
+    const { lessons } = this.work;
+    const overtime = new Overtime(lessons, this.context.attempt, first, reads);
     let latest = reads;
-    if (look && (awaited.size || isBlank)) {
-      const blankUntil = isBlank ? this.#within(FOLLOW_MS) : 0;
-      this.context.attempt.awaiting = 'the page to finish';
-      for (let moment = await look(); moment; moment = await look()) {
-        this.#note(moment);
-        latest = reads.on(moment.response.text());
-        awaited = this.#dropEnded(awaited, moment, latest);
-        if (!awaited.size && (latest.looks !== 'blank' || Date.now() > blankUntil)) break;
-        await sleep(LOOK_EVERY_MS);
-      }
-      this.#learnNeeds(reads);
-      this.#refuseFailure(latest, false);
+    for (let round = 1; ; round++) {
+      const isUnfinished = overtime.plan(this.#last ?? first, latest, this.#learnNeeds(reads));
+      const waits = isUnfinished && reader && round <= MAX_ROUNDS;
+      this.#refuseFailure(latest, !!waits);
+      if (!waits) break;
+      await overtime.wait(() => reader.moment());
+      await reader.finished(null);
+      latest = reads.on((this.#last ?? first).response.text());
     }
     const { response, timeline, failed } = this.#last ?? first;
-    const { lessons } = this.work;
-    const hasChanged = reads.differ(html, response.text(), true);
-    if (isBlank && hasChanged) lessons.need(BLANK, 0);
-    else if (isBlank) lessons.trust(BLANK, 'harmless', TRUST.noise);
-    this.#refuseSilence(timeline, latest);
+    const hasChanged = reads.differ(first.response.text(), response.text(), true);
+    overtime.conclude(timeline, latest, hasChanged);
+    const script = latest.looks === 'blank' && this.work.calls.open.find((call) => this.#staged.has(call));
+    if (script) throw new Error(describeSilence(`script ${script.request.url()}`));
     learnTrust(lessons, { ...timeline, url: response.url });
     for (const call of failed) if (!lessons.answered.has(call.kind)) lessons.trust(failureKind(call), 'harmless', 1);
     if (this.plan.isCheck) lessons.noteCheck(this.context.attempt.info.run);
@@ -164,53 +156,6 @@ export class Finishing {
     return news;
   }
 
-  /** The work that the first wait gave up on, and that the page may need after all. Each kind has its time limit. */
-  #findUnfinished({ response, timeline }: Moment, reads: HandlerReads, news: string[]): Map<string, number> {
-    const { lessons } = this.work;
-    const limit = (kind: string, { type, times, isOverdue, address = '' }: Sighting): number => {
-      if (type === 'timer' && times) return news.includes(kind) ? FOLLOW_MS : 0;
-      const { looks } = reads;
-      if (type === 'timer') return looks === 'poor' && !lessons.isKnown(kind) ? FOLLOW_MS : 0;
-      if (type !== 'call' || !isOverdue) return 0;
-      if (lessons.isNeeded(kind)) return times ? (lessons.known.needed[kind] ?? 0) : Infinity;
-      if (looks === 'blank' || (looks === 'poor' && !lessons.isKnown(kind))) return Infinity;
-      const isLikely = looks === 'lacking' || lessons.answered.has(kind) || isAboutPage(address, response.url);
-      return isLikely && !times && !lessons.isKnown(kind) ? 2 * FOLLOW_MS : 0;
-    };
-    const open = Object.entries(timeline.work).filter(([, { isOpen }]) => isOpen);
-    return new Map(
-      open.flatMap(([kind, sighting]) => (limit(kind, sighting) ? [[kind, this.#within(limit(kind, sighting))]] : [])),
-    );
-  }
-
-  /** Gives what is still to be awaited. Work that outlasts its limit never ends, unless the page can't do without it. */
-  #dropEnded(awaited: Map<string, number>, { timeline }: Moment, reads: HandlerReads): Map<string, number> {
-    const { lessons } = this.work;
-    const left = [...awaited].filter(([kind, until]) => {
-      const { type, times, isOpen, address = '' } = timeline.work[kind] ?? { times: 0 };
-      if (!isOpen || Date.now() < until) return isOpen;
-      if (type === 'call' && !times && (lessons.isNeeded(kind) || /poor|blank/.test(reads.looks))) {
-        const call = redacted(
-          `${kind.split(' ', 1)} ${URL.parse(address.split(' ', 1)[0] ?? '', this.tab.page.url())}`,
-        );
-        throw new Error(
-          `the page's call ${call} did not answer; raise timeoutMs if it is only slow, or ${IF_NOT_NEEDED}`,
-        );
-      }
-      if (lessons.isNeeded(kind)) lessons.need(kind, 0);
-      else if (type === 'timer') lessons.trust(kind, 'harmless', 1);
-      return false;
-    });
-    return new Map(left);
-  }
-
-  /** A placeholder may be filled by work that can't be seen. A page that merely has nothing must show some. */
-  #mayYetFill({ timeline }: Moment, reads: HandlerReads): boolean {
-    return (
-      reads.hasPlaceholder || Object.values(timeline.work).some(({ isOpen, type }) => isOpen && type !== 'pointer')
-    );
-  }
-
   /** While a call is still awaited, it may be the reason why the page looks as it does. */
   #refuseFailure(reads: HandlerReads, isAwaiting: boolean): void {
     const { lessons } = this.work;
@@ -218,19 +163,5 @@ export class Finishing {
       isAwaiting ? lessons.isNeeded(call.kind) : isMissed(call, lessons, reads, this.context),
     );
     if (missed) throw new Error(describeFailure(missed));
-  }
-
-  #refuseSilence({ work }: Timeline, reads: HandlerReads): void {
-    const [kind] =
-      Object.entries(work).find(
-        ([name, { type, times }]) => type === 'channel' && !times && this.work.lessons.isNeeded(name),
-      ) ?? [];
-    if (kind && reads.looks !== 'whole')
-      throw new Error(`the page's ${redacted(kind)} sent nothing, and the page needs it`);
-  }
-
-  /** The time `ms` from now, or sooner if the attempt would have none left to say what went wrong. */
-  #within(ms: number): number {
-    return Date.now() + Math.min(ms, 0.7 * (this.context.attempt.deadline - Date.now()));
   }
 }

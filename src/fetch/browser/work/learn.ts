@@ -7,6 +7,8 @@ import type { RouteLessons } from './route-lessons.js';
 export const FOLLOW_MS = 5000;
 /** The silence after which a channel that is known to end is given up. */
 const UNTIL_IT_ENDS_MS = 10_000;
+/** A channel that has said all it has to within this time is cheap to wait for, and may say more on another page. */
+const PROMPT_MS = 600;
 
 /**
  * On how many pages a kind must have changed nothing before pages are read without it. Work that brings data may matter
@@ -46,27 +48,34 @@ export function learnNeeds(lessons: RouteLessons, { work, steps, failed }: Sampl
 }
 
 /** Counts a page for each kind that was watched and is not needed. A timer that has yet to fire has shown nothing. */
-export function learnTrust(lessons: RouteLessons, { work, steps, url }: Pick<Sample, 'work' | 'steps' | 'url'>): void {
-  for (const [kind, sighting] of Object.entries(work)) {
-    const { type, times, changed, isOpen, isOverdue } = sighting;
+export function learnTrust(lessons: RouteLessons, sample: Pick<Sample, 'work' | 'steps' | 'url'>): void {
+  for (const [kind, sighting] of Object.entries(sample.work)) {
+    const { type, times, changed, isOpen, isOverdue, gapMs = 0, lastMs = Number.POSITIVE_INFINITY } = sighting;
     if (type === 'call' && times) lessons.answered.add(kind);
-    if (type === 'pointer' || (changed && !steps.length) || !(times || (isOpen && type !== 'timer'))) continue;
-    // To find that out again would cost the whole wait. A call that others of its kind have outrun is only slow.
+    const hasShown = times || (isOpen && type !== 'timer');
+    if (lessons.isKnown(kind) || type === 'pointer' || !hasShown || (changed && !sample.steps.length)) continue;
     if (type === 'call' && isOverdue && !times) {
+      // To find that out again would cost the whole wait. A call that others of its kind have outrun is only slow.
       if (!lessons.answered.has(kind)) lessons.trust(kind, 'endless', 1);
-    } else
-      lessons.trust(kind, isOpen && type !== 'call' ? 'endless' : 'harmless', pagesToTrust(kind, sighting, work, url));
+    } else if (isOpen && lastMs < PROMPT_MS) lessons.need(kind, Math.ceil(1.5 * gapMs));
+    else
+      lessons.trust(
+        kind,
+        isOpen && type !== 'call' ? 'endless' : 'harmless',
+        countPagesToTrust(kind, sighting, sample),
+      );
   }
 }
 
-function pagesToTrust(kind: string, sighting: Sighting, work: Timeline['work'], url: string): number {
-  const { type, address = '', isRead, isPolled, times, isOpen } = sighting;
+function countPagesToTrust(kind: string, sighting: Sighting, { work, url }: Pick<Sample, 'work' | 'url'>): number {
+  const { type, address = '', isRead, timer = '', times, isOpen } = sighting;
   if (type === 'listener') return TRUST.outside;
   if (type === 'channel') return isOpen ? TRUST.noise : TRUST.page;
-  const hasPoller = Object.values(work).some((each) => each.type === 'timer' && each.isOpen && each.times);
-  if (type !== 'call' || (isPolled && hasPoller) || (isOpen && times > 1)) return TRUST.noise;
+  if (type !== 'call' || (isOpen && times > 1)) return TRUST.noise;
   const [isOwn, isAbout] = [isSameSite(address, url), isAboutPage(address, url)];
+  // An answer with no body may have one on another page.
   if (!isRead && !(isOwn && isAbout && kind.startsWith('GET'))) return TRUST.noise;
   if (isAbout) return TRUST.page;
+  if (work[timer]?.isOpen) return TRUST.noise;
   return isOwn ? TRUST.site : TRUST.outside;
 }

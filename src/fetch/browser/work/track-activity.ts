@@ -128,7 +128,8 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
     },
     postponement(kind) {
       const job = current();
-      const isNeedless = job && hurried.has(job) && !plan.isCheck && (isEndless(job.kind) || isListed(kind));
+      if (!job || !hurried.has(job) || plan.isCheck) return 0;
+      const isNeedless = isListed(kind) || (isEndless(job.kind) && page.report.work[kind]?.times);
       return isNeedless ? (job.dueAt ?? 0) - now() : 0;
     },
     wrap(owner, name, instead) {

@@ -26,8 +26,8 @@ export function trackCalls(tracker: Tracker, nameKind: typeof callKind): void {
     const sighting = tracker.sighting(job);
     const address = `${url} ${typeof body === 'string' ? body : ''}`.slice(0, MAX_ADDRESS_LENGTH);
     const until = limit(job, causes.includes(kind) && sighting.address === address);
-    const isPolled = sighting.isPolled !== false && causes.some((cause) => report.work[cause]?.type === 'timer');
-    Object.assign(sighting, { address, isPolled });
+    const timer = sighting.timer === '' ? '' : (causes.findLast((cause) => report.work[cause]?.type === 'timer') ?? '');
+    Object.assign(sighting, { address, timer });
     if (report.calls.length < MAX_CALLS) report.calls.push(call);
     const finish = (failed: boolean, target?: EventTarget): void => {
       call.failed = failed;

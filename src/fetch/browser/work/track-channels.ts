@@ -14,11 +14,13 @@ export function trackChannels(tracker: Tracker, nameKind: typeof callKind): void
   const open = (kind: string): { job: Job; onMessage(target?: EventTarget): void } => {
     const silenceMs = plan.known.needed?.[kind];
     const job = start('channel', kind, silenceMs === undefined ? PATIENCE_MS : NEEDED_MS);
+    const openedAt = now();
     let [firstAt, lastAt] = [0, 0];
     const onMessage = (target?: EventTarget): void => {
       const sighting = tracker.sighting(job);
       sighting.gapMs = Math.max(sighting.gapMs ?? 0, lastAt && now() - lastAt);
       [firstAt, lastAt] = [firstAt || now(), now()];
+      sighting.lastMs = lastAt - openedAt;
       if (silenceMs !== undefined) job.until = Math.min(lastAt + silenceMs, firstAt + Math.max(silenceMs, PATIENCE_MS));
       hear(job, target);
       // The wait must look again, since this may have been the last.
