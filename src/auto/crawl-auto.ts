@@ -8,7 +8,7 @@ import { crawlInApp } from './app/crawl-in-app.js';
 import { type AutoPage, type GivenPage, openAutoPage, type WayResult } from './auto-page.js';
 import { crawlBrowserless, loadSample } from './crawl-browserless.js';
 import { hasFasterWay } from './decision.js';
-import { loadSettled } from './fresh-load.js';
+import { loadAfresh } from './fresh-load.js';
 import { finishGuess } from './guess.js';
 import type { FasterWay } from './way.js';
 import { fastestWay } from './ways.js';
@@ -47,6 +47,6 @@ async function crawlInBrowser(page: AutoPage, way: FasterWay | undefined, queue:
   const { attempt, route, fetcher, decision } = page;
   if (way?.needsBrowser) return crawlInApp(page);
   if (way && queue === checkQueue(route.name)) return { way: 'browser', done: await loadSample(page, way) };
-  if (decision.way !== 'browser') return { way: 'browser', done: await loadSettled(page) };
+  if (decision.way !== 'browser') return { way: 'browser', done: await loadAfresh(page) };
   return { way: 'browser', done: await runPage(attempt, fromSite(route, fetcher)) };
 }

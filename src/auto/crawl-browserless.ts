@@ -5,7 +5,7 @@ import { learnFromCalls, type RenderedCalls } from './api/learn.js';
 import type { CallPlan } from './api/plan.js';
 import { type AutoPage, decide, tryAlso, type WayResult } from './auto-page.js';
 import { blockedBy, type Trial } from './decision.js';
-import { loadSettled } from './fresh-load.js';
+import { loadAfresh } from './fresh-load.js';
 import { isSameWay, screen, submitComparison } from './judge.js';
 import type { FasterWay } from './way.js';
 
@@ -46,7 +46,7 @@ export function loadSample(began: AutoPage, way: FasterWay): Promise<Done> {
     const readCalls = !calls && page.decision.way === 'learning' ? await listCalls() : undefined;
     if (trial) await submitComparison(page, { way, trial, fresh, readCalls });
   };
-  return loadSettled(began, compare);
+  return loadAfresh(began, compare);
 }
 
 async function trySample(page: AutoPage, way: FasterWay, plan?: CallPlan): Promise<Trial> {

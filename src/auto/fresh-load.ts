@@ -16,7 +16,7 @@ import { listReadCalls } from './page-scripts.js';
 type Compare = (done: Done, exchanges: Exchange[] | undefined, listCalls: () => Promise<string[]>) => Promise<void>;
 
 /** Loads a page afresh, which boots its app if it has one. */
-export function loadSettled(page: AutoPage, compare?: Compare): Promise<Done> {
+export function loadAfresh(page: AutoPage, compare?: Compare): Promise<Done> {
   const transport = new AppTransport(page.fetcher.browser);
   const source = fromSite(page.route, page.fetcher, {
     transport,

@@ -16,6 +16,7 @@ export interface GuessFacts {
   /** Of the spider. */
   version: string;
   hash: string;
+  at: number;
 }
 
 /** Finishes a faster way's result, to wait for the check of its batch. A batch's last page queues that. */
@@ -25,7 +26,7 @@ export async function finishGuess(
   result: Done,
   { way, batch, place, isLast }: Place,
 ): Promise<Done> {
-  const facts: GuessFacts = { way, version: attempt.task.version, hash: hashOfResult(result) };
+  const facts: GuessFacts = { way, version: attempt.task.version, hash: hashOfResult(result), at: Date.now() };
   const done = await finishPage(attempt, route, result);
   const [flowing, waiting]: [Entry[], Entry[]] = [isLast ? [createSpotCheck(batch)] : [], []];
   for (const entry of done.entries ?? []) (mustWait(entry, attempt) ? waiting : flowing).push(entry);

@@ -59,7 +59,7 @@ export function judge(decision: ModeDecision, { way, trial, fresh, readCalls }: 
     const calls = readCalls && [...(decision.readCalls ?? []), readCalls];
     const next = withScripts({ ...decision, always, agreed, readCalls: calls }, trial, true);
     if (agreed < AGREEMENTS) return next;
-    if (calls && eachHasItsOwn(calls)) return giveUp(decision, { reason: OWN_CALLS, hint: way.hint });
+    if (calls?.[1] && eachHasItsOwn(calls)) return giveUp(decision, { reason: OWN_CALLS, hint: way.hint });
     return { ...next, way: way.name };
   }
 

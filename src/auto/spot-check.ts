@@ -8,7 +8,7 @@ import { hashOfResult } from '../frontier/output-comparison.js';
 import { readRouteName } from '../frontier/queue-names.js';
 import { abortable } from '../util/async.js';
 import { countDownloads, decide, openAutoPage } from './auto-page.js';
-import { loadSettled } from './fresh-load.js';
+import { loadAfresh } from './fresh-load.js';
 import type { GuessFacts } from './guess.js';
 import { giveUpAsWrong } from './judge.js';
 import type { ModeDecisions } from './mode-decisions.js';
@@ -16,6 +16,8 @@ import { fastestWay } from './ways.js';
 
 /** A check that still fails after these shows nothing, so its pages are loaded afresh, and may fail as any page does. */
 const RETRIES = { count: 2, afterMs: 1000 };
+/** A page may have changed since an older guess, as in a run that was paused. That is no fault of the way. */
+const RECENT_MS = 60_000;
 
 /** The system request that loads the last page of a batch afresh, and then releases or withdraws the batch. */
 export async function checkBatch(check: Attempt, fetcher: Fetcher, decisions: ModeDecisions): Promise<AttemptResult> {
@@ -46,19 +48,20 @@ async function confirm(
 ): Promise<boolean> {
   const { task, lease } = check;
   const { id, queue, depth, data, about } = guess;
-  const { way, version, hash }: GuessFacts = JSON.parse(about);
+  const { way, version, hash, at }: GuessFacts = JSON.parse(about);
   if (version !== task.version) return false;
   const attempt = new Attempt(task, { ...lease, id, queue, depth, data, attempts: 0 });
   Object.assign(attempt, { isComparison: true, repeat: true });
   const page = await openAutoPage({ attempt, route: task.spider.route(readRouteName(guess)), fetcher, decisions });
   if (page.decision.wasWrong) return false;
 
-  const fresh = await abortable([check.signal], loadSettled(page))
+  const fresh = await abortable([check.signal], loadAfresh(page))
     // Inside an app the server is never asked, so a page that it refuses was a wrong guess.
     .catch((error) => (way === 'app' && error instanceof PageRefused ? undefined : attempt.abort(error)))
     .finally(() => countDownloads(check, attempt));
   check.count('auto/checked');
   if (fresh && hashOfResult(fresh) === hash) return !(await decisions.get(page.subject)).wasWrong;
+  if (Date.now() - at > RECENT_MS) return false;
   await decide({ ...page, attempt: check }, (now) => {
     const inUse = fastestWay(now, page.route);
     return inUse && now.way === way ? giveUpAsWrong(now, inUse) : now;

@@ -3,7 +3,7 @@ import type { Done } from '../../frontier/frontier.js';
 import { filledIn } from '../../frontier/output-comparison.js';
 import { type AutoPage, decide, type WayResult } from '../auto-page.js';
 import type { ModeDecision } from '../decision.js';
-import { loadSettled } from '../fresh-load.js';
+import { loadAfresh } from '../fresh-load.js';
 import { agrees, giveUp, submitComparison } from '../judge.js';
 import { APP, type AppTrial, describeStyle } from './app-way.js';
 
@@ -46,7 +46,7 @@ export async function crawlInApp(page: AutoPage): Promise<WayResult> {
 async function compareWithFreshLoad(page: AutoPage, trial: AppTrial): Promise<Done> {
   const { transport, untested } = trial;
   if (transport.inApp?.arrival?.skipTeardown) await decide(page, withoutTeardown);
-  const fresh = await loadSettled(page).catch(async (error) => {
+  const fresh = await loadAfresh(page).catch(async (error) => {
     // Such as a 404 from the server, for a URL at which the app showed a page.
     if (error instanceof PageRefused) await submitComparison(page, { way: APP, trial, fresh: undefined });
     throw error;
