@@ -82,7 +82,7 @@ const perRequest = {
   /** What a browser does not load. */
   block: blockSchema.optional(),
   ...flattenPerRequest,
-  /** Each request starts with empty storage, but for what `login` stored. */
+  /** Each request starts with empty storage, but for the login's. True gives it a browser context; false shares storage. */
   isolate: z.boolean().optional(),
   /** Declines cookie banners. */
   dismissBanners: z.boolean().optional(),

@@ -12,8 +12,8 @@ export class LoginLink {
   static async open(tab: BareTab, storage: LoginStorage, openSession: () => Promise<CDPSession>): Promise<LoginLink> {
     const tokenCalls = storage.tokens.isEmpty ? undefined : await TokenCalls.open(await openSession(), storage);
     const link = new LoginLink(storage, tokenCalls);
-    tab.cdp.on('Page.frameNavigated', ({ frame }) => frame.id === tab.frameId && link.#unlockAll());
-    tab.unwatched.on('close', () => link.#unlockAll());
+    tab.cdp.on('Page.frameNavigated', ({ frame }) => frame.id === tab.frameId && link.#endDocument());
+    tab.unwatched.on('close', () => link.#endDocument());
     await tab.unwatched.exposeBinding('__crawlClusterLogin', ({ frame }, message) => link.#receive(frame, message));
     return link;
   }
@@ -54,8 +54,9 @@ export class LoginLink {
     return this.storage.origins.get(origin)?.entries ?? {};
   }
 
-  #unlockAll(): void {
+  #endDocument(): void {
     for (const holding of this.#locks.values()) holding.abort();
     this.#locks.clear();
+    this.tokenCalls?.abandon();
   }
 }

@@ -31,7 +31,7 @@ export class TokenCalls {
   ) {
     cdp.on('close', () => {
       this.#closed.abort();
-      for (const onAnswer of this.#onAnswer.values()) onAnswer();
+      this.abandon();
     });
     // This fails only when the call has been cancelled meanwhile.
     cdp.on('Fetch.requestPaused', (event) => this.#answer(event).catch(() => {}));
@@ -40,6 +40,11 @@ export class TokenCalls {
   /** To leave a page in the middle of such a call would lose the new token. */
   async finish(): Promise<void> {
     await Promise.allSettled(this.#running);
+  }
+
+  /** A document that has gone gets no answers. */
+  abandon(): void {
+    for (const onAnswer of this.#onAnswer.values()) onAnswer();
   }
 
   async #answer(event: Paused): Promise<unknown> {
