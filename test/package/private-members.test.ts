@@ -13,7 +13,7 @@ import { Client, errors } from 'undici';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ROOT } from '../../scripts/project.mjs';
 import { setNetworkEvents } from '../../src/fetch/browser/network-events.js';
-import { StartScripts } from '../../src/fetch/browser/start-scripts.js';
+import { openStartScripts } from '../../src/fetch/browser/start-scripts.js';
 import { launch } from '../support/browser.js';
 import { serve } from '../support/sites.js';
 
@@ -126,7 +126,10 @@ test("Playwright's page lets a script go first in workers and in frames of other
   const browser = await launch(process.env.CRAWL_CLUSTER_BROWSER, pino({ enabled: false }), ['--site-per-process']);
   onTestFinished(() => browser.close());
   const page = await browser.newPage();
-  await new StartScripts(page).set({ document: 'self.mark = "document"', worker: 'self.mark = "worker"' });
+  await openStartScripts({ page, unwatched: page })({
+    document: 'self.mark = "document"',
+    worker: 'self.mark = "worker"',
+  });
   await page.goto(site.url);
   await expect.poll(() => page.evaluate('marks.sort()')).toEqual(['document', 'document', 'worker']);
 });

@@ -6,7 +6,7 @@ export interface BareTab {
   readonly cdp: CDPSession;
   readonly frameId: string;
   /** Adds listeners without retiring the tab. Whoever does so removes them. */
-  readonly unwatched: Pick<Page, 'on' | 'setDefaultTimeout' | 'exposeBinding'>;
+  readonly unwatched: Pick<Page, 'on' | 'setDefaultTimeout' | 'exposeBinding' | 'addInitScript'>;
   /** Whether it served another request before the present one. */
   readonly reused: boolean;
   /** Whether one of its pages has opened a window, which can send the tab elsewhere at any time. */

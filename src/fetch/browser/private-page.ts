@@ -1,12 +1,12 @@
 import type { Page } from 'playwright';
 
-export interface Session {
+interface Session {
   send(method: string, params?: object): Promise<object>;
   _connection: { _sessions: Map<string, Session> };
 }
 
 /** The part that is used of the object behind a Playwright page. */
-interface PrivatePage {
+export interface PrivatePage {
   delegate: { _mainFrameSession: { _client: Session } };
   initScripts: { source: string }[];
   /** By the id of their sessions. */
@@ -14,11 +14,12 @@ interface PrivatePage {
   on(event: 'worker', listener: () => void): void;
 }
 
-export function findPrivatePage(page: Page): PrivatePage {
-  return (page as Page & { _connection: { toImpl(page: Page): PrivatePage } })._connection.toImpl(page);
+/** A browser that is reached by Playwright's protocol has that object in another process. */
+export function findPrivatePage(page: Page): PrivatePage | undefined {
+  return (page as Page & { _connection: { toImpl?(page: Page): PrivatePage } })._connection.toImpl?.(page);
 }
 
 /** Playwright's own session with a page. */
-export function findOwnSession(page: Page): Session {
-  return findPrivatePage(page).delegate._mainFrameSession._client;
+export function findOwnSession(page: Page): Session | undefined {
+  return findPrivatePage(page)?.delegate._mainFrameSession._client;
 }

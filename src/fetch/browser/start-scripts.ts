@@ -1,37 +1,43 @@
-import type { Page } from 'playwright';
-import { findOwnSession, findPrivatePage, type Session } from './private-page.js';
+import type { BareTab } from './bare-tab.js';
+import { findPrivatePage, type PrivatePage } from './private-page.js';
 
-/**
- * Scripts that run at the start of a page's documents and web workers. Unlike `page.addInitScript`, these reach
- * workers, which Playwright starts before any other session can, and are replaced with no wait for the old page's frames.
- */
-export class StartScripts {
-  /** Whether the renderer has yet to confirm the last `set`. */
-  pending = false;
-  readonly #session: Session;
-  /** What Playwright gives a frame that gets a process of its own. */
-  readonly #forFrames = { source: '' };
-  #forWorkers = '';
-  #identifier: object | undefined;
+/** Sets the scripts that run at the start of a page's documents and web workers, in place of those set before. */
+export type SetStartScripts = (scripts: { document: string; worker: string }) => Promise<void>;
 
-  constructor(page: Page) {
-    const internals = findPrivatePage(page);
-    this.#session = findOwnSession(page);
-    internals.initScripts.push(this.#forFrames);
-    internals.on('worker', () => {
-      const session = this.#session._connection._sessions.get([...internals._workers.keys()].at(-1) ?? '');
-      // It fails when the worker has ended.
-      session?.send('Runtime.evaluate', { expression: this.#forWorkers }).catch(() => {});
-    });
-  }
+export function openStartScripts({ page, unwatched }: Pick<BareTab, 'page' | 'unwatched'>): SetStartScripts {
+  const privatePage = findPrivatePage(page);
+  return privatePage ? byOwnSession(privatePage) : byPublicMethods(unwatched);
+}
 
-  async set({ document: source, worker }: { document: string; worker: string }): Promise<void> {
-    [this.#forFrames.source, this.#forWorkers] = [source, worker];
-    this.pending = true;
-    [this.#identifier] = await Promise.all([
-      this.#session.send('Page.addScriptToEvaluateOnNewDocument', { source }),
-      this.#identifier && this.#session.send('Page.removeScriptToEvaluateOnNewDocument', this.#identifier),
+/** Playwright starts a worker before anyone else can reach it, and its `addInitScript` waits for the old page's frames. */
+function byOwnSession(page: PrivatePage): SetStartScripts {
+  const session = page.delegate._mainFrameSession._client;
+  // Playwright gives this to each frame that gets a process of its own.
+  const forFrames = { source: '' };
+  let expression = '';
+  let added: object | undefined;
+  page.initScripts.push(forFrames);
+  page.on('worker', () => {
+    const newest = session._connection._sessions.get([...page._workers.keys()].at(-1) ?? '');
+    // It fails when the worker has ended.
+    newest?.send('Runtime.evaluate', { expression }).catch(() => {});
+  });
+  return async ({ document: source, worker }) => {
+    [forFrames.source, expression] = [source, worker];
+    [added] = await Promise.all([
+      session.send('Page.addScriptToEvaluateOnNewDocument', { source }),
+      added && session.send('Page.removeScriptToEvaluateOnNewDocument', added),
     ]);
-    this.pending = false;
-  }
+  };
+}
+
+/** Here a worker gets its script only once its own has run. */
+function byPublicMethods(page: BareTab['unwatched']): SetStartScripts {
+  let expression = '';
+  let added: { dispose(): Promise<void> } | undefined;
+  page.on('worker', (worker) => worker.evaluate(expression).catch(() => {}));
+  return async ({ document, worker }) => {
+    expression = worker;
+    [added] = await Promise.all([page.addInitScript(document), added?.dispose()]);
+  };
 }

@@ -3,7 +3,7 @@ import { succeedsWithin } from '../../../util/async.js';
 import type { FetchContext } from '../../fetch-context.js';
 import type { LoginStorage } from '../../session/login-storage.js';
 import type { BareTab } from '../bare-tab.js';
-import { StartScripts } from '../start-scripts.js';
+import { openStartScripts, type SetStartScripts } from '../start-scripts.js';
 import type { Consent } from './consent.js';
 import { viewDatabases } from './database-view.js';
 import { defineViews, installViews } from './in-page.js';
@@ -26,7 +26,9 @@ let lastRequest = 0;
  * clearing that between pages would not do, and a context for each tab would download every script again.
  */
 export class TabStorage {
-  readonly #scripts: StartScripts;
+  /** Whether the renderer has yet to hear of the request, so that a document would get the view of the one before. */
+  isBehind = false;
+  readonly #setScripts: SetStartScripts;
   #login: LoginLink | undefined;
   #request = 0;
 
@@ -35,13 +37,8 @@ export class TabStorage {
     private readonly consent: Consent,
     private readonly openSession: () => Promise<CDPSession>,
   ) {
-    this.#scripts = new StartScripts(tab.page);
+    this.#setScripts = openStartScripts(tab);
     tab.unwatched.on('close', () => liveRequests.delete(this.#request));
-  }
-
-  /** Whether the renderer has yet to hear of the request, so that a document would get the view of the one before. */
-  get isBehind(): boolean {
-    return this.#scripts.pending;
   }
 
   /** A context serves one login, so a tab's first is its only one. */
@@ -62,6 +59,10 @@ export class TabStorage {
     const [oldestRequest = 0] = liveRequests.add(this.#request);
     const plan = JSON.stringify({ request: this.#request, oldestRequest, isPrivate, origins } satisfies StoragePlan);
     const scripts = { document: `(${installViews})(${plan})`, worker: `void (${viewDatabases})(${plan})` };
-    await succeedsWithin(CONFIRM_WITHIN_MS, this.#scripts.set(scripts));
+    this.isBehind = true;
+    const confirming = this.#setScripts(scripts).then(() => {
+      this.isBehind = false;
+    });
+    await succeedsWithin(CONFIRM_WITHIN_MS, confirming);
   }
 }
