@@ -12,7 +12,7 @@ import type { PageResult } from './handled-page.js';
 import { hasBody, type Need, type PageSource, type SourcePage } from './source.js';
 
 /** With these a handler reads more than its selectors name. */
-const WHOLE_PAGE_READERS = ['xpath', 'article', 'markdown', 'structured', 'page', 'reread'];
+const WHOLE_PAGE_READERS = ['xpath', 'article', 'markdown', 'structured', 'page', 'reread', 'followClicks'];
 const READS_BODY = /\bresponse\d*\.(text|bytes)\b/;
 const wholeReaders = new WeakMap<object, boolean>();
 
