@@ -26,7 +26,7 @@ test('settle waits for calls, timers and workers, but not for a call that never 
   const paths = ['/call', '/timer', '/worker', '/stream', '/endless', '/clock'];
   const routes = `quick: { match: /endless|clock/, timeoutMs: 10000, waitFor: 'h1', handle: report },`;
   const found = await outcomes('browser', site.url, paths, { settings: 'settle: true,', routes, fleet });
-  expect(paths.map((path) => found[path].heading)).toEqual(paths.map(() => 'done'));
+  expect(paths.map((path) => found[path].heading ?? found[path].error)).toEqual(paths.map(() => 'done'));
 });
 
 test('a timeout names what was awaited', async () => {

@@ -122,8 +122,8 @@ export interface Tracker {
   /** The job whose result the page is dealing with just now. */
   current(): Job | undefined;
   sighting(job: Job): Sighting;
-  /** The kind of a callback: `name`, and a hash of its code. */
-  nameCode(name: string, callback: unknown): string;
+  /** The kind of a callback: `name`, and a hash of its code and its callers. */
+  nameCode(name: string, callback: unknown, callers?: string): string;
   /** A brief job is too common to be a cause, and is always awaited. */
   start(type: WorkType, kind: string, ms: number, isBrief?: boolean): Job;
   /** Until when a job is followed that an earlier one of its kind has led to. `ms` is for a kind that is not known. */

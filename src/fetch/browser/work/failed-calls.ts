@@ -2,6 +2,7 @@ import { redacted } from '../../../util/redaction.js';
 import type { FetchContext } from '../../fetch-context.js';
 import { type CallLog, isAboutPage, isFetch, isSameSite, type PageCall } from './call-log.js';
 import type { HandlerReads } from './handler-reads.js';
+import { TRUST } from './learn.js';
 import type { PageWork } from './page-work.js';
 import type { RouteLessons } from './route-lessons.js';
 
@@ -61,8 +62,9 @@ export function isMissed(call: PageCall, lessons: RouteLessons, reads: HandlerRe
   if (lessons.isSkipped(failureKind(call))) return false;
   const [address, { url }, { looks }] = [call.request.url(), attempt.info, reads];
   const isOwn = isSameSite(address, url);
-  if (looks === 'blank' || reads.showsError) return true;
-  if (looks !== 'whole' && (isOwn || (isFetch(call) && isAboutPage(address, url)))) return true;
+  if (reads.hasPlaceholder || reads.showsError) return true;
+  const mayBringValues = isOwn || looks === 'blank' || (isFetch(call) && isAboutPage(address, url));
+  if (looks !== 'whole' && mayBringValues && lessons.countHarmless(call.kind) < TRUST.noise) return true;
   return isOwn && !attempt.repeat && route.retries > 0;
 }
 

@@ -8,7 +8,7 @@ export const FOLLOW_MS = 5000;
 /** The silence after which a channel that is known to end is given up. */
 const UNTIL_IT_ENDS_MS = 10_000;
 /** A channel that has said all it has to within this time is cheap to wait for, and may say more on another page. */
-const PROMPT_MS = 600;
+const PROMPT_MS = 1200;
 
 /**
  * On how many pages a kind must have changed nothing before pages are read without it. Work that brings data may matter

@@ -51,6 +51,11 @@ export class RouteLessons {
     return this.isKnown(kind) && !this.isNeeded(kind);
   }
 
+  /** On how many pages it has changed nothing, if that is no lesson yet. */
+  countHarmless(kind: string): number {
+    return this.#evidence.get(kind) ?? 0;
+  }
+
   /** Counts a page, and says whether it is to check the lessons. A run's pages are, until one of them has. */
   startPage(run: number): boolean {
     return this.#lastCheck.run !== run || ++this.#lastCheck.pagesSince % CHECK_EVERY_PAGES === 0;

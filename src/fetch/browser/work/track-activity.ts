@@ -4,7 +4,7 @@ import type { Activity, ActivityReport, Job, Plan, Sighting, Step, Tracker } fro
 /** Keeps count of what the page has begun and not finished. `sources` report that. The result is kept under `key`. */
 export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Tracker) => void)[]): void {
   if (window !== top) return;
-  const [MAX_NOTED, MAX_CAUSES, MAX_STEPS, MAX_STEPS_LENGTH, MAX_HURRIED] = [1000, 12, 30, 30_000_000, 50];
+  const [MAX_NOTED, MAX_CAUSES, MAX_STEPS, MAX_STEPS_LENGTH, MAX_HURRIED] = [1000, 12, 30, 30_000_000, 100];
   /** A promise's result reaches the code that awaits it within this many microtasks. */
   const MICROTASKS = 32;
   const { setTimeout: later, clearTimeout: cancel } = window;
@@ -75,10 +75,10 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
       if (causes.has(kind) && owner === page.number) page.report.work[kind] = sighting;
       return sighting;
     },
-    nameCode(name, callback) {
+    nameCode(name, callback, callers = '') {
       const code = typeof callback === 'function' ? Function.prototype.toString.call(callback).slice(0, 300) : '';
       let hash = 0;
-      for (const letter of code.replace(/\d+/g, '')) hash = (Math.imul(hash, 31) + letter.charCodeAt(0)) | 0;
+      for (const letter of code.replace(/\d+/g, '') + callers) hash = (Math.imul(hash, 31) + letter.charCodeAt(0)) | 0;
       return `${name} ${hash}`;
     },
     start(type, kind, ms, isBrief = type === 'task') {
@@ -89,7 +89,14 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
       if (isForeign && type === 'call' && !plan.known.harmless.includes(running?.kind ?? ''))
         page.report.interference = true;
       const owner = running && type !== 'call' ? running.page : page.number;
-      const job = { kind, type, page: owner, causes, depth: isBrief ? (parent?.depth ?? 0) + 1 : 0, until: now() + ms };
+      const job = {
+        kind,
+        type,
+        page: owner,
+        causes,
+        depth: isBrief ? (parent?.depth ?? 0) + 1 : 0,
+        until: ms && now() + ms,
+      };
       jobs.add(job);
       return job;
     },
@@ -148,8 +155,8 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
     });
   const isToBeHurried = (job: Job): boolean => {
     if (!job.hurry || hurried.has(job) || hurried.size >= MAX_HURRIED) return false;
-    if (job.type !== 'timer') return !isSkipped(job);
-    return plan.hurries && isListed(job.kind) && !(isEndless(job.kind) && page.report.work[job.kind]?.times);
+    if (job.type === 'listener') return plan.hurries || !isSkipped(job);
+    return plan.hurries && isSkipped(job);
   };
   const activity: Activity = {
     changes: () => changes,
@@ -171,11 +178,14 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
         if (!(await activity.idle(deadline - now()))) return false;
         for (const look of looks) look();
         if ([...jobs].some(isAwaited)) continue;
-        const [job] = [...jobs].filter(isToBeHurried).sort((a, b) => (a.dueAt ?? 0) - (b.dueAt ?? 0));
-        if (!job) return true;
-        hurried.add(job);
-        tracker.sighting(job).isHurried = true;
-        job.hurry?.();
+        const due = [...jobs].filter(isToBeHurried).sort((a, b) => (a.dueAt ?? 0) - (b.dueAt ?? 0));
+        if (!due.length) return true;
+        // Timers keep their order, and each sees the work of the one before.
+        for (const job of due[0]?.dueAt ? due.slice(0, 1) : due.filter(({ dueAt }) => !dueAt)) {
+          hurried.add(job);
+          tracker.sighting(job).isHurried = true;
+          job.hurry?.();
+        }
       }
     },
     next: (ms) =>

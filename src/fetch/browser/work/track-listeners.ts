@@ -26,7 +26,11 @@ export function trackListeners(tracker: Tracker): void {
     count++;
     const isFaked = isImage && !plan.loadsImages;
     const job = start(isPointer ? 'pointer' : 'listener', kind, isPointer || isFaked ? 0 : PATIENCE_MS);
-    if (isPointer) return;
+    // A made-up move costs nothing, so one is sent even where a real one has changed nothing.
+    if (isPointer) {
+      job.hurry = () => document.body?.dispatchEvent(new PointerEvent(type, { bubbles: true, clientX: 1, clientY: 1 }));
+      return;
+    }
     const source = type === 'load' && isPage ? window : target;
     const onEnd = (): void => {
       if (!isImage && document.readyState !== 'complete') return;

@@ -8,6 +8,7 @@ export function trackTimers(tracker: Tracker): void {
   const [INTERVAL_MS, CHAIN_MS] = [1500, 2600];
   /** After this many brief timers in a row they are a loop, such as an animation. */
   const LOOP_DEPTH = 10;
+  const MAX_CALLERS = 5;
   const { start, end, wrap, plan } = tracker;
   const nextFrame = requestAnimationFrame;
   const now = performance.now.bind(performance);
@@ -19,6 +20,9 @@ export function trackTimers(tracker: Tracker): void {
     const isAwaited = isShort && (!repeatsForMs || job.dueAt <= tracker.followUntil(job, repeatsForMs));
     job.until = isAwaited ? Number.POSITIVE_INFINITY : 0;
   };
+  /** One helper, such as `sleep`, may set all of a page's timers. A place in an inline script differs from page to page. */
+  const findCallers = (): string =>
+    `${`${new Error().stack}`.match(/\.m?js(\?[^:]*)?:\d+:\d+/g)?.slice(0, MAX_CALLERS)}`.replace(/\?[^:]*/g, '');
   const timeouts = new Map<number, Job>();
   for (const [set, clear, timers] of [
     ['setTimeout', 'clearTimeout', timeouts],
@@ -35,7 +39,11 @@ export function trackTimers(tracker: Tracker): void {
       const delay = Number(rest[0]) || 0;
       if (typeof callback !== 'function' || delay > NOTED_MS) return schedule(callback, ...rest);
       // A delay may be drawn at random, so only its magnitude counts.
-      const kind = tracker.nameCode(`${set} ${2 ** Math.ceil(Math.log2(delay))}`, callback);
+      const kind = tracker.nameCode(
+        `${set} ${2 ** Math.ceil(Math.log2(delay))}`,
+        callback,
+        delay > BRIEF_MS ? findCallers() : '',
+      );
       const parent = tracker.current();
       const isRepeat = !!parent?.causes.has(kind);
       const isBrief = delay <= BRIEF_MS && !isInterval && !isRepeat && (parent?.depth ?? 0) < LOOP_DEPTH;
@@ -44,11 +52,13 @@ export function trackTimers(tracker: Tracker): void {
       const tracked = (...args: unknown[]): void => {
         if (!isInterval) forget(id);
         tracker.fire(job, () => callback.apply(window, args));
-        if (isInterval) arm(job, delay, INTERVAL_MS);
+        if (!isInterval) return;
+        job.hurry = undefined;
+        arm(job, delay, INTERVAL_MS);
       };
       const id = schedule(tracked, ...rest);
       timers.set(id, job);
-      if (timers !== timeouts || isBrief || delay > LONGEST_MS) return id;
+      if (timers !== timeouts || isBrief || isRepeat || delay > LONGEST_MS) return id;
       job.hurry = () => {
         if (!isInterval) unschedule(id);
         // An error is the page's own, as it would be in a timer.
