@@ -103,7 +103,8 @@ export class Overtime {
   #giveUp(kind: string, { type, times, address = '' }: Sighting, reads: HandlerReads, url: string): void {
     const { lessons } = this;
     this.#givenUp.add(kind);
-    if (type === 'call' && !times && (lessons.isNeeded(kind) || /poor|blank/.test(reads.looks)))
+    const mayBringValues = /poor|blank/.test(reads.looks) && lessons.countHarmless(kind) < TRUST.noise;
+    if (type === 'call' && !times && (lessons.isNeeded(kind) || reads.hasPlaceholder || mayBringValues))
       throw new Error(describeSilence(`call ${kind.split(' ', 1)} ${URL.parse(address.split(' ', 1)[0] ?? '', url)}`));
     if (lessons.isNeeded(kind)) lessons.need(kind, 0);
     else if (type === 'timer') lessons.trust(kind, 'harmless', 1);

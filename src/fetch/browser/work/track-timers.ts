@@ -58,7 +58,8 @@ export function trackTimers(tracker: Tracker): void {
       };
       const id = schedule(tracked, ...rest);
       timers.set(id, job);
-      if (timers !== timeouts || isBrief || isRepeat || delay > LONGEST_MS) return id;
+      const hasTicked = isRepeat && plan.known.endless.includes(kind);
+      if (timers !== timeouts || isBrief || hasTicked || delay > LONGEST_MS) return id;
       job.hurry = () => {
         if (!isInterval) unschedule(id);
         // An error is the page's own, as it would be in a timer.
