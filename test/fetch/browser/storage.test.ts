@@ -52,7 +52,8 @@ describe('in one browser', () => {
         await fetch('/meet?' + n);
         return found + await read();`)}`,
     });
-    expect(await crawl(site.url, 6)).toEqual(numbered(6, (n) => `p${n} p${n} p${n}`));
+    // Its timer never ends, and is no part of the page.
+    expect(await crawl(site.url, 6, 'settle: false,')).toEqual(numbered(6, (n) => `p${n} p${n} p${n}`));
     expect(site.count('/app.js')).toBe(1);
   });
 
