@@ -4,6 +4,7 @@ import { spiderFile, tempFolder } from '../support/files.js';
 import { sharedFleet } from '../support/fleet.js';
 import { outcomes } from '../support/outcomes.js';
 import { serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 
 const fleet = sharedFleet();
 
@@ -99,7 +100,7 @@ test('every screen of a list in a shadow root is read once', async () => {
   expect(found.items.map(({ value }) => value)).toEqual(['1', '2', '3']);
 });
 
-test.each([
+test.runIf(FULL).each([
   ['the lesson is kept for the next run', 'list: true,', ['--state', 'state'], 1],
   ['the cache keeps the flattened page', 'cache: true,', [], 0],
 ])('%s', async (_, settings, args, laterLoads) => {
@@ -112,4 +113,17 @@ test.each([
     const { stdout } = await cli(['run', spider, ...args], { cwd });
     expect([jsonLines(stdout)[0].value, loads]).toEqual(['7', expected]);
   }
+});
+
+test.runIf(FULL)('a flattened page is archived as that, and is reparsed', async () => {
+  const site = await serve({ '/page': shadow('x-price', PRICE) });
+  const cwd = tempFolder();
+  const run = async (value: string, ...args: string[]) => {
+    const spider = spiderFile(
+      `{ name: 'kept', archive: './archive', startUrls: ['${site.url}/page'], routes: { ${route('page', value)} } }`,
+    );
+    return jsonLines((await cli(['run', spider, '--state', 'state', ...args], { cwd })).stdout);
+  };
+  expect(await run(`$('.price').text()`)).toMatchObject([{ value: '7' }]);
+  expect(await run(`'$' + $('.price').text() + $('.absent').text()`, '--reparse')).toMatchObject([{ value: '$7' }]);
 });

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { type AnyNode, isTag } from 'domhandler';
 import { DomUtils } from 'htmlparser2';
@@ -17,6 +18,9 @@ import { abortable } from '../../util/async.js';
 import { getOrCreate } from '../../util/maps.js';
 import type { Attempt } from '../attempt.js';
 import type { PageSource } from './source.js';
+
+/** Before another site's frame is believed, the pages in flight get this long to show that the selector is their own. */
+const WITNESS_MS = 1000;
 
 /** Finds out what one page of a route without `flatten` needs flattened. It lasts over all the loads of that page. */
 export class AutoFlatten {
@@ -99,7 +103,7 @@ export class AutoFlatten {
       this.attempt.awaiting = 'the search of its shadow roots and frames';
       const search = new HiddenPartSearch(tab, this.#lessons, this.#parts, queries);
       const found = await abortable([this.attempt.signal], unlessNavigated(search.run(response, Date.now() + waitMs)));
-      if (found && Object.keys(found).length) await this.#learn(found);
+      if (found) await this.#learn(found);
     }
     // Inside an app, a page is never flattened.
     this.isOutdated = hasChanged() || (!!context.transport.inApp && this.#parts.length > 0);
@@ -107,14 +111,17 @@ export class AutoFlatten {
       await this.attempt.task.shared.cache.set(this.#keyOfSearch(queries), '', CACHE_TTL_MS);
   }
 
-  async #learn(found: Parts): Promise<void> {
+  async #learn(parts: Parts): Promise<void> {
+    if (Object.values(parts).some(Boolean)) await sleep(WITNESS_MS);
+    const found = Object.fromEntries(Object.entries(parts).filter(([, selector]) => !this.#lessons.isOwn(selector)));
+    if (!Object.keys(found).length) return;
     const known = this.#lessons.listParts({});
     Object.assign(this.#found, found);
     await this.#lessons.learn(found);
-    const parts = this.#lessons.listParts({});
-    if (parts.length === known.length) return;
+    const learned = this.#lessons.listParts({});
+    if (learned.length === known.length) return;
     this.attempt.log.info(
-      `a selector matches only in a shadow root or a frame, so the route now has flatten: ${JSON.stringify(toFlatten(parts))}`,
+      `a selector matches only in a shadow root or a frame, so the route now has flatten: ${JSON.stringify(toFlatten(learned))}`,
     );
   }
 
