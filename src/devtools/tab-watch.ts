@@ -63,7 +63,8 @@ export class TabWatch {
   /** Starts on a tab that has been leased. The request leases another after a new login, or to flatten the page. */
   start(tab: Tab): void {
     this.#watched?.ended.abort();
-    this.calls.length = 0;
+    for (const ofEarlierLoad of [this.calls, this.dryRun.skipped, this.dryRun.watch.submitted])
+      ofEarlierLoad.length = 0;
     // The request's own record starts later than this, and may follow no calls. The tab serves no other request.
     const work = new PageWork(tab, this.dryRun, new AbortController().signal);
     work.calls.watch();

@@ -59,7 +59,8 @@ test.runIf(FULL)(
     name: 'both',
     sinks: [{ check() { throw new Error('checked'); }, write() { console.error('written'); } }],
     routes: {
-      live: { match: '/page', waitFor: 'h1', handle({ $, emit, follow }) { emit({ title: $('h1').text() }); follow('a'); $('.inner'); } },
+      live: { match: '/page', waitFor: 'h1', handle({ $, emit, follow }) { emit({ title: $('h1').text() }); follow('a'); } },
+      framed: { match: false, handle({ $, emit, follow }) { emit({ inner: $('.inner').length }); follow('[href^=mailto]'); } },
       plain: { match: false, mode: 'static', handle({ $, emit, request }) { emit({ late: $('.late').text(), ...request.meta }); } },
     } }`);
     const { stdout, stderr } = await ok(['inspect', spider, `${site.url}/page`, ...PATIENT]);
@@ -69,7 +70,13 @@ test.runIf(FULL)(
       expect(stdout).toContain(text);
     }
     expect(stdout).toMatch(/Plain HTTP +would do/);
-    expect(stdout).not.toMatch(/\$\('.inner'\)/);
+
+    const framed = await ok(['inspect', spider, `${site.url}/page`, '--route', 'framed', '--json']);
+    expect(JSON.parse(framed.stdout)).toMatchObject({
+      items: [{ item: { inner: 1 } }],
+      misses: [],
+      skipped: [{ url: 'mailto:x@shop.test' }],
+    });
 
     const plain = await ok(['inspect', spider, `${site.url}/page`, '--route', 'plain', '--meta', '{"n":1}', '--json']);
     expect(JSON.parse(plain.stdout)).toMatchObject({
@@ -77,7 +84,7 @@ test.runIf(FULL)(
       misses: [{ selector: '.late', cause: expect.stringContaining("set mode: 'browser'") }],
     });
     const unrouted = await cli(['inspect', spider, `${site.url}/else`]);
-    expectRefusal(unrouted, 1, /"live" wants the path \/page, not \/else; "plain" is reached only by name/);
+    expectRefusal(unrouted, 1, /"live" wants the path \/page, not \/else.*"plain" is reached only by name/);
   },
 );
 
