@@ -25,7 +25,7 @@ export interface Plan {
 /**
  * - `call`: a fetch or an XHR, until its answer has been read;
  * - `channel`: a socket, a stream or a worker, which sends messages;
- * - `listener`: a script's wait for the document or an image to load;
+ * - `listener`: a script's wait for a lock, or for the document or an image to load;
  * - `pointer`: its wait for a move of the pointer, which only a real one can end;
  * - `task`: what the browser does in a moment, such as a layout or a look into a database.
  */

@@ -93,15 +93,27 @@ export function trackChannels(tracker: Tracker, nameKind: typeof callKind): void
       return result;
     });
   }
+  // Only until it is granted, since a page may hold a lock for as long as it lives.
+  if (navigator.locks)
+    wrap<unknown, unknown[], Promise<unknown>>(navigator.locks, 'request', (_, args) => {
+      const [use, kind] = [args.at(-1) as (lock: unknown) => unknown, tracker.nameCode('lock', args.at(-1))];
+      const job = start('listener', kind, plan.known.needed?.[kind] === undefined ? PATIENCE_MS : 2 * NEEDED_MS);
+      const granted = (lock: unknown): unknown => {
+        hear(job);
+        end(job);
+        return use(lock);
+      };
+      // Looked up only now, since a login's storage replaces it.
+      const requesting = Reflect.apply(LockManager.prototype.request, navigator.locks, [...args.slice(0, -1), granted]);
+      return requesting.finally(() => end(job));
+    });
   for (const [owner, ...names] of [
     [window.SubtleCrypto?.prototype, 'digest', 'decrypt', 'importKey', 'sign'],
-    [window.LockManager?.prototype, 'request'],
     [WebAssembly, 'instantiate', 'instantiateStreaming'],
   ] as const) {
     for (const name of owner ? names : []) {
       wrap<unknown, [], Promise<unknown>>(owner, name, async (begin, args) => {
-        // A page may hold a lock for as long as it lives.
-        const job = start('task', name, name === 'request' ? 100 : PATIENCE_MS);
+        const job = start('task', name, PATIENCE_MS);
         try {
           return await begin(...args);
         } finally {
