@@ -7,7 +7,6 @@ export default defineSpider(({ params }) => ({
   routes: {
     feed: {
       list: true,
-      waitFor: '.post',
       // On a feed with no end, the handler gets what these scrolls loaded.
       interact: ({ scrollToEnd }) => scrollToEnd({ maxScrolls: 30 }),
       handle({ $, emit }) {

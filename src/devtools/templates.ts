@@ -21,9 +21,8 @@ export default defineSpider(({ params }) => ({
   // sinks: [mysql({ url: secret('MYSQL_URL'), table: ${literal(name.replace(/[.-]/g, '_'))}, key: ['url'] })],
   routes: {
     // The first route that matches a URL handles it. Add one here for each kind of page, as in
-    // item: { match: '/item/*', waitFor: 'h1', handle({ $, emit }) { emit({ price: $('.price').text() }); } },
+    // item: { match: '/item/*', handle({ $, emit }) { emit({ price: $('.price').text() }); } },
     page: {
-      // With no waitFor, a page is read once it has gone quiet. A selector is many times faster.
       handle({ $, response, emit, follow }) {
         const title = $('h1').first().text() || $('title').first().text();
         emit({ url: response.url, title: title.trim() });

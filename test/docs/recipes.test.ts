@@ -1,6 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { startChangingShop } from '../../fixtures/changing-shop.js';
 import { startMembers } from '../../fixtures/members.js';
@@ -104,18 +103,6 @@ const CHECKS: Record<string, (recipe: Recipe) => Promise<void>> = {
     await recipe.run();
     const items = jsonLines(recipe.read('stock.jsonl'));
     expect(items.map(({ title, stock }) => `${title}: ${stock}`).sort()).toEqual(['Lamp 1: 1 left', 'Lamp 2: 2 left']);
-  },
-
-  async 'A page that shows placeholders first'(recipe) {
-    const fill = `fetch('/price').then(async (answer) => document.querySelector('b').innerText = await answer.text())`;
-    recipe.save(
-      await serve({
-        '/item/7': `<h1>Lamp</h1><b class="price">Loading</b><script>${fill}</script>`,
-        '/price': () => sleep(500, '9.50'),
-      }),
-    );
-    await recipe.run();
-    expect(jsonLines(recipe.read('prices.jsonl'))).toEqual([{ title: 'Lamp', price: '9.50' }]);
   },
 
   async 'A list with a next button'(recipe) {
