@@ -57,6 +57,24 @@ export function trackListeners(tracker: Tracker): void {
     },
   });
 
+  // `import()` holds up no event, and a cached module shows no call. Importing it too tells when it has run.
+  const imported = new Set<string>();
+  tracker.beforeFinish(() => {
+    for (const { text } of document.scripts) {
+      for (const [, path = ''] of text.matchAll(/\bimport\(\s*["']([./][^"']+)["']\s*\)/g)) {
+        const url = new URL(path, document.baseURI).href;
+        if (imported.has(url) || !performance.getEntriesByName(url).length) continue;
+        imported.add(url);
+        const job = start('task', 'script', PATIENCE_MS);
+        const done = (): void => {
+          start('task', 'script', COMPILE_MS);
+          end(job);
+        };
+        import(url).then(done, done);
+      }
+    }
+  });
+
   let scriptsSeenAt = 0;
   tracker.beforeFinish(() => {
     note(window, 'load', window.onload);
