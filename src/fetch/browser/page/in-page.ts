@@ -47,6 +47,15 @@ export function snapshotWhenReady({ selector, ms, early, maxLength, hide, finish
       const link = Object.assign(document.createElement('a'), { href: written });
       return /^https?:$/.test(link.protocol) && link.href.split('#')[0] !== location.href.split('#')[0];
     };
+    let sheet: CSSStyleSheet | undefined;
+    const setHidden = (isHidden: boolean): void => {
+      if (isHidden === !!sheet) return;
+      const sheets = document.adoptedStyleSheets;
+      if (sheet && sheets.includes(sheet)) sheets.splice(sheets.indexOf(sheet), 1);
+      sheet = isHidden ? new CSSStyleSheet() : undefined;
+      sheet?.replaceSync(':root { display: none !important; --crawl-cluster-hidden: 1 }');
+      if (sheet) sheets.push(sheet);
+    };
     const finish = (state: Snapshot['state']): void => {
       observer.disconnect();
       timeout.removeEventListener('abort', giveUp);
@@ -58,11 +67,7 @@ export function snapshotWhenReady({ selector, ms, early, maxLength, hide, finish
       let hasShadowRoot = false;
       while (html && !hasShadowRoot && walker.nextNode()) hasShadowRoot = !!(walker.currentNode as Element).shadowRoot;
       const bodyBytes = timing?.decodedBodySize ?? 0;
-      if (hide && state === 'ready') {
-        const sheet = new CSSStyleSheet();
-        sheet.replaceSync(':root { display: none !important; --crawl-cluster-hidden: 1 }');
-        document.adoptedStyleSheets.push(sheet);
-      }
+      setHidden(hide && state === 'ready');
       resolve({
         state,
         parsed,
@@ -78,7 +83,7 @@ export function snapshotWhenReady({ selector, ms, early, maxLength, hide, finish
       isFinishing = true;
       timeout.removeEventListener('abort', giveUp);
       observer.disconnect();
-      const isFinished = await activity?.finish(deadline - performance.now());
+      const isFinished = await activity?.finish(deadline - performance.now(), hide ? setHidden : undefined);
       finish(!matches() ? 'waiting' : isFinished ? 'ready' : 'busy');
     };
     const look = (): void => {

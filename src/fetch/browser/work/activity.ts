@@ -88,8 +88,11 @@ export interface Activity {
   begin(hidden: boolean): void;
   /** Waits up to `ms` until the page has no call open and no timer due, and says whether it came to that. */
   idle(ms: number, known?: KnownWork): Promise<boolean>;
-  /** The same, and then it runs what its plan has it hurry. */
-  finish(ms: number): Promise<boolean>;
+  /**
+   * The same, and then it runs what its plan has it hurry. `setHidden` is told as soon as the page seems to have finished,
+   * which is before the browser would lay it out, and again if it has not after all.
+   */
+  finish(ms: number, setHidden?: (isHidden: boolean) => void): Promise<boolean>;
   /** Waits up to `ms` for anything to happen. */
   next(ms: number): Promise<void>;
   report(): ActivityReport;

@@ -27,6 +27,7 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
   let running: Job | undefined;
   let settled: Job | undefined;
   let wake: (() => void) | undefined;
+  let setHidden: ((isHidden: boolean) => void) | undefined;
 
   const happened = (): void => {
     events++;
@@ -42,6 +43,18 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
   };
   const isAwaited = (job: Job): boolean => job.page === page.number && now() < job.until && !isSkipped(job);
   const current = (): Job | undefined => running ?? settled ?? speakers.get(window.event?.currentTarget ?? turns.port1);
+
+  const afterMicrotasks = async (then: () => void): Promise<void> => {
+    for (let turn = 0; turn < MICROTASKS; turn++) await undefined;
+    then();
+  };
+  const isBusy = (): boolean => [...jobs].some(isAwaited);
+  const hideIfIdle = (): void =>
+    void afterMicrotasks(() => {
+      if (!setHidden || isBusy() || document.readyState !== 'complete') return;
+      for (const look of looks) look();
+      if (!isBusy()) setHidden(true);
+    });
 
   const addStep = (job?: Job): void => {
     const html = document.documentElement?.getHTML({ shadowRoots }) ?? '';
@@ -60,6 +73,7 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
     if (steps.length && !page.number) addStep(job);
     if (!isOwnChange) return;
     changes++;
+    if (setHidden) hideIfIdle();
     happened();
   };
   const observer = new MutationObserver(noteChanges);
@@ -98,6 +112,7 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
         until: ms && now() + ms,
       };
       jobs.add(job);
+      if (setHidden && isAwaited(job)) setHidden(false);
       return job;
     },
     followUntil: ({ kind, causes }, ms) => (causes.get(kind) ?? now()) + (plan.known.needed?.[kind] ?? ms),
@@ -115,10 +130,9 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
       sighting.step ??= steps.length;
       if (target) return void speakers.set(target, job);
       settled = job;
-      void (async () => {
-        for (let turn = 0; turn < MICROTASKS; turn++) await undefined;
+      void afterMicrotasks(() => {
         if (settled === job) settled = undefined;
-      })();
+      });
     },
     end(job) {
       if (job && jobs.delete(job) && job.page === page.number && !isSkipped(job)) happened();
@@ -158,6 +172,21 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
     if (job.type === 'listener') return plan.hurries || !isSkipped(job);
     return plan.hurries && isSkipped(job);
   };
+  const finish = async (ms: number): Promise<boolean> => {
+    for (const deadline = now() + ms; ; ) {
+      if (!(await activity.idle(deadline - now()))) return false;
+      for (const look of looks) look();
+      if (isBusy()) continue;
+      const due = [...jobs].filter(isToBeHurried).sort((a, b) => (a.dueAt ?? 0) - (b.dueAt ?? 0));
+      if (!due.length) return true;
+      // Timers keep their order, and each sees the work of the one before.
+      for (const job of due[0]?.dueAt ? due.slice(0, 1) : due.filter(({ dueAt }) => !dueAt)) {
+        hurried.add(job);
+        tracker.sighting(job).isHurried = true;
+        job.hurry?.();
+      }
+    }
+  };
   const activity: Activity = {
     changes: () => changes,
     begin(hidden) {
@@ -168,25 +197,18 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
       for (const deadline = now() + ms; ; ) {
         const before = events;
         await nextTurn();
-        const isBusy = [...jobs].some(isAwaited);
-        if ((!isBusy && events === before) || now() > deadline) return !isBusy;
-        if (isBusy) await activity.next(25);
+        const isIdle = !isBusy();
+        if (!isIdle) setHidden?.(false);
+        if ((isIdle && events === before) || now() > deadline) return isIdle;
+        if (!isIdle) await activity.next(25);
       }
     },
-    async finish(ms) {
-      for (const deadline = now() + ms; ; ) {
-        if (!(await activity.idle(deadline - now()))) return false;
-        for (const look of looks) look();
-        if ([...jobs].some(isAwaited)) continue;
-        const due = [...jobs].filter(isToBeHurried).sort((a, b) => (a.dueAt ?? 0) - (b.dueAt ?? 0));
-        if (!due.length) return true;
-        // Timers keep their order, and each sees the work of the one before.
-        for (const job of due[0]?.dueAt ? due.slice(0, 1) : due.filter(({ dueAt }) => !dueAt)) {
-          hurried.add(job);
-          tracker.sighting(job).isHurried = true;
-          job.hurry?.();
-        }
-      }
+    async finish(ms, given) {
+      setHidden = given;
+      hideIfIdle();
+      const isFinished = await finish(ms);
+      setHidden = undefined;
+      return isFinished;
     },
     next: (ms) =>
       new Promise((resolve) => {
@@ -215,6 +237,7 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
     },
   };
 
+  addEventListener('pageshow', hideIfIdle);
   // Watching the parser at work would cost more than all the rest.
   document.addEventListener('readystatechange', () => observe(document), { once: true });
   tracker.wrap<Element, [], ShadowRoot>(Element.prototype, 'attachShadow', (attach, args) => {
