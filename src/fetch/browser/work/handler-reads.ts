@@ -7,6 +7,7 @@ import { unlessThrown } from '../../../util/errors.js';
 import { getOrCreate } from '../../../util/maps.js';
 
 const MAX_SELECTORS = 100;
+const MAX_MATCHES = 30;
 const MAX_SHORT_NODES = 20;
 const PLACEHOLDER =
   /^(?:(?:loading|fetching|please wait|lädt|wird geladen|chargement|cargando|caricamento|carregando)(?:\b.{0,25}(?:\.{3}|…))?|\.{3}|…)$/i;
@@ -21,11 +22,13 @@ const ERROR = /\b(?:error|went wrong|failed|unavailable|try again|could ?n.?t|un
  */
 export type Looks = 'whole' | 'lacking' | 'poor' | 'blank';
 
+/** The text of a match. It is absent if it is long, or the element is no holder of text. */
+type SelectorText = [selector: string, text: string | undefined];
+
 /** What a handler has read of its page. Other states of that page are judged by it, without running the handler. */
 export class HandlerReads {
   readonly #selectors: string[];
-  /** The text of each search's first match. It is absent if it is long, or the element is no holder of text. */
-  readonly #texts: [selector: string, text: string | undefined][];
+  readonly #texts: SelectorText[];
   readonly #signatures = new Map<string, string>();
 
   constructor(
@@ -34,9 +37,10 @@ export class HandlerReads {
     readonly isWhole: boolean,
   ) {
     this.#selectors = [...new Set(searches.map(({ selector }) => selector))].slice(0, MAX_SELECTORS);
-    this.#texts = searches
-      .filter(({ matched }) => matched)
-      .map(({ selector, found }) => [selector, found[0] && readShortText(found[0])]);
+    this.#texts = searches.flatMap(({ selector, matched, found }): SelectorText[] => {
+      const nodes = Array.from({ length: Math.min(found.length, MAX_MATCHES) }, (_, index) => found[index] as AnyNode);
+      return matched && !nodes.length ? [[selector, undefined]] : nodes.map((node) => [selector, readShortText(node)]);
+    });
   }
 
   /** The same reading, of the page as it is later. */

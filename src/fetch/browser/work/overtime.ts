@@ -94,8 +94,9 @@ export class Overtime {
     const { looks } = reads;
     if (looks === 'blank') return Number.POSITIVE_INFINITY;
     if (lessons.isKnown(kind)) return 0;
-    if (looks === 'poor') return Number.POSITIVE_INFINITY;
-    const isLikely = looks === 'lacking' || lessons.answered.has(kind) || isAboutPage(address, url);
+    const isAbout = isAboutPage(address, url);
+    if (looks === 'poor' && isAbout) return Number.POSITIVE_INFINITY;
+    const isLikely = looks !== 'whole' || lessons.answered.has(kind) || isAbout;
     return isLikely && !times ? LIKELY_CALL_MS : 0;
   }
 
@@ -103,7 +104,9 @@ export class Overtime {
   #giveUp(kind: string, { type, times, address = '' }: Sighting, reads: HandlerReads, url: string): void {
     const { lessons } = this;
     this.#givenUp.add(kind);
-    const mayBringValues = /poor|blank/.test(reads.looks) && lessons.countHarmless(kind) < TRUST.noise;
+    const { looks } = reads;
+    const isMissed = looks === 'blank' || (looks === 'poor' && isAboutPage(address, url));
+    const mayBringValues = isMissed && lessons.countHarmless(kind) < TRUST.noise;
     if (type === 'call' && !times && (lessons.isNeeded(kind) || reads.hasPlaceholder || mayBringValues))
       throw new Error(describeSilence(`call ${kind.split(' ', 1)} ${URL.parse(address.split(' ', 1)[0] ?? '', url)}`));
     if (lessons.isNeeded(kind)) lessons.need(kind, 0);
