@@ -138,16 +138,15 @@ test('a failed or unanswered call is never the end of the list, and odd lists en
 });
 
 if (FULL)
-  test('a long poll that settle has given up on is not awaited again by paginate', async () => {
+  test('a call whose answer the page does not wait for is not awaited by paginate', async () => {
     const site = await serve({
       '/api': api,
       '/updates': () => new Promise(() => {}),
       '/settled': `${buttonList()}<script>fetch('/updates')</script>`,
     });
-    const { found } = await crawl(site.url, { settled: `${NEXT}, settle: true, timeoutMs: 20_000` });
+    const { found } = await crawl(site.url, { settled: `${NEXT}, timeoutMs: 20_000` });
     expect(found).toEqual({ settled: upTo(6) });
     const [worker] = fleet.workers;
-    await worker.logged(/settle: the call GET \S+updates does not end/);
     expect(worker.output.stderr).not.toMatch(/first screen was read while \S+updates/);
   });
 

@@ -61,6 +61,10 @@ export class Finishing {
   /** Waits for the scripts that are still arriving, or moves the pointer. Says whether the page must be read again. */
   async goOn(moment: Moment, until: number, show: () => void): Promise<boolean> {
     this.#note(moment);
+    const unawaited = Object.entries(moment.timeline.work).filter(
+      ([, work]) => work.isOpen && !work.isOverdue && !work.times,
+    );
+    this.work.addLongPolls(unawaited.map(([kind]) => kind));
     if (this.#stages.length >= MAX_STAGES) return false;
     return (await this.#awaitScripts(moment, until, show)) || this.#movePointer(moment, show);
   }
@@ -95,7 +99,7 @@ export class Finishing {
       latest = reads.on((this.#last ?? first).response.text());
     }
     const { response, timeline, failed } = this.#last ?? first;
-    const hasChanged = reads.differ(first.response.text(), response.text(), true);
+    const hasChanged = reads.differ(first.response.text(), response.text());
     overtime.conclude(timeline, latest, hasChanged);
     const script = latest.looks === 'blank' && this.work.calls.open.find((call) => this.#staged.has(call));
     if (script) throw new Error(describeSilence(`script ${script.request.url()}`));
@@ -145,8 +149,11 @@ export class Finishing {
     const { response, timeline, failed } = this.#last as Moment & { failed: PageCall[] };
     const { lessons } = this.work;
     const skipped = [...lessons.known.harmless, ...lessons.known.endless];
+    const hasClock = Object.values(timeline.work).some(
+      ({ type, isOpen, changed }) => type === 'timer' && isOpen && changed,
+    );
     for (const { kinds, trust, html } of this.#stages.splice(0)) {
-      const isNeeded = reads.differ(html, response.text(), true);
+      const isNeeded = reads.differ(html, response.text(), hasClock);
       for (const kind of kinds) isNeeded ? lessons.need(kind, FOLLOW_MS) : lessons.trust(kind, 'harmless', trust);
     }
     const sample = { ...timeline, url: response.url, failed: new Set(failed.map(({ kind }) => kind)) };
