@@ -29,7 +29,7 @@ test('the browser is served whatever it asks for, keeps its HTTP cache, and tell
     '/page': '<body><script src="/app.js"></script>',
   });
   const spider = spiderFile(`{
-    name: 'relayed', retries: 0, startUrls: [1, 2, 3].map((n) => '${site.url}/page?' + n),
+    name: 'relayed', retries: 0, settle: false, startUrls: [1, 2, 3].map((n) => '${site.url}/page?' + n),
     routes: { page: { waitFor: 'h1', async handle({ $, page, emit }) {
       emit({ inPage: $('h1').text(), byHandler: await (await page.request.get('${site.url}/data')).text() });
     } } },

@@ -16,7 +16,8 @@ test('nothing that a page starts after it was read reaches the next request in i
   onTestFinished(site.stop);
   const route = (more) => `{ ${more} waitFor: 'h1', async handle({ request, response, $, captured, page, emit }) {
     emit({ from: request.url, url: response.url, heading: $('h1').text(), calls: captured.map((call) => call.json()) });
-    await page.evaluate('arm()').catch(() => {});
+    // An action on the page itself would wait for what it starts.
+    await page.mainFrame().evaluate('arm()').catch(() => {});
   } },`;
   const paths = pages.map((_, number) => `/p/${number}`);
   const got = await outcomes('browser', site.url, paths, {

@@ -56,7 +56,7 @@ export class PageWork {
   /** What the route's pages on this host have shown. */
   get lessons(): RouteLessons {
     const { attempt, route } = this.context;
-    const key = `${route.name} ${new URL(attempt.info.url).host}`;
+    const key = `${route.name} ${URL.parse(attempt.info.url)?.host}`;
     return getOrCreate(attempt.task.routeLessons, key, () => new RouteLessons(attempt.task, key));
   }
 

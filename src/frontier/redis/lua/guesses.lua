@@ -8,9 +8,9 @@ local STEP_BYTES = 256 * 2 ^ 10
 local batch_key = key('guesses:' .. input.batch)
 
 local function unpack_guess(member)
-  local split = member:find('\n', 1, true)
-  local head = cjson.decode(member:sub(1, split))
-  return head, unpack_entry(head.id, head.entry), member:sub(split + 1)
+  local head_end = member:find('\n', 1, true)
+  local head = cjson.decode(member:sub(1, head_end))
+  return head, unpack_entry(head.id, head.entry), member:sub(head_end + 1)
 end
 
 local function read_last()
