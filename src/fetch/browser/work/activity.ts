@@ -138,6 +138,8 @@ export interface Tracker {
   fire(job: Job, callback: () => unknown): void;
   /** How long a call must be put off, so that a hurried timer does not send it sooner than it would have. */
   postponement(kind: string): number;
+  /** Sets a timer that is not taken for the page's own. */
+  later(callback: () => unknown, ms?: number): void;
   /** Replaces a method, keeping its name, its length and its native look. */
   wrap<Self, Args extends unknown[], Result>(
     owner: object,

@@ -153,6 +153,7 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
       const isNeedless = isListed(kind) || (isEndless(job.kind) && page.report.work[kind]?.times);
       return isNeedless ? (job.dueAt ?? 0) - now() : 0;
     },
+    later: (callback, ms) => later(callback, ms),
     wrap(owner, name, instead) {
       type Given = Parameters<typeof instead>;
       const apply = (target: Given[0], self: Given[2], args: Given[1]): unknown =>

@@ -8,8 +8,7 @@ export function trackCalls(tracker: Tracker, nameKind: typeof callKind): void {
   const [MAX_CALLS, MAX_REPLIES, MAX_REPLY_LENGTH, MAX_ADDRESS_LENGTH] = [1000, 100, 2_000_000, 2000];
   /** A call that is open for longer may be a long poll. Whether to go on waiting is decided outside the page. */
   const PATIENCE_MS = 2600;
-  const { end, hear, wrap, plan } = tracker;
-  const later = setTimeout;
+  const { end, hear, later, wrap, plan } = tracker;
   const owners = new WeakMap<object, Job>();
   const requests = new WeakMap<XMLHttpRequest, [method: string, url: string]>();
 

@@ -6,9 +6,8 @@ import type { callKind } from './call-log.js';
 export function trackChannels(tracker: Tracker, nameKind: typeof callKind): void {
   /** How long a kind that is not known is listened to, and how long a needed one has for its first message. */
   const [PATIENCE_MS, NEEDED_MS] = [2500, 10_000];
-  const { start, end, hear, wrap, plan } = tracker;
+  const { start, end, hear, later, wrap, plan } = tracker;
   const now = performance.now.bind(performance);
-  const later = setTimeout;
 
   /** Gives what is to be called for each message. */
   const open = (kind: string): { job: Job; onMessage(target?: EventTarget): void } => {
