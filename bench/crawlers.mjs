@@ -10,7 +10,6 @@ import { installIn } from './packages.mjs';
 
 const PEERS = join(ROOT, 'bench', 'peers');
 const SPIDER = join(ROOT, 'bench', 'spider.ts');
-const SLOTS = ['--browsers', '1', '--tabs', '4', '--concurrency', '32'];
 const { startRedis } = await fixture('redis');
 
 const run = async (command, ...args) =>
@@ -47,7 +46,7 @@ const paramFlags = (params) => Object.entries(params).flatMap(([name, value]) =>
  */
 export const ours = (params) => (build) =>
   withWorker(
-    SLOTS,
+    [],
     async ({ start, cli }) => {
       const measured = await measure(() => {
         start();
@@ -62,7 +61,7 @@ export const ours = (params) => (build) =>
 /** Crawls with an archive, and then times `reparse --wait` on the worker that is running. */
 export const oursReparsing = (params) => (build) =>
   withWorker(
-    SLOTS,
+    [],
     async ({ start, cli }) => {
       start();
       await cli('submit', SPIDER, ...paramFlags(params), '--wait');
@@ -72,11 +71,11 @@ export const oursReparsing = (params) => (build) =>
     build,
   );
 
-/** `crawl-cluster run`: one process, and no Redis. */
+/** `crawl-cluster run`, with no Redis. */
 export const oursLocally =
   (params) =>
   (build = CLI) =>
-    printing(() => [process.execPath, build], 'run', SPIDER, ...paramFlags(params), ...SLOTS)();
+    printing(() => [process.execPath, build], 'run', SPIDER, ...paramFlags(params))();
 
 /** A program that prints its items. */
 const printing =
@@ -112,9 +111,10 @@ function scrapy() {
   return [command, 'runspider'];
 }
 
+export const crawleeDefault = (start) => printing(() => renderingNode('crawlee-default.mjs'), start);
 export const crawleeBrowser = (site, ...tuned) => printing(() => renderingNode('crawlee-browser.mjs'), site, ...tuned);
-export const crawleeAdaptive = (start, ...proxy) =>
-  printing(() => renderingNode('crawlee-adaptive.mjs'), start, ...proxy);
+export const crawleeAdaptive = (start, ...proxies) =>
+  printing(() => renderingNode('crawlee-adaptive.mjs'), start, ...proxies);
 export const spiderRs = (site) => async () => ({
   ...(await printing(() => node('spider-rs.mjs'), site)()),
   linksOnly: true,

@@ -53,10 +53,14 @@ function trendOf(memory) {
   return `${peaks.map(round).join(', ')}; the last is ${round(peaks[4] / peaks[0])}x the first`;
 }
 
-async function compare(name, startSite, only) {
-  const site = await startSite(values.items && Number(values.items));
+async function compare(name) {
+  const site = await WORKLOADS[name](values.items && Number(values.items));
   const { pages, long } = site;
-  const runs = chosenFrom(site.crawlers, only).map(([crawler, crawl]) => ({ crawler, crawl, results: [] }));
+  const runs = chosenFrom(site.crawlers, new RegExp(values.only, 'i')).map(([crawler, crawl]) => ({
+    crawler,
+    crawl,
+    results: [],
+  }));
   // In turns, so that a slow spell of the machine falls on all alike.
   for (let turn = 0; turn < (long ? 1 : Number(values.rounds)); turn++) {
     for (const { crawler, crawl, results } of runs) {
@@ -92,16 +96,6 @@ async function compare(name, startSite, only) {
   }
 }
 
-/** In a workload of several sites, `--only` chooses among the sites if it names any, and otherwise among the crawlers. */
-async function runWorkload(name) {
-  const [workload, only] = [WORKLOADS[name], new RegExp(values.only, 'i')];
-  if (typeof workload === 'function') return compare(name, workload, only);
-  const sites = Object.keys(workload);
-  const named = sites.filter((site) => only.test(site));
-  for (const site of named.length ? named : sites)
-    await compare(`${name}, ${site}`, workload[site], named.length ? /./ : only);
-}
-
 function idle() {
   return withWorker([], async ({ start }) => {
     const { pid } = start();
@@ -117,4 +111,4 @@ function idle() {
   });
 }
 
-for (const name of positionals.length ? positionals : all) await (name === 'idle' ? idle() : runWorkload(name));
+for (const name of positionals.length ? positionals : all) await (name === 'idle' ? idle() : compare(name));

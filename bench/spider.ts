@@ -1,4 +1,4 @@
-// Our side of the benchmark. Every setting is at its default but for concurrency and what the workload is about.
+// Our side of the benchmark. Every setting is at its default but for what the workload is about.
 import { type Context, defineSpider } from 'crawl-cluster';
 
 function list({ follow }: Context) {
@@ -15,23 +15,12 @@ function manualPage({ $, response, emit, follow }: Context) {
   follow('a');
 }
 
-const app = (mode: 'auto' | 'browser') =>
-  ({
-    list: { match: '/*/list/*', mode, list: true, waitFor: 'a.product', handle: list },
-    item: { match: '/*/item/*', mode, waitFor: 'h1.title', handle: item },
-  }) as const;
-
-const plainest = { list: { match: '/*/list/*', handle: list }, item: { match: '/*/item/*', handle: item } };
-
 const ROUTES = {
-  plainest,
-  // Each selector names the last thing to arrive, and nothing else is awaited.
-  exact: {
-    list: { ...plainest.list, waitFor: 'a.product', settle: false },
-    item: { ...plainest.item, waitFor: 'span.sku:not(:empty)', settle: false },
+  plainest: { list: { match: '/*/list/*', handle: list }, item: { match: '/*/item/*', handle: item } },
+  appAuto: {
+    list: { match: '/*/list/*', mode: 'auto', list: true, waitFor: 'a.product', handle: list },
+    item: { match: '/*/item/*', mode: 'auto', waitFor: 'h1.title', handle: item },
   },
-  appAuto: app('auto'),
-  appBrowser: app('browser'),
   rendered: {
     list: { match: '/app/list/*', list: true, waitFor: 'a.product', handle: list },
     item: { match: '/app/item/*', waitFor: 'h1.title', handle: item },
@@ -59,12 +48,13 @@ const agent = (version: number) =>
 export default defineSpider(({ params }) => ({
   name: 'bench',
   startUrls: [params.start],
-  politeness: { concurrency: 32 },
+  // As many as the other crawlers have in flight.
+  ...(/^(static|docs)$/.test(params.routes) && { politeness: { concurrency: 32 } }),
   // The benchmark's HTTPS site signs its own certificate.
   verifyTls: !params.start.startsWith('https:'),
   http2: params.http2 !== 'off',
-  ...(params.proxies && { proxy: params.proxies.split(' '), userAgent: [153, 154, 155].map(agent) }),
-  ...(params.proxy && { proxy: params.proxy }),
+  ...(params.proxies && { proxy: params.proxies.split(' ') }),
+  ...(params.userAgents && { userAgent: [153, 154, 155].map(agent) }),
   ...(params.changes && { itemKey: ['sku'], changes: true }),
   ...(params.archive && { archive: params.archive }),
   routes: ROUTES[params.routes as keyof typeof ROUTES],

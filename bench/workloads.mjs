@@ -14,6 +14,7 @@ import { startApp } from './apps/serve.mjs';
 import {
   crawleeAdaptive,
   crawleeBrowser,
+  crawleeDefault,
   crawleeStatic,
   ours,
   oursLocally,
@@ -25,6 +26,7 @@ import { fixture } from './fixtures.mjs';
 import { startNoisyShop } from './noisy-shop.mjs';
 
 const MANUAL_PAGES = 526;
+const LATENCY_MS = 100;
 
 /** A site that lists this many of the shop's products. */
 function catalogue(site, size) {
@@ -39,32 +41,33 @@ function catalogue(site, size) {
   return { ...site, pages: size + lists, check };
 }
 
-const shop = async (items, latency = 0) => catalogue(await startShop({ items, latency }), items);
+const shop = async (items) => catalogue(await startShop({ items }), items);
 
 async function app(name, items) {
   const site = catalogue(await startApp(name, { items }), items);
-  return { ...site, crawlers: appCrawlers(`${site.url}/${name}/list/1`) };
+  const start = `${site.url}/${name}/list/1`;
+  const crawlers = { 'ours, auto': ours({ routes: 'appAuto', start }), 'Crawlee, adaptive': crawleeAdaptive(start) };
+  return { ...site, crawlers };
 }
 
-function appCrawlers(start, proxy) {
-  const params = { start, ...(proxy && { proxy }) };
-  return {
-    'ours, auto': ours({ routes: 'appAuto', ...params }),
-    'ours, browser': ours({ routes: 'appBrowser', ...params }),
-    'Crawlee, adaptive': crawleeAdaptive(...Object.values(params)),
-  };
+/** Each has an address and a password of its own. */
+async function startProxies(count) {
+  const { startProxy } = await fixture('proxy');
+  const start = (_, index) => startProxy({ exit: `127.0.0.${index + 2}`, password: `p${index}` });
+  const proxies = await Promise.all(Array.from({ length: count }, start));
+  return { urls: proxies.map(({ url }) => url).join(' '), stop: () => Promise.all(proxies.map((it) => it.stop())) };
 }
 
-/** A browser reaches public sites through the relay. It reaches loopback that way only when there is a proxy. */
-async function relayed(items) {
-  const [{ certificate }, { startProxy }] = await Promise.all([fixture('tls'), fixture('proxy')]);
-  const site = catalogue(await startApp('react', { items, latency: 50, tls: certificate() }), items);
-  const proxy = await startProxy({ exit: '127.0.0.2' });
-  return {
-    ...site,
-    crawlers: appCrawlers(`${site.url}/react/list/1`, proxy.url),
-    stop: () => Promise.all([site.stop(), proxy.stop()]),
+async function proxied(items) {
+  const tls = (await fixture('tls')).certificate();
+  const site = catalogue(await startApp('react', { items, latency: LATENCY_MS, tls }), items);
+  const proxies = await startProxies(8);
+  const start = `${site.url}/react/list/1`;
+  const crawlers = {
+    'ours, auto': ours({ routes: 'appAuto', start, proxies: proxies.urls }),
+    'Crawlee, adaptive': crawleeAdaptive(start, proxies.urls),
   };
+  return { ...site, crawlers, stop: () => Promise.all([site.stop(), proxies.stop()]) };
 }
 
 async function memory(items) {
@@ -75,8 +78,8 @@ async function memory(items) {
 
 const rendering = (url, routes = 'rendered', more = {}) => ours({ routes, start: `${url}/app/list/1`, ...more });
 
-async function rendered(items, latency) {
-  const site = await shop(items, latency);
+async function rendered(items) {
+  const site = await shop(items);
   const crawlers = {
     ours: rendering(site.url),
     Crawlee: crawleeBrowser(site.url),
@@ -87,22 +90,20 @@ async function rendered(items, latency) {
 
 async function rotation(items) {
   const site = await shop(items);
-  const [{ certificate }, { startProxy }] = await Promise.all([fixture('tls'), fixture('proxy')]);
+  const { certificate } = await fixture('tls');
   const front = createServer(certificate(), (socket) =>
     pipeline(socket, connect(site.port, '127.0.0.1'), socket, () => {}),
   );
   await once(front.listen(0, '127.0.0.1'), 'listening');
-  const proxies = await Promise.all(
-    [2, 3, 4, 5, 6].map((host) => startProxy({ exit: `127.0.0.${host}`, password: `p${host}` })),
-  );
+  const proxies = await startProxies(5);
   const url = `https://127.0.0.1:${front.address().port}`;
   return {
     ...site,
     crawlers: {
-      'ours, rotating': rendering(url, 'rendered', { proxies: proxies.map((proxy) => proxy.url).join(' ') }),
+      'ours, rotating': rendering(url, 'rendered', { proxies: proxies.urls, userAgents: 'on' }),
       'ours, direct': rendering(url),
     },
-    stop: () => Promise.all([site.stop(), front.close(), ...proxies.map((proxy) => proxy.stop())]),
+    stop: () => Promise.all([site.stop(), front.close(), proxies.stop()]),
   };
 }
 
@@ -179,33 +180,30 @@ async function oursAlone(items, routes) {
   return { ...site, crawlers: { ours: rendering(site.url, routes) } };
 }
 
-/** What it costs to find out when a page is finished, beside being told. Other builds run only the spider that is told. */
-const finishing =
+/** A spider of `match` and `handle` alone, on a site whose answers are late. */
+const plainest =
   (path, startSite) =>
   async (items = 600) => {
-    const site = catalogue(await startSite(items), items);
+    const site = catalogue(await startSite({ items, latency: LATENCY_MS }), items);
     const start = `${site.url}/${path}/list/1`;
     const crawlers = {
-      'no setting': ours({ routes: 'plainest', start }),
-      'ours, exact waitFor': ours({ routes: 'exact', start }),
+      ours: ours({ routes: 'plainest', start }),
+      'ours, run': oursLocally({ routes: 'plainest', start }),
+      Crawlee: crawleeDefault(start),
     };
     return { ...site, crawlers };
   };
 
-/** Each takes the number of products, which has its default here. A workload of several sites has one for each. */
+/** Each takes the number of products, which has its default here. */
 export const WORKLOADS = {
+  'plain-shop': plainest('app', startShop),
+  'plain-noisy': plainest('noisy', startNoisyShop),
+  'plain-react': plainest('react', (options) => startApp('react', options)),
   react: (items = 2000) => app('react', items),
   vue: (items = 2000) => app('vue', items),
-  relay: (items = 2000) => relayed(items),
+  proxies: (items = 1000) => proxied(items),
   memory: (items = 5000) => memory(items),
-  rendered: (items = 400) => rendered(items, 0),
-  latency: (items = 100) => rendered(items, 100),
-  finished: {
-    shop: finishing('app', (items) => startShop({ items })),
-    react: finishing('react', (items) => startApp('react', { items })),
-    vue: finishing('vue', (items) => startApp('vue', { items })),
-    noisy: finishing('noisy', (items) => startNoisyShop({ items, latency: 100 })),
-  },
+  rendered: (items = 400) => rendered(items),
   rotation: (items = 200) => rotation(items),
   static: (items = 5000) => plain(items),
   'static-h2': (items = 5000) => plainHttp2(items),

@@ -1,7 +1,7 @@
-// Crawlee's adaptive crawler on an app: node crawlee-adaptive.mjs CHROMIUM START_URL [PROXY]. Prints the items.
+// Crawlee's adaptive crawler on an app: node crawlee-adaptive.mjs CHROMIUM START_URL ['PROXY PROXY…']. Prints the items.
 import { AdaptivePlaywrightCrawler, Configuration, log, ProxyConfiguration } from 'crawlee';
 
-const [browser, start, proxy] = process.argv.slice(2);
+const [browser, start, proxies] = process.argv.slice(2);
 
 log.setLevel(log.LEVELS.ERROR);
 const crawler = new AdaptivePlaywrightCrawler(
@@ -16,7 +16,7 @@ const crawler = new AdaptivePlaywrightCrawler(
       },
     },
     browserPoolOptions: { useFingerprints: false, retireBrowserAfterPageCount: 1000 },
-    proxyConfiguration: proxy && new ProxyConfiguration({ proxyUrls: [proxy] }),
+    proxyConfiguration: proxies && new ProxyConfiguration({ proxyUrls: proxies.split(' ') }),
     async requestHandler({ request, parseWithCheerio, enqueueLinks, pushData }) {
       const $ = await parseWithCheerio(request.label === 'item' ? 'h1.title' : 'a.product');
       if (request.label === 'item') {
