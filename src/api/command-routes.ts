@@ -1,7 +1,7 @@
 import { createRoute } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import * as z from 'zod';
-import { sendCommand, TASK_COMMANDS } from '../cluster/client/task-commands.js';
+import { sendCommand, TASK_COMMANDS, type TaskOption } from '../cluster/client/task-commands.js';
 import { scheduleOptions } from '../cluster/scheduling/schedule.js';
 import { changesSchema, submitOptions } from '../cluster/submission/options.js';
 import { reviseOnWorker } from '../cluster/submission/remote-revision.js';
@@ -110,6 +110,12 @@ function checkedEntries(urls: z.output<typeof entry>[]): string[] {
 }
 
 /** The routes that change something. */
+function toBodySchema(options: Record<string, TaskOption>): z.ZodObject {
+  const toField = ({ type, description }: TaskOption): z.ZodType =>
+    (type === 'boolean' ? z.boolean() : z.int().min(1)).optional().describe(description);
+  return fields(Object.fromEntries(Object.entries(options).map(([name, option]) => [name, toField(option)])));
+}
+
 export function addCommandRoutes(api: Api, { client, health }: ApiServices): void {
   /** Carries out a change only if the part of Redis that has the task has just answered. */
   const change = async <Result>(id: number | undefined, work: () => Promise<Result>): Promise<Result> => {
@@ -144,7 +150,7 @@ export function addCommandRoutes(api: Api, { client, health }: ApiServices): voi
     return c.json({ pushed: entries.length }, 200);
   });
   for (const [name, { summary, options }] of TASK_COMMANDS.filter(([name]) => name !== 'delete')) {
-    api.openapi(commandRoute(name, summary, options && fields(options)), (c) => {
+    api.openapi(commandRoute(name, summary, options && toBodySchema(options)), (c) => {
       const command = async (id: number): Promise<unknown> => {
         const fault = name === 'rerun' && (await client.parentFault(id));
         if (fault) throw new WrongState(`task ${id} can't run again, because ${fault}; run that one again first`);

@@ -48,9 +48,9 @@ export function shownDuration(ms: number): string {
   return `${ms / size}${unit}`;
 }
 
-/** Adds a command whose first argument is a task's id. */
-export function taskCommand(program: Command, name: string, description: string, id = '<id>'): Command {
-  return program.command(name).description(description).argument(id, 'the task', wholeNumber(1));
+/** Gives a command a task's id as its first argument. */
+export function withTaskId(command: Command, id = '<id>'): Command {
+  return command.argument(id, 'the task', wholeNumber(1));
 }
 
 /** Lets an option be given many times. */

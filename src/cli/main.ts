@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
 import { explainOutOfMemory } from '../redis/out-of-memory.js';
+import { addCommands } from './command-list.js';
 import { hideSecretArguments } from './process-title.js';
 import { hasParts, withRedisParts } from './redis-parts.js';
 import { withLongForms } from './short-forms.js';
@@ -38,7 +39,7 @@ withRedisParts(program)
       .default('text'),
   )
   .option('--json', 'report as JSON')
-  .configureHelp({ showGlobalOptions: true })
+  .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
   .configureOutput({ outputError: (text) => say(withoutValues(text.trimEnd())) })
   .exitOverride()
   // Merge --host, --port, --password and --db into --redis. `config` merges them into the saved URL itself.
@@ -49,44 +50,8 @@ withRedisParts(program)
     program.setOptionValue('redis', urlWith(redisSetting(flags.redis), flags));
   });
 
-const commands: [names: string[], load: () => Promise<(program: Command) => void>][] = [
-  [['run'], async () => (await import('./commands/run.js')).addRun],
-  [['worker'], async () => (await import('./commands/worker.js')).addWorker],
-  [['workers'], async () => (await import('./commands/workers.js')).addWorkers],
-  [['submit'], async () => (await import('./commands/submit.js')).addSubmit],
-  [['deploy', 'deployments', 'undeploy'], async () => (await import('./commands/deploy.js')).addDeploy],
-  [['workflow'], async () => (await import('./commands/workflow.js')).addWorkflow],
-  [['set'], async () => (await import('./commands/set.js')).addSet],
-  [['proxy-lists'], async () => (await import('./commands/proxy-lists.js')).addProxyLists],
-  [['schedule', 'schedules'], async () => (await import('./commands/schedule.js')).addSchedule],
-  [['wait'], async () => (await import('./commands/wait.js')).addWait],
-  [['stat'], async () => (await import('./commands/stat.js')).addStat],
-  [['history'], async () => (await import('./commands/history.js')).addHistory],
-  [['items'], async () => (await import('./commands/items.js')).addItems],
-  [['changes'], async () => (await import('./commands/changes.js')).addChanges],
-  [['failed'], async () => (await import('./commands/failed.js')).addFailed],
-  [
-    ['rerun', 'retry', 'reparse', 'release', 'discard', 'pause', 'resume', 'cancel', 'delete'],
-    async () => (await import('./commands/task-control.js')).addTaskControl,
-  ],
-  [['dismiss'], async () => (await import('./commands/dismiss.js')).addDismiss],
-  [['crawl'], async () => (await import('./commands/crawl.js')).addCrawl],
-  [['logs'], async () => (await import('./commands/logs.js')).addLogs],
-  [['dashboard'], async () => (await import('./commands/dashboard.js')).addDashboard],
-  [['metrics'], async () => (await import('./commands/metrics.js')).addMetrics],
-  [['new'], async () => (await import('./commands/new.js')).addNew],
-  [['inspect'], async () => (await import('./commands/inspect.js')).addInspect],
-  [['doctor'], async () => (await import('./commands/doctor.js')).addDoctor],
-  [['cache'], async () => (await import('./commands/cache.js')).addCache],
-  [['bloom-size'], async () => (await import('./commands/bloom-size.js')).addBloomSize],
-  [['config'], async () => (await import('./commands/config.js')).addConfig],
-];
-// Loading is most of a short command's time, so only the one that is named is loaded. Help and typos need them all.
 const words = process.argv.slice(2);
-const [first = ''] = words;
-const named = commands.filter(([names]) => names.includes(first));
-const needed = named.length || first === '--version' ? named : commands;
-for (const add of await Promise.all(needed.map(([, load]) => load()))) add(program);
+await addCommands(program, (name) => words.includes(name));
 
 try {
   await program.parseAsync(withLongForms(program, words), { from: 'user' });

@@ -1,4 +1,3 @@
-import { readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import type { Command } from 'commander';
@@ -12,11 +11,7 @@ export const built = (file: string) => require(join(DIST, file));
 /** Every command of the built CLI, by its whole name, and the flags that all of them take. */
 export async function commandLine() {
   const program: Command = new (require('commander').Command)();
-  for (const file of readdirSync(join(DIST, 'cli', 'commands')).filter((name) => name.endsWith('.js'))) {
-    for (const [name, add] of Object.entries(built(`cli/commands/${file}`))) {
-      if (/^add[A-Z]/.test(name)) (add as (program: Command) => void)(program);
-    }
-  }
+  await built('cli/command-list.js').addCommands(program, () => true);
   const below = (parent: Command, prefix = ''): [string, Command][] =>
     parent.commands.flatMap((each) => [[prefix + each.name(), each], ...below(each, `${prefix}${each.name()} `)]);
   const help = (await ok(['--help'])).stdout.split('Commands:')[0];

@@ -5,17 +5,15 @@ import { bloomCapacity, bloomErrorRate } from '../../spider/settings/dedupe.js';
 import type { GlobalFlags } from '../flags.js';
 import { print, printJson, table } from '../terminal.js';
 
-export function addBloomSize(program: Command): void {
-  program
-    .command('bloom-size')
-    .description('show the memory that a Bloom filter needs')
+export function defineBloomSize(command: Command): void {
+  command
     .requiredOption('--capacity <count>', 'URLs that it must hold, such as 1e8', numberFor(bloomCapacity))
     .requiredOption(
       '--error-rate <rate>',
       'the false-positive rate when it is full, such as 1e-6',
       numberFor(bloomErrorRate),
     )
-    .action((size: BloomSize, command: Command) => {
+    .action((size: BloomSize) => {
       const plan = bloomPlan(size);
       return command.optsWithGlobals<GlobalFlags>().json ? printJson(plan) : print(table(Object.entries(plan)));
     });

@@ -12,16 +12,14 @@ import { createLog } from '../log.js';
 import { redisSetting } from '../saved-config.js';
 import { printJson, say } from '../terminal.js';
 
-export function addCache(program: Command): void {
-  program
-    .command('cache')
-    .description('manage the response cache')
+export function defineCache(command: Command): void {
+  command
     .command('clear')
     .description(`delete the cached responses, in ${CACHE_FOLDER} and in the cluster`)
     .argument('[spider]', 'only those of the spider with this name')
     .option('--state <folder>', 'only those that "run --state" keeps in that folder')
-    .action(async (spider: string | undefined, _options, command: Command) => {
-      const flags = command.optsWithGlobals<GlobalFlags & { state?: string }>();
+    .action(async (spider: string | undefined, _options, clear: Command) => {
+      const flags = clear.optsWithGlobals<GlobalFlags & { state?: string }>();
       const prefix = cachePrefix(check(name.optional(), spider, "the spider's name"));
       if (flags.state !== undefined && !existsSync(flags.state)) {
         throw new InputError(`there is no folder ${flags.state}; give the one that "run --state" was given`);

@@ -4,18 +4,16 @@ import { readChanges } from '../../engine/reports/changes.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import { serialise } from '../../items/pipeline/serialise.js';
 import { InputError } from '../../util/errors.js';
-import { taskCommand, wholeNumber } from '../flags.js';
+import { wholeNumber, withTaskId } from '../flags.js';
 import { reportGaps } from '../report-gaps.js';
 import { print, say } from '../terminal.js';
 import { STATE_OPTION, withFrontier } from '../with-frontier.js';
 
-export function addChanges(program: Command): void {
-  taskCommand(program, 'changes', 'print the items that were added, changed or removed, as JSON Lines', '[id]')
+export function defineChanges(command: Command): void {
+  withTaskId(command, '[id]')
     .option('--run <number>', 'only the changes of that run', wholeNumber(1))
     .option(...STATE_OPTION)
-    .action((_id, { run }: { run?: number }, command: Command) =>
-      withFrontier(command, (frontier) => printChanges(frontier, run)),
-    );
+    .action((_id, { run }: { run?: number }) => withFrontier(command, (frontier) => printChanges(frontier, run)));
 }
 
 async function printChanges(frontier: Frontier, run: number | undefined): Promise<void> {

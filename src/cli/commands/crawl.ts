@@ -5,11 +5,8 @@ import { findSpider, listSpiders, shownPath, spidersFolder } from '../project/sp
 import { print, printJson, say, table } from '../terminal.js';
 import { type SubmitFlags, submitFile, withSubmitOptions } from './submit.js';
 
-export function addCrawl(program: Command): void {
-  const crawl = program
-    .command('crawl')
-    .description("submit a spider from the project's spiders/ folder, or list them")
-    .argument('[name]', "the spider's name, or its file's");
+export function defineCrawl(crawl: Command): void {
+  crawl.argument('[name]', "the spider's name, or its file's");
   withSubmitOptions(crawl).action(async (name: string | undefined) => {
     const { param = {}, json } = crawl.optsWithGlobals<GlobalFlags & SubmitFlags>();
     const folder = spidersFolder(process.cwd());

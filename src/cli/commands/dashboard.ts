@@ -23,10 +23,8 @@ function hostName(text: string): string {
   throw new InvalidArgumentError('Give a name with no scheme or port, such as crawl.example.com.');
 }
 
-export function addDashboard(program: Command): void {
-  program
-    .command('dashboard')
-    .description('serve the HTTP API, and a web page that shows and controls the fleet')
+export function defineDashboard(command: Command): void {
+  command
     .addOption(
       new Option('--listen <[host:]port>', 'where to serve it; any host but loopback needs a token')
         .argParser(listenAddress)
@@ -41,7 +39,7 @@ export function addDashboard(program: Command): void {
       new Option('--read-token <token>', 'a second secret, which only reads').env('CRAWL_CLUSTER_DASHBOARD_READ_TOKEN'),
     )
     .option('--allow-host <name>', 'a name by which it is reached, such as that of a proxy; repeatable', each(hostName))
-    .action(({ listen, token, readToken, allowHost = [] }: Flags, command: Command) => {
+    .action(({ listen, token, readToken, allowHost = [] }: Flags) => {
       const guard = new Guard({
         host: listen.host,
         token: token?.trim() || undefined,

@@ -12,10 +12,8 @@ function shownParams({ params }: DeployedSpider): string {
   return each.join(' ') || 'none';
 }
 
-export function addDeploy(program: Command): void {
-  const deploy = program
-    .command('deploy')
-    .description('register a spider by its name, for the HTTP API and the dashboard to start')
+export function defineDeploy(deploy: Command): void {
+  deploy
     .argument('<spider>', "the spider's file")
     .addOption(paramOption('an example of a param, used only to check that the spider loads; repeatable'));
   clientAction(deploy, async (client, { json, param }: GlobalFlags & ParamFlags, file: string) => {
@@ -24,20 +22,21 @@ export function addDeploy(program: Command): void {
     say(`deployed ${spider.name}, version ${spider.version}; its params: ${shownParams(spider)}`);
     if (param) say('the values of -p were only used to check it; give them again when you start it');
   });
+}
 
-  clientAction(program.command('deployments').description('list the deployed spiders'), async (client, { json }) => {
+export function defineDeployments(command: Command): void {
+  clientAction(command, async (client, { json }) => {
     const spiders = await client.deployed.list();
     if (json) return printJson(spiders);
     if (!spiders.length) return say('no spider is deployed; deploy one with "crawl-cluster deploy FILE"');
     const rows = spiders.map((spider) => [spider.name, spider.version, spider.deployedAt, shownParams(spider)]);
     return print(table([['SPIDER', 'VERSION', 'DEPLOYED', 'PARAMS'], ...rows]));
   });
+}
 
-  const undeploy = program
-    .command('undeploy')
-    .description('remove a deployed spider; its tasks go on')
-    .argument('<name>', "the spider's name");
-  clientAction(undeploy, async (client, { json }, name: string) => {
+export function defineUndeploy(command: Command): void {
+  command.argument('<name>', "the spider's name");
+  clientAction(command, async (client, { json }, name: string) => {
     await client.deployed.remove(name);
     return json ? printJson({ name }) : say(`${name} is no longer deployed`);
   });

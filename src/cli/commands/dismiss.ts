@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import { taskCommand } from '../flags.js';
+import { withTaskId } from '../flags.js';
 import { printJson, say } from '../terminal.js';
 import { withClient } from '../with-client.js';
 
-export function addDismiss(program: Command): void {
-  taskCommand(program, 'dismiss', "take entries off a task's failed list without trying them again")
+export function defineDismiss(command: Command): void {
+  withTaskId(command)
     .argument('[urls...]', 'as "failed" prints them')
     .option('--all', 'every entry, and every item that a sink refused')
-    .action((id: number, urls: string[], { all = false }, command: Command) => {
+    .action((id: number, urls: string[], { all = false }) => {
       if (all === urls.length > 0) command.error('give either the URLs to dismiss or --all', { exitCode: 2 });
       return withClient(command, async (client, { json }) => {
         const dismissed = await client.dismiss(id, all ? 'all' : urls);

@@ -10,10 +10,8 @@ interface Flags extends GlobalFlags, BrowserFlags, ParamFlags {
   postgres?: string;
 }
 
-export function addDoctor(program: Command): void {
-  const command = program
-    .command('doctor')
-    .description('check Node, the browser, Redis, the workers and a database, and say how to fix each problem')
+export function defineDoctor(command: Command): void {
+  command
     .argument('[spider]', 'also load this file, and check its sinks')
     .addOption(paramOption())
     .option('--mysql <url>', 'also log in to this MySQL server')

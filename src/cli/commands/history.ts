@@ -1,18 +1,16 @@
 import { type Command, Option } from 'commander';
 import { HISTORY_PERIODS, type HistoryQuery, reportHistory } from '../../engine/reports/history.js';
 import type { Frontier } from '../../frontier/frontier.js';
-import { type GlobalFlags, taskCommand } from '../flags.js';
+import { type GlobalFlags, withTaskId } from '../flags.js';
 import { print, printJson, say, table } from '../terminal.js';
 import { STATE_OPTION, withFrontier } from '../with-frontier.js';
 
-export function addHistory(program: Command): void {
-  taskCommand(program, 'history', 'show the pages fetched and the new ones found, for each category', '[id]')
+export function defineHistory(command: Command): void {
+  withTaskId(command, '[id]')
     .addOption(new Option('--by <period>', 'what a row covers').choices(HISTORY_PERIODS).default('run'))
     .option('--category <name>', 'only this category')
     .option(...STATE_OPTION)
-    .action((_id, _options, command: Command) =>
-      withFrontier(command, (frontier) => printHistory(frontier, command.optsWithGlobals())),
-    );
+    .action(() => withFrontier(command, (frontier) => printHistory(frontier, command.optsWithGlobals())));
 }
 
 async function printHistory(frontier: Frontier, { by, category, json }: HistoryQuery & GlobalFlags): Promise<void> {

@@ -19,10 +19,8 @@ interface Flags extends GlobalFlags, BrowserFlags {
   patience: number;
 }
 
-export function addInspect(program: Command): void {
-  const command = program
-    .command('inspect')
-    .description('handle one page, store nothing, and show its items and links and which selectors missed')
+export function defineInspect(command: Command): void {
+  command
     .argument('<spider>', "the spider's file")
     .argument('<url>', 'the page')
     .addOption(paramOption())

@@ -9,7 +9,7 @@ import { openOutput } from '../../items/export/open-output.js';
 import type { Output, OutputItem } from '../../items/export/output.js';
 import { abortable } from '../../util/async.js';
 import { InputError } from '../../util/errors.js';
-import { taskCommand, wholeNumber } from '../flags.js';
+import { wholeNumber, withTaskId } from '../flags.js';
 import { reportGaps } from '../report-gaps.js';
 import { say } from '../terminal.js';
 import { withClient } from '../with-client.js';
@@ -80,8 +80,8 @@ async function giveHeldItems({ held }: Frontier, query: ItemQuery, file: string 
   if (note) say(note);
 }
 
-export function addItems(program: Command): void {
-  const command = taskCommand(program, 'items', "print a task's items as JSON Lines", '[id]')
+export function defineItems(command: Command): void {
+  withTaskId(command, '[id]')
     .option('--run <number>', 'only the items of that run', wholeNumber(1))
     .option('--type <type>', 'only the items of that type')
     .option('--follow', 'keep printing until the run ends')

@@ -13,15 +13,12 @@ import { clientAction } from '../with-client.js';
 
 const ANSWER_WITHIN_MS = 3000;
 
-export function addMetrics(program: Command): void {
-  const command = program
-    .command('metrics')
-    .description("print the cluster's backlog as Prometheus metrics, or serve them")
-    .option(
-      '--listen <[host:]port>',
-      'serve /metrics and /healthz there, on loopback unless a host is given',
-      listenAddress,
-    );
+export function defineMetrics(command: Command): void {
+  command.option(
+    '--listen <[host:]port>',
+    'serve /metrics and /healthz there, on loopback unless a host is given',
+    listenAddress,
+  );
   clientAction(command, async (client, { listen, ...flags }: GlobalFlags & { listen?: ListenAddress }) => {
     if (flags.json) command.error("error: metrics are in Prometheus's text format only; leave out --json");
     const monitored = monitor(client);

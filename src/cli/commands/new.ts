@@ -4,12 +4,8 @@ import { redacted } from '../../util/redaction.js';
 import type { GlobalFlags } from '../flags.js';
 import { print, printJson, table } from '../terminal.js';
 
-export function addNew(program: Command): void {
-  const command = program
-    .command('new')
-    .description('write spiders/<name>.ts, and a project around it if this folder has no package.json')
-    .argument('<name>', "the spider's name")
-    .argument('[url]', 'the page that it starts from');
+export function defineNew(command: Command): void {
+  command.argument('<name>', "the spider's name").argument('[url]', 'the page that it starts from');
   command.action(async (name: string, url: string | undefined) => {
     const { spider, created } = scaffold(process.cwd(), name, url);
     if (command.optsWithGlobals<GlobalFlags>().json) return printJson({ spider, created });

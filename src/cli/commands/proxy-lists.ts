@@ -3,11 +3,8 @@ import type { GlobalFlags } from '../flags.js';
 import { print, printJson, table } from '../terminal.js';
 import { clientAction } from '../with-client.js';
 
-export function addProxyLists(program: Command): void {
-  const command = program
-    .command('proxy-lists')
-    .description(`show the cluster's proxy lists; "set --proxy-list" creates one`)
-    .option('--remove <name>', 'remove this list first');
+export function defineProxyLists(command: Command): void {
+  command.option('--remove <name>', 'remove this list first');
   clientAction(command, async (client, { json, remove }: GlobalFlags & { remove?: string }) => {
     if (remove !== undefined) await client.removeProxyList(remove);
     const lists = await client.proxyLists();

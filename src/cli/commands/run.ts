@@ -36,10 +36,8 @@ function heldAdvice({ held, state }: TaskReport, flags: Flags): string | undefin
   return `${held} items are held; ${choice}; "crawl-cluster items --held --state ${flags.state}" shows them`;
 }
 
-export function addRun(program: Command): void {
-  const run = program
-    .command('run')
-    .description('run a spider in this process, with no Redis')
+export function defineRun(run: Command): void {
+  run
     .argument('<spider>', "the spider's file")
     .addOption(paramOption())
     .option('-o, --output <file>', 'write the items there instead of to stdout')

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { Schedule } from '../../cluster/scheduling/schedule.js';
-import { type ScheduleFlags, shownDuration, taskCommand, withScheduleOptions } from '../flags.js';
+import { type ScheduleFlags, shownDuration, withScheduleOptions, withTaskId } from '../flags.js';
 import { print, printJson, say, table } from '../terminal.js';
 import { clientAction, withClient } from '../with-client.js';
 
@@ -8,9 +8,8 @@ export function shownSchedule(schedule: Schedule): string {
   return 'everyMs' in schedule ? `every ${shownDuration(schedule.everyMs)}` : `${schedule.cron} (${schedule.timeZone})`;
 }
 
-export function addSchedule(program: Command): void {
-  const command = taskCommand(program, 'schedule', "set or remove a task's schedule");
-  withScheduleOptions(command)
+export function defineSchedule(command: Command): void {
+  withScheduleOptions(withTaskId(command))
     .addOption(new Option('--remove', 'stop its schedule').conflicts(['every', 'cron', 'timezone']))
     .action((id: number, { every, cron, timezone, remove }: ScheduleFlags & { remove?: boolean }) => {
       if (every === undefined && cron === undefined && !remove)
@@ -24,8 +23,10 @@ export function addSchedule(program: Command): void {
         return json ? printJson({ taskid: id, ...set }) : say(`task ${id} runs next at ${set.next}`);
       });
     });
+}
 
-  clientAction(program.command('schedules').description('list the schedules'), async (client, { json }) => {
+export function defineSchedules(command: Command): void {
+  clientAction(command, async (client, { json }) => {
     const schedules = await client.schedules();
     const rows = schedules.map((each) => [each.taskid, each.name, shownSchedule(each), each.next]);
     return json ? printJson(schedules) : print(table([['ID', 'SPIDER', 'SCHEDULE', 'NEXT'], ...rows]));

@@ -8,9 +8,9 @@ import {
   pairs,
   paramOption,
   type ShareFlags,
-  taskCommand,
   wholeNumber,
   withShareOptions,
+  withTaskId,
 } from '../flags.js';
 import { printJson, say } from '../terminal.js';
 import { readTextFile } from '../text-file.js';
@@ -27,10 +27,8 @@ interface Flags extends ShareFlags, Pick<Changes, 'proxy' | 'proxyList' | 'userA
   mode?: Changes['modes'];
 }
 
-export function addSet(program: Command): void {
-  const summary = "change a task's settings while it runs; with no id, one of the cluster's proxy lists";
-  const command = taskCommand(program, 'set', summary, '[id]').addOption(paramOption());
-  withShareOptions(command)
+export function defineSet(command: Command): void {
+  withShareOptions(withTaskId(command, '[id]').addOption(paramOption()))
     .option('--concurrency <count>', 'requests at once to each host', wholeNumber(1))
     .option('--delay <duration>', 'the time between requests to each host', duration)
     .option('--robots', 'obey robots.txt')

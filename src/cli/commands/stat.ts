@@ -6,7 +6,7 @@ import { describeWay } from '../../engine/reports/way-text.js';
 import { shownBytes } from '../../util/bytes.js';
 import { InputError } from '../../util/errors.js';
 import { describeState, heldAdvice, listFindings } from '../findings.js';
-import { taskCommand, wholeNumber } from '../flags.js';
+import { wholeNumber, withTaskId } from '../flags.js';
 import { print, printJson, table } from '../terminal.js';
 import { withClient } from '../with-client.js';
 import { shownSchedule } from './schedule.js';
@@ -18,13 +18,13 @@ interface Flags {
   limit: number;
 }
 
-export function addStat(program: Command): void {
-  taskCommand(program, 'stat', 'show a task, or list the recent ones', '[id]')
+export function defineStat(command: Command): void {
+  withTaskId(command, '[id]')
     .option('--taskid <id>', 'or -ta: the same as giving the id', wholeNumber(1))
     .option('--latest', 'or -la: show the newest task')
     .option('--list', 'or -ls: list the recent tasks, as with no id')
     .option('--limit <count>', 'or -li: tasks to list', wholeNumber(1), 20)
-    .action((given: number | undefined, { taskid, latest, list, limit }: Flags, command: Command) => {
+    .action((given: number | undefined, { taskid, latest, list, limit }: Flags) => {
       if ([given, taskid, latest, list].filter(Boolean).length > 1) {
         command.error('error: give only one of an id, --taskid, --latest and --list');
       }

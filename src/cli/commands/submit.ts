@@ -26,11 +26,8 @@ export interface SubmitFlags extends ShareFlags, ScheduleFlags, PlacementFlags {
   wait?: boolean;
 }
 
-export function addSubmit(program: Command): void {
-  const submit = program
-    .command('submit')
-    .description('give a spider or a job to the cluster, as a new task')
-    .argument('<spider>', "the spider's file");
+export function defineSubmit(submit: Command): void {
+  submit.argument('<spider>', "the spider's file");
   withSubmitOptions(submit).action((file: string) => submitFile(submit, file));
 }
 

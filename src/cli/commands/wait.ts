@@ -3,7 +3,7 @@ import type { Client } from '../../cluster/client/client.js';
 import type { TaskInfo } from '../../cluster/client/task-view.js';
 import { findObstacle } from '../../cluster/monitoring/wait-reason.js';
 import { heldAdvice } from '../findings.js';
-import { taskCommand } from '../flags.js';
+import { withTaskId } from '../flags.js';
 import { Progress } from '../progress.js';
 import { printJson } from '../terminal.js';
 import { clientAction } from '../with-client.js';
@@ -11,9 +11,8 @@ import { clientAction } from '../with-client.js';
 /** How long a task must make no progress before a likely cause is shown. */
 const STALLED_MS = 2000;
 
-export function addWait(program: Command): void {
-  const command = taskCommand(program, 'wait', "return when a task's run has ended");
-  clientAction(command, async (client, { json }, id: number) => {
+export function defineWait(command: Command): void {
+  clientAction(withTaskId(command), async (client, { json }, id: number) => {
     const report = await waitFor(client, id);
     if (json) await printJson(report);
   });

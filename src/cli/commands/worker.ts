@@ -28,8 +28,8 @@ export interface WorkerSettings extends GlobalFlags, SlotFlags, ChildLimits {
   monitored: boolean;
 }
 
-export function addWorker(program: Command): void {
-  const command = withSlotOptions(program.command('worker').description("serve the cluster's tasks until stopped"))
+export function defineWorker(command: Command): void {
+  withSlotOptions(command)
     .addOption(
       new Option('--processes <count>', 'child processes, which share --browsers and --concurrency')
         .argParser(wholeNumber(1))

@@ -4,8 +4,7 @@ import { clientAction } from '../with-client.js';
 
 const megabytes = (bytes: number): string => `${Math.round(bytes / 2 ** 20)} MB`;
 
-export function addWorkers(program: Command): void {
-  const command = program.command('workers').description('list the live workers, with their load and memory');
+export function defineWorkers(command: Command): void {
   clientAction(command, async (client, { json }) => {
     const workers = await client.workers();
     if (json) return printJson(workers);

@@ -5,14 +5,12 @@ import { withClient } from '../with-client.js';
 import { readWorkflow } from '../workflow-file.js';
 import { waitFor } from './wait.js';
 
-export function addWorkflow(program: Command): void {
-  program
-    .command('workflow')
-    .description('submit a graph of tasks')
+export function defineWorkflow(command: Command): void {
+  command
     .argument('<file>', 'its steps, in YAML or JSON')
     .addOption(paramOption())
     .option('--wait', 'return when all its tasks have ended')
-    .action((file: string, { param, wait }: ParamFlags & { wait?: boolean }, command: Command) => {
+    .action((file: string, { param, wait }: ParamFlags & { wait?: boolean }) => {
       const { steps, shared } = readWorkflow(file, param);
       return withClient(command, async (client, { json }) => {
         const tasks = Object.entries(await client.workflow(steps, shared)).map(([step, { taskid, name }]) => ({

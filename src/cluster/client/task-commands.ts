@@ -1,20 +1,25 @@
-import * as z from 'zod';
 import type { Cluster, Decided } from './cluster.js';
+
+export interface TaskOption {
+  /** A `number` is whole, and from 1. */
+  type: 'boolean' | 'number';
+  description: string;
+}
 
 export interface TaskCommand {
   summary: string;
   /** Each is a flag on the command line, and a field of the body in the API. */
-  options?: Record<string, z.ZodOptional<z.ZodBoolean | z.ZodInt>>;
+  options?: Record<string, TaskOption>;
   /** It gives the task work, which a caller may wait for. */
   startsWork?: true;
 }
 
-const run = z.int().min(1).optional().describe('refuse unless this is the latest run');
+const run: TaskOption = { type: 'number', description: 'refuse unless this is the latest run' };
 
 const commands = {
   rerun: {
     summary: 'start the next run: list pages again, and only the new other pages',
-    options: { fresh: z.boolean().optional().describe('first forget every page that was seen') },
+    options: { fresh: { type: 'boolean', description: 'first forget every page that was seen' } },
     startsWork: true,
   },
   retry: { summary: "queue a task's failed requests and refused items again", startsWork: true },
@@ -32,6 +37,8 @@ const commands = {
 } satisfies { [Name in keyof Cluster]?: TaskCommand };
 
 export type CommandName = keyof typeof commands;
+
+export const findTaskCommand = (name: CommandName): TaskCommand => commands[name];
 
 /**
  * The commands that change a task's state. Each is the client's method of that name, which takes the task's id and the
