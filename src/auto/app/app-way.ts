@@ -55,7 +55,7 @@ async function tryInApp(page: AutoPage): Promise<AppTrial> {
 /** Gives the page's untested risks. If it has none, the tab's app may go on to another page. */
 function assess(page: AutoPage, transport: AppTransport, done: Done): Risk[] {
   const { attempt, route, decision, local } = page;
-  const { app, arrival } = transport.inApp as Required<NonNullable<AppTransport['inApp']>>;
+  const { app, arrival, sentAs } = transport.inApp as Required<NonNullable<AppTransport['inApp']>>;
   const replies = parseReplies(arrival.activity.replies);
   const facts = gatherFacts(done, replies);
   const filled = filledIn(done);
@@ -67,6 +67,7 @@ function assess(page: AutoPage, transport: AppTransport, done: Done): Risk[] {
     sources: [replies, attempt.stored.meta],
     observed: arrival.activity.observed,
     stored: arrival.stored,
+    identities: { bootedAs: app.bootedAs, sentAs },
     emptyFields: decision.always?.filter((field) => !filled.includes(field)) ?? [],
   });
   const untested = local.evidence.untested(risks, describeStyle(page, transport));

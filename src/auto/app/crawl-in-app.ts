@@ -1,13 +1,10 @@
 import { PageRefused } from '../../fetch/errors.js';
-import type { Done } from '../../frontier/frontier.js';
 import { filledIn } from '../../frontier/output-comparison.js';
 import { type AutoPage, decide, type WayResult } from '../auto-page.js';
 import type { ModeDecision } from '../decision.js';
 import { loadAfresh } from '../fresh-load.js';
 import { agrees, giveUp, submitComparison } from '../judge.js';
-import { APP, type AppTrial, describeStyle } from './app-way.js';
-
-const COLD_TAB = 'no tab has the app booted for its proxy, user agent and account';
+import { APP, describeStyle } from './app-way.js';
 
 /**
  * Crawls a page by navigating inside a booted app. The result is used only if the app plainly arrived, and the page
@@ -19,7 +16,7 @@ export async function crawlInApp(page: AutoPage): Promise<WayResult> {
   const trial = await APP.try(page);
   const { transport, untested } = trial;
   if (!transport.inApp && 'output' in trial) {
-    if (transport.boot && !attempt.repeat) await charge(page, local.budget.loadMs / 4, COLD_TAB);
+    if (transport.boot && !attempt.repeat) await charge(page, local.budget.loadMs / 4, 'no tab has the app booted');
     return { way: 'browser', done: trial.output };
   }
 
@@ -34,26 +31,24 @@ export async function crawlInApp(page: AutoPage): Promise<WayResult> {
   if (doubt) attempt.log.debug(`is loaded afresh, because ${doubt}`);
   if (doubt && decision.way === 'app') attempt.count('auto/fallback');
   const began = performance.now();
-  const done = await compareWithFreshLoad(page, trial);
+  const { proxy } = attempt.identity;
+  if (transport.inApp?.arrival?.skipTeardown) await decide(page, withoutTeardown);
+  const done = await loadAfresh(page).catch(async (error) => {
+    // Such as a 404 from the server, for a URL at which the app showed a page.
+    if (error instanceof PageRefused) await submitComparison(page, { way: APP, trial, fresh: undefined });
+    throw error;
+  });
+  // The proxy was dead or banned, which says nothing of the app.
+  if (attempt.identity.proxy !== proxy) return { way: 'browser', done };
+
+  if (agrees(trial, done)) local.evidence.noteAgreement(untested, describeStyle(page, transport));
+  await submitComparison(page, { way: APP, trial, fresh: done });
   // Samples that yield nothing would never end the learning.
   if (doubt && (decision.way === 'app' || !filledIn(done).length)) {
     const lostMs = inAppMs + performance.now() - began - local.budget.loadMs;
     await charge(page, lostMs, `pages have to be loaded afresh, the last because ${doubt}`);
   }
   return { way: 'browser', done };
-}
-
-async function compareWithFreshLoad(page: AutoPage, trial: AppTrial): Promise<Done> {
-  const { transport, untested } = trial;
-  if (transport.inApp?.arrival?.skipTeardown) await decide(page, withoutTeardown);
-  const fresh = await loadAfresh(page).catch(async (error) => {
-    // Such as a 404 from the server, for a URL at which the app showed a page.
-    if (error instanceof PageRefused) await submitComparison(page, { way: APP, trial, fresh: undefined });
-    throw error;
-  });
-  if (agrees(trial, fresh)) page.local.evidence.noteAgreement(untested, describeStyle(page, transport));
-  await submitComparison(page, { way: APP, trial, fresh });
-  return fresh;
 }
 
 function withoutTeardown(decision: ModeDecision): ModeDecision {
@@ -65,6 +60,5 @@ async function charge(page: AutoPage, lostMs: number, cause: string): Promise<vo
   page.local.budget.lose(lostMs);
   if (!page.local.budget.isSpent) return;
   const reason = `navigating inside the app saves no time: ${cause}`;
-  const hint = cause === COLD_TAB ? 'keep to one identity with stickyProxy, or to one user agent' : undefined;
-  await decide(page, (now) => (now.app ? giveUp(now, { reason, hint }) : now));
+  await decide(page, (now) => (now.app ? giveUp(now, { reason }) : now));
 }

@@ -1,4 +1,4 @@
-import type { PageFacts } from '../../fetch/browser/app/warm-app.js';
+import type { Identity, PageFacts } from '../../fetch/browser/app/warm-app.js';
 import type { StorageWrite } from '../../fetch/browser/storage/plan.js';
 import { visitValues } from '../../frontier/output-comparison.js';
 import { hashToId } from '../../store/fingerprint.js';
@@ -9,6 +9,8 @@ const CHECKS_OF_A_REPEAT = 3;
 const MAX_STATES = 5;
 /** An object whose members keep being new is a dictionary. */
 const MAX_OPTIONAL_MEMBERS = 12;
+/** With more proxies or user agents than this, those that were tested stand for the rest. */
+const MAX_IDENTITIES = 12;
 /** A shorter value is in most answers by chance. */
 const MIN_TELLING_LENGTH = 3;
 /** Past this nothing more is learned, so further pages are slower, and as right as before. */
@@ -42,6 +44,7 @@ export interface NavigatedPage {
   observed: string[];
   /** What the page before wrote to web storage. */
   stored?: StorageWrite[];
+  identities?: { bootedAs: Identity; sentAs: Identity };
   /** What the samples filled, and this page did not. */
   emptyFields: string[];
 }
@@ -88,7 +91,17 @@ export function listRisks(page: NavigatedPage): Risk[] {
     ...repeatedFields(page, before),
     ...changedMembers(page.facts.members, before.members),
     ...(page.stored ?? []).map(storedValue),
+    ...changedIdentity(page),
   ];
+}
+
+/** An app keeps what it was told as it booted, such as the currency of that proxy's country. */
+function changedIdentity({ identities }: NavigatedPage): Risk[] {
+  return (['proxy', 'user agent'] as const).flatMap((name) => {
+    const [was, is] = [identities?.bootedAs[name], identities?.sentAs[name]];
+    const risk = { what: `its app was booted with another ${name}`, group: { name, limit: MAX_IDENTITIES } };
+    return was === is ? [] : [was, is].map((detail) => ({ ...risk, detail }));
+  });
 }
 
 /** A booted app keeps its storage, as it keeps its memory. */

@@ -13,7 +13,7 @@ import type { Tab } from '../tab.js';
 import type { ActivityReport } from '../work/activity.js';
 import { learnTrust } from '../work/learn.js';
 import { type Arrival, type NavigationStyle, navigateInApp } from './navigate-script.js';
-import { makeAppKey, WarmApp } from './warm-app.js';
+import { type Identity, makeAppKey, WarmApp } from './warm-app.js';
 
 const NAVIGATION_LIMIT_MS = 10_000;
 /** The document's own headers were sent for another URL. */
@@ -40,7 +40,7 @@ export class AppTransport implements Transport {
   readonly renders = true;
   readonly middleware: Transport['middleware'];
   /** Set if the response came, or was to come, from inside the app. */
-  inApp: { app: WarmApp; ms: number; arrival?: Arrival } | undefined;
+  inApp: { app: WarmApp; sentAs: Identity; ms: number; arrival?: Arrival } | undefined;
   boot: Boot | undefined;
 
   constructor(
@@ -67,7 +67,7 @@ export class AppTransport implements Transport {
     const began = performance.now();
     const { route, attempt } = context;
     const app = tab.app as WarmApp;
-    const inApp = { app, ms: 0 };
+    const inApp = { app, sentAs: readIdentity(tab, request), ms: 0 };
     this.inApp = inApp;
     app.ready = false;
     app.watchMemory(tab.cdp);
@@ -106,12 +106,15 @@ export class AppTransport implements Transport {
     const activity = await tab.work.report();
     const ms = performance.now() - began;
     // A redirect may have led to another site's app.
-    tab.app = new WarmApp(new URL(response.url).origin === new URL(request.url).origin ? key : '', activity);
+    const isOwnApp = new URL(response.url).origin === new URL(request.url).origin;
+    tab.app = new WarmApp(isOwnApp ? key : '', readIdentity(tab, request), activity);
     const crawlDelayMs = context.crawlDelayMs?.() ?? 0;
     this.boot = { app: tab.app, activity, hasRouter: await hasRouter(tab), crawlDelayMs, ms };
     return fetched;
   }
 }
+
+const readIdentity = ({ userAgent }: Tab, { proxy }: Request): Identity => ({ proxy, 'user agent': userAgent });
 
 function findFailure({ failure, url, activity }: Arrival, request: Request, app: WarmApp): string | undefined {
   const failedCall = app.failedCall(activity);

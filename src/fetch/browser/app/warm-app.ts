@@ -15,10 +15,13 @@ export interface PageFacts {
   members: Map<string, string>;
 }
 
+/** Who the site takes a tab for. It may change from page to page while the app stays booted. */
+export type Identity = Record<'proxy' | 'user agent', string | undefined>;
+
 /** Requests share a booted app only if this is the same. The tab's browser context gives the task and the login. */
-export function makeAppKey({ url, userAgent, proxy, headers }: Request, { route }: FetchContext): string {
+export function makeAppKey({ url, headers }: Request, { route }: FetchContext): string {
   const { referer: _, ...sent } = headers;
-  return JSON.stringify([new URL(url).origin, userAgent, proxy, sent, route.block.media, `${route.block.urls}`]);
+  return JSON.stringify([new URL(url).origin, sent, route.block.media, `${route.block.urls}`]);
 }
 
 /** An app that is booted in a tab. */
@@ -37,6 +40,7 @@ export class WarmApp {
 
   constructor(
     readonly key: string,
+    readonly bootedAs: Identity,
     boot: ActivityReport,
   ) {
     this.#alwaysFailing = new Set(boot.calls.filter(({ failed }) => failed).map(({ kind }) => kind));

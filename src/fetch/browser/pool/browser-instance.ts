@@ -99,9 +99,11 @@ export class BrowserInstance {
   }
 
   #poolFor(plan: ContextPlan, chromium: Chromium, relayAddress: RelayAddress | undefined): TabPool {
-    for (const pool of plan.isolated ? [] : this.#pools) {
-      if (pool.key === plan.key && pool.reusable && !(plan.rotating && pool.lent > 0)) return pool;
-    }
+    const fitting = (plan.isolated ? [] : [...this.#pools]).filter(
+      (pool) => pool.key === plan.key && pool.reusable && !(plan.rotating && pool.lent > 0),
+    );
+    const best = fitting.find((pool) => pool.appKey === plan.appKey) ?? fitting[0];
+    if (best) return best;
     const pool = new TabPool(plan, chromium, this.maxTabs, relayAddress);
     this.#pools.add(pool);
     return pool;

@@ -76,6 +76,11 @@ export class TabPool {
     return this.#tabs.size;
   }
 
+  /** That of the app which its latest idle tab has booted. */
+  get appKey(): string | undefined {
+    return this.#warm.at(-1)?.app?.key;
+  }
+
   /** Each call needs a `release`, even if it fails. */
   async acquire(appKey?: string): Promise<Tab> {
     this.lent++;
