@@ -1,6 +1,10 @@
 import type { TaskReport } from '../engine/reports/report.js';
+import { type Bytes, readTraffic } from '../fetch/network/traffic.js';
 import { REASON } from '../frontier/messages.js';
 import { CHECK_RULES } from '../spider/settings/monitoring.js';
+import { shownBytes } from '../util/bytes.js';
+
+const MAX_PROXIES_LISTED = 20;
 
 /** A run's reason, without the messages that `listFindings` lists. */
 function shortReason({ reason, warnings }: TaskReport): string | undefined {
@@ -23,6 +27,19 @@ export function listFindings({ causes, changes, cutOffBy, warnings }: TaskReport
     ...(cutOffBy ? [`cut off by: ${cutOffBy.join(', ')}`] : []),
     ...(changes ? [`changes: ${changes.added} added, ${changes.changed} changed, ${changes.removed} removed`] : []),
     ...warnings.map(({ check, message }) => `${CHECK_RULES.includes(check) ? 'check failed' : 'warning'}: ${message}`),
+  ];
+}
+
+/** A task's bytes on the wire, and then each proxy's part. */
+export function listTraffic({ stats, run }: TaskReport): string[] {
+  const { proxies, ...total } = readTraffic(stats);
+  if (!total.sent) return [];
+  const shown = ({ received, sent }: Bytes): string => `${shownBytes(received)} received, ${shownBytes(sent)} sent`;
+  const others = proxies.length - MAX_PROXIES_LISTED;
+  return [
+    `bytes on the wire${run > 1 ? ', in all runs' : ''}: ${shown(total)}`,
+    ...proxies.slice(0, MAX_PROXIES_LISTED).map((each) => `  through ${each.proxy}: ${shown(each)}`),
+    ...(others > 0 ? [`  and less through each of ${others} more`] : []),
   ];
 }
 

@@ -1,7 +1,7 @@
 import type { TaskReport } from '../engine/reports/report.js';
 import { describeCounts } from '../frontier/outcome.js';
 import { exitCodeFor, setExitCode } from './exit-code.js';
-import { describeState, listFindings } from './findings.js';
+import { describeState, listFindings, listTraffic } from './findings.js';
 import { say, showStatus } from './terminal.js';
 
 const LINE_EVERY_MS = 5000;
@@ -44,6 +44,7 @@ export class Progress {
     if (heldAdvice) say(heldAdvice);
     for (const sink of sinks.filter(({ backlog }) => backlog > 0))
       say(`${sink.backlog} items have not reached sink "${sink.name}"`);
+    for (const line of listTraffic(report)) say(line);
     setExitCode(exitCodeFor(report));
   }
 }

@@ -3,7 +3,7 @@ import { type BrowserSource, createProvider } from '../fetch/browser/launch/prov
 import type { BrowserUse } from '../fetch/browser/pool/browser-pool.js';
 import { NoBrowser, Requeue, Throttled } from '../fetch/errors.js';
 import { Fetcher, type FetcherOptions } from '../fetch/fetcher.js';
-import type { AttemptResult, Lease } from '../frontier/frontier.js';
+import type { AttemptResult, Lease, Stats } from '../frontier/frontier.js';
 import { isPage } from '../frontier/queue-names.js';
 import { isOutOfMemory } from '../redis/out-of-memory.js';
 import { succeedsWithin } from '../util/async.js';
@@ -46,6 +46,8 @@ export interface AttemptMetrics {
   result: AttemptResult['result'] | 'gone';
   tookMs: number;
   items: number;
+  /** The stats of the task's bytes on the wire that it committed. */
+  traffic?: Stats;
 }
 
 interface EngineEvents {
@@ -175,6 +177,7 @@ export class Engine {
   async #work(task: Task, lease: Lease, slot: SlotKind): Promise<number> {
     const attempt = new Attempt(task, lease);
     this.#attempts.add(attempt);
+    task.traffic.beginAttempt();
     const began = Date.now();
     let result: AttemptResult;
     try {
@@ -189,6 +192,8 @@ export class Engine {
     }
     const tookMs = Date.now() - began;
     if (slot === 'browser' || slot === 'static') attempt.count(`slot_time/${slot}_ms`, tookMs);
+    const traffic = task.traffic.endAttempt();
+    Object.assign(attempt.stats, traffic);
     const gave = hasGiven(attempt, result);
     const { stats, tally, incidents } = attempt;
     const applied = await commit(
@@ -204,7 +209,7 @@ export class Engine {
     const items = applied && result.result === 'done' ? (result.items?.length ?? 0) : 0;
     if (items || !isPage(lease)) task.delivery.notify();
     const ending = result.result === 'failed' && result.permanent ? 'gone' : result.result;
-    this.events.committed?.({ kind: slot, result: applied ? ending : 'released', tookMs, items });
+    this.events.committed?.({ kind: slot, result: applied ? ending : 'released', tookMs, items, traffic });
     return tookMs;
   }
 

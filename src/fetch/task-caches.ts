@@ -6,6 +6,7 @@ import type { FlattenLessons } from './browser/page/flatten/flatten-lessons.js';
 import type { RouteLessons } from './browser/work/route-lessons.js';
 import { Rotation } from './network/choice.js';
 import { ProxyCooldowns } from './network/proxy-cooldowns.js';
+import { TrafficMeter } from './network/traffic.js';
 import type { AccountLogin } from './session/account-login.js';
 import type { Cookie } from './session/jar.js';
 import { StartOrigins } from './session/start-origins.js';
@@ -19,6 +20,7 @@ export function createTaskCaches(kv: TaskKv, spider: Spider) {
     proxyCooldowns: new ProxyCooldowns(kv),
     /** Whose turn it is, in the lists of proxies, user agents and accounts. */
     rotation: new Rotation(),
+    traffic: new TrafficMeter(),
     warnOnce: new WarnOnce(),
     /** By account name. */
     logins: new Map<string, AccountLogin>(),

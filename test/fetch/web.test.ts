@@ -28,12 +28,11 @@ function routeOf({ name, follow, rows, route }: WebCase, mode: string): string {
 }
 
 test.each([
-  { way: 'on plain HTTP', mode: 'static', relay: '' },
-  { way: 'in a browser, through the relay', mode: 'browser', relay: '1' },
-  ...(FULL ? [{ way: 'in a browser, directly', mode: 'browser', relay: '' }] : []),
+  { way: 'on plain HTTP', mode: 'static' },
+  { way: 'in a browser', mode: 'browser' },
   // The setting gives each page a context of its own, in which the other cases would never meet a reused tab.
-  ...(FULL ? [{ way: 'with service workers', mode: 'browser', relay: '1', workers: true }] : []),
-])('reported pages and servers are read as Chromium shows them, $way', async ({ mode, relay, workers = false }) => {
+  ...(FULL ? [{ way: 'with service workers', mode: 'browser', workers: true }] : []),
+])('reported pages and servers are read as Chromium shows them, $way', async ({ mode, workers = false }) => {
   const cases = WEB_CASES.filter(({ browserOnly }) => mode === 'browser' || !browserOnly).filter(
     ({ name }) => name.startsWith('service-worker') === workers,
   );
@@ -51,8 +50,7 @@ test.each([
     const rows = new Set();
     return { ...${JSON.stringify(settings)}, routes: { ${cases.map((each) => routeOf(each, mode))} } };
   }`);
-  const env = { ...web.env, CRAWL_CLUSTER_RELAY: relay };
-  const { stdout, stderr } = await cli(['run', spider, '--browsers', '1', '--tabs', '4'], { env });
+  const { stdout, stderr } = await cli(['run', spider, '--browsers', '1', '--tabs', '4'], { env: web.env });
   const found = Object.fromEntries(cases.map(({ name }) => [name, [] as string[]]));
   for (const { name, text } of jsonLines(stdout)) found[name].push(text);
   const values = Object.fromEntries(cases.map(({ name }) => [name, found[name].sort().join('|')]));

@@ -5,7 +5,7 @@ import type { StoreReport } from '../../cluster/monitoring/store-report.js';
 import { describeWay } from '../../engine/reports/way-text.js';
 import { shownBytes } from '../../util/bytes.js';
 import { InputError } from '../../util/errors.js';
-import { describeState, heldAdvice, listFindings } from '../findings.js';
+import { describeState, heldAdvice, listFindings, listTraffic } from '../findings.js';
 import { wholeNumber, withTaskId } from '../flags.js';
 import { print, printJson, table } from '../terminal.js';
 import { withClient } from '../with-client.js';
@@ -104,6 +104,7 @@ function details(task: TaskInfo): string {
       ...(warning ? [`warning: ${warning}`] : []),
     ]),
     ...auto.map((report) => `auto: ${report.route} on ${report.host}: ${describeWay(report)}`),
+    ...listTraffic(task),
     '',
     table(Object.entries(task.stats)),
   ].join('\n');

@@ -1,4 +1,5 @@
 import { Gauge, Registry } from 'prom-client';
+import { DIRECTIONS, readTraffic, type Traffic } from '../../fetch/network/traffic.js';
 import type { Status } from '../../frontier/frontier.js';
 import { REASON } from '../../frontier/messages.js';
 import type { Client } from '../client/client.js';
@@ -6,6 +7,8 @@ import type { Backlog } from './backlog.js';
 
 /** Tasks that get series of their own. The totals count them all. */
 const MAX_LABELLED_TASKS = 50;
+/** Of each task's proxies, the busiest get series of their own. */
+const MAX_LABELLED_PROXIES = 100;
 /** The newest tasks, whose latest runs are reported. Each costs one read of Redis. */
 const NEWEST_READ = 200;
 const TRANSPORTS = ['browser', 'static', 'auto'] as const;
@@ -39,6 +42,16 @@ async function readLatestRuns({ registry }: Client): Promise<LatestRun[]> {
   const ids = [...newest, ...triggers.map(({ id }) => id)].sort((a, b) => b - a);
   return registry.visit(ids, async (record) => ({
     ...(await registry.openFrontier(record).status()),
+    labels: { task: record.id, spider: record.name },
+  }));
+}
+
+/** Of the tasks that are running, and then the newest. */
+function readTaskTraffic({ registry }: Client, runs: LatestRun[]): Promise<(Traffic & Pick<LatestRun, 'labels'>)[]> {
+  const chosen = [...new Set([...runs.filter(({ state }) => state === 'running'), ...runs])];
+  const ids = chosen.slice(0, MAX_LABELLED_TASKS).map(({ labels }) => labels.task);
+  return registry.visit(ids, async (record) => ({
+    ...readTraffic(await registry.openFrontier(record).stats()),
     labels: { task: record.id, spider: record.name },
   }));
 }
@@ -94,6 +107,17 @@ export async function clusterMetrics(client: Client): Promise<string> {
     for (const { check } of task.warnings) warnings.inc({ ...labels, check });
     checksFailed.set(labels, Number(!!task.reason?.startsWith(REASON.checksFailed)));
     held.set(labels, task.held ?? 0);
+  }
+
+  const bytesLabels = ['task', 'spider', 'direction'];
+  const wire = gauge('task_wire_bytes', 'Bytes to and from sites and proxies, in all runs.', ...bytesLabels);
+  const proxied = gauge('task_proxy_bytes', 'The part that went through each proxy.', ...bytesLabels, 'proxy');
+  for (const { labels, proxies, ...all } of await readTaskTraffic(client, runs)) {
+    for (const direction of DIRECTIONS) {
+      wire.set({ ...labels, direction }, all[direction]);
+      for (const { proxy, ...part } of proxies.slice(0, MAX_LABELLED_PROXIES))
+        proxied.set({ ...labels, proxy, direction }, part[direction]);
+    }
   }
 
   if (store) {

@@ -1,9 +1,12 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { DIRECTIONS, readTraffic, type Traffic } from '../../fetch/network/traffic.js';
 import type { WorkerStats } from '../supervisor/protocol.js';
 import type { Monitored } from './server.js';
 
 /** A process that has sent no stats for this long is stuck or gone. */
 const SILENT_AFTER_MS = 5000;
+/** Proxies that get series of their own. The total counts them all. */
+const MAX_LABELLED_PROXIES = 1000;
 const TRANSPORTS = ['browser', 'static'] as const;
 const ERRORS = ['retry', 'failed', 'gone', 'crashed'];
 const SECONDS = [0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
@@ -17,6 +20,11 @@ export class WorkerMetrics implements Monitored {
   readonly #items = new Counter(this.#metric('items_total', 'Items that were emitted, before itemKey drops repeats.'));
   readonly #errors = new Counter(this.#metric('errors_total', 'Attempts that failed, by what followed.', 'result'));
   readonly #restarts = new Counter(this.#metric('restarts_total', 'Processes that died and were replaced.'));
+  readonly #bytes = new Counter(this.#metric('wire_bytes_total', 'Bytes to and from sites and proxies.', 'direction'));
+  readonly #proxyBytes = new Counter(
+    this.#metric('proxy_bytes_total', 'Bytes through each proxy.', 'proxy', 'direction'),
+  );
+  readonly #labelledProxies = new Set<string>();
   readonly #durations = new Histogram({
     ...this.#metric('page_duration_seconds', 'The time to fetch and handle a page, failed attempts too.', 'transport'),
     buckets: SECONDS,
@@ -41,7 +49,8 @@ export class WorkerMetrics implements Monitored {
 
   record(stats: WorkerStats): void {
     this.#latest.set(stats.info.index, { stats: { ...stats, attempts: [] }, at: Date.now() });
-    for (const { kind, result, tookMs, items } of stats.attempts) {
+    for (const { kind, result, tookMs, items, traffic } of stats.attempts) {
+      if (traffic) this.#countBytes(readTraffic(traffic));
       if (result === 'released' || result === 'skipped') continue;
       this.#items.inc(items);
       if (result !== 'done') this.#errors.inc({ result });
@@ -67,6 +76,15 @@ export class WorkerMetrics implements Monitored {
     const live = this.#live();
     if (live.some(({ problem }) => !problem)) return undefined;
     return live[0]?.problem ?? 'no process of the worker is ready';
+  }
+
+  #countBytes({ proxies, ...total }: Traffic): void {
+    for (const direction of DIRECTIONS) this.#bytes.inc({ direction }, total[direction]);
+    for (const { proxy, ...bytes } of proxies) {
+      if (this.#labelledProxies.size < MAX_LABELLED_PROXIES) this.#labelledProxies.add(proxy);
+      if (!this.#labelledProxies.has(proxy)) continue;
+      for (const direction of DIRECTIONS) this.#proxyBytes.inc({ proxy, direction }, bytes[direction]);
+    }
   }
 
   #live(): WorkerStats[] {

@@ -17,6 +17,7 @@ import { PrivateAddress, ProxyFailure } from './errors.js';
 import { IdleConnections } from './idle-connections.js';
 import { type ProxyServer, parseProxy } from './proxy-server.js';
 import { Shortages } from './shortages.js';
+import type { TrafficMeter } from './traffic.js';
 import { tunnel } from './tunnel.js';
 
 const CONNECT_WITHIN_MS = 20_000;
@@ -38,6 +39,8 @@ export interface ConnectionProfile {
   /** Whether plain HTTP offers HTTP/2, if the spider says. */
   http2: boolean | undefined;
   connectMs: number;
+  /** That of the task whose connections these are. */
+  traffic?: TrafficMeter;
 }
 
 /** Whether a request for an http:// URL is handed whole to the proxy. Many proxies tunnel only to port 443. */
@@ -59,7 +62,8 @@ export class Network {
   readonly #environment = readEnvironmentProxies(process.env);
 
   constructor(
-    resolve: Resolve = (host) => lookup(host, { all: true }),
+    // As in a browser, every name under .localhost is this machine, whether or not the system knows it.
+    resolve: Resolve = (host) => lookup(isLocalName(host) ? 'localhost' : host, { all: true }),
     private readonly isPublic = isPublicAddress,
   ) {
     this.#resolve = cachedResolver((host) => {
@@ -83,8 +87,9 @@ export class Network {
       !allowPrivateAddresses && (byName ? !this.#looksPrivate(site) : await this.#isPublicSite(site, context.task));
     // A proxy that hangs must leave time to try another.
     const connectMs = proxy ? Math.min(CONNECT_WITHIN_MS, Math.ceil(context.route.timeoutMs / 3)) : CONNECT_WITHIN_MS;
-    const key = [guarded, verifyTls, http2, connectMs, request.proxy ?? !!environment].join(' ');
-    return { key, proxy, environment, guarded, verifyTls, http2, connectMs };
+    const { traffic } = context.task;
+    const key = [traffic.id, guarded, verifyTls, http2, connectMs, request.proxy ?? !!environment].join(' ');
+    return { key, proxy, environment, guarded, verifyTls, http2, connectMs, traffic };
   }
 
   /** A connection on which to send requests for http:// URLs: to the proxy itself, if it `forwards` them. */
@@ -126,6 +131,7 @@ export class Network {
     }, connectMs);
     try {
       socket = await connectToAny(addresses, proxy?.port ?? port, connecting.signal).catch(blame);
+      profile.traffic?.watch(socket, proxy?.address);
       if (proxy?.kind === 'https') {
         socket = secured(socket, proxy.host, profile);
         await once(socket, 'secureConnect').catch(blame);

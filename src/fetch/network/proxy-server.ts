@@ -15,6 +15,8 @@ export interface ProxyServer {
   headers: Record<string, string>;
   /** For logs and stats: the URL with its password hidden. */
   label: string;
+  /** The URL with no user name or password. Bytes are counted by this, as a gateway's user name may change with each request. */
+  address: string;
 }
 
 const DEFAULT_PORTS = { http: 80, https: 443, socks: 1080 };
@@ -35,6 +37,7 @@ export function parseProxy(text: string): ProxyServer {
     password: percentDecoded(url.password),
     headers: authorization ? { 'proxy-authorization': authorization } : {},
     label: `${url.protocol}//${user}${url.host}`,
+    address: `${url.protocol}//${url.host}`,
   };
 }
 

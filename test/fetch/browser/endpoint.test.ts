@@ -69,10 +69,7 @@ describe.each(Object.entries(SERVICES))('%s', (_, start) => {
 test('a browser that cannot connect back is refused a proxy, by name, and no page goes without it', async () => {
   const service = await forThisTest(startCdpBrowser)(['--host-resolver-rules=MAP 127.0.0.1 ~NOTFOUND']);
   const site = await serve(() => rendered('direct'), { host: '127.0.0.2' });
-  const run = (more) =>
-    cli(['run', spider([`${site.url}/`], more), '--browser-endpoint', service.url], {
-      env: { ...env, CRAWL_CLUSTER_RELAY: '' },
-    });
+  const run = (more) => cli(['run', spider([`${site.url}/`], more), '--browser-endpoint', service.url], { env });
   const refused = await run(`proxy: 'http://127.0.0.1:${await freePort()}',`);
   expect(refused.stderr).toMatch(/a proxy can't be used with --browser-endpoint http:..127.0.0.1:\d+, since/);
   expect([refused.code, site.log]).toEqual([1, []]);

@@ -34,7 +34,7 @@ test('the browser is served whatever it asks for, keeps its HTTP cache, and tell
       emit({ inPage: $('h1').text(), byHandler: await (await page.request.get('${site.url}/data')).text() });
     } } },
   }`);
-  const { stdout } = await ok(['run', spider, '--tabs', '1'], { env: { CRAWL_CLUSTER_RELAY: '1' } });
+  const { stdout } = await ok(['run', spider, '--tabs', '1']);
   expect(jsonLines(stdout)).toEqual(Array(3).fill({ inPage: 'failed,data,data,closed', byHandler: 'data' }));
   expect([site.count('/app.js'), site.count('/socket')]).toEqual([1, 3]);
   expect(site.log.filter(({ headers }) => headers['proxy-authorization'])).toEqual([]);
@@ -52,7 +52,7 @@ test('a site that makes the browser forget the password costs no other page', as
     name: 'odd', startUrls: ['${site.url}/odd', '${site.url}/page'],
     routes: { page: { waitFor: 'h1', handle: ({ $, emit }) => emit({ heading: $('h1').text() }) } },
   }`);
-  const { stdout } = await cli(['run', spider, '--tabs', '1'], { env: { CRAWL_CLUSTER_RELAY: '1' } });
+  const { stdout } = await cli(['run', spider, '--tabs', '1']);
   expect(jsonLines(stdout)).toEqual([{ heading: 'page' }]);
 });
 

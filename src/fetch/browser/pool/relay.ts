@@ -9,11 +9,6 @@ import { RelayLogin } from './relay-login.js';
 
 const MAX_FAILURES = 1000;
 
-/** The variable is for trying a site on a private address in the way that a public one is crawled. */
-export function needsRelay({ proxy, environment, guarded }: ConnectionProfile): boolean {
-  return (proxy ?? environment) !== undefined || guarded || process.env.CRAWL_CLUSTER_RELAY === '1';
-}
-
 /** Returns the server's URL. */
 export async function listenForBrowser(server: Server, host: string): Promise<string> {
   await once(server.listen(0, host).unref(), 'listening');
@@ -25,8 +20,8 @@ export const proxySetting = (server: string): { server: string; bypass: string }
 
 /**
  * The proxy that one browser context talks through. Chromium can't change a context's proxy, give a
- * SOCKS password or refuse an address, so the relay does those. It remembers why a connection failed, as
- * Chromium reports only that it did.
+ * SOCKS password, refuse an address or count a connection's bytes, so the relay does those. It remembers why a
+ * connection failed, as Chromium reports only that it did.
  */
 export class Relay {
   readonly login = new RelayLogin();
@@ -103,12 +98,12 @@ function endpointKey(url: URL): string {
 /** A request needs the relay, which its browser can't reach. */
 export class RelayUnreachable extends Error {}
 
-/** Where the relay must listen for a remote browser, if the request needs one. */
+/** Where the relay must listen for a remote browser, if the request needs one. Counting bytes is not worth the detour. */
 export async function relayAddressFor(
   remote: NonNullable<BrowserHandle['remote']>,
   profile: ConnectionProfile,
 ): Promise<RelayAddress | undefined> {
-  if (!needsRelay(profile)) return undefined;
+  if (!(profile.proxy || profile.environment || profile.guarded)) return undefined;
   const address = await remote.relayAddress();
   if (address) return address;
   const [need, without] = profile.proxy

@@ -8,7 +8,7 @@ import { STORAGE_SCRIPT } from '../storage/tab-storage.js';
 import { type BrowserContextState, Tab } from '../tab.js';
 import { PERSISTENT_METHODS, watchMethods } from '../watch-methods.js';
 import type { Chromium } from './chromium.js';
-import { needsRelay, proxySetting, Relay } from './relay.js';
+import { proxySetting, Relay } from './relay.js';
 
 const CLOSE_TAB_WITHIN_MS = 3000;
 /** An idle tab's last page runs on, and may keep calling its site. A busy crawl needs the tab again long before this. */
@@ -54,7 +54,7 @@ export class TabPool {
   ) {
     this.key = key;
     this.reusable = !isolated;
-    this.relay = needsRelay(profile) ? new Relay(network, profile, relayAddress) : undefined;
+    this.relay = chromium.remote && !relayAddress ? undefined : new Relay(network, profile, relayAddress);
     this.#context = this.#open(profile, serviceWorkers).then((context) =>
       watchMethods(context, PERSISTENT_METHODS, () => {
         this.reusable = false;
