@@ -41,7 +41,14 @@ export type FetchMiddleware = (request: Request, next: Next, context: ChainConte
 
 /** The places in middleware/order.ts that each transport fills in its own way, or leaves empty. */
 export type TransportStep =
-  'redirects' | 'contextWithoutCookies' | 'tab' | 'restoreLogin' | 'connectionHeaders' | 'sendUserAgent' | 'cookies';
+  | 'redirects'
+  | 'contextWithoutCookies'
+  | 'tab'
+  | 'restoreLogin'
+  | 'shareAssets'
+  | 'connectionHeaders'
+  | 'sendUserAgent'
+  | 'cookies';
 
 /** A way to get a response: plain HTTP, or a browser tab. It is the innermost part of the chain. */
 export interface Transport {

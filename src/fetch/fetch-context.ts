@@ -1,6 +1,7 @@
 import type { Response } from '../spider/response.js';
 import type { ResolvedRoute } from '../spider/spider.js';
 import type { AttemptState } from './attempt-state.js';
+import type { PageAssets } from './browser/assets/page-assets.js';
 import type { Spool } from './files/spool.js';
 import type { Session } from './session/credentials.js';
 import type { FetchTask } from './task-caches.js';
@@ -28,6 +29,8 @@ export interface FetchContext {
   readonly login?: Session;
   /** The credentials that were kept off plain HTTP, for a browser to send if the site redirects to HTTPS. */
   readonly withheld?: Record<string, string>;
+  /** Set if the page shares its scripts, stylesheets and fonts with other browser contexts. */
+  readonly assets?: PageAssets;
   /** From the robots.txt of the site that is being asked, which is another once a browser has been redirected. */
   readonly crawlDelayMs?: () => number;
 }

@@ -50,6 +50,7 @@ const ORDER: readonly [FetchMiddleware | TransportStep, ...Purpose[]][] = [
   [noDowngrade, 'page', 'subrequest', 'login'],
   ['sendUserAgent', 'page', 'subrequest', 'internal', 'login'],
   ['cookies', 'page', 'subrequest'],
+  ['shareAssets', 'page', 'login'],
   [politeness, 'page', 'subrequest'],
   [stats, 'page', 'subrequest'],
 ];

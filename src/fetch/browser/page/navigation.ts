@@ -83,6 +83,7 @@ export class Navigation {
       ...blockingPatterns(context.route.block),
       ...this.#rewrite.patterns,
       ...this.callBodies.patterns,
+      ...(context.assets?.patterns ?? []),
       { resourceType: 'Document', requestStage: 'Response' },
     ];
   }
@@ -209,12 +210,15 @@ export class Navigation {
     if (!this.handedOver) this.#failure.abort(error);
   }
 
-  async #onRequest({ requestId, resourceType, request }: Paused, isPage: boolean): Promise<unknown> {
+  async #onRequest(event: Paused, isPage: boolean): Promise<unknown> {
+    const { requestId, resourceType, request } = event;
     if (!isPage && isBlocked(this.context.route.block, request.url, resourceType)) {
       return this.tab.cdp.send('Fetch.failRequest', { requestId, errorReason: 'BlockedByClient' });
     }
     const changes = this.#rewrite.changesTo(request, isPage && !this.head);
-    return this.tab.cdp.send('Fetch.continueRequest', { requestId, ...changes }).catch((error) => {
+    const caching = await this.context.assets?.onRequest(event, changes.headers);
+    if (caching === 'answered') return;
+    return this.tab.cdp.send('Fetch.continueRequest', { requestId, ...changes, ...caching }).catch((error) => {
       // The request stays paused then, and the page would hang.
       const refusal = /(Unsafe|Invalid) header.*/i.exec(readMessage(error))?.[0];
       if (refusal) this.#fail(new FailRequest(`Chromium won't send one of the headers (${refusal}); remove it`));
@@ -225,6 +229,7 @@ export class Navigation {
     const { requestId, request, responseStatusCode: status, responseHeaders = [] } = event;
     const headers = joinHeaders(responseHeaders.map(({ name, value }) => [name, value]));
     const isOurs = status !== undefined && isPage;
+    if (!isPage && (await this.context.assets?.onResponse(event))) return;
     if (!isPage) await this.callBodies.keep(event);
     try {
       const admitted = !isOurs || (await this.#admit({ url: request.url, status, headers }, event));

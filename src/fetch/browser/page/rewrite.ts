@@ -8,7 +8,7 @@ export interface Header {
 
 export interface Pattern {
   urlPattern?: string;
-  resourceType?: 'Document' | 'Media' | 'XHR' | 'Fetch';
+  resourceType?: 'Document' | 'Media' | 'XHR' | 'Fetch' | 'Script' | 'Stylesheet' | 'Font';
   requestStage: 'Request' | 'Response';
 }
 
