@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { EngineOptions } from '../engine/engine.js';
 import { Endpoint } from '../fetch/browser/launch/endpoint.js';
+import { chooseBrowserLimits } from '../fetch/browser/pool/limits.js';
 import type { Params } from '../spider/context.js';
 import { millisecondsIn, UNITS_MS } from '../spider/settings/duration.js';
 import type { LogOptions } from './log.js';
@@ -79,8 +80,7 @@ export function withBrowserOptions(command: Command): Command {
     .addOption(endpoints)
     .hook('preAction', () => {
       // Checked here, since commander's own error would show the URL with its token.
-      const { length } = (command.opts<BrowserFlags>().browserEndpoint ?? []).map((url) => new Endpoint(url));
-      if (length && command.getOptionValueSource('browsers') === 'default') command.setOptionValue('browsers', length);
+      for (const url of command.opts<BrowserFlags>().browserEndpoint ?? []) new Endpoint(url);
     });
 }
 
@@ -105,8 +105,16 @@ export function withScheduleOptions(command: Command): Command {
 
 export function withSlotOptions(command: Command): Command {
   command
-    .option('--browsers <count>', 'Chromium processes or connections, opened on first need', wholeNumber(0), 1)
-    .option('--tabs <count>', 'tabs in each browser', wholeNumber(1), 4)
-    .option('--concurrency <count>', 'plain HTTP requests in flight', wholeNumber(0), 32);
+    .option(
+      '--browsers <count>',
+      'the most Chromium processes or connections (default: to suit the machine)',
+      wholeNumber(0),
+    )
+    .option('--tabs <count>', 'the most tabs in each browser (default: to suit the machine)', wholeNumber(1))
+    .option('--concurrency <count>', 'plain HTTP requests in flight', wholeNumber(0), 32)
+    .hook('preAction', () => {
+      const limits = chooseBrowserLimits(command.opts());
+      for (const [flag, value] of Object.entries(limits)) command.setOptionValue(flag, value);
+    });
   return withBrowserOptions(command);
 }

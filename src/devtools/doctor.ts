@@ -3,6 +3,7 @@ import type { WorkerInfo } from '../cluster/registry/fleet.js';
 import { Registry } from '../cluster/registry/registry.js';
 import { SinkConnections } from '../cluster/worker/sink-connections.js';
 import { type BrowserSource, createProvider } from '../fetch/browser/launch/providers.js';
+import { chooseBrowserLimits } from '../fetch/browser/pool/limits.js';
 import { namedSinks, placeholderSinkContext } from '../items/delivery/sinks.js';
 import { mysql } from '../items/sinks/mysql/mysql.js';
 import { postgres } from '../items/sinks/postgres/postgres.js';
@@ -16,6 +17,7 @@ import type { Sink } from '../spider/sink.js';
 import { type Spider, slotsNeededBy } from '../spider/spider.js';
 import { abortable } from '../util/async.js';
 import { readMessage } from '../util/errors.js';
+import { countCores, readMemory } from '../util/machine.js';
 import { redacted } from '../util/redaction.js';
 import { listeningLog } from './listening-log.js';
 import { ownPackage } from './own-package.js';
@@ -124,6 +126,12 @@ function checkNode(): string {
   return node;
 }
 
+function describeRoom(): string {
+  const [cores, { totalBytes }] = [countCores(), readMemory()];
+  const { browsers, tabs } = chooseBrowserLimits({}, cores, totalBytes);
+  return `${cores} core(s) and ${Math.round(totalBytes / 2 ** 20)} MB allow up to ${browsers} browser(s) of ${tabs} tab(s)`;
+}
+
 async function checkBrowser(source: BrowserSource, log: Logger): Promise<string> {
   const { browser, remote } = await createProvider(source, log).open([]);
   try {
@@ -132,7 +140,7 @@ async function checkBrowser(source: BrowserSource, log: Logger): Promise<string>
     await page.waitForSelector('h1', { state: 'attached' });
     if (remote && !(await remote.relayAddress()))
       log.warn(`${remote.label} can't connect back to this machine, which proxies and the private-address guard need`);
-    return `Chromium ${browser.version()} ${remote ? `at ${remote.label} renders` : 'starts and renders'}`;
+    return `Chromium ${browser.version()} ${remote ? `at ${remote.label} renders` : `starts and renders; ${describeRoom()}`}`;
   } catch (error) {
     throw new Error(
       `Chromium starts but can't render (${readMessage(error)}); give it more memory, or name another in CRAWL_CLUSTER_BROWSER`,

@@ -3,6 +3,7 @@ import type { TabSnapshot } from '../fetch/browser/page/snapshot.js';
 import type { Lease, Stats } from '../frontier/frontier.js';
 import { readRouteName } from '../frontier/queue-names.js';
 import type { Request } from '../spider/request.js';
+import { REQUEST_DEFAULTS } from '../spider/settings.js';
 import type { HandledPage } from './page/handled-page.js';
 import { type StoredRequest, unpackRequest } from './stored-request.js';
 import type { Task } from './task.js';
@@ -31,6 +32,11 @@ export class Attempt extends AttemptState<Task> {
     this.stored = stored;
     this.secretError = error;
     this.repeat = lease.attempts > 0 || nonce !== undefined;
+  }
+
+  get timeoutMs(): number {
+    const { routes, settings } = this.task.spider;
+    return (routes.get(this.info.route) ?? settings).timeoutMs ?? REQUEST_DEFAULTS.timeoutMs;
   }
 
   /** The request as middleware and handlers see it. Each call gives a copy, since they may change it. */

@@ -1,6 +1,5 @@
 import type { Logger } from 'pino';
 import { type BrowserSource, createProvider } from '../fetch/browser/launch/providers.js';
-import type { BrowserUse } from '../fetch/browser/pool/browser-pool.js';
 import { NoBrowser, Requeue, Throttled } from '../fetch/errors.js';
 import { Fetcher, type FetcherOptions } from '../fetch/fetcher.js';
 import type { AttemptResult, Lease, Stats } from '../frontier/frontier.js';
@@ -17,6 +16,7 @@ import { keepSnapshot } from './page/snapshots.js';
 import { putBack } from './postponements.js';
 import { mayBeOutage, pauseAfterShortage, resultOfError } from './retry-policy.js';
 import { BrowserRecovery } from './scheduling/browser-recovery.js';
+import { BrowserSlots } from './scheduling/browser-slots.js';
 import { Dispatcher } from './scheduling/dispatcher.js';
 import { chooseLeaseTerms, commit, renewLeases } from './scheduling/leases.js';
 import { kindOf } from './system/kind.js';
@@ -67,6 +67,7 @@ export class Engine {
   readonly #unhandledErrors: UnhandledErrorTracker;
   readonly #exclusiveRunner: ExclusiveRunner;
   readonly #browserRecovery: BrowserRecovery;
+  readonly #browserSlots: BrowserSlots;
   readonly #renewal: NodeJS.Timeout;
   #draining = false;
   #stopping = false;
@@ -78,11 +79,13 @@ export class Engine {
   ) {
     const { browsers, tabs, concurrency, leaseMs } = options;
     this.#fetcher = new Fetcher(options, createProvider(options, log));
+    const resumeBrowsers = (): void => this.#dispatchers.get('browser')?.resume();
+    this.#browserSlots = new BrowserSlots(browsers * tabs, this.#fetcher.browsers, resumeBrowsers);
     this.#browserRecovery = new BrowserRecovery(
       () => this.#fetcher.browsers.canLaunch(),
       () => {
         log.info('Chromium starts again, so this worker takes browser work');
-        this.#dispatchers.get('browser')?.resume();
+        resumeBrowsers();
       },
     );
     this.#unhandledErrors = new UnhandledErrorTracker(this.#attempts, this.#tasks, log);
@@ -93,15 +96,14 @@ export class Engine {
     });
     const terms = { ...chooseLeaseTerms(options), exclusiveRunner: this.#exclusiveRunner };
     const capacities = [
-      ['browser', browsers * tabs],
-      ['static', concurrency],
-      ['shards', SHARD_SLOTS, SHARD_PACE_MS],
-      ['system', SYSTEM_SLOTS],
+      ['browser', () => this.browserSlots],
+      ['static', () => concurrency],
+      ['shards', () => SHARD_SLOTS, SHARD_PACE_MS],
+      ['system', () => SYSTEM_SLOTS],
     ] as const;
-    for (const [slot, slots, paceMs] of capacities) {
+    for (const [slot, capacity, paceMs] of capacities) {
       const work = (task: Task, lease: Lease): Promise<number> => this.#work(task, lease, slot);
-      const isSuspended = (): boolean => slot === 'browser' && this.browserDown;
-      if (slots > 0) this.#dispatchers.set(slot, new Dispatcher(slots, { ...terms, paceMs, work, isSuspended }));
+      if (capacity() > 0) this.#dispatchers.set(slot, new Dispatcher({ ...terms, capacity, paceMs, work }));
     }
     this.#renewal = setInterval(() => renewLeases([...this.#attempts], terms), leaseMs / 4);
   }
@@ -110,8 +112,14 @@ export class Engine {
     return this.#attempts.size;
   }
 
-  get browserUse(): BrowserUse {
-    return this.#fetcher.browsers.use;
+  get browserUse(): { openBrowsers: number; browserMemoryBytes: number } {
+    const { size, load } = this.#fetcher.browsers;
+    return { openBrowsers: size, browserMemoryBytes: load.memoryBytes };
+  }
+
+  /** How many pages it would render at once just now. */
+  get browserSlots(): number {
+    return this.browserDown ? 0 : this.#browserSlots.count;
   }
 
   /** Whether Chromium failed to start, and has not started since. */
@@ -178,6 +186,7 @@ export class Engine {
     const attempt = new Attempt(task, lease);
     this.#attempts.add(attempt);
     task.traffic.beginAttempt();
+    if (slot === 'browser') this.#browserSlots.begin(attempt);
     const began = Date.now();
     let result: AttemptResult;
     try {
@@ -190,6 +199,7 @@ export class Engine {
       result = await this.#resultOfError(error, attempt, began);
       keepSnapshot(attempt, result);
     }
+    if (slot === 'browser') this.#browserSlots.end(attempt, result.result === 'done');
     const tookMs = Date.now() - began;
     if (slot === 'browser' || slot === 'static') attempt.count(`slot_time/${slot}_ms`, tookMs);
     const traffic = task.traffic.endAttempt();
@@ -220,6 +230,7 @@ export class Engine {
     await pauseAfterShortage(error);
     // The page is not at fault if Redis was down, so it is requeued with no retry spent.
     if (mayBeOutage(error) && (await this.#sawOutage(attempt, began))) return { result: 'released' };
+    if (mayBeOutage(error) && this.#browserSlots.excuse(attempt)) return { result: 'released' };
     if (isOutOfMemory(error)) {
       attempt.log.warn('Redis is full and refused a write, so the request is queued again with no retry spent');
       return { result: 'released', backoffMs: STORE_FULL_BACKOFF_MS };

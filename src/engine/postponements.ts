@@ -1,6 +1,5 @@
 import type { Throttled } from '../fetch/errors.js';
 import type { AttemptResult } from '../frontier/frontier.js';
-import { REQUEST_DEFAULTS } from '../spider/settings.js';
 import { redacted } from '../util/redaction.js';
 import type { Attempt } from './attempt.js';
 
@@ -32,11 +31,9 @@ export class Postponements {
 
 /** Puts back a request that its site has throttled. Gives nothing once the request has waited for its `timeoutMs`. */
 export function putBack(attempt: Attempt, { message }: Throttled): Promise<AttemptResult | undefined> {
-  const { routes, settings } = attempt.task.spider;
-  const { timeoutMs = REQUEST_DEFAULTS.timeoutMs } = routes.get(attempt.info.route) ?? settings;
   attempt.log.debug(`${message}, so its host slows down`);
   // The page is not at fault if the store is down.
-  return waitUpTo(timeoutMs, attempt, redacted(message)).catch(() => ({ result: 'released' }));
+  return waitUpTo(attempt.timeoutMs, attempt, redacted(message)).catch(() => ({ result: 'released' }));
 }
 
 async function waitUpTo(limitMs: number, attempt: Attempt, error: string): Promise<AttemptResult | undefined> {

@@ -1,10 +1,11 @@
-import { availableParallelism, hostname } from 'node:os';
+import { hostname } from 'node:os';
 import { type Command, Option } from 'commander';
 import type { ListenAddress } from '../../cluster/monitoring/listen.js';
 import type { WorkerMetrics } from '../../cluster/monitoring/worker-metrics.js';
 import type { ChildLimits } from '../../cluster/supervisor/child.js';
 import { divide } from '../../cluster/supervisor/protocol.js';
 import { Supervisor } from '../../cluster/supervisor/supervisor.js';
+import { countCores } from '../../util/machine.js';
 import { duration, type GlobalFlags, type SlotFlags, wholeNumber, withSlotOptions } from '../flags.js';
 import { listenAddress } from '../listen-address.js';
 import { stopOnSignals } from '../signals.js';
@@ -33,7 +34,7 @@ export function defineWorker(command: Command): void {
     .addOption(
       new Option('--processes <count>', 'child processes, which share --browsers and --concurrency')
         .argParser(wholeNumber(1))
-        .default(availableParallelism(), 'one per core'),
+        .default(countCores(), 'one per core'),
     )
     .option('--name <name>', "the worker's name (default: host and process id)")
     .addOption(

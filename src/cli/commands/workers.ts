@@ -9,14 +9,17 @@ export function defineWorkers(command: Command): void {
     const workers = await client.workers();
     if (json) return printJson(workers);
     if (!workers.length) return say('no worker is alive; start one with "crawl-cluster worker"');
-    const rows = workers.map(({ name, processes, browsers, concurrency, inFlight, load, ...use }) => [
-      ...[name, processes, browsers, concurrency, inFlight],
+    const rows = workers.map(({ name, processes, browsers, browserSlots, concurrency, inFlight, load, ...use }) => [
+      ...[name, processes, browsers, browserSlots, concurrency, inFlight],
       `${Math.round(load * 100)}%`,
       megabytes(use.memoryBytes),
       use.openBrowsers ? `${use.openBrowsers} open, ${megabytes(use.browserMemoryBytes)}` : 'none open',
     ]);
     return print(
-      table([['NAME', 'PROCESSES', 'BROWSERS', 'CONCURRENCY', 'IN FLIGHT', 'LOAD', 'MEMORY', 'CHROMIUM'], ...rows]),
+      table([
+        ['NAME', 'PROCESSES', 'BROWSERS', 'TABS', 'CONCURRENCY', 'IN FLIGHT', 'LOAD', 'MEMORY', 'CHROMIUM'],
+        ...rows,
+      ]),
     );
   });
 }

@@ -1,7 +1,8 @@
 interface Resources {
   name: string;
+  /** The most that it may open. */
   browsers: number;
-  /** `browsers` times the tabs in each. */
+  /** How many pages it would render at once just now. This follows the machine's load. */
   browserSlots: number;
   concurrency: number;
   inFlight: number;

@@ -136,7 +136,7 @@ export class Worker {
   }
 
   #info(): ProcessInfo {
-    const { name, workerId, index, tabs, concurrency } = this.options;
+    const { name, workerId, index, concurrency } = this.options;
     const { utilization } = performance.eventLoopUtilization(this.#loopUse);
     this.#loopUse = performance.eventLoopUtilization();
     const use = {
@@ -145,7 +145,7 @@ export class Worker {
       memoryBytes: process.memoryUsage.rss(),
       ...this.#services.engine.browserUse,
     };
-    const slots = { browsers: this.#browsers, browserSlots: this.#browsers * tabs, concurrency };
+    const slots = { browsers: this.#browsers, browserSlots: this.#services.engine.browserSlots, concurrency };
     this.#lastInfo = { name, workerId, index, ...slots, ...use };
     return this.#lastInfo;
   }

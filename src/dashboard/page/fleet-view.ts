@@ -42,6 +42,7 @@ function workersPanel(workers: WorkerInfo[]): Child {
         cell: ({ openBrowsers, browsers }) => (browsers ? `${openBrowsers} of ${browsers}` : note('none')),
         style: 'number',
       },
+      numbers('Tabs', ({ browserSlots }) => browserSlots, 'wide'),
       { title: 'Node', cell: ({ memoryBytes }) => shownBytes(memoryBytes), style: 'number' },
       {
         title: 'Chromium',

@@ -24,8 +24,8 @@ interface DispatcherOptions extends LeaseTerms {
   exclusiveRunner: ExclusiveRunner;
   /** Claims one at a time, this long apart, so that a few long requests spread over the fleet. */
   paceMs?: number;
-  /** While this holds, nothing is claimed. */
-  isSuspended(): boolean;
+  /** How many requests may run just now. After it has risen, call `resume`. */
+  capacity(): number;
   /** Runs and commits one request: this is `Engine.#work`. Returns the slot time that the task is charged. */
   work(task: Task, lease: Lease): Promise<number>;
 }
@@ -41,25 +41,22 @@ class PolledFlow extends Flow {
 
 /** Keeps the slots of one kind full, from all tasks. It claims only what it can start at once. */
 export class Dispatcher {
-  readonly #slots: PQueue;
+  readonly #slots = new PQueue();
   readonly #flows = new Map<number, PolledFlow>();
   readonly #scheduler = new FairScheduler();
   readonly #wakeup = new Wakeup();
   readonly #loop: Promise<void>;
   #claiming: Promise<void> | undefined;
+  #extraSlots = 0;
   #stopped = false;
 
-  constructor(
-    capacity: number,
-    private readonly options: DispatcherOptions,
-  ) {
-    this.#slots = new PQueue({ concurrency: capacity });
+  constructor(private readonly options: DispatcherOptions) {
     this.#slots.on('next', () => this.#wakeup.notify());
     this.#loop = this.#fill();
   }
 
   get busy(): number {
-    return this.#slots.pending + this.#slots.size;
+    return this.#slots.pending;
   }
 
   /** Adds a task, or replaces it with a later version. */
@@ -113,8 +110,7 @@ export class Dispatcher {
     while (!this.#stopped) {
       const now = Date.now();
       const flows = [...this.#flows.values()];
-      const free =
-        this.options.isSuspended() || this.options.exclusiveRunner.wanted ? 0 : this.#slots.concurrency - this.busy;
+      const free = this.options.exclusiveRunner.wanted ? 0 : this.options.capacity() + this.#extraSlots - this.busy;
       const due = flows.filter(({ askAt }) => askAt <= now);
       const turn = free > 0 && this.#scheduler.choose(due, free);
       if (turn) {
@@ -151,8 +147,8 @@ export class Dispatcher {
 
   /** For work that waits for other requests, and so must not keep a slot from them. */
   #inExtraSlot(work: () => Promise<unknown>): void {
-    this.#slots.concurrency++;
-    void this.#slots.add(() => work().finally(() => this.#slots.concurrency--));
+    this.#extraSlots++;
+    void this.#slots.add(() => work().finally(() => this.#extraSlots--));
   }
 
   /** A quarantined request is claimed only after the drain, so that a neighbour's crash is never counted against it. */

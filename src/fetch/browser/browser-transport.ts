@@ -47,6 +47,8 @@ export function leaseTab(
     context.attempt.awaiting = 'a browser tab';
     const lease = await pool.acquire(request, context, wantedApp?.(request, context));
     context.tabs.keep(lease);
+    // Starting a browser is no part of the page's time.
+    if (!context.attempt.underway) context.attempt.renewTimeout(context.route.timeoutMs);
     return lease.load(() => next(request));
   };
 }

@@ -6,7 +6,9 @@ import { serve } from '../../support/sites.js';
 import { gate, until } from '../../support/until.js';
 
 test('a worker is one row of the fleet, and a signal to all its processes counts once', async () => {
-  const fleet = await startFleet({ workerArgs: ['--processes', '2', '--concurrency', '5', '--name', 'ada'] });
+  const fleet = await startFleet({
+    workerArgs: ['--processes', '2', '--browsers', '1', '--concurrency', '5', '--name', 'ada'],
+  });
   const [worker] = fleet.workers;
   const page = gate();
   const site = await serve({ '/': page.page('') });

@@ -3,8 +3,8 @@ import type { Request } from '../../../spider/request.js';
 import type { FetchContext } from '../../fetch-context.js';
 import type { ActivityReport } from '../work/activity.js';
 
-const MEASURE_EVERY = 25;
-/** An app that caches or leaks each page is booted again once its heap has grown by this much. */
+const MEASURE_EVERY = 4;
+/** An app that caches or leaks each page is booted again once its heap and buffers have grown by this much. */
 const MAX_GROWTH_BYTES = 96 * 2 ** 20;
 
 /** What a page showed and was told, for comparison with the next one in its tab. */
@@ -63,9 +63,10 @@ export class WarmApp {
   watchMemory(cdp: CDPSession): void {
     if (this.#pages++ % MEASURE_EVERY) return;
     cdp.send('Runtime.getHeapUsage').then(
-      ({ usedSize, embedderHeapUsedSize }) => {
-        this.#firstHeapBytes ??= usedSize + embedderHeapUsedSize;
-        this.#overgrown = usedSize + embedderHeapUsedSize > this.#firstHeapBytes + MAX_GROWTH_BYTES;
+      ({ usedSize, embedderHeapUsedSize, backingStorageSize }) => {
+        const bytes = usedSize + embedderHeapUsedSize + backingStorageSize;
+        this.#firstHeapBytes ??= bytes;
+        this.#overgrown = bytes > this.#firstHeapBytes + MAX_GROWTH_BYTES;
       },
       // The tab has closed.
       () => {},

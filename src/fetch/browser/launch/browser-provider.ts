@@ -1,4 +1,5 @@
 import type { Browser } from 'playwright';
+import type { ProcessWatch } from './process-watch.js';
 
 /** Where a worker's browsers come from. The pool knows nothing of their processes but what this tells it. */
 export interface BrowserProvider {
@@ -10,8 +11,8 @@ export interface BrowserProvider {
 
 export interface BrowserHandle {
   browser: Browser;
-  /** The private memory of its processes, in bytes, or 0 if that can't be known. */
-  measureMemory(): Promise<number>;
+  /** Absent for a browser on another machine. */
+  processes?: ProcessWatch;
   /** Ends a browser that no longer answers, or the connection to it. */
   kill(): void;
   /** Absent for a browser on this machine. */

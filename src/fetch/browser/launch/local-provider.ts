@@ -1,8 +1,8 @@
-import { readFile } from 'node:fs/promises';
 import type { Logger } from 'pino';
 import type { CDPSession } from 'playwright';
 import type { BrowserHandle, BrowserProvider } from './browser-provider.js';
 import { launch } from './launch.js';
+import { ProcessWatch } from './process-watch.js';
 
 /** Starts Chromium on this machine. */
 export class LocalBrowserProvider implements BrowserProvider {
@@ -15,18 +15,11 @@ export class LocalBrowserProvider implements BrowserProvider {
   async open(flags: string[]): Promise<BrowserHandle> {
     const { browser, kill } = await launch(this.browserPath, this.log, flags);
     let session: Promise<CDPSession> | undefined;
-    const measureMemory = async (): Promise<number> => {
+    const processes = new ProcessWatch(async () => {
       session ??= browser.newBrowserCDPSession();
-      const { processInfo } = await (await session).send('SystemInfo.getProcessInfo');
-      return readPrivateMemory(processInfo.map(({ id }) => id));
-    };
-    return { browser, kill, measureMemory };
+      return (await (await session).send('SystemInfo.getProcessInfo')).processInfo;
+    });
+    browser.on('disconnected', () => processes.stop());
+    return { browser, kill, processes };
   }
-}
-
-/** What the processes share, such as their code, is left out. Linux only. */
-async function readPrivateMemory(pids: number[]): Promise<number> {
-  // A process may have ended since it was listed.
-  const statuses = await Promise.all(pids.map((pid) => readFile(`/proc/${pid}/status`, 'utf8').catch(() => '')));
-  return statuses.reduce((sum, status) => sum + 1024 * Number(/^RssAnon:\s*(\d+)/m.exec(status)?.[1] ?? 0), 0);
 }

@@ -111,7 +111,7 @@ function createHandle(browser: Browser, service: Service): BrowserHandle {
     // This closes only our contexts and our connection.
     close().catch(() => {});
   };
-  return { browser, kill, measureMemory: async () => 0, remote: { label: service.endpoint.label, relayAddress } };
+  return { browser, kill, remote: { label: service.endpoint.label, relayAddress } };
 }
 
 /** A service that has connected back before is only busy or failing if it does not now. */

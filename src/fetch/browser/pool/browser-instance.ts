@@ -9,6 +9,8 @@ import { type ContextPlan, TabPool } from './tab-pool.js';
 /** A process slowly grows, however often its tabs are replaced. */
 const MAX_USES = 2000;
 const IDLE_MS = 30_000;
+/** Chromium gives a context six HTTP/1.1 connections to a host, so further tabs would only queue for them. */
+const TABS_PER_CONTEXT = 6;
 
 /** One of the worker's browsers, from its launch to its retirement, with a context for each task that uses it. */
 export class BrowserInstance {
@@ -16,6 +18,7 @@ export class BrowserInstance {
   readonly #pools = new Set<TabPool>();
   #chromium: Chromium | undefined;
   #uses = 0;
+  #mostLent = 0;
   #broken = false;
   #lastUsedAt = Date.now();
 
@@ -34,8 +37,8 @@ export class BrowserInstance {
     }, broken);
   }
 
-  get memoryBytes(): number {
-    return this.#chromium?.memoryBytes ?? 0;
+  get processes(): Chromium['processes'] {
+    return this.#chromium?.processes;
   }
 
   /** Whether it takes new requests. */
@@ -49,7 +52,7 @@ export class BrowserInstance {
 
   /** A tab of the planned context. It rejects with a BrowserLost if the browser was at fault. */
   async acquire(plan: ContextPlan, signal: AbortSignal, onRelease: () => void): Promise<TabLease> {
-    this.lent++;
+    this.#mostLent = Math.max(this.#mostLent, ++this.lent);
     this.#uses += plan.appKey === undefined ? 1 : IN_APP_USE;
     let pool: TabPool | undefined;
     let acquiring: Promise<Tab> | undefined;
@@ -80,8 +83,9 @@ export class BrowserInstance {
   tidy(): void {
     const pools = [...this.#pools].sort((a, b) => a.lastUsedAt - b.lastUsedAt);
     let tabs = pools.reduce((sum, pool) => sum + pool.openTabs, 0);
+    const keptTabs = 2 * Math.min(this.maxTabs, Math.max(this.#mostLent, TABS_PER_CONTEXT));
     for (const pool of pools) {
-      const wanted = pool.reusable && Date.now() - pool.lastUsedAt < IDLE_MS && tabs <= 2 * this.maxTabs;
+      const wanted = pool.reusable && Date.now() - pool.lastUsedAt < IDLE_MS && tabs <= keptTabs;
       if (pool.lent > 0 || wanted) continue;
       tabs -= pool.openTabs;
       this.#pools.delete(pool);
@@ -99,12 +103,13 @@ export class BrowserInstance {
   }
 
   #poolFor(plan: ContextPlan, chromium: Chromium, relayAddress: RelayAddress | undefined): TabPool {
+    const maxTabs = plan.rotating ? 1 : Math.min(this.maxTabs, TABS_PER_CONTEXT);
     const fitting = (plan.isolated ? [] : [...this.#pools]).filter(
-      (pool) => pool.key === plan.key && pool.reusable && !(plan.rotating && pool.lent > 0),
+      (pool) => pool.key === plan.key && pool.reusable && pool.lent < maxTabs,
     );
     const best = fitting.find((pool) => pool.appKey === plan.appKey) ?? fitting[0];
     if (best) return best;
-    const pool = new TabPool(plan, chromium, this.maxTabs, relayAddress);
+    const pool = new TabPool(plan, chromium, maxTabs, relayAddress);
     this.#pools.add(pool);
     return pool;
   }

@@ -3,6 +3,7 @@ import { Requeue } from '../../errors.js';
 import type { FetchContext } from '../../fetch-context.js';
 import type { Network } from '../../network/network.js';
 import type { BrowserProvider } from '../launch/browser-provider.js';
+import type { ProcessWatch } from '../launch/process-watch.js';
 import { blockingFlags } from '../page/blocking.js';
 import { BrowserInstance } from './browser-instance.js';
 import { Chromium } from './chromium.js';
@@ -11,10 +12,8 @@ import type { TabLease } from './tab-lease.js';
 
 const TIDY_EVERY_MS = 5000;
 
-export interface BrowserUse {
-  openBrowsers: number;
-  browserMemoryBytes: number;
-}
+/** Of all browsers together. */
+export type BrowserLoad = Pick<ProcessWatch, 'memoryBytes' | 'waitingForCpu'>;
 
 /**
  * A process's browsers. The next one starts only when the others are full, so whoever bounds the requests
@@ -36,9 +35,10 @@ export class BrowserPool {
     return this.#browsers.size;
   }
 
-  get use(): BrowserUse {
-    const browserMemoryBytes = [...this.#browsers].reduce((sum, browser) => sum + browser.memoryBytes, 0);
-    return { openBrowsers: this.size, browserMemoryBytes };
+  get load(): BrowserLoad {
+    const total = (field: keyof BrowserLoad): number =>
+      [...this.#browsers].reduce((sum, { processes }) => sum + (processes?.[field] ?? 0), 0);
+    return { memoryBytes: total('memoryBytes'), waitingForCpu: total('waitingForCpu') };
   }
 
   /** A tab for the request's task and identity. The lease must be released. */

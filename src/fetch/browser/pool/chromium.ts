@@ -12,12 +12,9 @@ const CLOSE_WITHIN_MS = 5000;
 export class Chromium {
   readonly browser: Browser;
   readonly remote: BrowserHandle['remote'];
-  memoryBytes = 0;
+  readonly processes: BrowserHandle['processes'];
   readonly #life = new AbortController();
-  readonly #watchdog = setInterval(() => {
-    void this.check();
-    this.#measure();
-  }, PING_EVERY_MS).unref();
+  readonly #watchdog = setInterval(() => void this.check(), PING_EVERY_MS).unref();
   #checking: Promise<void> | undefined;
 
   static async watch(handle: BrowserHandle): Promise<Chromium> {
@@ -33,10 +30,10 @@ export class Chromium {
   ) {
     this.browser = handle.browser;
     this.remote = handle.remote;
+    this.processes = handle.processes;
     const cause = this.remote ? `the connection to the browser at ${this.remote.label} was lost` : 'the browser died';
     setMaxListeners(0, this.lost);
     this.browser.on('disconnected', () => this.#end(cause));
-    this.#measure();
   }
 
   /** Aborts, with a BrowserLost, when the browser is gone. */
@@ -64,16 +61,6 @@ export class Chromium {
     await this.killUnless(closing);
     // Playwright goes on to reap the process and remove its profile.
     await succeedsWithin(CLOSE_WITHIN_MS, closing);
-  }
-
-  #measure(): void {
-    this.handle.measureMemory().then(
-      (bytes) => {
-        this.memoryBytes = bytes;
-      },
-      // The watchdog sees to a browser that is gone.
-      () => {},
-    );
   }
 
   #end(cause: string): void {

@@ -1,6 +1,6 @@
 import { abortable } from '../../../util/async.js';
 import { readMessage } from '../../../util/errors.js';
-import { NeedsFreshLoad, PageRefused, Postponed, Requeue, Throttled } from '../../errors.js';
+import { BrowserLost, NeedsFreshLoad, PageRefused, Postponed, Requeue, Throttled } from '../../errors.js';
 import { BadCertificate } from '../../network/errors.js';
 import type { Paused } from '../page/navigation.js';
 import type { Tab } from '../tab.js';
@@ -54,6 +54,8 @@ export class TabLease {
       mustWait || [PageRefused, Throttled, Postponed, NeedsFreshLoad].some((kind) => error instanceof kind);
     if (!isHarmless) this.tab.retire();
     await this.chromium.check();
+    const cause = this.tab.crashed.aborted && this.chromium.processes?.explainCrash();
+    if (cause) return new BrowserLost(cause);
     return [this.chromium.lost, this.tab.crashed].find(({ aborted }) => aborted)?.reason ?? error;
   }
 

@@ -47,7 +47,7 @@ export class TabPool {
   readonly #idleTimers = new WeakMap<Tab, NodeJS.Timeout>();
 
   constructor(
-    { key, network, profile, rotating, isolated, serviceWorkers }: ContextPlan,
+    { key, network, profile, isolated, serviceWorkers }: ContextPlan,
     private readonly chromium: Chromium,
     maxTabs: number,
     relayAddress?: RelayAddress,
@@ -68,7 +68,7 @@ export class TabPool {
         validate: async (tab) => tab instanceof Error || tab.reusable,
         destroy: (tab) => this.#closeTab(tab),
       },
-      { max: rotating ? 1 : maxTabs, fifo: false, testOnBorrow: true },
+      { max: maxTabs, fifo: false, testOnBorrow: true },
     );
   }
 

@@ -1,0 +1,71 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { crawl, jsonLines, startCli } from '../../support/cli.js';
+import { spiderFile } from '../../support/files.js';
+import { outcomes } from '../../support/outcomes.js';
+import { serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
+
+const listPaths = (length: number): string[] => Array.from({ length }, (_, n) => `/p/${100 + n}`);
+
+const makeSpider = (base: string, pages: number, settings: string, route = ''): string =>
+  spiderFile(`{
+    name: 'slots', startUrls: ${JSON.stringify(listPaths(pages).map((path) => base + path))}, ${settings}
+    routes: { page: { ${route} waitFor: 'h1', handle: ({ $, emit }) => emit({ heading: $('h1').text(), at: Date.now() }) } },
+  }`);
+
+test('with no flag, a slow site gets as many pages at once as politeness allows', async () => {
+  const waiting: (() => void)[] = [];
+  const site = await serve(async ({ path }) => {
+    if (!path.startsWith('/p/')) return undefined;
+    await new Promise<void>((answer) => {
+      if (waiting.push(answer) >= 8) for (const each of waiting) each();
+    });
+    return '<h1>page</h1>';
+  });
+  expect(await crawl(makeSpider(site.url, 8, 'retries: 0,'))).toHaveLength(8);
+});
+
+test('an app that leaks buffers is booted again', async () => {
+  const app = `<h1></h1><script>const kept = [];
+    async function show() {
+      const n = await (await fetch('/api/' + location.pathname.split('/')[2])).text();
+      kept.push(new Uint8Array(2e7).fill(1));
+      document.querySelector('h1').textContent = n;
+      fetch('/kept/' + kept.length);
+    }
+    addEventListener('popstate', show);
+    for (const began = performance.now(); performance.now() - began < 100; );
+    show();</script>`;
+  const site = await serve(({ path }) => (path.startsWith('/p/') ? app : path.split('/')[2]));
+  expect(await crawl(makeSpider(site.url, 40, '', "mode: 'auto',"), '--tabs', '1')).toHaveLength(40);
+  const mostKept = Math.max(...site.paths().map((path) => Number(/^\/kept\/(\d+)/.exec(path)?.[1] ?? 0)));
+  expect(mostKept).toBeGreaterThan(2);
+  expect(mostKept).toBeLessThan(16);
+});
+
+test.runIf(FULL)('a page that leaks buffers fails alone, with the cause', async () => {
+  const site = await serve({
+    '/leaks': `<script>const kept = []; while (kept.length < 60) kept.push(new Uint8Array(5e7).fill(1));</script>`,
+    '/sound': '<h1>sound</h1>',
+  });
+  const routes = "page: { waitFor: 'h1', handle: report },";
+  expect(await outcomes('browser', site.url, ['/leaks', '/sound'], { routes })).toMatchObject({
+    '/leaks': { error: expect.stringContaining('a page may use 2048 MB') },
+    '/sound': { heading: 'sound' },
+  });
+});
+
+test.runIf(FULL)('on one core, pages that have time only when they run alone all succeed', async () => {
+  const site = await serve(() => `<script>for (let i = 0, x = 0; i < 1e9; i++) x += i;</script><h1>page</h1>`);
+  const core = /^Cpus_allowed_list:\s*(\d+)/m.exec(readFileSync('/proc/self/status', 'utf8'))?.[1] as string;
+  const runOnOneCore = async (spider: string, ...args: string[]) => {
+    const run = startCli(['run', spider, ...args]);
+    execFileSync('taskset', ['-a', '-p', '-c', core, `${run.pid}`]);
+    return jsonLines((await run.done).stdout);
+  };
+  const [first, second] = await runOnOneCore(makeSpider(site.url, 2, ''), '--tabs', '1');
+  const settings = `retries: 0, timeoutMs: ${Math.round(1.8 * (second.at - first.at))},`;
+  expect(await runOnOneCore(makeSpider(site.url, 6, settings), '--browsers', '4')).toHaveLength(6);
+});
