@@ -111,7 +111,7 @@ function scrapy() {
   return [command, 'runspider'];
 }
 
-export const crawleeDefault = (start) => printing(() => renderingNode('crawlee-default.mjs'), start);
+export const crawleeDefault = (...args) => printing(() => renderingNode('crawlee-default.mjs'), ...args);
 export const crawleeBrowser = (site, ...tuned) => printing(() => renderingNode('crawlee-browser.mjs'), site, ...tuned);
 export const crawleeAdaptive = (start, ...proxies) =>
   printing(() => renderingNode('crawlee-adaptive.mjs'), start, ...proxies);

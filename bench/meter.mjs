@@ -1,4 +1,5 @@
-// Measures a crawl from outside, through Linux's /proc.
+// Measures a crawl from outside: through Linux's /proc, and at the sockets of the site.
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { readFileSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 
@@ -28,6 +29,16 @@ export async function descendants(root = process.pid) {
 async function pssMb() {
   const rollups = await Promise.all((await descendants()).map((pid) => read(`/proc/${pid}/smaps_rollup`)));
   return rollups.reduce((sum, rollup) => sum + Number(/^Pss:\s+(\d+)/m.exec(rollup)?.[1] ?? 0), 0) / 1024;
+}
+
+/** Adds to a crawl's result the `bytes` that crossed, either way, the sockets of the sites that this process serves at `urls`. */
+export async function countBytes(urls, crawl) {
+  const hosts = urls.map((url) => new URL(url).host);
+  const sockets = [];
+  const accepted = ({ socket }) => hosts.includes(`${socket.localAddress}:${socket.localPort}`) && sockets.push(socket);
+  subscribe('net.server.socket', accepted);
+  const result = await crawl().finally(() => unsubscribe('net.server.socket', accepted));
+  return { ...result, bytes: sockets.reduce((sum, socket) => sum + socket.bytesRead + socket.bytesWritten, 0) };
 }
 
 export async function measure(work) {

@@ -62,5 +62,5 @@ export async function startNoisyShop({ items, latency }) {
     };
     setTimeout(() => response.writeHead(type ? 200 : 404, headers).end(body), latency);
   });
-  return { url: shop.url, stop: () => Promise.all([shop.stop(), tracker.stop()]) };
+  return { url: shop.url, otherUrls: [tracker.url], stop: () => Promise.all([shop.stop(), tracker.stop()]) };
 }

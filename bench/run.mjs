@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { fail } from '../scripts/project.mjs';
 import { withWorker } from './crawlers.mjs';
-import { descendants } from './meter.mjs';
+import { countBytes, descendants } from './meter.mjs';
 import { WORKLOADS } from './workloads.mjs';
 
 const IDLE_MS = 30_000;
@@ -65,7 +65,7 @@ async function compare(name) {
   for (let turn = 0; turn < (long ? 1 : Number(values.rounds)); turn++) {
     for (const { crawler, crawl, results } of runs) {
       site.reset?.();
-      const result = await crawl();
+      const result = await countBytes([site.url, ...(site.otherUrls ?? [])], crawl);
       const served = site.hits ? `, served ${JSON.stringify(site.hits())}` : '';
       console.error(`${name}, ${crawler}: ${round(pages / result.seconds)} pages/s${served}`);
       site.check(result);
@@ -78,11 +78,14 @@ async function compare(name) {
     rate: median(results.map(({ seconds }) => pages / seconds)),
     cpu: median(results.map(({ cpuMs }) => cpuMs / pages)),
     memory: median(results.map(({ memory }) => Math.max(0, ...memory))),
+    kilobytes: median(results.map(({ bytes }) => bytes / 1024 / pages)),
   }));
   const [first] = rows;
-  console.log(`\n${name}: ${pages} pages\n| | pages/s | ours is | CPU ms/page | ours is | peak MB | ours is |`);
+  console.log(
+    `\n${name}: ${pages} pages\n| | pages/s | ours is | CPU ms/page | ours is | peak MB | ours is | kB/page | ours is |`,
+  );
   for (const row of rows) {
-    const cells = ['rate', 'cpu', 'memory'].flatMap((key) => [
+    const cells = ['rate', 'cpu', 'memory', 'kilobytes'].flatMap((key) => [
       round(row[key]),
       row === first ? '' : `${round(first[key] / row[key])}x`,
     ]);

@@ -55,6 +55,7 @@ export default defineSpider(({ params }) => ({
   http2: params.http2 !== 'off',
   ...(params.proxies && { proxy: params.proxies.split(' ') }),
   ...(params.userAgents && { userAgent: [153, 154, 155].map(agent) }),
+  ...(params.isolate && { isolate: true }),
   ...(params.changes && { itemKey: ['sku'], changes: true }),
   ...(params.archive && { archive: params.archive }),
   routes: ROUTES[params.routes as keyof typeof ROUTES],

@@ -70,6 +70,17 @@ async function proxied(items) {
   return { ...site, crawlers, stop: () => Promise.all([site.stop(), proxies.stop()]) };
 }
 
+/** Each page has a browser context of its own. */
+async function isolated(items) {
+  const site = catalogue(await startApp('react', { items, latency: LATENCY_MS }), items);
+  const start = `${site.url}/react/list/1`;
+  const crawlers = {
+    'ours, isolate': ours({ routes: 'plainest', start, isolate: 'on' }),
+    'Crawlee, incognito': crawleeDefault(start, 'incognito'),
+  };
+  return { ...site, crawlers };
+}
+
 async function memory(items) {
   const site = await app('react', items);
   delete site.crawlers['Crawlee, adaptive'];
@@ -99,6 +110,7 @@ async function rotation(items) {
   const url = `https://127.0.0.1:${front.address().port}`;
   return {
     ...site,
+    url,
     crawlers: {
       'ours, rotating': rendering(url, 'rendered', { proxies: proxies.urls, userAgents: 'on' }),
       'ours, direct': rendering(url),
@@ -172,7 +184,7 @@ async function docs() {
     Scrapy: scrapySpider('scrapy_docs.py', url),
     'Crawlee, Cheerio': crawleeStatic('docs', url),
   };
-  return { pages: MANUAL_PAGES, check, stop, crawlers };
+  return { url, pages: MANUAL_PAGES, check, stop, crawlers };
 }
 
 async function oursAlone(items, routes) {
@@ -202,6 +214,7 @@ export const WORKLOADS = {
   react: (items = 2000) => app('react', items),
   vue: (items = 2000) => app('vue', items),
   proxies: (items = 1000) => proxied(items),
+  isolate: (items = 200) => isolated(items),
   memory: (items = 5000) => memory(items),
   rendered: (items = 400) => rendered(items),
   rotation: (items = 200) => rotation(items),
