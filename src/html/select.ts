@@ -19,7 +19,7 @@ const compiled = new LRUCache<string, Query | false>({ max: MAX_CACHED });
 
 /** The elements that a selector matches, or undefined if it needs cheerio. cheerio compiles a selector on each call. */
 export function selectAll(selector: string, root: Document): Element[] | undefined {
-  const query = getOrCreate(compiled, selector, () => compileQuery(selector));
+  const query = findQuery(selector);
   if (!query) return undefined;
   const { test, name } = query;
   const found: Element[] = [];
@@ -35,6 +35,20 @@ export function selectAll(selector: string, root: Document): Element[] | undefin
     }
   }
   return found;
+}
+
+const findQuery = (selector: string): Query | false => getOrCreate(compiled, selector, () => compileQuery(selector));
+
+/** Whether a selector matches an element wherever the search began above it, unlike `> td` or `td:first`. */
+export const isPlainSelector = (selector: string): boolean => findQuery(selector) !== false;
+
+/** Those of the nodes that are inside no other of them, each once. */
+export function keepOutermost(nodes: Iterable<AnyNode>): AnyNode[] {
+  const given = new Set(nodes);
+  return [...given].filter((node) => {
+    for (let above = node.parent; above; above = above.parent) if (given.has(above)) return false;
+    return true;
+  });
 }
 
 function compileQuery(selector: string): Query | false {

@@ -5,7 +5,7 @@ import type { Page } from 'playwright';
 import type { Article } from '../html/content/article.js';
 import type { StructuredData } from '../html/content/structured.js';
 import type { FormFields } from '../html/form/fill.js';
-import type { XPath } from '../html/xpath.js';
+import type { XPath } from '../html/xpath/xpath.js';
 import type { FormOptions } from './form-options.js';
 import type { Request, RequestOptions, Target } from './request.js';
 import type { Response } from './response.js';

@@ -2,8 +2,9 @@ import { type Cheerio, type CheerioAPI, type CheerioOptions, load } from 'cheeri
 import { type AnyNode, type Document, type Element, isTag } from 'domhandler';
 import { findLightPage } from '../html/flattened.js';
 import { parseHtml, parseXml } from '../html/parse.js';
-import { selectAll } from '../html/select.js';
-import { createXPath, type XPath } from '../html/xpath.js';
+import { ReadingTime } from '../html/reading-time.js';
+import { isPlainSelector, keepOutermost, selectAll } from '../html/select.js';
+import { createXPath, type XPath } from '../html/xpath/xpath.js';
 import { createResponse, mediaType, type Response } from './response.js';
 
 /** A search of a page. */
@@ -26,10 +27,16 @@ export interface Search {
 
 /** A handler may search once for each of thousands of rows. */
 const MAX_RECORDED = 1000;
+/** cheerio's `find` takes time by the square of the number of elements that it starts from. */
+const FIND_FROM_AT_ONCE = 200;
+/** Such a selector may look at all of each element's siblings or descendants, which on a large page can take minutes. */
+const MAY_BE_SLOW = /:(nth|has|i?contains|\w+-of-type)|~(?!=)/;
+const LARGE_PAGE_CHARS = 200_000;
 
 interface PageDom {
   $: CheerioAPI;
   xpath: XPath;
+  time: ReadingTime;
   /** From now on, tells `listener` of each search that finds nothing. */
   onMiss(listener: MissListener): void;
   /** Gives the list to which each further search is added. */
@@ -57,6 +64,7 @@ const DOM = Symbol('dom');
 const WATCH = Symbol('watch');
 
 interface Watch {
+  time?: ReadingTime;
   listener?: MissListener;
   searches?: Search[];
   hasStrayed?: boolean;
@@ -68,8 +76,17 @@ type WatchedNode = AnyNode & { [WATCH]?: Watch };
 function sharedCheerio(options: CheerioOptions): { shared: CheerioAPI; statics: object } {
   const shared = load('', options);
   const { find } = shared.prototype;
+  const findFromMany = (from: Cheerio<AnyNode>, selector: unknown): Cheerio<Element> => {
+    if (typeof selector !== 'string' || !isPlainSelector(selector)) return find.call(from, selector);
+    const outermost = keepOutermost(from);
+    const parts: Element[][] = [];
+    for (let at = 0; at < outermost.length; at += FIND_FROM_AT_ONCE)
+      parts.push(find.call(from._make(outermost.slice(at, at + FIND_FROM_AT_ONCE)), selector).toArray());
+    return from._make(parts.flat());
+  };
   shared.prototype.find = function (this: Cheerio<AnyNode>, selector: unknown): Cheerio<Element> {
-    const found = find.call(this, selector);
+    const time = this.length > FIND_FROM_AT_ONCE && findWatch(this[0] as AnyNode).time;
+    const found = time ? time.interrupt('find()', () => findFromMany(this, selector)) : find.call(this, selector);
     if (this[0] && typeof selector === 'string') reportFind(this[0], selector, found);
     return found;
   };
@@ -130,7 +147,8 @@ function createDom(response: Response): PageDom {
   const isXml = /(?<!xhtml)[/+]xml$/.test(mediaType(response));
   const { shared, statics } = isXml ? forXml : forHtml;
   let parsed: (Document & WatchedNode) | undefined;
-  const watch: Watch = {};
+  const time = new ReadingTime();
+  const watch: Watch = { time };
   const root = (): Document => {
     parsed ??= (isXml ? parseXml : parseHtml)(response.text());
     parsed[WATCH] = watch;
@@ -144,7 +162,9 @@ function createDom(response: Response): PageDom {
     return lightDom;
   };
   const selectPlain = (selector: string): Element[] | undefined => {
-    const own = selectAll(selector, root());
+    const document = root();
+    const isRisky = MAY_BE_SLOW.test(selector) && response.text().length > LARGE_PAGE_CHARS;
+    const own = isRisky ? time.interrupt('$()', () => selectAll(selector, document)) : selectAll(selector, document);
     return own?.length === 0 ? (light()?.$<Element, string>(selector).toArray() ?? own) : own;
   };
   const select: (...args: Parameters<CheerioAPI>) => unknown = (selector, context, within = root(), options) => {
@@ -159,7 +179,7 @@ function createDom(response: Response): PageDom {
     return root();
   };
   const $: CheerioAPI = Object.setPrototypeOf(Object.assign(select, { [ROOT]: wholePage }), statics);
-  const evaluate = createXPath(root);
+  const evaluate = createXPath(root, time);
   const xpath: XPath = (text) => {
     const own = evaluate(text);
     const found = isMatch(own) ? own : (light()?.xpath(text) ?? own);
@@ -171,6 +191,7 @@ function createDom(response: Response): PageDom {
   return {
     $,
     xpath,
+    time,
     onMiss(listener) {
       watch.listener = listener;
     },

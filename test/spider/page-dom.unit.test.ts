@@ -107,3 +107,19 @@ test('20,000 nested divs are parsed and searched', () => {
   const { $ } = dom(`${'<div>'.repeat(20_000)}<a href="/deep">end</a>`);
   expect([$('div').length, $('a').attr('href'), $('a').text()]).toEqual([20_000, '/deep', 'end']);
 });
+
+test.each(['td', 'div td, b', 'td:first', '> td', 'tr td'])(
+  'find(%j) from many elements gives what cheerio gives',
+  (selector) => {
+    const html = `<div><table>${Array.from({ length: 450 }, (_, n) => `<tr><td><b>${n}</b><td>x`).join('')}</table></div>`;
+    for (const from of ['tr', 'tr, div, td']) {
+      const find = ($) =>
+        $(from)
+          .find(selector)
+          .toArray()
+          .map((node) => $.html(node));
+      expect(find(dom(html).$)).toEqual(find(load(html)));
+    }
+    expect(dom(html).$('tr').find(selector).end().length).toBe(450);
+  },
+);

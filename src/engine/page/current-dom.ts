@@ -6,7 +6,7 @@ import type { Navigation } from '../../fetch/browser/page/navigation.js';
 import { Reader } from '../../fetch/browser/page/reader.js';
 import type { Tab } from '../../fetch/browser/tab.js';
 import type { ChainContext } from '../../fetch/chain.js';
-import type { XPath } from '../../html/xpath.js';
+import type { XPath } from '../../html/xpath/xpath.js';
 import { mayTake } from '../../spider/may-take.js';
 import { pageDom } from '../../spider/page-dom.js';
 import type { Response } from '../../spider/response.js';
