@@ -9,7 +9,7 @@ import { load } from 'cheerio';
 import { fail } from '../scripts/project.mjs';
 import { built } from './fixtures.mjs';
 
-const { extractArticle } = await built('html/content/article.js');
+const readArticle = await (await built('html/content/article.js')).loadArticleReader();
 const { extractStructured } = await built('html/content/structured.js');
 const { pageDom } = await built('spider/page-dom.js');
 const BASE = 'http://page.invalid/';
@@ -22,14 +22,14 @@ function shinglesOf(text) {
   return new Set(words.slice(0, Math.max(1, words.length - 3)).map((_, at) => words.slice(at, at + 4).join(' ')));
 }
 
-async function articles() {
+function articles() {
   const read = (name) => String(gunzipSync(readFileSync(join(folder, name))));
   const scores = [];
   let ms = 0;
   for (const name of readdirSync(folder).filter((file) => file.endsWith('.expected.html.gz'))) {
     const html = read(name.replace('.expected', ''));
     const started = performance.now();
-    const article = await extractArticle(domOf(html), BASE);
+    const article = readArticle(domOf(html).html(), BASE);
     ms += performance.now() - started;
     const [ours, wanted] = [article?.text ?? '', load(read(name)).text()].map(shinglesOf);
     const f1 = (2 * [...ours].filter((shingle) => wanted.has(shingle)).length) / (ours.size + wanted.size);

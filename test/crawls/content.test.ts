@@ -62,3 +62,26 @@ test('site-to-markdown writes each page once, and then only what has changed', a
   expect(await changes(2)).toEqual(['changed /docs/a # A again', 'removed /docs/b undefined']);
   expect(site.paths().filter((path) => /blog|logo/.test(path))).toEqual([]);
 });
+
+test('a later run converts only what has changed, in the page or by the handler', async () => {
+  let [language, cut] = ['js', 'none'];
+  const site = await serve(
+    () => `${STORY}<div class="language-${language}" data-cut="${cut}"><pre id="code">x</pre></div>`,
+  );
+  const state = tempFolder();
+  const file = spiderFile(`{ name: 'content', mode: 'static', startUrls: ['${site.url}/'], routes: { page: { list: true,
+    async handle({ $, article, markdown, emit }) {
+      $($('[data-cut]').attr('data-cut')).remove();
+      emit({ story: markdown('article'), code: markdown('#code'), title: (await article()).title });
+    } } }, hooks: { runFinished: ({ stats }) => console.error('reused', stats['conversions/reused'] ?? 0) } }`);
+  /** `reused` counts all runs. */
+  async function run() {
+    const { stdout, stderr } = await ok(['run', file, '--state', state]);
+    return { ...jsonLines(stdout)[0], reused: Number(/reused (\d+)/.exec(stderr)?.[1]) };
+  }
+  const first = await run();
+  expect(first).toMatchObject({ code: '```js\nx\n```', story: expect.stringContaining('glue'), reused: 0 });
+  expect(await run()).toEqual({ ...first, reused: 3 });
+  [language, cut] = ['py', '.comment'];
+  expect(await run()).toMatchObject({ code: '```py\nx\n```', story: expect.not.stringContaining('glue'), reused: 3 });
+});

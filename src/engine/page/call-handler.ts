@@ -10,6 +10,7 @@ import type { HandledPage, PageResult } from './handled-page.js';
 import { createHandlerContext, type HandlerCall } from './handler-context.js';
 import { OutputCollector } from './output-collector.js';
 import { RepeatedScreens } from './repeated-pages.js';
+import { isWorthSaving, SavedConversions } from './saved-conversions.js';
 import { ScreenRows } from './screen-rows.js';
 import { hasBody, type Need, type PageSource, type SourcePage } from './source.js';
 
@@ -31,6 +32,7 @@ export async function callHandler(
     request: attempt.createRequest(),
     context,
     collector,
+    conversions: isWorthSaving(route, page.response) ? await SavedConversions.open(attempt) : undefined,
     calls,
     onEmit,
     answer,
@@ -41,6 +43,7 @@ export async function callHandler(
     await handleScreens(page, call, handled);
     // The handler may have caught what was thrown to stop it.
     if (call.need) return call.need;
+    if (call.conversions) await call.conversions.save();
     handled.clicked = call.clicked;
     attempt.awaiting = 'the item pipeline';
     const output = await collector.output(response);

@@ -7,8 +7,6 @@ import type { Tab } from '../../fetch/browser/tab.js';
 import type { ChainContext } from '../../fetch/chain.js';
 import { Saver } from '../../fetch/files/save.js';
 import { detectEncoding } from '../../html/charset.js';
-import { extractArticle } from '../../html/content/article.js';
-import { toMarkdown } from '../../html/content/markdown.js';
 import { extractStructured } from '../../html/content/structured.js';
 import { withEncodedQuery } from '../../html/link-query.js';
 import { linkTarget } from '../../html/link-target.js';
@@ -25,10 +23,12 @@ import {
 import { isHtml, mediaType, type Response } from '../../spider/response.js';
 import { FailRequest, InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
+import { Converter } from './converter.js';
 import { CurrentDom } from './current-dom.js';
 import type { HandledPage } from './handled-page.js';
 import { findUserAgent, readNofollow } from './nofollow.js';
 import type { OutputCollector } from './output-collector.js';
+import type { SavedConversions } from './saved-conversions.js';
 import { hasBody, type Need, type PageSource, type SourcePage } from './source.js';
 import { submitForm } from './submit-form.js';
 
@@ -41,6 +41,7 @@ export interface HandlerCall
   context: ChainContext;
   /** Takes all that the handler emits or enqueues. */
   collector: OutputCollector;
+  conversions?: SavedConversions;
   /** The first thing that the handler wanted, and the source lacks. */
   need?: Need;
 }
@@ -82,6 +83,8 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
     if (base?.response !== shown) base = { response: shown, url: findBaseUrl(shown, context.route.maxBodyBytes) };
     return base.url;
   };
+  const readShown = () => pageDom(current?.response ?? response);
+  const createConverter = (): Converter => new Converter(readShown(), baseUrl(), call.conversions);
   let encoding: string | undefined;
   const pageEncoding = (): string => {
     encoding ??= detectEncoding(response.bytes(), mediaType(response), response.headers['content-type']);
@@ -97,20 +100,20 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
     xpath,
     async article() {
       if (!isHtml(response)) return null;
-      readRoot();
-      return extractArticle($, baseUrl());
+      return createConverter().article(readRoot());
     },
     markdown(part) {
       requireHtml('markdown');
       if (part === '' || part === null) throw new InputError("markdown takes a selector, such as 'main', or nothing");
-      return toMarkdown(part === undefined ? [readRoot()] : $(part).toArray(), baseUrl());
+      return createConverter().markdown(part === undefined ? [readRoot()] : $(part).toArray());
     },
     structured() {
       requireHtml('structured');
-      return extractStructured($.root()[0] as AnyNode, baseUrl(), () => {
+      const onBroken = (): void => {
         attempt.count('structured/broken_blocks');
         attempt.note('brokenJson');
-      });
+      };
+      return extractStructured($.root()[0] as AnyNode, baseUrl(), onBroken, readShown().time);
     },
     params: spider.params,
     log: attempt.log,

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { ResponseHead } from '../../spider/response.js';
 import { REVALIDATION_NAMESPACE, type TaskKv } from '../../store/task-kv.js';
 
 /** Of the copies as they are stored: one, and all of a task's. */
@@ -9,7 +10,10 @@ const EVICTION = 'eviction';
 /** The run in which each copy was last used. It has a namespace of its own, so that it can be read without the copies. */
 const USES_NAMESPACE = 'copy-uses';
 
-/** A task's copies of list pages, within a bound on their size, as one run sees them. */
+export const forbidsStoring = ({ headers }: ResponseHead): boolean =>
+  /\bno-store\b/i.test(headers['cache-control'] ?? '');
+
+/** A task's copies of list pages and of their conversions, within a bound on their size, as one run sees them. */
 export class RevalidationCache {
   constructor(
     private readonly kv: TaskKv,

@@ -3,7 +3,7 @@ import type { Response, ResponseHead } from '../../spider/response.js';
 import { fingerprint, hashToId } from '../../store/fingerprint.js';
 import { withoutFragment } from '../../util/url.js';
 import { findBodyFile } from '../body.js';
-import { RevalidationCache } from '../cache/revalidation-cache.js';
+import { forbidsStoring, RevalidationCache } from '../cache/revalidation-cache.js';
 import { packResponse, unpackResponse } from '../cache/stored-response.js';
 import type { ChainContext, FetchMiddleware } from '../chain.js';
 
@@ -55,6 +55,5 @@ function conditionalHeaders({ headers }: ResponseHead): Record<string, string> |
 }
 
 function isWorthKeeping(response: Response): boolean {
-  const noStore = /\bno-store\b/i.test(response.headers['cache-control'] ?? '');
-  return conditionalHeaders(response) !== undefined && !noStore && !findBodyFile(response);
+  return conditionalHeaders(response) !== undefined && !forbidsStoring(response) && !findBodyFile(response);
 }

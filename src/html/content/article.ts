@@ -1,11 +1,14 @@
-import type { CheerioAPI } from 'cheerio';
+import type { Readability } from '@mozilla/readability';
+import type { AnyNode } from 'domhandler';
+import { FailRequest } from '../../util/errors.js';
 import { parseHtml } from '../parse.js';
 import { elementsIn, isShownLater } from './elements.js';
-import { toMarkdown } from './markdown.js';
+import { loadTurndown, toMarkdown } from './markdown.js';
 import { extractText } from './text.js';
 
 /** With less text than this outside its links, a page is a menu, a form or an empty shell. */
 const MIN_CHARACTERS = 80;
+const MAX_ELEMENTS = 200_000;
 
 /** A page's main text, without its menus, adverts and comments. */
 export interface Article {
@@ -41,18 +44,27 @@ function findMarkedDate(document: Document): string | null | undefined {
   return other === undefined ? date : undefined;
 }
 
-export async function extractArticle($: CheerioAPI, baseUrl: string): Promise<Article | null> {
-  for (const root of $.root()) elementsIn(root);
-  const html = $.html();
+/** Readability's own copy of a larger page could use up the process's memory before its time. */
+export function checkArticleSize(root: AnyNode): void {
+  if (elementsIn(root).length > MAX_ELEMENTS)
+    throw new FailRequest(`the page is past article()'s limit of ${MAX_ELEMENTS} elements; read it with $`);
+}
+
+/** Few spiders read articles, so the libraries load on first use. */
+export async function loadArticleReader(): Promise<(html: string, baseUrl: string) => Article | null> {
   const [{ default: readability }, { parseHTML }] = await Promise.all([
     import('@mozilla/readability'),
     import('linkedom'),
   ]);
-  const { document } = parseHTML(html);
+  loadTurndown();
+  return (html, baseUrl) => extractArticle(parseHTML(html).document, baseUrl, readability.Readability);
+}
+
+function extractArticle(document: Document, baseUrl: string, Reader: typeof Readability): Article | null {
   reveal(document);
   const marked = findMarkedDate(document);
   // Its classes name the languages of code blocks.
-  const found = new readability.Readability(document, { keepClasses: true }).parse();
+  const found = new Reader(document, { keepClasses: true }).parse();
   const content = parseHtml(found?.content ?? '');
   const text = extractText(content);
   const links = elementsIn(content).filter(({ name, attribs }) => name === 'a' && attribs.href);

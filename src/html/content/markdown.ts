@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import type { AnyNode } from 'domhandler';
 import type Turndown from 'turndown';
+import { keepOutermost } from '../select.js';
 import { SimpleHtml } from './simple-html.js';
 
 let turndown: Turndown | undefined;
@@ -65,18 +66,16 @@ function createTurndown(): Turndown {
   return service;
 }
 
+export function loadTurndown(): Turndown {
+  turndown ??= createTurndown();
+  return turndown;
+}
+
 /** These nodes as markdown, with absolute links. A node that is inside another of them is not repeated. */
 export function toMarkdown(nodes: readonly AnyNode[], baseUrl: string): string {
-  const given = new Set<AnyNode>(nodes);
-  const isOutermost = (node: AnyNode): boolean => {
-    for (let above = node.parent; above; above = above.parent) if (given.has(above)) return false;
-    return true;
-  };
   const simple = new SimpleHtml(baseUrl);
-  turndown ??= createTurndown();
-  return turndown.turndown(
-    nodes
-      .filter(isOutermost)
+  return loadTurndown().turndown(
+    keepOutermost(nodes)
       .map((node) => simple.of(node))
       .join(''),
   );

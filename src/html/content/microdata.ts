@@ -27,7 +27,7 @@ const URL_ATTRIBUTES = new Map([
 const VALUE_ATTRIBUTES = new Map(Object.entries({ data: 'value', meter: 'value', time: 'datetime' }));
 
 const splitWords = (text = ''): string[] => [...new Set(text.split(/\s+/).filter(Boolean))];
-const isItem = ({ attribs }: Element): boolean => 'itemscope' in attribs;
+export const isItem = ({ attribs }: Element): boolean => 'itemscope' in attribs;
 
 /** The items that are no other item's property. `elements` is all those of the page. */
 export function extractMicrodata(elements: Element[], baseUrl: string): MicrodataItem[] {

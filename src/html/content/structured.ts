@@ -1,7 +1,8 @@
 import type { AnyNode, Element } from 'domhandler';
+import { ReadingTime } from '../reading-time.js';
 import { elementsIn, rawText } from './elements.js';
 import { assignedJson, parseSloppyJson } from './embedded-json.js';
-import { extractMicrodata, type MicrodataItem } from './microdata.js';
+import { extractMicrodata, isItem, type MicrodataItem } from './microdata.js';
 
 const OPEN_GRAPH = /^(og|article|book|music|product|profile|video):/;
 
@@ -19,7 +20,12 @@ export interface StructuredData {
 const isObject = (value: unknown): value is Record<string, unknown> => value instanceof Object && !Array.isArray(value);
 
 /** `onBroken` is called for each block of JSON that is left out. */
-export function extractStructured(root: AnyNode, baseUrl: string, onBroken: () => void): StructuredData {
+export function extractStructured(
+  root: AnyNode,
+  baseUrl: string,
+  onBroken: () => void,
+  time = new ReadingTime(),
+): StructuredData {
   const elements = elementsIn(root);
   const jsonLd: unknown[] = [];
   const state = new Map<string, unknown>();
@@ -40,7 +46,7 @@ export function extractStructured(root: AnyNode, baseUrl: string, onBroken: () =
       .flat()
       .filter(isObject)
       .filter((object) => Object.keys(object).length),
-    microdata: extractMicrodata(elements, baseUrl),
+    microdata: elements.some(isItem) ? time.interrupt('structured()', () => extractMicrodata(elements, baseUrl)) : [],
     openGraph: readOpenGraph(elements),
     state: Object.fromEntries(state),
   };
