@@ -2,6 +2,7 @@ import type { Request } from '../../spider/request.js';
 import { abortable } from '../../util/async.js';
 import type { ChainContext, Fetched, FetchMiddleware, Transport } from '../chain.js';
 import type { FetchContext } from '../fetch-context.js';
+import { shareAssets } from '../middleware/assets.js';
 import { dropBrowserHeaders } from '../middleware/connection-headers.js';
 import { browserCookies, contextWithoutCookies } from '../middleware/cookies.js';
 import { restoreLogin } from '../middleware/login.js';
@@ -24,6 +25,7 @@ export class BrowserTransport implements Transport {
       connectionHeaders: dropBrowserHeaders,
       sendUserAgent: emulateUserAgent,
       cookies: browserCookies,
+      shareAssets: shareAssets(),
     };
   }
 

@@ -75,7 +75,7 @@ export class Tab implements BareTab {
     readonly cdp: CDPSession,
     readonly frameId: string,
     readonly contextState: BrowserContextState,
-    openSession: () => Promise<CDPSession>,
+    readonly openSession: () => Promise<CDPSession>,
   ) {
     const life = new AbortController();
     this.crashed = life.signal;

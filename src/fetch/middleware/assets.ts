@@ -3,7 +3,6 @@ import { AssetCache } from '../browser/assets/asset-cache.js';
 import { type OwnCache, PageAssets } from '../browser/assets/page-assets.js';
 import type { BrowserContextState, Tab } from '../browser/tab.js';
 import type { FetchMiddleware } from '../chain.js';
-import { isLoginSession } from '../network/identity.js';
 import type { FetchTask } from '../task-caches.js';
 
 /**
@@ -15,14 +14,15 @@ export function shareAssets(): FetchMiddleware {
   const cache = new AssetCache();
   const firstContexts = new WeakMap<FetchTask, BrowserContextState>();
   const ownCaches = new WeakMap<BrowserContextState, OwnCache>();
-  return (request, next, { task, attempt, route, sessionKey, tabs }) => {
-    const { cdp, contextState, navigation } = tabs.current as Tab;
+  return (request, next, { task, attempt, route, login, tabs }) => {
+    const tab = tabs.current as Tab;
+    const { contextState, navigation } = tab;
     if (!route.isolate && getOrCreate(firstContexts, task, () => contextState) === contextState) return next(request);
     const own = getOrCreate(ownCaches, contextState, () => ({ urls: new Set<string>(), hasOthers: false }));
     own.hasOthers ||= navigation !== undefined;
     if (navigation) return next(request);
-    const user = [isLoginSession(sessionKey) && sessionKey, request.headers.cookie].join(' ');
-    const assets = new PageAssets(cdp, cache, own, {
+    const user = [request.account, login?.id, request.headers.cookie].join(' ');
+    const assets = new PageAssets(tab, cache, own, {
       scope: `${task.id} ${attempt.info.run}`,
       user,
       isRetry: request.attempt > 1,

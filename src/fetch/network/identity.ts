@@ -38,9 +38,6 @@ export function pickUserAgent(request: Request, { route, attempt, task }: FetchC
 
 /** With `stickyProxy`, each proxy has a cookie jar and browser contexts of its own. A login keeps its session. */
 export function proxySessionKey(proxy: string, { route, sessionKey }: FetchContext): string | undefined {
-  return route.stickyProxy && !isLoginSession(sessionKey) ? STICKY_SESSION + proxyId(proxy) : sessionKey;
-}
-
-export function isLoginSession(sessionKey: string | undefined): boolean {
-  return sessionKey !== undefined && !sessionKey.startsWith(STICKY_SESSION);
+  const isLogin = sessionKey !== undefined && !sessionKey.startsWith(STICKY_SESSION);
+  return route.stickyProxy && !isLogin ? STICKY_SESSION + proxyId(proxy) : sessionKey;
 }

@@ -4,6 +4,7 @@ import { joinHeaders } from '../../response-headers.js';
 import type { Header, Pattern } from '../page/rewrite.js';
 import { type Asset, type AssetCache, type AssetRequest, MAX_ASSET_BYTES } from './asset-cache.js';
 import { type Headers, readCacheTerms } from './cache-rules.js';
+import { LoadWatch } from './load-watch.js';
 
 const TYPES = ['Script', 'Stylesheet', 'Font'] as const;
 /** Another page's download may be stuck on its proxy. */
@@ -45,15 +46,20 @@ export class PageAssets {
   readonly patterns = TYPES.map((resourceType): Pattern => ({ resourceType, requestStage: 'Request' }));
   /** By CDP's request id. */
   readonly #downloads = new Map<string, Download>();
+  readonly #cdp: CDPSession;
+  readonly #loads: LoadWatch;
   #loaded = false;
 
   constructor(
-    private readonly cdp: CDPSession,
+    { cdp, openSession }: { cdp: CDPSession; openSession: () => Promise<CDPSession> },
     private readonly cache: AssetCache,
     private readonly own: OwnCache,
     /** `scope` is its task and run. A retry may have failed by what was stored, so it takes no copy as fresh. */
     private readonly page: { scope: string; user: string; isRetry: boolean },
-  ) {}
+  ) {
+    this.#cdp = cdp;
+    this.#loads = new LoadWatch(openSession);
+  }
 
   /** Answers a request, or gives what to send it on with. `rewritten` are its headers, if the spider has changed them. */
   async onRequest(
@@ -92,18 +98,22 @@ export class PageAssets {
     if (!download) return false;
     const { request, stale } = download;
     const headers = fromCdp(responseHeaders);
-    try {
-      if (stale && status === 304) {
-        this.cache.replace(request, { ...stale.headers, age: '0', ...headers }, stale.body);
-        return await this.#answer(requestId, stale);
-      }
-      this.own.urls.add(url);
-      this.cache.replace(request, headers, status === 200 ? await this.#readBody(requestId, headers) : undefined);
-      return false;
-    } finally {
+    const finish = (kept: Headers, body?: string): void => {
+      this.cache.replace(request, kept, body);
       this.#downloads.delete(requestId);
       download.end();
+    };
+    if (stale && status === 304) {
+      finish({ ...stale.headers, age: '0', ...headers }, stale.body);
+      return this.#answer(requestId, stale);
     }
+    this.own.urls.add(url);
+    const body = status === 200 ? await this.#readBody(requestId, headers) : undefined;
+    const isSized =
+      body && !headers['content-encoding'] && Number(headers['content-length']) === Buffer.byteLength(body, 'base64');
+    if (body === undefined || isSized) finish(headers, body);
+    else await this.#loads.watch(url, (isWhole) => finish(headers, isWhole ? body : undefined));
+    return false;
   }
 
   /** Once the page has loaded its tab may close at any time, so nobody is to wait for its downloads. */
@@ -127,17 +137,17 @@ export class PageAssets {
     };
   }
 
-  /** Nothing if it is not to be kept, or broke off. HTML in an asset's place is a ban or an error. */
+  /** Nothing if it is not to be kept. HTML in an asset's place is a ban or an error. */
   async #readBody(requestId: string, headers: Headers): Promise<string | undefined> {
     const isUnfit = Number(headers['content-length']) > MAX_ASSET_BYTES || /html/i.test(headers['content-type'] ?? '');
     if (isUnfit || !readCacheTerms(headers)) return undefined;
-    const answer = await this.cdp.send('Fetch.getResponseBody', { requestId }).catch(() => undefined);
+    const answer = await this.#cdp.send('Fetch.getResponseBody', { requestId }).catch(() => undefined);
     return answer && (answer.base64Encoded ? answer.body : Buffer.from(answer.body).toString('base64'));
   }
 
   #answer(requestId: string, { headers, body }: Asset): Promise<boolean> {
     const responseHeaders = toCdp(headers).filter(({ name }) => !TRANSFER_HEADERS.test(name));
-    return this.cdp.send('Fetch.fulfillRequest', { requestId, responseCode: 200, responseHeaders, body }).then(
+    return this.#cdp.send('Fetch.fulfillRequest', { requestId, responseCode: 200, responseHeaders, body }).then(
       () => true,
       () => false,
     );
