@@ -49,7 +49,7 @@ export class Tab implements BareTab {
   readonly storage: TabStorage;
   readonly #popups: Page[] = [];
   #uses = 0;
-  #collectedAt = 0;
+  #loads = 0;
   #initScript: { source: string; identifier: string } | undefined;
   #patterns = '';
   #metered = false;
@@ -133,10 +133,8 @@ export class Tab implements BareTab {
     if (loads) this.app = undefined;
     this.#uses += loads ? 1 : IN_APP_USE;
     if (this.#uses >= MAX_USES) this.retire();
-    if (this.#uses >= this.#collectedAt + COLLECT_EVERY) {
-      this.#collectedAt = this.#uses;
-      this.cdp.send('HeapProfiler.collectGarbage').catch(() => {});
-    }
+    // Inside an app there is no dead document, and a forced collection would throw the app's compiled code away.
+    if (loads && ++this.#loads % COLLECT_EVERY === 0) this.cdp.send('HeapProfiler.collectGarbage').catch(() => {});
     this.navigation = navigation;
     if (loads) await this.storage.renew(navigation.context);
     await this.#reportCalls(loads || navigation.context.route.capture !== undefined);
