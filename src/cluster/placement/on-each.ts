@@ -1,9 +1,10 @@
 import type { Logger } from 'pino';
+import { amended } from '../../frontier/amended.js';
 import type { CommitRequest, Frontier, PageOutput } from '../../frontier/frontier.js';
 import { isPage } from '../../frontier/queue-names.js';
 import type { Entry } from '../../store/entry.js';
 import { hashToId } from '../../store/fingerprint.js';
-import { amended, type Placement, type WorkerLookup } from './placement.js';
+import type { Placement, WorkerLookup } from './placement.js';
 
 /** How long a worker must be missing to count as gone. Every worker seems missing just after a Redis outage. */
 const GRACE_MS = 2000;

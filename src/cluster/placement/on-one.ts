@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
+import { amended } from '../../frontier/amended.js';
 import type { Frontier } from '../../frontier/frontier.js';
-import { amended, type Placement, type WorkerLookup } from './placement.js';
+import type { Placement, WorkerLookup } from './placement.js';
 
 /** The first worker to ask owns the task, until it leaves the fleet. */
 export function onOne(frontier: Frontier, { self, able }: WorkerLookup, log: Logger): Placement {

@@ -19,13 +19,3 @@ export interface WorkerLookup {
 export function canRun(worker: WorkerInfo, { job, routes }: Spider): boolean {
   return !!job || [...routes.values()].every((route) => worker[slotsNeededBy(route)] > 0);
 }
-
-/** `frontier`, with some of its methods replaced. */
-export function amended(frontier: Frontier, methods: Partial<Frontier>): Frontier {
-  return new Proxy(frontier, {
-    get(target, name: keyof Frontier) {
-      const member = methods[name] ?? target[name];
-      return typeof member === 'function' ? member.bind(target) : member;
-    },
-  });
-}
