@@ -1,7 +1,12 @@
 import type { Logger } from 'pino';
 import { SqlPools } from '../../items/sinks/sql/pools.js';
-import { openRedis } from '../../redis/connection.js';
 import type { RedisClient } from '../../redis/scripts.js';
+
+/** The client is loaded only now, so that a `run` with no such sink starts sooner. */
+export async function openSinkRedis(url: string, log: Logger): Promise<RedisClient> {
+  const { openRedis } = await import('../../redis/connection.js');
+  return openRedis(url, log, { anyVersion: true });
+}
 
 /** The Redis connections that sinks ask for: one for each URL, opened on first need. */
 export class SinkConnections {
@@ -15,8 +20,7 @@ export class SinkConnections {
   ) {}
 
   readonly get = (url?: string): Promise<RedisClient> => {
-    const opening =
-      this.#open.get(url) ?? (url === undefined ? this.clusterRedis() : openRedis(url, this.log, { anyVersion: true }));
+    const opening = this.#open.get(url) ?? (url === undefined ? this.clusterRedis() : openSinkRedis(url, this.log));
     this.#open.set(url, opening);
     opening.catch(() => this.#open.delete(url));
     return opening;

@@ -2,6 +2,7 @@ import type { Entry } from '../../store/entry.js';
 import { FAILURE_KIND, type IncidentKind, sumIncidents } from '../../store/incidents.js';
 import type { Yield } from '../../store/stage/stage-step.js';
 import { REVALIDATION_NAMESPACE } from '../../store/task-kv.js';
+import { extended } from '../../util/objects.js';
 import type {
   CommitRequest,
   Failure,
@@ -163,7 +164,8 @@ export class FrontierState {
     const again = entry.origin === 'push' && this.#seen('run', entry.id);
     this.tooDeep.delete(entry.id);
     if (this.failed.has(entry.id)) this.forgetFailure(entry.id);
-    const pending: Pending = { ...entry, filter: again ? 'none' : entry.filter, attempts: 0, crashes: 0, sequence: 0 };
+    const filter = again ? 'none' : entry.filter;
+    const pending: Pending = extended(entry, { filter, attempts: 0, crashes: 0, sequence: 0 });
     this.countPending(pending, 1);
     if (isPage(entry)) this.count(STAT.enqueued);
     this.enqueue(pending);
