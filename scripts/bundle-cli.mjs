@@ -34,7 +34,7 @@ function licences(inputs) {
 export async function bundleCli() {
   const { metafile } = await build({
     absWorkingDir: ROOT,
-    entryPoints: ['src/cli/main.ts', 'src/cli/worker-process.ts', 'src/store/s3-sdk.ts'],
+    entryPoints: ['src/cli/main.ts', 'src/cli/run-thread.ts', 'src/cli/worker-process.ts', 'src/store/s3-sdk.ts'],
     outdir: DIST,
     chunkNames: 'cli/[name]-[hash]',
     bundle: true,

@@ -9,18 +9,31 @@ export interface LogOptions {
 
 type Line = Omit<LogLine, 'worker'>;
 
+const PINO_OPTIONS = { base: null, serializers: stdSerializers, formatters: { level: (level: string) => ({ level }) } };
+
 /** Logs to stderr. `copy` gets the same lines, and always those from `info` up, whatever the log level. */
 export function createLog({ logLevel, logFormat }: LogOptions, copy?: DestinationStream): Logger {
   const format = logFormat === 'json' ? asJson : asText;
   const stderr = { write: (json: string) => say(format(parseLogLine(json))) };
-  const options = { base: null, serializers: stdSerializers, formatters: { level: (level: string) => ({ level }) } };
-  if (!copy) return pino({ ...options, level: logLevel }, stderr);
+  if (!copy) return pino({ ...PINO_OPTIONS, level: logLevel }, stderr);
   const level = logLevel === 'debug' ? 'debug' : 'info';
   const streams = multistream([
     { level: logLevel as Level, stream: stderr },
     { level, stream: copy },
   ]);
-  return pino({ ...options, level }, streams);
+  return pino({ ...PINO_OPTIONS, level }, streams);
+}
+
+/** A thread's log. It hides the secrets that the thread knows, and has `relay` take each line to the main thread's log. */
+export function createRelayingLog(
+  least: string,
+  relay: (level: Level, fields: object, message: string) => void,
+): Logger {
+  function write(json: string): void {
+    const { level, fields, msg } = parseLogLine(json);
+    relay(level as Level, fields, msg);
+  }
+  return pino({ ...PINO_OPTIONS, level: least }, { write });
 }
 
 export function asText({ time, level, msg, fields: { stack, ...fields } }: Line): string {

@@ -141,9 +141,9 @@ export class Engine {
   }
 
   /** Adds a task, or replaces it with a later version. Running attempts keep the earlier one. */
-  add(task: Task): void {
+  add(task: Task, slots = slotKindsFor(task)): void {
     this.#tasks.set(task.id, task);
-    for (const slot of slotKindsFor(task)) {
+    for (const slot of slots) {
       this.#dispatchers.get(slot)?.add(task, () => queuesServedBy(slot, task, this.options.concurrency > 0));
     }
   }
@@ -212,7 +212,8 @@ export class Engine {
       () => this.#stopping,
     );
     this.#attempts.delete(attempt);
-    this.wake(task.id);
+    // With nothing left in flight, a pause before its links are claimed would be time lost.
+    this.wake(task.id, !this.#attempts.size && result.result === 'done');
     // That may have been the last page, whose commit queues the run's last spot check or its review.
     if (!this.#attempts.size && applied && result.result !== 'released')
       this.#dispatchers.get('guess' in result ? 'browser' : 'system')?.wake(task.id, true);

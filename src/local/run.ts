@@ -23,6 +23,7 @@ import { CACHE_FOLDER, FolderTtlStore } from '../store/ttl-store/folder-ttl-stor
 import { MemoryTtlStore } from '../store/ttl-store/memory-ttl-store.js';
 import { InputError } from '../util/errors.js';
 import { Wakeup } from '../util/wakeup.js';
+import type { FirstEngine, FurtherEngines } from './further-engines.js';
 import { bindLocalSinks, saveBindings } from './sinks.js';
 
 const TASK_ID = 1;
@@ -50,6 +51,8 @@ export interface LocalRunOptions extends Omit<EngineOptions, 'leaseMs'> {
   /** Ends the run early. Running pages have until `patience` to finish. */
   stop: { asked: AbortSignal; patience: Promise<unknown> };
   onProgress(report: TaskReport): void;
+  /** Without this, the run stays in the caller's thread. */
+  addEngines?(first: FirstEngine): FurtherEngines;
 }
 
 interface LocalReport extends TaskReport {
@@ -140,7 +143,6 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   if (crawls && !(await frontier.control({ action: 'start', fresh: options.fresh })))
     log.info('carrying on an unfinished run');
 
-  const wakeup = new Wakeup();
   let givingUp: NodeJS.Timeout | undefined;
   const noBrowser = (error: Error): void => {
     clearTimeout(givingUp);
@@ -149,10 +151,13 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
       givingUp = setTimeout(() => engine.browserDown && trouble.abort(error), BROWSER_OUTAGE_MS).unref();
     } else trouble.abort(error);
   };
-  const events = { noBrowser, committed: () => wakeup.notify() };
-  const engine = new Engine({ ...options, leaseMs: LEASE_MS }, events, log);
+  const wakeup = new Wakeup();
+  // The commit that ends a run leaves nothing in flight.
+  const committed = (): unknown => engine.inFlight || wakeup.notify();
+  const engine = new Engine({ ...options, leaseMs: LEASE_MS }, { noBrowser, committed }, log);
   const { asked, patience } = options.stop;
   engine.add(task);
+  const further = options.addEngines?.({ engine, task, leaseMs: LEASE_MS, fail: (error) => trouble.abort(error) });
   const reporting = setInterval(async () => {
     delivery.notify();
     await task.observers.notify('statusRead', await frontier.status())?.catch((error) => trouble.abort(error));
@@ -161,7 +166,8 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   }, 200);
   while ((await frontier.status()).state === 'running' && !asked.aborted && !trouble.signal.aborted)
     await wakeup.wait(200);
-  await engine.stop(asked.aborted ? patience : Promise.resolve());
+  const gracePeriod = asked.aborted ? patience : Promise.resolve();
+  await Promise.all([engine.stop(gracePeriod), further?.stop(gracePeriod)]);
   await Promise.race([delivery.drain(), patience]);
   await Promise.race([delivery.stop(), patience]);
   clearInterval(reporting);

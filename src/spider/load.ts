@@ -12,16 +12,19 @@ import { SpiderSecrets } from './spider-secrets.js';
 
 const nodeRequire = createRequire(import.meta.url);
 
+interface LoadOptions {
+  unloaded?: AbortSignal;
+  overrides?: Overrides;
+  /** Gives what the spider gets in place of one of Node's modules, or Playwright. */
+  wrapModule?(module: object, name: string): object;
+}
+
 /** Runs a bundle and checks the spider that it exports. `api` is what its `import 'crawl-cluster'` gives. */
-export function loadSpider(
-  bundle: Bundle,
-  params: Params,
-  api: object,
-  { unloaded, overrides }: { unloaded?: AbortSignal; overrides?: Overrides } = {},
-): Promise<Spider> {
+export function loadSpider(bundle: Bundle, params: Params, api: object, options: LoadOptions = {}): Promise<Spider> {
+  const { unloaded, overrides } = options;
   hidePasswordsIn(params, unloaded);
   const secrets = new SpiderSecrets();
-  return runBundle(bundle, notingSecrets(api, secrets), unloaded, (exported, trace) => {
+  return runBundle(bundle, notingSecrets(api, secrets), options, (exported, trace) => {
     const declared = Object.entries(readDeclaredParams(exported) ?? {});
     const texts = declared.flatMap(([name, param]) =>
       typeof param.default === 'string' ? [[name, param.default]] : [],
@@ -42,7 +45,7 @@ function notingSecrets(api: { secret?: (name: string) => string }, secrets: Spid
 
 /** Runs a bundle only to learn which params it declares. */
 export function loadDeclaredParams(bundle: Bundle, api: object): Promise<DeclaredParams | undefined> {
-  return runBundle(bundle, api, AbortSignal.abort(), readDeclaredParams);
+  return runBundle(bundle, api, { unloaded: AbortSignal.abort() }, readDeclaredParams);
 }
 
 /**
@@ -52,7 +55,7 @@ export function loadDeclaredParams(bundle: Bundle, api: object): Promise<Declare
 async function runBundle<Result>(
   bundle: Bundle,
   api: object,
-  unloaded: AbortSignal | undefined,
+  { unloaded, wrapModule = (module) => module }: LoadOptions,
   use: (exported: unknown, trace: Spider['trace']) => Result,
 ): Promise<Result> {
   const filename = `spider-${bundle.hash.slice(0, 12)}.js`;
@@ -65,7 +68,7 @@ async function runBundle<Result>(
   ]);
   const loader = {
     exported: undefined as unknown,
-    require: (name: string): unknown => supplied.get(name) ?? nodeRequire(name),
+    require: (name: string): unknown => supplied.get(name) ?? wrapModule(nodeRequire(name), name),
   };
   try {
     const body = `'use strict'; return (async () => {\n${bundle.code}\n})()`;

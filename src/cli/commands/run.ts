@@ -1,12 +1,12 @@
 import { fstatSync, statSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
-import { SinkConnections } from '../../cluster/worker/sink-connections.js';
+import { openSinkRedis, SinkConnections } from '../../cluster/worker/sink-connections.js';
 import type { TaskReport } from '../../engine/reports/report.js';
 import * as api from '../../index.js';
 import { hashVersion } from '../../items/delivery/bindings.js';
 import { type LocalRunOptions, runLocally } from '../../local/run.js';
-import { openRedis } from '../../redis/connection.js';
+import { EngineThreads } from '../../local/threads/engine-threads.js';
 import { bundleSpider } from '../../spider/bundle.js';
 import { loadSpider } from '../../spider/load.js';
 import { slotsNeededBy } from '../../spider/spider.js';
@@ -20,6 +20,7 @@ import { say } from '../terminal.js';
 
 /** As near to a worker's heap (see `Child`) as a process can get once it has started. */
 const HEAP_FLAGS = ['--semi-space-growth-factor=16', '--no-allocation-site-pretenuring'];
+const THREAD_PROGRAM = new URL('../run-thread.js', import.meta.url);
 
 type RunFlags = Pick<LocalRunOptions, 'output' | 'state' | 'fresh' | 'reparse' | 'release' | 'discard'>;
 
@@ -75,13 +76,17 @@ export function defineRun(run: Command): void {
     // Whatever reads the items may print to the same terminal, in the middle of a live line.
     const isPiped = flags.output === undefined && fstatSync(process.stdout.fd).isFIFO();
     const progress = new Progress(process.stderr.isTTY && !isPiped);
-    const { get: redis } = new SinkConnections(
-      () => openRedis(redisSetting(flags.redis).url, log, { anyVersion: true }),
-      log,
-    );
+    const { get: redis } = new SinkConnections(() => openSinkRedis(redisSetting(flags.redis).url, log), log);
     const report = await runLocally(
       spider,
-      { ...flags, source, redis, stop: stopOnSignals(log), onProgress: (sofar) => progress.update(sofar) },
+      {
+        ...flags,
+        source,
+        redis,
+        stop: stopOnSignals(log),
+        onProgress: (sofar) => progress.update(sofar),
+        addEngines: (first) => new EngineThreads(first, { program: THREAD_PROGRAM, bundle, engine: flags }),
+      },
       log,
     );
     progress.finish(
