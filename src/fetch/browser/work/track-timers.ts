@@ -73,22 +73,27 @@ export function trackTimers(tracker: Tracker): void {
     });
   }
 
+  const followMessages = (from: MessagePort, to: MessagePort): void => {
+    const sent: Job[] = [];
+    let hasArrived = false;
+    to.addEventListener('message', () => {
+      hasArrived = true;
+      if (sent[0]) tracker.hear(sent[0], to);
+      end(sent.shift());
+    });
+    wrap<MessagePort, [], void>(from, 'postMessage', (post, given) => {
+      // One to the page itself arrives however busy the machine is. One to a worker or a frame is never seen to.
+      const ms = hasArrived || to.onmessage ? NOTED_MS : MESSAGE_MS;
+      if (sent.push(start('task', 'message', ms)) > MAX_MESSAGES) end(sent.shift());
+      post(...given);
+    });
+  };
   // React and others schedule their drawing by a message to themselves.
   window.MessageChannel = new Proxy(MessageChannel, {
     construct(target, args, newTarget) {
       const channel: MessageChannel = Reflect.construct(target, args, newTarget);
-      const sent: Job[] = [];
-      for (const port of [channel.port1, channel.port2]) {
-        port.addEventListener('message', () => {
-          if (sent[0]) tracker.hear(sent[0], port);
-          end(sent.shift());
-        });
-        wrap<MessagePort, [], void>(port, 'postMessage', (post, given) => {
-          // A message to a worker or a frame is never seen to arrive.
-          if (sent.push(start('task', 'message', MESSAGE_MS)) > MAX_MESSAGES) end(sent.shift());
-          post(...given);
-        });
-      }
+      followMessages(channel.port1, channel.port2);
+      followMessages(channel.port2, channel.port1);
       return channel;
     },
   });
