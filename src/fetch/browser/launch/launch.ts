@@ -20,6 +20,8 @@ const FLAGS = [
   `--disable-features=${[...PLAYWRIGHT_DISABLES, 'RenderDocument'].join(',')}`,
   // The first two are Playwright's. The network service, as a process of its own, costs a hop for every request.
   '--enable-features=CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies,NetworkServiceInProcess2',
+  // Optimised code dies with its document, so only the hottest functions repay it. The other cores have their own tabs.
+  '--js-flags=--invocation-count-for-maglev=20000 --invocation-count-for-turbofan=40000 --single-threaded-gc',
   '--disable-gpu',
   '--disable-background-networking',
   '--disable-quic',
