@@ -1,4 +1,4 @@
-import type { Frame, Request, Response } from 'playwright';
+import type { Frame, Page, Request, Response } from 'playwright';
 import { unlessThrown } from '../../../util/errors.js';
 import { registrableDomain } from '../../session/site.js';
 import type { BareTab } from '../bare-tab.js';
@@ -62,13 +62,15 @@ export function startedFromNow(): (call: PageCall) => boolean {
   return ({ startedAt }) => startedAt >= now;
 }
 
+/** The log that each tab's events go to. Playwright takes long to add or remove a listener, so a tab keeps its own. */
+const latestLogs = new WeakMap<Page, CallLog>();
+
 /** A page's calls, as Playwright's network events show them. Nothing else that waits listens to those. */
 export class CallLog {
   /** In the order in which they started. */
   readonly all: PageCall[] = [];
   onStart: ((call: PageCall) => void) | undefined;
   readonly #unended = new Map<Request, PageCall>();
-  #isWatching = false;
 
   constructor(
     private readonly tab: BareTab,
@@ -78,17 +80,17 @@ export class CallLog {
 
   /** Logs calls from now on, until the tab is released. Each event costs CPU, so this is left until a wait needs it. */
   watch(): void {
-    if (this.#isWatching || this.released.aborted) return;
-    this.#isWatching = true;
-    const { page, unwatched } = this.tab;
-    const [start, answer, end] = [this.#start.bind(this), this.#answer.bind(this), this.#end.bind(this)];
-    unwatched.on('request', start);
-    unwatched.on('response', answer);
-    unwatched.on('requestfinished', end);
-    unwatched.on('requestfailed', end);
-    this.released.addEventListener('abort', () => {
-      page.off('request', start).off('response', answer).off('requestfinished', end).off('requestfailed', end);
-    });
+    if (this.released.aborted) return;
+    if (!latestLogs.has(this.tab.page)) CallLog.#listen(this.tab);
+    latestLogs.set(this.tab.page, this);
+  }
+
+  static #listen({ page, unwatched }: BareTab): void {
+    const findLog = (): CallLog => latestLogs.get(page) as CallLog;
+    unwatched.on('request', (request) => findLog().#start(request));
+    unwatched.on('response', (response) => findLog().#answer(response));
+    unwatched.on('requestfinished', (request) => findLog().#end(request));
+    unwatched.on('requestfailed', (request) => findLog().#end(request));
   }
 
   get open(): PageCall[] {
@@ -97,7 +99,7 @@ export class CallLog {
 
   #start(request: Request): void {
     const type = request.resourceType();
-    if (UNFOLLOWED.has(type)) return;
+    if (UNFOLLOWED.has(type) || this.released.aborted) return;
     const kind = callKind(request.method(), URL.parse(request.url()), this.pageUrl);
     // Playwright throws for a request that has no frame, such as a service worker's.
     const subframe = unlessThrown(() => (request.frame().parentFrame() ? request.frame() : undefined));
