@@ -7,11 +7,16 @@ export interface Memory {
   availableBytes: number;
 }
 
-/** The files of cgroup v2 and v1 that hold a limit and its use, and the line of memory.stat for cache that can be dropped. */
-const MEMORY_FILES = [
-  ['memory.max', 'memory.current', 'inactive_file'],
-  ['memory.limit_in_bytes', 'memory.usage_in_bytes', 'total_inactive_file'],
-] as const;
+/** For cgroup v2 and v1: the files of a limit and of its use, and the lines of memory.stat that count cached files. */
+const MEMORY_NAMES = [
+  { limit: 'memory.max', use: 'memory.current', cached: /^(?:in)?active_file (\d+)/gm, mapped: /^file_mapped (\d+)/gm },
+  {
+    limit: 'memory.limit_in_bytes',
+    use: 'memory.usage_in_bytes',
+    cached: /^total_(?:in)?active_file (\d+)/gm,
+    mapped: /^total_mapped_file (\d+)/gm,
+  },
+];
 const TICK_MS = 10;
 const RESERVE = { share: 0.1, leastBytes: 96 * 2 ** 20, mostBytes: 2 ** 30 };
 
@@ -41,12 +46,14 @@ export function readMemory(read = readKernelFile): Memory {
   // macOS calls only untouched memory free, and keeps little of that.
   let availableBytes = process.platform === 'darwin' ? totalBytes / 2 : freemem();
   for (const folder of listCgroups('memory', read)) {
-    for (const [limitFile, useFile, cacheLine] of MEMORY_FILES) {
-      const limit = Number.parseInt(read(`${folder}/${limitFile}`), 10);
+    for (const names of MEMORY_NAMES) {
+      const limit = Number.parseInt(read(`${folder}/${names.limit}`), 10);
       if (!(limit < totalmem())) continue;
-      const cache = new RegExp(`^${cacheLine} (\\d+)`, 'm').exec(read(`${folder}/memory.stat`))?.[1] ?? 0;
+      const stat = read(`${folder}/memory.stat`);
+      // The cache counts as used, but gives way unless a program is running from it.
+      const droppable = Math.max(0, sumMatches(stat, names.cached) - sumMatches(stat, names.mapped));
       totalBytes = Math.min(totalBytes, limit);
-      availableBytes = Math.min(availableBytes, limit - Number(read(`${folder}/${useFile}`)) + Number(cache));
+      availableBytes = Math.min(availableBytes, limit - Number(read(`${folder}/${names.use}`)) + droppable);
     }
   }
   return { totalBytes, availableBytes };
@@ -81,8 +88,11 @@ export function readCpuWaitMs(pid: number): number | undefined {
 
 /** A process's memory, without what it shares with others, such as its code. Only Linux says. */
 export function readPrivateBytes(pid: number): number {
-  const sizes = readKernelFile(`/proc/${pid}/status`).matchAll(/^(?:RssAnon|VmSwap):\s*(\d+)/gm);
-  return [...sizes].reduce((sum, [, kilobytes]) => sum + 1024 * Number(kilobytes), 0);
+  return 1024 * sumMatches(readKernelFile(`/proc/${pid}/status`), /^(?:RssAnon|VmSwap):\s*(\d+)/gm);
+}
+
+function sumMatches(text: string, pattern: RegExp): number {
+  return [...text.matchAll(pattern)].reduce((sum, [, number]) => sum + Number(number), 0);
 }
 
 /** The folders of this process's cgroup and of its parents. A container may see only the topmost, which is then its own. */

@@ -16,7 +16,7 @@ test("cgroup v2: a parent's limits count, and cache that can be dropped is avail
     'pod/app/cpu.max': 'max 100000\n',
     'pod/memory.max': 300 * MB,
     'pod/memory.current': 290 * MB,
-    'pod/memory.stat': `anon 1\nactive_file 5\ninactive_file ${40 * MB}\n`,
+    'pod/memory.stat': `anon 1\nfile_mapped ${20 * MB}\nactive_file ${30 * MB}\ninactive_file ${30 * MB}\n`,
     'pod/app/memory.max': 'max\n',
   });
   expect(countCores(read)).toBe(1);

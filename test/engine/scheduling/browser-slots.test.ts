@@ -1,9 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { crawl, jsonLines, startCli } from '../../support/cli.js';
+import { crawl, incomplete, jsonLines, startCli } from '../../support/cli.js';
 import { spiderFile } from '../../support/files.js';
-import { outcomes } from '../../support/outcomes.js';
 import { serve } from '../../support/sites.js';
 import { FULL } from '../../support/size.js';
 
@@ -47,14 +46,12 @@ test('an app that leaks buffers is booted again', async () => {
 
 test.runIf(FULL)('a page that leaks buffers fails alone, with the cause', async () => {
   const site = await serve({
-    '/leaks': `<script>const kept = []; while (kept.length < 60) kept.push(new Uint8Array(5e7).fill(1));</script>`,
-    '/sound': '<h1>sound</h1>',
+    '/p/100': `<script>const kept = []; while (kept.length < 60) kept.push(new Uint8Array(5e7).fill(1));</script>`,
+    '/p/101': '<h1>sound</h1>',
   });
-  const routes = "page: { waitFor: 'h1', handle: report },";
-  expect(await outcomes('browser', site.url, ['/leaks', '/sound'], { routes })).toMatchObject({
-    '/leaks': { error: expect.stringContaining('a page may use 2048 MB') },
-    '/sound': { heading: 'sound' },
-  });
+  const { stdout, stderr } = await incomplete(['run', makeSpider(site.url, 2, '')]);
+  expect(jsonLines(stdout)).toMatchObject([{ heading: 'sound' }]);
+  expect(stderr).toMatch(/1 page failed.*the page was ended at \d+ MB/);
 });
 
 test.runIf(FULL)('on one core, pages that have time only when they run alone all succeed', async () => {

@@ -70,7 +70,7 @@ export class AppTransport implements Transport {
     const inApp = { app, sentAs: readIdentity(tab, request), ms: 0 };
     this.inApp = inApp;
     app.ready = false;
-    app.watchMemory(tab.cdp);
+    app.watchMemory(tab);
     const navigation = new Navigation(tab, request, context);
     const { work } = navigation;
     navigation.stayInDocument();

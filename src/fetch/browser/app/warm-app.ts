@@ -36,7 +36,6 @@ export class WarmApp {
   readonly #alwaysFailing: Set<string>;
   #pages = 0;
   #firstHeapBytes: number | undefined;
-  #overgrown = false;
 
   constructor(
     readonly key: string,
@@ -56,20 +55,30 @@ export class WarmApp {
   accept(route: string, facts: PageFacts): void {
     this.route = route;
     this.lastPages.set(route, facts);
-    this.ready = !this.#overgrown;
+    this.ready = true;
   }
 
-  /** Counts a page, and now and then measures the heap. */
-  watchMemory(cdp: CDPSession): void {
+  /** Counts a page, and now and then measures the heap. Only closing its tab is sure to free what an app has leaked. */
+  watchMemory(tab: { cdp: CDPSession; retire(): void }): void {
     if (this.#pages++ % MEASURE_EVERY) return;
-    cdp.send('Runtime.getHeapUsage').then(
-      ({ usedSize, embedderHeapUsedSize, backingStorageSize }) => {
-        const bytes = usedSize + embedderHeapUsedSize + backingStorageSize;
-        this.#firstHeapBytes ??= bytes;
-        this.#overgrown = bytes > this.#firstHeapBytes + MAX_GROWTH_BYTES;
-      },
+    this.#hasLeaked(tab.cdp).then(
+      (hasLeaked) => hasLeaked && tab.retire(),
       // The tab has closed.
       () => {},
     );
   }
+
+  async #hasLeaked(cdp: CDPSession): Promise<boolean> {
+    const bytes = await measureHeap(cdp);
+    this.#firstHeapBytes ??= bytes;
+    const limit = this.#firstHeapBytes + MAX_GROWTH_BYTES;
+    if (bytes <= limit) return false;
+    await cdp.send('HeapProfiler.collectGarbage');
+    return (await measureHeap(cdp)) > limit;
+  }
+}
+
+async function measureHeap(cdp: CDPSession): Promise<number> {
+  const { usedSize, embedderHeapUsedSize, backingStorageSize } = await cdp.send('Runtime.getHeapUsage');
+  return usedSize + embedderHeapUsedSize + backingStorageSize;
 }

@@ -1,14 +1,12 @@
-import { measureSpareBytes, readCpuWaitMs, readPrivateBytes } from '../../../util/machine.js';
+import { readCpuWaitMs, readMemory, readPrivateBytes } from '../../../util/machine.js';
+import { findRunawayPage, type Renderer } from './runaway-page.js';
 
-const MB = 2 ** 20;
 /** Often, since a page can fill a gigabyte in a second. */
 const SAMPLE_EVERY_MS = 200;
-/** What a page may use, and what it may use while the machine is short of memory. V8's own limit leaves out buffers. */
-const MAX_PAGE_BYTES = { always: 2048 * MB, whenShort: 256 * MB };
 /** A tab that crashes this soon after a renderer was killed is taken to be its tab. */
 const CRASH_FOLLOWS_WITHIN_MS = 3000;
 
-export interface ChromiumProcess {
+interface ChromiumProcess {
   id: number;
   type: string;
 }
@@ -22,7 +20,7 @@ export class ProcessWatch {
   readonly #timer = setInterval(() => this.#sample(), SAMPLE_EVERY_MS).unref();
   #processes: ChromiumProcess[] = [];
   #isListing = false;
-  #waitsMs = new Map<number, number>();
+  #readings = new Map<number, { bytes: number; waitMs: number }>();
   #sampledAt = performance.now();
   #lastKill: { at: number; cause: string } | undefined;
 
@@ -43,11 +41,23 @@ export class ProcessWatch {
   /** It does not wait for the new list, since an overloaded browser is slow to give it. */
   #sample(): void {
     void this.#list();
-    this.#measureWaits();
-    const sizes = this.#processes.map(({ id, type }) => ({ id, type, bytes: readPrivateBytes(id) }));
-    this.memoryBytes = sizes.reduce((sum, { bytes }) => sum + bytes, 0);
-    const [largest] = sizes.filter(({ type }) => type === 'renderer').sort((a, b) => b.bytes - a.bytes);
-    if (largest) this.#limitMemory(largest.id, largest.bytes);
+    const [earlier, since] = [this.#readings, this.#sampledAt];
+    const renderers: Renderer[] = [];
+    let waitedMs = 0;
+    this.#readings = new Map();
+    this.#sampledAt = performance.now();
+    this.memoryBytes = 0;
+    for (const { id: pid, type } of this.#processes) {
+      const now = { bytes: readPrivateBytes(pid), waitMs: readCpuWaitMs(pid) ?? 0 };
+      const before = earlier.get(pid) ?? now;
+      this.#readings.set(pid, now);
+      this.memoryBytes += now.bytes;
+      waitedMs += Math.max(0, now.waitMs - before.waitMs);
+      if (type === 'renderer') renderers.push({ pid, bytes: now.bytes, grownBytes: now.bytes - before.bytes });
+    }
+    this.waitingForCpu = waitedMs / (this.#sampledAt - since);
+    const runaway = findRunawayPage(renderers, readMemory());
+    if (runaway) this.#kill(runaway.pid, runaway.cause);
   }
 
   async #list(): Promise<void> {
@@ -57,21 +67,7 @@ export class ProcessWatch {
     this.#isListing = false;
   }
 
-  #measureWaits(): void {
-    const [before, since] = [this.#waitsMs, this.#sampledAt];
-    this.#waitsMs = new Map(this.#processes.map(({ id }) => [id, readCpuWaitMs(id) ?? 0]));
-    this.#sampledAt = performance.now();
-    let waitedMs = 0;
-    for (const [id, ms] of this.#waitsMs) waitedMs += Math.max(0, ms - (before.get(id) ?? 0));
-    this.waitingForCpu = waitedMs / (this.#sampledAt - since);
-  }
-
-  #limitMemory(pid: number, bytes: number): void {
-    if (bytes <= MAX_PAGE_BYTES.whenShort) return;
-    const isTooLarge = bytes > MAX_PAGE_BYTES.always;
-    if (!isTooLarge && measureSpareBytes() >= 0) return;
-    const limit = isTooLarge ? `a page may use ${MAX_PAGE_BYTES.always / MB} MB` : 'the machine has no more';
-    const cause = `the page was ended at ${Math.round(bytes / MB)} MB of memory, since ${limit}; if one of its scripts leaks, add that to block.urls`;
+  #kill(pid: number, cause: string): void {
     this.#lastKill = { at: performance.now(), cause };
     try {
       process.kill(pid, 'SIGKILL');
