@@ -1,6 +1,8 @@
+import { abortable } from '../../util/async.js';
 import { getOrCreate } from '../../util/maps.js';
 import { AssetCache } from '../browser/assets/asset-cache.js';
-import { type OwnCache, PageAssets } from '../browser/assets/page-assets.js';
+import { LoadWatch } from '../browser/assets/load-watch.js';
+import { PageAssets } from '../browser/assets/page-assets.js';
 import type { BrowserContextState, Tab } from '../browser/tab.js';
 import type { FetchMiddleware } from '../chain.js';
 import type { FetchTask } from '../task-caches.js';
@@ -13,16 +15,15 @@ import type { FetchTask } from '../task-caches.js';
 export function shareAssets(): FetchMiddleware {
   const cache = new AssetCache();
   const firstContexts = new WeakMap<FetchTask, BrowserContextState>();
-  const ownCaches = new WeakMap<BrowserContextState, OwnCache>();
-  return (request, next, { task, attempt, route, login, tabs }) => {
-    const tab = tabs.current as Tab;
-    const { contextState, navigation } = tab;
-    if (!route.isolate && getOrCreate(firstContexts, task, () => contextState) === contextState) return next(request);
-    const own = getOrCreate(ownCaches, contextState, () => ({ urls: new Set<string>(), hasOthers: false }));
-    own.hasOthers ||= navigation !== undefined;
-    if (navigation) return next(request);
+  const urlsByContext = new WeakMap<BrowserContextState, Set<string>>();
+  return async (request, next, { task, attempt, route, login, tabs }) => {
+    const { cdp, openSession, contextState, navigation } = tabs.current as Tab;
+    const isFirstContext = !route.isolate && getOrCreate(firstContexts, task, () => contextState) === contextState;
+    if (isFirstContext || navigation) return next(request);
+    const loads = await abortable([attempt.signal], openSession().then(LoadWatch.open));
+    const ownUrls = getOrCreate(urlsByContext, contextState, () => new Set<string>());
     const user = [request.account, login?.id, request.headers.cookie].join(' ');
-    const assets = new PageAssets(tab, cache, own, {
+    const assets = new PageAssets(cdp, loads, cache, ownUrls, {
       scope: `${task.id} ${attempt.info.run}`,
       user,
       isRetry: request.attempt > 1,

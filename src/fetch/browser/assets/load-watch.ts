@@ -1,37 +1,48 @@
 import type { CDPSession } from 'playwright';
+import { joinHeaders } from '../../response-headers.js';
+import type { Headers } from './cache-rules.js';
 
 /**
- * Tells whether a tab's paused responses turn out whole. Chromium gives the body of one that broke off with no error,
- * and only the Network domain says that it did. That costs CPU, so it is on only while a response is being watched.
+ * Tells what a paused response does not show: its `Set-Cookie`, whether it comes from the site or from Chromium's cache,
+ * and whether its body broke off. Only the Network domain knows, which costs CPU, so it has a session that ends early.
  */
 export class LoadWatch {
-  /** By URL. */
-  readonly #listeners = new Map<string, (isWhole: boolean) => void>();
-  #session: Promise<CDPSession> | undefined;
+  /** By the Network domain's request id: the headers of each 200 that came over the wire. */
+  readonly #headers = new Map<string, Headers | undefined>();
+  readonly #listeners = new Map<string, (headers?: Headers) => void>();
+  #isClosing = false;
 
-  constructor(private readonly openSession: () => Promise<CDPSession>) {}
-
-  /** The response must stay paused until this resolves. `onEnd` is not called if the tab closes first. */
-  async watch(url: string, onEnd: (isWhole: boolean) => void): Promise<void> {
-    this.#listeners.set(url, onEnd);
-    this.#session ??= this.#open();
-    await this.#session.catch(() => this.#end(url, false));
-  }
-
-  async #open(): Promise<CDPSession> {
-    const session = await this.openSession();
-    const urls = new Map<string, string>();
-    session.on('Network.responseReceived', ({ requestId, response }) => urls.set(requestId, response.url));
-    session.on('Network.loadingFinished', ({ requestId }) => this.#end(urls.get(requestId), true));
-    session.on('Network.loadingFailed', ({ requestId }) => this.#end(urls.get(requestId), false));
+  static async open(session: CDPSession): Promise<LoadWatch> {
     await session.send('Network.enable', { maxTotalBufferSize: 0, maxResourceBufferSize: 0 });
-    return session;
+    return new LoadWatch(session);
   }
 
-  #end(url = '', isWhole: boolean): void {
-    this.#listeners.get(url)?.(isWhole);
-    if (!this.#listeners.delete(url) || this.#listeners.size) return;
-    this.#session?.then((session) => session.detach()).catch(() => {});
-    this.#session = undefined;
+  private constructor(private readonly session: CDPSession) {
+    session.on('Network.responseReceivedExtraInfo', ({ requestId, statusCode, headers }) =>
+      this.#headers.set(requestId, statusCode === 200 ? joinHeaders(Object.entries(headers)) : undefined),
+    );
+    session.on('Network.loadingFinished', ({ requestId }) => this.#end(requestId, this.#headers.get(requestId)));
+    session.on('Network.loadingFailed', ({ requestId }) => this.#end(requestId));
+  }
+
+  /** Whether it takes no more responses to watch. */
+  get isClosing(): boolean {
+    return this.#isClosing;
+  }
+
+  /** `onEnd` gets all of a response's headers if it came whole from the site. It is not called if the tab closes first. */
+  watch(networkId: string, onEnd: (headers?: Headers) => void): void {
+    this.#listeners.set(networkId, onEnd);
+  }
+
+  /** Ends the session once the responses that are being watched have ended. */
+  close(): void {
+    this.#isClosing = true;
+    if (!this.#listeners.size) this.session.detach().catch(() => {});
+  }
+
+  #end(networkId: string, headers?: Headers): void {
+    this.#listeners.get(networkId)?.(headers);
+    if (this.#listeners.delete(networkId) && this.#isClosing) this.close();
   }
 }

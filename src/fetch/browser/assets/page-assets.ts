@@ -4,7 +4,7 @@ import { joinHeaders } from '../../response-headers.js';
 import type { Header, Pattern } from '../page/rewrite.js';
 import { type Asset, type AssetCache, type AssetRequest, MAX_ASSET_BYTES } from './asset-cache.js';
 import { type Headers, readCacheTerms } from './cache-rules.js';
-import { LoadWatch } from './load-watch.js';
+import type { LoadWatch } from './load-watch.js';
 
 const TYPES = ['Script', 'Stylesheet', 'Font'] as const;
 /** Another page's download may be stuck on its proxy. */
@@ -14,17 +14,10 @@ const MAX_WAITS = 2;
 /** These describe the body as it travelled. */
 const TRANSFER_HEADERS = /^(content-encoding|content-length|transfer-encoding)$/;
 
-/** What is known of a browser context's own HTTP cache. */
-export interface OwnCache {
-  /** The URLs that the context has downloaded, which are left to it. */
-  urls: Set<string>;
-  /** Whether it may hold others too. An answer from there has lost its `Set-Cookie`, and may be for earlier cookies. */
-  hasOthers: boolean;
-}
-
 /** The part of CDP's Fetch.requestPaused that is used here. */
 interface PausedAsset {
   requestId: string;
+  networkId?: string;
   resourceType: string;
   request: { url: string; method: string; headers: Headers };
   responseStatusCode?: number;
@@ -46,20 +39,16 @@ export class PageAssets {
   readonly patterns = TYPES.map((resourceType): Pattern => ({ resourceType, requestStage: 'Request' }));
   /** By CDP's request id. */
   readonly #downloads = new Map<string, Download>();
-  readonly #cdp: CDPSession;
-  readonly #loads: LoadWatch;
-  #loaded = false;
 
   constructor(
-    { cdp, openSession }: { cdp: CDPSession; openSession: () => Promise<CDPSession> },
+    private readonly cdp: CDPSession,
+    private readonly loads: LoadWatch,
     private readonly cache: AssetCache,
-    private readonly own: OwnCache,
+    /** The URLs that the page's context has downloaded, which are left to its own HTTP cache. */
+    private readonly ownUrls: Set<string>,
     /** `scope` is its task and run. A retry may have failed by what was stored, so it takes no copy as fresh. */
     private readonly page: { scope: string; user: string; isRetry: boolean },
-  ) {
-    this.#cdp = cdp;
-    this.#loads = new LoadWatch(openSession);
-  }
+  ) {}
 
   /** Answers a request, or gives what to send it on with. `rewritten` are its headers, if the spider has changed them. */
   async onRequest(
@@ -69,19 +58,19 @@ export class PageAssets {
     if (method !== 'GET' || !TYPES.some((type) => type === resourceType)) return {};
     const headers = { ...joinHeaders(Object.entries(given)), ...fromCdp(rewritten ?? []) };
     const request = { key: `${this.page.scope} ${url}`, user: this.page.user, headers };
-    for (let waits = 0; waits < MAX_WAITS && !this.own.urls.has(url) && !this.cache.find(request); waits++) {
+    for (let waits = 0; waits < MAX_WAITS && !this.ownUrls.has(url) && !this.cache.find(request); waits++) {
       const download = this.cache.downloads.get(request.key);
       if (!download || this.cache.unshared.has(request.key)) break;
       await succeedsWithin(WAIT_MS, download);
     }
-    if (this.own.urls.has(url)) return {};
+    if (this.ownUrls.has(url)) return {};
     const copy = this.cache.find(request);
     const isFresh = copy && copy.freshUntil > Date.now() && !this.page.isRetry;
     if (isFresh && (await this.#answer(requestId, copy))) return 'answered';
-    if (this.own.hasOthers) return {};
+    if (this.loads.isClosing) return {};
     // For another origin, a validator that the browser did not add itself would need a preflight.
     const stale = (headers.origin ?? new URL(url).origin) === new URL(url).origin ? copy : undefined;
-    if (!stale) this.own.urls.add(url);
+    if (!stale) this.ownUrls.add(url);
     this.#downloads.set(requestId, { request, stale, end: this.#announce(request.key) });
     const { referer: _, ...sent } = headers;
     return { interceptResponse: true, ...(stale && { headers: toCdp({ ...sent, ...stale.validators }) }) };
@@ -90,6 +79,7 @@ export class PageAssets {
   /** Whether it has answered in the site's place, as it does after a 304. */
   async onResponse({
     requestId,
+    networkId,
     request: { url },
     responseStatusCode: status,
     responseHeaders = [],
@@ -107,25 +97,23 @@ export class PageAssets {
       finish({ ...stale.headers, age: '0', ...headers }, stale.body);
       return this.#answer(requestId, stale);
     }
-    this.own.urls.add(url);
+    this.ownUrls.add(url);
     const body = status === 200 ? await this.#readBody(requestId, headers) : undefined;
-    const isSized =
-      body && !headers['content-encoding'] && Number(headers['content-length']) === Buffer.byteLength(body, 'base64');
-    if (body === undefined || isSized) finish(headers, body);
-    else await this.#loads.watch(url, (isWhole) => finish(headers, isWhole ? body : undefined));
+    if (body === undefined || networkId === undefined || this.loads.isClosing) finish(headers);
+    else this.loads.watch(networkId, (all) => (all ? finish(all, body) : finish(headers)));
     return false;
   }
 
   /** Once the page has loaded its tab may close at any time, so nobody is to wait for its downloads. */
   loaded(): void {
-    this.#loaded = true;
+    this.loads.close();
     for (const download of this.#downloads.values()) download.end();
   }
 
   /** Lets other pages wait for a download. Gives the function that ends their wait. */
   #announce(key: string): () => void {
     const { downloads } = this.cache;
-    if (this.#loaded || downloads.has(key)) return () => {};
+    if (downloads.has(key)) return () => {};
     let wake: () => void;
     const download = new Promise<void>((resolve) => {
       wake = resolve;
@@ -141,13 +129,13 @@ export class PageAssets {
   async #readBody(requestId: string, headers: Headers): Promise<string | undefined> {
     const isUnfit = Number(headers['content-length']) > MAX_ASSET_BYTES || /html/i.test(headers['content-type'] ?? '');
     if (isUnfit || !readCacheTerms(headers)) return undefined;
-    const answer = await this.#cdp.send('Fetch.getResponseBody', { requestId }).catch(() => undefined);
+    const answer = await this.cdp.send('Fetch.getResponseBody', { requestId }).catch(() => undefined);
     return answer && (answer.base64Encoded ? answer.body : Buffer.from(answer.body).toString('base64'));
   }
 
   #answer(requestId: string, { headers, body }: Asset): Promise<boolean> {
     const responseHeaders = toCdp(headers).filter(({ name }) => !TRANSFER_HEADERS.test(name));
-    return this.#cdp.send('Fetch.fulfillRequest', { requestId, responseCode: 200, responseHeaders, body }).then(
+    return this.cdp.send('Fetch.fulfillRequest', { requestId, responseCode: 200, responseHeaders, body }).then(
       () => true,
       () => false,
     );
