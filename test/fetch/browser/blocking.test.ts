@@ -4,6 +4,7 @@ import { spiderFile } from '../../support/files.js';
 import { links, serve } from '../../support/sites.js';
 
 const page = (name) => `<style>@font-face{font-family:F;src:url(/${name}/font)} p{font-family:F;height:3000px}</style>
+  <link rel="preload" as="font" crossorigin href="/${name}/font">
   <p>text</p><img src="/${name}/image"><video src="/${name}/media" autoplay></video>
   <script src="/${name}/ads.js?x=1"></script><script src="/${name}/tracker.js"></script><div id="end"></div>
   <script>

@@ -31,6 +31,7 @@ export interface Paused {
   responseErrorReason?: string;
 }
 
+const NEEDLESS_IN_APP = new Set(['Document', 'Media', 'Font']);
 const BODILESS = new Set([204, 205, 304]);
 
 /**
@@ -133,7 +134,7 @@ export class Navigation {
     this.documents.arrived = true;
     // While anything is paused, each of the page's calls takes a detour that costs a tenth of its CPU. The script that
     // navigates refuses documents and media by itself.
-    if (this.patterns.every(({ resourceType }) => resourceType === 'Document' || resourceType === 'Media'))
+    if (this.patterns.every(({ resourceType }) => resourceType && NEEDLESS_IN_APP.has(resourceType)))
       this.patterns.length = 0;
   }
 
