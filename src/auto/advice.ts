@@ -54,7 +54,7 @@ async function tryInApp({ fetcher, again }: InspectedPage): Promise<Suitability>
   const closed = route.interact || route.paginate ? APP.obstacle(route, attempt.task.spider.settings) : undefined;
   if (closed) return { wouldDo: false, reason: closed.reason };
   const visit = (transport: AppTransport): Promise<Done | Error> => {
-    const afterHandler = async () => transport.boot?.app.accept(route.name, gatherFacts({}, []));
+    const afterHandler = async () => transport.boot?.app.notePage(route.name, gatherFacts({}, []), 'right');
     const source = fromSite(route, fetcher, { transport, afterHandler });
     return runPage(attempt, source).catch((error) => new Error(readMessage(error)));
   };

@@ -2,7 +2,7 @@ import { type Guess, nameBatch } from '../frontier/guesses.js';
 import type { Way } from './decision.js';
 
 const BATCH_SIZES = { first: 20, growth: 1.5, max: 200 };
-/** In an app each page is guarded by itself, and a check costs its tab the app's compiled code. */
+/** In an app each page is guarded by itself, and a check costs as much as ten of them. */
 const BATCH_SIZES_IN_APP = { first: 40, growth: 2.5, max: 400 };
 
 /** A page's place among those that one spot check decides on. */

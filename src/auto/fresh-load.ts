@@ -35,7 +35,7 @@ export async function afterBoot(page: AutoPage, { boot }: AppTransport, done: Do
   const { route, decisions, subject, local } = page;
   local.budget.noteLoad(boot.ms);
   const obstacle = obstacleToApp(page.attempt.task, route, boot);
-  if (!obstacle) return boot.app.accept(route.name, gatherFacts(done, parseReplies(boot.activity.replies)));
+  if (!obstacle) return boot.app.notePage(route.name, gatherFacts(done, parseReplies(boot.activity.replies)), 'right');
   // One odd page does not undo what holds for the others.
   const isOnTrial = ({ app, way }: ModeDecision): boolean => !!app && way === 'learning';
   if (isOnTrial(await decisions.get(subject)))

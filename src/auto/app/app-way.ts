@@ -25,8 +25,15 @@ export const APP: FasterWay<AutoPage, AppTrial> = {
   try: tryInApp,
 };
 
+/** Notes that a fresh load gave the same, so that the page's risks are tested and its app may go on. */
+export function noteAgreement(page: AutoPage, { transport, untested }: AppTrial): void {
+  page.local.evidence.noteAgreement(untested, describeStyle(page, transport));
+  // An app that had no such risk has gone on already, and may now show another page.
+  if (untested.length && transport.inApp) transport.inApp.app.state = 'right';
+}
+
 /** A risk that was tested in one style of navigation is untested in another. */
-export function describeStyle({ decision }: AutoPage, { inApp }: AppTransport): string {
+function describeStyle({ decision }: AutoPage, { inApp }: AppTransport): string {
   return `${decision.app?.hidden} ${inApp?.arrival?.tornDown}`;
 }
 
@@ -71,6 +78,6 @@ function assess(page: AutoPage, transport: AppTransport, done: Done): Risk[] {
     emptyFields: decision.always?.filter((field) => !filled.includes(field)) ?? [],
   });
   const untested = local.evidence.untested(risks, describeStyle(page, transport));
-  if (!untested.length && filled.length) app.accept(route.name, facts);
+  if (filled.length) app.notePage(route.name, facts, untested.length ? 'unchecked' : 'right');
   return untested;
 }

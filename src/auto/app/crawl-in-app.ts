@@ -4,7 +4,7 @@ import { type AutoPage, decide, type WayResult } from '../auto-page.js';
 import type { ModeDecision } from '../decision.js';
 import { loadAfresh } from '../fresh-load.js';
 import { agrees, giveUp, submitComparison } from '../judge.js';
-import { APP, describeStyle } from './app-way.js';
+import { APP, noteAgreement } from './app-way.js';
 
 /**
  * Crawls a page by navigating inside a booted app. The result is used only if the app plainly arrived, and the page
@@ -41,7 +41,7 @@ export async function crawlInApp(page: AutoPage): Promise<WayResult> {
   // The proxy was dead or banned, which says nothing of the app.
   if (attempt.identity.proxy !== proxy) return { way: 'browser', done };
 
-  if (agrees(trial, done)) local.evidence.noteAgreement(untested, describeStyle(page, transport));
+  if (agrees(trial, done)) noteAgreement(page, trial);
   await submitComparison(page, { way: APP, trial, fresh: done });
   // Samples that yield nothing would never end the learning.
   if (doubt && (decision.way === 'app' || !filledIn(done).length)) {

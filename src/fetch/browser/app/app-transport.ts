@@ -12,7 +12,7 @@ import { render } from '../page/render.js';
 import type { Tab } from '../tab.js';
 import type { ActivityReport } from '../work/activity.js';
 import { learnTrust } from '../work/learn.js';
-import { type Arrival, type NavigationStyle, navigateInApp } from './navigate-script.js';
+import { type Arrival, INSTALL_NAVIGATION, type NavigationStyle, navigateAsInstalled } from './navigate-script.js';
 import { type Identity, makeAppKey, WarmApp } from './warm-app.js';
 
 const NAVIGATION_LIMIT_MS = 10_000;
@@ -69,14 +69,15 @@ export class AppTransport implements Transport {
     const app = tab.app as WarmApp;
     const inApp = { app, sentAs: readIdentity(tab, request), ms: 0 };
     this.inApp = inApp;
-    app.ready = false;
+    app.state = 'unusable';
+    if (!app.pages) await tab.call(INSTALL_NAVIGATION);
     app.watchMemory(tab);
     const navigation = new Navigation(tab, request, context);
     const { work } = navigation;
     navigation.stayInDocument();
     await tab.begin(navigation);
     const capture = route.capture && new Capture(tab, route.capture, navigation);
-    const arrival = await work.withTracker(navigateInApp, {
+    const arrival = await work.withTracker(navigateAsInstalled, {
       url: request.url,
       waitFor: route.waitFor,
       known: work.lessons.known,

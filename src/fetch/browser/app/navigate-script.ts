@@ -1,4 +1,4 @@
-// This function runs inside the page, from its source text, so it must stand alone.
+// These functions run inside the page, from their source text, so each must stand alone.
 import type { SHADOW_MARK } from '../../../html/flattened.js';
 import type { StorageGlobals } from '../storage/in-page.js';
 import type { StorageWrite } from '../storage/plan.js';
@@ -35,8 +35,14 @@ export interface Arrival {
   activity: ActivityReport;
 }
 
+/** Run once for an app, so that V8 does not compile the script anew for every page. */
+export const INSTALL_NAVIGATION = `() => void (window[Symbol.for('crawl-cluster.navigate')] = ${navigateInApp})`;
+
+export const navigateAsInstalled: typeof navigateInApp = (...args) =>
+  Reflect.get(window, Symbol.for('crawl-cluster.navigate'))(...args);
+
 /** Goes to a URL by the app's own router, and reads the DOM once the app has finished. */
-export async function navigateInApp(activity: Activity, plan: Plan): Promise<Arrival> {
+async function navigateInApp(activity: Activity, plan: Plan): Promise<Arrival> {
   const { url, waitFor, known, ms, maxLength, blockMedia, ...style } = plan;
   // What the tracker can't see, such as a message from a socket, is given this long.
   const [CHANGE_WITHIN_MS, MATCH_WITHIN_MS] = [300, 1500];

@@ -3,6 +3,8 @@ import type { Request } from '../../../spider/request.js';
 import type { FetchContext } from '../../fetch-context.js';
 import type { ActivityReport } from '../work/activity.js';
 
+/** By then V8 has spent more on the app's code than a new tab costs. */
+const COMPILED_AFTER_PAGES = 10;
 const MEASURE_EVERY = 4;
 /** An app that caches or leaks each page is booted again once its heap and buffers have grown by this much. */
 const MAX_GROWTH_BYTES = 96 * 2 ** 20;
@@ -26,15 +28,16 @@ export function makeAppKey({ url, headers }: Request, { route }: FetchContext): 
 
 /** An app that is booted in a tab. */
 export class WarmApp {
-  /** Whether the page that it shows is known to be right, so that another may follow it. */
-  ready = false;
+  /** Of the page that it shows. It is `unchecked` while a fresh load may yet prove it right. */
+  state: 'unusable' | 'unchecked' | 'right' = 'unusable';
   /** The route of that page. */
   route = '';
+  /** How many it has gone to since its boot. */
+  pages = 0;
   /** The last page of each route. */
   readonly lastPages = new Map<string, PageFacts>();
   /** The kinds of call that have failed from the boot on, such as a blocked tracker's. */
   readonly #alwaysFailing: Set<string>;
-  #pages = 0;
   #firstHeapBytes: number | undefined;
 
   constructor(
@@ -46,21 +49,35 @@ export class WarmApp {
     this.failedCall(boot);
   }
 
+  /** Whether another page may follow the one that it shows. */
+  get ready(): boolean {
+    return this.state === 'right';
+  }
+
+  get isCompiled(): boolean {
+    return this.pages >= COMPILED_AFTER_PAGES;
+  }
+
+  /** Whether other requests had better leave its idle tab alone. */
+  get isWorthKeeping(): boolean {
+    return this.ready || (this.state === 'unchecked' && this.isCompiled);
+  }
+
   /** A call that failed, and that the app does not always do without. */
   failedCall({ calls }: ActivityReport): string | undefined {
     for (const { kind, failed } of calls) if (!failed) this.#alwaysFailing.delete(kind);
     return calls.find(({ kind, failed }) => failed && !this.#alwaysFailing.has(kind))?.kind;
   }
 
-  accept(route: string, facts: PageFacts): void {
+  notePage(route: string, facts: PageFacts, state: WarmApp['state']): void {
     this.route = route;
     this.lastPages.set(route, facts);
-    this.ready = true;
+    this.state = state;
   }
 
   /** Counts a page, and now and then measures the heap. Only closing its tab is sure to free what an app has leaked. */
   watchMemory(tab: { cdp: CDPSession; retire(): void }): void {
-    if (this.#pages++ % MEASURE_EVERY) return;
+    if (this.pages++ % MEASURE_EVERY) return;
     this.#hasLeaked(tab.cdp).then(
       (hasLeaked) => hasLeaked && tab.retire(),
       // The tab has closed.

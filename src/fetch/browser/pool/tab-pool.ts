@@ -2,6 +2,7 @@ import { createPool, type Pool } from 'generic-pool';
 import type { BrowserContext, Page } from 'playwright';
 import { succeedsWithin } from '../../../util/async.js';
 import type { ConnectionProfile, Network } from '../../network/network.js';
+import { IdleApps } from '../app/idle-apps.js';
 import type { RelayAddress } from '../launch/browser-provider.js';
 import { Consent } from '../storage/consent.js';
 import { STORAGE_SCRIPT } from '../storage/tab-storage.js';
@@ -41,8 +42,8 @@ export class TabPool {
   readonly #context: Promise<Pick<BrowserContext, 'newPage' | 'newCDPSession' | 'close'>>;
   // generic-pool retries a factory that rejects for ever, so a failure is lent as a value.
   readonly #tabs: Pool<Tab | Error>;
-  /** Idle tabs whose app is booted, oldest first. They are held back from the pool, which can't choose among tabs. */
-  readonly #warm: Tab[] = [];
+  /** These are held back from the pool, which can't choose among tabs. */
+  readonly #warm = new IdleApps<Tab>();
   readonly #lentAt = new Map<Tab, number>();
   readonly #idleTimers = new WeakMap<Tab, NodeJS.Timeout>();
 
@@ -76,9 +77,9 @@ export class TabPool {
     return this.#tabs.size;
   }
 
-  /** That of the app which its latest idle tab has booted. */
+  /** That of an app which an idle tab has ready. */
   get appKey(): string | undefined {
-    return this.#warm.at(-1)?.app?.key;
+    return this.#warm.bestKey;
   }
 
   /** Each call needs a `release`, even if it fails. */
@@ -91,13 +92,12 @@ export class TabPool {
   }
 
   async #take(appKey: string | undefined): Promise<Tab> {
-    const at = this.#warm.findLastIndex((tab) => tab.reusable && tab.app?.key === appKey);
-    const [warm] = at < 0 ? [] : this.#warm.splice(at, 1);
-    if (warm) return warm;
+    const warm = this.#warm.takeBest(appKey);
     const isFull = this.#tabs.available + this.#tabs.spareResourceCapacity <= this.#tabs.pending;
-    const oldest = isFull ? this.#warm.shift() : undefined;
-    if (oldest) void this.#tabs.release(oldest);
-    const tab = await this.#tabs.acquire();
+    // An app that was passed over is one too many, so the next load may have its tab.
+    const spare = warm ? this.#warm.takeSpare(appKey) : isFull && this.#warm.takeLeastUsed();
+    if (spare) void this.#tabs.release(spare);
+    const tab = warm ?? (await this.#tabs.acquire());
     if (!(tab instanceof Error)) return tab;
     this.reusable = false;
     await this.#tabs.destroy(tab);
@@ -122,16 +122,14 @@ export class TabPool {
     this.relay?.pagesBeganAt(Math.min(performance.now(), ...this.#lentAt.values()));
     if (!tab.reusable) return this.#tabs.destroy(tab);
     this.#idleTimers.set(tab, setTimeout(() => this.#closeIdle(tab), IDLE_TAB_MS).unref());
-    if (tab.app?.ready && !this.#tabs.pending) this.#warm.push(tab);
+    if (tab.app?.isWorthKeeping && !this.#tabs.pending) this.#warm.add(tab);
     else await this.#tabs.release(tab);
   }
 
   /** generic-pool destroys only what it has lent. It drops a closed tab of its own when that is next in turn. */
   #closeIdle(tab: Tab): void {
     tab.retire();
-    const at = this.#warm.indexOf(tab);
-    if (at >= 0) this.#warm.splice(at, 1);
-    void (at >= 0 ? this.#tabs.destroy(tab) : this.#closeTab(tab));
+    void (this.#warm.remove(tab) ? this.#tabs.destroy(tab) : this.#closeTab(tab));
   }
 
   async #open({ verifyTls }: ConnectionProfile, serviceWorkers = false): Promise<BrowserContext> {
