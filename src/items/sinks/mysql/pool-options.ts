@@ -42,6 +42,8 @@ export function buildPoolOptions(server: Server): { options: PoolOptions; tls?: 
     // mysql2 ends idle connections only when this is below the limit.
     maxIdle: Math.max(0, connectionLimit - 1),
     idleTimeout: IDLE_MS,
+    // Or mysql2 takes a stack trace for each statement.
+    trace: false,
     ...given,
     ...login,
     ...(tls?.ssl.verifyIdentity && !socketPath && socketOptions(server)),

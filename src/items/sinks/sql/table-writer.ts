@@ -12,8 +12,8 @@ import { quotePath, type Table, type TableStructure } from './table.js';
 import { parseValues, type Values } from './values.js';
 
 const MAX_TRANSACTION_CHARS = 4 * 2 ** 20;
-/** The statements for this many rows are built while the server stores the rows before them. */
-const ROWS_AT_ONCE = 125;
+/** The most rows in one statement. Shorter statements cost the server more for each row. */
+const ROWS_AT_ONCE = 500;
 const MAX_ATTEMPTS = 20;
 const PRUNE_EVERY_ROWS = 5000;
 /** A table that must change and is in use is left to its other clients for this long, between tries. */
@@ -24,16 +24,6 @@ interface Row {
   item: SinkItem;
   id: bigint;
   values?: Values;
-}
-
-function settled<Result>(outcome: PromiseSettledResult<Result>): Result {
-  if (outcome.status === 'rejected') throw outcome.reason;
-  return outcome.value;
-}
-
-async function runAll(session: SqlSession, statements: Statement[]): Promise<true> {
-  for (const statement of statements) await session.query(statement);
-  return true;
 }
 
 /** Writes items to one table, each exactly once. */
@@ -115,18 +105,13 @@ export class TableWriter {
     let stored = false;
     try {
       const structure = await this.#begin(session);
-      let sending = this.#ledger.record(session, rows);
-      for (let start = 0; start < rows.length; start += ROWS_AT_ONCE) {
-        const building = setImmediate().then(() =>
-          this.#buildInserts(session, structure, rows.slice(start, start + ROWS_AT_ONCE)),
-        );
-        const [sent, built] = await Promise.allSettled([sending, building]);
-        if (!settled(sent)) return 'repeated';
-        const statements = settled(built);
+      const parts = this.#buildAhead(session, structure, rows);
+      if (!(await this.#ledger.record(session, rows))) return 'repeated';
+      for (const part of parts) {
+        const statements = await part;
         if (!statements) return 'needs-migration';
-        sending = runAll(session, statements);
+        for (const statement of statements) await session.query(statement);
       }
-      await sending;
       await session.query('COMMIT');
       stored = true;
       return 'stored';
@@ -145,6 +130,20 @@ export class TableWriter {
     if (this.#known?.definition !== definition)
       this.#known = { definition, structure: await dialect.readStructure(session, table) };
     return this.#known.structure;
+  }
+
+  /** Builds one part after another while the server is busy, with a pause after each to hear from it. */
+  #buildAhead(session: SqlSession, structure: TableStructure, rows: Row[]): Promise<Statement[] | undefined>[] {
+    const parts: Promise<Statement[] | undefined>[] = [];
+    for (let start = 0; start < rows.length; start += ROWS_AT_ONCE) {
+      const part = Promise.resolve(parts.at(-1))
+        .then(() => setImmediate())
+        .then(() => this.#buildInserts(session, structure, rows.slice(start, start + ROWS_AT_ONCE)));
+      // The transaction may end before it asks for this part.
+      part.catch(() => {});
+      parts.push(part);
+    }
+    return parts;
   }
 
   /** The statements that store these rows, or nothing if the table must change first. */
