@@ -1,14 +1,26 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createContext, Script } from 'node:vm';
 import { errorCode, FailRequest } from '../util/errors.js';
 
 /** Half the time after which a worker takes a blocked process for hung, and kills it with all its pages. */
 const MAX_READING_MS = 5000;
+const SLOW_PAGE_MS = 100;
 const STEPS_BETWEEN_CHECKS = 50_000;
 
 const callWork = new Script('work()');
 let sandbox: { work?: () => unknown } | undefined;
 
+let pause: Promise<void> | undefined;
+
 class OutOfTime extends Error {}
+
+/** Set from a slow page until the process's timers have run. A page waits for it, or several in a row would look like a hang. */
+export const findPause = (): Promise<void> | undefined => pause;
+
+async function letTimersRun(): Promise<void> {
+  await sleep(1);
+  pause = undefined;
+}
 
 /** The time that one page's readers have left. They block the process, and some take time by the square of a page's size. */
 export class ReadingTime {
@@ -26,6 +38,7 @@ export class ReadingTime {
       const { user, system } = process.cpuUsage(cpu);
       this.#cpuMs += (user + system) / 1000;
       this.#spentMs += performance.now() - start;
+      if (this.#spentMs > SLOW_PAGE_MS) pause ??= letTimersRun();
     };
     this.#deadline = start + this.limitMs - this.#spentMs;
     try {

@@ -85,3 +85,17 @@ test('a later run converts only what has changed, in the page or by the handler'
   [language, cut] = ['py', '.comment'];
   expect(await run()).toMatchObject({ code: '```py\nx\n```', story: expect.not.stringContaining('glue'), reused: 3 });
 });
+
+test('timers run between slow pages that arrive together', async () => {
+  const site = await serve(() => `<table>${'<tr><td>a<td>b'.repeat(20)}</table>`);
+  const items = await crawl(
+    spiderFile(`{ name: 'slow', mode: 'static', startUrls: [1, 2, 3, 4].map((n) => '${site.url}/' + n), routes: { page: {
+      handle({ xpath, emit }) {
+        emit({ isBlocked: globalThis.isBlocked === true });
+        globalThis.isBlocked = true;
+        setTimeout(() => { globalThis.isBlocked = false; });
+        for (const end = Date.now() + 200; Date.now() < end; ) xpath('//*[count(preceding::*[. != "' + Math.random() + '"]) > 1]');
+      } } } }`),
+  );
+  expect(items).toEqual(Array(4).fill({ isBlocked: false }));
+});

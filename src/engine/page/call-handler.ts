@@ -1,6 +1,7 @@
 import { handlerEnded } from '../../fetch/browser/page/hide-page.js';
 import type { ChainContext } from '../../fetch/chain.js';
 import { isLarge, type PageOutput } from '../../frontier/frontier.js';
+import { findPause } from '../../html/reading-time.js';
 import { pageDom } from '../../spider/page-dom.js';
 import { hashToId } from '../../store/fingerprint.js';
 import type { Attempt } from '../attempt.js';
@@ -68,6 +69,7 @@ async function handleScreens(page: SourcePage, call: HandlerCall, first: Handled
   const repeats = context.route.paginate?.next === undefined ? undefined : new RepeatedScreens();
   const rows = screens && new ScreenRows(screens, collector);
   for (let screen: SourcePage | undefined = page; screen; screen = screens && (await screens.next())) {
+    while (findPause()) await findPause();
     if (screens) collector.nextScreen();
     const { handlerContext, saver } = createHandlerContext(screen, call);
     const searches = screen === page ? first.searches : pageDom(handlerContext.response).record();

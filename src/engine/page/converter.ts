@@ -1,18 +1,13 @@
-import { setImmediate } from 'node:timers/promises';
 import type { CheerioAPI } from 'cheerio';
 import { type AnyNode, isTag } from 'domhandler';
-import PQueue from 'p-queue';
 import { type Article, checkArticleSize, loadArticleReader } from '../../html/content/article.js';
 import { elementsIn } from '../../html/content/elements.js';
 import { loadTurndown, toMarkdown } from '../../html/content/markdown.js';
-import type { ReadingTime } from '../../html/reading-time.js';
+import { findPause, type ReadingTime } from '../../html/reading-time.js';
 import type { SavedConversions } from './saved-conversions.js';
 
 /** So few are converted in about the time that it takes to set up an interruption. */
 const FEW_ELEMENTS = 50;
-
-/** Articles take a turn of the event loop each, or several slow ones would block it for longer than any one may. */
-const turns = new PQueue({ concurrency: 1 });
 
 /** A handler's `article()` and `markdown()`, within the page's time, and with no work for what an earlier run converted. */
 export class Converter {
@@ -29,10 +24,8 @@ export class Converter {
     const slot = this.saved?.slotFor<Article | null>(['article', this.baseUrl, html]);
     if (slot?.value !== undefined) return slot.value;
     const read = await loadArticleReader();
-    const article = await turns.add(async () => {
-      await setImmediate();
-      return time.interrupt('article()', () => read(html, this.baseUrl));
-    });
+    while (findPause()) await findPause();
+    const article = time.interrupt('article()', () => read(html, this.baseUrl));
     slot?.fill(article);
     return article;
   }
