@@ -13,6 +13,8 @@ import { Client, errors } from 'undici';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ROOT } from '../../scripts/project.mjs';
 import { setNetworkEvents } from '../../src/fetch/browser/network-events.js';
+import { findOwnSession } from '../../src/fetch/browser/private-page.js';
+import { Standby } from '../../src/fetch/browser/standby.js';
 import { openStartScripts } from '../../src/fetch/browser/start-scripts.js';
 import { launch } from '../support/browser.js';
 import { serve } from '../support/sites.js';
@@ -114,6 +116,25 @@ test("Playwright's own session with a page can be reached, for fetch/browser/net
     await page.evaluate((path) => fetch(path).then((answer) => answer.text()), `/events-${on}`);
   }
   await expect.poll(() => heard.filter((path) => path.startsWith('/events'))).toEqual(['/events-true']);
+});
+
+test('Playwright can be made to go without its worlds, and to have them again, for fetch/browser/standby.ts', async () => {
+  const site = await serve(() => '<h1>page</h1><script>console.log(location.pathname)</script>');
+  const browser = await launch(process.env.CRAWL_CLUSTER_BROWSER, pino({ enabled: false }));
+  onTestFinished(() => browser.close());
+  const page = await browser.newPage();
+  const [standby, logged, events] = [new Standby(page), [] as string[], { bytes: 0, cleared: false }];
+  page.on('console', (message) => logged.push(message.text()));
+  findOwnSession(page)?.on('Network.dataReceived', ({ dataLength }) => (events.bytes += dataLength));
+  findOwnSession(page)?.on('Runtime.executionContextsCleared', () => (events.cleared = true));
+  standby.enter();
+  await expect.poll(() => events.cleared).toBe(true);
+  await page.goto(`${site.url}/standby`);
+  await page.goto(`${site.url}/again`);
+  expect(logged).toEqual([]);
+  expect(events.bytes).toBeGreaterThan(0);
+  await standby.wake();
+  expect([await page.textContent('h1'), await page.evaluate('location.pathname')]).toEqual(['page', '/again']);
 });
 
 test("Playwright's page lets a script go first in workers and in frames of other processes, for fetch/browser/start-scripts.ts", async () => {

@@ -2,12 +2,17 @@ import type { Page } from 'playwright';
 
 interface Session {
   send(method: string, params?: object): Promise<object>;
+  on(event: 'Network.dataReceived', listener: (event: { requestId: string; dataLength: number }) => void): void;
+  emit(event: string): void;
   _connection: { _sessions: Map<string, Session> };
 }
 
 /** The part that is used of the object behind a Playwright page. */
 export interface PrivatePage {
-  delegate: { _mainFrameSession: { _client: Session } };
+  delegate: {
+    _mainFrameSession: { _client: Session; _metricsOverride: { width: number; height: number } };
+    utilityWorldName: string;
+  };
   initScripts: { source: string }[];
   /** By the id of their sessions. */
   _workers: Map<string, unknown>;

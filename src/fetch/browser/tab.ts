@@ -4,9 +4,12 @@ import type { Cookie } from '../session/jar.js';
 import type { WarmApp } from './app/warm-app.js';
 import type { BareTab } from './bare-tab.js';
 import { setNetworkEvents } from './network-events.js';
+import { mayHide } from './page/may-hide.js';
 import type { Navigation } from './page/navigation.js';
 import type { PageActions } from './page/page-actions.js';
 import type { RelayLogin } from './pool/relay-login.js';
+import { findOwnSession } from './private-page.js';
+import { Standby } from './standby.js';
 import type { Consent } from './storage/consent.js';
 import { TabStorage } from './storage/tab-storage.js';
 import { PERSISTENT_METHODS, watchMethods } from './watch-methods.js';
@@ -47,7 +50,10 @@ export class Tab implements BareTab {
   readonly crashed: AbortSignal;
   readonly unwatched: BareTab['unwatched'];
   readonly storage: TabStorage;
+  readonly standby: Standby;
   readonly #popups: Page[] = [];
+  /** Whether it hears of arriving bytes through Playwright's own session, at no further cost. */
+  readonly #hearsBytes: boolean;
   #uses = 0;
   #loads = 0;
   #initScript: { source: string; identifier: string } | undefined;
@@ -85,7 +91,12 @@ export class Tab implements BareTab {
     });
     page.on('popup', (popup) => this.#adopt(popup));
     cdp.on('Fetch.requestPaused', (event) => this.navigation?.answer(event));
-    cdp.on('Network.dataReceived', (event) => this.navigation?.receive(event.requestId, event.dataLength));
+    const receive = ({ requestId, dataLength }: { requestId: string; dataLength: number }): void =>
+      this.navigation?.receive(requestId, dataLength);
+    const ownSession = findOwnSession(page);
+    this.#hearsBytes = ownSession !== undefined;
+    if (ownSession) ownSession.on('Network.dataReceived', receive);
+    else cdp.on('Network.dataReceived', receive);
     page.on('requestfailed', (request) => {
       const isPage = request.isNavigationRequest() && request.frame() === page.mainFrame();
       if (isPage) this.navigation?.breakOff(request.url(), request.failure()?.errorText ?? 'the page broke off');
@@ -111,6 +122,7 @@ export class Tab implements BareTab {
       this.retire();
     });
     this.unwatched = watchMethods(page, PERSISTENT_METHODS, () => this.retire());
+    this.standby = new Standby(page);
     this.storage = new TabStorage(this, contextState.consent, openSession);
   }
 
@@ -136,6 +148,10 @@ export class Tab implements BareTab {
     // Inside an app there is no dead document, and a forced collection would throw the app's compiled code away.
     if (loads && ++this.#loads % COLLECT_EVERY === 0) this.cdp.send('HeapProfiler.collectGarbage').catch(() => {});
     this.navigation = navigation;
+    // A login's storage is told of writes through Playwright.
+    if (mayHide(navigation.context) && !navigation.context.route.flatten && !this.storage.isLinked)
+      this.standby.enter();
+    else void this.standby.wake();
     if (loads) await this.storage.renew(navigation.context);
     await this.#reportCalls(loads || navigation.context.route.capture !== undefined);
     const patterns = JSON.stringify(navigation.patterns);
@@ -160,7 +176,7 @@ export class Tab implements BareTab {
    * With `keepBytes`, Chromium also keeps a document up to that size as it was sent.
    */
   meter(keepBytes = 0): void {
-    if (this.#metered) return;
+    if (this.#metered || (this.#hearsBytes && !keepBytes)) return;
     this.#metered = true;
     // Not awaited: the page answers only once its paused navigation has gone on.
     const buffers = { maxTotalBufferSize: keepBytes, maxResourceBufferSize: keepBytes };

@@ -16,6 +16,7 @@ const QUIET_LIMIT_MS = 5000;
 /** Runs the spider's `perform` on a tab that shows the login page. */
 export async function performLogin(tab: Tab, login: Login, account: Account, params: Params): Promise<Credentials> {
   const { page } = tab;
+  await tab.standby.wake();
   const browserContext = page.context();
   // Changing the context also keeps the pool from lending it again.
   browserContext.setDefaultTimeout(STEP_TIMEOUT_MS);

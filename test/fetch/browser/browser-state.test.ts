@@ -93,6 +93,29 @@ test('a page that was hidden is shown for its picture, and a form is read as it 
   expect(site.paths()).toContain('/sent?q=typed');
 });
 
+test('a page in standby sees the same window, and a handler that asks for it late can use it', async () => {
+  const site = await serve(
+    () => `<h1></h1><button style="margin:400px 900px" onclick="console.log('clicked')">Go</button><script>
+      document.querySelector('h1').textContent = [innerWidth, innerHeight, visualViewport.scale, devicePixelRatio]</script>`,
+  );
+  const items = await crawl(`{ name: 'standby', startUrls: ['${site.url}/1'], routes: { page: { async handle(context) {
+    const number = Number(context.request.url.split('/').at(-1));
+    const item = { number, window: context.$('h1').text() };
+    if (number === 3) {
+      const { page } = context;
+      const [message] = await Promise.all([page.waitForEvent('console'), page.click('text=Go')]);
+      Object.assign(item, { logged: message.text(), width: (await page.screenshot()).readUInt32BE(16) });
+    } else context.enqueue('/' + (number + 1));
+    context.emit(item);
+  } } } }`);
+  const window = '1280,720,1,1';
+  expect(items).toEqual([
+    { number: 1, window },
+    { number: 2, window },
+    { number: 3, window, logged: 'clicked', width: 1280 },
+  ]);
+});
+
 test.runIf(FULL)('inspect names the setting for a banner, and the one that rules out the app', async () => {
   const site = await serve({
     '/p': `<body><script>${SHOW} show('lamp'); onpopstate = () => {}</script>${BANNER('')}`,

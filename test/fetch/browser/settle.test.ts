@@ -29,6 +29,21 @@ test('settle waits for calls, timers and workers, but not for a call that never 
   expect(paths.map((path) => found[path].heading ?? found[path].error)).toEqual(paths.map(() => 'done'));
 });
 
+test('a page that draws itself in slow steps, as on a starved core, is read after the last', async () => {
+  const site = await serve(() =>
+    skeleton(`const { port1, port2 } = new MessageChannel();
+      document.querySelector('h1').innerText = 'Shop';
+      port1.onmessage = ({ data }) => {
+        if (data) port2.postMessage(data - 1);
+        else fill('done');
+        for (const end = Date.now() + 210; Date.now() < end; );
+      };
+      port2.postMessage(5);`),
+  );
+  const found = await outcomes('browser', site.url, ['/steps'], { fleet });
+  expect(found['/steps'].heading).toBe('done');
+});
+
 test('a timeout names what was awaited', async () => {
   const site = await serve(({ path }) => (path === '/silent' ? new Promise(() => {}) : '<h1>Lamp</h1>'));
   const routes = `

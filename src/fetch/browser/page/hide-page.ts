@@ -5,27 +5,11 @@ import { showPage } from './in-page.js';
 import { PageActions } from './page-actions.js';
 import { limitPageTimeout } from './page-timeout.js';
 
-// Half of a renderer's time goes on styling, laying out and painting a page whose DOM has already been read. So a
-// page is hidden in the moment that it is read, if its route's handler has so far never asked for `page`.
-
-export function mayHide({
-  task,
-  route: { handle, waitFor, settle, interact, capture, paginate, dismissBanners },
-}: FetchContext): boolean {
-  return (
-    task.asksForPage.get(handle) === false &&
-    (settle === undefined || (!settle && waitFor !== undefined)) &&
-    !interact &&
-    !capture &&
-    !paginate &&
-    !dismissBanners
-  );
-}
-
 /** The tab's page, for a handler. From now on that handler's pages stay as they are. */
 export function pageFor({ task, route }: FetchContext, tab: Tab): Page {
   limitPageTimeout(tab);
   unhide(tab);
+  void tab.standby.wake();
   tab.actions ??= new PageActions(tab.page);
   task.asksForPage.set(route.handle, true);
   return tab.page;

@@ -5,7 +5,7 @@ const RESOURCES_WITHIN_MS = 5000;
 
 /** The whole page as a PNG or a PDF, once its images and fonts have arrived. */
 export async function takePicture(tab: Tab, format: 'png' | 'pdf', deadline: number): Promise<Buffer> {
-  await tab.call(showPage);
+  await Promise.all([tab.call(showPage), tab.standby.wake()]);
   await tab.call(loadResources, Math.min(RESOURCES_WITHIN_MS, (deadline - Date.now()) / 4));
   return format === 'png'
     ? tab.page.screenshot({ fullPage: true, timeout: 0 })

@@ -12,8 +12,9 @@ import { describeFailure, findBlockingFailure } from '../work/failed-calls.js';
 import type { Moment } from '../work/overtime.js';
 import { unlessNavigated } from '../work/page-work.js';
 import { FlatReader } from './flatten/flat-reader.js';
-import { mayHide, unhide } from './hide-page.js';
+import { unhide } from './hide-page.js';
 import { type Snapshot, snapshotWhenReady } from './in-page.js';
+import { mayHide } from './may-hide.js';
 import type { Navigation } from './navigation.js';
 
 /** For a route with `settle: true`, and for one with `settle: false` and no `waitFor`. */
@@ -172,6 +173,7 @@ export class Reader {
     const snapshot = await unlessNavigated(this.tab.call(snapshotWhenReady, look));
     if (snapshot?.state !== 'unknown' || selector === null) return snapshot;
     // Not CSS, so one of Playwright's own selectors, such as text=Price.
+    await this.tab.standby.wake();
     if (await unlessNavigated(this.tab.page.locator(selector).count())) return this.#look(null, ms, finishes);
     await sleep(50);
     return snapshot;

@@ -37,7 +37,7 @@ async function fill(snapshot: TabSnapshot, tab: Tab, { raw }: Navigation): Promi
   // Cut only after secrets are hidden, which half of one would not be.
   snapshot.html = redacted(html).slice(0, MAX_HTML_LENGTH);
   if (response) return;
-  await tab.call(showPage);
+  await Promise.all([tab.call(showPage), tab.standby.wake()]);
   const { data } = await tab.cdp.send('Page.captureScreenshot', { format: 'jpeg', quality: 60 });
   if (data.length <= MAX_SCREENSHOT_LENGTH) snapshot.screenshot = data;
 }

@@ -41,6 +41,10 @@ export class TabStorage {
     tab.unwatched.on('close', () => liveRequests.delete(this.#request));
   }
 
+  get isLinked(): boolean {
+    return this.#login !== undefined;
+  }
+
   /** A context serves one login, so a tab's first is its only one. */
   async linkTo(storage: LoginStorage): Promise<LoginLink | undefined> {
     if (storage.origins.size) this.#login ??= await LoginLink.open(this.tab, storage, this.openSession);

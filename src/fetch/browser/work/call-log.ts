@@ -1,5 +1,6 @@
 import type { Frame, Page, Request, Response } from 'playwright';
 import { unlessThrown } from '../../../util/errors.js';
+import { getOrCreate } from '../../../util/maps.js';
 import { registrableDomain } from '../../session/site.js';
 import type { BareTab } from '../bare-tab.js';
 
@@ -62,8 +63,8 @@ export function startedFromNow(): (call: PageCall) => boolean {
   return ({ startedAt }) => startedAt >= now;
 }
 
-/** The log that each tab's events go to. Playwright takes long to add or remove a listener, so a tab keeps its own. */
-const latestLogs = new WeakMap<Page, CallLog>();
+/** The logs that each tab's events go to. Playwright takes long to add or remove a listener, so a tab keeps its own. */
+const watchingLogs = new WeakMap<Page, Set<CallLog>>();
 
 /** A page's calls, as Playwright's network events show them. Nothing else that waits listens to those. */
 export class CallLog {
@@ -81,16 +82,25 @@ export class CallLog {
   /** Logs calls from now on, until the tab is released. Each event costs CPU, so this is left until a wait needs it. */
   watch(): void {
     if (this.released.aborted) return;
-    if (!latestLogs.has(this.tab.page)) CallLog.#listen(this.tab);
-    latestLogs.set(this.tab.page, this);
+    const logs = getOrCreate(watchingLogs, this.tab.page, () => CallLog.#listen(this.tab));
+    if (!logs.has(this)) this.released.addEventListener('abort', () => logs.delete(this));
+    logs.add(this);
   }
 
-  static #listen({ page, unwatched }: BareTab): void {
-    const findLog = (): CallLog => latestLogs.get(page) as CallLog;
-    unwatched.on('request', (request) => findLog().#start(request));
-    unwatched.on('response', (response) => findLog().#answer(response));
-    unwatched.on('requestfinished', (request) => findLog().#end(request));
-    unwatched.on('requestfailed', (request) => findLog().#end(request));
+  static #listen({ unwatched }: BareTab): Set<CallLog> {
+    const logs = new Set<CallLog>();
+    const end = (request: Request): void => {
+      for (const log of logs) log.#end(request);
+    };
+    unwatched.on('request', (request) => {
+      for (const log of logs) log.#start(request);
+    });
+    unwatched.on('response', (response) => {
+      for (const log of logs) log.#answer(response);
+    });
+    unwatched.on('requestfinished', end);
+    unwatched.on('requestfailed', end);
+    return logs;
   }
 
   get open(): PageCall[] {
@@ -99,7 +109,7 @@ export class CallLog {
 
   #start(request: Request): void {
     const type = request.resourceType();
-    if (UNFOLLOWED.has(type) || this.released.aborted) return;
+    if (UNFOLLOWED.has(type)) return;
     const kind = callKind(request.method(), URL.parse(request.url()), this.pageUrl);
     // Playwright throws for a request that has no frame, such as a service worker's.
     const subframe = unlessThrown(() => (request.frame().parentFrame() ? request.frame() : undefined));

@@ -28,6 +28,7 @@ export interface FlatPage {
 
 /** Reads the tab's page as it is now, with the content of its shadow roots and frames in place. */
 export async function flattenPage(tab: Tab, flatten: Flatten): Promise<FlatPage> {
+  await tab.standby.wake();
   const reading = new PageReading(tab, flatten);
   const { url, parsed, html } = await reading.document(tab.page.mainFrame());
   const { gaps, hasShadowRoot, hasScriptedFrame } = reading;
