@@ -44,6 +44,7 @@ export async function bundleCli() {
     target: 'node20',
     // The first two start programs that lie beside their own files. The last is large, and few spiders load it.
     external: ['playwright', 'esbuild', 'warcio'],
+    alias: { undici: './scripts/undici-parts.mjs' },
     banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
     plugins: [ownPlace],
     metafile: true,

@@ -16,6 +16,13 @@ import { hashSpiderState } from './spider-state.js';
 
 const SAMPLE_EVERY_MS = 100;
 const BYTES_PER_THREAD = 192 * 2 ** 20;
+/** A thread's start costs about what the process's did, unless that had a large state folder to read. */
+const MAX_START_MS = 1000;
+
+function readCpuMs(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
 
 export interface ThreadOptions {
   /** The file that calls `serveEngineThread`. */
@@ -31,6 +38,7 @@ export interface ThreadOptions {
  */
 export class EngineThreads implements FurtherEngines {
   readonly #running: EngineThread[] = [];
+  readonly #startMs = Math.min(readCpuMs(), MAX_START_MS);
   #loading: EngineThread[] = [];
   #dealer: ClaimDealer | undefined;
   #stopped = false;
@@ -63,7 +71,7 @@ export class EngineThreads implements FurtherEngines {
 
   /** Gives false if the run stops first. */
   async #awaitSaturation(): Promise<boolean> {
-    const saturation = new Saturation(this.#running.length || 1, await this.#sample());
+    const saturation = new Saturation(this.#running.length || 1, this.#startMs, await this.#sample());
     do await sleep(SAMPLE_EVERY_MS, undefined, { ref: false });
     while (!this.#stopped && !saturation.needsMore(await this.#sample()));
     return !this.#stopped;
@@ -76,7 +84,7 @@ export class EngineThreads implements FurtherEngines {
       ? this.#running.reduce((sum, thread) => sum + thread.busyMs, 0) / this.#running.length
       : performance.eventLoopUtilization().active;
     const slotMs = stats['slot_time/static_ms'] ?? 0;
-    return { atMs: performance.now(), busyMs, slotMs, pages: progress.pages, queued };
+    return { atMs: performance.now(), busyMs, cpuMs: readCpuMs(), slotMs, pages: progress.pages, queued };
   }
 
   async #add(count: number): Promise<void> {
