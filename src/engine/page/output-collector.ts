@@ -19,6 +19,7 @@ import { withItemHooks } from '../system/hooks.js';
 import { createRefetch, givenBy, notYetGiven } from '../system/refetch.js';
 import { createSubmission } from '../system/submissions.js';
 import { logSkip } from '../task.js';
+import { orderLinks } from './link-order.js';
 import type { Row } from './screen-overlap.js';
 
 interface Found {
@@ -174,7 +175,8 @@ export class OutputCollector {
     const { items, hookRequests } = hooks.item
       ? withItemHooks(fresh.items, this.pageUrl, checks?.hold)
       : { items: fresh.items, hookRequests: [] };
-    return { entries: [...fresh.links, ...hookRequests, ...(given ? [] : this.#submissions)], items, rejects };
+    const links = orderLinks(fresh.links, this.attempt);
+    return { entries: [...links, ...hookRequests, ...(given ? [] : this.#submissions)], items, rejects };
   }
 
   get #isSitemap(): boolean {

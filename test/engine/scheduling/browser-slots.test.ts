@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { crawl, incomplete, jsonLines, startCli } from '../../support/cli.js';
 import { spiderFile } from '../../support/files.js';
-import { serve } from '../../support/sites.js';
+import { links, serve } from '../../support/sites.js';
 import { FULL } from '../../support/size.js';
 
 const listPaths = (length: number): string[] => Array.from({ length }, (_, n) => `/p/${100 + n}`);
@@ -24,6 +24,21 @@ test('with no flag, a slow site gets as many pages at once as politeness allows'
     return '<h1>page</h1>';
   });
   expect(await crawl(makeSpider(site.url, 8, 'retries: 0,'))).toHaveLength(8);
+});
+
+test("a list's next page does not wait behind its detail pages", async () => {
+  const site = await serve({
+    '/list/1': links('/item/1', '/item/2', '/list/2'),
+    '/list/2': '<p>',
+    '/item/1': '<p>',
+    '/item/2': '<p>',
+  });
+  const spider = spiderFile(`{
+    name: 'order', startUrls: ['${site.url}/list/1'],
+    routes: { list: { match: /list/, handle: ({ follow }) => follow('a') }, item: { handle: ({ emit }) => emit({ n: 1 }) } },
+  }`);
+  await crawl(spider, '--tabs', '1');
+  expect([...new Set(site.paths())]).toEqual(['/list/1', '/list/2', '/item/1', '/item/2']);
 });
 
 test('an app that leaks buffers is booted again', async () => {
