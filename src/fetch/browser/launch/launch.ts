@@ -15,13 +15,22 @@ const PLAYWRIGHT_DISABLES = `AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfil
   NetworkTimeServiceQuerying AimEnabled PreconnectToSearch msForceBrowserSignIn
   msEdgeUpdateLaunchServicesPreferredVersion`.split(/\s+/);
 
+const V8_FLAGS = [
+  // Optimised code dies with its document, so only the hottest functions repay it.
+  '--invocation-count-for-maglev=20000',
+  '--invocation-count-for-turbofan=40000',
+  // The other cores have their own tabs.
+  '--single-threaded-gc',
+  // Left to grow, the young generation of a booted app takes 40 MB more.
+  '--max-semi-space-size=4',
+];
+
 const FLAGS = [
   // RenderDocument builds a new frame for each navigation, which costs a reused tab a fifth of its speed.
   `--disable-features=${[...PLAYWRIGHT_DISABLES, 'RenderDocument'].join(',')}`,
   // The first two are Playwright's. The network service, as a process of its own, costs a hop for every request.
   '--enable-features=CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies,NetworkServiceInProcess2',
-  // Optimised code dies with its document, so only the hottest functions repay it. The other cores have their own tabs.
-  '--js-flags=--invocation-count-for-maglev=20000 --invocation-count-for-turbofan=40000 --single-threaded-gc',
+  `--js-flags=${V8_FLAGS.join(' ')}`,
   '--disable-gpu',
   '--disable-background-networking',
   '--disable-quic',
