@@ -100,6 +100,9 @@ test('routes and hosts are tallied, and the last items stay in sight after a sin
   await expect
     .poll(() => scrape(urlOf(fleet.workers[0])))
     .toMatchObject({ worker_items_total: 1200, worker_processes: 2, 'worker_slots{transport="static"}': 32 });
+  const { stats } = await fleet.stat(taskid);
+  const counted = async () => (await scrape(urlOf(fleet.workers[0])))['worker_wire_bytes_total{direction="received"}'];
+  await expect.poll(counted).toBeGreaterThanOrEqual(stats['wire/bytes_received']);
 });
 
 test("a browser request's last failure keeps what its own page showed, without passwords", async () => {
