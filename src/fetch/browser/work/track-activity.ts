@@ -42,7 +42,8 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
     return isListed(kind) || (!!page.report.work[kind]?.times && [...causes.keys()].some(isEndless));
   };
   const isAwaited = (job: Job): boolean => job.page === page.number && now() < job.until && !isSkipped(job);
-  const current = (): Job | undefined => running ?? settled ?? speakers.get(window.event?.currentTarget ?? turns.port1);
+  const current = (): Job | undefined =>
+    running ?? settled ?? speakers.get(window.event?.currentTarget ?? document.currentScript ?? turns.port1);
 
   const afterMicrotasks = async (then: () => void): Promise<void> => {
     for (let turn = 0; turn < MICROTASKS; turn++) await undefined;
@@ -70,7 +71,12 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
     const nodes = isOwnChange ? page.own : page.foreign;
     for (const { target } of records) if (nodes.size < MAX_NOTED) nodes.add(target);
     for (const kind of job?.causes.keys() ?? []) Object.assign(page.report.work[kind] ?? {}, { changed: true });
-    if (steps.length && !page.number) addStep(job);
+    if (steps.length && !page.number) {
+      addStep(job);
+      // What a script does follows from the work that added it.
+      for (const node of records.flatMap(({ addedNodes }) => [...addedNodes]))
+        if (job && node instanceof HTMLScriptElement) speakers.set(node, job);
+    }
     if (!isOwnChange) return;
     changes++;
     if (setHidden) hideIfIdle();
@@ -185,6 +191,7 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
         hurried.add(job);
         tracker.sighting(job).isHurried = true;
         job.hurry?.();
+        if (job.type === 'listener') await afterMicrotasks(() => noteChanges(observer.takeRecords()));
       }
     }
   };

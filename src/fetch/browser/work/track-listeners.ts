@@ -1,5 +1,5 @@
 // This function runs inside the page, from its source text, so it must stand alone.
-import type { Tracker } from './activity.js';
+import type { Job, Tracker } from './activity.js';
 
 /** Reports the scripts that wait for the document or an image to load, or for the pointer to move. */
 export function trackListeners(tracker: Tracker): void {
@@ -32,9 +32,10 @@ export function trackListeners(tracker: Tracker): void {
       return;
     }
     const source = type === 'load' && isPage ? window : target;
-    const onEnd = (): void => {
+    const onEnd = ({ isTrusted }: Event): void => {
       if (!isImage && document.readyState !== 'complete') return;
-      tracker.hear(job, source);
+      // A promise that a made-up event settles goes on only after that event is over.
+      tracker.hear(job, isTrusted ? source : undefined);
       end(job);
     };
     for (const ending of isImage ? ['load', 'error'] : [type]) listen.call(source, ending, onEnd, true);
@@ -75,6 +76,15 @@ export function trackListeners(tracker: Tracker): void {
     }
   });
 
+  // An element says when its script has run, which on a busy machine is long after it has arrived.
+  const [ran, compiling] = [new WeakSet<EventTarget>(), new WeakMap<EventTarget, Job>()];
+  const noteRun = ({ target }: Event): void => {
+    if (!(target instanceof HTMLScriptElement)) return;
+    ran.add(target);
+    end(compiling.get(target));
+  };
+  for (const type of ['load', 'error']) listen.call(document, type, noteRun, true);
+
   let scriptsSeenAt = 0;
   tracker.beforeFinish(() => {
     note(window, 'load', window.onload);
@@ -83,12 +93,14 @@ export function trackListeners(tracker: Tracker): void {
       if (!(plan.loadsImages && image.complete)) note(image, 'load', image.onload);
     const [page] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
     scriptsSeenAt ||= page?.domContentLoadedEventStart ?? 0;
-    for (const { initiatorType, responseEnd } of performance.getEntriesByType(
+    for (const { name, initiatorType, responseEnd } of performance.getEntriesByType(
       'resource',
     ) as PerformanceResourceTiming[]) {
       if (initiatorType !== 'script' || responseEnd <= scriptsSeenAt) continue;
       scriptsSeenAt = responseEnd;
-      start('task', 'script', responseEnd + COMPILE_MS - performance.now());
+      const element = [...document.scripts].find(({ src }) => src === name);
+      if (!element) start('task', 'script', responseEnd + COMPILE_MS - performance.now());
+      else if (!ran.has(element)) compiling.set(element, start('task', 'script', PATIENCE_MS));
     }
   });
 }
