@@ -98,7 +98,7 @@ test('a crawl is watched and controlled from the page, where all that a site wro
 
   // An update that comes by itself leaves typed text, focus and a selection alone.
   await follow('Fleet');
-  await sees(panel('Workers'), /hall \d+% 0 [01] of 1 \d+ MB/);
+  await sees(panel('Workers'), /hall \d+% 0 [01] of 1 \d+ \d+ MB/);
   const filter = page.getByRole('searchbox');
   await filter.fill('shop');
   await fleet.client.pause(taskid);

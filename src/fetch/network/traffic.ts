@@ -30,7 +30,9 @@ export class TrafficMeter {
   #readAt = 0;
 
   watch(socket: Socket, proxy: string | undefined): void {
-    const prefixes = proxy === undefined ? ['wire'] : ['wire', `wire/proxy/${proxy}`];
+    const add = (stat: string, bytes: number): void => {
+      this.#stats[stat] = (this.#stats[stat] ?? 0) + bytes;
+    };
     const counted = { sent: 0, received: 0 };
     const read = (): void => {
       const now = { sent: socket.bytesWritten, received: socket.bytesRead };
@@ -38,8 +40,8 @@ export class TrafficMeter {
         const more = now[direction] - counted[direction];
         if (!(more > 0)) continue;
         counted[direction] = now[direction];
-        for (const stat of prefixes.map((prefix) => `${prefix}/bytes_${direction}`))
-          this.#stats[stat] = (this.#stats[stat] ?? 0) + more;
+        add(`wire/bytes_${direction}`, more);
+        if (proxy !== undefined) add(`wire/proxy/${proxy}/bytes_${direction}`, more);
       }
     };
     this.#readers.add(read);
