@@ -10,6 +10,8 @@ const NAME = /(?<![\w$]|[^.]\.)[A-Za-z_$][\w$]*/g;
 const MEMBERS = String.raw`(?:\??\.[\w$#]+)*(?:\[.*\](?:\??\.[\w$#]+)*)?`;
 const ASSIGNMENT = String.raw`(?: (?:[-+*/%&|^?]{0,2}|<<|>>>?)= |\+\+|--)`;
 const CHANGING_CALL = String.raw`\.(?:add|clear|delete|fill|pop|push|reverse|set\w*|shift|sort|splice|unshift)\(`;
+/** A schema hides the functions that it is given by these. */
+const SCHEMA_CALLBACK = /\b(?:check|custom|default|narrow|overwrite|pipe|preprocess|refine|superRefine|transform)\(/;
 
 /**
  * A hash of the settings that a spider's pages use, and of all the variables that their functions can reach. It throws,
@@ -33,8 +35,13 @@ export function hashSpiderState({ settings, params }: Spider, { code }: Bundle):
 
   function visitObject(object: object, variable?: string): void {
     const parts = listParts(object);
+    if (!variable && '~standard' in object && !parts && SCHEMA_CALLBACK.test(withoutPackages(code)))
+      throw sharing("a schema's function");
     // An empty one is there to be filled.
     if (variable && !parts?.length) throw sharing(variable);
+    // It could be changed under another name.
+    if (variable && (parts?.some(isChangeable) || (isChangeable(object) && isHandedOn(variable, code))))
+      throw sharing(variable);
     for (const part of parts ?? []) visit(part, variable);
   }
 
@@ -78,9 +85,29 @@ function listParts(object: object): unknown[] | undefined {
   ]);
 }
 
+function isChangeable(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null || value instanceof RegExp) return false;
+  return value instanceof Map || value instanceof Set || !Object.isFrozen(value);
+}
+
+const matchUse = (name: string): string => String.raw`(?<![\w$]|[^.]\.)${name.replaceAll('$', '\\$&')}(?![\w$])`;
+
+/** Whether a name is used other than to reach, copy or list its members. */
+function isHandedOn(name: string, code: string): boolean {
+  return new RegExp(String.raw`(?<!(?:var|let|const|of|in) |\.{3})${matchUse(name)}(?!\??\.|\[|:)`).test(code);
+}
+
+/** esbuild puts each file's path in a comment before its code. */
+function withoutPackages(code: string): string {
+  return code
+    .split(/^(?=\/\/ )/m)
+    .filter((file) => !/^.*node_modules\//.test(file))
+    .join('');
+}
+
 /** Whether any of `code` assigns to a name, or changes what it holds. esbuild has printed the code, so its form is known. */
 function isChanged(name: string, code: string): boolean {
-  const use = String.raw`(?<![\w$]|[^.]\.)${name.replaceAll('$', '\\$&')}(?![\w$])`;
+  const use = matchUse(name);
   return [
     `(?<!(?:var|let|const) )${use}${MEMBERS}(?:${ASSIGNMENT}|${CHANGING_CALL})`,
     String.raw`(?:\+\+|--|delete |Object\.assign\()${use}`,

@@ -8,25 +8,26 @@ import { bundleSpider } from '../../../src/spider/bundle.js';
 import { loadSpider } from '../../../src/spider/load.js';
 import { tempFolder, writeSpider } from '../../support/files.js';
 
-const bundleWith = (top: string, body: string, settings = '') =>
+const bundleWith = (top: string, body: string, settings = '', route = '') =>
   bundleSpider(
     writeSpider(`import { defineSpider } from 'crawl-cluster';
       ${top}
       export default defineSpider(({ params }) => ({
         name: 'a', mode: 'static', ${settings}
-        routes: { page: { async handle({ emit, response }) { ${body} } } },
+        routes: { page: { ${route} async handle({ emit, response }) { ${body} } } },
       }));`),
   );
 
-async function hashTwice(top: string, body: string, settings?: string): Promise<string[]> {
-  const bundle = await bundleWith(top, body, settings);
+async function hashTwice(top: string, body: string, settings?: string, route?: string): Promise<string[]> {
+  const bundle = await bundleWith(top, body, settings, route);
   const spiders = [await loadSpider(bundle, {}, api), await loadAgain(bundle, {}, api)];
   return spiders.map((spider) => hashSpiderState(spider, bundle));
 }
 
 test.for<[name: string, top: string, body: string, settings?: string]>([
   ['params', '', 'emit({ a: params.a })'],
-  ['constants', "const A = { b: [1], c: /x/, d: new Set(['e']) }; let n = 2;", 'emit({ ...A, big: n >= 2 })'],
+  ['constants', 'const A = { b: Object.freeze([1]), c: /x/ }; let n = 2;', 'emit({ ...A, big: n >= 2 })'],
+  ['a set that it only asks', "const skipped = new Set(['e']);", 'emit({ is: skipped.has(response.url) })'],
   ['a helper', 'function sum(all) { let n = 0; all.forEach((x) => (n += x)); return n; }', 'emit({ n: sum([1]) })'],
   ["Node's modules", "import { hash } from 'node:crypto';", "emit({ h: hash('sha1', response.url) })"],
   ['a file that it reads', "import fs from 'fs'; const text = fs.readFileSync(__filename, 'utf8');", 'emit({ text })'],
@@ -36,7 +37,7 @@ test.for<[name: string, top: string, body: string, settings?: string]>([
   expect(second).toBe(first);
 });
 
-test.for<[shared: string, top: string, body: string, settings?: string]>([
+test.for<[shared: string, top: string, body: string, settings?: string, route?: string]>([
   ['n', 'let n = 0;', 'emit({ n: ++n })'],
   ['seen', 'const seen = new Set(); const note = (set, url) => set.add(url);', 'note(seen, response.url)'],
   ['totals', 'const totals = { a: { b: 0 } };', "if (!response) totals['a'].b += 1"],
@@ -45,10 +46,20 @@ test.for<[shared: string, top: string, body: string, settings?: string]>([
   ['calls', 'const count = (calls) => (item) => ({ ...item, at: calls++ });', '', 'pipeline: [count(0)],'],
   ['counter', 'const counter = { n: 0, next() { return this.n++; } };', 'emit({ n: counter.next() })'],
   ['client', 'class Client { #sent = 0; send() {} } const client = new Client();', 'client.send()'],
+  ['tally', 'const tally = { n: 0 }; const bump = (it) => it.n++;', 'if (!response) bump(tally)'],
+  ['nested', 'const nested = { a: { n: 0 } }; const bump = (it) => it.n++;', 'if (!response) bump(nested.a)'],
+  [
+    "a schema's function",
+    `const ids = new Set();
+      class Schema { '~standard' = { version: 1, vendor: 'a', validate() {} }; refine() { return this; } }`,
+    '',
+    '',
+    'schema: new Schema().refine(({ id }) => ids.add(id)),',
+  ],
   ['globalThis', '', 'globalThis.last = response.url'],
   ['a bound function', '', '', 'pipeline: [((item) => item).bind(null)],'],
-])('a spider whose pages share %s can not', async ([shared, top, body, settings]) => {
-  await expect(hashTwice(top, body, settings)).rejects.toThrow(`may share state through ${shared},`);
+])('a spider whose pages share %s can not', async ([shared, top, body, settings, route]) => {
+  await expect(hashTwice(top, body, settings, route)).rejects.toThrow(`may share state through ${shared},`);
 });
 
 test('a value that differs in each load changes the hash', async () => {
