@@ -178,3 +178,18 @@ describe('a one-use refresh token, on two workers', () => {
     expect(site.count('/login')).toBe(1);
   });
 });
+
+describe('in many tabs', () => {
+  const crawl = crawlOn(sharedFleet({ workerArgs: ['--tabs', '12'] }));
+
+  test('isolate: false keeps all pages in one context', async () => {
+    const site = await serve({ '/p': page('if (n === "0") localStorage.shop = "north"; return localStorage.shop;') });
+    // Handlers that keep their tabs, and use no CPU, make the worker open more.
+    const route = `waitFor: 'body', async handle({ $, request, enqueue, emit }) {
+      if (request.depth) await new Promise((done) => setTimeout(done, 2500));
+      else for (let n = 1; n < 12; n++) enqueue('/p?' + n);
+      emit({ heading: $('h1').text() });
+    }`;
+    expect(await crawl(site.url, 1, 'isolate: false,', route)).toEqual(numbered(12, () => 'north'));
+  });
+});

@@ -103,7 +103,7 @@ export class BrowserInstance {
   }
 
   #poolFor(plan: ContextPlan, chromium: Chromium, relayAddress: RelayAddress | undefined): TabPool {
-    const maxTabs = plan.rotating ? 1 : Math.min(this.maxTabs, TABS_PER_CONTEXT);
+    const maxTabs = plan.rotating ? 1 : Math.min(this.maxTabs, plan.sharesStorage ? Infinity : TABS_PER_CONTEXT);
     const fitting = (plan.isolated ? [] : [...this.#pools]).filter(
       (pool) => pool.key === plan.key && pool.reusable && pool.lent < maxTabs,
     );

@@ -56,7 +56,8 @@ export class BrowserPool {
     const { serviceWorkers } = task.spider.settings;
     // A service worker from an earlier page would answer this one's navigation unseen, with its status and its body.
     const isolated = route.isolate || serviceWorkers;
-    const plan = { key, network, profile, rotating, appKey, isolated, serviceWorkers };
+    const sharesStorage = route.isolate === false;
+    const plan = { key, network, profile, rotating, appKey, isolated, sharesStorage, serviceWorkers };
     try {
       return await browser.acquire(plan, attempt.signal, () => this.#tidy());
     } catch (error) {

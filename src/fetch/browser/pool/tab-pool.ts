@@ -26,6 +26,8 @@ export interface ContextPlan {
   rotating: boolean;
   /** Whether it serves this one request, so that no storage is left from another or for another. */
   isolated?: boolean;
+  /** Whether its pages are to see what the others have stored, so that a second context won't do. */
+  sharesStorage?: boolean;
   serviceWorkers?: boolean;
   /** The app that its tab had best have booted. */
   appKey?: string;
