@@ -195,7 +195,7 @@ async function oursAlone(items, routes) {
 /** A spider of `match` and `handle` alone, on a site whose answers are late. */
 const plainest =
   (path, startSite) =>
-  async (items = 600) => {
+  async (items = 300) => {
     const site = catalogue(await startSite({ items, latency: LATENCY_MS }), items);
     const start = `${site.url}/${path}/list/1`;
     const crawlers = {
@@ -213,7 +213,7 @@ export const WORKLOADS = {
   'plain-react': plainest('react', (options) => startApp('react', options)),
   react: (items = 2000) => app('react', items),
   vue: (items = 2000) => app('vue', items),
-  proxies: (items = 1000) => proxied(items),
+  proxies: (items = 600) => proxied(items),
   isolate: (items = 200) => isolated(items),
   memory: (items = 5000) => memory(items),
   rendered: (items = 400) => rendered(items),
