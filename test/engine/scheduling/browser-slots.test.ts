@@ -70,14 +70,23 @@ test.runIf(FULL)('a page that leaks buffers fails alone, with the cause', async 
 });
 
 test.runIf(FULL)('on one core, pages that have time only when they run alone all succeed', async () => {
-  const site = await serve(() => `<script>for (let i = 0, x = 0; i < 1e9; i++) x += i;</script><h1>page</h1>`);
+  // Each page computes for as long as another does, so the outcome does not depend on the machine's speed.
+  const page = `<script>for (let isCrowded = true; isCrowded; ) {
+    for (const end = Date.now() + 100; Date.now() < end; );
+    const call = new XMLHttpRequest();
+    call.open('GET', '/crowded' + location.pathname, false);
+    call.send();
+    isCrowded = call.responseText === 'true';
+  }</script><h1>page</h1>`;
+  const heardAt = new Map<string, number>();
+  const site = await serve(({ path }) => {
+    if (!path.startsWith('/crowded')) return page;
+    heardAt.set(path, Date.now());
+    return `${heardAt.size < 2 || [...heardAt.values()].filter((at) => at > Date.now() - 1000).length > 1}`;
+  });
   const core = /^Cpus_allowed_list:\s*(\d+)/m.exec(readFileSync('/proc/self/status', 'utf8'))?.[1] as string;
-  const runOnOneCore = async (spider: string, ...args: string[]) => {
-    const run = startCli(['run', spider, ...args]);
-    execFileSync('taskset', ['-a', '-p', '-c', core, `${run.pid}`]);
-    return jsonLines((await run.done).stdout);
-  };
-  const [first, second] = await runOnOneCore(makeSpider(site.url, 2, ''), '--tabs', '1');
-  const settings = `retries: 0, timeoutMs: ${Math.round(1.8 * (second.at - first.at))},`;
-  expect(await runOnOneCore(makeSpider(site.url, 6, settings), '--browsers', '4')).toHaveLength(6);
+  const run = startCli(['run', makeSpider(site.url, 4, 'retries: 0, timeoutMs: 15000,'), '--browsers', '4']);
+  execFileSync('taskset', ['-a', '-p', '-c', core, `${run.pid}`]);
+  const { stdout, stderr } = await run.done;
+  expect(jsonLines(stdout), stderr).toHaveLength(4);
 });
