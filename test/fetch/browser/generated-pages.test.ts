@@ -37,6 +37,11 @@ async function expectFinalStates(routes: Route[]) {
   }
 }
 
+/** A page that shows nothing while a call stays unanswered can't be told from one that needs that call, so it fails. */
+const isDecidable = (route: Route) =>
+  finalState(route, route.odd + 1)?.join('') !== '' ||
+  !route.noise.some((kind) => /^(longPoll|silentTracker)$/.test(kind));
+
 /** The short form has short delays, and no call that must be waited for until the time is up. */
 function generateRoutes(count: number): Route[] {
   const step = fc.constantFrom(...STEPS).chain((kind) => {
@@ -62,8 +67,10 @@ function generateRoutes(count: number): Route[] {
     fault: fc.option(fault, { nil: undefined, freq: 2 }),
     early: fc.boolean(),
   });
-  return fc.sample(route, { seed: SEED, numRuns: count, unbiased: true });
+  return fc.sample(route.filter(isDecidable), { seed: SEED, numRuns: count, unbiased: true });
 }
+
+const chain = (reach, ...kinds: string[]) => ({ ...after('', reach), steps: kinds.map((kind) => ({ kind, ms: 50 })) });
 
 const ROUTES_A_CRAWL = 3;
 const CRAWLS = FULL ? 10 : 1;
@@ -74,6 +81,14 @@ test.for(Array.from({ length: CRAWLS }, (_, crawl) => crawl))(
   { timeout: LIMIT_MS },
   (crawl) => expectFinalStates(generated.slice(crawl * ROUTES_A_CRAWL, (crawl + 1) * ROUTES_A_CRAWL)),
 );
+
+test('a script that waits for the pointer a second time gets its move', () =>
+  expectFinalStates([{ pages: 6, odd: 4, fields: [chain('oddHasIt', 'pointer', 'graphql', 'pointer')] }]));
+
+test('a call that fails is not blamed for what a move of the pointer brings', () => {
+  const fault: Fault = { needed: false, answer: 'reset', times: 'always', on: 'odd' };
+  return expectFinalStates([{ pages: 12, odd: 11, fields: [chain('every', 'pointer')], fault }]);
+});
 
 // Chance may leave out any one kind, so the full run also takes each alone.
 if (FULL)

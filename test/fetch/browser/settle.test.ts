@@ -44,6 +44,22 @@ test('a page that draws itself in slow steps, as on a starved core, is read afte
   expect(found['/steps'].heading).toBe('done');
 });
 
+test('a module that takes long to compile is awaited, and no script is run twice for that', async () => {
+  const script = (body: string) => ({ headers: { 'content-type': 'text/javascript' }, body });
+  const functions = Array.from({ length: 150_000 }, (_, n) => `export const f${n} = (a) => a + ${n};`).join('');
+  const site = await serve({
+    '/module': skeleton(
+      `fill('Shop'); onload = () => import('/large' + '.js').then(({ f7 }) => fill('done ' + f7(0)))`,
+    ),
+    '/large.js': script(functions),
+    '/classic': skeleton(`fill('Shop'); onload = () =>
+      document.head.appendChild(Object.assign(document.createElement('script'), { src: '/count.js' })).remove()`),
+    '/count.js': script(`window.runs = (window.runs ?? 0) + 1; fill('runs ' + runs)`),
+  });
+  const found = await outcomes('browser', site.url, ['/module', '/classic'], { fleet });
+  expect([found['/module'].heading, found['/classic'].heading]).toEqual(['done 7', 'runs 1']);
+});
+
 test('a timeout names what was awaited', async () => {
   const site = await serve(({ path }) => (path === '/silent' ? new Promise(() => {}) : '<h1>Lamp</h1>'));
   const routes = `

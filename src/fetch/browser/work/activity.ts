@@ -49,6 +49,8 @@ export interface Sighting {
   /** Of a channel: the longest silence between two messages, and how long after its opening the last came. */
   gapMs?: number;
   lastMs?: number;
+  /** Of the pointer: how often a script has begun to wait for a move. */
+  listeners?: number;
   /** How many steps there were when the page first heard from it. */
   step?: number;
 }
@@ -64,6 +66,8 @@ export interface Step {
 export interface Timeline {
   work: Record<string, Sighting>;
   steps: Step[];
+  /** The URLs of the scripts that had arrived. */
+  scripts?: string[];
 }
 
 /** What the page did since its document was loaded, or since `begin`. */
@@ -131,8 +135,8 @@ export interface Tracker {
   start(type: WorkType, kind: string, ms: number, isBrief?: boolean): Job;
   /** Until when a job is followed that an earlier one of its kind has led to. `ms` is for a kind that is not known. */
   followUntil(job: Job, ms: number): number;
-  /** Says that the page is about to hear from a job: by a promise, or else by the listeners of `target`. */
-  hear(job: Job, target?: EventTarget): void;
+  /** Says that the page is about to hear from a job: by a promise, or else by the listeners of `target` or of one event. */
+  hear(job: Job, target?: EventTarget | Event): void;
   end(job: Job | undefined): void;
   /** Runs a timer's callback. */
   fire(job: Job, callback: () => unknown): void;

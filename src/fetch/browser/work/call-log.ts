@@ -3,6 +3,7 @@ import { unlessThrown } from '../../../util/errors.js';
 import { getOrCreate } from '../../../util/maps.js';
 import { registrableDomain } from '../../session/site.js';
 import type { BareTab } from '../bare-tab.js';
+import type { Timeline } from './activity.js';
 
 /** These need never end, and bring nothing that a wait could count on. */
 const UNFOLLOWED = new Set(['eventsource', 'media', 'ping']);
@@ -55,6 +56,15 @@ export function isAboutPage(address: string, pageUrl: string): boolean {
     ...(withoutOrigin(address).match(/\d+/g) ?? []),
   ]);
   return names.some((name) => words.has(name));
+}
+
+/** The scripts and stylesheets that a reading of the page lacks. A script may have ended while the reading was on its way. */
+export function listLateFiles({ all }: CallLog, { scripts }: Timeline): PageCall[] {
+  const isLate = ({ type, request, error }: PageCall): boolean =>
+    type === 'script' && !error && !request.redirectedFrom() && scripts?.includes(request.url()) === false;
+  return all
+    .slice(all.findLastIndex(loadsPage) + 1)
+    .filter((call) => /^(script|stylesheet)$/.test(call.type) && !call.subframe && (isOpen(call) || isLate(call)));
 }
 
 /** A test for the calls that start from now on. */

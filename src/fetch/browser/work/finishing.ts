@@ -4,7 +4,7 @@ import { redacted } from '../../../util/redaction.js';
 import type { FetchContext } from '../../fetch-context.js';
 import type { BareTab } from '../bare-tab.js';
 import type { Plan } from './activity.js';
-import { isOpen, isSameSite, type PageCall } from './call-log.js';
+import { isOpen, isSameSite, listLateFiles, type PageCall } from './call-log.js';
 import { describeFailure, describeSilence, failureKind, isMissed, listFailedCalls } from './failed-calls.js';
 import type { HandlerReads } from './handler-reads.js';
 import { FOLLOW_MS, learnNeeds, learnTrust, TRUST } from './learn.js';
@@ -37,7 +37,9 @@ interface LaterReader {
 export class Finishing {
   readonly plan: Plan;
   readonly #stages: Stage[] = [];
-  readonly #staged = new Set<PageCall | 'pointer'>();
+  readonly #staged = new Set<PageCall>();
+  /** How many of the page's waits for the pointer have had their move. */
+  #moved = 0;
   readonly #texts = new WeakSet<Response['text']>();
   #last: (Moment & { failed: PageCall[] }) | undefined;
 
@@ -110,10 +112,9 @@ export class Finishing {
   }
 
   /** The site's own scripts come first, so that one of another site is not taken for the cause of what they do. */
-  async #awaitScripts({ response }: Moment, until: number, show: () => void): Promise<boolean> {
-    const open = this.work.calls.open.filter(
-      (call) =>
-        /^(script|stylesheet)$/.test(call.type) && !call.subframe && !this.#staged.has(call) && this.#awaits(call.kind),
+  async #awaitScripts({ response, timeline }: Moment, until: number, show: () => void): Promise<boolean> {
+    const open = listLateFiles(this.work.calls, timeline).filter(
+      (call) => !this.#staged.has(call) && this.#awaits(call.kind),
     );
     const own = open.filter(({ request }) => isSameSite(request.url(), response.url));
     const scripts = own.length ? own : open;
@@ -131,9 +132,10 @@ export class Finishing {
 
   async #movePointer({ response, timeline: { work } }: Moment, show: () => void): Promise<boolean> {
     const kinds = Object.keys(work).filter((kind) => work[kind]?.type === 'pointer' && this.#awaits(kind));
-    if (!kinds.length || this.#staged.has('pointer')) return false;
+    const listeners = kinds.reduce((sum, kind) => sum + (work[kind]?.listeners ?? 0), 0);
+    if (listeners <= this.#moved) return false;
     show();
-    this.#staged.add('pointer');
+    this.#moved = listeners;
     this.#stages.push({ kinds, trust: TRUST.noise, html: response.text() });
     // A script may pass over the first move, which browsers also send to a pointer at rest.
     for (const x of [1, 2]) await this.tab.cdp.send('Input.dispatchMouseEvent', { type: 'mouseMoved', x, y: 1 });

@@ -12,7 +12,7 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
   const turns = new MessageChannel();
   const jobs = new Set<Job>();
   const hurried = new Set<Job | undefined>();
-  const speakers = new WeakMap<EventTarget, Job>();
+  const speakers = new WeakMap<EventTarget | Event, Job>();
   const [looks, shadowRoots, steps]: [(() => void)[], ShadowRoot[], Step[]] = [[], [], []];
   const newPage = (number: number, hidden: boolean, hasOtherSources: boolean) => ({
     number,
@@ -43,7 +43,10 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
   };
   const isAwaited = (job: Job): boolean => job.page === page.number && now() < job.until && !isSkipped(job);
   const current = (): Job | undefined =>
-    running ?? settled ?? speakers.get(window.event?.currentTarget ?? document.currentScript ?? turns.port1);
+    running ??
+    settled ??
+    (window.event && speakers.get(window.event)) ??
+    speakers.get(window.event?.currentTarget ?? document.currentScript ?? turns.port1);
 
   const afterMicrotasks = async (then: () => void): Promise<void> => {
     for (let turn = 0; turn < MICROTASKS; turn++) await undefined;
@@ -241,7 +244,12 @@ export function trackActivity(key: symbol, plan: Plan, sources: ((tracker: Track
         sighting.isOpen = true;
         sighting.isOverdue ||= job.until > 0 && !isSkipped(job);
       }
-      return { work, steps: page.number ? [] : steps };
+      if (page.number) return { work, steps: [] };
+      const files = performance.getEntriesByType('resource') as PerformanceResourceTiming[];
+      const scripts = files.flatMap(({ name, initiatorType }) =>
+        /^(script|link|other)$/.test(initiatorType) ? name : [],
+      );
+      return { work, steps, scripts };
     },
   };
 

@@ -3,7 +3,7 @@ import type { Job, Tracker } from './activity.js';
 
 /** Reports the scripts that wait for the document or an image to load, or for the pointer to move. */
 export function trackListeners(tracker: Tracker): void {
-  const [PATIENCE_MS, MAX_LISTENERS] = [2600, 500];
+  const [PATIENCE_MS, MAX_LISTENERS, MAX_MOVES] = [2600, 500, 3];
   /** A script is compiled off the main thread, so it runs a moment after it has arrived. */
   const COMPILE_MS = 40;
   const POINTER_EVENTS = ['mousemove', 'pointermove', 'mouseover'];
@@ -11,7 +11,7 @@ export function trackListeners(tracker: Tracker): void {
   const listen = EventTarget.prototype.addEventListener;
   const noted = new WeakMap<EventTarget, Set<string>>();
   const images = new Set<HTMLImageElement>();
-  let count = 0;
+  let [count, moves] = [0, 0];
 
   const note = (target: EventTarget, type: string, listener: unknown): void => {
     const isImage = target instanceof HTMLImageElement && type === 'load';
@@ -21,13 +21,21 @@ export function trackListeners(tracker: Tracker): void {
     if (!listener || !(isImage || isPointer || isLoad) || count >= MAX_LISTENERS || tracker.page().number) return;
     const kind = tracker.nameCode(isImage ? 'image' : type, listener);
     const kinds = noted.get(target) ?? new Set();
-    if (kinds.has(kind)) return;
+    // A script that has had its move may wait for another, once a call or a timer has ended.
+    const waitsAgain = isPointer && kinds.has(kind) && !!tracker.current() && ++moves < MAX_MOVES;
+    if (kinds.has(kind) && !waitsAgain) return;
     noted.set(target, kinds.add(kind));
     count++;
     const isFaked = isImage && !plan.loadsImages;
     const job = start(isPointer ? 'pointer' : 'listener', kind, isPointer || isFaked ? 0 : PATIENCE_MS);
     // A made-up move costs nothing, so one is sent even where a real one has changed nothing.
     if (isPointer) {
+      const sighting = tracker.sighting(job);
+      sighting.listeners = (sighting.listeners ?? 0) + 1;
+      listen.call(target, type, (event) => event.isTrusted && tracker.hear(job, event), {
+        capture: true,
+        passive: true,
+      });
       job.hurry = () => document.body?.dispatchEvent(new PointerEvent(type, { bubbles: true, clientX: 1, clientY: 1 }));
       return;
     }
@@ -77,30 +85,39 @@ export function trackListeners(tracker: Tracker): void {
   });
 
   // An element says when its script has run, which on a busy machine is long after it has arrived.
-  const [ran, compiling] = [new WeakSet<EventTarget>(), new WeakMap<EventTarget, Job>()];
+  const [ran, compiling] = [new Set<string>(), new WeakMap<EventTarget, Job>()];
   const noteRun = ({ target }: Event): void => {
     if (!(target instanceof HTMLScriptElement)) return;
-    ran.add(target);
+    ran.add(target.src);
     end(compiling.get(target));
   };
   for (const type of ['load', 'error']) listen.call(document, type, noteRun, true);
 
-  let scriptsSeenAt = 0;
+  /** An imported module has no element. Asking it for an export that it lacks fails once it is compiled, and runs nothing. */
+  const awaitModule = (url: string): void => {
+    const job = start('task', 'script', PATIENCE_MS);
+    const source = encodeURIComponent(`import { 'no such export' as none } from ${JSON.stringify(url)}`);
+    import(`data:text/javascript,${source}`).catch(() => end(job));
+  };
+
+  const seen = new Set<string>();
   tracker.beforeFinish(() => {
     note(window, 'load', window.onload);
     for (const target of [window, document]) note(target, 'mousemove', target.onmousemove);
     for (const image of [...images, ...document.images])
       if (!(plan.loadsImages && image.complete)) note(image, 'load', image.onload);
     const [page] = performance.getEntriesByType('navigation') as PerformanceNavigationTiming[];
-    scriptsSeenAt ||= page?.domContentLoadedEventStart ?? 0;
+    const parsedAt = page?.domContentLoadedEventStart ?? 0;
     for (const { name, initiatorType, responseEnd } of performance.getEntriesByType(
       'resource',
     ) as PerformanceResourceTiming[]) {
-      if (initiatorType !== 'script' || responseEnd <= scriptsSeenAt) continue;
-      scriptsSeenAt = responseEnd;
+      if (initiatorType !== 'script' || responseEnd <= parsedAt || seen.has(name)) continue;
+      seen.add(name);
       const element = [...document.scripts].find(({ src }) => src === name);
       if (!element) start('task', 'script', responseEnd + COMPILE_MS - performance.now());
-      else if (!ran.has(element)) compiling.set(element, start('task', 'script', PATIENCE_MS));
+      if (ran.has(name)) continue;
+      if (element) compiling.set(element, start('task', 'script', PATIENCE_MS));
+      else awaitModule(name);
     }
   });
 }
