@@ -1,8 +1,8 @@
 import type { Cheerio } from 'cheerio';
 import type { AnyNode, Element } from 'domhandler';
+import { leadsToLink } from '../learn/near-selectors.js';
 import type { Context } from '../spider/context.js';
 import type { Spider } from '../spider/spider.js';
-import { leadsToLink } from './near-selectors.js';
 
 /** The methods of a selection that search by a selector. `filter`, `not` and `is` test, and often rightly fail. */
 const SEARCHES = new Set<string | symbol>(['find', 'children', 'closest']);

@@ -13,6 +13,7 @@ import type { Screens } from '../fetch/browser/paging/screens.js';
 import { NoBrowser, Requeue } from '../fetch/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import type { Done } from '../frontier/frontier.js';
+import { countMatches } from '../learn/near-selectors.js';
 import type { Context } from '../spider/context.js';
 import { pageDom } from '../spider/page-dom.js';
 import { createResponse, mediaType, type Response } from '../spider/response.js';
@@ -21,7 +22,6 @@ import { InputError, readMessage } from '../util/errors.js';
 import { DryRun, type DryRunTarget, type PageChoice, prepareDryRun } from './dry-run.js';
 import type { SelectorUse } from './handler-watch.js';
 import { awaitedBy, explainMisses, type Miss } from './misses.js';
-import { countMatches } from './near-selectors.js';
 import { type ApiCall, TabWatch, WaitNeverMet } from './tab-watch.js';
 import { type EmptyField, emptyFields, readYield, type Yield } from './yield.js';
 

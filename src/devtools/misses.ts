@@ -1,7 +1,7 @@
+import { countMatches, type Near, nearSelectors } from '../learn/near-selectors.js';
 import { pageDom } from '../spider/page-dom.js';
 import { mediaType, type Response } from '../spider/response.js';
 import type { SelectorUse } from './handler-watch.js';
-import { countMatches, type Near, nearSelectors } from './near-selectors.js';
 
 /** A selector that matched nothing, and what may fix it. */
 export interface Miss extends Near, Pick<SelectorUse, 'by' | 'selector' | 'at'> {

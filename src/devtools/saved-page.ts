@@ -8,6 +8,7 @@ import { runPage } from '../engine/run-page.js';
 import { LocalBrowserProvider } from '../fetch/browser/launch/local-provider.js';
 import type { Exchange } from '../fetch/browser/page/capture.js';
 import { Fetcher } from '../fetch/fetcher.js';
+import { countMatches, nearSelectors } from '../learn/near-selectors.js';
 import { pageDom } from '../spider/page-dom.js';
 import { crawlableUrl, type Request } from '../spider/request.js';
 import { createResponse, type Response } from '../spider/response.js';
@@ -17,7 +18,6 @@ import { InputError } from '../util/errors.js';
 import { stringifyExactly } from '../util/large-integers.js';
 import { fields } from '../util/validate.js';
 import { DryRun, prepareDryRun } from './dry-run.js';
-import { countMatches, nearSelectors } from './near-selectors.js';
 import { readYield, type Yield } from './yield.js';
 
 export const savedPageSchema = fields({

@@ -5,12 +5,12 @@ import { pagingHints } from '../fetch/browser/paging/hints.js';
 import type { Tab } from '../fetch/browser/tab.js';
 import { everyCall, isFetch, type PageCall } from '../fetch/browser/work/call-log.js';
 import { PageWork } from '../fetch/browser/work/page-work.js';
+import { countMatches } from '../learn/near-selectors.js';
 import { pageDom } from '../spider/page-dom.js';
 import { createResponse } from '../spider/response.js';
 import { succeedsWithin } from '../util/async.js';
 import { readMessage } from '../util/errors.js';
 import type { DryRun } from './dry-run.js';
-import { countMatches } from './near-selectors.js';
 
 /** A page that never goes quiet, and each step of `interact`, get this many times the patience. */
 const BUSY_FACTOR = 5;

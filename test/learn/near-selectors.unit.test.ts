@@ -1,6 +1,6 @@
 import { load } from 'cheerio/slim';
 import { expect, test } from 'vitest';
-import { nearSelectors } from '../../src/devtools/near-selectors.js';
+import { nearSelectors } from '../../src/learn/near-selectors.js';
 
 const $ = load(`<nav><a class="menu" href="/">Home</a><span class="md:flex">Menu</span></nav>
   <main><div id="results"><ul>
