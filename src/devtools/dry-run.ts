@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { Attempt } from '../engine/attempt.js';
 import { createEntry } from '../engine/stored-request.js';
 import { createTask, type Task, toRules } from '../engine/task.js';
+import { Requeue } from '../fetch/errors.js';
 import { widenScope } from '../fetch/scope.js';
 import type { Lease } from '../frontier/frontier.js';
 import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
@@ -14,6 +16,8 @@ import { HandlerWatch } from './handler-watch.js';
 import { listeningLog } from './listening-log.js';
 
 const SKIPPED = 'skipped: ';
+const MAX_BACKOFF_MS = 1000;
+const NOT_READY = 'the site is not ready, so a crawl would come back to this page; try later';
 
 export interface PageChoice {
   url: string;
@@ -39,8 +43,7 @@ export async function prepareDryRun(
   if (spider.job) throw new InputError(`"${spider.name}" is a job, which has no pages; give a spider`);
   if (spider.settings.files !== undefined) spider.settings.files = files;
   const url = crawlableUrl(page.url);
-  const route = page.route === undefined ? matchingRoute(spider, url) : spider.route(page.route);
-  const entry = createEntry(spider, url, { route: route.name, meta: page.meta }, { origin: 'start', nonce: '' });
+  const request = requestFor(spider, page);
   const frontier = new MemoryFrontier(toRules(spider, {}));
   // Only a task that runs can be paused, which is how a refused login shows.
   await frontier.control({ action: 'start' });
@@ -53,7 +56,31 @@ export async function prepareDryRun(
   await widenScope(task, starts);
   await task.startOrigins.noteListed();
   await task.startOrigins.note([{ url, isPushed: true }]);
-  return { task, lease: { ...entry, token: '', run: 1, attempts: 0, crashes: 0 }, route };
+  return { task, ...request };
+}
+
+/** The request for a page, as if it had been claimed. */
+export function requestFor(spider: Spider, page: PageChoice): Omit<DryRunTarget, 'task'> {
+  const url = crawlableUrl(page.url);
+  const route = page.route === undefined ? matchingRoute(spider, url) : spider.route(page.route);
+  const entry = createEntry(spider, url, { route: route.name, meta: page.meta }, { origin: 'start', nonce: '' });
+  return { lease: { ...entry, token: '', run: 1, attempts: 0, crashes: 0 }, route };
+}
+
+/** A request that waits for a login is requeued meanwhile, and a queue would bring it again. */
+export async function loadInTurn<Loaded extends { error?: unknown }>(
+  { task, route }: DryRunTarget,
+  load: () => Promise<Loaded>,
+): Promise<Loaded> {
+  for (const limit = Date.now() + 2 * route.timeoutMs; ; ) {
+    const loaded = await load();
+    if (!(loaded.error instanceof Requeue)) return loaded;
+    const { state, reason } = await task.frontier.status();
+    const { backoffMs = 0 } = loaded.error;
+    if (state === 'paused') return { ...loaded, error: new Error(reason) };
+    if (backoffMs > MAX_BACKOFF_MS || Date.now() > limit) return { ...loaded, error: new Error(NOT_READY) };
+    await sleep(backoffMs);
+  }
 }
 
 function matchingRoute(spider: Spider, url: URL): ResolvedRoute {

@@ -1,6 +1,5 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Advice, Extension, InspectedPage } from '../engine/extension.js';
 import { fromCopy, fromSite, hasBody, type PageSource } from '../engine/page/source.js';
@@ -10,7 +9,7 @@ import { findBodyFile } from '../fetch/body.js';
 import { type BrowserSource, createProvider } from '../fetch/browser/launch/providers.js';
 import type { Exchange } from '../fetch/browser/page/capture.js';
 import type { Screens } from '../fetch/browser/paging/screens.js';
-import { NoBrowser, Requeue } from '../fetch/errors.js';
+import { NoBrowser } from '../fetch/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import type { Done } from '../frontier/frontier.js';
 import { countMatches } from '../learn/near-selectors.js';
@@ -19,14 +18,11 @@ import { pageDom } from '../spider/page-dom.js';
 import { createResponse, mediaType, type Response } from '../spider/response.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import { InputError, readMessage } from '../util/errors.js';
-import { DryRun, type DryRunTarget, type PageChoice, prepareDryRun } from './dry-run.js';
+import { DryRun, type DryRunTarget, loadInTurn, type PageChoice, prepareDryRun } from './dry-run.js';
 import type { SelectorUse } from './handler-watch.js';
 import { awaitedBy, explainMisses, type Miss } from './misses.js';
 import { type ApiCall, TabWatch, WaitNeverMet } from './tab-watch.js';
 import { type EmptyField, emptyFields, readYield, type Yield } from './yield.js';
-
-const MAX_BACKOFF_MS = 1000;
-const NOT_READY = 'the site is not ready, so a crawl would come back to this page; try later';
 
 export interface InspectOptions extends BrowserSource {
   /** The folder for the page's files. */
@@ -88,7 +84,7 @@ export async function inspect(
   const fetcher = new Fetcher({ browsers: 1, tabs: 1 }, createProvider(options, log));
   const target = { ...prepared, fetcher, patienceMs: options.patienceMs };
   try {
-    const loaded = await loadInTurn(target);
+    const loaded = await loadInTurn(target, () => load(new DryRun(target, {}, target.task.log), target));
     const { error, response, exchanges, done } = loaded;
     if (error instanceof NoBrowser) throw error;
     const handled = await handledAnyway(target, loaded);
@@ -125,19 +121,6 @@ async function askForAdvice(page: InspectedPage): Promise<Advice> {
   const advice: Advice = {};
   for (const each of Object.values<Extension>(extensions)) Object.assign(advice, await each.inspect?.(page));
   return advice;
-}
-
-/** A request that waits for a login is requeued meanwhile, and a queue would bring it again. */
-async function loadInTurn(target: Target): Promise<Loaded> {
-  for (const limit = Date.now() + 2 * target.route.timeoutMs; ; ) {
-    const loaded = await load(new DryRun(target, {}, target.task.log), target);
-    if (!(loaded.error instanceof Requeue)) return loaded;
-    const { state, reason } = await target.task.frontier.status();
-    const { backoffMs = 0 } = loaded.error;
-    if (state === 'paused') return { ...loaded, error: new Error(reason) };
-    if (backoffMs > MAX_BACKOFF_MS || Date.now() > limit) return { ...loaded, error: new Error(NOT_READY) };
-    await sleep(backoffMs);
-  }
 }
 
 async function load(dryRun: DryRun, { fetcher, patienceMs }: Target): Promise<Loaded> {
