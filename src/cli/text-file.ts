@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { decodeBuffer } from 'encoding-sniffer';
+import { decode } from '../html/charset.js';
 import { InputError, readMessage } from '../util/errors.js';
 
-/** A file that a user saved: UTF-8, unless its byte order mark says otherwise. */
+/** A file that a user saved, decoded as a browser would decode it. */
 export function readTextFile(path: string): string {
   try {
-    return decodeBuffer(readFileSync(path), { defaultEncoding: 'utf-8', maxBytes: 3 });
+    return decode(readFileSync(path), 'text/plain');
   } catch (error) {
     throw new InputError(`can't read ${path} (${readMessage(error).split(',')[0]}); check its path`);
   }

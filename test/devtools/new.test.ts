@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { product } from '../../fixtures/shop.mjs';
 import { DIST, ROOT } from '../../scripts/project.mjs';
-import { scaffold } from '../../src/devtools/scaffold.js';
+import { scaffold } from '../../src/devtools/new/scaffold.js';
 import * as api from '../../src/index.js';
 import { bundleSpider } from '../../src/spider/bundle.js';
 import { loadSpider } from '../../src/spider/load.js';

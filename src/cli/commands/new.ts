@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { scaffold } from '../../devtools/scaffold.js';
+import { scaffold } from '../../devtools/new/scaffold.js';
 import { redacted } from '../../util/redaction.js';
 import type { GlobalFlags } from '../flags.js';
 import { print, printJson, table } from '../terminal.js';

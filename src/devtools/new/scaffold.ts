@@ -1,10 +1,10 @@
 import { existsSync, lstatSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { crawlableUrl } from '../spider/request.js';
-import { name as nameSchema } from '../spider/settings/values.js';
-import { InputError } from '../util/errors.js';
-import { check } from '../util/validate.js';
-import { ownPackage } from './own-package.js';
+import { crawlableUrl } from '../../spider/request.js';
+import { name as nameSchema } from '../../spider/settings/values.js';
+import { InputError } from '../../util/errors.js';
+import { check } from '../../util/validate.js';
+import { ownPackage } from '../own-package.js';
 import { projectFiles, spiderSource } from './templates.js';
 
 const LINK = 'node_modules/crawl-cluster';

@@ -1,4 +1,4 @@
-import { ownPackage } from './own-package.js';
+import { ownPackage } from '../own-package.js';
 
 /** Text as a JavaScript string in single quotes. */
 function literal(text: string): string {
