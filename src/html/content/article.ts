@@ -2,9 +2,10 @@ import type { Readability } from '@mozilla/readability';
 import type { AnyNode } from 'domhandler';
 import { FailRequest } from '../../util/errors.js';
 import { parseHtml } from '../parse.js';
-import { elementsIn, isShownLater } from './elements.js';
+import { elementsIn } from './elements.js';
 import { loadTurndown, toMarkdown } from './markdown.js';
 import { extractText } from './text.js';
+import { isShownLater } from './visibility.js';
 
 /** With less text than this outside its links, a page is a menu, a form or an empty shell. */
 const MIN_CHARACTERS = 80;

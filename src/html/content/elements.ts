@@ -38,14 +38,3 @@ export function elementsIn(root: AnyNode): Element[] {
   visit(root, 0);
   return found;
 }
-
-/** Content that a page hides only until a script or a click shows it: a tab's panel, or what React has streamed. */
-export const isShownLater = ({ role, id = '', hidden }: Record<string, string | undefined>): boolean =>
-  role === 'tabpanel' || hidden === 'until-found' || /^S:[\da-f]+$/.test(id);
-
-export function isHidden({ name, attribs }: Element): boolean {
-  if (isShownLater(attribs)) return false;
-  // On a block, this often marks the whole page while a dialog is open.
-  const isDecoration = attribs['aria-hidden'] === 'true' && ['span', 'i', 'a'].includes(name);
-  return isDecoration || 'hidden' in attribs || /(^|;)\s*display\s*:\s*none/i.test(attribs.style ?? '');
-}

@@ -1,35 +1,22 @@
 // Rewrites a part of a page as HTML that has only what markdown can say.
 import { type AnyNode, type Element, hasChildren, isTag, isText } from 'domhandler';
 import { escapeUTF8 } from 'entities';
-import { BLOCKS, childElements, elementsIn, isHidden, NOT_TEXT, rawText } from './elements.js';
+import { getOrCreate } from '../../util/maps.js';
+import { BLOCKS, childElements, elementsIn, rawText } from './elements.js';
 import { readListItems } from './list-items.js';
 import { renderFormula } from './math.js';
-import { buildGrid, isLayoutTable } from './table-grid.js';
-import { extractCode, extractText } from './text.js';
+import { buildGrid, isHeaderCell, isLayoutTable } from './table-grid.js';
+import { extractCode, extractText, iconLabel } from './text.js';
+import { isShown } from './visibility.js';
 
 const KEPT = /^(h[1-6]|p|blockquote|em|strong|del|code|sub|sup)$/;
 const SAME_AS = new Map(
   Object.entries({ b: 'strong', i: 'em', s: 'del', strike: 'del', kbd: 'code', samp: 'code', tt: 'code' }),
 );
-const CONTROLS = /^(select|textarea|audio|video|canvas)$/;
 const PERMALINK = /^[¶#§🔗\u200b]?$/u;
 const LANGUAGE = /(?:^|\s)(?:language|lang|highlight(?:-source)?)-(?!default|none)([\w+#-]+)/;
 
 const tagged = (name: string, html: string, attributes = ''): string => `<${name}${attributes}>${html}</${name}>`;
-
-function isShown(element: Element): boolean {
-  const { name, attribs } = element;
-  const copies =
-    name === 'button' &&
-    !childElements(element, 'code').length &&
-    /copy/i.test(`${attribs.class} ${attribs.title} ${attribs['aria-label']}`);
-  const isFormula = name === 'script' && renderFormula(element) !== undefined;
-  const numbersLines = name === 'td' && /\b(linenos|gutter)\b/.test(attribs.class ?? '');
-  const isClosed = name === 'dialog' && !('open' in attribs);
-  return (
-    isFormula || !(NOT_TEXT.has(name) || CONTROLS.test(name) || copies || numbersLines || isClosed || isHidden(element))
-  );
-}
 
 /** Highlighters name it on the block, on its `code`, or on what wraps the block. */
 function detectLanguage(pre: Element): string {
@@ -116,7 +103,7 @@ export class SimpleHtml {
   }
 
   #list(list: Element, link?: string): string {
-    const items = readListItems(list, isShown).map(({ nodes, number }) => {
+    const items = readListItems(list).map(({ nodes, number }) => {
       const html = nodes.map((node) =>
         isTag(node) && node.name === 'li' ? this.#children(node, link) : this.#node(node, link),
       );
@@ -129,18 +116,24 @@ export class SimpleHtml {
   #cell(cell: Element): string {
     const html = this.#children(cell);
     if (/<(img|input)/.test(html) || html.replace(/<[^>]*>/g, '').trim()) return html;
-    const labels = elementsIn(cell).map((each) =>
-      each.name === 'title' ? rawText(each) : (each.attribs['aria-label'] ?? each.attribs.title),
-    );
-    return escapeUTF8(labels.find(Boolean) ?? '');
+    return escapeUTF8(iconLabel(cell));
   }
 
   #table(table: Element): string {
-    const { rows, hasHeader } = buildGrid(table, isShown, (cell) => this.#cell(cell));
+    const grid = buildGrid(table);
+    const last = grid[0]?.cells.findLast(Boolean);
+    const hasHeader = grid[0]?.isInHead || (last && isHeaderCell(last));
+    const converted = new Map<Element, string>();
+    // A cell that spans rows is repeated in each. One that spans columns is in the first.
+    const rows = grid.map(({ cells }) =>
+      cells.map((cell, x) =>
+        cell && cell !== cells[x - 1] ? getOrCreate(converted, cell, () => this.#cell(cell)) : '',
+      ),
+    );
     const [first] = rows;
     // Markdown's tables must have a header.
     const all = hasHeader || !first ? rows : [first.map(() => ''), ...rows];
-    const body = all.map((cells) => tagged('tr', cells.map((cell = '') => tagged('td', cell)).join('')));
+    const body = all.map((cells) => tagged('tr', cells.map((cell) => tagged('td', cell)).join('')));
     const captions = childElements(table, 'caption').map((caption) => this.#element(caption));
     return captions.join('') + (first?.length ? tagged('table', body.join('')) : '');
   }
