@@ -52,7 +52,9 @@ function isHash(word: string): boolean {
   if (word.length < 5) return false;
   // The words of camelCase have three letters or more, and a vowel.
   const scraps = word.split(/(?=[A-Z])|\d/).filter((part) => part.length < 3 || !/[aeiouy]/i.test(part));
-  return /[a-z]/.test(word) && (scraps.length >= 3 || (scraps.length === 2 && word.length < 7) || /^[^aeiouy]+$/i.test(word));
+  return (
+    /[a-z]/.test(word) && (scraps.length >= 3 || (scraps.length === 2 && word.length < 7) || /^[^aeiouy]+$/i.test(word))
+  );
 }
 
 function priceName(name: string): number {

@@ -1,7 +1,7 @@
 import { compile } from 'css-select';
 import { type AnyNode, type Document, type Element, hasChildren, isTag, isText } from 'domhandler';
 import { LRUCache } from 'lru-cache';
-import { extractText } from '../html/content/text.js';
+import { foldSpaces, readableText } from '../html/content/text.js';
 import { getOrCreate } from '../util/maps.js';
 
 type Test = (element: Element) => boolean;
@@ -12,8 +12,6 @@ const LAST_STEP = /(?:"(?:[^"\\]|\\.)*"|\((?:"(?:[^"\\]|\\.)*"|[^()"]|\([^()]*\)
 
 const tests = new LRUCache<string, Test>({ max: 20_000 });
 const testFor = (css: string): Test => getOrCreate(tests, css, () => compile<AnyNode, Element>(css));
-
-export const fold = (text: string): string => text.replace(/\s+/g, ' ').trim();
 
 /** A page or a row, made ready for the thousands of searches that learning takes. The tree must not change meanwhile. */
 export class PageIndex {
@@ -41,12 +39,12 @@ export class PageIndex {
 
   /** The readable text, on one line. */
   text(element: Element): string {
-    return getOrCreate(this.#texts, element, () => fold(extractText(element)));
+    return getOrCreate(this.#texts, element, () => readableText(element));
   }
 
   textBefore(element: Element): { text: string; holder: AnyNode | null } {
     const { text = '', holder = null } = this.#before.get(element) ?? {};
-    return { text: fold(text), holder };
+    return { text: foldSpaces(text), holder };
   }
 
   /** Takes the selectors that the learner writes. In a row, their first step must be inside it. */

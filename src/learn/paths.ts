@@ -1,7 +1,8 @@
 import { type Element, isTag } from 'domhandler';
 import { DomUtils } from 'htmlparser2';
+import { foldSpaces } from '../html/content/text.js';
 import { byCost, COST, listAddressHooks, listHooks, type Priced, quote, tagHook } from './hooks.js';
-import { fold, listAncestors, type PageIndex } from './page-index.js';
+import { listAncestors, type PageIndex } from './page-index.js';
 
 const MAX_HOOKS = 5;
 const MAX_ANCHORS = 14;
@@ -25,7 +26,9 @@ export function listPaths(index: PageIndex, element: Element): Priced[] {
   const placed = listPositions(element);
   // On a whole page, `b` alone is right only by luck.
   const paths = [...own, ...placed].map((step) =>
-    isPage && tag.cost > 1.4 && (step.css === tag.css || placed.includes(step)) ? { ...step, cost: step.cost + 2.5 } : step,
+    isPage && tag.cost > 1.4 && (step.css === tag.css || placed.includes(step))
+      ? { ...step, cost: step.cost + 2.5 }
+      : step,
   );
   paths.push(...listLabelled(element), ...listAfterSibling(element));
 
@@ -117,9 +120,9 @@ function listLabelled(element: Element): Priced[] {
   const label = before && readLabel(before);
   if (before && label)
     paths.push({ css: `${tagHook(before).css}:contains(${quote(label.text)}) + ${tag}`, cost: label.cost + 0.4 });
-  const first = element.children.find((node) => isTag(node) || fold(DomUtils.textContent(node)));
+  const first = element.children.find((node) => isTag(node) || foldSpaces(DomUtils.textContent(node)));
   const heading = first && readLabel(first);
-  if (!first || !heading || fold(DomUtils.textContent(element)) === heading.text) return paths;
+  if (!first || !heading || foldSpaces(DomUtils.textContent(element)) === heading.text) return paths;
   const test = `:contains(${quote(heading.text)})`;
   if (/^(li|p|tr)$/.test(tag)) paths.push({ css: tag + test, cost: heading.cost + 0.5 });
   if (isTag(first)) paths.push({ css: `${tag}:has(> ${tagHook(first).css}${test})`, cost: heading.cost + 0.8 });
@@ -129,7 +132,7 @@ function listLabelled(element: Element): Priced[] {
 function readLabel(node: Element['children'][number]): { text: string; cost: number } | undefined {
   const text = DomUtils.textContent(node).trim();
   // `:contains` compares the text as it was written.
-  if (!isLabelText(text) || text !== fold(text)) return undefined;
+  if (!isLabelText(text) || text !== foldSpaces(text)) return undefined;
   return { text, cost: priceLabel(text, isTag(node) ? node.name : '') };
 }
 
