@@ -1,5 +1,5 @@
 import { compile } from 'css-select';
-import type { AnyNode, Document, Element, ParentNode } from 'domhandler';
+import type { AnyNode, Element, ParentNode } from 'domhandler';
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../util/maps.js';
 import { internalized } from './name-interner.js';
@@ -18,7 +18,7 @@ const NAME_OF_LAST = /^(?:[\w.#\s>-]*[\s>])?([a-z][a-z\d]*)(?:[.#][\w-]+)*$/;
 const compiled = new LRUCache<string, Query | false>({ max: MAX_CACHED });
 
 /** The elements that a selector matches, or undefined if it needs cheerio. cheerio compiles a selector on each call. */
-export function selectAll(selector: string, root: Document): Element[] | undefined {
+export function selectAll(selector: string, root: ParentNode, limit = Number.POSITIVE_INFINITY): Element[] | undefined {
   const query = findQuery(selector);
   if (!query) return undefined;
   const { test, name } = query;
@@ -27,11 +27,17 @@ export function selectAll(selector: string, root: Document): Element[] | undefin
   for (let node: AnyNode | null = root.children[0] ?? null; node; ) {
     const { children } = node as Partial<ParentNode>;
     const element = node as Element;
-    if (children && (name ? element.name === name : node.type !== 'root') && test(element)) found.push(element);
+    if (
+      children &&
+      (name ? element.name === name : node.type !== 'root') &&
+      test(element) &&
+      found.push(element) >= limit
+    )
+      break;
     if (children?.length) node = children[0] as AnyNode;
     else {
-      while (node && !node.next) node = node.parent;
-      node = node?.next ?? null;
+      while (node && node !== root && !node.next) node = node.parent;
+      node = node === root ? null : (node?.next ?? null);
     }
   }
   return found;
