@@ -1,7 +1,7 @@
 import { type AnyNode, type Element, isTag } from 'domhandler';
 import { DomUtils } from 'htmlparser2';
 import { FailRequest } from '../../util/errors.js';
-import { extractText } from '../content/text.js';
+import { readableText } from '../content/text.js';
 import { parseCurrency } from './currency.js';
 import { parseDate } from './date.js';
 import type { Extracted, Field, FieldPage, FieldRule, Fields, FieldValue, Value } from './field.js';
@@ -104,7 +104,7 @@ function readContent(node: AnyNode, { as, match }: FieldRule): string | undefine
   if (as === 'url' && !match) return findUrl(node);
   const stamps = as === 'date' && !match ? DomUtils.findOne(({ attribs }) => !!attribs.datetime, [node]) : null;
   const stamp = stamps?.attribs.datetime;
-  return stamp && /^\d{4}-\d\d-\d\d/.test(stamp) ? stamp : extractText(node);
+  return stamp && /^\d{4}-\d\d-\d\d/.test(stamp) ? stamp : readableText(node);
 }
 
 function keepMatch(text: string, pattern: RegExp): string | undefined {

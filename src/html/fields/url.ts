@@ -1,6 +1,6 @@
 import type { AnyNode, Element } from 'domhandler';
 import { DomUtils } from 'htmlparser2';
-import { extractText } from '../content/text.js';
+import { readableText } from '../content/text.js';
 import { linkTarget } from '../link-target.js';
 
 const targetOf = (element: Element): string | undefined =>
@@ -9,7 +9,7 @@ const targetOf = (element: Element): string | undefined =>
 /** Where a node leads: its own link or source, the first that it holds, or else its text if that is an address. */
 export function findUrl(node: AnyNode): string | undefined {
   const link = DomUtils.findOne((element) => targetOf(element) !== undefined, [node]);
-  return link ? targetOf(link) : /^(?:https?:)?\/\S*$/i.exec(extractText(node))?.[0];
+  return link ? targetOf(link) : /^(?:https?:)?\/\S*$/i.exec(readableText(node))?.[0];
 }
 
 /** A link that only runs a script leads nowhere. */
