@@ -1,5 +1,6 @@
 // What a spider gets from `import 'crawl-cluster'`.
 
+export type { Extracted, Field, Fields } from './html/fields/field.js';
 export type { ItemChange } from './items/changes/change.js';
 export { fileSink } from './items/sinks/files/file-sink.js';
 export { mysql } from './items/sinks/mysql/mysql.js';

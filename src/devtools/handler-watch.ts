@@ -1,5 +1,7 @@
 import type { Cheerio } from 'cheerio';
 import type { AnyNode, Element } from 'domhandler';
+import type { FieldRule } from '../html/fields/field.js';
+import { findLabelled, toLabelSelector } from '../html/fields/label.js';
 import { leadsToLink } from '../learn/near-selectors.js';
 import type { Context } from '../spider/context.js';
 import type { Spider } from '../spider/spider.js';
@@ -9,7 +11,7 @@ const SEARCHES = new Set<string | symbol>(['find', 'children', 'closest']);
 
 /** A selector as one call of the spider used it, over all the times that it did. */
 export interface SelectorUse {
-  /** `$`, `follow`, `xpath`, or a method of a selection. */
+  /** `$`, `extract`, `table`, `follow`, `xpath`, or a method of a selection. */
   by: string;
   selector: string;
   matches: number;
@@ -35,7 +37,7 @@ export class HandlerWatch {
 
   /** Changes the context in place, since a copy would read its `page`, which may throw. */
   over(context: Context): Context {
-    const { $, xpath, follow, emit } = context;
+    const { $, xpath, extract, table, follow, emit } = context;
     const watched: Partial<Context> = {
       $: new Proxy($, {
         apply: (_$, _this, args: Parameters<typeof $>) => {
@@ -51,6 +53,23 @@ export class HandlerWatch {
         if (Array.isArray(found)) this.#note('xpath', expression, found.length);
         else if (typeof found === 'string') this.#note('xpath', expression, found ? 1 : 0);
         return found;
+      },
+      extract: (fields, within) => {
+        const scope = within === undefined ? undefined : $(within).first();
+        if (typeof within === 'string') this.#note('extract', within, scope?.length ?? 0);
+        // First, since a required field throws.
+        for (const field of Object.values(fields ?? {})) {
+          const { css, after }: FieldRule = typeof field === 'string' ? { css: field } : (field ?? {});
+          const [nodes, root] = [scope?.toArray(), scope?.[0] ?? ($.root()[0] as AnyNode)];
+          if (typeof css === 'string') this.#note('extract', css, (scope?.find(css) ?? $(css)).length, nodes);
+          if (typeof after === 'string')
+            this.#note('extract', toLabelSelector(after), findLabelled(after, root).length, nodes);
+        }
+        return extract(fields, within);
+      },
+      table: (selector) => {
+        if (typeof selector === 'string') this.#note('table', selector, $(selector).length);
+        return table(selector);
       },
       follow: (selector, options) => {
         follow(selector, options);

@@ -4,6 +4,8 @@ import type { Logger } from 'pino';
 import type { Page } from 'playwright';
 import type { Article } from '../html/content/article.js';
 import type { StructuredData } from '../html/content/structured.js';
+import type { Extracted, Fields } from '../html/fields/field.js';
+import type { TableRow } from '../html/fields/table.js';
 import type { FormFields } from '../html/form/fill.js';
 import type { XPath } from '../html/xpath/xpath.js';
 import type { FormOptions } from './form-options.js';
@@ -64,6 +66,10 @@ export interface Context {
   /** Cheerio over the body or the rendered DOM, parsed on first use. */
   $: CheerioAPI;
   xpath: XPath;
+  /** Reads named values from the page, or from the first element that `within` gives. One that is missing is `null`. */
+  extract<const Given extends Fields>(fields: Given, within?: string | AnyNode | Cheerio<AnyNode>): Extracted<Given>;
+  /** The rows of the tables or ARIA grids that a selector or a selection gives, as objects by their headers. */
+  table(selector: string | Cheerio<Element>): TableRow[];
   /** The page's main text, or `null` if it has none. */
   article(): Promise<Article | null>;
   /** The page, or the elements that a selector or a selection gives, as markdown with absolute links. */

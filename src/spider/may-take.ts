@@ -1,3 +1,45 @@
+import type { BrowserContext } from './context.js';
+
+/**
+ * What each member of a handler's context does with the page. A new member does not compile until it is here.
+ * - `dom`: it reads the DOM as the handler last saw it;
+ * - `whole`: it reads more than its selectors name;
+ * - `tab`: it needs the live page.
+ */
+const USES: Record<keyof BrowserContext, PageUse[]> = {
+  $: ['dom'],
+  extract: ['dom'],
+  table: ['dom'],
+  follow: ['dom'],
+  submitForm: ['dom'],
+  xpath: ['dom', 'whole'],
+  article: ['dom', 'whole'],
+  markdown: ['dom', 'whole'],
+  structured: ['dom', 'whole'],
+  page: ['tab', 'whole'],
+  reread: ['tab', 'whole'],
+  followClicks: ['tab', 'whole'],
+  request: [],
+  response: [],
+  params: [],
+  captured: [],
+  emit: [],
+  save: [],
+  enqueue: [],
+  fetch: [],
+  submit: [],
+  log: [],
+  signal: [],
+};
+
+type PageUse = 'dom' | 'whole' | 'tab';
+
+/** Whether a handler may use the page in this way. */
+export function mayUse(handle: unknown, use: PageUse): boolean {
+  const members = Object.entries(USES).flatMap(([member, uses]) => (uses.includes(use) ? member : []));
+  return mayTake(handle, members);
+}
+
 /** A function's head, if it has at most one parameter, as `async *startUrls({ params })` or `(context)` has. */
 const PLAIN_HEAD = /^[\w$\s*]*\(\s*(?:(\{[\w$\s,:{}]*\})|([\w$]+))?\s*\)/;
 

@@ -1,5 +1,8 @@
 import { type Cheerio, type CheerioAPI, type CheerioOptions, load } from 'cheerio/slim';
 import { type AnyNode, type Document, type Element, isTag } from 'domhandler';
+import type { FieldPage } from '../html/fields/field.js';
+import { findLabelled, fromLabelSelector, toLabelSelector, toMatches } from '../html/fields/label.js';
+import { selectIn } from '../html/fields/search.js';
 import { findLightPage } from '../html/flattened.js';
 import { parseHtml, parseXml } from '../html/parse.js';
 import { ReadingTime } from '../html/reading-time.js';
@@ -37,6 +40,8 @@ interface PageDom {
   $: CheerioAPI;
   xpath: XPath;
   time: ReadingTime;
+  /** The page for `extract`, whose searches are recorded as those of `$` are. */
+  forFields(url: string, locale?: string): FieldPage;
   /** From now on, tells `listener` of each search that finds nothing. */
   onMiss(listener: MissListener): void;
   /** Gives the list to which each further search is added. */
@@ -109,6 +114,11 @@ function record({ searches }: Watch, selector: string, found: Search['found'], m
   if (searches && searches.length < MAX_RECORDED) searches.push({ selector, matched, found });
 }
 
+function report(watch: Watch, selector: string, found: Search['found']): void {
+  record(watch, selector, found);
+  if (!found.length) watch.listener?.({ by: '$', text: selector, selector });
+}
+
 function findWatch(node: AnyNode): Watch {
   let top: WatchedNode = node;
   while (top.parent) top = top.parent;
@@ -161,17 +171,19 @@ function createDom(response: Response): PageDom {
     lightDom = html ? createDom(createResponse(response, html)) : null;
     return lightDom;
   };
-  const selectPlain = (selector: string): Element[] | undefined => {
+  const selectPlain = (selector: string, limit?: number): Element[] | undefined => {
     const document = root();
+    const label = fromLabelSelector(selector);
+    if (label !== undefined) return toMatches(findLabelled(label, document));
+    const search = (): Element[] | undefined => selectAll(selector, document, limit);
     const isRisky = MAY_BE_SLOW.test(selector) && response.text().length > LARGE_PAGE_CHARS;
-    const own = isRisky ? time.interrupt('$()', () => selectAll(selector, document)) : selectAll(selector, document);
+    const own = isRisky ? time.interrupt('$()', search) : search();
     return own?.length === 0 ? (light()?.$<Element, string>(selector).toArray() ?? own) : own;
   };
   const select: (...args: Parameters<CheerioAPI>) => unknown = (selector, context, within = root(), options) => {
     const plain = typeof selector === 'string' && !isXml && !context && !options && within === parsed;
     const found = plain && selectPlain(selector);
-    if (found) record(watch, selector, found);
-    if (found && !found.length) watch.listener?.({ by: '$', text: selector, selector });
+    if (found) report(watch, selector, found);
     return shared(found || selector, context, within, options);
   };
   const wholePage = (): Document => {
@@ -179,6 +191,24 @@ function createDom(response: Response): PageDom {
     return root();
   };
   const $: CheerioAPI = Object.setPrototypeOf(Object.assign(select, { [ROOT]: wholePage }), statics);
+  const selectForField: FieldPage['select'] = (selector, within, limit) => {
+    if (isXml) return $(within).find(selector).toArray();
+    if (within !== parsed) {
+      const found = selectIn(selector, within, limit);
+      reportFind(within, selector, found);
+      return found;
+    }
+    const found = selectPlain(selector, limit);
+    if (found) report(watch, selector, found);
+    return found ?? $<Element, string>(selector).toArray();
+  };
+  const findForField: FieldPage['findLabelled'] = (label, within) => {
+    const labelled = findLabelled(label, within);
+    report(watch, toLabelSelector(label), toMatches(labelled));
+    // Only the first value is among the matches.
+    if (within !== parsed || labelled.flatMap(({ values }) => values).length > 1) watch.hasStrayed = true;
+    return labelled;
+  };
   const evaluate = createXPath(root, time);
   const xpath: XPath = (text) => {
     const own = evaluate(text);
@@ -192,6 +222,7 @@ function createDom(response: Response): PageDom {
     $,
     xpath,
     time,
+    forFields: (url, locale) => ({ root: root(), url, locale, select: selectForField, findLabelled: findForField }),
     onMiss(listener) {
       watch.listener = listener;
     },

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { knownLocale } from '../html/fields/locale.js';
 import { callback, fields, oneOf } from '../util/validate.js';
 import type { BrowserContext, Context, Interaction } from './context.js';
 import type { Middleware } from './middleware.js';
@@ -165,6 +166,12 @@ export const spiderSchema = fields({
   deny: z.array(pattern).default([]),
   /** `follow` skips the links that a page marks as nofollow. */
   obeyNofollow: z.boolean().optional(),
+  /** How `extract` reads numbers and dates, whatever the page's `lang`. */
+  locale: z
+    .string()
+    .transform(knownLocale)
+    .refine(Boolean, "expected a language tag, such as 'en-GB' or 'de'")
+    .optional(),
   maxDepth: count.optional(),
   maxPages: count.min(1).optional(),
   maxPagesPerHost: count.min(1).optional(),

@@ -7,13 +7,11 @@ import { Reader } from '../../fetch/browser/page/reader.js';
 import type { Tab } from '../../fetch/browser/tab.js';
 import type { ChainContext } from '../../fetch/chain.js';
 import type { XPath } from '../../html/xpath/xpath.js';
-import { mayTake } from '../../spider/may-take.js';
+import { mayTake, mayUse } from '../../spider/may-take.js';
 import { pageDom } from '../../spider/page-dom.js';
 import type { Response } from '../../spider/response.js';
 import { InputError } from '../../util/errors.js';
 
-/** What a handler reads the DOM with. */
-const READERS = ['$', 'xpath', 'follow', 'markdown', 'article', 'structured', 'submitForm'];
 const STALE = 'the page has changed in a way that $ could not follow; call "await reread()" before you read it';
 
 /** The DOM of a handler's tab. It is read again after each action, since `$` can't wait for that. */
@@ -82,7 +80,7 @@ export class CurrentDom {
   /** The actions of a handler that reads only through `page` need not wait. */
   #followActions(): Page {
     const { handle } = this.context.route;
-    const reads = mayTake(handle, READERS);
+    const reads = mayUse(handle, 'dom');
     if (!reads && !mayTake(handle, ['reread'])) return this.tab.page;
     this.#navigation.work.calls.watch();
     return followActions(this.tab.page, (action) => (reads || this.#wasReread ? this.#readAfter(action) : action));

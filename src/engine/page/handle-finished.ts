@@ -1,7 +1,7 @@
 import { Reader } from '../../fetch/browser/page/reader.js';
 import { HandlerReads } from '../../fetch/browser/work/handler-reads.js';
 import type { ChainContext } from '../../fetch/chain.js';
-import { mayTake } from '../../spider/may-take.js';
+import { mayUse } from '../../spider/may-take.js';
 import { pageDom } from '../../spider/page-dom.js';
 import type { Response } from '../../spider/response.js';
 import type { ResolvedRoute } from '../../spider/spider.js';
@@ -11,8 +11,6 @@ import { callHandler } from './call-handler.js';
 import type { PageResult } from './handled-page.js';
 import { hasBody, type Need, type PageSource, type SourcePage } from './source.js';
 
-/** With these a handler reads more than its selectors name. */
-const WHOLE_PAGE_READERS = ['xpath', 'article', 'markdown', 'structured', 'page', 'reread', 'followClicks'];
 const READS_BODY = /\bresponse\d*\.(text|bytes)\b/;
 const wholeReaders = new WeakMap<object, boolean>();
 
@@ -52,10 +50,6 @@ export function handleFinished(
 function findReads({ handle, flatten, capture }: ResolvedRoute, response: Response): HandlerReads {
   const dom = pageDom(response);
   const searches = dom.record();
-  const takesWhole = getOrCreate(
-    wholeReaders,
-    handle,
-    () => mayTake(handle, WHOLE_PAGE_READERS) || READS_BODY.test(`${handle}`),
-  );
+  const takesWhole = getOrCreate(wholeReaders, handle, () => mayUse(handle, 'whole') || READS_BODY.test(`${handle}`));
   return new HandlerReads(searches, takesWhole || dom.hasStrayed() || !!flatten || !(searches.length || capture));
 }

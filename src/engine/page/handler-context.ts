@@ -8,6 +8,7 @@ import type { ChainContext } from '../../fetch/chain.js';
 import { Saver } from '../../fetch/files/save.js';
 import { detectEncoding } from '../../html/charset.js';
 import { extractStructured } from '../../html/content/structured.js';
+import { readTable } from '../../html/fields/table.js';
 import { withEncodedQuery } from '../../html/link-query.js';
 import { linkTarget } from '../../html/link-target.js';
 import type { BrowserContext, Context } from '../../spider/context.js';
@@ -25,6 +26,7 @@ import { FailRequest, InputError } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import { Converter } from './converter.js';
 import { CurrentDom } from './current-dom.js';
+import { extractFields } from './extract.js';
 import type { HandledPage } from './handled-page.js';
 import { findUserAgent, readNofollow } from './nofollow.js';
 import type { OutputCollector } from './output-collector.js';
@@ -98,6 +100,12 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
     response,
     $,
     xpath,
+    extract: (fields, within) =>
+      extractFields(current?.response ?? response, { url: baseUrl(), locale: spider.settings.locale }, fields, within),
+    table(selector) {
+      if (!selector) throw new InputError("table takes a selector, such as 'table.prices'");
+      return readTable($<Element, string>(selector).toArray());
+    },
     async article() {
       if (!isHtml(response)) return null;
       return createConverter().article(readRoot());

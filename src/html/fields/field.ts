@@ -1,4 +1,5 @@
 import type { AnyNode, Document, Element } from 'domhandler';
+import type { Labelled } from './label.js';
 
 /** How to read one value. With neither `css` nor `after`, it is read from what is searched in. */
 export interface FieldRule {
@@ -42,6 +43,6 @@ export interface FieldPage {
   locale?: string;
   /** Takes the place of the plain search. It may stop at `limit` elements. */
   select?(selector: string, within: AnyNode, limit: number): Element[];
-  /** Hears of each search for a label. */
-  onLabel?(label: string, found: Element[]): void;
+  /** Takes the place of the plain search for a label. */
+  findLabelled?(label: string, within: AnyNode): Labelled[];
 }

@@ -34,6 +34,14 @@ const RECORDS = new Set(['tr', 'li', 'dl', 'body']);
 
 const searches = new LRUCache<string, { letters: string; start: RegExp }>({ max: 1000 });
 
+/** How a search for a label is named among a handler's selectors. It is no valid CSS, so the two can't be confused. */
+export const toLabelSelector = (label: string): string => `after "${label}"`;
+
+export const fromLabelSelector = (selector: string): string | undefined => /^after "(.*)"$/s.exec(selector)?.[1];
+
+/** What such a selector finds: the first label's value, or the label itself if its value is blank. */
+export const toMatches = ([first]: Labelled[]): Element[] => (first ? [first.values[0] ?? first.label] : []);
+
 /** The places where a label stands in a node, each with the value that follows it. */
 export function findLabelled(label: string, within: AnyNode): Labelled[] {
   const { letters, start } = getOrCreate(searches, label, () => {

@@ -47,9 +47,8 @@ export function readField(page: FieldPage, field: Field, within: AnyNode = page.
 export function findNodes(page: FieldPage, { css, after, all, match }: FieldRule, within: AnyNode): AnyNode[] {
   const select = page.select ?? selectIn;
   if (after === undefined) return css === undefined ? [within] : select(css, within, all || match ? NO_LIMIT : 1);
-  const labelled = findLabelled(after, within);
+  const labelled = (page.findLabelled ?? findLabelled)(after, within);
   const values = labelled.flatMap((found) => found.values);
-  page.onLabel?.(after, labelled.map(({ label }) => label).concat(values));
   if (css === undefined) return all ? values.flatMap(listItems) : match ? values : (labelled[0]?.values ?? []);
   // The selector names a part of the value, or else the part of the page that has the label.
   const named = new Set<AnyNode>(select(css, within, NO_LIMIT));

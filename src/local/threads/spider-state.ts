@@ -58,7 +58,7 @@ export function hashSpiderState({ settings, params }: Spider, { code }: Bundle):
       if (!scope || isSuppliedModule(name, code)) continue;
       if (!checked.has(name) && isChanged(name, code)) throw sharing(name);
       checked.add(name);
-      visit(scope[name], name);
+      visit(scope[name], isOnlyExtracted(name, code) ? undefined : name);
     }
   }
 
@@ -95,6 +95,16 @@ const matchUse = (name: string): string => String.raw`(?<![\w$]|[^.]\.)${name.re
 /** Whether a name is used other than to reach, copy or list its members. */
 function isHandedOn(name: string, code: string): boolean {
   return new RegExp(String.raw`(?<!(?:var|let|const|of|in) |\.{3})${matchUse(name)}(?!\??\.|\[|:)`).test(code);
+}
+
+/** Whether a name is used only for the fields of the context's `extract`, which changes none of them. */
+function isOnlyExtracted(name: string, code: string): boolean {
+  if (/\b(?:function|var|let|const) extract\d*\b/.test(code)) return false;
+  const given = /\bextract\d*\((?:\{\s*(?:\.{3}[\w$.]+,\s*)*\.{3})?[\w$.]+/g;
+  const rest = code.replace(given, '');
+  // A route or a path may have the same name.
+  const other = new RegExp(String.raw`(?<!(?:var|let|const) |["/])${matchUse(name)}(?!:)`);
+  return other.test(code) && !other.test(rest);
 }
 
 /** esbuild puts each file's path in a comment before its code. */

@@ -1,4 +1,4 @@
-import { mayTake } from '../../../spider/may-take.js';
+import { mayUse } from '../../../spider/may-take.js';
 import type { Response } from '../../../spider/response.js';
 import { redacted } from '../../../util/redaction.js';
 import type { FetchContext } from '../../fetch-context.js';
@@ -52,7 +52,7 @@ export class Finishing {
   ) {
     const { task, route, attempt } = context;
     const { known } = work.lessons;
-    const asksForPage = task.asksForPage.get(route.handle) ?? mayTake(route.handle, ['page', 'reread', 'followClicks']);
+    const asksForPage = task.asksForPage.get(route.handle) ?? mayUse(route.handle, 'tab');
     const hurries = !(isKept || asksForPage || route.interact || route.paginate || route.capture || route.settle);
     const isCheck = work.lessons.startPage(attempt.info.run) || attempt.repeat;
     // A timer that can't be hurried is checked by waiting for it.
