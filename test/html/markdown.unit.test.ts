@@ -73,6 +73,23 @@ test.each([
      <div aria-hidden="true">page<span aria-hidden="true">icon</span></div><div role="tabpanel" hidden>tab</div>`,
     'page\n\ntab',
   ],
+  [
+    'images that load late',
+    `<img alt="a" data-original="/a.jpg"> <img alt="b" src="/blank.gif" data-lazy-src="/b.jpg"><noscript><img src="/b.jpg"></noscript>
+     <img alt="c" src="data:," data-srcset="/c.jpg 800w, /d.jpg 1600w">`,
+    '![a](https://docs.example/a.jpg) ![b](https://docs.example/b.jpg) ![c](https://docs.example/c.jpg)',
+  ],
+  [
+    'emphasis whose asterisks would be shown',
+    '<p><b>Open<br></b><b>Daily</b><p><b>Del</b><b>ivery</b><p><b>Weight:</b>2 kg<p><b>Size:</b> <i><b>9</b></i>',
+    '**Open**  \n**Daily**\n\n**Delivery**\n\n<strong>Weight:</strong>2 kg\n\n**Size:** ***9***',
+  ],
+  [
+    'folded answers, but no closed menu',
+    `<h3><button aria-expanded="false" aria-controls="a">Returns?</button></h3><div id="a" hidden>Thirty days.</div>
+     <button aria-expanded="false" aria-controls="m">More</button><div id="m" role="menu" hidden>Log out</div>`,
+    '### Returns?\n\nThirty days.\n\nMore',
+  ],
 ])('%s', (_, html, markdown) => {
   expect(convert(html)).toBe(markdown);
 });

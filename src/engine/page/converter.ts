@@ -3,6 +3,7 @@ import { type AnyNode, isTag } from 'domhandler';
 import { type Article, checkArticleSize, loadArticleReader } from '../../html/content/article.js';
 import { elementsIn } from '../../html/content/elements.js';
 import { loadTurndown, toMarkdown } from '../../html/content/markdown.js';
+import { readStyledAway } from '../../html/content/styled-away.js';
 import { findPause, type ReadingTime } from '../../html/reading-time.js';
 import type { SavedConversions } from './saved-conversions.js';
 
@@ -46,6 +47,6 @@ export class Converter {
   #describe(node: AnyNode): string {
     const wrappers = [];
     for (let above = node.parent; above && isTag(above); above = above.parent) wrappers.push(above.attribs);
-    return JSON.stringify(wrappers) + this.page.$.html(node);
+    return JSON.stringify([wrappers, readStyledAway(node)]) + this.page.$.html(node);
   }
 }

@@ -22,6 +22,12 @@ export const NOT_TEXT = nameSet('head title script style template noscript ifram
 export const childElements = (element: Element, ...names: string[]): Element[] =>
   element.children.filter(isTag).filter(({ name }) => names.includes(name));
 
+export function rootOf(node: AnyNode): AnyNode {
+  let root = node;
+  while (root.parent) root = root.parent;
+  return root;
+}
+
 /** The text in a node, as it was written. */
 export const rawText = DomUtils.textContent;
 

@@ -1,5 +1,4 @@
 import { type AnyNode, type Element, isTag, isText } from 'domhandler';
-import { isShown } from './visibility.js';
 
 export interface ListItem {
   /** Absent in a list with no numbers. */
@@ -11,7 +10,7 @@ export interface ListItem {
 const numberIn = (text = ''): number | undefined => (/^\d{1,9}$/.test(text) ? Number(text) : undefined);
 
 /** A list's items, with the numbers that a browser shows. */
-export function readListItems(list: Element): ListItem[] {
+export function readListItems(list: Element, isShown: (element: Element) => boolean): ListItem[] {
   const items: ListItem[] = [];
   const visit = (node: AnyNode): void => {
     if (isTag(node) ? !isShown(node) : !(isText(node) && node.data.trim())) return;

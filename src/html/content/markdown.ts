@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import type { AnyNode } from 'domhandler';
 import type Turndown from 'turndown';
 import { keepOutermost } from '../select.js';
+import { EMPHASIS_TAGS, markEmphasis, withoutMarks, writeEmphasis } from './emphasis.js';
 import { SimpleHtml } from './simple-html.js';
 
 let turndown: Turndown | undefined;
@@ -18,21 +19,24 @@ function createTurndown(): Turndown {
   const Service: typeof Turndown = createRequire(import.meta.url)('turndown');
   const service = new Service({
     headingStyle: 'atx',
-    emDelimiter: '*',
-    hr: '---',
   });
   const rule = (filter: Turndown.Filter, replacement: Turndown.ReplacementFunction): unknown =>
     service.addRule(String(filter), { filter, replacement });
   rule(
     ['h1', 'h2', 'h3', 'h4', 'h5', 'h6'],
-    (content, { nodeName }) => `\n\n${'#'.repeat(Number(nodeName[1]))} ${oneLine(content, ' ')}\n\n`,
+    (content, { nodeName }) =>
+      `\n\n${'#'.repeat(Number(nodeName[1]))} ${oneLine(content, ' ').replace(/(?<= )#+$/, '\\$&')}\n\n`,
   );
+  // After an item's own dash, more dashes would make the item a rule.
+  rule('hr', (_, line) => `\n\n${line.closest('li') ? '***' : '---'}\n\n`);
+  // Only a list that starts with a dash or at 1 may follow a line of text directly.
+  rule('ul', (content, list) => `${list.closest('li') && /^(-|1\.) +\S/.test(content) ? '\n' : '\n\n'}${content}\n\n`);
   rule('li', (content, item) => {
     const marker = item.hasAttribute('value') ? `${item.getAttribute('value')}. ` : '- ';
     return `${marker}${content.trim().replace(/\n(?=.)/g, `\n${' '.repeat(marker.length)}`)}\n`;
   });
   rule('var', (_, { textContent }) => textContent ?? '');
-  rule('del', (content) => `~~${content}~~`);
+  rule(EMPHASIS_TAGS, (content, { localName }) => markEmphasis(localName, content));
   // Without these tags, ten squared would read 102.
   rule(['sub', 'sup'], (content, { localName }) => `<${localName}>${content}</${localName}>`);
   rule('input', (_, box) => (box.hasAttribute('checked') ? '[x]' : '[ ]'));
@@ -60,7 +64,9 @@ function createTurndown(): Turndown {
     escapeMarkdown(text)
       // Text must not turn into a tag, an entity or struck text.
       .replace(/<(?![\s\d=])|&(?=#?\w+;)|(?<!\\)~(?=~)/g, '\\$&')
-      .replace(/^(\d+)\) /, '$1\\) ')
+      // Nor into a list or a heading, which need nothing after their marker.
+      .replace(/^(\d+)(\)(?= |$)|\.$)/, '$1\\$2')
+      .replace(/^(\+|#{1,6})$/, '\\$1')
       // Within a word it marks nothing, and a search for snake_case should find it.
       .replace(/(?<=[\p{L}\p{N}])\\_(?=[\p{L}\p{N}])/gu, '_');
   return service;
@@ -74,9 +80,6 @@ export function loadTurndown(): Turndown {
 /** These nodes as markdown, with absolute links. A node that is inside another of them is not repeated. */
 export function toMarkdown(nodes: readonly AnyNode[], baseUrl: string): string {
   const simple = new SimpleHtml(baseUrl);
-  return loadTurndown().turndown(
-    keepOutermost(nodes)
-      .map((node) => simple.of(node))
-      .join(''),
-  );
+  const html = keepOutermost(nodes).map((node) => simple.of(node));
+  return writeEmphasis(loadTurndown().turndown(withoutMarks(html.join(''))));
 }

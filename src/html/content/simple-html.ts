@@ -3,8 +3,10 @@ import { type AnyNode, type Element, hasChildren, isTag, isText } from 'domhandl
 import { escapeUTF8 } from 'entities';
 import { getOrCreate } from '../../util/maps.js';
 import { BLOCKS, childElements, elementsIn, rawText } from './elements.js';
+import { imageSource } from './image-source.js';
 import { readListItems } from './list-items.js';
 import { renderFormula } from './math.js';
+import { isStyledAway, readStyledAway } from './styled-away.js';
 import { buildGrid, isHeaderCell, isLayoutTable } from './table-grid.js';
 import { extractCode, extractText, iconLabel } from './text.js';
 import { isShown } from './visibility.js';
@@ -18,6 +20,27 @@ const LANGUAGE = /(?:^|\s)(?:language|lang|highlight(?:-source)?)-(?!default|non
 
 const tagged = (name: string, html: string, attributes = ''): string => `<${name}${attributes}>${html}</${name}>`;
 
+const EDGE = /^(?:\s|<br>)*/;
+
+/** Markdown's inline marks can't begin or end with a space or a line break, so these go outside. */
+function inline(name: string, html: string, attributes = ''): string {
+  const start = EDGE.exec(html)?.[0].length ?? 0;
+  if (start === html.length) return html;
+  let end = html.trimEnd().length;
+  while (html.endsWith('<br>', end)) end = html.slice(0, end - '<br>'.length).trimEnd().length;
+  // A blank line would end the paragraph.
+  const content = html.slice(start, end).replace(/<br>(\s*<br>)+/g, '<br>');
+  return html.slice(0, start) + tagged(name, content, attributes) + html.slice(end);
+}
+
+/** Side by side, two of one emphasis are one. Two code spans would read as one, and `!` before a link as an image. */
+function mendJoints(html: string): string {
+  const merged = html.replace(/<\/(strong|em|del)><\1>/g, '');
+  if (merged !== html) return mendJoints(merged);
+  // `var` holds markdown that is to stay as it is.
+  return html.replaceAll('</code><code>', '</code> <code>').replaceAll('!<a ', '<var>\\!</var><a ');
+}
+
 /** Highlighters name it on the block, on its `code`, or on what wraps the block. */
 function detectLanguage(pre: Element): string {
   const candidates = [...childElements(pre, 'code'), pre, pre.parent, pre.parent?.parent];
@@ -29,14 +52,17 @@ function detectLanguage(pre: Element): string {
 }
 
 export class SimpleHtml {
+  #styledAway = new Set<string>();
+  readonly #isShown = (element: Element): boolean => isShown(element) && !isStyledAway(element, this.#styledAway);
+
   constructor(private readonly baseUrl: string) {}
 
   /** The node is written even if it is hidden, since it was asked for. */
   of(node: AnyNode): string {
     elementsIn(node);
+    this.#styledAway = new Set(readStyledAway(node));
     const html = isTag(node) ? tagged('div', this.#element(node)) : this.#children(node);
-    // Side by side, these would read as one code span, and as an image. `var` holds markdown that is to stay as it is.
-    return html.replaceAll('</code><code>', '</code> <code>').replaceAll('!<a ', '<var>\\!</var><a ');
+    return mendJoints(html);
   }
 
   #children(parent: AnyNode, link?: string): string {
@@ -45,9 +71,9 @@ export class SimpleHtml {
 
   /** `link` is that of an anchor around blocks. Markdown has no such link, so each piece of text in them gets it. */
   #node(node: AnyNode, link?: string): string {
-    if (!isText(node)) return isTag(node) && isShown(node) ? this.#element(node, link) : '';
+    if (!isText(node)) return isTag(node) && this.#isShown(node) ? this.#element(node, link) : '';
     const text = escapeUTF8(node.data.replace(/\s{2,}/g, ' '));
-    return link && text.trim() ? tagged('a', text, link) : text;
+    return link && text.trim() ? inline('a', text, link) : text;
   }
 
   #element(element: Element, link?: string): string {
@@ -70,16 +96,18 @@ export class SimpleHtml {
     if (name === 'label' || name === 'button') return ` ${html} `;
     if (BLOCKS.has(name)) return tagged(KEPT.test(name) ? name : 'div', html);
     // Emphasis can't cross blocks, nor hold a code block.
-    return KEPT.test(name) && !/<(div|p|pre|h\d|ul|ol|table|blockquote)\b/.test(html) ? tagged(name, html) : html;
+    if (!KEPT.test(name) || /<(div|p|pre|h\d|hr|ul|ol|table|blockquote)\b/.test(html)) return html;
+    const isEmphasis = name !== 'sub' && name !== 'sup';
+    return inline(name, isEmphasis ? html.replaceAll(`<${name}>`, '').replaceAll(`</${name}>`, '') : html);
   }
 
   /** Nothing is marked up inside code, so a link in it goes around it. */
   #inlineCode(element: Element, outer?: string): string {
-    const code = tagged('code', escapeUTF8(extractCode(element).trim().replace(/\s+/g, ' ')));
+    const code = inline('code', escapeUTF8(extractCode(element).trim().replace(/\s+/g, ' ')));
     const [before, after] = [0, -1].map((at) => (/\s/.test(rawText(element).at(at) ?? '') ? ' ' : ''));
     const [inner, other] = childElements(element, 'a');
     const link = outer ?? (inner && !other ? this.#attribute('href', inner.attribs.href) : undefined);
-    return `${before}${link ? tagged('a', code, link) : code}${after}`;
+    return `${before}${link ? inline('a', code, link) : code}${after}`;
   }
 
   #link(anchor: Element): string {
@@ -90,20 +118,18 @@ export class SimpleHtml {
     const isPlain = !inside.some(({ name }) => name === 'img' || name === 'code');
     if (isOnPage && isPlain && PERMALINK.test(extractText(anchor))) return '';
     if (!link || inside.some(({ name }) => BLOCKS.has(name))) return this.#children(anchor, link);
-    const html = this.#children(anchor);
-    return html.trim() ? tagged('a', html, link) : html;
+    return inline('a', this.#children(anchor), link);
   }
 
-  #image({ attribs }: Element, link?: string): string {
-    // A page that loads its images late keeps a placeholder in `src`.
-    const source = this.#attribute('src', attribs['data-src'] || attribs.src || attribs.srcset?.trim().split(/\s/)[0]);
-    const alt = escapeUTF8(attribs.alt?.replace(/\s+/g, ' ') ?? '');
+  #image(image: Element, link?: string): string {
+    const source = this.#attribute('src', imageSource(image));
+    const alt = escapeUTF8(image.attribs.alt?.replace(/\s+/g, ' ') ?? '');
     const html = source ? `<img${source} alt="${alt}">` : alt;
     return link && html ? tagged('a', html, link) : html;
   }
 
   #list(list: Element, link?: string): string {
-    const items = readListItems(list).map(({ nodes, number }) => {
+    const items = readListItems(list, this.#isShown).map(({ nodes, number }) => {
       const html = nodes.map((node) =>
         isTag(node) && node.name === 'li' ? this.#children(node, link) : this.#node(node, link),
       );

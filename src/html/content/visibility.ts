@@ -1,7 +1,7 @@
 // What a reader of a page sees, as far as its HTML tells.
 import type { AnyNode, Element } from 'domhandler';
 import { getOrCreate } from '../../util/maps.js';
-import { childElements, elementsIn, NOT_TEXT } from './elements.js';
+import { childElements, elementsIn, NOT_TEXT, rootOf } from './elements.js';
 import { renderFormula } from './math.js';
 
 const POPUP_ROLES = /^(menu|listbox|dialog|alertdialog|tooltip|navigation)$/;
@@ -21,15 +21,16 @@ function findPanelIds(root: AnyNode): Set<string> {
 function isFoldedPanel(element: Element): boolean {
   const { id, role = '' } = element.attribs;
   if (!id || element.name === 'nav' || POPUP_ROLES.test(role)) return false;
-  let root: AnyNode = element;
-  while (root.parent) root = root.parent;
+  const root = rootOf(element);
   return getOrCreate(panelIds, root, () => findPanelIds(root)).has(id);
 }
+
+export const mayUnfold = (element: Element): boolean => isShownLater(element.attribs) || isFoldedPanel(element);
 
 export function isHidden(element: Element): boolean {
   const { hidden, style } = element.attribs;
   const isMarked = hidden !== undefined || (style !== undefined && /(^|;)\s*display\s*:\s*none/i.test(style));
-  return isMarked && !isShownLater(element.attribs) && !isFoldedPanel(element);
+  return isMarked && !mayUnfold(element);
 }
 
 /** An icon, or a second copy of some text. On a block, the attribute often marks the whole page while a dialog is open. */

@@ -9,6 +9,7 @@ import { Capture } from '../page/capture.js';
 import { Navigation } from '../page/navigation.js';
 import { maxDomLength } from '../page/reader.js';
 import { render } from '../page/render.js';
+import { markStyledAway } from '../page/styled-away.js';
 import type { Tab } from '../tab.js';
 import type { ActivityReport } from '../work/activity.js';
 import { learnTrust } from '../work/learn.js';
@@ -95,7 +96,8 @@ export class AppTransport implements Transport {
       navigation.leaving || tab.app !== app ? 'the app loads a new document' : findFailure(arrival, request, app);
     if (failure) throw new NeedsFreshLoad(failure);
     if (capture?.isEmpty) throw new NeedsFreshLoad(`the app made no call that matches ${route.capture}`);
-    const response = createResponse({ url: arrival.url, status: 200, headers: { ...HEADERS } }, arrival.html);
+    const html = await markStyledAway(arrival.html, tab, route);
+    const response = createResponse({ url: arrival.url, status: 200, headers: { ...HEADERS } }, html);
     return { response, exchanges: await capture?.exchanges() };
   }
 

@@ -16,6 +16,7 @@ import { unhide } from './hide-page.js';
 import { type Snapshot, snapshotWhenReady } from './in-page.js';
 import { mayHide } from './may-hide.js';
 import type { Navigation } from './navigation.js';
+import { markStyledAway } from './styled-away.js';
 
 /** For a route with `settle: true`, and for one with `settle: false` and no `waitFor`. */
 const QUIET_MS = { forced: 250, untracked: 500 };
@@ -124,8 +125,9 @@ export class Reader {
       parsed = snapshot?.parsed === true && !this.navigation.leaving;
       if (!snapshot || !parsed) await sleep(10);
       else {
-        const response = this.#toResponse(snapshot);
         const ready = snapshot.state === 'ready';
+        if (ready && snapshot.html) snapshot.html = await markStyledAway(snapshot.html, this.tab, route);
+        const response = this.#toResponse(snapshot);
         // A call that never ends must not hide an ended login for good.
         const isAtWork = (isBusy || this.navigation.work.calls.open.length > 0) && left > 2 * LOOK_EVERY_MS;
         if (await this.#isOtherPage(response, ready, isAtWork, patience)) return { state: 'other page', response };
