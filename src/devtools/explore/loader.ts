@@ -6,6 +6,7 @@ import { fromSite } from '../../engine/page/source.js';
 import { runPage } from '../../engine/run-page.js';
 import type { Task } from '../../engine/task.js';
 import { type BrowserSource, createProvider } from '../../fetch/browser/launch/providers.js';
+import type { Tab } from '../../fetch/browser/tab.js';
 import { Fetcher } from '../../fetch/fetcher.js';
 import type { Context } from '../../spider/context.js';
 import { pageDom } from '../../spider/page-dom.js';
@@ -36,6 +37,8 @@ export interface LoadOptions
   extends Omit<PageChoice, 'url'>,
     Partial<Pick<ResolvedRoute, 'waitFor' | 'paginate' | 'interact' | 'flatten' | 'timeoutMs'>> {
   mode?: Mode;
+  /** Is given the tab, once the page in it has finished. */
+  look?(tab: Tab): Promise<void>;
 }
 
 export interface LoaderOptions extends BrowserSource {
@@ -56,7 +59,7 @@ export class PageLoader {
   }
 
   /** Rejects with what would fail the page in a crawl. The route's `waitFor` and `paginate` hold only if given again. */
-  async load(url: string, { route, meta, ...changes }: LoadOptions = {}): Promise<LoadedPage> {
+  async load(url: string, { route, meta, look, ...changes }: LoadOptions = {}): Promise<LoadedPage> {
     const choice = { url, route, meta };
     const request = requestFor(this.#spider, choice);
     // No handler is run, so nothing is saved in that folder.
@@ -65,14 +68,19 @@ export class PageLoader {
     const mode = changes.mode ?? (target.route.mode === 'static' ? 'static' : 'browser');
     const { page, error } = await loadInTurn<{ page?: LoadedPage; error?: unknown }>(target, async () => {
       const screens: LoadedPage[] = [];
-      const handle = ({ response }: Context): void => {
+      let tab: Tab | undefined;
+      const onTab = (leased: Tab): void => {
+        tab = leased;
+      };
+      const handle = async ({ response }: Context): Promise<void> => {
         // Without `paginate`, a second call has the same page after it was given more time.
         if (!changes.paginate) screens.length = 0;
         screens.push(toLoadedPage(response, url, mode));
+        if (tab) await look?.(tab);
       };
       const dryRun = new DryRun(target, { waitFor: undefined, paginate: undefined, ...changes, mode });
       try {
-        await runPage(dryRun.attempt, fromSite({ ...dryRun.route, handle }, this.#fetcher));
+        await runPage(dryRun.attempt, fromSite({ ...dryRun.route, handle }, this.#fetcher, { onTab }));
       } catch (error) {
         return { error };
       }

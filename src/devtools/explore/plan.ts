@@ -28,6 +28,8 @@ export interface Plan {
   /** `details`: each item has a page. `rows`: the items are on the lists. `site`: no list was found. */
   kind: 'details' | 'rows' | 'site';
   startUrls: string[];
+  /** Set where the spider follows every link. */
+  deny?: RegExp[];
   /** In the order in which the spider must have them. */
   routes: PlannedRoute[];
   /** The examples' pages, in the order given, in the mode of the route that has the items. */

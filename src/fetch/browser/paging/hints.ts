@@ -19,9 +19,12 @@ interface HintOptions {
 }
 
 /** A button that leads on from the rows, and the setting that would click it. */
-export async function suggestNext(tab: Tab, rows?: string[]): Promise<{ label: string; line: string } | undefined> {
+export async function suggestNext(
+  tab: Tab,
+  rows?: string[],
+): Promise<{ label: string; selector: string; line: string } | undefined> {
   const next = await tab.call(nextButton, NEXT_LABEL.source, rows ?? null);
-  return next && { label: next.label, line: `paginate: { next: ${quote(next.selector)} }` };
+  return next && { ...next, line: `paginate: { next: ${quote(next.selector)} }` };
 }
 
 /** What suggests that the page shows only part of its list, with the line to add. */

@@ -1,0 +1,98 @@
+import { groupLinks, type LinkGroup, type PageLink, rateAsList } from './links.js';
+import type { LoadedPage } from './loader.js';
+import { isBuiltLike } from './page-content.js';
+import { findPagingLinks } from './paging.js';
+import { identify, isDistinctive, isShapedLike, learnMatch, listSegments } from './url-shape.js';
+import type { Visits } from './visits.js';
+
+/** How many of a page's groups are tried by loading one of their pages. */
+const MAX_TRIED = 3;
+
+/** Tells which links lead to pages like the examples, and remembers where on a page such links stand. */
+export class ItemLinks {
+  /** The examples, and all the links that were taken for their like. */
+  readonly urls: Set<string>;
+  readonly #examples: Set<string>;
+  readonly #places = new Set<string>();
+  readonly #groups = new Map<LoadedPage, LinkGroup[]>();
+
+  constructor(
+    private readonly visits: Visits,
+    readonly examples: LoadedPage[],
+    /** The examples' URLs, as a link would have them. */
+    readonly models: string[],
+  ) {
+    this.urls = new Set(models);
+    this.#examples = new Set(models.map(identify));
+  }
+
+  /** Finds the fewest groups that hold the page's links to items. Gives their URLs. */
+  async examine(page: LoadedPage): Promise<string[]> {
+    const groups: LinkGroup[] = [];
+    const covered = new Set<string>();
+    for (const group of this.#listCandidates(page).slice(0, MAX_TRIED)) {
+      // A sidebar's "latest posts" adds nothing to the list beside it.
+      if (group.urls.every((url) => covered.has(url)) || (group.isInFrame && groups.length)) continue;
+      if (!(await this.#leadsToItems(group, page))) continue;
+      groups.push(group);
+      for (const url of group.urls) covered.add(url);
+    }
+    this.#groups.set(page, groups);
+    for (const url of covered) this.urls.add(url);
+    return [...covered];
+  }
+
+  /** The links to items on a page. One that was not examined is judged by the places that are known. */
+  on(page: LoadedPage): PageLink[] {
+    const groups = this.#groups.get(page) ?? this.#listCandidates(page).filter(({ place }) => this.#places.has(place));
+    return groups.flatMap(({ links }) => links);
+  }
+
+  /** Whether the page has them in its content, and not only in a menu or a sidebar. */
+  areListedOn(page: LoadedPage): boolean {
+    return !!this.#groups.get(page)?.some(({ isInFrame }) => !isInFrame);
+  }
+
+  isExample(url: string): boolean {
+    return this.#examples.has(identify(url));
+  }
+
+  #listCandidates(page: LoadedPage): LinkGroup[] {
+    const paging = new Set(findPagingLinks(page).map(({ element }) => element));
+    const rate = (group: LinkGroup): number =>
+      rateAsList(group) * (group.urls.some((url) => this.isExample(url)) ? 4 : 1);
+    return groupLinks(page)
+      .flatMap((group) => {
+        const own = group.links.filter(({ element, url }) => !paging.has(element) || this.isExample(url));
+        const links = this.#keepItems(own, group.place);
+        return links.length ? { ...group, links, urls: [...new Set(links.map(({ url }) => url))] } : [];
+      })
+      .sort((a, b) => rate(b) - rate(a));
+  }
+
+  /** A few examples may happen to share a section, as in /lamps/oak and /lamps/ash. The rows beside them need not. */
+  #keepItems(links: PageLink[], place: string): PageLink[] {
+    const alike = new Set(links.filter(({ url }) => this.isExample(url) || isShapedLike(url, this.models)));
+    if (!alike.size && !this.#places.has(place)) return [];
+    // But /issues/7 and /pulls/8 are numbered within their kinds.
+    if (this.models.every((url) => /^\d+$/.test(listSegments(url).at(-1) ?? '') || new URL(url).search))
+      return [...alike];
+    const depths = this.models.map((url) => listSegments(url).length);
+    const isDeepEnough = (url: string): boolean => listSegments(url).length >= Math.min(...depths);
+    const isNamed = this.models.every((url) => /\/(p|products?|items?|dp|posts?|articles?)\//.test(url));
+    return links.filter((link) => alike.has(link) || (!isNamed && isDeepEnough(link.url)));
+  }
+
+  async #leadsToItems({ place, urls, isInFrame }: LinkGroup, page: LoadedPage): Promise<boolean> {
+    const isPlain = isDistinctive(learnMatch(this.models, [])) && urls.every((url) => isShapedLike(url, this.models));
+    if (urls.some((url) => this.isExample(url)) || (isPlain && this.#places.has(place))) {
+      this.#places.add(place);
+      return true;
+    }
+    if (isInFrame && !isPlain) return false;
+    const sample = await this.visits.visit(urls[0] as string, this.examples[0]?.mode ?? page.mode);
+    const verdict = sample ? isBuiltLike(sample, this.examples, page) : isPlain;
+    if (verdict) this.#places.add(place);
+    return verdict;
+  }
+}

@@ -1,0 +1,134 @@
+import { findPosition } from '../../engine/page/paging.js';
+import { NEXT_LABEL, suggestNext } from '../../fetch/browser/paging/hints.js';
+import type { Pagination } from '../../spider/settings.js';
+import { learnLinkSelector } from './link-selector.js';
+import { listAncestors, listLinks, type PageLink } from './links.js';
+import type { LoadedPage } from './loader.js';
+import { mayChange } from './page-content.js';
+import { isSameList, listSegments, withoutPageNumber } from './url-shape.js';
+import type { Visits } from './visits.js';
+
+const NEXT_WORDS =
+  /^\W*(next|older|more|weiter|nächste|suivante?|siguiente|successiv[ao]|avanti|pr[oó]xim[ao]|seguinte|volgende|nästa|następna|далее|следующая|次|下一?页|다음)(\s?\p{L}+)?\P{L}*$/iu;
+const NEXT_NAME = /(^|[^a-z])(next|older|load-?more)($|[^a-z])/i;
+const BY_POSITION = /:(nth|first|last)-|[+~] /;
+const FURTHER_PAGES = 2;
+const PROBE_SCROLLS = 3;
+
+/** How a list goes on. */
+export interface Paging {
+  /** The pages or screens that were seen, from the first, all in the mode that the list needs. */
+  pages: [LoadedPage, ...LoadedPage[]];
+  paginate?: Pagination;
+}
+
+/** The links that lead on through a page's list: the one to the next page, or else the numbers. */
+export function findPagingLinks(page: LoadedPage): PageLink[] {
+  const links = listLinks(page).filter(({ url }) => continuesList(page.url, url));
+  const rank = (link: PageLink): number => rateAsNext(link) - (link.element.name === 'link' ? 0.5 : 0);
+  const best = Math.max(1, ...links.map(rank));
+  const next = links.filter((link) => rank(link) === best);
+  if (next.length) return next;
+  const numbers = links.filter(({ label, url }) => /^(page )?\d+$/i.test(label) && isSameList(page.url, url));
+  return numbers.some(({ label }) => Number(label.replace(/\D/g, '')) === 2 || numbers.length > 1) ? numbers : [];
+}
+
+/** "Next" also leads from one article to another. A list keeps its path, but for a page's number. */
+function continuesList(from: string, to: string): boolean {
+  const [own, other] = [from, to].map((url) => listSegments(withoutPageNumber(url)).join('/'));
+  return (
+    own === other || isSameList(from, to) || (withoutPageNumber(to) !== to && !own) || /page[-_]?\d+\.\w+$/.test(to)
+  );
+}
+
+/** "»" may also mean the last page, so it counts least. */
+function rateAsNext({ element, label }: PageLink): number {
+  const { rel = '', title = '', 'aria-label': spoken = '' } = element.attribs;
+  if (/\bnext\b/i.test(rel)) return 4;
+  const labels = [label, spoken, title].filter(Boolean);
+  if (labels.some((text) => NEXT_WORDS.test(text) || (NEXT_LABEL.test(text) && /\w/.test(text)))) return 4;
+  if (
+    [element, ...listAncestors(element).slice(0, 1)].some(({ attribs }) =>
+      NEXT_NAME.test(`${attribs.class} ${attribs.id}`),
+    )
+  )
+    return 3;
+  return /^[›>→]$/.test(label) ? 2 : Number(label === '»');
+}
+
+/** `listRows` names what a page or a screen holds, so that a further one can be told by having something new. */
+export async function explorePaging(
+  visits: Visits,
+  first: LoadedPage,
+  listRows: (page: LoadedPage) => string[],
+): Promise<Paging> {
+  if (findPagingLinks(first).length) return { pages: await followPaging(visits, first) };
+  if (first.mode === 'static' && !mayChange(first)) return { pages: [first] };
+
+  let button: string | undefined;
+  const rendered = await visits.probe(first.url, {
+    async look(tab) {
+      button = (await suggestNext(tab))?.selector;
+    },
+  });
+  if (!rendered) return { pages: [first] };
+  if (findPagingLinks(rendered).length) return { pages: await followPaging(visits, rendered) };
+
+  const shown = new Set(listRows(rendered));
+  const isFurther = (screen?: LoadedPage): screen is LoadedPage =>
+    !!screen && listRows(screen).some((row) => !shown.has(row));
+  if (button) {
+    const clicked = await visits.probe(first.url, { paginate: { next: button, maxScreens: 2 } });
+    const screen = clicked?.laterScreens.at(-1);
+    if (isFurther(screen)) return { pages: [rendered, screen], paginate: { next: button } };
+  }
+  const scrolled = await visits.probe(first.url, {
+    interact: ({ scrollToEnd }) => scrollToEnd({ maxScrolls: PROBE_SCROLLS }),
+  });
+  if (isFurther(scrolled)) return { pages: [rendered, scrolled], paginate: { scroll: true } };
+  return { pages: [listRows(rendered).length > listRows(first).length ? rendered : first] };
+}
+
+async function followPaging(visits: Visits, first: LoadedPage): Promise<Paging['pages']> {
+  const pages: Paging['pages'] = [first];
+  for (let page: LoadedPage | undefined = first; page && pages.length <= FURTHER_PAGES; ) {
+    const number = ({ url }: { url: string }): number => findPosition({ url }, true).number ?? 0;
+    const reached = number(page);
+    const links: PageLink[] = findPagingLinks(page).filter(({ url }) => !pages.some((seen) => seen.url === url));
+    const link = links.find((each) => number(each) > Math.max(reached, 1)) ?? links.find(rateAsNext);
+    page = link && (await visits.visit(link.url, first.mode));
+    if (page) pages.push(page);
+  }
+  return pages;
+}
+
+/** A position in a pager differs on pages that were not seen, so the link's label or the whole pager stands for it. */
+export function learnPagingSelector(lists: LoadedPage[]): string | undefined {
+  const pages = lists.filter((page) => findPagingLinks(page).length);
+  const links = pages.flatMap(findPagingLinks);
+  const [first] = links;
+  if (!first) return undefined;
+  if (links.every(({ element }) => element.name === first.element.name && element.attribs.rel === 'next'))
+    return `${first.element.name}[rel=next]`;
+  const exact = learnLinkSelector(pages, findPagingLinks);
+  const isExact = (page: LoadedPage): boolean => page.$(exact).length === findPagingLinks(page).length;
+  if (exact && !BY_POSITION.test(exact) && !exact.includes('[href') && pages.every(isExact)) return exact;
+  const pager = learnPagerSelector(pages);
+  const word = /\p{L}+|[›»>→]/u.exec(first.label)?.[0];
+  const labelled = `${pager}:contains("${word}")`;
+  const isLabelled = word && links.every(rateAsNext) && pages.every((page) => page.$(labelled).length);
+  return pager && isLabelled ? labelled : (pager ?? exact);
+}
+
+function learnPagerSelector(pages: LoadedPage[]): string | undefined {
+  return learnLinkSelector(pages, (page) =>
+    findPagingLinks(page)
+      .flatMap(({ element, url, label }) => {
+        const pagers = listAncestors(element)
+          .slice(0, 3)
+          .map((each) => page.$(each).find('a').toArray());
+        return (pagers.find(({ length }) => length > 1) ?? [element]).map((each) => ({ element: each, url, label }));
+      })
+      .filter(({ element }, at, all) => all.findIndex((other) => other.element === element) === at),
+  );
+}
