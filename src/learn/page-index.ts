@@ -2,13 +2,22 @@ import { compile } from 'css-select';
 import { type AnyNode, type Document, type Element, hasChildren, isTag, isText } from 'domhandler';
 import { LRUCache } from 'lru-cache';
 import { foldSpaces, readableText } from '../html/content/text.js';
+import { selectIn } from '../html/fields/search.js';
 import { getOrCreate } from '../util/maps.js';
 
 type Test = (element: Element) => boolean;
 
+interface Label {
+  text: string;
+  tag: string;
+}
+
+const NO_LABEL: Label = { text: '', tag: '' };
 const NOT_CONTENT = /^(script|style|template|noscript)$/;
 /** The last step of a selector. What is quoted or in brackets may have spaces. */
 const LAST_STEP = /(?:"(?:[^"\\]|\\.)*"|\((?:"(?:[^"\\]|\\.)*"|[^()"]|\([^()]*\))*\)|[^\s>+~"(])+$/;
+
+const QUOTED = /"(?:[^"\\]|\\.)*"/g;
 
 const tests = new LRUCache<string, Test>({ max: 20_000 });
 const testFor = (css: string): Test => getOrCreate(tests, css, () => compile<AnyNode, Element>(css));
@@ -17,48 +26,64 @@ const testFor = (css: string): Test => getOrCreate(tests, css, () => compile<Any
 export class PageIndex {
   /** In the order of the page. */
   readonly elements: Element[] = [];
-  /** The nearest text before each element, which is its label if it has one. */
-  readonly #before = new Map<Element, { text: string; holder: AnyNode | null }>();
+  readonly #labels = new Map<AnyNode, Label>();
+  readonly #sizes = new Map<AnyNode, number>();
   readonly #texts = new Map<Element, string>();
   readonly #found = new Map<string, Element[]>();
 
   constructor(readonly root: Document | Element) {
-    let last = { text: '', holder: null as AnyNode | null };
+    let last = NO_LABEL;
     // With a list, since a page may be nested more deeply than the stack allows.
     for (const open: AnyNode[] = root.children.toReversed(); open.length; ) {
       const node = open.pop() as AnyNode;
-      if (isText(node) && /[\p{L}\p{N}]/u.test(node.data)) last = { text: node.data, holder: node.parent };
-      if (isTag(node)) {
-        this.elements.push(node);
-        this.#before.set(node, last);
-        if (NOT_CONTENT.test(node.name)) continue;
-      }
-      if (hasChildren(node)) for (const child of node.children.toReversed()) open.push(child);
+      this.#labels.set(node, last);
+      if (isText(node) && /[\p{L}\p{N}]/u.test(node.data)) last = { text: node.data, tag: tagAround(node) };
+      else if (isText(node) && /^\s*[:：]\s*$/.test(node.data)) last = { ...last, text: `${last.text.trimEnd()}:` };
+      if (isTag(node)) this.elements.push(node);
+      if (hasChildren(node) && !(isTag(node) && NOT_CONTENT.test(node.name)))
+        for (const child of node.children.toReversed()) open.push(child);
+    }
+    for (const node of [...this.elements.toReversed(), root]) {
+      const sizes = node.children.map((child) => (isText(child) ? child.data.trim().length : this.size(child)));
+      const isContent = !isTag(node) || !NOT_CONTENT.test(node.name);
+      this.#sizes.set(node, isContent ? sizes.reduce((sum, size) => sum + size, 0) : 0);
     }
   }
 
   /** The readable text, on one line. */
   text(element: Element): string {
-    return getOrCreate(this.#texts, element, () => readableText(element));
+    return getOrCreate(this.#texts, element, () => (NOT_CONTENT.test(element.name) ? '' : readableText(element)));
   }
 
-  textBefore(element: Element): { text: string; holder: AnyNode | null } {
-    const { text = '', holder = null } = this.#before.get(element) ?? {};
-    return { text: foldSpaces(text), holder };
+  /** About the length of a node's text, without the work of reading it. */
+  size(node: AnyNode): number {
+    return this.#sizes.get(node) ?? 0;
+  }
+
+  /** The nearest text before a node, which is its label if it has one. */
+  labelOf(node: AnyNode): Label {
+    const { text, tag } = this.#labels.get(node) ?? NO_LABEL;
+    return { text: foldSpaces(text), tag };
   }
 
   /** Takes the selectors that the learner writes. In a row, their first step must be inside it. */
   select(css: string, within?: Element): Element[] {
     if (within) return indexPage({ root: within }).select(css);
     return getOrCreate(this.#found, css, () => {
+      if (/, /.test(css.replace(QUOTED, ''))) return selectIn(css, this.root);
       const step = LAST_STEP.exec(css)?.[0] ?? css;
       if (step === css) return this.elements.filter(testFor(css));
       const ends = this.select(step);
       if (!ends.length) return ends;
-      if (!isTag(this.root)) return ends.filter(testFor(css));
-      return ends.filter(compile<AnyNode, Element>(`:scope ${css}`, undefined, [this.root]));
+      return isTag(this.root) ? selectIn(css, this.root) : ends.filter(testFor(css));
     });
   }
+}
+
+/** The cell, term or label that a text is in, or else its own element. */
+function tagAround({ parent }: AnyNode): string {
+  const [own = '', outer = ''] = [parent, parent?.parent].map((node) => (node && isTag(node) ? node.name : ''));
+  return /^(th|dt|label)$/.test(outer) ? outer : own;
 }
 
 const indexes = new WeakMap<Document | Element, PageIndex>();

@@ -1,0 +1,135 @@
+import { type Element, isTag } from 'domhandler';
+import type { FieldRule, Value } from '../html/fields/field.js';
+import { type Candidate, listCandidates } from './candidates.js';
+import { measureDoubt } from './doubt.js';
+import { byCost } from './hooks.js';
+import { listNarrowed } from './paths.js';
+import type { Scope } from './scope.js';
+import { isSame } from './values.js';
+
+/** What a field should give in a scope. No values mean that it has none there. */
+export interface Case {
+  scope: Scope;
+  values: Value[];
+}
+
+/** Any one example may be stale, or lack the usual layout. */
+const MAX_SEEDS = 5;
+const MAX_NARROWED = 25;
+/** A cell may be empty only because nobody filled it in, so a value there counts against a rule but does not end it. */
+const FILLS_EMPTY = 5;
+
+export const isRight = (read: Value[], wanted: Value[]): boolean =>
+  read.length === wanted.length && wanted.every((value, at) => isSame(read[at], value));
+
+/** The rule that reads the most examples rightly, and of those the one that is least likely to break. */
+export function learnRule(name: string, cases: Case[], others: Scope[], all: boolean): FieldRule | undefined {
+  const contest = new Contest(cases, others);
+  let seeds = 0;
+  for (const { scope, values } of cases) {
+    const best = contest.best?.rule;
+    if (best && isRight(scope.read(best).values, values)) continue;
+    const candidates = listCandidates(scope, name, values, all);
+    contest.enter(candidates);
+    if (candidates.length && ++seeds === MAX_SEEDS) break;
+  }
+  const rule = contest.best?.rule;
+  return rule && (joinLayouts(rule, name, cases, all) ?? rule);
+}
+
+/** Keeps the best of the candidates that it is given. */
+export class Contest {
+  best?: { rule: FieldRule; errors: number; cost: number };
+  readonly #filled: Case[];
+  readonly #empty: Case[];
+  readonly #known: Value[];
+  readonly #tried = new Set<string>();
+
+  constructor(
+    cases: Case[],
+    private readonly others: Scope[],
+  ) {
+    this.#filled = cases.filter(({ values }) => values.length);
+    this.#empty = cases.filter(({ values }) => !values.length);
+    this.#known = this.#filled.flatMap(({ values }) => values).slice(0, 12);
+  }
+
+  enter(candidates: Candidate[]): void {
+    let narrowed = 0;
+    for (const candidate of candidates.sort(byCost)) {
+      if (this.best?.errors === 0 && candidate.cost >= this.best.cost) return;
+      if (this.#judge(candidate) || narrowed >= MAX_NARROWED) continue;
+      const narrower = this.#narrow(candidate);
+      if (narrower.length) narrowed++;
+      for (const each of narrower) this.#judge(each);
+    }
+  }
+
+  /** Returns whether there is no more to be gained from the candidate. */
+  #judge(candidate: Candidate): boolean {
+    const { rule } = candidate;
+    const key = [rule.css, rule.after, rule.attr, rule.as, rule.match].join('\n');
+    if (this.#tried.has(key)) return true;
+    this.#tried.add(key);
+    let errors = 0;
+    for (const { scope, values } of this.#filled) {
+      errors += measureError(scope.read(rule).values, values);
+      if (errors > (this.best?.errors ?? this.#filled.length)) return false;
+    }
+    if (errors >= this.#filled.length) return false;
+    const isTie = errors === this.best?.errors;
+    if (isTie && candidate.cost >= (this.best?.cost ?? 0)) return !errors;
+    const filled = this.#empty.filter(({ scope }) => scope.read(rule).values.length).length;
+    const scopes = this.#filled.map(({ scope }) => scope);
+    const doubt = measureDoubt(candidate, scopes, this.others, this.#known);
+    const cost = candidate.cost + doubt + (filled && FILLS_EMPTY * (1 + filled / this.#empty.length));
+    if (!isTie || cost < (this.best?.cost ?? 0)) this.best = { rule, errors, cost };
+    return !errors;
+  }
+
+  /** For a selector that finds the right elements among wrong ones, such as a price after the one that is struck out. */
+  #narrow(candidate: Candidate): Candidate[] {
+    const { rule, cost } = candidate;
+    if (!rule.css || rule.after !== undefined || rule.match) return [];
+    const [wanted, unwanted]: [Element[], Element[]] = [[], []];
+    for (const { scope, values } of this.#filled.slice(0, MAX_SEEDS)) {
+      const nodes = scope.find(rule).filter(isTag);
+      if (nodes.length > values.length * 3 + 10) return [];
+      const right = nodes.filter((node) => values.some((value) => isSame(scope.readNode(rule, node)[0], value)));
+      if (right.length < values.length) continue;
+      const rivals = rule.all ? nodes : nodes.slice(0, nodes.indexOf(right[0] as Element));
+      wanted.push(...(rule.all ? right : right.slice(0, 1)));
+      unwanted.push(...rivals.filter((node) => !right.includes(node)));
+    }
+    if (!unwanted.length) return [];
+    const paths = listNarrowed({ css: rule.css, cost }, wanted, unwanted);
+    return paths.map((path) => ({ ...candidate, rule: { ...rule, css: path.css }, cost: path.cost }));
+  }
+}
+
+/** From 0 to 1. A list may have gained or lost an entry since it was copied, or be only the start of the page's. */
+function measureError(read: Value[], wanted: Value[]): number {
+  if (isRight(read, wanted)) return 0;
+  if (read.length < 2 || read.length > wanted.length * 10) return 1;
+  const shared = wanted.filter((value) => read.some((each) => isSame(each, value))).length;
+  if (shared * 2 <= wanted.length) return 1;
+  return shared === wanted.length ? 0.5 : 0.75;
+}
+
+/** Where pages have two layouts and the rule finds nothing in one, a selector for each. */
+function joinLayouts(rule: FieldRule, name: string, cases: Case[], all: boolean): FieldRule | undefined {
+  const left = cases.filter(({ scope, values }) => values.length && !scope.find(rule).length);
+  if (!rule.css || rule.after !== undefined || !left.length) return undefined;
+  const contest = new Contest(cases, []);
+  const isAlike = ({ rule: { css, after, attr, as, match } }: Candidate): boolean =>
+    !!css && after === undefined && attr === rule.attr && as === rule.as && `${match}` === `${rule.match}`;
+  for (const { scope, values } of left.slice(0, 2))
+    contest.enter(
+      listCandidates(scope, name, values, all)
+        .filter((candidate) => isAlike(candidate) && candidate.cost < 5)
+        .map((candidate) => ({ ...candidate, rule: { ...rule, css: `${rule.css}, ${candidate.rule.css}` } })),
+    );
+  const count = (each: FieldRule): number => cases.filter(({ scope, values }) => isRight(scope.read(each).values, values)).length;
+  const joined = contest.best?.rule;
+  return joined && count(joined) > count(rule) ? joined : undefined;
+}
