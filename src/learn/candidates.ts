@@ -55,8 +55,8 @@ export function listRules(scope: Scope, { element, readings }: Occurrence, all: 
   const paths = element === scope.root ? [] : listPaths(scope.index, element);
   for (const [at, how] of readings.entries()) {
     if (element === scope.root) add({}, 1.5, how);
+    // A position would cut a list short.
     for (const { css, cost } of at ? paths.slice(0, PATHS_PER_LATER_READING) : paths)
-      // A position would cut a list short.
       add({ css }, cost + (all && /-of-type(\(\d+\))?$/.test(css) ? 3 : 0), how);
   }
   for (const { after, cost } of listLabels(scope, element, value)) {
@@ -81,7 +81,9 @@ function listLabels({ index }: Scope, element: Element, value?: Value): { after:
   const start = value === undefined ? -1 : text.indexOf(`${value}`.slice(0, typeof value === 'number' ? 1 : undefined));
   const inline = /(?:^|[|·•;,.] )(\p{L}[^|·•;,:：]*[:：])[^:：]*$/u.exec(text.slice(0, Math.max(0, start)))?.[1];
   if (inline) labels.push({ text: inline, tag: '' });
-  return labels.slice(0, 5).flatMap(({ text, tag }) => (isLabelText(text) ? { after: text, cost: priceLabel(text, tag) } : []));
+  return labels
+    .slice(0, 5)
+    .flatMap(({ text, tag }) => (isLabelText(text) ? { after: text, cost: priceLabel(text, tag) } : []));
 }
 
 /** Menus, related items and struck prices repeat a value only by chance. */
@@ -89,7 +91,9 @@ function pricePlace({ root, index }: Scope, element: Element, name: string): num
   const line = [element, ...listAncestors(element, root)];
   const isAside = line.some((each) => FURNITURE.test(each.name) || FURNITURE_NAME.test(each.attribs.class ?? ''));
   const names = line.slice(0, 2).flatMap((each) => listHooks(each).map(({ css }) => css));
-  return (isAside ? 1.2 : 0) - (shareWord(name, `${names.join(' ')} ${index.labelOf(element).text.slice(0, 40)}`) ? 0.5 : 0);
+  return (
+    (isAside ? 1.2 : 0) - (shareWord(name, `${names.join(' ')} ${index.labelOf(element).text.slice(0, 40)}`) ? 0.5 : 0)
+  );
 }
 
 function shareWord(name: string, text: string): boolean {

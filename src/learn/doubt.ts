@@ -14,12 +14,16 @@ export function measureDoubt(candidate: Candidate, examples: Scope[], others: Sc
   const { rule } = candidate;
   const scopes = [...examples, ...others];
   const outcomes = scopes.map((scope) => scope.read(rule));
-  const ambiguous = rule.all ? 0 : mean(outcomes.map((outcome, at) => measureAmbiguity(scopes[at] as Scope, rule, outcome)));
+  const ambiguous = rule.all
+    ? 0
+    : mean(outcomes.map((outcome, at) => measureAmbiguity(scopes[at] as Scope, rule, outcome)));
   const unseen = outcomes.slice(examples.length);
   if (!unseen.length) return WEIGHT.ambiguous * ambiguous;
 
   // A neighbour's value in the place of a missing one is worse than none.
-  const absent = mean(unseen.map(({ node }, at) => (node ? measureStrangeness(candidate, others[at] as Scope, node) : 1)));
+  const absent = mean(
+    unseen.map(({ node }, at) => (node ? measureStrangeness(candidate, others[at] as Scope, node) : 1)),
+  );
   const odd = mean(unseen.map(({ values }) => mean(values.slice(0, 5).map((value) => measureOddness(value, known)))));
   const read = outcomes.flatMap(({ values }) => (values.length ? values.join() : []));
   const isConstant = read.length > 2 && new Set(read).size === 1;

@@ -41,14 +41,18 @@ type Rules = Omit<Learned, 'missing' | 'unproved'>;
 const MAX_OTHER_PAGES = 12;
 const MAX_OTHER_ROWS = 30;
 /** Digits under such a name are no amount. */
-const CODE_NAME = /(^|[^a-z])(id|sku|zip|zipcode|postcode|postal|code|phone|tel|isbn|ean|upc|gtin|mpn|version)([^a-z]|$)/i;
+const CODE_NAME =
+  /(^|[^a-z])(id|sku|zip|zipcode|postcode|postal|code|phone|tel|isbn|ean|upc|gtin|mpn|version)([^a-z]|$)/i;
 
 /** Learns the fields that give the examples' values. `others` are pages of the same kind, whose values are not known. */
 export function learnFields(examples: Example[], others: FieldPage[] = [], { rows }: { rows?: boolean } = {}): Learned {
   const locale = learnLocale(examples);
   const localised = (page: FieldPage): FieldPage => (locale ? { ...page, locale } : page);
   const given = examples.map((example) => ({ ...example, page: localised(example.page) }));
-  const unseen = others.filter(({ root }) => !examples.some(({ page }) => page.root === root)).slice(0, MAX_OTHER_PAGES).map(localised);
+  const unseen = others
+    .filter(({ root }) => !examples.some(({ page }) => page.root === root))
+    .slice(0, MAX_OTHER_PAGES)
+    .map(localised);
   const hasRows = rows ?? examples.some((example) => example.rows.length > 1);
   const rules = (hasRows && learnRows(given, unseen)) || learnPages(given, unseen);
   const isProved = (name: string): boolean => (rules.support[name]?.right ?? 0) * 2 > (rules.support[name]?.of ?? 0);
@@ -71,7 +75,10 @@ export function learnField(
     const scope = new Scope(page);
     return { scope, values: elements.flatMap((element) => scope.readNode({}, element)), element: elements[0] };
   });
-  const contest = new Contest(cases, others.slice(0, MAX_OTHER_PAGES).map((page) => new Scope(page)));
+  const contest = new Contest(
+    cases,
+    others.slice(0, MAX_OTHER_PAGES).map((page) => new Scope(page)),
+  );
   for (const { scope, element } of cases.filter(({ values }) => values.length).slice(0, 2)) {
     if (!element) continue;
     const rules = listRules(scope, { element, readings: [{ reading: {}, cost: 0 }] }, all);
@@ -85,29 +92,53 @@ function learnPages(examples: Example[], others: FieldPage[]): Rules {
     const scope = new Scope(page);
     return rows.map((row) => ({ scope, row }));
   });
-  return learnInScopes(listNames(examples), rows, others.map((page) => new Scope(page)));
+  return learnInScopes(
+    listNames(examples),
+    rows,
+    others.map((page) => new Scope(page)),
+  );
 }
 
 function learnRows(examples: Example[], others: FieldPage[]): Rules | undefined {
   const names = listNames(examples);
-  const levels = examples.map(({ page, rows }) => listRowElements(page, rows.map((row) => names.flatMap((name) => valuesOf(row, name)))));
+  const levels = examples.map(({ page, rows }) =>
+    listRowElements(
+      page,
+      rows.map((row) => names.flatMap((name) => valuesOf(row, name))),
+    ),
+  );
   let best: { rules: Rules; right: number; worth: number } | undefined;
   for (let height = 0; height < Math.max(...levels.map(({ length }) => length)); height++) {
     const marked = examples.map(({ page, rows }, at) => {
       const level = levels[at]?.[height] ?? levels[at]?.at(-1) ?? [];
       return { page, rows, level, elements: level.filter((element) => !!element) };
     });
-    const within = learnSelector(marked.filter(({ elements }) => elements.length), others, { partial: true });
+    const within = learnSelector(
+      marked.filter(({ elements }) => elements.length),
+      others,
+      { partial: true },
+    );
     if (!within) continue;
     const rows = marked.flatMap(({ page, rows, level }) =>
       rows.map((row, at) => ({ row, scope: level[at] && new Scope(page, level[at]) })),
     );
     const unseen = [...examples.map(({ page }) => page), ...others].flatMap((page) =>
-      indexPage(page).select(within).map((element) => ({ page, element })),
+      indexPage(page)
+        .select(within)
+        .map((element) => ({ page, element })),
     );
     const step = Math.ceil(unseen.length / MAX_OTHER_ROWS);
-    const sample = unseen.filter(({ element }, at) => at % step === 0 && !rows.some(({ scope }) => scope?.root === element));
-    const rules = { within, ...learnInScopes(names, rows, sample.map(({ page, element }) => new Scope(page, element))) };
+    const sample = unseen.filter(
+      ({ element }, at) => at % step === 0 && !rows.some(({ scope }) => scope?.root === element),
+    );
+    const rules = {
+      within,
+      ...learnInScopes(
+        names,
+        rows,
+        sample.map(({ page, element }) => new Scope(page, element)),
+      ),
+    };
     const right = Object.values(rules.support).reduce((sum, each) => sum + each.right, 0);
     // A level higher up may hold several rows in each element.
     const worth = Math.log(unseen.length) * 30 - `${within}${JSON.stringify(rules.fields)}`.length / 10;
@@ -121,7 +152,10 @@ function addPageFields(rules: Rules, examples: Example[], others: FieldPage[]): 
   const names = listNames(examples);
   const outside = names.filter((name) => !rules.support[name]?.right);
   const pick = (row: Row): Row => Object.fromEntries(outside.map((name) => [name, row[name]]));
-  const onPage = learnPages(examples.map(({ page, rows }) => ({ page, rows: rows.map(pick) })), others);
+  const onPage = learnPages(
+    examples.map(({ page, rows }) => ({ page, rows: rows.map(pick) })),
+    others,
+  );
   const pageFields = outside.filter((name) => (onPage.support[name]?.right ?? 0) * 2 > (onPage.support[name]?.of ?? 0));
   if (!pageFields.length) return rules;
   const merge = <Kept>(inRows: Record<string, Kept>, inPage: Record<string, Kept>): Record<string, Kept> =>
@@ -131,7 +165,12 @@ function addPageFields(rules: Rules, examples: Example[], others: FieldPage[]): 
         return kept === undefined ? [] : [[name, kept]];
       }),
     );
-  return { ...rules, pageFields, fields: merge(rules.fields, onPage.fields), support: merge(rules.support, onPage.support) };
+  return {
+    ...rules,
+    pageFields,
+    fields: merge(rules.fields, onPage.fields),
+    support: merge(rules.support, onPage.support),
+  };
 }
 
 /** A row with no scope was not found on its page. */
@@ -144,8 +183,14 @@ function learnInScopes(names: string[], rows: { scope?: Scope; row: Row }[], oth
     const unseen = [...others, ...silent];
     const found = learnRule(name, cases, unseen, all);
     const rule = found && keepCodesAsText(name, found, cases, unseen);
-    const right = cases.filter(({ scope, values }) => rule && values.length && isRight(scope.read(rule).values, values));
-    return { name, rule, support: { right: right.length, of: given.filter(({ row }) => valuesOf(row, name).length).length } };
+    const right = cases.filter(
+      ({ scope, values }) => rule && values.length && isRight(scope.read(rule).values, values),
+    );
+    return {
+      name,
+      rule,
+      support: { right: right.length, of: given.filter(({ row }) => valuesOf(row, name).length).length },
+    };
   });
   return {
     fields: Object.fromEntries(learned.flatMap(({ name, rule }) => (rule ? [[name, shorten(rule)]] : []))),
@@ -158,7 +203,8 @@ function keepCodesAsText(name: string, rule: FieldRule, cases: Case[], others: S
   const { as, ...asText } = rule;
   const values = cases.flatMap((each) => each.values);
   if (as !== 'number' || values.some((value) => typeof value === 'number')) return rule;
-  const count = (each: FieldRule): number => cases.filter(({ scope, values }) => isRight(scope.read(each).values, values)).length;
+  const count = (each: FieldRule): number =>
+    cases.filter(({ scope, values }) => isRight(scope.read(each).values, values)).length;
   const isCode =
     CODE_NAME.test(name.replace(/([a-z])([A-Z])/g, '$1 $2')) ||
     values.some((value) => toNumber(value) === undefined) ||
@@ -169,16 +215,20 @@ function keepCodesAsText(name: string, rule: FieldRule, cases: Case[], others: S
 /** Whether 03/04/2024 begins with its day, if the pages don't say so or say it wrongly. */
 function learnLocale(examples: Example[]): string | undefined {
   const dates = examples.flatMap(({ page, rows }) =>
-    rows.flatMap((row) => Object.keys(row).flatMap((name) => valuesOf(row, name))).flatMap((value) => {
-      const [, year = '', month, day] = (ISO_DATE.test(`${value}`) && /^\d\d(\d\d)-0?(\d+)-0?(\d+)/.exec(`${value}`)) || [];
-      return month === day || page.locale ? [] : { page, year, month, day };
-    }),
+    rows
+      .flatMap((row) => Object.keys(row).flatMap((name) => valuesOf(row, name)))
+      .flatMap((value) => {
+        const [, year = '', month, day] =
+          (ISO_DATE.test(`${value}`) && /^\d\d(\d\d)-0?(\d+)-0?(\d+)/.exec(`${value}`)) || [];
+        return month === day || page.locale ? [] : { page, year, month, day };
+      }),
   );
   for (const { page, year, month, day } of dates) {
     const index = indexPage(page);
     const [html] = index.elements;
     const text = html ? index.text(html) : '';
-    const has = (first = '', second = ''): boolean => new RegExp(`\\b0?${first}[-/]0?${second}[-/](\\d\\d)?${year}\\b`).test(text);
+    const has = (first = '', second = ''): boolean =>
+      new RegExp(`\\b0?${first}[-/]0?${second}[-/](\\d\\d)?${year}\\b`).test(text);
     const [isDayFirst, isMonthFirst] = [has(day, month), has(month, day)];
     if (isDayFirst === isMonthFirst || !/^(en\b.*)?$/i.test(html?.attribs.lang ?? '')) continue;
     return isDayFirst ? 'en-GB' : 'en-US';
@@ -194,7 +244,9 @@ function listMissing(examples: Example[], field: string): Learned['missing'] {
   );
 }
 
-const listNames = (examples: Example[]): string[] => [...new Set(examples.flatMap(({ rows }) => rows.flatMap(Object.keys)))];
+const listNames = (examples: Example[]): string[] => [
+  ...new Set(examples.flatMap(({ rows }) => rows.flatMap(Object.keys))),
+];
 
 const valuesOf = (row: Row, name: string): Value[] =>
   [row[name] ?? []]

@@ -129,7 +129,8 @@ function joinLayouts(rule: FieldRule, name: string, cases: Case[], all: boolean)
         .filter((candidate) => isAlike(candidate) && candidate.cost < 5)
         .map((candidate) => ({ ...candidate, rule: { ...rule, css: `${rule.css}, ${candidate.rule.css}` } })),
     );
-  const count = (each: FieldRule): number => cases.filter(({ scope, values }) => isRight(scope.read(each).values, values)).length;
+  const count = (each: FieldRule): number =>
+    cases.filter(({ scope, values }) => isRight(scope.read(each).values, values)).length;
   const joined = contest.best?.rule;
   return joined && count(joined) > count(rule) ? joined : undefined;
 }

@@ -53,11 +53,16 @@ export function findValue(page: FieldPage, value: Value, within = page.root): Oc
     return readings.length ? { element, readings } : [];
   });
   // All that is around a value has it as a part, which says nothing new.
-  const holders = new Set(found.flatMap(({ element, readings }) => (readings.some(({ reading }) => !reading.attr) ? element.parent : [])));
+  const holders = new Set(
+    found.flatMap(({ element, readings }) => (readings.some(({ reading }) => !reading.attr) ? element.parent : [])),
+  );
   return found.flatMap(({ element, readings }) => {
-    const isWrapper = holders.has(element) && !element.children.some((child) => child.type === 'text' && child.data.includes(`${value}`));
+    const isWrapper =
+      holders.has(element) &&
+      !element.children.some((child) => child.type === 'text' && child.data.includes(`${value}`));
     const isOnlyChild = element.children.some((child) => isTag(child) && index.size(child) === index.size(element));
-    const kept = isWrapper && !isOnlyChild ? readings.filter(({ reading }) => reading.attr || !reading.match) : readings;
+    const kept =
+      isWrapper && !isOnlyChild ? readings.filter(({ reading }) => reading.attr || !reading.match) : readings;
     return kept.length ? { element, readings: kept } : [];
   });
 }
@@ -66,7 +71,8 @@ export function findValue(page: FieldPage, value: Value, within = page.root): Oc
 export function listReadings(page: FieldPage, index: PageIndex, element: Element, value: Value): PricedReading[] {
   if (/^(script|style|link)$/.test(element.name) && !element.attribs.href) return [];
   const tried: PricedReading[] = [];
-  if (index.size(element) <= `${value}`.length * 2 + MAX_SURPLUS) tried.push(...guessReadings(index.text(element), value));
+  if (index.size(element) <= `${value}`.length * 2 + MAX_SURPLUS)
+    tried.push(...guessReadings(index.text(element), value));
   const isUrl = typeof value === 'string' && /^https?:\/\//.test(value);
   for (const [attr, text] of Object.entries(element.attribs)) {
     if (NOT_A_VALUE.test(attr) || text.length > `${value}`.length + MAX_SURPLUS) continue;
@@ -74,9 +80,9 @@ export function listReadings(page: FieldPage, index: PageIndex, element: Element
     const extra = COST.attribute + (isOwn ? 0 : /^(class|id|href|src|srcset|value)$/.test(attr) ? 1.5 : 0.7);
     if (isUrl && URL_ATTRIBUTE.test(attr) && URL.parse(text, page.url)?.href === URL.parse(value)?.href)
       tried.push({ reading: { attr, as: 'url' }, cost: 0 });
+    // The digits of a class or an address are seldom a number.
     else
       for (const { reading, cost } of guessReadings(foldSpaces(text), value))
-        // The digits of a class or an address are seldom a number.
         if (reading.match || !reading.as || /^[-\d]/.test(text) || /^(title|alt|aria-label)$/.test(attr))
           tried.push({ reading: { attr, ...reading }, cost: cost + extra });
   }
@@ -102,8 +108,11 @@ function guessReadings(text: string, value: Value): PricedReading[] {
   if (text.length * 2 < wanted.length) return guesses;
   if (isSame(text, wanted)) return [...guesses, { reading: {}, cost: text === wanted ? 0 : COST.otherCase }];
   // A short word in another case is another word.
-  const start = text.includes(wanted) || wanted.length < 6 ? findWhole(text, wanted) : findWhole(toPlain(text), toPlain(wanted));
-  return start < 0 ? guesses : [...guesses, ...guessParts(text, start, start + wanted.length, isDate ? 'date' : undefined)];
+  const start =
+    text.includes(wanted) || wanted.length < 6 ? findWhole(text, wanted) : findWhole(toPlain(text), toPlain(wanted));
+  return start < 0
+    ? guesses
+    : [...guesses, ...guessParts(text, start, start + wanted.length, isDate ? 'date' : undefined)];
 }
 
 function guessNumber(text: string, number: number): PricedReading[] {
@@ -115,7 +124,9 @@ function guessNumber(text: string, number: number): PricedReading[] {
   const whole = { reading: { as: 'number' as const }, cost: Math.min(words * 0.1, 2) + (tokens.length > 1 ? 1.2 : 0) };
   return [
     ...(text.length <= MAX_TYPED_TEXT ? [whole] : []),
-    ...(text === parts[0]?.[0] ? [] : parts).flatMap(({ 0: token, index }) => guessParts(text, index, index + token.length, 'number')),
+    ...(text === parts[0]?.[0] ? [] : parts).flatMap(({ 0: token, index }) =>
+      guessParts(text, index, index + token.length, 'number'),
+    ),
   ];
 }
 

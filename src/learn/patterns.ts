@@ -18,10 +18,17 @@ const toSource = (text: string): string =>
 /** Patterns that may take the part from `start` to `end` out of this text and its like. Each has yet to be tried. */
 export function listPatterns(text: string, start: number, end: number): Pattern[] {
   const [before, value, after] = [text.slice(0, start), text.slice(start, end), text.slice(end)];
-  const starts = [...before.slice(-MAX_CONTEXT).matchAll(TOKEN)].map(({ index }) => before.slice(-MAX_CONTEXT).slice(index));
-  const ends = [...after.slice(0, MAX_CONTEXT).matchAll(TOKEN)].map((token) => after.slice(0, token.index + token[0].length));
+  const starts = [...before.slice(-MAX_CONTEXT).matchAll(TOKEN)].map(({ index }) =>
+    before.slice(-MAX_CONTEXT).slice(index),
+  );
+  const ends = [...after.slice(0, MAX_CONTEXT).matchAll(TOKEN)].map((token) =>
+    after.slice(0, token.index + token[0].length),
+  );
   // A word is surer than a mark, unless it is the page's own data, which other pages then show.
-  const context = (part: string, at: number) => ({ source: toSource(part), cost: (/[\p{L}\p{Sc}#]/u.test(part) ? 0.2 : 0.4) + at * 0.15 });
+  const context = (part: string, at: number) => ({
+    source: toSource(part),
+    cost: (/[\p{L}\p{Sc}#]/u.test(part) ? 0.2 : 0.4) + at * 0.15,
+  });
   const lefts = before ? starts.reverse().slice(0, 3).map(context) : [{ source: '^', cost: 0.1 }];
   const rights = after ? ends.slice(0, 2).map(context) : [{ source: '$', cost: 0.1 }];
   const separator = /\s?[|·•–—,:/-]\s?$/.exec(before)?.[0];

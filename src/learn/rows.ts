@@ -13,7 +13,8 @@ const MAX_LEVELS = 4;
  */
 export function listRowElements(page: FieldPage, rows: Value[][]): (Element | undefined)[][] {
   const weights = new Map<Value, Map<Element, number>>();
-  const holdersOf = (value: Value): Map<Element, number> => getOrCreate(weights, value, () => weighHolders(page, value));
+  const holdersOf = (value: Value): Map<Element, number> =>
+    getOrCreate(weights, value, () => weighHolders(page, value));
   // What all rows share may stand above them, as a heading does.
   const isShared = (value: Value): boolean => rows.length > 1 && rows.every((row) => row.includes(value));
   const owns = rows.map((row) => (row.every(isShared) ? row : row.filter((value) => !isShared(value))));
@@ -22,7 +23,8 @@ export function listRowElements(page: FieldPage, rows: Value[][]): (Element | un
   // A row may be shown twice, as in a box of featured items. The rows that belong together have the same tags above them.
   const pathOf = (element: Element): string => [element, ...listAncestors(element)].map(({ name }) => name).join();
   const votes = new Map<string, number>();
-  for (const path of options.flatMap((each) => [...new Set(each.map(pathOf))])) votes.set(path, (votes.get(path) ?? 0) + 1);
+  for (const path of options.flatMap((each) => [...new Set(each.map(pathOf))]))
+    votes.set(path, (votes.get(path) ?? 0) + 1);
   const taken = new Set<Element>();
   const cores = options.map((each) => {
     const free = each.filter((element) => !taken.has(element));
@@ -33,7 +35,9 @@ export function listRowElements(page: FieldPage, rows: Value[][]): (Element | un
 
   // A row with a stale value may seem to reach into its neighbours.
   const isOuter = (core: Element): boolean => cores.some((other) => other && listAncestors(other).includes(core));
-  const lines = cores.map((core) => (core && !isOuter(core) ? [core, ...listAncestors(core, page.root)].reverse() : []));
+  const lines = cores.map((core) =>
+    core && !isOuter(core) ? [core, ...listAncestors(core, page.root)].reverse() : [],
+  );
   const depth = Math.min(...lines.flatMap((line) => line.length || []));
   const levels: (Element | undefined)[][] = [];
   for (let at = depth - 1; at >= 0 && Number.isFinite(at) && levels.length < MAX_LEVELS; at--) {

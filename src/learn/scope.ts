@@ -1,4 +1,4 @@
-import { type AnyNode, type Document, type Element } from 'domhandler';
+import type { AnyNode, Document, Element } from 'domhandler';
 import type { FieldPage, FieldRule, Value } from '../html/fields/field.js';
 import { findNodes } from '../html/fields/read.js';
 import { getOrCreate } from '../util/maps.js';
@@ -40,7 +40,9 @@ export class Scope {
     const tried = rule.all || rule.match ? nodes : nodes.slice(0, 1);
     const node = tried.find((each) => this.readNode(rule, each).length);
     if (!node) return { values: [], nodes };
-    const values = rule.all ? tried.flatMap((each) => this.readNode(rule, each)) : this.readNode(rule, node).slice(0, 1);
+    const values = rule.all
+      ? tried.flatMap((each) => this.readNode(rule, each))
+      : this.readNode(rule, node).slice(0, 1);
     return { values, node, nodes };
   }
 

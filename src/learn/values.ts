@@ -35,7 +35,8 @@ export function measureOddness(value: Value, examples: Value[]): number {
   const distances = examples.map(String).map((example) => {
     const differing = traits.filter((trait) => trait.test(text) !== trait.test(example));
     // A name may or may not have a digit.
-    const isName = differing.length === 1 && differing[0] === traits[0] && /\p{L}{3}/u.test(text) && /\p{L}{3}/u.test(example);
+    const isName =
+      differing.length === 1 && differing[0] === traits[0] && /\p{L}{3}/u.test(text) && /\p{L}{3}/u.test(example);
     const ratio = Math.abs(Math.log((text.length + 5) / (example.length + 5)));
     return (isName ? 0.15 : differing.length * 0.5) + Math.max(0, ratio - 0.7) / 2;
   });
