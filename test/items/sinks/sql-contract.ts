@@ -93,6 +93,19 @@ export function sqlContract({ sink, rows, task, stat, connect, lockWaits, typeOf
       expect((await column('race', 'value')).sort()).toEqual([...values, ...values].map(String).sort());
     });
 
+    test('ISO dates get typed columns, and keep their values when a later one does not fit', async () => {
+      const dates = { day: '2024-03-01', local: '2024-03-01T09:30:00', utc: '2024-03-01T09:30:00Z' };
+      const out = sink({ table: 'days' });
+      await out.write(items({ day: null }), task);
+      await out.write(items({ ...dates, zoned: '2024-03-01T00:30:00+01:00', wrong: '2024-02-30' }), task);
+      expect(await typeOf('days', 'day')).toBe('date');
+      for (const name of ['local', 'utc', 'zoned']) expect(await typeOf('days', name)).toMatch(/^(timestamp|datetime)/);
+      expect(await typeOf('days', 'wrong')).toMatch(/text/);
+      const later = { day: dates.local, local: dates.utc, utc: 'soon', zoned: dates.day };
+      await out.write(items(later), task);
+      expect(await rows('days')).toMatchObject([{ day: null }, { ...dates, zoned: '2024-02-29T23:30:00Z' }, later]);
+    });
+
     test('half of a surrogate pair is stored as U+FFFD, at any depth', async () => {
       const item = (half) => ({ text: `a${half}`, tags: [`a${half}`, '😀', '\\ud83d'], map: { [half]: `\\${half}` } });
       const { refused } = await sink({ table: 'halves' }).write(items(item('\ud83d'), item('\ude00')), task);

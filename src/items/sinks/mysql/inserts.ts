@@ -4,7 +4,7 @@ import { BadRow } from '../sql/errors.js';
 import { keyColumns, serialiseKey, upsertGroups } from '../sql/rows.js';
 import type { SqlSession } from '../sql/session.js';
 import { quotePath } from '../sql/table.js';
-import { type Value, wellFormed } from '../sql/values.js';
+import { isDateKind, type Value, wellFormed } from '../sql/values.js';
 import { dateSql } from './dates.js';
 import { LARGEST_INTEGER } from './errors.js';
 import { naming } from './naming.js';
@@ -59,7 +59,7 @@ function writer(session: SqlSession, { type }: Column): (value: Value | undefine
     if (numeric && (kind === 'integer' || kind === 'real' || kind === 'large' || kind === 'boolean')) return text;
     if (temporal) return dateSql(text, type !== 'date', session.literal);
     return session.literal(
-      type === 'json' && (kind === 'text' || kind === 'time') ? wellFormed(JSON.stringify(text)) : text,
+      type === 'json' && (kind === 'text' || isDateKind(kind)) ? wellFormed(JSON.stringify(text)) : text,
     );
   };
 }

@@ -18,6 +18,9 @@ const SQL_TYPES: Record<ValueKind, string> = {
   large: 'DECIMAL(65,0)',
   real: 'DOUBLE',
   time: 'DATETIME(3)',
+  zoned: 'DATETIME(3)',
+  local: 'DATETIME',
+  date: 'DATE',
   json: 'JSON',
   text: 'LONGTEXT CHARACTER SET utf8mb4',
 };
@@ -66,6 +69,9 @@ async function create(session: SqlSession, table: Table, items: Values[]): Promi
 const RESPELL: Partial<Record<ValueKind, (column: string) => string>> = {
   boolean: (column) => `${column} = IF(${column} = '1', 'true', 'false') WHERE ${column} IN ('0', '1')`,
   time: (column) => `${column} = CONCAT(REPLACE(${column}, ' ', 'T'), 'Z') WHERE ${column} NOT LIKE '%Z'`,
+  zoned: (column) =>
+    `${column} = CONCAT(REPLACE(REPLACE(${column}, ' ', 'T'), '.000', ''), 'Z') WHERE ${column} NOT LIKE '%Z'`,
+  local: (column) => `${column} = REPLACE(${column}, ' ', 'T')`,
   real: respellReal,
 };
 

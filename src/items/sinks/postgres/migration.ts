@@ -19,6 +19,9 @@ const SQL_TYPES: Record<ValueKind, string> = {
   large: 'numeric',
   real: 'double precision',
   time: 'timestamptz',
+  zoned: 'timestamptz',
+  local: 'timestamp(0)',
+  date: 'date',
   json: 'jsonb',
   text: 'text',
 };
@@ -32,7 +35,9 @@ async function takeTurn(session: SqlSession, name: string): Promise<void> {
 
 /** It is one transaction, so a crash leaves no table half changed. */
 export async function migrate(session: SqlSession, table: Table, items: Values[]): Promise<void> {
-  await session.query(`${BEGIN}; SET LOCAL statement_timeout = ${ALTER_MS}; SET LOCAL extra_float_digits = 1`);
+  await session.query(
+    `${BEGIN}; SET LOCAL statement_timeout = ${ALTER_MS}; SET LOCAL extra_float_digits = 1; SET LOCAL DateStyle = ISO`,
+  );
   try {
     await takeTurn(session, quotePath(naming, table));
     const isThere = await exists(session, table);
@@ -86,6 +91,8 @@ function creation(session: SqlSession, table: Table, items: Values[]): string[] 
 /** A value as JSON spells it, where a cast to text would not. */
 const RESPELL: Partial<Record<ValueKind, (column: string) => string>> = {
   time: (column) => `to_char(${column}, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`,
+  zoned: (column) => `replace(to_char(${column}, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), '.000', '')`,
+  local: (column) => `to_char(${column}, 'YYYY-MM-DD"T"HH24:MI:SS')`,
   // A cast straight to numeric keeps only 15 digits.
   real: (column) =>
     `CASE WHEN abs(${column}) >= 1e-6 AND abs(${column}) < 1e21 THEN ${column}::text::numeric::text

@@ -1,9 +1,9 @@
 // Sends rows as parameters. They take one for each column at most, so the limit of 65,535 never applies.
 import type { Parameter } from '../sql/session.js';
-import { type Value, wellFormed } from '../sql/values.js';
+import { isString, type Value, wellFormed } from '../sql/values.js';
 
 /** A cast to one of these cuts no value short, and none is an array itself. */
-const PLAIN_TYPE = /^(text|boolean|bigint|integer|numeric|double precision|timestamp with time zone|jsonb|bytea)$/;
+const PLAIN_TYPE = /^(text|boolean|bigint|integer|numeric|double precision|date|timestamp with time zone|jsonb|bytea)$/;
 const BACKSLASH_OR_NUL = /\\(?:\\|u0000)/g;
 
 interface ColumnValues {
@@ -48,7 +48,7 @@ function asJson(columns: ColumnValues[], rows: number): RowSource {
 
 function toJson(value: Value | undefined): string {
   if (!value) return 'null';
-  return (value.kind === 'text' && !value.isJson) || value.kind === 'time' ? JSON.stringify(value.text) : value.text;
+  return isString(value) ? JSON.stringify(value.text) : value.text;
 }
 
 /** PostgreSQL can store NUL neither in text nor in jsonb. */

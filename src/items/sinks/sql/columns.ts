@@ -1,5 +1,5 @@
 import { hash as digest } from 'node:crypto';
-import { type ValueKind, type Values, wider } from './values.js';
+import { isDateKind, type ValueKind, type Values, wider } from './values.js';
 
 export const ID_COLUMN = '_id';
 export const KEY_COLUMN = '_key';
@@ -24,6 +24,8 @@ export interface ColumnMeta {
   field: string;
   /** The column has just become text, and its old values are still spelt as SQL spells this kind. */
   was?: ValueKind;
+  /** Absent from the columns of earlier releases, where the only date was a `time`, and which keep to that. */
+  dates?: true;
 }
 
 export interface Column {
@@ -51,7 +53,7 @@ interface Plan {
 
 const COMMENT_PREFIX = 'crawl-cluster:';
 /** The kinds that a database may spell otherwise than JSON does. */
-const RESPELT: ValueKind[] = ['boolean', 'real', 'time'];
+const RESPELT: ValueKind[] = ['boolean', 'real', 'time', 'zoned', 'local'];
 
 export const sha256 = (text: string): string => digest('sha256', text);
 
@@ -89,13 +91,15 @@ export function planColumns(
     if (!column) {
       const name = isValid(field) && !taken.has(folded(field)) ? field : fallbackName(field, hash, isValid);
       const known = ownFields.find(([own]) => own === field)?.[1] ?? 'empty';
-      const added = { name, type: '', meta: { kind: wider(known, kind), hash, field: field.slice(0, 150) } };
+      const meta: ColumnMeta = { kind: wider(known, kind), hash, field: field.slice(0, 150), dates: true };
+      const added = { name, type: '', meta };
       taken.add(folded(name));
       plan.added.push(added);
       column = added;
     } else if (column.meta) {
       const { meta } = column;
-      const needed = wider(meta.kind, kind);
+      const staysText = meta.kind === 'empty' && !meta.dates && isDateKind(kind) && kind !== 'time';
+      const needed = staysText ? 'text' : wider(meta.kind, kind);
       const was = needed === 'text' && RESPELT.includes(meta.kind) ? meta.kind : meta.was;
       if (needed !== meta.kind || was) plan.changed.push({ ...column, meta: { ...meta, kind: needed, was } });
     }

@@ -5,7 +5,10 @@ import { parseItem } from '../../pipeline/serialise.js';
  * What a column of the sink's holds. `empty` has held only nulls, so it can still become any other. `large` is kept apart
  * from `integer`, so that every `integer` column can become a `real` one with no loss.
  */
-export type ValueKind = 'empty' | 'boolean' | 'integer' | 'large' | 'real' | 'time' | 'json' | 'text';
+export type ValueKind = 'empty' | 'boolean' | 'integer' | 'large' | 'real' | DateKind | 'json' | 'text';
+
+/** Forms of ISO 8601. `time` is that of `toISOString`, `zoned` any other with an offset, and `local` has no offset. */
+type DateKind = 'time' | 'zoned' | 'local' | 'date';
 
 export interface Value {
   kind: ValueKind;
@@ -17,7 +20,8 @@ export interface Value {
 
 /** JSON.stringify escapes a surrogate only when it has no partner. */
 const BACKSLASH_OR_SURROGATE = /\\(?:\\|ud[89a-f][0-9a-f]{2})/g;
-const ISO_TIME = /^[1-9]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
+const ISO_DATE =
+  /^([1-9]\d{3}-\d\d-\d\d)(T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:(\.\d{3})?(Z|[+-](?:0\d|1[0-4]):[0-5]\d))?)?$/;
 
 /** An item's fields. */
 export type Values = Map<string, Value>;
@@ -42,11 +46,23 @@ export function classify(value: unknown, fitsJson: FitsJson): Value {
   if (typeof value === 'boolean') return { kind: 'boolean', text: String(value) };
   if (typeof value === 'number') return { kind: Number.isSafeInteger(value) ? 'integer' : 'real', text: String(value) };
   if (typeof value === 'bigint') return orText(String(value).length <= 65, 'large', String(value));
-  if (typeof value === 'string') {
-    return { kind: ISO_TIME.test(value) && new Date(value).toJSON() === value ? 'time' : 'text', text: value };
-  }
+  if (typeof value === 'string') return { kind: classifyText(value), text: value };
   return orText(fitsJson(value as object), 'json', wellFormed(stringifyExactly(value)));
 }
+
+function classifyText(text: string): ValueKind {
+  const [, day, clock, fraction, zone] = ISO_DATE.exec(text) ?? [];
+  if (!day || !new Date(day).toJSON()?.startsWith(day)) return 'text';
+  if (!zone) return clock ? 'local' : 'date';
+  if (fraction && zone === 'Z') return 'time';
+  // In UTC it might fall in a year that a column does not hold.
+  return /^(1000|9999)/.test(day) ? 'text' : 'zoned';
+}
+
+export const isDateKind = (kind: ValueKind): boolean => ['time', 'zoned', 'local', 'date'].includes(kind);
+
+/** Whether the item had a string there. */
+export const isString = ({ kind, isJson }: Value): boolean => (kind === 'text' ? !isJson : isDateKind(kind));
 
 function orText(fits: boolean, kind: ValueKind, text: string): Value {
   return fits ? { kind, text } : { kind: 'text', text, isJson: true };
@@ -58,5 +74,5 @@ export function wider(one: ValueKind, other: ValueKind): ValueKind {
   if (one === 'empty') return other;
   if (one === 'integer' && (other === 'real' || other === 'large')) return other;
   if (other === 'integer' && (one === 'real' || one === 'large')) return one;
-  return 'text';
+  return [one, other].every((kind) => kind === 'time' || kind === 'zoned') ? 'time' : 'text';
 }
