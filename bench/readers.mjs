@@ -43,6 +43,9 @@ const CASES = [
   ['table', "$('td').parent().next()"],
   ['table', "$('a').closest('tr')"],
   ['table', "$('tr').each((_, row) => void $(row).find('td.p').text())"],
+  ['table', "$('tr').each((_, row) => void extract({ price: 'td.p' }, row))"],
+  ['table', "extract({ prices: { css: 'td.p', as: 'number', all: true }, name: { after: 'SKU-7' } })"],
+  ['table', "table('table')"],
   ['table', "follow('a')"],
   ['form', "submitForm('form', { f1: 'x' })"],
   ['cards', 'structured()'],
@@ -61,7 +64,7 @@ async function time(page, code, rows) {
     file,
     `import { defineSpider } from 'crawl-cluster';
     export default defineSpider({ name: 'readers', mode: 'static', routes: { page: {
-      async handle({ $, xpath, follow, submitForm, structured, markdown, article, emit }) {
+      async handle({ $, xpath, extract, table, follow, submitForm, structured, markdown, article, emit }) {
         const rows = [...Array(${rows}).keys()];
         $('title');
         const start = process.cpuUsage();

@@ -18,7 +18,7 @@ const DAY = String.raw`(?<day>\d{1,2})(?:st|nd|rd|th|er|º|\.)?`;
 const OF = String.raw`(?:(?:of|del?)\s|d')?`;
 const FORMS = [
   String.raw`(?<year>\d{4})\s?[-/.年년]\s?(?<month>\d{1,2})\s?[-/.月월]\s?(?<day>\d{1,2})`,
-  String.raw`(?<!\d\.)(?<first>\d{1,2})(?<mark>[-/.])\s?(?<second>\d{1,2})\k<mark>\s?(?<year>\d{4}|\d\d)(?!\.\d)`,
+  String.raw`(?<!\d\.)(?<first>\d{1,2})(?<mark>[-/.])\s?(?<second>\d{1,2})\k<mark>\s?(?<year>\d{4}|\d\d?)(?!\.\d)`,
   String.raw`${DAY}[-/\s]?${OF}${WORD}\.?,?[-/\s]${OF}(?<year>\d{4}|(?<=[-/])\d\d)`,
   String.raw`${WORD}\.?\s${DAY}(?:,\s?|\s)(?<year>\d{4})`,
   String.raw`(?<year>\d{4})\.?\s${WORD}\.?\s${DAY}`,
@@ -69,7 +69,8 @@ function readNamed({ year = '', month, name = '', day }: Parts, locale?: string)
 
 function readNumeric(written: string, { first = '', mark, second, year = '' }: Parts, locale?: string) {
   const order = locale ? firstPartOf(locale) : '';
-  if (order === 'year' && year.length === 2) return toIsoDay(pad(first), second, year);
+  if (order === 'year' && year.length <= 2 && first.length === 2) return toIsoDay(first, second, year);
+  if (year.length === 1) return undefined;
   // More likely a version, such as 1.2.10.
   if (mark === '.' && year.length === 2 && written.length < 8 && order !== 'day') return undefined;
   const [dayFirst, monthFirst] = [toIsoDay(year, second, first), toIsoDay(year, first, second)];

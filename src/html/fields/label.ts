@@ -1,4 +1,5 @@
 import { type AnyNode, type ChildNode, Element, hasChildren, isTag, isText, Text } from 'domhandler';
+import { DomUtils } from 'htmlparser2';
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../../util/maps.js';
 import { BLOCKS, NOT_TEXT, rawText } from '../content/elements.js';
@@ -121,8 +122,9 @@ function findValues({ node, rest }: Place, within: AnyNode): Element[] {
     for (let next = at.next; next; next = next.next) {
       if (isLabel(next)) return [];
       if (hasContent(next)) return isBlock(next) ? [next as Element] : readLine([next, ...siblingsAfter(next)], next);
-      // An empty element that ends the label's row is its value, left blank.
-      if (isTag(next) && next.name !== 'br' && !isIcon(next) && ![...siblingsAfter(next)].some(hasContent)) return [];
+      // An empty element that is like the label's, or ends its row, is its value, left blank.
+      if (!isTag(next) || next.name === 'br' || isIcon(next)) continue;
+      if (next.name === (at as Element).name || ![...siblingsAfter(next)].some(hasContent)) return [];
     }
     // What follows a block that has more than the label belongs to something else.
     if (isBlock(at.parent) && hasContentBefore(at)) break;
@@ -149,6 +151,13 @@ function hasContent(node: AnyNode): boolean {
   return node.name === 'img' || node.name === 'input' || node.children.some(hasContent);
 }
 
+/** The text of the element before, if that is of the same kind, as the lines of a list of facts are. */
+function textBefore(node: Element): string {
+  const before = DomUtils.prevElementSibling(node);
+  const isAlike = before?.name === node.name && before.attribs.class === node.attribs.class && node.name !== 'td';
+  return isAlike ? rawText(before) : '';
+}
+
 /** Whether a node is, or begins with, the next label. */
 function isLabel(node: AnyNode): boolean {
   if (!isTag(node) || NOT_TEXT.has(node.name)) return false;
@@ -156,6 +165,7 @@ function isLabel(node: AnyNode): boolean {
   if (first && isTag(first)) return isLabel(first);
   if (!first) return false;
   const text = rawText(node);
+  if (isBlock(node) && /^\s*\p{L}[\p{L} -]{0,24}[:：]\s/u.test(text) && /[:：]\s*$/.test(textBefore(node))) return true;
   if (text.length < 80 && /^[^:：]+[:：][\s\p{Cf}]*$/u.test(text) && text.trim().split(/\s+/).length < 5) return true;
   return !!node.next && isText(node.next) && COLON.test(node.next.data);
 }

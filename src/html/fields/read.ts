@@ -8,6 +8,7 @@ import type { Extracted, Field, FieldPage, FieldRule, Fields, FieldValue, Value 
 import { findLabelled } from './label.js';
 import { findLang } from './locale.js';
 import { parseNumber } from './number.js';
+import { readNumberText } from './price-markup.js';
 import { selectIn } from './search.js';
 import { findUrl, resolveUrl } from './url.js';
 
@@ -101,6 +102,7 @@ function readAttribute(node: AnyNode, name: string): string | undefined {
 function readContent(node: AnyNode, { as, match }: FieldRule): string | undefined {
   if (as === 'html') return DomUtils.getInnerHTML(node, { encodeEntities: 'utf8' });
   if (as === 'url' && !match) return findUrl(node);
+  if (as === 'number' && !match) return readNumberText(node);
   const stamps = as === 'date' && !match ? DomUtils.findOne(({ attribs }) => !!attribs.datetime, [node]) : null;
   const stamp = stamps?.attribs.datetime;
   return stamp && /^\d{4}-\d\d-\d\d/.test(stamp) ? stamp : readableText(node);

@@ -103,7 +103,7 @@ function isOnlyExtracted(name: string, code: string): boolean {
   const given = /\bextract\d*\((?:\{\s*(?:\.{3}[\w$.]+,\s*)*\.{3})?[\w$.]+/g;
   const rest = code.replace(given, '');
   // A route or a path may have the same name.
-  const other = new RegExp(String.raw`(?<!(?:var|let|const) |["/])${matchUse(name)}(?!:)`);
+  const other = new RegExp(`(?<!(?:var|let|const) |["/])${matchUse(name)}(?!:)`);
   return other.test(code) && !other.test(rest);
 }
 
