@@ -1,14 +1,12 @@
 import { ownPackage } from '../own-package.js';
-
-/** Text as a JavaScript string in single quotes. */
-function literal(text: string): string {
-  return `'${JSON.stringify(text).slice(1, -1).replaceAll("'", "\\'")}'`;
-}
+import { literal } from './source-text.js';
+import { SKIP_FILE } from './spider-source.js';
+import { testOpening } from './test-source.js';
 
 const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
 
 /** It knows nothing of the site, so it must give an item on any page. */
-export function spiderSource(name: string, url: URL | undefined): string {
+export function starterSpider(name: string, url: URL | undefined): string {
   const starts = url ? `[params.start ?? ${literal(url.href)}]` : 'params.start ? [params.start] : undefined';
   return `import { defineSpider } from 'crawl-cluster';
 
@@ -24,9 +22,10 @@ export default defineSpider(({ params }) => ({
     // item: { match: '/item/*', handle({ $, emit }) { emit({ price: $('.price').text() }); } },
     page: {
       handle({ $, response, emit, follow }) {
+        ${SKIP_FILE}
         const title = $('h1').first().text() || $('title').first().text();
         emit({ url: response.url, title: title.trim() });
-        follow('a:not(header a, nav a, footer a)');
+        follow('a:not(header a, nav a, footer a), a[rel~=next]');
       },
     },
   },
@@ -34,8 +33,8 @@ export default defineSpider(({ params }) => ({
 `;
 }
 
-/** The files around a first spider, by their paths. The test is JavaScript, which any Node runs as it is. */
-export function projectFiles(name: string): Record<string, string> {
+/** The files around a first spider, by their paths. */
+export function projectFiles(): Record<string, string> {
   const { folder, engines, devDependencies } = ownPackage;
   return {
     'package.json': json({
@@ -60,11 +59,11 @@ export function projectFiles(name: string): Record<string, string> {
     }),
     '.npmrc': '# Otherwise npm tries to build the linked crawl-cluster at each install.\nignore-scripts=true\n',
     '.gitignore': 'node_modules\n.crawl-cache/\n.crawl-inspect/\n',
-    [`test/${name}.test.js`]: `import assert from 'node:assert/strict';
-import { test } from 'node:test';
-import { runRoute } from 'crawl-cluster/testing';
+  };
+}
 
-const spider = new URL(${literal(`../spiders/${name}.ts`)}, import.meta.url);
+export function starterTest(name: string): string {
+  return `${testOpening(name)}
 
 // To test on a real page, save it with "crawl-cluster inspect -o test/pages" and read that file.
 test('a page gives its title, and leads to the links of its content', async () => {
@@ -75,6 +74,5 @@ test('a page gives its title, and leads to the links of its content', async () =
   assert.deepEqual(items, [{ url: 'https://example.com/lamps', title: 'Lamps' }]);
   assert.deepEqual(requests, [{ url: 'https://example.com/lamps/oak', route: 'page' }]);
 });
-`,
-  };
+`;
 }

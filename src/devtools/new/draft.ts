@@ -1,0 +1,93 @@
+import { type Example, type Learned, learnFields } from '../../learn/learn-fields.js';
+import { InputError, readMessage } from '../../util/errors.js';
+import { findWay } from '../explore/find-way.js';
+import type { LoadedPage, PageLoader } from '../explore/loader.js';
+import type { Plan } from '../explore/plan.js';
+import type { ExamplePage } from './examples.js';
+import { asOnPage, countMissing, inLocale, neededLocale } from './respelled.js';
+import { type Reading, spiderSource } from './spider-source.js';
+import { starterSpider } from './templates.js';
+import { type Api, type Trial, trySpider } from './trial.js';
+
+const MISSING_SHOWN = 10;
+
+/** A spider that is not written yet. */
+export interface Draft {
+  source: string;
+  /** None if it knows nothing of the site. */
+  trials: Trial[];
+  /** What its author should know, in whole sentences. */
+  notes: string[];
+}
+
+export interface Brief {
+  name: string;
+  start: URL | undefined;
+  examples: ExamplePage[];
+}
+
+/** With examples it rejects unless it can learn them. With none it always gives a spider. */
+export async function draftSpider({ name, start, examples }: Brief, loader: PageLoader, api: Api): Promise<Draft> {
+  const startUrl = start?.href ?? (examples[0] && new URL('/', examples[0].url).href);
+  const starter = (...notes: string[]): Draft => ({ source: starterSpider(name, start), trials: [], notes });
+  if (startUrl === undefined) return starter();
+  let plan: Plan;
+  try {
+    plan = await findWay(loader, startUrl, {
+      examples: examples.map(({ url }) => url),
+      hasRows: examples.some(({ rows }) => rows.length > 1) || undefined,
+      countMissing: (page, at) => countMissing(page, examples[at]?.rows ?? []),
+    });
+  } catch (error) {
+    if (examples.length) throw error;
+    return starter(`This is a general spider, since the site could not be read: ${readMessage(error)}`);
+  }
+  const others = plan.routes.find(({ hasItems }) => hasItems)?.samples ?? [];
+  const given = plan.examples.flatMap((page, at) => {
+    const rows = examples[at]?.rows ?? [];
+    return rows.length ? { page, rows } : [];
+  });
+  const { notes, ...reading } = given.length ? learn(given, others, plan) : { fields: { title: 'h1' }, notes: [] };
+  const source = spiderSource(name, plan, reading);
+  const trials = await trySpider(source, plan, api);
+  const failures = trials.flatMap(({ url, failure }) => (failure ? `It fails on ${url}: ${failure}` : []));
+  return { source, trials, notes: [...plan.notes, ...notes, ...failures] };
+}
+
+function learn(given: Example[], others: LoadedPage[], { kind }: Plan): Reading & { notes: string[] } {
+  const locale = neededLocale(given);
+  const examples = given.map(({ page, rows }) => ({
+    page: inLocale(page, locale),
+    rows: asOnPage(inLocale(page, locale), rows),
+  }));
+  const { missing, support, unproved, ...reading } = learnFields(
+    examples,
+    others.map((page) => inLocale(page, locale)),
+    kind === 'rows' ? { rows: true } : {},
+  );
+  if (missing.length) throw new InputError(missingMessage(missing));
+  const cells = examples.flatMap(({ rows }) => rows.flatMap(Object.entries));
+  const notes = [...new Set(cells.map(([field]) => field))].flatMap((field) => {
+    if (Object.hasOwn(reading.fields, field)) {
+      const { right = 0, of = 0 } = support[field] ?? {};
+      return right < of ? `"${field}" is read as given in only ${right} of ${of} examples; check its selector.` : [];
+    }
+    const isGiven = cells.some(([name, value]) => name === field && String(value ?? ''));
+    if (!isGiven) return `"${field}" is left out, since no example has a value for it.`;
+    throw new InputError(
+      `no selector reads "${field}" as the examples have it; copy it from the same place on each page, or leave it out`,
+    );
+  });
+  return { locale, ...reading, notes };
+}
+
+function missingMessage(missing: Learned['missing']): string {
+  const lines = missing.slice(0, MISSING_SHOWN).map(({ field, url, value, nearest }) => {
+    const near = nearest === undefined ? '' : `; the nearest text is ${JSON.stringify(nearest)}`;
+    return `  ${field}: ${JSON.stringify(value)} is not on ${url}${near}`;
+  });
+  const more = missing.length > MISSING_SHOWN ? [`  and ${missing.length - MISSING_SHOWN} more`] : [];
+  const subject =
+    missing.length === 1 ? 'a value is not on its page' : `${missing.length} values are not on their pages`;
+  return [`${subject}, so nothing was written; copy what the page shows now`, ...lines, ...more].join('\n');
+}
