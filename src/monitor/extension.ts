@@ -2,6 +2,7 @@ import type { Extension } from '../engine/extension.js';
 import { createWarnEarly } from './early-warning.js';
 import { FirstLook } from './first-run/first-look.js';
 import { EarlyRelease } from './review/early-release.js';
+import { GoodPageCollector } from './review/last-good.js';
 import { PageReview } from './review/page-review.js';
 import { reviewRun } from './review/review-run.js';
 import { observeTraps } from './traps/observe-traps.js';
@@ -18,6 +19,7 @@ export const monitor: Extension = {
     return {
       observers: [
         new PageReview(task),
+        new GoodPageCollector(task.kv),
         new FirstLook(task),
         new EarlyRelease(task, warn),
         observeTraps(task, warn),

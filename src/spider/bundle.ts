@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { basename, dirname, parse, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -35,7 +35,18 @@ const suppliedModules: Plugin = {
   },
 };
 
-export async function bundleSpider(file: string): Promise<Bundle> {
+const replacing = (file: string, contents: string): Plugin => ({
+  name: 'given-source',
+  setup(build) {
+    const real = realpathSync(file);
+    build.onLoad({ filter: /^/, namespace: 'file' }, ({ path }) =>
+      path === real ? { contents, loader: 'default' } : undefined,
+    );
+  },
+});
+
+/** With `source`, that text is bundled in place of the file's own. */
+export async function bundleSpider(file: string, source?: string): Promise<Bundle> {
   const path = resolve(file);
   if (!existsSync(path) || !statSync(path).isFile()) throw new InputError(`there is no spider file at ${path}`);
   refuseIfLarge(file, statSync(path).size);
@@ -65,7 +76,7 @@ export async function bundleSpider(file: string): Promise<Bundle> {
       __filename: JSON.stringify(path),
       __dirname: JSON.stringify(dirname(path)),
     },
-    plugins: [suppliedModules],
+    plugins: [suppliedModules, ...(source === undefined ? [] : [replacing(path, source)])],
   }).catch((error: Partial<BuildFailure>) => {
     const first = error.errors?.[0];
     // esbuild itself failed, as when its binary is missing.

@@ -26,6 +26,8 @@ export interface Search {
   selector: string;
   matched: boolean;
   found: ArrayLike<AnyNode>;
+  /** What was searched, if not the whole page. */
+  within?: AnyNode;
 }
 
 /** A handler may search once for each of thousands of rows. */
@@ -110,12 +112,18 @@ function sharedCheerio(options: CheerioOptions): { shared: CheerioAPI; statics: 
   return { shared, statics: Object.create(shared, { _root: { get } }) };
 }
 
-function record({ searches }: Watch, selector: string, found: Search['found'], matched = found.length > 0): void {
-  if (searches && searches.length < MAX_RECORDED) searches.push({ selector, matched, found });
+function record(
+  { searches }: Watch,
+  selector: string,
+  found: Search['found'],
+  within?: AnyNode,
+  matched = found.length > 0,
+): void {
+  if (searches && searches.length < MAX_RECORDED) searches.push({ selector, matched, found, within });
 }
 
-function report(watch: Watch, selector: string, found: Search['found']): void {
-  record(watch, selector, found);
+function report(watch: Watch, selector: string, found: Search['found'], within?: AnyNode): void {
+  record(watch, selector, found, within);
   if (!found.length) watch.listener?.({ by: '$', text: selector, selector });
 }
 
@@ -128,7 +136,7 @@ function findWatch(node: AnyNode): Watch {
 /** A selector that missed is reported with what it searched in, so that it can be tried on another copy of the page. */
 function reportFind(within: AnyNode, selector: string, found: Search['found']): void {
   const watch = findWatch(within);
-  record(watch, selector, found);
+  record(watch, selector, found, within);
   const { listener } = watch;
   if (!listener || found.length) return;
   const names = isTag(within) ? [within.name, ...(within.attribs.class?.split(/\s+/) ?? [])] : [];
@@ -204,7 +212,7 @@ function createDom(response: Response): PageDom {
   };
   const findForField: FieldPage['findLabelled'] = (label, within) => {
     const labelled = findLabelled(label, within);
-    report(watch, toLabelSelector(label), toMatches(labelled));
+    report(watch, toLabelSelector(label), toMatches(labelled), within);
     // Only the first value is among the matches.
     if (within !== parsed || labelled.flatMap(({ values }) => values).length > 1) watch.hasStrayed = true;
     return labelled;
@@ -214,7 +222,7 @@ function createDom(response: Response): PageDom {
     const own = evaluate(text);
     const found = isMatch(own) ? own : (light()?.xpath(text) ?? own);
     const matched = isMatch(found);
-    record(watch, text, [], matched);
+    record(watch, text, [], undefined, matched);
     if (!matched || !found) watch.listener?.({ by: 'xpath', text, selector: text });
     return found;
   };

@@ -12,6 +12,7 @@ import { emittedIn, failedChecks } from './checks.js';
 import { reviewDepartures } from './departures.js';
 import { keepExamples } from './examples.js';
 import { countLeftOut, isSoundIncrement } from './incremental.js';
+import { keepGoodPages } from './last-good.js';
 import { type RouteReview, reviewRoute } from './route-review.js';
 import { suspectGroup } from './suspects.js';
 import { countListed, RouteTally } from './tally.js';
@@ -70,7 +71,8 @@ export async function reviewRun({ task, lease, signal }: Attempt): Promise<Attem
     const isPending = status.held !== undefined || spider.settings.changes;
     while (isPending && (await frontier.review.accept(lease, listsComplete))) signal.throwIfAborted();
   }
-  for (const { tally, sound } of routes) await keepExamples(kv, tally.route, released || (sound && !failure));
+  for (const { tally, sound } of routes)
+    for (const keep of [keepExamples, keepGoodPages]) await keep(kv, tally.route, released || (sound && !failure));
 
   return { result: 'done', verdict: { failure, warnings: warnings.length ? JSON.stringify(warnings) : undefined } };
 }
