@@ -41,7 +41,7 @@ type Rules = Omit<Learned, 'missing' | 'unproved'>;
 const MAX_OTHER_PAGES = 12;
 const MAX_OTHER_ROWS = 30;
 /** Digits under such a name are no amount. */
-const CODE_NAME =
+export const CODE_NAME =
   /(^|[^a-z])(id|sku|zip|zipcode|postcode|postal|code|phone|tel|isbn|ean|upc|gtin|mpn|version)([^a-z]|$)/i;
 
 /** Learns the fields that give the examples' values. `others` are pages of the same kind, whose values are not known. */
