@@ -4,7 +4,7 @@ import { ACTION_URL, FILE_URL, listLinks } from './links.js';
 import { findLists, type ListWay } from './list-route.js';
 import type { LoadedPage, PageLoader } from './loader.js';
 import { countLetters, listTexts, mayChange } from './page-content.js';
-import { explorePaging, findPagingLinks, learnPagingSelector } from './paging.js';
+import { explorePaging, findPagingLinks, isPageOf, learnPagingSelector } from './paging.js';
 import type { Plan, PlannedRoute } from './plan.js';
 import {
   identify,
@@ -91,8 +91,10 @@ async function planForExamples(
   examples: LoadedPage[],
   { hasRows }: WayOptions,
 ): Promise<Way> {
+  const isFurtherPage = (url: string): boolean =>
+    findPagingLinks(start).length ? isPageOf(start, url) : withoutPageNumber(url) !== url;
   const own = examples.find(
-    ({ url }) => isSameList(url, start.url) && (hasRows || withoutPageNumber(url) !== url || url === start.url),
+    ({ url }) => isSameList(url, start.url) && (hasRows || url === start.url || isFurtherPage(url)),
   );
   const areLists =
     hasRows ||
@@ -128,11 +130,11 @@ async function planForExamples(
     .map(({ url }) => url)
     .filter((url) => matches(match, url) && !urls.includes(url));
   const samples = await visits.visitAll(spread([...new Set(linked)], SAMPLES), mode);
-  const way2 = planSite(start, [
+  const site = planSite(start, [
     { ...rest, name: 'item', match, mode, hasItems: true, samples },
     { ...rest, list: true },
   ]);
-  return { ...way2, kind: 'details', startUrls: [...new Set([start.requestedUrl, ...urls])] };
+  return { ...site, kind: 'details', startUrls: [...new Set([start.requestedUrl, ...urls])] };
 }
 
 /** The start may be an item itself, or lead to none. The folder that holds the examples is then often their list. */
@@ -194,10 +196,7 @@ function connect(
   const others = list.samples
     .flatMap(listLinks)
     .map(({ url }) => url)
-    .filter((url) => !items.urls.has(url) && !isItemLike(url));
-  function isItemLike(url: string): boolean {
-    return items.isExample(url);
-  }
+    .filter((url) => !items.urls.has(url) && !items.isExample(url));
   const match = learnMatch([...items.urls], [...listUrls, ...new Set(others)]);
   const isApart = !listUrls.some((url) => matches(match, url));
   const leadsAstray = (selector: string): boolean =>

@@ -1,9 +1,9 @@
 import { groupLinks, type LinkGroup, listLinks, rateAsList } from './links.js';
 import type { LoadedPage } from './loader.js';
 import { countLetters, listRows, listTexts } from './page-content.js';
-import { findPagingLinks } from './paging.js';
+import { findPagingLinks, isPageOf } from './paging.js';
 import { searchFrom } from './search.js';
-import { isDistinctive, isSameList, isShapedLike, learnMatch } from './url-shape.js';
+import { isDistinctive, isShapedLike, learnMatch } from './url-shape.js';
 import { spread, type Visits } from './visits.js';
 
 const MAX_DEPTH = 3;
@@ -31,14 +31,12 @@ export async function guessItems(visits: Visits, start: LoadedPage): Promise<Loa
 
 /** The group of links that is the page's list, if it has one. */
 export function findList(page: LoadedPage, isNew: (url: string) => boolean = () => true): LinkGroup | undefined {
-  const paging = new Set(findPagingLinks(page).map(({ url }) => url));
-  const isPager = (url: string): boolean =>
-    paging.has(url) || (paging.size > 0 && isSameList(url, page.url) && /page|\/\d+\/?$/.test(url));
+  const isPaged = findPagingLinks(page).length > 0;
   const groups = groupLinks(page).flatMap((group) => {
-    const links = group.links.filter(({ url }) => !isPager(url) && isNew(url));
+    const links = group.links.filter(({ url }) => !isPageOf(page, url) && isNew(url));
     const urls = [...new Set(links.map(({ url }) => url))];
     if (group.isInFrame || !urls.length) return [];
-    const isList = paging.size || urls.length >= MIN_ROWS || (urls.length > 1 && isDistinctive(learnMatch(urls, [])));
+    const isList = isPaged || urls.length >= MIN_ROWS || (urls.length > 1 && isDistinctive(learnMatch(urls, [])));
     return isList && !isInProse({ ...group, links }) ? { ...group, links, urls } : [];
   });
   return groups.sort((a, b) => rateAsList(b) - rateAsList(a))[0];

@@ -1,19 +1,24 @@
 import { findPosition } from '../../engine/page/paging.js';
 import { NEXT_LABEL, suggestNext } from '../../fetch/browser/paging/hints.js';
 import type { Pagination } from '../../spider/settings.js';
+import { getOrCreate } from '../../util/maps.js';
 import { learnLinkSelector } from './link-selector.js';
 import { listAncestors, listLinks, type PageLink } from './links.js';
 import type { LoadedPage } from './loader.js';
 import { mayChange } from './page-content.js';
-import { isSameList, listSegments, withoutPageNumber } from './url-shape.js';
+import { findPageName, identify, isSameList, listSegments, withoutPageNumber } from './url-shape.js';
 import type { Visits } from './visits.js';
 
 const NEXT_WORDS =
   /^\W*(next|older|more|weiter|nächste|suivante?|siguiente|successiv[ao]|avanti|pr[oó]xim[ao]|seguinte|volgende|nästa|następna|далее|следующая|次|下一?页|다음)(\s?\p{L}+)?\P{L}*$/iu;
 const NEXT_NAME = /(^|[^a-z])(next|older|load-?more)($|[^a-z])/i;
-const BY_POSITION = /:(nth|first|last)-|[+~] /;
+/** What tells the links that were seen from their neighbours, and may not hold on another page or list. */
+const BY_CHANCE = /:(nth|first|last)-|:not\(|[+~] |\[href/;
 const FURTHER_PAGES = 2;
+const PAGER_HEIGHT = 3;
 const PROBE_SCROLLS = 3;
+
+const pagingOfPages = new WeakMap<LoadedPage, PageLink[]>();
 
 /** How a list goes on. */
 export interface Paging {
@@ -24,6 +29,10 @@ export interface Paging {
 
 /** The links that lead on through a page's list: the one to the next page, or else the numbers. */
 export function findPagingLinks(page: LoadedPage): PageLink[] {
+  return getOrCreate(pagingOfPages, page, () => choosePagingLinks(page));
+}
+
+function choosePagingLinks(page: LoadedPage): PageLink[] {
   const links = listLinks(page).filter(({ url }) => continuesList(page.url, url));
   const rank = (link: PageLink): number => rateAsNext(link) - (link.element.name === 'link' ? 0.5 : 0);
   const best = Math.max(1, ...links.map(rank));
@@ -31,6 +40,15 @@ export function findPagingLinks(page: LoadedPage): PageLink[] {
   if (next.length) return next;
   const numbers = links.filter(({ label, url }) => /^(page )?\d+$/i.test(label) && isSameList(page.url, url));
   return numbers.some(({ label }) => Number(label.replace(/\D/g, '')) === 2 || numbers.length > 1) ? numbers : [];
+}
+
+/** Whether a URL is that of a page of this list. /lamps/7 and ?p=7 may be items, so its own pager is what tells. */
+export function isPageOf(list: LoadedPage, url: string): boolean {
+  const toTemplate = (each: string): string => identify(each).replace(/\d+/g, '0');
+  return (
+    identify(url) === identify(withoutPageNumber(list.url)) ||
+    findPagingLinks(list).some((link) => toTemplate(link.url) === toTemplate(url))
+  );
 }
 
 /** "Next" also leads from one article to another. A list keeps its path, but for a page's number. */
@@ -112,23 +130,31 @@ export function learnPagingSelector(lists: LoadedPage[]): string | undefined {
     return `${first.element.name}[rel=next]`;
   const exact = learnLinkSelector(pages, findPagingLinks);
   const isExact = (page: LoadedPage): boolean => page.$(exact).length === findPagingLinks(page).length;
-  if (exact && !BY_POSITION.test(exact) && !exact.includes('[href') && pages.every(isExact)) return exact;
+  if (exact && !BY_CHANCE.test(exact) && pages.every(isExact)) return exact;
   const pager = learnPagerSelector(pages);
-  const word = /\p{L}+|[›»>→]/u.exec(first.label)?.[0];
-  const labelled = `${pager}:contains("${word}")`;
-  const isLabelled = word && links.every(rateAsNext) && pages.every((page) => page.$(labelled).length);
-  return pager && isLabelled ? labelled : (pager ?? exact);
+  const name = findPageName(first.url);
+  const byName = name && links.every(({ url }) => findPageName(url) === name) ? `a[href*="${name}"]` : undefined;
+  const scopes = [pager && !BY_CHANCE.test(pager) ? pager : undefined, byName].filter((scope) => scope !== undefined);
+  const word = links.every(rateAsNext) && /\p{L}+|[›»>→]/u.exec(first.label)?.[0];
+  const labelled = word
+    ? [...scopes, 'a'].map((scope) => (scope.includes(word) ? scope : `${scope}:contains("${word}")`))
+    : [];
+  const findsAll = (selector: string): boolean =>
+    pages.every((page) => findPagingLinks(page).every(({ element }) => page.$(element).is(selector)));
+  return [...labelled, ...scopes].find(findsAll) ?? pager ?? exact;
 }
 
 function learnPagerSelector(pages: LoadedPage[]): string | undefined {
-  return learnLinkSelector(pages, (page) =>
-    findPagingLinks(page)
-      .flatMap(({ element, url, label }) => {
-        const pagers = listAncestors(element)
-          .slice(0, 3)
-          .map((each) => page.$(each).find('a').toArray());
-        return (pagers.find(({ length }) => length > 1) ?? [element]).map((each) => ({ element: each, url, label }));
-      })
-      .filter(({ element }, at, all) => all.findIndex((other) => other.element === element) === at),
-  );
+  return learnLinkSelector(pages, (page) => {
+    const leadsElsewhere = new Set(
+      listLinks(page).flatMap(({ element, url }) => (isPageOf(page, url) ? [] : listAncestors(element))),
+    );
+    const links = findPagingLinks(page).flatMap(({ element }) => {
+      const pager = listAncestors(element)
+        .slice(0, PAGER_HEIGHT)
+        .findLast((each) => !leadsElsewhere.has(each));
+      return pager ? page.$(pager).find('a').toArray() : element;
+    });
+    return [...new Set(links)].map((element) => ({ element }));
+  });
 }

@@ -20,6 +20,9 @@ export const identify = (url: string): string => `${listSegments(url).join('/')}
 
 export const withoutPageNumber = (url: string): string => url.replace(PAGE_NUMBER, '').replace(/[?&]$/, '');
 
+/** What stands before the page's number, as `page=` or `/page/` does. */
+export const findPageName = (url: string): string | undefined => url.match(PAGE_NUMBER)?.[0].replace(/\d+&?$/, '');
+
 /** Whether two URLs may be pages of one list. */
 export function isSameList(a: string, b: string): boolean {
   const [first, second] = [a, b].map((url) => findPosition({ url }, true).list.replace(/(index|page)?[-_]?\.\w+$/, ''));
