@@ -40,7 +40,7 @@ export function listCandidates(scope: Scope, name: string, values: Value[], all:
     .flatMap((occurrence) =>
       listRules(scope, occurrence, all, value).map(({ rule, cost }) => ({
         rule,
-        cost: cost + occurrence.place - (shareWord(name, `${rule.css ?? ''} ${rule.after ?? ''}`) ? 0.5 : 0),
+        cost: cost + occurrence.place - (isNamedAfter(name, rule) ? 0.8 : 0),
         scope,
         element: occurrence.element,
       })),
@@ -95,6 +95,10 @@ function pricePlace({ root, index }: Scope, element: Element, name: string): num
     (isAside ? 1.2 : 0) - (shareWord(name, `${names.join(' ')} ${index.labelOf(element).text.slice(0, 40)}`) ? 0.5 : 0)
   );
 }
+
+/** A page's `<title>` has the word, but is seldom an item's title. */
+const isNamedAfter = (name: string, { css = '', after = '' }: FieldRule): boolean =>
+  shareWord(name, `${css.replace(/(^| )title$/, '')} ${after}`);
 
 function shareWord(name: string, text: string): boolean {
   const lower = text.toLowerCase();

@@ -1,13 +1,14 @@
 import { type AnyNode, type Element, isTag } from 'domhandler';
 import type { FieldRule, Value } from '../html/fields/field.js';
+import { keepOutermost } from '../html/select.js';
 import type { Candidate } from './candidates.js';
 import { COST, listHooks } from './hooks.js';
 import { isLabelText, priceLabel } from './paths.js';
 import type { Outcome, Scope } from './scope.js';
-import { measureOddness } from './values.js';
+import { measureOddness, toKey } from './values.js';
 
 /** What each sign of a wrong rule costs, if every page shows it. */
-const WEIGHT = { absent: 4, neverFound: 4, ambiguous: 1.6, odd: 4, constant: 3 };
+const WEIGHT = { absent: 4, neverFound: 4, ambiguous: 1.6, odd: 4, constant: 3, dissent: 8 };
 
 /** How much a rule's behaviour speaks against it, on pages whose values nobody gave. It adds to the rule's cost. */
 export function measureDoubt(candidate: Candidate, examples: Scope[], others: Scope[], known: Value[]): number {
@@ -27,13 +28,37 @@ export function measureDoubt(candidate: Candidate, examples: Scope[], others: Sc
   const odd = mean(unseen.map(({ values }) => mean(values.slice(0, 5).map((value) => measureOddness(value, known)))));
   const read = outcomes.flatMap(({ values }) => (values.length ? values.join() : []));
   const isConstant = read.length > 2 && new Set(read).size === 1;
+  // All pages may have one brand. A menu that has it too has no label, and examples that agree foretell it.
+  const isForetold = examples.length > 1 || rule.after !== undefined;
   return (
     WEIGHT.ambiguous * ambiguous +
     WEIGHT.absent * absent +
     WEIGHT.neverFound * Math.min(1, absent) ** 4 +
     WEIGHT.odd * odd +
-    (isConstant ? WEIGHT.constant : 0)
+    (isConstant ? WEIGHT.constant / (isForetold ? 3 : 1) : 0)
   );
+}
+
+/**
+ * A page often shows a value in several places, such as its heading, its title and its metadata. Where two of them agree
+ * on another page, that speaks against each rule that reads something else there. It adds to the rules' costs.
+ */
+export function measureDissent(rivals: { rule: FieldRule; cost: number }[], others: Scope[]): number[] {
+  const agreed = others.map((scope) => {
+    const votes = rivals.map(({ rule, cost }) => {
+      const { values, node } = scope.read(rule);
+      return { key: toKey(values.join()), node, weight: Math.exp(-cost / 2) };
+    });
+    const weigh = (key: string): number => {
+      const alike = votes.filter((vote) => vote.key === key);
+      const places = keepOutermost([...new Set(alike.flatMap(({ node }) => (node && isTag(node) ? node : [])))]);
+      return places.length > 1 ? alike.reduce((sum, { weight }) => sum + weight, 0) : 0;
+    };
+    const weights = votes.map(({ key }) => weigh(key));
+    const most = Math.max(...weights);
+    return votes.map(({ weight }, at) => (most ? (most - (weights[at] ?? 0)) / (most + weight) : 0));
+  });
+  return rivals.map((_, at) => WEIGHT.dissent * mean(agreed.map((page) => page[at] ?? 0)));
 }
 
 const mean = (numbers: number[]): number => numbers.reduce((sum, each) => sum + each, 0) / (numbers.length || 1);

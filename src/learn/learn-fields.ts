@@ -84,7 +84,8 @@ export function learnField(
     const rules = listRules(scope, { element, readings: [{ reading: {}, cost: 0 }] }, all);
     contest.enter(rules.map((rule) => ({ ...rule, scope, element })));
   }
-  return contest.best && shorten(contest.best.rule);
+  const rule = contest.findWinner();
+  return rule && shorten(rule);
 }
 
 function learnPages(examples: Example[], others: FieldPage[]): Rules {
@@ -205,7 +206,9 @@ function keepCodesAsText(name: string, rule: FieldRule, cases: Case[], others: S
   if (as !== 'number' || values.some((value) => typeof value === 'number')) return rule;
   const count = (each: FieldRule): number =>
     cases.filter(({ scope, values }) => isRight(scope.read(each).values, values)).length;
+  const worded = others.filter((scope) => scope.read(asText).values.some((text) => /\p{L}{3}/u.test(`${text}`)));
   const isCode =
+    worded.length * 2 > others.length ||
     CODE_NAME.test(name.replace(/([a-z])([A-Z])/g, '$1 $2')) ||
     values.some((value) => toNumber(value) === undefined) ||
     others.some((scope) => scope.read(asText).values.some((text) => /^0\d|^\d+-\d|^[A-Z]+-?\d+$/.test(`${text}`)));

@@ -1,7 +1,7 @@
 import { type Element, isTag } from 'domhandler';
 import type { FieldRule, Value } from '../html/fields/field.js';
 import { type Candidate, listCandidates } from './candidates.js';
-import { measureDoubt } from './doubt.js';
+import { measureDissent, measureDoubt } from './doubt.js';
 import { byCost } from './hooks.js';
 import { listNarrowed } from './paths.js';
 import type { Scope } from './scope.js';
@@ -18,6 +18,8 @@ const MAX_SEEDS = 5;
 const MAX_NARROWED = 25;
 /** A cell may be empty only because nobody filled it in, so a value there counts against a rule but does not end it. */
 const FILLS_EMPTY = 5;
+/** How much dearer than the cheapest a rule may be, and still be heard on what the other pages hold. */
+const FINALIST_MARGIN = 3.5;
 
 export const isRight = (read: Value[], wanted: Value[]): boolean =>
   read.length === wanted.length && wanted.every((value, at) => isSame(read[at], value));
@@ -27,19 +29,22 @@ export function learnRule(name: string, cases: Case[], others: Scope[], all: boo
   const contest = new Contest(cases, others);
   let seeds = 0;
   for (const { scope, values } of cases) {
-    const best = contest.best?.rule;
+    const best = contest.findWinner();
     if (best && isRight(scope.read(best).values, values)) continue;
     const candidates = listCandidates(scope, name, values, all);
     contest.enter(candidates);
     if (candidates.length && ++seeds === MAX_SEEDS) break;
   }
-  const rule = contest.best?.rule;
+  const rule = contest.findWinner();
   return rule && (joinLayouts(rule, name, cases, all) ?? rule);
 }
 
 /** Keeps the best of the candidates that it is given. */
 export class Contest {
-  best?: { rule: FieldRule; errors: number; cost: number };
+  #errors = Number.POSITIVE_INFINITY;
+  #leastCost = Number.POSITIVE_INFINITY;
+  /** Of the rules with the fewest errors, the cheapest for each place that shows the value. */
+  readonly #finalists = new Map<Element, { rule: FieldRule; cost: number }>();
   readonly #filled: Case[];
   readonly #empty: Case[];
   readonly #known: Value[];
@@ -57,12 +62,22 @@ export class Contest {
   enter(candidates: Candidate[]): void {
     let narrowed = 0;
     for (const candidate of candidates.sort(byCost)) {
-      if (this.best?.errors === 0 && candidate.cost >= this.best.cost) return;
+      if (this.#errors === 0 && candidate.cost >= this.#costToBeat(candidate)) continue;
       if (this.#judge(candidate) || narrowed >= MAX_NARROWED) continue;
       const narrower = this.#narrow(candidate);
       if (narrower.length) narrowed++;
       for (const each of narrower) this.#judge(each);
     }
+  }
+
+  findWinner(): FieldRule | undefined {
+    const finalists = [...this.#finalists.values()].filter(({ cost }) => cost < this.#leastCost + FINALIST_MARGIN);
+    const dissent = measureDissent(finalists, this.others);
+    return finalists.map(({ rule, cost }, at) => ({ rule, cost: cost + (dissent[at] ?? 0) })).sort(byCost)[0]?.rule;
+  }
+
+  #costToBeat({ element }: Candidate): number {
+    return Math.min(this.#leastCost + FINALIST_MARGIN, this.#finalists.get(element)?.cost ?? Number.POSITIVE_INFINITY);
   }
 
   /** Returns whether there is no more to be gained from the candidate. */
@@ -74,16 +89,20 @@ export class Contest {
     let errors = 0;
     for (const { scope, values } of this.#filled) {
       errors += measureError(scope.read(rule).values, values);
-      if (errors > (this.best?.errors ?? this.#filled.length)) return false;
+      if (errors > this.#errors) return false;
     }
     if (errors >= this.#filled.length) return false;
-    const isTie = errors === this.best?.errors;
-    if (isTie && candidate.cost >= (this.best?.cost ?? 0)) return !errors;
+    if (errors < this.#errors) {
+      [this.#errors, this.#leastCost] = [errors, Number.POSITIVE_INFINITY];
+      this.#finalists.clear();
+    }
+    if (candidate.cost >= this.#costToBeat(candidate)) return !errors;
     const filled = this.#empty.filter(({ scope }) => scope.read(rule).values.length).length;
     const scopes = this.#filled.map(({ scope }) => scope);
     const doubt = measureDoubt(candidate, scopes, this.others, this.#known);
     const cost = candidate.cost + doubt + (filled && FILLS_EMPTY * (1 + filled / this.#empty.length));
-    if (!isTie || cost < (this.best?.cost ?? 0)) this.best = { rule, errors, cost };
+    if (cost < this.#costToBeat(candidate)) this.#finalists.set(candidate.element, { rule, cost });
+    this.#leastCost = Math.min(this.#leastCost, cost);
     return !errors;
   }
 
@@ -131,6 +150,6 @@ function joinLayouts(rule: FieldRule, name: string, cases: Case[], all: boolean)
     );
   const count = (each: FieldRule): number =>
     cases.filter(({ scope, values }) => isRight(scope.read(each).values, values)).length;
-  const joined = contest.best?.rule;
+  const joined = contest.findWinner();
   return joined && count(joined) > count(rule) ? joined : undefined;
 }

@@ -139,8 +139,11 @@ function readLabel(node: Element['children'][number]): { text: string; cost: num
 export const isLabelText = (text: string): boolean => text.length <= MAX_LABEL_LENGTH && /\p{L}/u.test(text);
 
 /** A text that only stands before a value may be the page's own data, such as its title. */
-export const priceLabel = (text: string, tag: string): number =>
-  /[:：]$/.test(text) || /^(th|dt|label)$/.test(tag) ? 1.3 : LABEL_TAG.test(tag) ? 2 : 3;
+export function priceLabel(text: string, tag: string): number {
+  if (/[:：]$/.test(text) || /^(th|dt|label)$/.test(tag)) return 1.3;
+  const isLikeData = /\d/.test(text) || /^(a|li)$/.test(tag) || text.split(' ').length > 3;
+  return (LABEL_TAG.test(tag) ? 2 : 3) + (isLikeData ? 2 : 0);
+}
 
 /** By the name of the element before it. */
 function listAfterSibling(element: Element): Priced[] {

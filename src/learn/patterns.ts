@@ -6,13 +6,15 @@ export interface Pattern {
 
 const MAX_CONTEXT = 25;
 const NUMBER = String.raw`\d[\d.,]*`;
+const MONTH = /\b(Jan|Febr?|Mar|Apr|May|June?|July?|Aug|Sept?|Oct|Nov|Dec)(uary|ch|il|ust|ember|ober)?\b/g;
 const TOKEN = /[\p{L}\p{M}]+|\d+|\S/gu;
 
-/** Numbers in the words around a value are likely to differ on the next page. */
+/** Numbers and months in the words around a value are likely to differ on the next page. */
 const toSource = (text: string): string =>
   text
     .replace(/[$()*+./?[\\\]^{|}]/g, '\\$&')
     .replace(/\d+(?:(?:,|\\\.)\d+)*/g, () => NUMBER)
+    .replace(MONTH, () => String.raw`\w+`)
     .replace(/\s+/g, ' ');
 
 /** Patterns that may take the part from `start` to `end` out of this text and its like. Each has yet to be tried. */
