@@ -1,7 +1,11 @@
 import { type Example, type Learned, learnFields } from '../../learn/learn-fields.js';
+import { learnSelector } from '../../learn/learn-selector.js';
+import { proposeFields, proposeRowFields } from '../../learn/propose/propose-fields.js';
 import { InputError, readMessage } from '../../util/errors.js';
 import { findWay } from '../explore/find-way.js';
+import { findList } from '../explore/guess-items.js';
 import type { LoadedPage, PageLoader } from '../explore/loader.js';
+import { listRows } from '../explore/page-content.js';
 import type { Plan } from '../explore/plan.js';
 import type { ExamplePage } from './examples.js';
 import { asOnPage, countMissing, inLocale, neededLocale } from './respelled.js';
@@ -47,7 +51,9 @@ export async function draftSpider({ name, start, examples }: Brief, loader: Page
     const rows = examples[at]?.rows ?? [];
     return rows.length ? { page, rows } : [];
   });
-  const { notes, ...reading } = given.length ? learn(given, others, plan) : { fields: { title: 'h1' }, notes: [] };
+  const { notes, ...reading } = given.length
+    ? learn(given, others, plan)
+    : propose([...plan.examples, ...others], plan);
   const source = spiderSource(name, plan, reading);
   const trials = await trySpider(source, plan, api);
   const failures = trials.flatMap(({ url, failure }) => (failure ? `It fails on ${url}: ${failure}` : []));
@@ -90,4 +96,24 @@ function missingMessage(missing: Learned['missing']): string {
   const subject =
     missing.length === 1 ? 'a value is not on its page' : `${missing.length} values are not on their pages`;
   return [`${subject}, so nothing was written; copy what the page shows now`, ...lines, ...more].join('\n');
+}
+
+function propose(pages: LoadedPage[], { kind }: Plan): Reading & { notes: string[] } {
+  const within = kind === 'rows' ? findRowSelector(pages) : undefined;
+  const { url: link, ...fields } = within ? proposeRowFields(pages, within) : proposeFields(pages);
+  // An item's `url` is that of its page.
+  if (link && within) fields.link ??= link;
+  return {
+    within,
+    fields: Object.keys(fields).length ? fields : { title: 'title' },
+    notes: ['The fields are proposals. To choose your own, give --examples FILE.'],
+  };
+}
+
+function findRowSelector(pages: LoadedPage[]): string | undefined {
+  const marked = pages.flatMap((page) => {
+    const list = findList(page);
+    return list ? { page, elements: listRows(list) } : [];
+  });
+  return marked.length ? learnSelector(marked, [], { partial: true }) : undefined;
 }

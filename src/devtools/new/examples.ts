@@ -33,7 +33,8 @@ const isBlank = (given: unknown): boolean => given === null || String(given) ===
 export function readExamples(text: string, file: string, base?: string): ExamplePage[] {
   if (text.startsWith(XLSX_START)) throw new InputError(`${file} is a workbook; save its sheet as CSV`);
   if (text.length > MAX_CHARACTERS) throw new InputError(`${file} is over 1 MB; keep a few of its rows`);
-  const entries = /^\s*(\{|\[\s*[{\]])/.test(text) ? readJson(text, file) : readCsv(text, file);
+  const isJson = /\.(nd)?jsonl?$/i.test(file) || /^\s*(\{|\[\s*[{\]])/.test(text);
+  const entries = isJson ? readJson(text, file) : readCsv(text, file);
   const pages = new Map<string, Row[]>();
   for (const { place, cells } of entries) {
     try {

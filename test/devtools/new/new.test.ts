@@ -57,7 +57,7 @@ async function serveLamps(day = (n: number) => `May ${n}, 2024`) {
     const cards = rows.map(
       (id) => `<li class="card"><a href="/item/${id}">Lamp ${id}</a><b class="stock">${id * 11} left</b></li>`,
     );
-    return `<main><ul>${cards.join('')}</ul><nav>${n < 3 ? `<a rel="next" href="/list/${n + 1}">Next</a>` : ''}</nav></main>`;
+    return `<main><h1>Shelf ${'ABC'[n - 1]}</h1><ul>${cards.join('')}</ul><nav>${n < 3 ? `<a rel="next" href="/list/${n + 1}">Next</a>` : ''}</nav></main>`;
   });
   return site.url;
 }
@@ -95,6 +95,21 @@ test('several rows of one URL give an item for each row of each list', async () 
   expect(source).toContain('list: true');
 });
 
+test('a value above the rows is given to each of them', async () => {
+  const url = await serveLamps();
+  const csv = 'url,shelf,name\n/list/1,Shelf A,Lamp 1\n/list/1,Shelf A,Lamp 2';
+  const { trials } = await draft(`${url}/list/1`, csv);
+  expect(trials[1]?.items).toEqual(
+    [4, 5, 6].map((n) => ({ url: `${url}/list/2`, shelf: 'Shelf B', name: `Lamp ${n}` })),
+  );
+});
+
+test("a list's URL with no values gives proposed fields for its rows", async () => {
+  const url = await serveLamps();
+  const { trials } = await draft(`${url}/list/1`, 'url\n/list/1');
+  expect(trials[0]?.items).toMatchObject([1, 2, 3].map((n) => ({ url: `${url}/list/1`, link: `${url}/item/${n}` })));
+});
+
 test("dates and numbers that a spreadsheet rewrote give the clean file's spider", async () => {
   const start = `${await serveLamps()}/list/1`;
   const clean = await draft(start, 'url,price,added\n/item/1,1970.5,2024-05-01\n/item/2,2970.5,2024-05-02');
@@ -111,7 +126,7 @@ test('the examples settle whether a page puts the day or the month first', async
 test('with no examples, it proposes fields for the detail pages', async () => {
   const url = await serveLamps();
   const { trials } = await draft(`${url}/list/1`);
-  expect(trials.flatMap(({ items }) => items)[0]).toMatchObject({ title: lampName(1) });
+  expect(trials.flatMap(({ items }) => items)[0]).toMatchObject({ title: lampName(1), price: 1970.5 });
 });
 
 test('a site that refuses gives a general spider, unless there are examples to learn', async () => {
