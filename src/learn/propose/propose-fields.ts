@@ -5,6 +5,7 @@ import { AmbiguousDate } from '../../html/fields/date.js';
 import type { Field, FieldPage, FieldRule } from '../../html/fields/field.js';
 import { findNodes, readField } from '../../html/fields/read.js';
 import { selectIn } from '../../html/fields/search.js';
+import { findUrl } from '../../html/fields/url.js';
 import { splitWords } from '../hooks.js';
 import { learnField, learnFields } from '../learn-fields.js';
 import { learnSelector } from '../learn-selector.js';
@@ -18,8 +19,9 @@ import { findSlots, type Slot } from './slots.js';
 const MAX_PAGES = 8;
 const MAX_ROWS = 24;
 const MAX_FIELDS = 20;
-/** With more than this, a field that has no name is clutter. */
+/** With more than this, a spare field is clutter. */
 const ENOUGH_FIELDS = 6;
+const MAX_LABELLED = 10;
 const MAX_SLOTS = 40;
 
 interface Proposal {
@@ -35,7 +37,7 @@ export function proposeFields(given: FieldPage[]): Record<string, Field> {
   const declared = proposeDeclared(pages);
   // What a page declares as its title often has the site's name too.
   fields.add([...shown.named.filter(({ name }) => name === 'title').slice(0, 1), ...declared, ...shown.named]);
-  fields.add(shown.unnamed, ENOUGH_FIELDS);
+  fields.add(shown.spare, ENOUGH_FIELDS);
   return fields.toFields();
 }
 
@@ -46,9 +48,9 @@ export function proposeRowFields(pages: FieldPage[], within: string): Record<str
   );
   const rows = all.filter((_, at) => at % Math.ceil(all.length / MAX_ROWS) === 0);
   const fields = new Chosen(rows);
-  const { named, unnamed } = proposeShown(rows);
+  const { named, spare } = proposeShown(rows);
   fields.add([...named, ...proposeLink(rows)]);
-  fields.add(unnamed, ENOUGH_FIELDS);
+  fields.add(spare, ENOUGH_FIELDS);
   if (!fields.size) fields.add([{ name: 'text', rule: {} }]);
   return fields.toFields();
 }
@@ -121,28 +123,42 @@ function proposeDeclared(pages: FieldPage[]): Proposal[] {
   });
 }
 
-function proposeShown(pages: FieldPage[]): { named: Proposal[]; unnamed: Proposal[] } {
+/** `spare` are those with no name of their own, or with a selector that a small change would break. */
+function proposeShown(pages: FieldPage[]): { named: Proposal[]; spare: Proposal[] } {
   const roots = pages.map(({ root }) => root);
   const labels = findLabels(roots);
-  const labelled = labels.map(({ label }) => {
-    const rule = { after: label, all: true };
-    const entries = pages.map((page) => findNodes(page, rule, page.root).filter(isTag));
-    const counts = new Set(entries.map(({ length }) => length).filter(Boolean));
-    const isList = entries.some(([, second]) => second && (counts.size > 1 || /^(a|li|dd)$/.test(second.name)));
-    return typed(pages, toCamelCase(splitWords(label)), isList ? rule : { after: label });
-  });
+  const labelled = labels.flatMap(({ label }) => proposeLabelled(pages, label));
   const taken = new Set(
     labels.flatMap(({ found }) => found.flatMap(({ label, values }) => [label, ...values.flatMap(listParts)])),
   );
-  const slots = findSlots(roots, taken).filter(isFilledIn).slice(0, MAX_SLOTS);
-  const [named, unnamed]: [Proposal[], Proposal[]] = [[], []];
-  for (const slot of slots) {
+  const [named, spare]: [Proposal[], Proposal[]] = [[], []];
+  for (const slot of findSlots(roots, taken).filter(isFilledIn).slice(0, MAX_SLOTS)) {
     const rule = slot.kind === 'image' ? learnAddress(pages, slot.layers) : learnText(pages, slot);
-    const name = rule && nameSlot(slot, pages);
-    if (rule) (name ? named : unnamed).push(typed(pages, name ?? (slot.isList ? 'list' : 'text'), rule));
+    if (!rule) continue;
+    const name = nameSlot(slot, pages);
+    const isFirm = (rule.css?.split(/:nth|:first|:last|:not/).length ?? 0) < 3 || name === 'title';
+    const isNamed = name && isFirm && !named.some((other) => other.name === name);
+    (isNamed ? named : spare).push(typed(pages, name ?? (slot.isList ? 'list' : 'text'), rule));
   }
-  // What a label names is cheap to delete, but a page may have dozens.
-  return { named: [...named.slice(0, MAX_FIELDS / 2), ...labelled, ...named.slice(MAX_FIELDS / 2)], unnamed };
+  const main = named.filter(({ name }) => /^(title|image|price)$/.test(name));
+  // A label is the better name for a value, but a page may have dozens.
+  return { named: [...main, ...labelled.slice(0, MAX_LABELLED), ...named, ...labelled.slice(MAX_LABELLED)], spare };
+}
+
+function proposeLabelled(pages: FieldPage[], label: string): Proposal[] {
+  const each = { after: label, all: true };
+  const entries = pages.map((page) => findNodes(page, each, page.root).filter(isTag));
+  const counts = new Set(entries.map(({ length }) => length).filter(Boolean));
+  const isList = entries.some(
+    ([first, second]) =>
+      second && second.parent === first?.parent && (counts.size > 1 || /^(a|li|dd)$/.test(second.name)),
+  );
+  const rule = isList ? each : { after: label };
+  const texts = pages.map((page) => readTexts(page, rule).join()).filter(Boolean);
+  // "In stock" may differ on the next page. A menu or a hint that is the same on these will not.
+  const isPlain = !isList && texts.every(({ length }) => length < 30) && !entries.flat().some((one) => findUrl(one));
+  const name = toCamelCase(splitWords(label.replace(/['.]/g, '')));
+  return varies(texts) || isPlain ? [typed(pages, name, rule)] : [];
 }
 
 /** A value that has no element of its own is given one, which is not in the page. */

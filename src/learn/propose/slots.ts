@@ -21,7 +21,7 @@ const MIN_PROSE = 120;
 const FURNITURE_TAG = /^(nav|button|label|option|dt|th)$/;
 const FURNITURE_ROLE = /^(navigation|banner|contentinfo|search|dialog|menu)$/;
 const FURNITURE_NAME =
-  /(^|[\s_-])(breadcrumbs?|related|recommend\w*|upsells?|similar|pagination|pager|nav|navbar|navigation|menu|share|sharing|cookies?|newsletter|comments|respond|ads?|sr-only|visually-hidden|screen-reader-text)($|[\s_-])/i;
+  /(^|[\s_-])(bread[_-]?crumbs?|related|recommend\w*|upsells?|similar|pagination|pager|nav|navbar|navigation|menu|share|sharing|cookies?|newsletter|comments|respond|ads?|sr-only|visually-hidden|screen-reader-text)($|[\s_-])/i;
 const STATE = /^\.(is-.+|active|selected|current|odd|even|first|last)$/;
 
 const holds = (element: Element, name: RegExp): boolean =>
@@ -43,7 +43,7 @@ export function findSlots(roots: ParentNode[], taken: Set<Element>): Slot[] {
   const visit = (parents: Layers<ParentNode>, depth: number): Slot[] =>
     groupChildren(parents, taken).flatMap((layers) => {
       if (layers.every(({ length }) => length < 2)) return read(layers, depth);
-      if (isList(layers)) return { kind: 'text', isList: true, layers };
+      if (isList(layers) && !holdsValue(layers, taken)) return { kind: 'text', isList: true, layers };
       return areRecords(layers) ? [] : byPosition(layers).flatMap((each) => read(each, depth));
     });
   const read = (layers: Layers, depth: number): Slot[] => {
@@ -130,8 +130,7 @@ function kindOf(layers: Layers, taken: Set<Element>): Slot['kind'] | undefined {
   const name = elements[0]?.name ?? '';
   if (name === 'img') return 'image';
   if (/^(h1|time)$/.test(name)) return 'text';
-  if (elements.some((element) => DomUtils.findOne((each) => each.name === 'h1' || taken.has(each), element.children)))
-    return undefined;
+  if (holdsValue(layers, taken)) return undefined;
   if (elements.some(isProse)) return 'prose';
   const own = elements.map(ownText);
   if (!own.some(hasWords)) return elements.every(isSplitPrice) ? 'text' : undefined;
@@ -139,6 +138,10 @@ function kindOf(layers: Layers, taken: Set<Element>): Slot['kind'] | undefined {
   const isFrame = new Set(own).size === 1 && elements.length > 1 && elements.some((each) => textParts(each).length > 1);
   return isFrame ? undefined : 'text';
 }
+
+/** Whether the title or a labelled value is inside. */
+const holdsValue = (layers: Layers, taken: Set<Element>): boolean =>
+  layers.flat().some(({ children }) => DomUtils.findOne((each) => each.name === 'h1' || taken.has(each), children));
 
 function isProse(element: Element): boolean {
   const paragraphs = element.children.filter(isTag).filter((child) => child.name === 'p' && !bestName(child));
