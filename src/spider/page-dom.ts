@@ -214,7 +214,7 @@ function createDom(response: Response): PageDom {
     const labelled = findLabelled(label, within);
     report(watch, toLabelSelector(label), toMatches(labelled), within);
     // Only the first value is among the matches.
-    if (within !== parsed || labelled.flatMap(({ values }) => values).length > 1) watch.hasStrayed = true;
+    if (within !== parsed || labelled.length > 1 || (labelled[0]?.values.length ?? 0) > 1) watch.hasStrayed = true;
     return labelled;
   };
   const evaluate = createXPath(root, time);

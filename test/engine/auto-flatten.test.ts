@@ -16,7 +16,7 @@ const PRICE = '<b class=price>7</b>';
 /** A route for the paths that begin with `name`. It emits what `value`, in source text, reads. */
 const route = (name: string, value = `$('.price').text()`, settings = '') =>
   `${name}: { match: '/${name}*', retries: 0, ${settings}
-    handle: ({ request, $, xpath, emit }) => emit({ from: request.url, value: ${value} }) },`;
+    handle: ({ request, $, xpath, extract, emit }) => emit({ from: request.url, value: ${value} }) },`;
 const valuesByPath = (found) =>
   Object.fromEntries(found.items.map(({ from, value }) => [new URL(from).pathname, value]));
 
@@ -36,16 +36,23 @@ test('a selector that misses turns on the shadow roots or the frame that it woul
     '/own': `Lamp${frame('/price')}${frame('/busy')}${shadow('x-chat', 'Hello')}`,
     '/far': frame(`${other.url}/stock`),
     '/light': shadow('x-card', `<div><slot></slot>${PRICE}</div>`, '<h1>Lamp</h1>'),
+    '/field': inShadow,
+    '/labelInShadow': shadow('x-price', `Price: ${PRICE}`),
+    '/labelInFrame': frame('/facts'),
+    '/facts': `Price: ${PRICE}`,
     '/price': slowly(PRICE),
     '/busy': 503,
   });
   const expected = {
+    ...{ '/field': '7', '/labelInShadow': '7', '/labelInFrame': '7' },
     ...{ '/css': '7', '/find': '7', '/path': ['7'], '/throws': '7', '/host': 'Lamp7', '/waits': '7', '/off': '' },
     ...{ '/rare1': '7', '/rare2': '', '/rare3': '7', '/own': '7 Lamp7', '/far': '7', '/light': 'Lamp 7' },
   };
   const routes = [
     ...['css', 'rare', 'far'].map((name) => route(name)),
     route('find', `$('x-price').find('b').text()`),
+    route('field', `extract({ price: { css: '.price', required: true } }).price`),
+    ...['labelInShadow', 'labelInFrame'].map((name) => route(name, `extract({ price: { after: 'Price' } }).price`)),
     route('path', `xpath('//b')`),
     route('throws', `$('.price')[0].children[0].data`),
     route('host', `$('body').text()`),

@@ -19,6 +19,10 @@ export const BLOCKS = new Set([
 /** Those whose content is not the page's text. */
 export const NOT_TEXT = nameSet('head title script style template noscript iframe noframes noembed svg');
 
+/** A flattened frame holds its document's content. Any other holds only text for browsers that have no frames. */
+export const holdsText = ({ name, children }: Element): boolean =>
+  !NOT_TEXT.has(name) || (name === 'iframe' && children.some(isTag));
+
 export const childElements = (element: Element, ...names: string[]): Element[] =>
   element.children.filter(isTag).filter(({ name }) => names.includes(name));
 

@@ -1,7 +1,7 @@
 // What a reader of a page sees, as far as its HTML tells.
 import type { AnyNode, Element } from 'domhandler';
 import { getOrCreate } from '../../util/maps.js';
-import { childElements, elementsIn, NOT_TEXT, rootOf } from './elements.js';
+import { childElements, elementsIn, holdsText, rootOf } from './elements.js';
 import { renderFormula } from './math.js';
 
 const POPUP_ROLES = /^(menu|listbox|dialog|alertdialog|tooltip|navigation)$/;
@@ -57,7 +57,7 @@ export function isDisplayed(element: Element): boolean {
     case 'td':
       if (/\b(linenos|gutter)\b/.test(attribs.class ?? '')) return false;
   }
-  return !NOT_TEXT.has(name) && !isHidden(element);
+  return holdsText(element) && !isHidden(element);
 }
 
 export const isShown = (element: Element): boolean => isDisplayed(element) && !isDecoration(element);

@@ -14,7 +14,8 @@ export class AmbiguousDate extends FailRequest {
 type Parts = Record<string, string | undefined>;
 
 const WORD = String.raw`(?<![\p{L}\p{M}])(?<name>[\p{L}\p{M}]{3,20})`;
-const DAY = String.raw`(?<day>\d{1,2})(?:st|nd|rd|th|er|º|\.)?`;
+/** Of a range of days, the first. */
+const DAY = String.raw`(?<day>\d{1,2})(?:st|nd|rd|th|er|º|\.)?(?:\s?[-–]\s?\d{1,2}(?:st|nd|rd|th|\.)?(?=[\s,]))?`;
 const OF = String.raw`(?:(?:of|del?)\s|d')?`;
 const FORMS = [
   String.raw`(?<year>\d{4})\s?[-/.年년]\s?(?<month>\d{1,2})\s?[-/.月월]\s?(?<day>\d{1,2})`,
@@ -96,5 +97,7 @@ function readTime(rest: string): string {
   // In "10:00-12:00", the second time ends a range.
   const isRange = offset?.startsWith('-') && offset.includes(':') && !parts.second && !/^T|UTC|GMT/.test(rest);
   const [, sign, hours = '', minutes = '00'] = (!isRange && /(.)(\d\d?):?(\d\d)?/.exec(offset ?? '')) || [];
-  return `T${pad(hour)}:${minute}:${second}${fraction}${sign ? `${sign}${pad(hours)}:${minutes}` : (ZONES[zone] ?? '')}`;
+  // As in a Date, and in the columns that hold one.
+  const milliseconds = fraction ? fraction.padEnd(4, '0').slice(0, 4) : '';
+  return `T${pad(hour)}:${minute}:${second}${milliseconds}${sign ? `${sign}${pad(hours)}:${minutes}` : (ZONES[zone] ?? '')}`;
 }

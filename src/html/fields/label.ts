@@ -2,7 +2,7 @@ import { type AnyNode, type ChildNode, Element, hasChildren, isTag, isText, Text
 import { DomUtils } from 'htmlparser2';
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../../util/maps.js';
-import { BLOCKS, NOT_TEXT, rawText } from '../content/elements.js';
+import { BLOCKS, holdsText, rawText } from '../content/elements.js';
 
 /** A label on a page, and what follows it. */
 export interface Labelled {
@@ -62,13 +62,23 @@ export function findLabelled(label: string, within: AnyNode): Labelled[] {
   const best = places.reduce((least, { rank }) => Math.min(least, rank), RANK.beginsText);
   return places
     .filter(({ rank, node }) => rank === best && node.parent && isTag(node.parent))
-    .map((place) => ({ label: place.node.parent as Element, values: findValues(place, within) }));
+    .map((place) => {
+      let values: Element[] | undefined;
+      return {
+        label: place.node.parent as Element,
+        // A list may have the label in each of thousands of rows, and mostly only the first is read.
+        get values() {
+          values ??= findValues(place, within);
+          return values;
+        },
+      };
+    });
 }
 
 /** The next text that a reader sees. */
 function nextText(from: AnyNode, within: AnyNode): Text | undefined {
   for (let node = from; ; ) {
-    const child = hasChildren(node) && !NOT_TEXT.has((node as Element).name) && node.children[0];
+    const child = hasChildren(node) && holdsText(node as Element) && node.children[0];
     if (child) node = child;
     else {
       while (node !== within && !node.next && node.parent) node = node.parent;
@@ -114,18 +124,21 @@ function isInMenu(node: AnyNode): boolean {
 }
 
 function findValues({ node, rest }: Place, within: AnyNode): Element[] {
-  if (HAS_CONTENT.test(rest)) return readLine([new Text(rest), ...siblingsAfter(node)], node);
+  if (HAS_CONTENT.test(rest)) return readLine(new Text(rest), node);
   for (let at: AnyNode = node; at !== within && at.parent; at = at.parent) {
     if (isTag(at) && RECORDS.has(at.name)) break;
     if (isTag(at) && at.name === 'dt') return findDefinitions(at);
     if (isTag(at) && (at.name === 'th' || at.name === 'td')) return findCell(at);
+    let hasBlank = false;
     for (let next = at.next; next; next = next.next) {
       if (isLabel(next)) return [];
-      if (hasContent(next)) return isBlock(next) ? [next as Element] : readLine([next, ...siblingsAfter(next)], next);
+      if (hasContent(next)) return isBlock(next) ? [next as Element] : readLine(next, next);
       // An empty element that is like the label's, or ends its row, is its value, left blank.
       if (!isTag(next) || next.name === 'br' || isIcon(next)) continue;
-      if (next.name === (at as Element).name || ![...siblingsAfter(next)].some(hasContent)) return [];
+      if (next.name === (at as Element).name) return [];
+      hasBlank = true;
     }
+    if (hasBlank) return [];
     // What follows a block that has more than the label belongs to something else.
     if (isBlock(at.parent) && hasContentBefore(at)) break;
   }
@@ -147,7 +160,7 @@ const isIcon = ({ name }: Element): boolean => name === 'svg' || name === 'i' ||
 
 function hasContent(node: AnyNode): boolean {
   if (isText(node)) return HAS_CONTENT.test(node.data);
-  if (!isTag(node) || NOT_TEXT.has(node.name)) return false;
+  if (!isTag(node) || !holdsText(node)) return false;
   return node.name === 'img' || node.name === 'input' || node.children.some(hasContent);
 }
 
@@ -160,7 +173,7 @@ function textBefore(node: Element): string {
 
 /** Whether a node is, or begins with, the next label. */
 function isLabel(node: AnyNode): boolean {
-  if (!isTag(node) || NOT_TEXT.has(node.name)) return false;
+  if (!isTag(node) || !holdsText(node)) return false;
   const first = node.children.find(hasContent);
   if (first && isTag(first)) return isLabel(first);
   if (!first) return false;
@@ -170,12 +183,12 @@ function isLabel(node: AnyNode): boolean {
   return !!node.next && isText(node.next) && COLON.test(node.next.data);
 }
 
-/** The nodes up to the line's end or the next label. */
-function readLine(nodes: ChildNode[], place: AnyNode): Element[] {
+/** The nodes up to the line's end or the next label. `first` is what the line has of the node at `place`. */
+function readLine(first: ChildNode, place: AnyNode): Element[] {
   const line: ChildNode[] = [];
-  for (const node of nodes) {
+  for (let node: ChildNode | null = first; node; node = node === first ? place.next : node.next) {
     if (line.length && (isBlock(node) || (node as Element).name === 'br' || isLabel(node))) break;
-    const end = isText(node) ? node.data.search(NEXT_LABEL) : -1;
+    const end: number = isText(node) ? node.data.search(NEXT_LABEL) : -1;
     line.push(end < 0 ? node : new Text((node as Text).data.slice(0, end)));
     if (end >= 0) break;
   }
@@ -207,8 +220,8 @@ function findCell(cell: Element): Element[] {
     if (next) return isLabel(next) ? [] : [next];
     if (cells.length > 1) return [];
   }
-  const section = row.parent && [...siblingsAfter(row.parent)].find(isTag);
-  const below = [...siblingsAfter(row)].find(isTag) ?? (section?.name === 'tbody' && section.children.find(isTag));
+  const section = row.parent && DomUtils.nextElementSibling(row.parent);
+  const below = DomUtils.nextElementSibling(row) ?? (section?.name === 'tbody' && section.children.find(isTag));
   const value = below ? below.children.filter(isTag)[column] : undefined;
   return value ? [value] : [];
 }

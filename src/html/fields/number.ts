@@ -2,7 +2,8 @@ import { perLocale, withPlainDigits } from './locale.js';
 
 /** Digits in groups, or as they come, and then a fraction. Markup often leaves a space before the cents. */
 const NUMBER =
-  /(?:\d{1,3}(?:[\s']\d{3}(?!\d))+|\d+)(?:[.,]\d+)*(?:(?<![.,]\d+)[.,]\s\d\d(?![\d\p{L}]|[.,]\d))?(?:e[-+]\d+)?|(?<![\p{L}\d]\.*)[.,]\d+/gu;
+  /(?:\d{1,3}(?:[\s']\d{3}(?!\d))+|\d+)(?:[.,]\d+)*(?:(?<![.,]\d+)[.,]\s\d\d(?![\d\p{L}]|[.,]\d))?(?:e[-+]\d+)?|(?<![\p{L}\d]\.{0,5})[.,]\d+/gu;
+const FRACTION = /(?<![\d.,])(\d{1,3})?(?:(?:(?<=\d)\s)?[¼-¾⅐-⅞]|(?<=\d)\s\d\/[2348](?![\d/]))/g;
 const MONEY_BEFORE = /(?:\p{Sc}|\b(?:EUR|USD|GBP|CHF|Rp|Rs|kr))[\s.:]{0,2}-?$/u;
 const MONEY_AFTER = /^(?:[.,][-–]+)?\s?(?:\p{Sc}|(?:EUR|USD|GBP|CHF|Ft|kr|Kč|zł|TL|lei|đ|руб|грн)(?!\p{L}))/u;
 /** A hyphen that joins words or makes a range is no sign. */
@@ -28,7 +29,7 @@ const decimalMarkOf = perLocale((locale) =>
  * from the group mark where it can, since many pages declare the wrong language. The locale decides "1,234" and "1.234".
  */
 export function parseNumber(given: string, locale?: string): number | null {
-  const text = withPlainDigits(given);
+  const text = withDecimalFractions(withPlainDigits(given));
   let first: number | null = null;
   for (const { 0: digits, index } of text.matchAll(NUMBER)) {
     const before = text.slice(Math.max(0, index - NEAR), index);
@@ -47,6 +48,16 @@ export function parseNumber(given: string, locale?: string): number | null {
     first = value;
   }
   return first;
+}
+
+/** "1½" and "1 1/2" become 1.5. A bare "4/5" is more often a rating, so it stays. */
+function withDecimalFractions(text: string): string {
+  return text.replace(FRACTION, (written, whole = '0') => {
+    const [, above, below] = /(\d+)[/⁄](\d+)$/.exec(written.replace(/^\d+\s?/, '').normalize('NFKC')) ?? [];
+    const part = Number(above) / Number(below);
+    // Four places, since three could be taken for a group of thousands.
+    return part < 1 ? (Number(whole) + part).toFixed(4) : written;
+  });
 }
 
 /** The digits as JavaScript writes them, or undefined for what only looks like a number, such as 1.2.3. */

@@ -49,8 +49,9 @@ export function findNodes(page: FieldPage, { css, after, all, match }: FieldRule
   const select = page.select ?? selectIn;
   if (after === undefined) return css === undefined ? [within] : select(css, within, all || match ? NO_LIMIT : 1);
   const labelled = (page.findLabelled ?? findLabelled)(after, within);
+  if (css === undefined && !all && !match) return labelled[0]?.values ?? [];
   const values = labelled.flatMap((found) => found.values);
-  if (css === undefined) return all ? values.flatMap(listItems) : match ? values : (labelled[0]?.values ?? []);
+  if (css === undefined) return all ? values.flatMap(listItems) : values;
   // The selector names a part of the value, or else the part of the page that has the label.
   const named = new Set<AnyNode>(select(css, within, NO_LIMIT));
   const parts = DomUtils.findAll((element) => named.has(element), values);
