@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Inspection } from '../devtools/inspect.js';
 import type { Miss } from '../devtools/misses.js';
+import { fromLabelSelector } from '../html/fields/label.js';
 import { stringifyExactly } from '../util/large-integers.js';
 import { table } from './terminal.js';
 
@@ -107,7 +108,9 @@ function callLines({ calls, files }: Inspection): string[] {
 
 function missLines(miss: Miss, index: number, all: Miss[]): string[] {
   const { by, selector, at, cause } = miss;
-  const call = by === 'waitFor' ? `waitFor: '${selector}'` : `${by === 'page' ? 'page.locator' : by}('${selector}')`;
+  const label = fromLabelSelector(selector);
+  const setting = label === undefined ? by === 'waitFor' && `waitFor: '${selector}'` : `after: '${label}'`;
+  const call = setting || `${by === 'page' ? 'page.locator' : by}('${selector}')`;
   return [
     `${call}${at ? ` at ${at}` : ''}`,
     ...indented([...(cause ? [cause] : []), ...adviceOn(miss, all[index - 1])]),

@@ -1,3 +1,5 @@
+import { fromLabelSelector } from '../html/fields/label.js';
+import { nearLabels } from '../learn/near-labels.js';
 import { countMatches, type Near, nearSelectors } from '../learn/near-selectors.js';
 import { pageDom } from '../spider/page-dom.js';
 import { mediaType, type Response } from '../spider/response.js';
@@ -20,6 +22,8 @@ export function explainMisses(response: Response, uses: SelectorUse[], elsewhere
       const linkless =
         links && countMatches($, selector) ? 'what it matches has no href, and holds no link' : undefined;
       const cause = noMarkup ?? linkless ?? (within ? undefined : elsewhere.get(selector));
+      const label = fromLabelSelector(selector);
+      if (label !== undefined) return { by, selector, at, cause, ...nearLabels(label, within ?? $.root().toArray()) };
       const near =
         cause && !linkless ? { alike: false, suggestions: [] } : nearSelectors($, selector, { within, links });
       return { by, selector, at, cause, ...near };

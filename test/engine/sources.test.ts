@@ -28,7 +28,7 @@ const APP = `<body><script>
   addEventListener('popstate', route);
   route();
 </script>`;
-const FROM_DOM = `({ n: Number($('h1').text()), price: Number($('b').text()) })`;
+const FROM_DOM = `({ n: Number($('h1').text()), ...extract({ price: { css: 'b', as: 'number' } }) })`;
 
 /** What came of the run that was to use the source. */
 interface Crawl {
@@ -192,7 +192,7 @@ async function crawl(source: Source, names: string[]): Promise<Crawl> {
       name: 'cell-${site.port}', startUrls: ${JSON.stringify(starts.map((path) => site.url + path))},
       routes: { item: {
         waitFor: 'h1', ${[source, ...features].flatMap(({ route }) => route ?? [])},
-        async handle({ $, captured, emit, enqueue, fetch, save }) {
+        async handle({ $, extract, captured, emit, enqueue, fetch, save }) {
           const item = ${read};
           emit(item);
           ${features.map(({ handle = '' }) => handle).join('\n')}

@@ -14,7 +14,7 @@ const bundleWith = (top: string, body: string, settings = '', route = '') =>
       ${top}
       export default defineSpider(({ params }) => ({
         name: 'a', mode: 'static', ${settings}
-        routes: { page: { ${route} async handle({ emit, response }) { ${body} } } },
+        routes: { page: { ${route} async handle({ emit, extract, response }) { ${body} } } },
       }));`),
   );
 
@@ -27,6 +27,8 @@ async function hashTwice(top: string, body: string, settings?: string, route?: s
 test.for<[name: string, top: string, body: string, settings?: string]>([
   ['params', '', 'emit({ a: params.a })'],
   ['constants', 'const A = { b: Object.freeze([1]), c: /x/ }; let n = 2;', 'emit({ ...A, big: n >= 2 })'],
+  ['a map of fields', "const FIELDS = { a: 'h1', b: { css: 'b', match: /x/ } };", 'emit(extract(FIELDS))'],
+  ['maps that it joins', "const A = { a: { css: 'a' } }, B = { b: { css: 'b' } };", 'emit(extract({ ...A, ...B }))'],
   ['a set that it only asks', "const skipped = new Set(['e']);", 'emit({ is: skipped.has(response.url) })'],
   ['a helper', 'function sum(all) { let n = 0; all.forEach((x) => (n += x)); return n; }', 'emit({ n: sum([1]) })'],
   ["Node's modules", "import { hash } from 'node:crypto';", "emit({ h: hash('sha1', response.url) })"],
@@ -47,6 +49,7 @@ test.for<[shared: string, top: string, body: string, settings?: string, route?: 
   ['counter', 'const counter = { n: 0, next() { return this.n++; } };', 'emit({ n: counter.next() })'],
   ['client', 'class Client { #sent = 0; send() {} } const client = new Client();', 'client.send()'],
   ['tally', 'const tally = { n: 0 }; const bump = (it) => it.n++;', 'if (!response) bump(tally)'],
+  ['F', "const F = { a: { css: 'a' } }; const set = (it) => { it.a.css = 'b'; };", 'extract(F); set(F)'],
   ['nested', 'const nested = { a: { n: 0 } }; const bump = (it) => it.n++;', 'if (!response) bump(nested.a)'],
   [
     "a schema's function",
