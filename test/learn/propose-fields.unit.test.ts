@@ -90,6 +90,24 @@ describe('proposeFields', () => {
     expect(item).toEqual({ title: 'Edge', content: ['dim', 'old', 'big'].map(paragraph).join(' ') });
   });
 
+  it('is ready for more paragraphs, categories and authors than the pages that it saw have', () => {
+    const item = readUnseen((name, n) => {
+      const more = (html: string): string => (n === 4 ? html : '');
+      return toPage(`<h1>${name}</h1><img class="avatar" src="${n}.png">
+        <div class="entry-content"><p>On ${name}.</p>${more('<p>And more.</p>')}</div>
+        <span class="byline">By <a href="/author/a/">${more('Not ')}Ada</a></span>
+        <span class="cat-links">In <a href="/category/a/">C${n}</a>${more(', <a href="/category/b/">D</a>')}</span>
+        <span class="tags-links">Tagged ${some(n, (tag) => `<a rel="tag" href="/tag/a/">${tag}</a>,`)}</span>`);
+    });
+    expect(item).toEqual({
+      title: 'Edge',
+      content: 'On Edge. And more.',
+      author: 'Not Ada',
+      categories: ['C4', 'D'],
+      tags: ['dim', 'old', 'big'],
+    });
+  });
+
   it('proposes nothing for no pages, and what has a name for one', () => {
     expect(proposeFields([])).toEqual({});
     const page = toPage('<h1>Arc</h1><p class="price">€5</p>');

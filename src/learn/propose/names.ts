@@ -13,6 +13,12 @@ const EMPTY_WORD = new RegExp(
   ].join('|')})$`,
 );
 
+/** Of an element's several names, these say most. */
+const USUAL_NAME =
+  /^(author|published|price|category|tag|brand|sku|rating|stock|availability|status|state|location)s?$/;
+
+export const isUsualName = (name = ''): boolean => USUAL_NAME.test(name.replace(/ies$/, 'y'));
+
 export const toCamelCase = (words: string[]): string =>
   words.map((word, at) => (at ? word.charAt(0).toUpperCase() + word.slice(1) : word)).join('');
 
@@ -26,17 +32,18 @@ export function nameElement(element: Element, count: number): string | undefined
     .slice(0, 3)
     .filter((outer, height) => (count > 1 && !height) || readableText(outer).length <= size * count * 1.5 + 12);
   const line = [element, ...wrappers];
-  const names = [...line.map(fromHooks), ...line.map(fromHeading), fromAddress(element)];
-  return names.find(Boolean);
+  const names = [...line.flatMap(fromHooks), ...line.map(fromHeading), fromAddress(element)].filter(Boolean);
+  const own = fromHooks(element);
+  return (own.length ? own : names).find(isUsualName) ?? names[0];
 }
 
-function fromHooks(element: Element): string | undefined {
-  if (element.attribs.itemprop) return nameProperty(element.attribs.itemprop.replace(/\s.*/s, ''));
+function fromHooks(element: Element): string[] {
+  if (element.attribs.itemprop) return [nameProperty(element.attribs.itemprop.replace(/\s.*/s, ''))];
   return listHooks(element)
     .filter(({ css, cost }) => cost < COST.weakName && !/^\[(rel|name)=/.test(css))
     .map(({ css }) => splitWords(css.replace(/^\.\w[\w-]*__|(?<=\[class\*=")[A-Z][^_]*_(?=[^_])/, '')))
     .map((words) => toCamelCase(words.filter((word) => !EMPTY_WORD.test(word)).slice(-2)))
-    .find(Boolean);
+    .filter(Boolean);
 }
 
 function fromHeading(element: Element): string | undefined {

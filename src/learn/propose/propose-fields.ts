@@ -1,5 +1,6 @@
 import { type Element, isTag } from 'domhandler';
 import { DomUtils } from 'htmlparser2';
+import { imageSource } from '../../html/content/image-source.js';
 import { readableText } from '../../html/content/text.js';
 import { AmbiguousDate } from '../../html/fields/date.js';
 import type { Field, FieldPage, FieldRule } from '../../html/fields/field.js';
@@ -12,7 +13,7 @@ import { learnSelector } from '../learn-selector.js';
 import { listAncestors } from '../page-index.js';
 import { readDeclared } from './declared.js';
 import { findLabels } from './labels.js';
-import { nameElement, toCamelCase, toPlural } from './names.js';
+import { isUsualName, nameElement, toCamelCase, toPlural } from './names.js';
 import { arePrices, findType } from './reading.js';
 import { findSlots, type Slot } from './slots.js';
 
@@ -132,10 +133,11 @@ function proposeShown(pages: FieldPage[]): { named: Proposal[]; spare: Proposal[
     labels.flatMap(({ found }) => found.flatMap(({ label, values }) => [label, ...values.flatMap(listParts)])),
   );
   const [named, spare]: [Proposal[], Proposal[]] = [[], []];
-  for (const slot of findSlots(roots, taken).filter(isFilledIn).slice(0, MAX_SLOTS)) {
+  const slots = findSlots(roots, taken).map((slot) => ({ ...slot, name: nameSlot(slot, pages) }));
+  for (const slot of slots.filter(isFilledIn).slice(0, MAX_SLOTS)) {
     const rule = slot.kind === 'image' ? learnAddress(pages, slot.layers) : learnText(pages, slot);
     if (!rule) continue;
-    const name = nameSlot(slot, pages);
+    const { name } = slot;
     const isFirm = (rule.css?.split(/:nth|:first|:last|:not/).length ?? 0) < 3 || name === 'title';
     const isNamed = name && isFirm && !named.some((other) => other.name === name);
     (isNamed ? named : spare).push(typed(pages, name ?? (slot.isList ? 'list' : 'text'), rule));
@@ -164,12 +166,13 @@ function proposeLabelled(pages: FieldPage[], label: string): Proposal[] {
 /** A value that has no element of its own is given one, which is not in the page. */
 const listParts = (value: Element): Element[] => [value, ...value.children.filter(isTag)];
 
-function isFilledIn({ kind, layers }: Slot): boolean {
+function isFilledIn({ kind, layers, name }: Slot & { name?: string }): boolean {
   const contentOf = (element: Element): string =>
-    kind === 'image' ? (element.attribs['data-src'] ?? element.attribs.src ?? '') : readableText(element);
+    kind === 'image' ? (imageSource(element) ?? '') : readableText(element);
   const values = layers.map((layer) => layer.map(contentOf).join('\n').trim()).filter(Boolean);
   if (values.length < Math.min(2, layers.length) || values.length * 4 < layers.length) return false;
-  return varies(values) || arePrices(values);
+  // A few pages may well share their author or their price.
+  return varies(values) || isUsualName(name);
 }
 
 function learnText(pages: FieldPage[], { layers, isList }: Slot): FieldRule | undefined {

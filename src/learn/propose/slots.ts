@@ -22,6 +22,10 @@ const FURNITURE_TAG = /^(nav|button|label|option|dt|th)$/;
 const FURNITURE_ROLE = /^(navigation|banner|contentinfo|search|dialog|menu)$/;
 const FURNITURE_NAME =
   /(^|[\s_-])(bread[_-]?crumbs?|related|recommend\w*|upsells?|similar|pagination|pager|nav|navbar|navigation|menu|share|sharing|cookies?|newsletter|comments|respond|ads?|sr-only|visually-hidden|screen-reader-text)($|[\s_-])/i;
+const TEXT_NAME = /content|description|body|prose|markdown|summary/i;
+const LIST_NAME = /(tags|labels|categories|genres|authors|(cat|tag|term)s?-links)(\s|$)/i;
+const SMALL_IMAGE = /avatar|icon|logo|emoji/i;
+const MAX_ICON_WIDTH = 48;
 const STATE = /^\.(is-.+|active|selected|current|odd|even|first|last)$/;
 
 const holds = (element: Element, name: RegExp): boolean =>
@@ -31,6 +35,7 @@ const holds = (element: Element, name: RegExp): boolean =>
 export function isFurniture(element: Element): boolean {
   const { name, attribs } = element;
   if (!isShown(element) || FURNITURE_ROLE.test(attribs.role ?? '') || name === 'nav') return true;
+  if (name === 'img') return SMALL_IMAGE.test(attribs.class ?? '') || Number(attribs.width || 'NaN') <= MAX_ICON_WIDTH;
   const isEdge = (name === 'header' || name === 'footer') && !isInContent(element);
   return (isEdge || FURNITURE_NAME.test(`${attribs.class} ${attribs.id}`)) && !holds(element, /^(h1|main)$/);
 }
@@ -42,7 +47,7 @@ const isInContent = ({ parent }: Element): boolean =>
 export function findSlots(roots: ParentNode[], taken: Set<Element>): Slot[] {
   const visit = (parents: Layers<ParentNode>, depth: number): Slot[] =>
     groupChildren(parents, taken).flatMap((layers) => {
-      if (layers.every(({ length }) => length < 2)) return read(layers, depth);
+      if (layers.every(({ length }) => length < 2) && !layers.flat().every(isEntry)) return read(layers, depth);
       if (isList(layers) && !holdsValue(layers, taken)) return { kind: 'text', isList: true, layers };
       return areRecords(layers) ? [] : byPosition(layers).flatMap((each) => read(each, depth));
     });
@@ -104,6 +109,10 @@ function isList(layers: Layers): boolean {
   return isRepeated && elements.every(isLine);
 }
 
+/** The only entry of a list, by the name of what holds it. */
+const isEntry = ({ name, parent }: Element): boolean =>
+  /^(a|li)$/.test(name) && !!parent && isTag(parent) && LIST_NAME.test(parent.attribs.class ?? '');
+
 const isBlock = ({ name }: Element): boolean => BLOCKS.has(name);
 
 /** Whether they are other items, such as reviews or suggestions, whose parts are no fields of this one. */
@@ -131,11 +140,14 @@ function kindOf(layers: Layers, taken: Set<Element>): Slot['kind'] | undefined {
   if (name === 'img') return 'image';
   if (/^(h1|time)$/.test(name)) return 'text';
   if (holdsValue(layers, taken)) return undefined;
-  if (elements.some(isProse)) return 'prose';
+  if (elements.some(isProse) || elements.every(hasOnlyParagraphs)) return 'prose';
   const own = elements.map(ownText);
   if (!own.some(hasWords)) return elements.every(isSplitPrice) ? 'text' : undefined;
   // Words that never change, such as "by", only introduce the values.
-  const isFrame = new Set(own).size === 1 && elements.length > 1 && elements.some((each) => textParts(each).length > 1);
+  const isFrame =
+    new Set(own.map((text) => text.replace(/[^\p{L}\p{N}]/gu, ''))).size === 1 &&
+    elements.length > 1 &&
+    elements.some((each) => textParts(each).length > 1);
   return isFrame ? undefined : 'text';
 }
 
@@ -146,6 +158,13 @@ const holdsValue = (layers: Layers, taken: Set<Element>): boolean =>
 function isProse(element: Element): boolean {
   const paragraphs = element.children.filter(isTag).filter((child) => child.name === 'p' && !bestName(child));
   return paragraphs.length > 1 && paragraphs.map(readableText).join('').length >= MIN_PROSE;
+}
+
+/** A text that has one paragraph on these pages may have several on the next. */
+function hasOnlyParagraphs(element: Element): boolean {
+  const children = element.children.filter(isTag);
+  const isBare = children.every((child) => child.name === 'p' && !bestName(child));
+  return isBare && children.length > 0 && (children.length === 1 || TEXT_NAME.test(element.attribs.class ?? ''));
 }
 
 /** Shops put the sign, the amount and the cents in an element each. */
