@@ -12,7 +12,7 @@ export interface FieldRule {
   as?: 'number' | 'currency' | 'date' | 'url' | 'html';
   /** Gives a list of every value, instead of the first. */
   all?: boolean;
-  /** Keeps the part of the text that it matches, or its first group. */
+  /** Keeps the part of the text that it matches, or its first group. With `all` and the flag g, it keeps each match. */
   match?: RegExp;
   /** Fails the page if there is no value. */
   required?: boolean;

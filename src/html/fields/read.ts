@@ -37,9 +37,10 @@ export function readField(page: FieldPage, field: Field, within: AnyNode = page.
   const rule: FieldRule = typeof field === 'string' ? { css: field } : field;
   const values: Value[] = [];
   for (const node of findNodes(page, rule, within)) {
-    const value = readValue(page, rule, node);
-    if (!rule.all && (value !== null || !rule.match)) return value;
-    if (value !== null) values.push(value);
+    for (const value of readValues(page, rule, node)) {
+      if (!rule.all && (value !== null || !rule.match)) return value;
+      if (value !== null) values.push(value);
+    }
   }
   return rule.all ? (values as string[] | number[]) : null;
 }
@@ -72,11 +73,15 @@ function listItems(value: Element): Element[] {
   return children.length === 1 ? listItems(first) : children;
 }
 
-function readValue(page: FieldPage, rule: FieldRule, node: AnyNode): Value | null {
-  const { as, match } = rule;
+function readValues(page: FieldPage, rule: FieldRule, node: AnyNode): (Value | null)[] {
+  const { as, all, match } = rule;
   const attr = rule.attr ?? (isTag(node) ? findValueAttribute(node, rule) : undefined);
   const whole = attr === undefined ? readContent(node, rule) : readAttribute(node, attr);
-  const text = (match && whole ? keepMatch(whole, match) : whole)?.trim();
+  const texts = match && whole ? keepMatches(whole, match, all) : [whole];
+  return texts.map((text) => toValue(page, node, text?.trim(), { as, attr }));
+}
+
+function toValue(page: FieldPage, node: AnyNode, text: string | undefined, { as, attr }: FieldRule): Value | null {
   if (!text) return null;
   if (!as || as === 'html') return text;
   if (as === 'url') return resolveUrl(text, page.url);
@@ -109,9 +114,11 @@ function readContent(node: AnyNode, { as, match }: FieldRule): string | undefine
   return stamp && /^\d{4}-\d\d-\d\d/.test(stamp) ? stamp : readableText(node);
 }
 
-function keepMatch(text: string, pattern: RegExp): string | undefined {
+function keepMatches(text: string, pattern: RegExp, all?: boolean): (string | undefined)[] {
   // One with the flag g would go on from where it stopped on the last page.
   pattern.lastIndex = 0;
-  const found = pattern.exec(text);
-  return found?.length === 1 ? found[0] : found?.slice(1).find((group) => group !== undefined);
+  const matches = all && pattern.global ? [...text.matchAll(pattern)] : [pattern.exec(text)];
+  return matches.map((found) =>
+    found?.length === 1 ? found[0] : found?.slice(1).find((group) => group !== undefined),
+  );
 }
