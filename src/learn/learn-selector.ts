@@ -1,4 +1,4 @@
-import type { Document, Element } from 'domhandler';
+import { type Document, type Element, isTag } from 'domhandler';
 import { byCost, COST, listHooks, type Priced } from './hooks.js';
 import { indexPage, listAncestors, type PageIndex } from './page-index.js';
 import { listNarrowed, listPaths } from './paths.js';
@@ -59,6 +59,12 @@ export function learnSelector(examples: Marked[], others: Page[] = [], { partial
   return best?.css;
 }
 
+/** A selector whose first match is the element. It also matches those like it, as in the rows of a list, if they all follow. */
+export function learnSelectorOfFirst(page: Page, element: Element): string | undefined {
+  const wide = learnSelector([{ page, elements: [element] }], [], { partial: true });
+  return wide && indexPage(page).select(wide)[0] === element ? wide : learnSelector([{ page, elements: [element] }]);
+}
+
 /** The elements that the same part of the page's template made. */
 export function listAlike(index: PageIndex, elements: Element[]): Element[] {
   const lineOf = (element: Element): Element[] => [element, ...listAncestors(element, index.root)];
@@ -78,12 +84,15 @@ export function listAlike(index: PageIndex, elements: Element[]): Element[] {
   });
   const tags = new Set(elements.map(({ name }) => name));
   return index.elements.filter((element) => {
-    if (!tags.has(element.name)) return false;
+    if (!tags.has(element.name) || (isHeadRow(element) && !elements.some(isHeadRow))) return false;
     const line = lineOf(element);
     const path = tagsOf(line);
     return kinds.some((kind) => kind.tags === path && kind.names.every((css, at) => !css || hasHook(line[at], css)));
   });
 }
+
+const isHeadRow = ({ name, children }: Element): boolean =>
+  name === 'tr' && !children.some((cell) => isTag(cell) && cell.name === 'td');
 
 const hasHook = (element: Element | undefined, css: string): boolean =>
   !!element && listHooks(element).some((hook) => hook.css === css);

@@ -1,8 +1,11 @@
 import type { CheerioAPI } from 'cheerio';
-import { type AnyNode, type Element, isTag, isText } from 'domhandler';
+import { type AnyNode, type Document, type Element, isText } from 'domhandler';
 import { distance } from 'fastest-levenshtein';
 import { linkTarget } from '../html/link-target.js';
 import { unlessThrown } from '../util/errors.js';
+import { COST, listHooks, splitWords, tagHook } from './hooks.js';
+import { learnSelectorOfFirst } from './learn-selector.js';
+import { listAncestors } from './page-index.js';
 
 const MAX_SUGGESTIONS = 5;
 /** Each is tried on the whole page. */
@@ -15,8 +18,6 @@ const REPAIR_LEAD = 0.25;
 
 /** A class, an id or an attribute test. Quoted text is matched too, so that a dot in it is left alone. */
 const HOOK = /[.#][\p{L}_-][\p{L}\p{N}_-]*|\[[^\]]*\]|"[^"]*"|'[^']*'/gu;
-const PLAIN_NAME = /^[\p{L}_][\p{L}\p{N}_-]*$/u;
-const NAMING_ATTRIBUTE = /^(itemprop|name|property|rel|aria-label|data-(test.*|qa|cy|field))$/;
 const FURNITURE = /^(nav|header|footer|aside|head)$/;
 
 export interface Suggestion {
@@ -44,6 +45,8 @@ interface Candidate {
   likeness: number;
   /** Orders those that are equally alike. */
   promise: number;
+  /** An element that has no name of its own, so that its tag may match much else. */
+  nameless?: Element;
 }
 
 /** The selectors that match on a page and that the author of `selector` may have meant, best first. */
@@ -56,16 +59,18 @@ export function nearSelectors($: CheerioAPI, selector: string, { within, links }
       .filter((element) => !within || listAncestors(element).some((holder) => holders.has(holder)));
   const elements = select(':not(html, head, body, script, style, link)');
   const candidates = [...repairs(selector, elements), ...labels(selector, elements, links)];
+  const page = { root: $.root()[0] as Document };
   const shown: { found: Element[]; suggestion: Suggestion; alike: boolean }[] = [];
   candidates.sort((a, b) => b.likeness - a.likeness || b.promise - a.promise);
   for (const candidate of candidates.slice(0, MAX_TRIED)) {
     const alike = candidate.likeness > 0;
     if (shown.length === MAX_SUGGESTIONS || (shown[0]?.alike && !alike)) break;
-    const found = unlessThrown(() => select(candidate.selector)) ?? [];
+    const css = (!within && candidate.nameless && learnSelectorOfFirst(page, candidate.nameless)) || candidate.selector;
+    const found = unlessThrown(() => select(css)) ?? [];
     const [first] = found;
     if (!first || (links && !found.some((element) => leadsToLink($, element)))) continue;
     if (shown.some((other) => other.found.length === found.length && other.found[0] === first)) continue;
-    const suggestion = { selector: candidate.selector, matches: found.length, sample: excerpt($, first, links) };
+    const suggestion = { selector: css, matches: found.length, sample: excerpt($, first, links) };
     shown.push({ found, suggestion, alike });
   }
   return { alike: shown[0]?.alike ?? false, suggestions: shown.map(({ suggestion }) => suggestion) };
@@ -83,7 +88,7 @@ export function leadsToLink($: CheerioAPI, element: Element): boolean {
 
 /** The selector with one slip fixed: a name for a similar one on the page, or a child for a descendant. */
 function repairs(selector: string, elements: Element[]): Candidate[] {
-  const hooks = [...new Set(elements.flatMap(listHooks))];
+  const hooks = [...new Set(elements.flatMap(listHooks).map(({ css }) => css))];
   const renamed = [...selector.matchAll(HOOK)].flatMap(({ 0: written, index }) =>
     hooks.flatMap((hook) => {
       const likeness = hook === written ? 0 : scoreLikeness(written, hook);
@@ -104,42 +109,27 @@ function labels(selector: string, elements: Element[], links?: boolean): Candida
   const names = lastStep?.match(HOOK) ?? [];
   const candidates = new Map<string, Candidate>();
   for (const element of elements) {
-    if (!PLAIN_NAME.test(element.name)) continue;
     const sameTag = element.name === tag || (/^h\d$/.test(element.name) && /^h\d$/.test(tag ?? ''));
     const hasOwnText = element.children.some((child) => isText(child) && child.data.trim() !== '');
     const holdsData = links ? 'href' in element.attribs : hasOwnText;
     const hooks = listHooks(element);
     if (!hooks.length && !sameTag && !holdsData) continue;
-    const around = listAncestors(element).flatMap((holder) => (isTag(holder) ? holder.name : []));
+    const around = listAncestors(element).map(({ name }) => name);
     // An article's own header holds its title.
     const place = around.includes('main') ? 1 : around.some((name) => FURNITURE.test(name)) ? -4 : 0;
-    const promise = place + (sameTag ? 2 : 0) + (holdsData ? 3 : 0) + (hooks.length ? 1 : 0);
-    for (const hook of hooks.length ? hooks : ['']) {
-      const label = element.name + hook;
+    for (const { css: hook, cost } of hooks.length ? hooks : [{ css: '', cost: COST.position }]) {
+      const promise = place + (sameTag ? 2 : 0) + (holdsData ? 3 : 0) - Math.floor(cost);
+      const label = tagHook(element).css + hook;
       const known = candidates.get(label);
       if (known && known.promise >= promise) continue;
       // A class is often written without its dot.
       const likeness =
         known?.likeness ??
         Math.max(0, ...(names.length ? names : [tag ?? '']).map((name) => scoreLikeness(name, hook)));
-      candidates.set(label, { selector: label, likeness, promise });
+      candidates.set(label, { selector: label, likeness, promise, nameless: hook ? undefined : element });
     }
   }
   return [...candidates.values()];
-}
-
-/** The ways in which a selector could name an element. */
-function listHooks({ attribs }: Element): string[] {
-  const plain = (sign: string, names = ''): string[] =>
-    names.split(/\s+/).flatMap((name) => (PLAIN_NAME.test(name) ? sign + name : []));
-  const named = Object.entries(attribs).filter(
-    ([name, value]) => NAMING_ATTRIBUTE.test(name) && PLAIN_NAME.test(name) && /^[^"\\\p{Cc}]{1,60}$/u.test(value),
-  );
-  return [
-    ...plain('.', attribs.class),
-    ...plain('#', attribs.id),
-    ...named.map(([name, value]) => `[${name}="${value}"]`),
-  ];
 }
 
 /** From ALIKE to 1 for names that differ by a slip or share words, as `.prodcut` and `#productTitle` do with `.product`. Else 0. */
@@ -157,18 +147,6 @@ function spelling(one: string, other: string): number {
   // Two letters that have changed places are one slip, but two edits.
   const swapped = edits === 2 && [...one].sort().join() === [...other].sort().join();
   return 1 - (swapped ? 1 : edits) / Math.max(one.length, other.length);
-}
-
-/** Of an attribute test, the words of its value. */
-function splitWords(hook: string): string[] {
-  const spaced = hook.replace(/^\[[^=]*=/, '').replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2');
-  return spaced.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
-}
-
-function listAncestors({ parent }: AnyNode): AnyNode[] {
-  const ancestors: AnyNode[] = [];
-  for (let node = parent; node; node = node.parent) ancestors.push(node);
-  return ancestors;
 }
 
 function excerpt($: CheerioAPI, element: Element, links?: boolean): string {

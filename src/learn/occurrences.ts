@@ -23,6 +23,12 @@ export interface Occurrence {
   readings: PricedReading[];
 }
 
+/** An element that has a value: as its text, or in an attribute. */
+export interface Place {
+  element: Element;
+  attribute?: string;
+}
+
 /** How much more text than the value an element may have. */
 const MAX_SURPLUS = 600;
 /** A longer text that has a number or a date in it is prose, and needs a pattern. */
@@ -67,12 +73,37 @@ export function findValue(page: FieldPage, value: Value, within = page.root): Oc
   });
 }
 
-/** The ways to read a value from one element, each of them tried. */
-export function listReadings(page: FieldPage, index: PageIndex, element: Element, value: Value): PricedReading[] {
+/** Where a value is all of an attribute, or all of the text of an element and of none within it. Texts come first. */
+export function findWholeValue(page: FieldPage, value: Value): Place[] {
+  const index = indexPage(page);
+  const found = index.elements.flatMap((element) =>
+    listReadings(page, index, element, value, { whole: true })
+      .map(({ reading }) => reading)
+      // Digits that were kept as text are not the amount that has them.
+      .filter(
+        ({ attr, as }) =>
+          typeof value === 'number' || as !== 'number' || readNode(page, { attr }, element)[0] === value,
+      )
+      .map(({ attr }) => ({ element, attribute: attr })),
+  );
+  const texts = found.filter(({ attribute }) => !attribute);
+  const holders = new Set(texts.map(({ element }) => element.parent));
+  return [...texts.filter(({ element }) => !holders.has(element)), ...found.filter(({ attribute }) => attribute)];
+}
+
+/** The ways to read a value from one element, each of them tried. With `whole`, none cuts it out of a longer text. */
+export function listReadings(
+  page: FieldPage,
+  index: PageIndex,
+  element: Element,
+  value: Value,
+  { whole = false } = {},
+): PricedReading[] {
+  const guessCuts: typeof guessParts = whole ? () => [] : guessParts;
   if (/^(script|style|link)$/.test(element.name) && !element.attribs.href) return [];
   const tried: PricedReading[] = [];
   if (index.size(element) <= `${value}`.length * 2 + MAX_SURPLUS)
-    tried.push(...guessReadings(index.text(element), value));
+    tried.push(...guessReadings(index.text(element), value, guessCuts));
   const isUrl = typeof value === 'string' && /^https?:\/\//.test(value);
   for (const [attr, text] of Object.entries(element.attribs)) {
     if (NOT_A_VALUE.test(attr) || text.length > `${value}`.length + MAX_SURPLUS) continue;
@@ -82,7 +113,7 @@ export function listReadings(page: FieldPage, index: PageIndex, element: Element
       tried.push({ reading: { attr, as: 'url' }, cost: 0 });
     // The digits of a class or an address are seldom a number.
     else
-      for (const { reading, cost } of guessReadings(foldSpaces(text), value))
+      for (const { reading, cost } of guessReadings(foldSpaces(text), value, guessCuts))
         if (reading.match || !reading.as || /^[-\d]/.test(text) || /^(title|alt|aria-label)$/.test(attr))
           tried.push({ reading: { attr, ...reading }, cost: cost + extra });
   }
@@ -91,10 +122,10 @@ export function listReadings(page: FieldPage, index: PageIndex, element: Element
   return tried.sort(byCost).filter(works).slice(0, MAX_READINGS);
 }
 
-function guessReadings(text: string, value: Value): PricedReading[] {
+function guessReadings(text: string, value: Value, guessCuts: typeof guessParts): PricedReading[] {
   if (!text) return [];
   const number = toNumber(value);
-  if (number !== undefined) return guessNumber(text, number);
+  if (number !== undefined) return guessNumber(text, number, guessCuts);
   const wanted = value as string;
   const isShort = text.length <= MAX_TYPED_TEXT;
   const guesses: PricedReading[] = [];
@@ -109,13 +140,13 @@ function guessReadings(text: string, value: Value): PricedReading[] {
   if (isSame(text, wanted)) return [...guesses, { reading: {}, cost: text === wanted ? 0 : COST.otherCase }];
   // A short word in another case is another word.
   const start =
-    text.includes(wanted) || wanted.length < 6 ? findWhole(text, wanted) : findWhole(toPlain(text), toPlain(wanted));
+    text.includes(wanted) || wanted.length < 6 ? findUncut(text, wanted) : findUncut(toPlain(text), toPlain(wanted));
   return start < 0
     ? guesses
-    : [...guesses, ...guessParts(text, start, start + wanted.length, isDate ? 'date' : undefined)];
+    : [...guesses, ...guessCuts(text, start, start + wanted.length, isDate ? 'date' : undefined)];
 }
 
-function guessNumber(text: string, number: number): PricedReading[] {
+function guessNumber(text: string, number: number, guessCuts: typeof guessParts): PricedReading[] {
   const digits = `${Math.abs(number)}`.replace(/\D/g, '').replace(/^0+|0+$/g, '');
   const tokens = [...text.matchAll(/\d(?:[\d.,]|\s(?=\d{3}\b))*(?<=\d)/g)];
   if (!tokens.length || !text.replace(/\D/g, '').includes(digits)) return [];
@@ -125,7 +156,7 @@ function guessNumber(text: string, number: number): PricedReading[] {
   return [
     ...(text.length <= MAX_TYPED_TEXT ? [whole] : []),
     ...(text === parts[0]?.[0] ? [] : parts).flatMap(({ 0: token, index }) =>
-      guessParts(text, index, index + token.length, 'number'),
+      guessCuts(text, index, index + token.length, 'number'),
     ),
   ];
 }
@@ -139,7 +170,7 @@ function guessParts(text: string, start: number, end: number, as: Reading['as'])
 }
 
 /** Where a part stands in a text, and not in the middle of a word or a number. */
-function findWhole(text: string, part: string): number {
+function findUncut(text: string, part: string): number {
   const isCut = (at: number): boolean => at > 0 && WORD_EDGE.test(text.slice(at - 1, at + 1));
   let at = text.indexOf(part);
   while (at >= 0 && (isCut(at) || isCut(at + part.length))) at = text.indexOf(part, at + 1);

@@ -88,7 +88,8 @@ function listPositions(element: Element): Priced[] {
 function listChains(element: Element, ancestors: Element[], inRow: boolean): Priced[] {
   const chains: Priced[] = [];
   const stepsOf = (node: Element): Priced[] => {
-    const tag = { ...tagHook(node), cost: 0.7 };
+    // A descendant outlasts a new wrapper, so a child must not be cheaper.
+    const tag = node === element ? tagHook(node) : { ...tagHook(node), cost: 0.7 };
     const hasTwin = node.parent?.children.some((other) => other !== node && isTag(other) && other.name === node.name);
     const [hook] = listHooks(node);
     const named = hook && hook.cost < COST.position ? [hook] : [];

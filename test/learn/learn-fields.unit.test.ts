@@ -11,7 +11,9 @@ const tagsOf = (n: number): string[] => TAGS.slice(n, n + 1 + ((n + 1) % 3));
 const each = (texts: string[], html: (text: string) => string): string => texts.map(html).join('');
 
 const toPage = (body: string, n = 0): FieldPage => ({
-  root: parseHtml(`<!doctype html><nav><a href="/">Home</a><a href="/all">Shop</a></nav>${body}<footer>© Shop</footer>`),
+  root: parseHtml(
+    `<!doctype html><nav><a href="/">Home</a><a href="/all">Shop</a></nav>${body}<footer>© Shop</footer>`,
+  ),
   url: `https://shop.test/p/${n}`,
 });
 
@@ -138,7 +140,8 @@ describe.each([1, 3])('from %i of six pages', (shown) => {
 });
 
 describe('the rows of a page', () => {
-  const rowsOf = (n: number) => NAMES.map((name, at) => ({ name: `${name} ${n}`, price: price(at + n), tags: tagsOf(at) }));
+  const rowsOf = (n: number) =>
+    NAMES.map((name, at) => ({ name: `${name} ${n}`, price: price(at + n), tags: tagsOf(at) }));
   const cards = (n: number): string[] =>
     rowsOf(n).map(
       ({ name, price, tags }, at) =>

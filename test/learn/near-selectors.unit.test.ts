@@ -31,3 +31,8 @@ test('with no like name, the content comes before the menus', () => {
     suggestions: expect.toSatisfy(([first]) => first.selector === 'a.more' && first.sample === '/1'),
   });
 });
+
+test('an element with no name is told from others by what is around it', () => {
+  const page = load('<div class="note"><h3>Sale</h3></div><div class="result"><h3>Oak</h3></div>');
+  expect(nearSelectors(page, 'h2').suggestions[0]).toMatchObject({ selector: '.note h3', matches: 1 });
+});

@@ -1,21 +1,18 @@
+import type { CheerioAPI } from 'cheerio';
+import { type AnyNode, isTag } from 'domhandler';
 import type { PageResult } from '../../engine/page/handled-page.js';
 import { unpackRequest } from '../../engine/stored-request.js';
 import type { Metric } from '../../engine/tally.js';
 import { isPage } from '../../frontier/queue-names.js';
+import type { FieldPage } from '../../html/fields/field.js';
+import { learnSelectorOfFirst } from '../../learn/learn-selector.js';
+import { findWholeValue, listReadings, type Place } from '../../learn/occurrences.js';
+import { indexPage } from '../../learn/page-index.js';
+import { toKey } from '../../learn/values.js';
 import { pageDom, type Search } from '../../spider/page-dom.js';
 import type { TaskKv } from '../../store/task-kv.js';
 import { largeIntegersAsText } from '../../util/large-integers.js';
-import {
-  describePlace,
-  describeSpot,
-  isNumber,
-  listOutline,
-  MAX_VALUE_LENGTH,
-  normalised,
-  type Occurrence,
-  PageValues,
-  type Spot,
-} from './page-values.js';
+import { describePlace, describeSpot, listOutline, type Spot } from './places.js';
 import { isEmpty, isLost, isNumeric, listFields, toShape } from './values.js';
 
 /** Few are new in each run, so that a route whose pages fall due on different days has examples from each. */
@@ -24,6 +21,9 @@ const KEPT_PER_ROUTE = 40;
 const MAX_VALUES = 30;
 const MAX_PLACES = 5;
 const MAX_OUTLINE = 40;
+/** Longer values are not looked for. */
+const MAX_VALUE_LENGTH = 300;
+const VALUE_ATTRIBUTE = /^(href|src|content|value|datetime|title|alt|data-.*)$/;
 const STRUCK = /^(del|s|strike)$/;
 
 /** Stands for the type where an example holds a link. The field is then the route that it leads to. */
@@ -53,6 +53,8 @@ export interface Example {
 
 /** The examples of a route that earlier runs kept, and those that this run has taken. Each is by its page's id. */
 export type Examples = Record<'kept' | 'taken', Map<string, Example>>;
+
+type Page = FieldPage & { $: CheerioAPI };
 
 type Count = [Metric, ...string[]];
 
@@ -108,14 +110,14 @@ export class ExampleCollector {
     const { response, searches: all = [] } = result.handled ?? {};
     // The searches that follow must not count as the handler's.
     const searches = [...all];
-    const page = response && searches.length ? new PageValues(pageDom(response).$, response.url) : undefined;
+    const page = response && searches.length ? toPage(pageDom(response).$, response.url) : undefined;
     const counts = (earlier?.values ?? []).flatMap((before): Count[] => {
       const { type, field } = before;
       const now = values.find((value) => value.type === type && value.field === field);
       const isGone = type === LINK_TYPE ? !now : isLost(before.value, now?.value);
       const found = isGone && page ? findMoved(before, page, searches) : undefined;
-      const moved: Count[] =
-        page && found ? [['moved', type, field, page.selectorFor(found.element), found.attribute ?? '']] : [];
+      const selector = page && found && learnSelectorOfFirst(page, found.element);
+      const moved: Count[] = selector ? [['moved', type, field, selector, found.attribute ?? '']] : [];
       return [['sampled', type, field], ...moved];
     });
     if (page && reference && onlyLacks(page, reference, !!earlier)) counts.push(['lacking']);
@@ -148,18 +150,45 @@ function pickValues({ items = [], entries = [] }: PageResult): ExampleValue[] {
   return [...links, ...fields].slice(0, MAX_VALUES);
 }
 
+const toPage = ($: CheerioAPI, url: string): Page => ({ $, url, root: $.root()[0] as Page['root'] });
+
+/** Where a page has a value, or the whole text that it was once taken from. */
+function findPlaces(page: Page, { value, text = value.toString() }: Pick<ExampleValue, 'value' | 'text'>): Place[] {
+  const ofText = text === `${value}` ? [] : findWholeValue(page, text).filter(({ attribute }) => !attribute);
+  const ofValue = findWholeValue(page, value).filter(({ attribute }) => !attribute || VALUE_ATTRIBUTE.test(attribute));
+  return [...ofText, ...ofValue];
+}
+
+/** A node's text, if it is short and has the value in it. */
+function readTextWith(page: Page, node: AnyNode, value: string | number): string | undefined {
+  const index = indexPage(page);
+  if (!isTag(node) || index.size(node) > MAX_VALUE_LENGTH) return undefined;
+  const text = index.text(node);
+  const hasValue =
+    typeof value === 'number'
+      ? listReadings(page, index, node, value, { whole: true }).some(({ reading }) => !reading.attr)
+      : toKey(text).includes(toKey(value));
+  return hasValue ? text : undefined;
+}
+
+function hasShape(page: Page, shape: string): boolean {
+  const index = indexPage(page);
+  return index.elements.some(
+    (element) => index.size(element) <= MAX_VALUE_LENGTH && toShape(index.text(element)) === shape,
+  );
+}
+
 /** Adds where on the page a value came from, and where else it is. */
-function located(given: ExampleValue, page: PageValues, searches: Search[]): ExampleValue {
+function located(given: ExampleValue, page: Page, searches: Search[]): ExampleValue {
   const { value } = given;
-  const occurrences = page.find(value);
+  const occurrences = findPlaces(page, { value });
   const elements = new Set<unknown>(occurrences.map(({ element }) => element));
   const read = searches.flatMap(({ selector, found }) =>
     [found[0], found[1], found[found.length - 1]].map((node) => ({ selector, node })),
   );
   const sources = read.flatMap(({ selector, node }) => {
-    const text = node && page.shortText(node);
-    const contains = text && (typeof value === 'number' ? isNumber(text, value) : text.includes(normalised(value)));
-    return node && (contains || elements.has(node)) ? { selector, node, text: contains ? text : undefined } : [];
+    const text = node && readTextWith(page, node, value);
+    return node && (text || elements.has(node)) ? { selector, node, text } : [];
   });
   const [source] = sources.sort((a, b) => (a.text?.length ?? 0) - (b.text?.length ?? 0));
   const others = occurrences.filter(({ element }) => element !== source?.node && element.parent !== source?.node);
@@ -169,21 +198,21 @@ function located(given: ExampleValue, page: PageValues, searches: Search[]): Exa
 }
 
 /** Whether a page is like an example, but for values that it has nowhere and in no form, as when a product sells out. */
-function onlyLacks(page: PageValues, example: Example, isSamePage: boolean): boolean {
+function onlyLacks(page: Page, example: Example, isSamePage: boolean): boolean {
   const read = example.values.filter(({ type, source }) => type !== LINK_TYPE && source);
   const missing = read.filter(({ source = '' }) => !page.$(source).length);
   const isNowhere = ({ value, text = `${value}` }: ExampleValue): boolean =>
     isNumeric(text)
-      ? !page.hasShape(toShape(text)) && !page.find(value).length
-      : isSamePage && !page.find(value).length;
+      ? !hasShape(page, toShape(text)) && !findPlaces(page, { value }).length
+      : isSamePage && !findPlaces(page, { value }).length;
   const isAsBefore = (value: ExampleValue): boolean =>
-    !missing.includes(value) && (!isSamePage || page.find(value.value, value.text).length > 0);
+    !missing.includes(value) && (!isSamePage || findPlaces(page, value).length > 0);
   return missing.length > 0 && missing.every(isNowhere) && read.some(isAsBefore);
 }
 
-function findMoved(before: ExampleValue, page: PageValues, searches: Search[]): Occurrence | undefined {
+function findMoved(before: ExampleValue, page: Page, searches: Search[]): Place | undefined {
   // A sale strikes the old price out.
-  const occurrences = page.find(before.value, before.text).filter(({ element }) => !STRUCK.test(element.name));
+  const occurrences = findPlaces(page, before).filter(({ element }) => !STRUCK.test(element.name));
   const isReadAsBefore = searches.some(
     ({ selector, found }) =>
       selector === before.source && found.length === 1 && occurrences.some(({ element }) => element === found[0]),

@@ -8,7 +8,7 @@ import type { ResolvedRoute } from '../../spider/spider.js';
 import type { NewItem } from '../../store/item-outbox.js';
 import type { Expectations, ExpectedField, Usual } from './expectations.js';
 import type { ItemFacts, PageFacts } from './page-facts.js';
-import { describeSpot, listOutline, SIGN_IN } from './page-values.js';
+import { describeSpot, listOutline, SIGN_IN } from './places.js';
 import { isDateLike, isEmpty, isNumeric, toShape } from './values.js';
 
 /** A layout of fewer kinds of element than this says nothing. A page that has less than this share of it is foreign. */
