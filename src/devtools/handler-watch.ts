@@ -9,6 +9,8 @@ import type { Spider } from '../spider/spider.js';
 /** The methods of a selection that search by a selector. `filter`, `not` and `is` test, and often rightly fail. */
 const SEARCHES = new Set<string | symbol>(['find', 'children', 'closest']);
 
+const toKey = (by: string, selector: string, within?: AnyNode[]): string => `${by} ${!within} ${selector}`;
+
 /** A selector as one call of the spider used it, over all the times that it did. */
 export interface SelectorUse {
   /** `$`, `extract`, `table`, `follow`, `xpath`, or a method of a selection. */
@@ -61,9 +63,9 @@ export class HandlerWatch {
         for (const field of Object.values(fields ?? {})) {
           const { css, after }: FieldRule = typeof field === 'string' ? { css: field } : (field ?? {});
           const [nodes, root] = [scope?.toArray(), scope?.[0] ?? ($.root()[0] as AnyNode)];
-          if (typeof css === 'string') this.#note('extract', css, (scope?.find(css) ?? $(css)).length, nodes);
+          if (typeof css === 'string') this.#noteField(css, () => scope?.find(css) ?? $(css), nodes);
           if (typeof after === 'string')
-            this.#note('extract', toLabelSelector(after), findLabelled(after, root).length, nodes);
+            this.#noteField(toLabelSelector(after), () => findLabelled(after, root), nodes);
         }
         return extract(fields, within);
       },
@@ -107,10 +109,16 @@ export class HandlerWatch {
     });
   }
 
+  /** `extract` searches again by itself, so a field that has matched in one row is not counted in the others. */
+  #noteField(selector: string, search: () => ArrayLike<unknown>, within?: AnyNode[]): void {
+    if (!this.#uses.get(toKey('extract', selector, within))?.matches)
+      this.#note('extract', selector, search().length, within);
+  }
+
   #note(by: string, selector: string, matches: number, within?: AnyNode[]): void {
     // The fault lies with the selector that found nothing to search in.
     if (within?.length === 0) return;
-    const key = `${by} ${!within} ${selector}`;
+    const key = toKey(by, selector, within);
     const use = this.#uses.get(key) ?? { by, selector, matches: 0, at: this.#caller(), within: within && [] };
     this.#uses.set(key, use);
     use.matches += matches;
