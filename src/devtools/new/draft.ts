@@ -1,14 +1,17 @@
-import { type Example, type Learned, learnFields } from '../../learn/learn-fields.js';
+import type { Element } from 'domhandler';
+import { type Example, type Learned, learnFields, type Row } from '../../learn/learn-fields.js';
 import { learnSelector } from '../../learn/learn-selector.js';
+import { findValue } from '../../learn/occurrences.js';
 import { proposeFields, proposeRowFields } from '../../learn/propose/propose-fields.js';
 import { InputError, readMessage } from '../../util/errors.js';
-import { findWay } from '../explore/find-way.js';
+import { findWay, type WayOptions } from '../explore/find-way.js';
 import { findList } from '../explore/guess-items.js';
 import type { LoadedPage, PageLoader } from '../explore/loader.js';
 import { listRows } from '../explore/page-content.js';
 import type { Plan } from '../explore/plan.js';
 import type { ExamplePage } from './examples.js';
-import { asOnPage, countMissing, inLocale, neededLocale } from './respelled.js';
+import { findRepeatedRows } from './repeated-rows.js';
+import { asOnPage, countMissing, inLocale, listValues, neededLocale } from './respelled.js';
 import { type Reading, spiderSource } from './spider-source.js';
 import { starterSpider } from './templates.js';
 import { type Api, type Trial, trySpider } from './trial.js';
@@ -37,11 +40,7 @@ export async function draftSpider({ name, start, examples }: Brief, loader: Page
   if (startUrl === undefined) return starter();
   let plan: Plan;
   try {
-    plan = await findWay(loader, startUrl, {
-      examples: examples.map(({ url }) => url),
-      hasRows: examples.some(({ rows }) => rows.length > 1) || undefined,
-      countMissing: (page, at) => countMissing(page, examples[at]?.rows ?? []),
-    });
+    plan = await planCrawl(loader, startUrl, examples);
   } catch (error) {
     if (examples.length) throw error;
     return starter(`This is a general spider, since the site could not be read: ${readMessage(error)}`);
@@ -58,6 +57,32 @@ export async function draftSpider({ name, start, examples }: Brief, loader: Page
   const trials = await trySpider(source, plan, api);
   const failures = trials.flatMap(({ url, failure }) => (failure ? `It fails on ${url}: ${failure}` : []));
   return { source, trials, notes: [...plan.notes, ...notes, ...failures] };
+}
+
+async function planCrawl(loader: PageLoader, startUrl: string, examples: ExamplePage[]): Promise<Plan> {
+  const options: WayOptions = {
+    examples: examples.map(({ url }) => url),
+    hasRows: examples.some(({ rows }) => rows.length > 1) || undefined,
+    countMissing: (page, at) => countMissing(page, examples[at]?.rows ?? []),
+  };
+  const plan = await findWay(loader, startUrl, options);
+  if (plan.kind === 'rows') return plan;
+  // The start may hold the items itself, as rows that link to nothing.
+  const pages = plan.kind === 'site' ? plan.routes.flatMap(({ samples }) => samples) : plan.examples;
+  const start = pages.find(({ url, requestedUrl }) => [url, requestedUrl].includes(startUrl));
+  if (!start || !isOneOfRows(start, examples[pages.indexOf(start)]?.rows[0])) return plan;
+  return findWay(
+    loader,
+    startUrl,
+    examples.length ? { ...options, hasRows: true } : { examples: [startUrl], hasRows: true },
+  );
+}
+
+/** Whether the page is a list, with all of the example's values in one of its rows. One value may be a detail among others. */
+function isOneOfRows(page: LoadedPage, example: Row = {}): boolean {
+  const values = listValues(page, [example]);
+  const holdsAll = (row: Element): boolean => values.every((value) => findValue(page, value, row).length);
+  return values.length !== 1 && findRepeatedRows(page).some(holdsAll);
 }
 
 function learn(given: Example[], others: LoadedPage[], { kind }: Plan): Reading & { notes: string[] } {
@@ -113,7 +138,9 @@ function propose(pages: LoadedPage[], { kind }: Plan): Reading & { notes: string
 function findRowSelector(pages: LoadedPage[]): string | undefined {
   const marked = pages.flatMap((page) => {
     const list = findList(page);
-    return list ? { page, elements: listRows(list) } : [];
+    const repeated = findRepeatedRows(page);
+    const elements = repeated.length || !list ? repeated : listRows(list);
+    return elements.length ? { page, elements } : [];
   });
   return marked.length ? learnSelector(marked, [], { partial: true }) : undefined;
 }

@@ -10,6 +10,8 @@ const MAX_PAGES = 50;
 const MAX_CHARACTERS = 1_000_000;
 const XLSX_START = 'PK\x03\x04';
 const DECIMAL_COMMA = /^-?\d+,(\d{1,2}|\d{4,})$/;
+/** "[1]" may be a footnote's mark, but nobody copies a list of quoted texts from a page. */
+const LIST = /^\[\s*("|\]|[\d.-]+\s*,)/;
 
 const value = z.union([z.string().trim(), z.number()]);
 const cell = z.union([value, z.array(value), z.null()]);
@@ -99,22 +101,26 @@ function readCsv(text: string, file: string): Entry[] {
   const { header, rows, separator } = sheet;
   // A lone text with no URL in it is a note under the table.
   const isNote = (cells: string[]): boolean => !cells.slice(1).some(Boolean) && !/^(\/|\S+\.\w)/.test(cells[0] ?? '');
+  const urlColumn = header.findIndex(isUrlName);
+  const holdsLists = header.map((_, at) => rows.some(({ cells }) => LIST.test(cells[at] ?? '')));
+  let url = '';
   return rows
     .filter(({ cells }) => !isNote(cells))
-    .map(({ line, cells }) => ({
-      place: `line ${line}`,
-      // A first column with no heading numbers the rows.
-      cells: header.flatMap((name, at): Entry['cells'] => {
-        const text = cells[at] ?? '';
-        return name || (at > 0 && text) ? [[name, readCell(text, separator)]] : [];
-      }),
-    }));
+    .map(({ line, cells }) => {
+      // A page's URL may be written once for all of its rows.
+      url = cells[urlColumn] || url;
+      return {
+        place: `line ${line}`,
+        // A first column with no heading numbers the rows.
+        cells: header.flatMap((name, at): Entry['cells'] => {
+          const text = at === urlColumn ? url : (cells[at] ?? '');
+          const list = holdsLists[at] && text.startsWith('[') && unlessThrown(() => JSON.parse(text));
+          return name || (at > 0 && text) ? [[name, list || withDecimalPoint(text, separator)]] : [];
+        }),
+      };
+    });
 }
 
-function readCell(text: string, separator: string): unknown {
-  // A spreadsheet that separates by semicolons does so because it writes 1.5 as 1,5.
-  if (separator === ';' && DECIMAL_COMMA.test(text)) return text.replace(',', '.');
-  // "[1]" may be a footnote's mark, but nobody copies a list of quoted texts from a page.
-  const list = /^\[\s*("|\]|[\d.-]+\s*,)/.test(text) ? unlessThrown(() => JSON.parse(text)) : undefined;
-  return list ?? text;
-}
+/** A spreadsheet that separates by semicolons does so because it writes 1.5 as 1,5. */
+const withDecimalPoint = (text: string, separator: string): string =>
+  separator === ';' && DECIMAL_COMMA.test(text) ? text.replace(',', '.') : text;

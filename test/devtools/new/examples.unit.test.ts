@@ -38,10 +38,14 @@ test.each<[string, string | Buffer]>([
 });
 
 test('rows of one URL are one page, and a JSON array is a list', () => {
-  expect(read('url,tags\n/a,"[""x"",""y""]"\n/b,\n/a,[1]')).toEqual([
-    { url: A, rows: [{ tags: ['x', 'y'] }, { tags: '[1]' }] },
+  expect(read('url,tags\n/a,"[""x"",""y""]"\n/b,\n/a,[1]\n,z')).toEqual([
+    { url: A, rows: [{ tags: ['x', 'y'] }, { tags: [1] }, { tags: 'z' }] },
     { url: B, rows: [] },
   ]);
+});
+
+test("a footnote's mark is no list", () => {
+  expect(read('url,note\n/a,[1]')[0]?.rows).toEqual([{ note: '[1]' }]);
 });
 
 test('an id too large for a number keeps its digits', () => {
@@ -51,7 +55,7 @@ test('an id too large for a number keeps its digits', () => {
 test.each([
   ['', 'e.csv has no "url" column'],
   ['url,title\n', 'e.csv has no examples'],
-  ['url,title\n/a,x\n,y', 'e.csv, line 3: it has no url'],
+  ['url,title\n,y\n/a,x', 'e.csv, line 2: it has no url'],
   ['url,title\nshop.test/a,x', 'line 2: not a valid URL'],
   ['url,price\n/a,$9,970', 'line 2: there are more cells than headings'],
   ['url,title\n/a,"x\n/b,y', 'is not valid CSV'],

@@ -117,6 +117,29 @@ test("dates and numbers that a spreadsheet rewrote give the clean file's spider"
   expect(saved.source).toBe(clean.source);
 });
 
+test('codes that a spreadsheet took for numbers keep their digits', async () => {
+  const url = await serveLamps((n) => `<b class="zip">0288${n}</b> <b class="isbn">978031600000${n}</b>`);
+  const { trials } = await draft(`${url}/list/1`, 'url,zip,isbn\n/item/1,2881,9.78032E+12');
+  expect(trials.flatMap(({ items }) => items)).toContainEqual({
+    url: `${url}/item/2`,
+    zip: '02882',
+    isbn: '9780316000002',
+  });
+});
+
+test.each([
+  ['one example', 'url,saying,author\n/,Saying 1,Person 1'],
+  ['no examples', undefined],
+])('rows that link to nothing are all read, from %s', async (_, csv) => {
+  const quotes = [1, 2, 3, 4, 5].map((n) => ({ saying: `Saying ${n}`, author: `Person ${n}` }));
+  const rows = quotes.map(
+    ({ saying, author }) => `<div class="quote"><p class="saying">${saying}</p><i class="author">${author}</i></div>`,
+  );
+  const { url } = await serve(() => `<h1>Quotes</h1>${rows.join('')}`);
+  const { trials } = await draft(`${url}/`, csv);
+  expect(trials[0]?.items).toMatchObject(quotes);
+});
+
 test('the examples settle whether a page puts the day or the month first', async () => {
   const url = await serveLamps((n) => `0${n}/11/2024`);
   const { trials } = await draft(`${url}/list/1`, 'url,added\n/item/1,2024-11-01');
