@@ -2,7 +2,7 @@ import { groupLinks, type LinkGroup, listLinks, rateAsList } from './links.js';
 import type { LoadedPage } from './loader.js';
 import { countLetters, listRows, listTexts } from './page-content.js';
 import { findPagingLinks, isPageOf } from './paging.js';
-import { searchFrom } from './search.js';
+import { isVariant, searchFrom } from './search.js';
 import { isDistinctive, isShapedLike, learnMatch } from './url-shape.js';
 import { spread, type Visits } from './visits.js';
 
@@ -14,9 +14,8 @@ const MIN_ROWS = 5;
 /** With no examples, chooses some: pages that the site's main list leads to, and that are no lists themselves. */
 export async function guessItems(visits: Visits, start: LoadedPage): Promise<LoadedPage[]> {
   const isGoal = async (page: LoadedPage): Promise<boolean> => !!findSubList(page, start);
-  let list = findList(start)
-    ? start
-    : (await searchFrom(visits, start, { examples: [], skips: () => false, isGoal }))?.end;
+  const skips = (url: string, from: LoadedPage): boolean => isVariant(url, from.url);
+  let list = findList(start) ? start : (await searchFrom(visits, start, { examples: [], skips, isGoal }))?.end;
   let group = list && (list === start ? findList(start) : findSubList(list, start));
   for (let depth = 1; list && group; depth++) {
     const above: LoadedPage = list;

@@ -1,3 +1,4 @@
+import { findList } from './guess-items.js';
 import { groupLinks, type LinkGroup, type PageLink, rateAsList } from './links.js';
 import type { LoadedPage } from './loader.js';
 import { isBuiltLike } from './page-content.js';
@@ -13,6 +14,8 @@ export class ItemLinks {
   /** The examples, and all the links that were taken for their like. */
   readonly urls: Set<string>;
   readonly #examples: Set<string>;
+  readonly #models: string[];
+  readonly #triedPlaces = new Set<string>();
   readonly #places = new Set<string>();
   readonly #groups = new Map<LoadedPage, LinkGroup[]>();
 
@@ -20,14 +23,16 @@ export class ItemLinks {
     private readonly visits: Visits,
     readonly examples: LoadedPage[],
     /** The examples' URLs, as a link would have them. */
-    readonly models: string[],
+    models: string[],
   ) {
+    this.#models = [...models];
     this.urls = new Set(models);
     this.#examples = new Set(models.map(identify));
   }
 
   /** Finds the fewest groups that hold the page's links to items. Gives their URLs. */
   async examine(page: LoadedPage): Promise<string[]> {
+    await this.#learnOtherAddress(page);
     const groups: LinkGroup[] = [];
     const covered = new Set<string>();
     for (const group of this.#listCandidates(page).slice(0, MAX_TRIED)) {
@@ -53,8 +58,36 @@ export class ItemLinks {
     return !!this.#groups.get(page)?.some(({ isInFrame }) => !isInFrame);
   }
 
+  /** Whether two pages list them in the same place, as the categories of one template do. */
+  areListedAlike(page: LoadedPage, other: LoadedPage): boolean {
+    const places = new Set(this.#groups.get(other)?.map(({ place }) => place));
+    return !!this.#groups.get(page)?.some(({ place, isInFrame }) => !isInFrame && places.has(place));
+  }
+
   isExample(url: string): boolean {
     return this.#examples.has(identify(url));
+  }
+
+  /** A list may link to /collections/desk/products/oak-lamp or /go/7, where the example is /products/oak-lamp. */
+  async #learnOtherAddress(page: LoadedPage): Promise<void> {
+    const group = !this.#listCandidates(page).some(({ isInFrame }) => !isInFrame) && findList(page);
+    if (!group || this.#triedPlaces.has(group.place)) return;
+    this.#triedPlaces.add(group.place);
+    const sample = await this.visits.visit(group.urls[0] as string, this.examples[0]?.mode ?? page.mode);
+    const canonical = sample && URL.parse(sample.$('link[rel=canonical]').attr('href') ?? '', sample.url)?.href;
+    if (!canonical) return;
+    const endsLike = (model: string): boolean =>
+      listSegments(model).length > 1 &&
+      listSegments(sample.url).some((_, at, all) =>
+        isShapedLike(new URL(`/${all.slice(at).join('/')}`, model).href, [model]),
+      );
+    if (
+      (isShapedLike(canonical, this.#models) || this.#models.some(endsLike)) &&
+      isBuiltLike(sample, this.examples, page)
+    ) {
+      this.#models.push(...group.urls);
+      this.#places.add(group.place);
+    }
   }
 
   #listCandidates(page: LoadedPage): LinkGroup[] {
@@ -72,19 +105,19 @@ export class ItemLinks {
 
   /** A few examples may happen to share a section, as in /lamps/oak and /lamps/ash. The rows beside them need not. */
   #keepItems(links: PageLink[], place: string): PageLink[] {
-    const alike = new Set(links.filter(({ url }) => this.isExample(url) || isShapedLike(url, this.models)));
+    const alike = new Set(links.filter(({ url }) => this.isExample(url) || isShapedLike(url, this.#models)));
     if (!alike.size && !this.#places.has(place)) return [];
     // But /issues/7 and /pulls/8 are numbered within their kinds.
-    if (this.models.every((url) => /^\d+$/.test(listSegments(url).at(-1) ?? '') || new URL(url).search))
+    if (this.#models.every((url) => /^\d+$/.test(listSegments(url).at(-1) ?? '') || new URL(url).search))
       return [...alike];
-    const depths = this.models.map((url) => listSegments(url).length);
+    const depths = this.#models.map((url) => listSegments(url).length);
     const isDeepEnough = (url: string): boolean => listSegments(url).length >= Math.min(...depths);
-    const isNamed = this.models.every((url) => /\/(p|products?|items?|dp|posts?|articles?)\//.test(url));
+    const isNamed = this.#models.every((url) => /\/(p|products?|items?|dp|posts?|articles?)\//.test(url));
     return links.filter((link) => alike.has(link) || (!isNamed && isDeepEnough(link.url)));
   }
 
   async #leadsToItems({ place, urls, isInFrame }: LinkGroup, page: LoadedPage): Promise<boolean> {
-    const isPlain = isDistinctive(learnMatch(this.models, [])) && urls.every((url) => isShapedLike(url, this.models));
+    const isPlain = isDistinctive(learnMatch(this.#models, [])) && urls.every((url) => isShapedLike(url, this.#models));
     if (urls.some((url) => this.isExample(url)) || (isPlain && this.#places.has(place))) {
       this.#places.add(place);
       return true;

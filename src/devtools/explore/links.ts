@@ -11,6 +11,7 @@ export const FILE_URL =
 export const ACTION_URL =
   /\/(log|sign)[-_]?(in|out|up)(\.\w+)?([/?]|$)|\/(cart|checkout|register|feed)\/?(\?|$)|[?&](sort|order(by)?|replytocom|add-to-cart)=[^&]/i;
 
+const ORDER_PARAM = /([?&])(sort|order(by)?)=/gi;
 const FRAME_TAGS = /^(nav|aside)$/;
 const FRAME_ROLES = /^(navigation|banner|contentinfo|complementary|menu|menubar)$/;
 const FRAME_NAMES = /(^|\s)(site-)?(side-?bar|widget(-area)?|navbar|menu|breadcrumbs?|dropdown|related)(\s|$)/i;
@@ -62,7 +63,9 @@ export function groupLinks(page: LoadedPage): LinkGroup[] {
   return getOrCreate(groupsOfPages, page, () => {
     const places = new Map<string, PageLink[]>();
     for (const link of listLinks(page)) {
-      if (link.element.name === 'a' && !ACTION_URL.test(link.url))
+      // The links of a sorted list may carry its order along.
+      const isOwnPath = new URL(link.url).pathname === new URL(page.url).pathname;
+      if (link.element.name === 'a' && !ACTION_URL.test(isOwnPath ? link.url : link.url.replace(ORDER_PARAM, '$1')))
         getOrCreate(places, describePlace(link.element), () => []).push(link);
     }
     return Array.from(places, ([place, links]) => ({

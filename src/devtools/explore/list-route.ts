@@ -1,10 +1,10 @@
 import type { ItemLinks } from './item-links.js';
 import { learnLinkSelector } from './link-selector.js';
 import { groupLinks, listLinks, type PageLink } from './links.js';
-import type { LoadedPage } from './loader.js';
-import { explorePaging, findPagingLinks, learnPagingSelector, type Paging } from './paging.js';
+import type { LoadedPage, Mode } from './loader.js';
+import { explorePaging, findPagingLinks, isPageOf, learnPagingSelector, type Paging } from './paging.js';
 import type { PlannedLink, PlannedRoute } from './plan.js';
-import { type Step, searchFrom } from './search.js';
+import { isVariant, type Step, searchFrom, type Trail } from './search.js';
 import { identify, isShapedLike, listSegments } from './url-shape.js';
 import { spread, type Visits } from './visits.js';
 
@@ -21,62 +21,76 @@ export interface ListWay {
 export async function findLists(visits: Visits, start: LoadedPage, items: ItemLinks): Promise<ListWay | undefined> {
   const explore = (page: LoadedPage): Promise<Paging> =>
     explorePaging(visits, page, (screen) => items.on(screen).map(({ url }) => url));
-  const listed = await items.examine(start);
-  const own = listed.length ? await explore(start) : undefined;
-  // A home page shows a few items, and its categories have the rest.
-  const isWhole =
-    own &&
-    (own.pages.length > 1 ||
-      (listSegments(start.url).length > 0 &&
-        items.areListedOn(start) &&
-        items.examples.every(({ url, requestedUrl }) =>
-          listed.some((each) => [url, requestedUrl].map(identify).includes(identify(each))),
-        )));
-  const trail = isWhole
-    ? undefined
-    : await searchFrom(visits, start, {
-        examples: items.examples,
-        skips: (url) => items.urls.has(url) || items.isExample(url),
-        async isGoal(page) {
-          const found = await items.examine(page);
-          return (
-            items.areListedOn(page) && (found.some((url) => !listed.includes(url)) || findPagingLinks(page).length > 0)
-          );
-        },
-      });
+  const own = (await items.examine(start)).length ? await explore(start) : undefined;
+  const trail = await searchLists(visits, start, own, items);
   if (!trail) return own && toWay(start.requestedUrl, own, [], [], items);
 
   const paging = await explore(trail.end);
-  const { mode } = paging.pages[0];
-  const steps = [...trail.steps];
-  const others: LoadedPage[] = [];
-  const levels: Step[] = [];
-  for (const step of steps) {
-    const siblings = listCategories(step.from, step)
-      .map(({ url }) => url)
-      .filter((url) => url !== step.url);
-    const pages = await visits.visitAll(spread([...new Set(siblings)], step === steps.at(-1) ? MAX_SIBLINGS : 2), mode);
-    for (const page of pages) await items.examine(page);
-    // One link of a menu, such as "Shop", is better started from than followed.
-    const isOnlyWay =
-      step === steps.at(-1)
-        ? !pages.some((page) => items.areListedOn(page) || hasSubcategories(page, step))
-        : !pages.some(
-            (page) => items.areListedOn(page) || listCategories(page, steps[steps.indexOf(step) + 1] as Step).length,
-          );
-    if (isOnlyWay && !levels.length && !items.areListedOn(step.from)) continue;
-    levels.push(step);
-    others.push(...(await visits.visitAll([step.from.requestedUrl], mode)), ...pages);
-  }
+  const { levels, pages } = await findLevels(visits, trail, paging.pages[0].mode, items);
+  const others = levels[0]?.from === start && own ? [...pages, ...own.pages] : pages;
   // The category that was found first may be too small to have further pages.
-  const withMore = others.find(
-    (page) =>
-      items.areListedOn(page) &&
-      page.$('button, [role=button]').length &&
-      items.on(page).length > items.on(trail.end).length,
-  );
+  const withMore = others.find((page) => items.areListedOn(page) && items.on(page).length > items.on(trail.end).length);
   const longest = paging.pages.length === 1 && withMore ? await explore(withMore) : paging;
-  return toWay((levels[0]?.from ?? trail.end).requestedUrl, longest.paginate ? longest : paging, others, levels, items);
+  const startUrl = (levels[0]?.from ?? trail.end).requestedUrl;
+  return longest.paginate
+    ? toWay(startUrl, longest, others, levels, items)
+    : toWay(startUrl, paging, [...others, ...longest.pages], levels, items);
+}
+
+/** Looks for lists beyond the start's `own`, unless that seems to have all the items. */
+async function searchLists(
+  visits: Visits,
+  start: LoadedPage,
+  own: Paging | undefined,
+  items: ItemLinks,
+): Promise<Trail | undefined> {
+  if (own?.hasMore || own?.paginate) return undefined;
+  const listed = new Set(own?.pages.flatMap((page) => items.on(page)).map(({ url }) => identify(url)));
+  const isPaged = !!own && own.pages.length > 1;
+  // A home page shows a few items, and its categories have the rest.
+  const isList = isPaged || (listSegments(start.url).length > 0 && items.areListedOn(start));
+  const hasExamples = items.examples.every(({ url, requestedUrl }) =>
+    [url, requestedUrl].some((each) => listed.has(identify(each))),
+  );
+  if (isList && hasExamples) return undefined;
+  return searchFrom(visits, start, {
+    examples: items.examples,
+    // A list that lacks an example may be filtered, as one of open issues is.
+    skips: (url, from) =>
+      items.urls.has(url) ||
+      items.isExample(url) ||
+      (isList && from === start ? isPageOf(start, url) : isVariant(url, from.url)),
+    async isGoal(page) {
+      const found = await items.examine(page);
+      const hasNew = found.some((url) => !listed.has(identify(url)));
+      return items.areListedOn(page) && (hasNew || (!isPaged && findPagingLinks(page).length > 0));
+    },
+  });
+}
+
+/** The steps of a trail that are one category among several, and the pages that were loaded to tell. */
+async function findLevels(
+  visits: Visits,
+  { steps, end }: Trail,
+  mode: Mode,
+  items: ItemLinks,
+): Promise<{ levels: Step[]; pages: LoadedPage[] }> {
+  const levels: Step[] = [];
+  const pages: LoadedPage[] = [];
+  for (const [at, step] of steps.entries()) {
+    const next = steps[at + 1];
+    const urls = new Set(listCategories(step.from, step).map(({ url }) => url));
+    urls.delete(step.url);
+    const siblings = await visits.visitAll(spread([...urls], next ? 2 : MAX_SIBLINGS), mode);
+    for (const page of siblings) await items.examine(page);
+    const isCategory = (page: LoadedPage): boolean =>
+      items.areListedAlike(page, end) || (next ? listCategories(page, next).length > 0 : hasSubcategories(page, step));
+    // One link of a menu, such as "Shop", is better started from than followed.
+    if (!siblings.some(isCategory) && !levels.length && !items.areListedOn(step.from)) continue;
+    levels.push(step);
+    pages.push(...(await visits.visitAll([step.from.requestedUrl], mode)), ...siblings);
+  }
+  return { levels, pages };
 }
 
 function hasSubcategories(page: LoadedPage, step: Step): boolean {

@@ -14,7 +14,8 @@ const NEXT_WORDS =
 const NEXT_NAME = /(^|[^a-z])(next|older|load-?more)($|[^a-z])/i;
 /** What tells the links that were seen from their neighbours, and may not hold on another page or list. */
 const BY_CHANCE = /:(nth|first|last)-|:not\(|[+~] |\[href/;
-const FURTHER_PAGES = 2;
+const FURTHER_PAGES = 3;
+const PAGER_NAME = /^([a-z]+-)*(pagination|pager|paging)$/i;
 const PAGER_HEIGHT = 3;
 const PROBE_SCROLLS = 3;
 
@@ -25,6 +26,8 @@ export interface Paging {
   /** The pages or screens that were seen, from the first, all in the mode that the list needs. */
   pages: [LoadedPage, ...LoadedPage[]];
   paginate?: Pagination;
+  /** Whether links lead on to pages that were not seen. */
+  hasMore?: boolean;
 }
 
 /** The links that lead on through a page's list: the one to the next page, or else the numbers. */
@@ -80,7 +83,7 @@ export async function explorePaging(
   first: LoadedPage,
   listRows: (page: LoadedPage) => string[],
 ): Promise<Paging> {
-  if (findPagingLinks(first).length) return { pages: await followPaging(visits, first) };
+  if (findPagingLinks(first).length) return followPaging(visits, first);
   if (first.mode === 'static' && !mayChange(first)) return { pages: [first] };
 
   let button: string | undefined;
@@ -90,7 +93,7 @@ export async function explorePaging(
     },
   });
   if (!rendered) return { pages: [first] };
-  if (findPagingLinks(rendered).length) return { pages: await followPaging(visits, rendered) };
+  if (findPagingLinks(rendered).length) return followPaging(visits, rendered);
 
   const shown = new Set(listRows(rendered));
   const isFurther = (screen?: LoadedPage): screen is LoadedPage =>
@@ -107,22 +110,25 @@ export async function explorePaging(
   return { pages: [listRows(rendered).length > listRows(first).length ? rendered : first] };
 }
 
-async function followPaging(visits: Visits, first: LoadedPage): Promise<Paging['pages']> {
+async function followPaging(visits: Visits, first: LoadedPage): Promise<Paging> {
+  const number = ({ url }: { url: string }): number => findPosition({ url }, true).number ?? 0;
   const pages: Paging['pages'] = [first];
-  for (let page: LoadedPage | undefined = first; page && pages.length <= FURTHER_PAGES; ) {
-    const number = ({ url }: { url: string }): number => findPosition({ url }, true).number ?? 0;
-    const reached = number(page);
-    const links: PageLink[] = findPagingLinks(page).filter(({ url }) => !pages.some((seen) => seen.url === url));
-    const link = links.find((each) => number(each) > Math.max(reached, 1)) ?? links.find(rateAsNext);
-    page = link && (await visits.visit(link.url, first.mode));
-    if (page) pages.push(page);
+  for (let page = first; ; ) {
+    const reached = Math.max(number(page), 1);
+    const links = findPagingLinks(page).filter(({ url }) => !pages.some((seen) => seen.url === url));
+    const link = links.find((each) => number(each) > reached) ?? links.find(rateAsNext);
+    const next = link && pages.length <= FURTHER_PAGES && (await visits.visit(link.url, first.mode));
+    if (!next) return { pages, hasMore: !!link };
+    pages.push(next);
+    page = next;
   }
-  return pages;
 }
 
 /** A position in a pager differs on pages that were not seen, so the link's label or the whole pager stands for it. */
 export function learnPagingSelector(lists: LoadedPage[]): string | undefined {
-  const pages = lists.filter((page) => findPagingLinks(page).length);
+  // The last page has only numbers, which lead back.
+  const withNext = lists.filter((page) => findPagingLinks(page).some(rateAsNext));
+  const pages = withNext.length ? withNext : lists.filter((page) => findPagingLinks(page).length);
   const links = pages.flatMap(findPagingLinks);
   const [first] = links;
   if (!first) return undefined;
@@ -131,7 +137,7 @@ export function learnPagingSelector(lists: LoadedPage[]): string | undefined {
   const exact = learnLinkSelector(pages, findPagingLinks);
   const isExact = (page: LoadedPage): boolean => page.$(exact).length === findPagingLinks(page).length;
   if (exact && !BY_CHANCE.test(exact) && pages.every(isExact)) return exact;
-  const pager = learnPagerSelector(pages);
+  const pager = findPagerName(first) ?? learnPagerSelector(pages);
   const name = findPageName(first.url);
   const byName = name && links.every(({ url }) => findPageName(url) === name) ? `a[href*="${name}"]` : undefined;
   const scopes = [pager && !BY_CHANCE.test(pager) ? pager : undefined, byName].filter((scope) => scope !== undefined);
@@ -142,6 +148,14 @@ export function learnPagingSelector(lists: LoadedPage[]): string | undefined {
   const findsAll = (selector: string): boolean =>
     pages.every((page) => findPagingLinks(page).every(({ element }) => page.$(element).is(selector)));
   return [...labelled, ...scopes].find(findsAll) ?? pager ?? exact;
+}
+
+function findPagerName({ element }: PageLink): string | undefined {
+  const name = listAncestors(element)
+    .slice(0, PAGER_HEIGHT)
+    .flatMap(({ attribs }) => attribs.class?.split(/\s+/) ?? [])
+    .find((each) => PAGER_NAME.test(each));
+  return name && `.${name} a`;
 }
 
 function learnPagerSelector(pages: LoadedPage[]): string | undefined {

@@ -6,7 +6,7 @@ import type { Visits } from './visits.js';
 const MAX_DEPTH = 4;
 const MAX_PAGES = { static: 16, browser: 8 };
 const LEADS_TO_LISTS =
-  /shop|store|product|catalog|categor|collection|browse|\ball\b|blog|news|archive|list|director|jobs/i;
+  /shop|store|product|catalog|categor|collection|browse|\ball\b|blog|news|archive|closed|list|director|jobs/i;
 const LEADS_NOWHERE =
   /about|contact|privacy|terms|legal|help|faq|account|cookie|imprint|settings|\/(new|edit|delete)\b/i;
 
@@ -22,15 +22,17 @@ export interface Trail {
   end: LoadedPage;
 }
 
+interface Search {
+  examples: LoadedPage[];
+  skips(url: string, from: LoadedPage): boolean;
+  isGoal(page: LoadedPage): Promise<boolean>;
+}
+
 /** Follows the most promising links from `start`, until it is on a page that `isGoal`. */
 export async function searchFrom(
   visits: Visits,
   start: LoadedPage,
-  {
-    examples,
-    skips,
-    isGoal,
-  }: { examples: LoadedPage[]; skips(url: string): boolean; isGoal(page: LoadedPage): Promise<boolean> },
+  { examples, skips, isGoal }: Search,
 ): Promise<Trail | undefined> {
   const seen = new Set([identify(start.url)]);
   const tries = new Map<string, number>();
@@ -39,7 +41,7 @@ export async function searchFrom(
   const expand = (from: LoadedPage, before: Step[]): void => {
     for (const group of groupLinks(from).toSorted((a, b) => Number(a.isInFrame) - Number(b.isInFrame))) {
       for (const { url, label } of group.links) {
-        if (seen.has(identify(url)) || skips(url) || isVariant(url, from.url)) continue;
+        if (seen.has(identify(url)) || skips(url, from)) continue;
         seen.add(identify(url));
         const last = { from, group, url };
         open.push({ steps: [...before, last], last, promise: rate(last, label) - before.length / 2 });
@@ -64,7 +66,7 @@ export async function searchFrom(
 const nameGroup = ({ from, group }: Step): string => `${from.url} ${group.place}`;
 
 /** A filter, another order or a further page. A script's query, as in /index.php?cat=3, may name any page. */
-function isVariant(url: string, from: string): boolean {
+export function isVariant(url: string, from: string): boolean {
   const isScript = /(^\/|\.(php|aspx?|cgi|jsp))$/.test(new URL(url).pathname);
   return (
     !isScript &&

@@ -37,6 +37,8 @@ export const PAGERS = {
     `<nav>${link(at(1), '<svg></svg>', 'aria-label="First page"')}${page < last ? link(at(page + 1), '<svg></svg>', 'aria-label="Go to next page"') : ''}</nav>`,
   'arrows, one of them to the last page': (page, last, at) =>
     `<div class="pager">${page > 1 ? link(at(1), '«') + link(at(page - 1), '‹') : ''}${page < last ? link(at(page + 1), '›') + link(at(last), '»') : ''}</div>`,
+  'numbers and a label': (page, last, at) =>
+    `<div class="ui pagination">${each(range(last), (n) => (n === page ? '' : link(at(n), n, 'class="item"')))}${page < last ? link(at(page + 1), 'Next', 'class="item"') : ''}</div>`,
   'another language': (page, last, at) =>
     `<p class="seiten">${page > 1 ? link(at(page - 1), 'Zurück') : ''} ${page < last ? link(at(page + 1), 'Nächste Seite') : ''}</p>`,
 } satisfies Record<string, Pager>;
@@ -117,7 +119,7 @@ function blog(at: (n: number) => string, list: (page: number) => string): Shape 
   return { pages, start: '/', items: all.map(at) };
 }
 
-function tracker(): Shape {
+export function tracker(): Shape {
   const all = range(14);
   const at = (n: number): string => `/ann/lamps/issues/${n}`;
   const tabs = `<div class="tabs">${each(['issues', 'pulls', 'wiki', 'releases', 'activity'], (tab) => link(`/ann/lamps/${tab}`, tab, 'class="item"'))}</div>`;
@@ -125,6 +127,7 @@ function tracker(): Shape {
     `<div class="row">${link(at(n), title(n), 'class="title"')}${link(`/ann/lamps/issues?labels=${n % 3}`, word(n % 3), 'class="label"')}<small>${link(at(n), `#${n}`)} by ${link(`/${word(n)}`, word(n))}</small></div>`;
   const pages = {
     '/ann/lamps': framed(`${tabs}<h1>Readme</h1>${prose(0)}`),
+    '/ann/lamps/activity': framed(`${tabs}<p class="event">Opened ${link(at(1), title(1))}</p>`),
     '/ann/lamps/pulls': framed(
       `${tabs}<div class="row">${link('/ann/lamps/pulls/15', 'Fix it', 'class="title"')}</div>`,
     ),
@@ -189,6 +192,23 @@ function jobs(): Shape {
   return { pages, start: '/jobs', items: range(14).map(at) };
 }
 
+/** The list shows the open issues, and the closed ones are behind a filter. */
+function trackerWithClosed(): Shape {
+  const at = (n: number): string => `/issues/${n}`;
+  const filters = `<div class="sort">${link('/issues?label=bug', 'Bugs')}</div><div class="switch">${link('/issues?state=open', 'Open')}${link('/issues?state=closed', 'Closed')}</div>`;
+  const draw = (rows: number[], more: string): string => framed(filters + cards(rows, at) + more);
+  const pages = {
+    ...paged(range(6), byQuery('/issues'), draw),
+    ...paged(range(2), byQuery('/issues?label=bug'), draw),
+    ...paged(range(6), byQuery('/issues?state=open'), draw),
+    ...paged(range(6, 7), byQuery('/issues?state=closed'), draw),
+    ...pagesOf(range(12), at, (n) => framed(`<h1 class="issue">${title(n)}</h1>${prose(n)}`)),
+  };
+  return { pages, start: '/issues', items: range(12).map(at) };
+}
+
+export const FILTERED = trackerWithClosed();
+
 const blogPages = (page: number): string => (page > 1 ? `/page/${page}/` : '/');
 
 export const SHAPES: Record<string, Shape> = {
@@ -228,6 +248,7 @@ export const SHAPES: Record<string, Shape> = {
     (page) => (page > 1 ? `/?paged=${page}` : '/'),
   ),
   'an issue tracker': tracker(),
+  'links that carry the order along': catalogue(undefined, (n) => `/products/${slug(n)}?sort=new`),
   'a directory by letter': directory(),
   'two levels of categories': departments(),
   'a job board paged by cursor': jobs(),
