@@ -4,7 +4,7 @@ import { ACTION_URL, FILE_URL, listLinks } from './links.js';
 import { findLists, type ListWay } from './list-route.js';
 import type { LoadedPage, PageLoader } from './loader.js';
 import { countLetters, listTexts, mayChange } from './page-content.js';
-import { explorePaging, findPagingLinks, isPageOf, learnPagingSelector } from './paging.js';
+import { explorePaging, findPagingLinks, findRepeatedPage, isPageOf, learnPagingSelector } from './paging.js';
 import type { Plan, PlannedRoute } from './plan.js';
 import {
   identify,
@@ -12,6 +12,7 @@ import {
   isSameList,
   learnMatch,
   listSegments,
+  matchExactly,
   matches,
   withoutPageNumber,
 } from './url-shape.js';
@@ -39,6 +40,9 @@ export async function findWay(loader: PageLoader, startUrl: string, options: Way
   const way = examples.length
     ? await planForExamples(visits, start, examples, options)
     : await planUnaided(visits, start);
+  const [first] = way.startUrls;
+  if (way.kind === 'rows') way.deny = findRepeatedPage([...examples, ...way.routes.flatMap(({ samples }) => samples)]);
+  if (first !== start.requestedUrl) visits.notes.add(`The items are listed from ${first}, so the spider starts there.`);
   return { ...way, examples, notes: [...visits.notes] };
 }
 
@@ -109,14 +113,15 @@ async function planForExamples(
     const route = await planRows(visits, first, examples);
     return { kind: 'rows', startUrls: [...new Set([start.requestedUrl, ...elsewhere])], routes: [route] };
   }
+  const isItem = !areLists && examples.some(({ url }) => url === start.url);
   const way =
-    (await planDetails(visits, start, examples, areLists)) ?? (await planFromAbove(visits, start, examples, areLists));
+    (!isItem && (await planDetails(visits, start, examples, areLists))) ||
+    (await planFromAbove(visits, start, examples, areLists));
   if (way) return way;
 
   const [{ mode }] = examples as [LoadedPage];
   const urls = examples.map(({ url }) => url);
   if (areLists) {
-    visits.notes.add(`No links lead from ${start.url} to the examples, so the spider starts at them.`);
     const route = await planRows(visits, examples[0] as LoadedPage, examples);
     return { kind: 'rows', startUrls: [...new Set(urls.map(withoutPageNumber))], routes: [route] };
   }
@@ -137,7 +142,7 @@ async function planForExamples(
   return { ...site, kind: 'details', startUrls: [...new Set([start.requestedUrl, ...urls])] };
 }
 
-/** The start may be an item itself, or lead to none. The folder that holds the examples is then often their list. */
+/** The start may be an item itself, or lead to none. The folder that holds the examples is then often their list, or else the home page leads to it. */
 async function planFromAbove(
   visits: Visits,
   start: LoadedPage,
@@ -145,9 +150,13 @@ async function planFromAbove(
   areLists: boolean,
 ): Promise<Way | undefined> {
   const [{ url }] = examples as [LoadedPage];
-  const folder = new URL(`/${listSegments(url).slice(0, -1).join('/')}`, url).href;
-  const above = identify(folder) !== identify(start.url) && (await visits.visit(folder, 'static'));
-  return above ? planDetails(visits, above, examples, areLists) : undefined;
+  for (const path of new Set([`/${listSegments(url).slice(0, -1).join('/')}`, '/'])) {
+    const folder = new URL(path, url).href;
+    const above = identify(folder) !== identify(start.url) && (await visits.visit(folder, 'static'));
+    const way = above && (await planDetails(visits, above, examples, areLists));
+    if (way) return way;
+  }
+  return undefined;
 }
 
 async function planDetails(
@@ -160,8 +169,6 @@ async function planDetails(
   const items = new ItemLinks(visits, examples, [...new Set(models)]);
   const lists = await findListsInAnyMode(visits, start, items);
   if (!lists) return undefined;
-  if (lists.startUrl !== start.requestedUrl)
-    visits.notes.add(`The items are listed from ${lists.startUrl}, so the spider starts there.`);
 
   const [{ mode }] = examples as [LoadedPage];
   const unseen = [...items.urls].filter((url) => !items.isExample(url));
@@ -217,8 +224,9 @@ function connect(
       { ...list, follow },
     ];
   const starts = [startUrl, list.samples.find(({ requestedUrl }) => requestedUrl === startUrl)?.url ?? startUrl];
-  const exactly = [...new Set(starts)].map((url) => url.replace(/^\w+:\/\/[^/]+/, '').replace(/[^\w/=&-]/g, '\\$&'));
-  return [{ ...list, follow, match: new RegExp(`^[^/]+//[^/]+(${exactly.join('|')})$`) }, own];
+  const glob = new URL(startUrl).pathname;
+  const isGlobEnough = starts.every((url) => matches(glob, url)) && ![...items.urls].some((url) => matches(glob, url));
+  return [{ ...list, follow, match: isGlobEnough ? glob : matchExactly(starts) }, own];
 }
 
 /** The route of pages that hold the items as rows. */

@@ -4,10 +4,11 @@ import type { LoadedPage } from './loader.js';
 import { isBuiltLike } from './page-content.js';
 import { findPagingLinks } from './paging.js';
 import { identify, isDistinctive, isShapedLike, learnMatch, listSegments } from './url-shape.js';
-import type { Visits } from './visits.js';
+import { spread, type Visits } from './visits.js';
 
-/** How many of a page's groups are tried by loading one of their pages. */
+/** How many of a page's groups may turn out to lead elsewhere. */
 const MAX_TRIED = 3;
+const MAX_MODELS = 20;
 
 /** Tells which links lead to pages like the examples, and remembers where on a page such links stand. */
 export class ItemLinks {
@@ -16,6 +17,8 @@ export class ItemLinks {
   readonly #examples: Set<string>;
   readonly #models: string[];
   readonly #triedPlaces = new Set<string>();
+  /** Where links led to pages of another kind. */
+  readonly #otherPlaces = new Set<string>();
   readonly #places = new Set<string>();
   readonly #groups = new Map<LoadedPage, LinkGroup[]>();
 
@@ -35,12 +38,23 @@ export class ItemLinks {
     await this.#learnOtherAddress(page);
     const groups: LinkGroup[] = [];
     const covered = new Set<string>();
-    for (const group of this.#listCandidates(page).slice(0, MAX_TRIED)) {
+    const seen = new Set<string>();
+    // What one group turns out to hold may show another to be alike, so the candidates are listed anew.
+    for (let left = MAX_TRIED; left; ) {
+      const group = this.#listCandidates(page).find(({ place }) => !seen.has(place));
+      if (!group) break;
+      seen.add(group.place);
       // A sidebar's "latest posts" adds nothing to the list beside it.
-      if (group.urls.every((url) => covered.has(url)) || (group.isInFrame && groups.length)) continue;
-      if (!(await this.#leadsToItems(group, page))) continue;
+      if (group.urls.every((url) => covered.has(url))) continue;
+      if (groups.length && (group.isInFrame || this.#otherPlaces.has(group.place))) continue;
+      if (!(await this.#leadsToItems(group, page))) {
+        this.#otherPlaces.add(group.place);
+        left--;
+        continue;
+      }
       groups.push(group);
       for (const url of group.urls) covered.add(url);
+      if (this.#models.length < MAX_MODELS) this.#models.push(...spread(group.urls, MAX_TRIED));
     }
     this.#groups.set(page, groups);
     for (const url of covered) this.urls.add(url);
@@ -85,7 +99,7 @@ export class ItemLinks {
       (isShapedLike(canonical, this.#models) || this.#models.some(endsLike)) &&
       isBuiltLike(sample, this.examples, page)
     ) {
-      this.#models.push(...group.urls);
+      this.#models.push(...spread(group.urls, MAX_TRIED));
       this.#places.add(group.place);
     }
   }

@@ -117,7 +117,7 @@ export function describeElement({ name, attribs }: Element): string {
   return `${name}.${attribs.class?.split(/\s+/).find((each) => each && !STATE_CLASS.test(each)) ?? ''}`;
 }
 
-function describePlace(element: Element): string {
+export function describePlace(element: Element): string {
   const [parent, ...above] = listAncestors(element);
   const path = above.map((each) => (isFramePart(each) ? `${each.name}!` : each.name));
   return [describeElement(element), parent && describeElement(parent), ...path].join(' ');

@@ -1,11 +1,12 @@
+import type { Element } from 'domhandler';
 import type { ItemLinks } from './item-links.js';
 import { learnLinkSelector } from './link-selector.js';
-import { groupLinks, listLinks, type PageLink } from './links.js';
+import { groupLinks, listAncestors, listLinks, type PageLink } from './links.js';
 import type { LoadedPage, Mode } from './loader.js';
 import { explorePaging, findPagingLinks, isPageOf, learnPagingSelector, type Paging } from './paging.js';
 import type { PlannedLink, PlannedRoute } from './plan.js';
 import { isVariant, type Step, searchFrom, type Trail } from './search.js';
-import { identify, isShapedLike, listSegments } from './url-shape.js';
+import { identify, isBelow, isShapedLike, listSegments } from './url-shape.js';
 import { spread, type Visits } from './visits.js';
 
 const MAX_SIBLINGS = 6;
@@ -19,8 +20,12 @@ export interface ListWay {
 
 /** Finds the lists that hold the items' links: the start page, or those that it leads to. */
 export async function findLists(visits: Visits, start: LoadedPage, items: ItemLinks): Promise<ListWay | undefined> {
-  const explore = (page: LoadedPage): Promise<Paging> =>
-    explorePaging(visits, page, (screen) => items.on(screen).map(({ url }) => url));
+  const explore = async (first: LoadedPage): Promise<Paging> => {
+    const paging = await explorePaging(visits, first, (screen) => items.on(screen).map(({ url }) => url));
+    // A further page may have rows of another design, such as those that are sold out.
+    for (const page of paging.pages) await items.examine(page);
+    return paging;
+  };
   const own = (await items.examine(start)).length ? await explore(start) : undefined;
   const trail = await searchLists(visits, start, own, items);
   if (!trail) return own && toWay(start.requestedUrl, own, [], [], items);
@@ -83,21 +88,26 @@ async function findLevels(
     urls.delete(step.url);
     const siblings = await visits.visitAll(spread([...urls], next ? 2 : MAX_SIBLINGS), mode);
     for (const page of siblings) await items.examine(page);
-    const isCategory = (page: LoadedPage): boolean =>
-      items.areListedAlike(page, end) || (next ? listCategories(page, next).length > 0 : hasSubcategories(page, step));
-    // One link of a menu, such as "Shop", is better started from than followed.
-    if (!siblings.some(isCategory) && !levels.length && !items.areListedOn(step.from)) continue;
+    const hasCategory =
+      siblings.some((page) => items.areListedAlike(page, end) || (next && listCategories(page, next).length > 0)) ||
+      (!next && (await listsBelow(visits, siblings, end, items)));
+    // One link of a menu, such as "Shop", is better started from than followed. An item's page is no list.
+    const isListed = items.areListedOn(step.from);
+    if (!levels.length && (items.urls.has(step.from.url) || (!hasCategory && !isListed))) continue;
     levels.push(step);
     pages.push(...(await visits.visitAll([step.from.requestedUrl], mode)), ...siblings);
   }
   return { levels, pages };
 }
 
-function hasSubcategories(page: LoadedPage, step: Step): boolean {
-  return listLinks(page).some(
-    ({ url }) =>
-      url.startsWith(page.url) && listSegments(url).length > listSegments(step.url).length && !step.group.isInFrame,
-  );
+/** Whether one of the pages has a subcategory that is a list like `model`. */
+async function listsBelow(visits: Visits, pages: LoadedPage[], model: LoadedPage, items: ItemLinks): Promise<boolean> {
+  const below = pages.flatMap((page) => listLinks(page).find(({ url }) => isBelow(url, page.url))?.url ?? []);
+  for (const page of await visits.visitAll(below.slice(0, 2), model.mode)) {
+    await items.examine(page);
+    if (items.areListedAlike(page, model)) return true;
+  }
+  return false;
 }
 
 /** The links on a page that stand where the step's link did, and look like it. */
@@ -108,7 +118,14 @@ function listCategories(page: LoadedPage, { group, url: taken }: Step): PageLink
     isShapedLike(url, [taken]) ||
     (listSegments(url)[0] === section && listSegments(url).length > 1) ||
     !group.isInFrame;
-  return links.filter(({ url }) => url === taken || isAlike(url));
+  // A menu's other levels hold categories too.
+  const findMenu = ({ element }: PageLink): Element | undefined =>
+    listAncestors(element).findLast(({ name }) => name === 'ul');
+  const menus = new Set(group.isInFrame ? links.flatMap((link) => findMenu(link) ?? []) : []);
+  const isInMenu = (link: PageLink): boolean => menus.has(findMenu(link) as Element);
+  return [...new Set([...links, ...listLinks(page).filter(isInMenu)])].filter(
+    ({ url }) => url === taken || isAlike(url),
+  );
 }
 
 function toWay(

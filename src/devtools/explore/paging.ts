@@ -6,7 +6,7 @@ import { learnLinkSelector } from './link-selector.js';
 import { listAncestors, listLinks, type PageLink } from './links.js';
 import type { LoadedPage } from './loader.js';
 import { mayChange } from './page-content.js';
-import { findPageName, identify, isSameList, listSegments, withoutPageNumber } from './url-shape.js';
+import { findPageName, identify, isSameList, listSegments, matchExactly, withoutPageNumber } from './url-shape.js';
 import type { Visits } from './visits.js';
 
 const NEXT_WORDS =
@@ -122,6 +122,16 @@ async function followPaging(visits: Visits, first: LoadedPage): Promise<Paging> 
     pages.push(next);
     page = next;
   }
+}
+
+/** A pager's "1" may lead to the first page by a second address, which would give its rows twice. */
+export function findRepeatedPage(pages: LoadedPage[]): RegExp[] | undefined {
+  const known = new Set(pages.map(({ url }) => identify(url)));
+  const again = pages.flatMap(findPagingLinks).find(({ label, url }) => label === '1' && !known.has(identify(url)));
+  if (!again) return undefined;
+  const name = findPageName(again.url);
+  if (!name) return [matchExactly([again.url])];
+  return [new RegExp(`${name.startsWith('/') ? '' : '[?&]'}${name}${findPosition(again, true).number}\\b`)];
 }
 
 /** A position in a pager differs on pages that were not seen, so the link's label or the whole pager stands for it. */

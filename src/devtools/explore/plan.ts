@@ -28,7 +28,7 @@ export interface Plan {
   /** `details`: each item has a page. `rows`: the items are on the lists. `site`: no list was found. */
   kind: 'details' | 'rows' | 'site';
   startUrls: string[];
-  /** Set where the spider follows every link. */
+  /** Links that `follow` would find, and that lead to no new item. */
   deny?: RegExp[];
   /** In the order in which the spider must have them. */
   routes: PlannedRoute[];

@@ -15,6 +15,11 @@ export function listSegments(url: string): string[] {
 
 const listParams = (url: string): string[] => [...new URL(url).searchParams.keys()];
 
+export const isBelow = (url: string, folder: string): boolean =>
+  listSegments(url)
+    .join('/')
+    .startsWith(`${listSegments(folder).join('/')}/`);
+
 /** The same for the spellings of one page's URL. */
 export const identify = (url: string): string => `${listSegments(url).join('/')}${new URL(url).search}`;
 
@@ -38,7 +43,9 @@ export function isShapedLike(url: string, models: string[]): boolean {
   const required = findSharedParams(models);
   if (!required.every((name) => listParams(url).includes(name))) return !own.length ? false : hasOwnPath(url, models);
   const isOpen = model.map((part, at) => VARIES.test(part) || peers.some((peer) => peer[at] !== part));
-  if (!required.length && (!isOpen.includes(true) || /[-_]/.test(model.at(-1) ?? ''))) isOpen[own.length - 1] = true;
+  // With a query, a name such as product_info.php is a script's.
+  const endsInSlug = (required.length ? /^[^.]*[-_][^.]*$/ : /[-_]/).test(model.at(-1) ?? '');
+  if (endsInSlug || (!required.length && !isOpen.includes(true))) isOpen[own.length - 1] = true;
   return (
     (own.length > 0 || required.length > 0) &&
     own.every((part, at) => {
@@ -65,6 +72,12 @@ export const isDistinctive = (match: string | RegExp): boolean =>
 
 export function matches(match: string | RegExp, url: string): boolean {
   return typeof match === 'string' ? globMatcher(match)(new URL(url)) : match.test(url);
+}
+
+/** Takes these pages only, on any host. */
+export function matchExactly(urls: string[]): RegExp {
+  const paths = new Set(urls.map((url) => url.replace(/^\w+:\/\/[^/]+/, '').replace(/[^\w/=&-]/g, '\\$&')));
+  return new RegExp(`^[^/]+//[^/]+(${[...paths].join('|')})$`);
 }
 
 /** The plainest `match` that takes all of `urls` and their like, and as few of `others` as any does. */

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { catalogue, FILTERED, PAGERS, SHAPES, type Shape, tracker } from './sites.js';
 import { each, plan, range, walk } from './support.js';
 
@@ -10,13 +11,16 @@ async function expectAllItems({ pages, start, items }: Shape, examples: number[]
     start,
     examples.map((at) => items.at(at) as string),
   );
-  expect(await walk(way)).toEqual(items.toSorted());
+  expect(
+    await walk(way),
+    JSON.stringify(way.routes, (key, value) => (key === 'samples' ? undefined : value)),
+  ).toEqual(items.toSorted());
   expect(way.kind).toBe('details');
 }
 
 describe.each(Object.entries(SHAPES))('%s', (_, shape) => {
   test('three examples lead to all the items, and to nothing else', () => expectAllItems(shape, [0, 1, 6]));
-  test('so does one from the last page', () => expectAllItems(shape, [-1]));
+  test.runIf(FULL)('so does one from the last page', () => expectAllItems(shape, [-1]));
   test('so does none', () => expectAllItems(shape, []));
 });
 
@@ -45,7 +49,7 @@ test('the list may link to an item by a longer address than the example has', as
 });
 
 describe('items that are rows', () => {
-  test.each(Object.entries(PAGERS))('are read from each page of the list, by %s', async (_, pager) => {
+  test.runIf(FULL).each(Object.entries(PAGERS))('are read from each page of the list, by %s', async (_, pager) => {
     const { pages, start } = catalogue(pager);
     const way = await plan(await serveShape(pages), start, [start], { hasRows: true });
     expect(await walk(way)).toEqual([start, ...range(4, 2).map((n) => `${start}?page=${n}`)]);

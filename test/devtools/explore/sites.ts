@@ -209,6 +209,66 @@ function trackerWithClosed(): Shape {
 
 export const FILTERED = trackerWithClosed();
 
+/** Cards of several designs, with an advert among them, and a menu whose subcategories are nested in it. */
+function marketplace(): Shape {
+  const at = (n: number): string => `/${word(n % 3)}/${slug(n)}-${100 + n}`;
+  const shelves = chunk(range(18), 6).map((rows, n) => ({ path: `/shop/${['in/desk', 'in/wall', 'out'][n]}`, rows }));
+  const entry = (path: string): string => link(path, path.split('/').at(-1) as string);
+  const menu = `<ul><li>${entry('/shop/in')}<ul><li>${entry('/shop/in/desk')}</li><li>${entry('/shop/in/wall')}</li></ul></li><li>${entry('/shop/out')}</li></ul>`;
+  const card = (n: number): string =>
+    `<div class="${n % 5 ? 'tile' : 'promoted tile'}">${link(at(n), title(n), n % 6 ? 'class="name"' : 'class="sold name"')}${link(`/seller/${word(n)}`, word(n))}</div>`;
+  const draw = (rows: number[], more: string): string =>
+    framed(
+      `<div class="results">${each(rows, card)}<div class="tile">${link('/about', 'Sell with us')}</div></div>${more}`,
+      menu,
+    );
+  const pages = Object.assign(
+    { ...FRAME_PAGES, '/': framed(prose(0), menu), '/shop/in': framed(`<h1>Indoors</h1>${prose(1)}`, menu) },
+    ...shelves.map(({ path, rows }) => paged(rows, byQuery(path), draw)),
+    pagesOf(
+      range(12),
+      (n) => `/seller/${word(n)}`,
+      (n) => framed(`<h1 class="seller">${word(n)}</h1>`, menu),
+    ),
+    pagesOf(range(18), at, (n) =>
+      framed(`<h1 class="offer">${title(n)}</h1><div class="terms">${prose(n)}</div>`, menu),
+    ),
+  );
+  return { pages, start: '/', items: range(18).map(at) };
+}
+
+/** A lead story in markup of its own, and sections in the URLs. */
+function newspaper(): Shape {
+  const at = (n: number): string => `/${word(n % 4)}/${slug(n)}`;
+  const draw = ([lead = 0, ...rest]: number[], more: string): string =>
+    framed(
+      `<section class="lead"><h1>${link(at(lead), title(lead))}</h1></section><ol>${each(rest, (n) => `<li><h2>${link(at(n), title(n))}</h2>${link(`/${word(n % 4)}`, word(n % 4))}</li>`)}</ol>${more}`,
+    );
+  const pages = {
+    ...FRAME_PAGES,
+    ...paged(range(22), byQuery('/latest'), draw),
+    ...pagesOf(range(22), at, (n) => framed(`<article class="story"><h1>${title(n)}</h1>${prose(n)}</article>`)),
+  };
+  return { pages, start: '/latest', items: range(22).map(at) };
+}
+
+/** One page names them all, under headings. */
+function glossary(): Shape {
+  const at = (n: number): string => `/wiki/${word(n).toUpperCase()}`;
+  const section = (rows: number[]): string =>
+    `<h2>From ${word(rows[0] as number)}</h2><ul>${each(rows, (n) => `<li>${link(at(n), word(n))}</li>`)}</ul>`;
+  const pages = {
+    '/wiki/Index': framed(
+      `<p>See ${link('/wiki/Help', 'the help')} for ${prose(0).slice(3)}${each(chunk(range(12), 4), section)}`,
+    ),
+    '/wiki/Help': framed('<h1>Help</h1>'),
+    ...pagesOf(range(12), at, (n) =>
+      framed(`<h1>${word(n)}</h1><table class="infobox"><tr><td>${n}</td></tr></table>${prose(n)}`),
+    ),
+  };
+  return { pages, start: '/wiki/Index', items: range(12).map(at) };
+}
+
 const blogPages = (page: number): string => (page > 1 ? `/page/${page}/` : '/');
 
 export const SHAPES: Record<string, Shape> = {
@@ -248,6 +308,9 @@ export const SHAPES: Record<string, Shape> = {
     (page) => (page > 1 ? `/?paged=${page}` : '/'),
   ),
   'an issue tracker': tracker(),
+  'a marketplace with a nested menu': marketplace(),
+  'a newspaper with a lead story': newspaper(),
+  'an index on one page': glossary(),
   'links that carry the order along': catalogue(undefined, (n) => `/products/${slug(n)}?sort=new`),
   'a directory by letter': directory(),
   'two levels of categories': departments(),
