@@ -1,3 +1,4 @@
+import { planClicks } from './clickable-rows.js';
 import { findList, guessItems } from './guess-items.js';
 import { ItemLinks } from './item-links.js';
 import { ACTION_URL, FILE_URL, listLinks } from './links.js';
@@ -125,6 +126,8 @@ async function planForExamples(
     const route = await planRows(visits, examples[0] as LoadedPage, examples);
     return { kind: 'rows', startUrls: [...new Set(urls.map(withoutPageNumber))], routes: [route] };
   }
+  const routes = await planClicks(visits, start, examples as [LoadedPage]);
+  if (routes) return { kind: 'details', startUrls: [start.requestedUrl], routes };
   visits.notes.add(
     'No list of pages like the examples was found, so the spider looks for them through the whole site.',
   );

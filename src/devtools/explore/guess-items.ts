@@ -1,4 +1,4 @@
-import { groupLinks, type LinkGroup, listLinks, rateAsList } from './links.js';
+import { groupLinks, isShared, type LinkGroup, listLinks, rateAsList } from './links.js';
 import type { LoadedPage } from './loader.js';
 import { countLetters, listRows, listTexts } from './page-content.js';
 import { findPagingLinks, isPageOf } from './paging.js';
@@ -13,10 +13,13 @@ const MIN_ROWS = 5;
 
 /** With no examples, chooses some: pages that the site's main list leads to, and that are no lists themselves. */
 export async function guessItems(visits: Visits, start: LoadedPage): Promise<LoadedPage[]> {
+  const own = findList(start);
+  // The rows are then the items themselves.
+  if (own && isShared(own) && findPagingLinks(start).length) return [];
   const isGoal = async (page: LoadedPage): Promise<boolean> => !!findSubList(page, start);
   const skips = (url: string, from: LoadedPage): boolean => isVariant(url, from.url);
-  let list = findList(start) ? start : (await searchFrom(visits, start, { examples: [], skips, isGoal }))?.end;
-  let group = list && (list === start ? findList(start) : findSubList(list, start));
+  let list = own ? start : (await searchFrom(visits, start, { examples: [], skips, isGoal }))?.end;
+  let group = list && (list === start ? own : findSubList(list, start));
   for (let depth = 1; list && group; depth++) {
     const above: LoadedPage = list;
     const pages = await visits.visitAll(spread(group.urls, SAMPLES), start.mode);

@@ -9,9 +9,10 @@ export const FILE_URL =
   /\.(pdf|zip|gz|tar|dmg|exe|docx?|xlsx?|pptx?|csv|txt|xml|rss|jpe?g|png|gif|svg|webp|mp[34])(\?|$)/i;
 /** Links that sign in or out, change something, or show the same content in another order. */
 export const ACTION_URL =
-  /\/(log|sign)[-_]?(in|out|up)(\.\w+)?([/?]|$)|\/(cart|checkout|register|feed)\/?(\?|$)|[?&](sort|order(by)?|replytocom|add-to-cart)=[^&]/i;
+  /\/(log|sign)[-_]?(in|out|up)(\.\w+)?([/?]|$)|\/(cart(\/.*)?|checkout|register|feed|delete|unsubscribe)\/?(\?|$)|[?&](sort|order(by)?|replytocom|add-to-cart)=[^&]/i;
 
 const ORDER_PARAM = /([?&])(sort|order(by)?)=/gi;
+const MIN_OWN_SHARE = 0.85;
 const FRAME_TAGS = /^(nav|aside)$/;
 const FRAME_ROLES = /^(navigation|banner|contentinfo|complementary|menu|menubar)$/;
 const FRAME_NAMES = /(^|\s)(site-)?(side-?bar|widget(-area)?|navbar|menu|breadcrumbs?|dropdown|related)(\s|$)/i;
@@ -77,6 +78,12 @@ export function groupLinks(page: LoadedPage): LinkGroup[] {
   });
 }
 
+/** Whether several rows lead to one page, as they do to an author's or a tag's. Two links of one row stand together. */
+export function isShared({ links, urls }: LinkGroup): boolean {
+  const runs = links.filter(({ url }, at) => url !== links[at - 1]?.url);
+  return urls.length < MIN_OWN_SHARE * runs.length;
+}
+
 /** How much a group looks like the titles of a list. Tags and authors repeat, and are short. */
 export function rateAsList({ links, urls, isInFrame }: LinkGroup): number {
   const share = (test: (link: PageLink) => boolean): number => links.filter(test).length / links.length;
@@ -110,7 +117,7 @@ export function isFramePart(element: Element): boolean {
   );
 }
 
-const isInFrame = (element: Element): boolean => listAncestors(element).some(isFramePart);
+export const isInFrame = (element: Element): boolean => listAncestors(element).some(isFramePart);
 
 /** An element's tag, and the first of its classes that its like would have too. */
 export function describeElement({ name, attribs }: Element): string {

@@ -6,7 +6,8 @@ export interface PlannedLink {
   selector: string;
   /** The route to name in the call. It is absent where the routes' `match` finds it. */
   route?: string;
-  purpose: 'category' | 'detail' | 'paging' | 'site';
+  /** `click` is for `followClicks`. */
+  purpose: 'category' | 'click' | 'detail' | 'paging' | 'site';
 }
 
 export interface PlannedRoute {

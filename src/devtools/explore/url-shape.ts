@@ -104,7 +104,7 @@ function toGlob(urls: string[], isNarrow: boolean): string {
     const isId = DIGITS.test(only) || (urls.length === 1 && at === depth - 1);
     return values.length === 1 && !isId && !GLOB_SYNTAX.test(only) ? only : toWildcard(values, isNarrow && !isRagged);
   });
-  return `/${[...parts, ...(isRagged ? ['**'] : [])].join('/')}`.replace(/^\/#/, '#').replace('/#', '{,/}#');
+  return `/${(isRagged ? [...parts.slice(0, -1), '**'] : parts).join('/')}`.replace(/^\/#/, '#').replace('/#', '{,/}#');
 }
 
 function toWildcard(values: string[], isNarrow: boolean): string {

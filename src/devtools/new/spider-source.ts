@@ -35,19 +35,21 @@ ${block('export default defineSpider({', withCommas(settings), '});')}
 export const SKIP_FILE = "if (!(response.headers['content-type'] ?? 'html').includes('html')) return;";
 
 function handlerSource({ hasItems, follow }: PlannedRoute, reading: Reading, followsAnything: boolean): string {
+  const clicks = follow.filter(({ purpose }) => purpose === 'click').length;
   const members = Object.entries({
     $: hasItems && reading.within,
     response: hasItems || followsAnything,
     extract: hasItems,
     emit: hasItems,
-    follow: follow.length,
+    follow: follow.length - clicks,
+    followClicks: clicks,
   }).flatMap(([member, isUsed]) => (isUsed ? member : []));
   const body = [
     ...(followsAnything ? [SKIP_FILE] : []),
     ...(hasItems ? itemStatements(reading) : []),
     ...follow.map(followStatement),
   ];
-  return block(`handle({ ${members.join(', ')} }) {`, body, '}');
+  return block(`${clicks ? 'async ' : ''}handle({ ${members.join(', ')} }) {`, body, '}');
 }
 
 function itemStatements({ within, fields, pageFields = [] }: Reading): string[] {
@@ -61,6 +63,6 @@ function itemStatements({ within, fields, pageFields = [] }: Reading): string[] 
   return within ? [...shared, block(`for (const row of $(${literal(within)})) {`, [item, emit], '}')] : [item, emit];
 }
 
-function followStatement({ selector, route }: PlannedLink): string {
-  return `follow(${literal(selector)}${route === undefined ? '' : `, ${literal({ route })}`});`;
+function followStatement({ selector, route, purpose }: PlannedLink): string {
+  return `${purpose === 'click' ? 'await followClicks' : 'follow'}(${literal(selector)}${route === undefined ? '' : `, ${literal({ route })}`});`;
 }

@@ -1,7 +1,11 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { LoadedPage } from '../../../src/devtools/explore/loader.js';
 import type { Plan } from '../../../src/devtools/explore/plan.js';
-import { serve } from '../../support/sites.js';
+import { crawl, ok } from '../../support/cli.js';
+import { tempFolder } from '../../support/files.js';
+import { byUrl, serve } from '../../support/sites.js';
 import { FULL } from '../../support/size.js';
 import { each, plan, range } from './support.js';
 
@@ -75,4 +79,18 @@ test.runIf(FULL)('a button that turns the pages of a table gives its rows', asyn
   });
   const way = await plan(url, '/', ['/'], { countMissing, hasRows: true });
   expect(summarize(way)).toEqual({ list: { mode: 'browser', paginate: { next: 'button[aria-label="Next page"]' } } });
+});
+
+test.runIf(FULL)('rows that have no links are clicked, on every page of the list', async () => {
+  const card = (n: number): string => `<div class="card" onclick="location = '/item/${n}'">Lamp /item/${n}</div>`;
+  const { url } = await serve({
+    '/lamps': `${each(range(3), card)}<a rel="next" href="/lamps?page=2">Next</a>`,
+    '/lamps?page=2': each(range(2, 4), card),
+    ...Object.fromEntries(range(5).map((n) => [`/item/${n}`, lamp(`/item/${n}`)])),
+  });
+  const items = range(5).map((n) => ({ url: `${url}/item/${n}`, title: `Lamp /item/${n}` }));
+  const cwd = tempFolder();
+  writeFileSync(join(cwd, 'lamps.json'), JSON.stringify(items.slice(3)));
+  await ok(['new', 'lamps', `${url}/lamps`, '--examples', 'lamps.json'], { cwd });
+  expect(byUrl(await crawl(join(cwd, 'spiders', 'lamps.ts')))).toEqual(items);
 });

@@ -97,3 +97,12 @@ test('an example that cannot be loaded is named', async () => {
   const { url } = await serve({ '/': 'Home' });
   await expect(plan(url, '/', ['/gone'])).rejects.toThrow(`can't load ${url}/gone`);
 });
+
+test('with no examples, the authors that rows share are not taken for the items', async () => {
+  const quote = (n: number): string => `<li>Saying ${n}, by <a href="/author/${n % 3}">Author ${n % 3}</a></li>`;
+  const { url } = await serve({
+    '/': `<ul>${each(range(8), quote)}</ul><a rel="next" href="/page/2">Next</a>`,
+    ...Object.fromEntries(range(3, 0).map((n) => [`/author/${n}`, `<h1>Author ${n}</h1>`])),
+  });
+  expect((await plan(url, '/')).kind).not.toBe('details');
+});
