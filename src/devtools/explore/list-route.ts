@@ -28,6 +28,10 @@ export async function findLists(visits: Visits, start: LoadedPage, items: ItemLi
   };
   const own = (await items.examine(start)).length ? await explore(start) : undefined;
   const trail = await searchLists(visits, start, own, items);
+  if (!trail && own && !goesOn(own)) {
+    for (const { url } of findUnlisted(own, items))
+      visits.notes.add(`No list that was found has ${url}, so the spider will miss it, and perhaps others.`);
+  }
   if (!trail) return own && toWay(start.requestedUrl, own, [], [], items);
 
   const paging = await explore(trail.end);
@@ -42,6 +46,18 @@ export async function findLists(visits: Visits, start: LoadedPage, items: ItemLi
     : toWay(startUrl, paging, [...others, ...longest.pages], levels, items);
 }
 
+const goesOn = ({ hasMore, paginate }: Paging): boolean => !!(hasMore || paginate);
+
+const identifyListed = (pages: LoadedPage[], items: ItemLinks): Set<string> =>
+  new Set(pages.flatMap((page) => items.on(page)).map(({ url }) => identify(url)));
+
+/** The examples that none of a list's pages leads to, by its address or by one that ends in it. */
+function findUnlisted({ pages }: Paging, items: ItemLinks): LoadedPage[] {
+  const listed = [...identifyListed(pages, items)];
+  const isListed = (url: string): boolean => listed.some((each) => `/${each}`.endsWith(`/${identify(url)}`));
+  return items.examples.filter(({ url, requestedUrl }) => !isListed(url) && !isListed(requestedUrl));
+}
+
 /** Looks for lists beyond the start's `own`, unless that seems to have all the items. */
 async function searchLists(
   visits: Visits,
@@ -49,15 +65,12 @@ async function searchLists(
   own: Paging | undefined,
   items: ItemLinks,
 ): Promise<Trail | undefined> {
-  if (own?.hasMore || own?.paginate) return undefined;
-  const listed = new Set(own?.pages.flatMap((page) => items.on(page)).map(({ url }) => identify(url)));
+  if (own && goesOn(own)) return undefined;
+  const listed = identifyListed(own?.pages ?? [], items);
   const isPaged = !!own && own.pages.length > 1;
   // A home page shows a few items, and its categories have the rest.
   const isList = isPaged || (listSegments(start.url).length > 0 && items.areListedOn(start));
-  const hasExamples = items.examples.every(({ url, requestedUrl }) =>
-    [url, requestedUrl].some((each) => listed.has(identify(each))),
-  );
-  if (isList && hasExamples) return undefined;
+  if (isList && own && !findUnlisted(own, items).length) return undefined;
   return searchFrom(visits, start, {
     examples: items.examples,
     // A list that lacks an example may be filtered, as one of open issues is.

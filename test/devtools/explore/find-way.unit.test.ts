@@ -106,3 +106,10 @@ test('with no examples, the authors that rows share are not taken for the items'
   });
   expect((await plan(url, '/')).kind).not.toBe('details');
 });
+
+test('an example that the whole list lacks is named in a note', async () => {
+  const pages = { '/lamps': links('/lamp/1', '/lamp/2'), '/lamp/1': 'Oak', '/lamp/2': 'Ash', '/lamp/9': 'Elm' };
+  const url = await serveShape(pages);
+  const { notes } = await plan(url, '/lamps', ['/lamp/1', '/lamp/9']);
+  expect(notes).toEqual([expect.stringContaining(`has ${url}/lamp/9, so the spider will miss it`)]);
+});
