@@ -40,7 +40,8 @@ const UTILITY = new RegExp(
 /** Tags that say what their content is. */
 const TELLING_TAG = /^(h[2-6]|main|article|time|address|title|blockquote|figcaption|caption|cite|ins|.+-.+)$/;
 
-export const quote = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
+// The selector parser counts the parentheses in `:contains`, even between quotes.
+export const quote = (text: string): string => `"${text.replace(/["()\\]/g, '\\$&')}"`;
 
 /** Whether a build or a database made the name, so that it differs on the next page or after the next release. */
 export function isGenerated(name: string): boolean {
