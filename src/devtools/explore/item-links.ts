@@ -78,6 +78,12 @@ export class ItemLinks {
     return !!this.#groups.get(page)?.some(({ place, isInFrame }) => !isInFrame && places.has(place));
   }
 
+  /** Takes back the verdict on a page's links in one place, since one of them has led to a list. */
+  disown(page: LoadedPage, place: string): void {
+    const kept = this.#groups.get(page)?.filter((group) => group.place !== place);
+    if (kept) this.#groups.set(page, kept);
+  }
+
   isExample(url: string): boolean {
     return this.#examples.has(identify(url));
   }

@@ -3,6 +3,9 @@ import { learnSelector, type Marked } from '../../learn/learn-selector.js';
 import { describePlace, listLinks, type PageLink } from './links.js';
 import type { LoadedPage } from './loader.js';
 
+/** A selector of more parts is not one that a person would keep. */
+const MAX_DESIGNS = 4;
+
 type MarkedPage = Marked & { page: LoadedPage };
 
 /** The selector for the links that `pick` gives on each page. Links of several designs may need one each. */
@@ -14,7 +17,7 @@ export function learnLinkSelector(
   const places = new Set(examples.flatMap(({ elements }) => elements.map(describePlace)));
   if (!places.size) return undefined;
   const single = learnSelector(examples);
-  if (places.size === 1 || (single && !countErrors(single, examples))) return single;
+  if (places.size === 1 || places.size > MAX_DESIGNS || (single && !countErrors(single, examples))) return single;
   const parts = [...places].flatMap((place) => {
     const isThere = (element: Element): boolean => describePlace(element) === place;
     return learnSelector(examples.map(({ page, elements }) => ({ page, elements: elements.filter(isThere) }))) ?? [];

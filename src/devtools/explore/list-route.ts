@@ -97,6 +97,7 @@ async function findLevels(
   const pages: LoadedPage[] = [];
   for (const [at, step] of steps.entries()) {
     const next = steps[at + 1];
+    items.disown(step.from, step.group.place);
     const urls = new Set(listCategories(step.from, step).map(({ url }) => url));
     urls.delete(step.url);
     const siblings = await visits.visitAll(spread([...urls], next ? 2 : MAX_SIBLINGS), mode);
@@ -108,7 +109,9 @@ async function findLevels(
     const isListed = items.areListedOn(step.from);
     if (!levels.length && (items.urls.has(step.from.url) || (!hasCategory && !isListed))) continue;
     levels.push(step);
-    pages.push(...(await visits.visitAll([step.from.requestedUrl], mode)), ...siblings);
+    // A page of another template would bring its own links into the selectors.
+    const alike = siblings.filter((page) => !items.areListedOn(page) || items.areListedAlike(page, end));
+    pages.push(...(await visits.visitAll([step.from.requestedUrl], mode)), ...alike);
   }
   return { levels, pages };
 }

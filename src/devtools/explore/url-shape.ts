@@ -1,5 +1,7 @@
+import { LRUCache } from 'lru-cache';
 import { findPosition, PAGING_NAME } from '../../engine/page/paging.js';
 import { globMatcher } from '../../spider/glob.js';
+import { getOrCreate } from '../../util/maps.js';
 
 const DIGITS = /^\d+$/;
 /** An id, a date or a slug, as opposed to the name of a section. */
@@ -7,10 +9,15 @@ const VARIES = /\d|[-_].*[-_]/;
 const GLOB_SYNTAX = /[*?[\]{}()!@+|\\]/;
 const PAGE_NUMBER = new RegExp(String.raw`(?<=[?&])(?:${PAGING_NAME})=\d+&?|/page[/_-]?\d+(?=/|$|\?)`, 'gi');
 
+/** Each of a page's links is compared with each model, many times. */
+const segmentsOfUrls = new LRUCache<string, string[]>({ max: 20_000 });
+
 /** The parts of a URL's path, and then those of its hash route, the first of which is "#". */
-export function listSegments(url: string): string[] {
-  const { pathname, hash } = new URL(url);
-  return `${pathname}/${/^#[/!]/.test(hash) ? hash.split('?')[0] : ''}`.split('/').filter(Boolean);
+export function listSegments(url: string): readonly string[] {
+  return getOrCreate(segmentsOfUrls, url, () => {
+    const { pathname, hash } = new URL(url);
+    return `${pathname}/${/^#[/!]/.test(hash) ? hash.split('?')[0] : ''}`.split('/').filter(Boolean);
+  });
 }
 
 const listParams = (url: string): string[] => [...new URL(url).searchParams.keys()];
