@@ -14,12 +14,15 @@ const STORY = `<title>How lamps are made</title><base href="/news/"><meta name="
   <article><h1>How lamps are made</h1><p>${SENTENCE.repeat(3)}<h2>The <a href="shade">shade</a></h2><p>${SENTENCE.repeat(3)}</p>
   <pre><span class="comment"># glue</span><br><br>dry</pre></article><footer>All rights reserved</footer></div>`;
 
+const STOCK = '<style>.gone{display:none}</style><div id="stock"><p>In stock<p class="gone">Sold out</div>';
+
 test.each(['static', 'browser'])('article, markdown and structured read a page in %s mode', async (mode) => {
-  const site = await serve({ '/story': STORY, '/menu': links(...Array(40).fill('/story')) });
+  const site = await serve({ '/story': STORY, '/menu': STOCK + links(...Array(40).fill('/story')) });
   const items = await crawl(
     spiderFile(`{ name: 'content', mode: '${mode}', startUrls: ['${site.url}/story', '${site.url}/menu'], routes: { page: {
       handle: async ({ request, article, markdown, structured, emit }) =>
-        emit({ url: request.url, article: await article(), headings: markdown('h2, h2 a'), ...structured() }) } } }`),
+        emit({ url: request.url, article: await article(), headings: markdown('h2, h2 a'),
+          stock: markdown('#stock'), ...structured() }) } } }`),
   );
   const [menu, story] = items.sort((a, b) => a.url.localeCompare(b.url));
   const [paragraph, heading] = [SENTENCE.repeat(3).trim(), `## The [shade](${site.url}/news/shade)`];
@@ -32,6 +35,8 @@ test.each(['static', 'browser'])('article, markdown and structured read a page i
     markdown: [paragraph, heading, paragraph, '```\n# glue\n\ndry\n```'].join('\n\n'),
   });
   expect(menu).toMatchObject({ article: null, headings: '', jsonLd: [] });
+  // Only a browser reads style sheets.
+  expect(menu.stock).toBe(mode === 'browser' ? 'In stock' : 'In stock\n\nSold out');
 });
 
 test('site-to-markdown writes each page once, and then only what has changed', async () => {

@@ -5,6 +5,12 @@ import { parseHtml } from '../../src/html/parse.js';
 const convert = (html: string) => toMarkdown([parseHtml(html)], 'https://docs.example/guide/start');
 
 test.each([
+  [
+    'a link that would read as a definition',
+    '<a href=/a><code>]:b</code></a>',
+    '<a href="https://docs.example/a">`]:b`</a>',
+  ],
+  ['a marker after a space that is trimmed', '<ul><li>&nbsp;&gt;a<li>1.&nbsp;</ul>', '- \\>a\n- 1\\.'],
   ['headings, with no permalinks', '<h1>A <em>b</em><a href="#a">¶</a></h1><h3>c<br>d</h3>', '# A *b*\n\n### c d'],
   ['nested and numbered lists', '<ol start="3"><li>a<ul><li>b</ul><li>c</ol>', '3. a\n   - b\n4. c'],
   [

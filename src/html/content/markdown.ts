@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import type { AnyNode } from 'domhandler';
+import { escapeUTF8 } from 'entities';
 import type Turndown from 'turndown';
 import { keepOutermost } from '../select.js';
 import { EMPHASIS_TAGS, markEmphasis, withoutMarks, writeEmphasis } from './emphasis.js';
@@ -35,6 +36,11 @@ function createTurndown(): Turndown {
     const marker = item.hasAttribute('value') ? `${item.getAttribute('value')}. ` : '- ';
     return `${marker}${content.trim().replace(/\n(?=.)/g, `\n${' '.repeat(marker.length)}`)}\n`;
   });
+  // Code has no escapes, and `]:` in a link's text would make its line a link definition.
+  rule(
+    (node) => node.localName === 'a' && !!node.querySelector('code') && !!node.textContent?.includes(']:'),
+    (content, link) => `<a href="${escapeUTF8(link.getAttribute('href') ?? '')}">${content}</a>`,
+  );
   rule('var', (_, { textContent }) => textContent ?? '');
   rule(EMPHASIS_TAGS, (content, { localName }) => markEmphasis(localName, content));
   // Without these tags, ten squared would read 102.
@@ -60,7 +66,7 @@ function createTurndown(): Turndown {
     return `\n\n${fence}${pre.firstElementChild?.className.replace('language-', '')}\n${code}\n${fence}\n\n`;
   });
   const escapeMarkdown = service.escape;
-  service.escape = (text) =>
+  const escapeWords = (text: string): string =>
     escapeMarkdown(text)
       // Text must not turn into a tag, an entity or struck text.
       .replace(/<(?![\s\d=])|&(?=#?\w+;)|(?<!\\)~(?=~)/g, '\\$&')
@@ -69,6 +75,8 @@ function createTurndown(): Turndown {
       .replace(/^(\+|#{1,6})$/, '\\$1')
       // Within a word it marks nothing, and a search for snake_case should find it.
       .replace(/(?<=[\p{L}\p{N}])\\_(?=[\p{L}\p{N}])/gu, '_');
+  // The words may come to begin or end a line, since items and blocks are trimmed.
+  service.escape = (text) => text.replace(/\S(?:.*\S)?/s, escapeWords);
   return service;
 }
 
