@@ -34,7 +34,7 @@ describe('proposeFields', () => {
   it('takes what varies, with types and lists, and leaves out menus and other items', () => {
     const item = readUnseen((name, n) =>
       toPage(`<ol class="breadcrumb"><li>Home</li><li>${name}</li></ol><h1>${name} lamp</h1>
-        <img class="photo" src="${n}.jpg"><p class="product-price"><span>$</span><span>1,20${n}.50</span></p>
+        <img class="photo" src="blank.gif" data-lazy-src="${n}.jpg"><p class="product-price"><span>$</span><span>1,20${n}.50</span></p>
         <p>by <a class="maker" href="/m">${name} Ltd</a></p><time datetime="2024-03-0${n + 1}">${n} days ago</time>
         <div>${some(n, (tag) => `<a class="tag" href="/t">${tag}</a>`)}</div><p class="promise">Free returns</p>
         <div>${some(n + 1, (other) => `<div class="card"><h3>${other}</h3><b>$${n}</b></div>`)}</div>`),

@@ -1,10 +1,11 @@
 import type { AnyNode, Element } from 'domhandler';
 import { DomUtils } from 'htmlparser2';
+import { imageSource } from '../content/image-source.js';
 import { readableText } from '../content/text.js';
 import { linkTarget } from '../link-target.js';
 
 const targetOf = (element: Element): string | undefined =>
-  linkTarget(element) ?? element.attribs['data-src'] ?? element.attribs.src;
+  linkTarget(element) ?? imageSource(element) ?? element.attribs.src;
 
 /** Where a node leads: its own link or source, the first that it holds, or else its text if that is an address. */
 export function findUrl(node: AnyNode): string | undefined {
