@@ -1,7 +1,7 @@
 import { type Element, isTag } from 'domhandler';
 import type { FieldRule, Value } from '../html/fields/field.js';
 import { byCost, listHooks, splitWords, tagHook } from './hooks.js';
-import { findValue, listReadings, type Occurrence, type PricedReading } from './occurrences.js';
+import { listReadings, type Occurrence, type PricedReading } from './occurrences.js';
 import { listAncestors } from './page-index.js';
 import { isLabelText, listPaths, priceLabel } from './paths.js';
 import type { Scope } from './scope.js';
@@ -24,9 +24,9 @@ const LIST_SEPARATORS = [/[^,]+/g, /[^;]+/g, /[^|]+/g, /[^/]+/g, /[^·•]+/g];
 
 /** The rules that might read `values` in a scope, for a field of this name. */
 export function listCandidates(scope: Scope, name: string, values: Value[], all: boolean): Candidate[] {
-  const [value] = values;
+  const value = values.find((each) => scope.locate(each).length);
   if (value === undefined) return [];
-  const occurrences = findValue(scope.page, value, scope.root).map((occurrence) => {
+  const occurrences = scope.locate(value).map((occurrence) => {
     const { element, readings } = occurrence;
     const isJoined = all && readings[0]?.reading.match && !readings[0].reading.attr;
     const splits = isJoined ? LIST_SEPARATORS.map((match, at) => ({ reading: { match }, cost: 1 + at / 10 })) : [];
@@ -91,9 +91,9 @@ function pricePlace({ root, index }: Scope, element: Element, name: string): num
   const line = [element, ...listAncestors(element, root)];
   const isAside = line.some((each) => FURNITURE.test(each.name) || FURNITURE_NAME.test(each.attribs.class ?? ''));
   const names = line.slice(0, 2).flatMap((each) => listHooks(each).map(({ css }) => css));
-  return (
-    (isAside ? 1.2 : 0) - (shareWord(name, `${names.join(' ')} ${index.labelOf(element).text.slice(0, 40)}`) ? 0.5 : 0)
-  );
+  // A title is written for search engines, which cut it short or have words added.
+  const distance = element.name === 'title' ? 2.4 : isAside ? 1.2 : 0;
+  return distance - (shareWord(name, `${names.join(' ')} ${index.labelOf(element).text.slice(0, 40)}`) ? 0.5 : 0);
 }
 
 /** A page's `<title>` has the word, but is seldom an item's title. */

@@ -44,21 +44,25 @@ export function measureDoubt(candidate: Candidate, examples: Scope[], others: Sc
  * on another page, that speaks against each rule that reads something else there. It adds to the rules' costs.
  */
 export function measureDissent(rivals: { rule: FieldRule; cost: number }[], others: Scope[]): number[] {
-  const agreed = others.map((scope) => {
+  const pages = others.map((scope) => {
     const votes = rivals.map(({ rule, cost }) => {
       const { values, node } = scope.read(rule);
       return { key: toKey(values.join()), node, weight: Math.exp(-cost / 2) };
     });
-    const weigh = (key: string): number => {
-      const alike = votes.filter((vote) => vote.key === key);
-      const places = keepOutermost([...new Set(alike.flatMap(({ node }) => (node && isTag(node) ? node : [])))]);
-      return places.length > 1 ? alike.reduce((sum, { weight }) => sum + weight, 0) : 0;
-    };
-    const weights = votes.map(({ key }) => weigh(key));
-    const most = Math.max(...weights);
-    return votes.map(({ weight }, at) => (most ? (most - (weights[at] ?? 0)) / (most + weight) : 0));
+    return votes.map((vote) => {
+      const alike = votes.filter(({ key }) => key === vote.key);
+      const isSeconded = keepOutermost(alike.flatMap(({ node }) => node ?? [])).length > 1;
+      return { ...vote, support: isSeconded ? alike.reduce((sum, { weight }) => sum + weight, 0) : 0 };
+    });
   });
-  return rivals.map((_, at) => WEIGHT.dissent * mean(agreed.map((page) => page[at] ?? 0)));
+  // One that is seconded on most pages is also believed where it stands alone.
+  const isTrusted = rivals.map((_, at) => mean(pages.map((votes) => (votes[at]?.support ? 1 : 0))) > 0.5);
+  const dissents = pages.map((votes) => {
+    const supports = votes.map(({ support, node, weight }, at) => support || (node && isTrusted[at] ? weight : 0));
+    const most = Math.max(...supports);
+    return votes.map(({ weight }, at) => (most - (supports[at] ?? 0)) / (most + weight));
+  });
+  return rivals.map((_, at) => WEIGHT.dissent * mean(dissents.map((page) => page[at] ?? 0)));
 }
 
 const mean = (numbers: number[]): number => numbers.reduce((sum, each) => sum + each, 0) / (numbers.length || 1);

@@ -2,7 +2,7 @@ import type { Element } from 'domhandler';
 import { foldSpaces } from '../html/content/text.js';
 import type { Field, FieldPage, FieldRule, Value } from '../html/fields/field.js';
 import { listRules } from './candidates.js';
-import { type Case, Contest, isRight, learnRule } from './learn-rule.js';
+import { type Case, Contest, countRight, isRight, learnRule } from './learn-rule.js';
 import { learnSelector } from './learn-selector.js';
 import { findNearest, findValue } from './occurrences.js';
 import { indexPage } from './page-index.js';
@@ -204,15 +204,13 @@ function keepCodesAsText(name: string, rule: FieldRule, cases: Case[], others: S
   const { as, ...asText } = rule;
   const values = cases.flatMap((each) => each.values);
   if (as !== 'number' || values.some((value) => typeof value === 'number')) return rule;
-  const count = (each: FieldRule): number =>
-    cases.filter(({ scope, values }) => isRight(scope.read(each).values, values)).length;
   const worded = others.filter((scope) => scope.read(asText).values.some((text) => /\p{L}{3}/u.test(`${text}`)));
   const isCode =
     worded.length * 2 > others.length ||
     CODE_NAME.test(name.replace(/([a-z])([A-Z])/g, '$1 $2')) ||
     values.some((value) => toNumber(value) === undefined) ||
     others.some((scope) => scope.read(asText).values.some((text) => /^0\d|^\d+-\d|^[A-Z]+-?\d+$/.test(`${text}`)));
-  return isCode && count(asText) >= count(rule) ? asText : rule;
+  return isCode && countRight(asText, cases) >= countRight(rule, cases) ? asText : rule;
 }
 
 /** Whether 03/04/2024 begins with its day, if the pages don't say so or say it wrongly. */

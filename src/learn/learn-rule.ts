@@ -1,5 +1,6 @@
 import { type Element, isTag } from 'domhandler';
 import type { FieldRule, Value } from '../html/fields/field.js';
+import { cutTrailingLink } from './boilerplate.js';
 import { type Candidate, listCandidates } from './candidates.js';
 import { measureDissent, measureDoubt } from './doubt.js';
 import { byCost } from './hooks.js';
@@ -24,8 +25,16 @@ const FINALIST_MARGIN = 3.5;
 export const isRight = (read: Value[], wanted: Value[]): boolean =>
   read.length === wanted.length && wanted.every((value, at) => isSame(read[at], value));
 
+export const countRight = (rule: FieldRule, cases: Case[]): number =>
+  cases.filter(({ scope, values }) => isRight(scope.read(rule).values, values)).length;
+
 /** The rule that reads the most examples rightly, and of those the one that is least likely to break. */
-export function learnRule(name: string, cases: Case[], others: Scope[], all: boolean): FieldRule | undefined {
+export function learnRule(name: string, given: Case[], unseen: Scope[], all: boolean): FieldRule | undefined {
+  // No rule reads a value that its page has lost, and the search for one would try them all.
+  const cases = given.filter(
+    ({ scope, values }) => !values.length || values.some((value) => scope.locate(value).length),
+  );
+  const others = [...unseen, ...given.flatMap((each) => (cases.includes(each) ? [] : each.scope))];
   const contest = new Contest(cases, others);
   let seeds = 0;
   for (const { scope, values } of cases) {
@@ -36,7 +45,10 @@ export function learnRule(name: string, cases: Case[], others: Scope[], all: boo
     if (candidates.length && ++seeds === MAX_SEEDS) break;
   }
   const rule = contest.findWinner();
-  return rule && (joinLayouts(rule, name, cases, all) ?? rule);
+  if (!rule) return undefined;
+  const joined = joinLayouts(rule, name, cases, all) ?? rule;
+  const cut = cutTrailingLink(joined, others);
+  return cut && countRight(cut, cases) >= countRight(joined, cases) ? cut : joined;
 }
 
 /** Keeps the best of the candidates that it is given. */
@@ -148,8 +160,6 @@ function joinLayouts(rule: FieldRule, name: string, cases: Case[], all: boolean)
         .filter((candidate) => isAlike(candidate) && candidate.cost < 5)
         .map((candidate) => ({ ...candidate, rule: { ...rule, css: `${rule.css}, ${candidate.rule.css}` } })),
     );
-  const count = (each: FieldRule): number =>
-    cases.filter(({ scope, values }) => isRight(scope.read(each).values, values)).length;
   const joined = contest.findWinner();
-  return joined && count(joined) > count(rule) ? joined : undefined;
+  return joined && countRight(joined, cases) > countRight(rule, cases) ? joined : undefined;
 }

@@ -10,7 +10,7 @@ const MONTH = /\b(Jan|Febr?|Mar|Apr|May|June?|July?|Aug|Sept?|Oct|Nov|Dec)(uary|
 const TOKEN = /[\p{L}\p{M}]+|\d+|\S/gu;
 
 /** Numbers and months in the words around a value are likely to differ on the next page. */
-const toSource = (text: string): string =>
+export const toSource = (text: string): string =>
   text
     .replace(/[$()*+./?[\\\]^{|}]/g, '\\$&')
     .replace(/\d+(?:(?:,|\\\.)\d+)*/g, () => NUMBER)

@@ -2,7 +2,7 @@ import type { AnyNode, Document, Element } from 'domhandler';
 import type { FieldPage, FieldRule, Value } from '../html/fields/field.js';
 import { findNodes } from '../html/fields/read.js';
 import { getOrCreate } from '../util/maps.js';
-import { type Reading, readNode } from './occurrences.js';
+import { findValue, type Occurrence, type Reading, readNode } from './occurrences.js';
 import { indexPage, type PageIndex } from './page-index.js';
 
 /** What a rule gives in a scope. */
@@ -19,6 +19,7 @@ export class Scope {
   readonly index: PageIndex;
   readonly page: FieldPage;
   readonly #labelled = new Map<string, AnyNode[]>();
+  readonly #located = new Map<Value, Occurrence[]>();
   readonly #values = new Map<string, Map<AnyNode, Value[]>>();
 
   constructor(
@@ -27,6 +28,10 @@ export class Scope {
   ) {
     this.index = indexPage({ root });
     this.page = { root: page.root, url: page.url, locale: page.locale, select: (css) => this.index.select(css) };
+  }
+
+  locate(value: Value): Occurrence[] {
+    return getOrCreate(this.#located, value, () => findValue(this.page, value, this.root));
   }
 
   find(rule: FieldRule): AnyNode[] {

@@ -31,7 +31,7 @@ export function isSame(read: Value | null | undefined, wanted: Value): boolean {
 /** From 0, if a value looks like one of the examples, to 1. */
 export function measureOddness(value: Value, examples: Value[]): number {
   const text = String(value);
-  const traits = [/\d/, /\p{L}/u, /\p{Sc}/u, /^https?:/, /:$/, /(\.\.\.|…)$/, / \| /];
+  const traits = [/\d/, /\p{L}/u, /\p{Sc}/u, /^https?:/, /^\S+\.\p{L}{2,}(\/|$)/u, /:$/, /(\.\.\.|…)$/, / \| /];
   const distances = examples.map(String).map((example) => {
     const differing = traits.filter((trait) => trait.test(text) !== trait.test(example));
     // A name may or may not have a digit.

@@ -76,6 +76,11 @@ const SITES: Site[] = [
     (n) => `<b class="crumb">${NAMES[n]?.replace(/^(.{9}).+/, '$1…')}</b><main><h2>${NAMES[n]}</h2></main>`,
     (n) => NAMES[n],
   ],
+  [
+    'no link that follows the value on some pages',
+    (n) => `<p class="phone">555 010${n}${n > 3 ? ' | <a href="/book">Book a table</a>' : ''}</p>`,
+    (n) => `555 010${n}`,
+  ],
   ['a number', (n) => `<p class="cost">1.23${n},50 €</p>`, (n) => 1230.5 + n, { css: '.cost', as: 'number' }],
   ['a number in a sentence', (n) => `<p class="stock">Ships in 2 days, ${n + 5} left</p>`, (n) => n + 5],
   ['a code with its zero', (n) => `<p class="area">${n < 3 ? 1 : 0}288${n}</p>`, (n) => `${n < 3 ? 1 : 0}288${n}`],
