@@ -114,6 +114,10 @@ const COMMANDS: Record<string, ListedCommand> = {
     summary: 'handle one page, store nothing, and show its items and links and which selectors missed',
     load: async () => (await import('./commands/inspect.js')).defineInspect,
   },
+  repair: {
+    summary: "after a redesign, learn a spider's selectors again from its last good values, and print the change",
+    load: async () => (await import('./commands/repair.js')).defineRepair,
+  },
   doctor: {
     summary: 'check Node, the browser, Redis, the workers and a database, and say how to fix each problem',
     load: async () => (await import('./commands/doctor.js')).defineDoctor,

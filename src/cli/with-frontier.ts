@@ -11,7 +11,10 @@ export async function withFrontier(command: Command, use: (frontier: Frontier) =
   const [[id], { state }] = [command.processedArgs, command.opts<{ state?: string }>()];
   if ((id === undefined) === (state === undefined)) command.error("error: give either a task's id or --state");
   if (state === undefined) return withClient(command, async (client) => use((await client.view(id)).frontier));
-  return use(
-    new MemoryFrontier({ order: 'priority', hostConcurrency: 0, seeded: false }, await readStateFolder(state)),
-  );
+  return use(await readFrontier(state));
+}
+
+/** What a `--state` folder holds. Nothing is written back. */
+export async function readFrontier(state: string): Promise<Frontier> {
+  return new MemoryFrontier({ order: 'priority', hostConcurrency: 0, seeded: false }, await readStateFolder(state));
 }
