@@ -54,7 +54,8 @@ function summarise(
 ): string[] {
   const at = (line?: number): string => (line === undefined ? '' : `line ${line}: `);
   const count = `${changes.length} ${changes.length === 1 ? 'change' : 'changes'}`;
-  const next = task === undefined ? 'run it again' : `"crawl-cluster submit ${file} --id ${task}" gives it to the task`;
+  const next =
+    task === undefined ? 'run it again' : `"crawl-cluster submit ${file} --update ${task}" gives it to the task`;
   const outcome = write ? `wrote ${count} to ${file}; ${next}` : `${count} to ${file}; add --write to make them`;
   const unchanged = unproved.length ? 'found no change that could be proved' : 'nothing to repair';
   return [

@@ -3,6 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
 import { openSinkRedis, SinkConnections } from '../../cluster/worker/sink-connections.js';
 import type { TaskReport } from '../../engine/reports/report.js';
+import { repairAdvice } from '../../frontier/repair-advice.js';
 import * as api from '../../index.js';
 import { hashVersion } from '../../items/delivery/bindings.js';
 import { type LocalRunOptions, runLocally } from '../../local/run.js';
@@ -94,6 +95,8 @@ export function defineRun(run: Command): void {
       report.state === 'running' && flags.state ? 'run it again to carry on' : undefined,
       heldAdvice(report, flags),
     );
+    const advice = flags.state && repairAdvice(report, `--state ${flags.state}`, file);
+    if (advice) say(advice);
     if (report.outputNote) say(report.outputNote);
   });
 }

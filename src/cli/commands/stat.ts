@@ -3,6 +3,7 @@ import type { Client } from '../../cluster/client/client.js';
 import type { TaskInfo } from '../../cluster/client/task-view.js';
 import type { StoreReport } from '../../cluster/monitoring/store-report.js';
 import { describeWay } from '../../engine/reports/way-text.js';
+import { repairAdvice } from '../../frontier/repair-advice.js';
 import { shownBytes } from '../../util/bytes.js';
 import { InputError } from '../../util/errors.js';
 import { describeState, heldAdvice, listFindings, listTraffic } from '../findings.js';
@@ -90,7 +91,7 @@ function details(task: TaskInfo): string {
     ...Object.entries(task.params).map(([param, value]) => `param ${param}: ${value}`),
     ...storeLines(task.store),
     ...listFindings(task),
-    ...[heldAdvice(task) ?? []].flat(),
+    ...[repairAdvice(task, `--task ${taskid}`) ?? [], heldAdvice(task) ?? []].flat(),
     ...(task.waitReason && state !== 'paused' ? [`not moving: ${task.waitReason}`] : []),
     ...webhooks.map(
       ({ origin, pending, error, failedAt }) =>

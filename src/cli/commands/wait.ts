@@ -2,10 +2,11 @@ import type { Command } from 'commander';
 import type { Client } from '../../cluster/client/client.js';
 import type { TaskInfo } from '../../cluster/client/task-view.js';
 import { findObstacle } from '../../cluster/monitoring/wait-reason.js';
+import { repairAdvice } from '../../frontier/repair-advice.js';
 import { heldAdvice } from '../findings.js';
 import { withTaskId } from '../flags.js';
 import { Progress } from '../progress.js';
-import { printJson } from '../terminal.js';
+import { printJson, say } from '../terminal.js';
 import { clientAction } from '../with-client.js';
 
 /** How long a task must make no progress before a likely cause is shown. */
@@ -33,6 +34,8 @@ export async function waitFor(client: Client, id: number): Promise<TaskInfo> {
     report.failed ? `"crawl-cluster failed ${id}" lists the failures` : undefined,
     heldAdvice(report),
   );
+  const advice = repairAdvice(report, `--task ${id}`);
+  if (advice) say(advice);
   return report;
 }
 

@@ -1,5 +1,6 @@
 import type { Sample } from '../../api/schemas.js';
 import type { TaskInfo } from '../../cluster/client/task-view.js';
+import { repairAdvice } from '../../frontier/repair-advice.js';
 import { taskButtons } from './actions.js';
 import { read } from './api.js';
 import { charts } from './charts.js';
@@ -39,6 +40,7 @@ const showTabs = (): void => document.querySelector('.tabs')?.scrollIntoView();
 function notices(task: TaskInfo, screen: Screen): Child {
   const { taskid, state, reason, waitReason, sinks, filters = [], causes, warnings, held, webhooks = [], store } = task;
   const failing = describeFailing(task);
+  const repair = repairAdvice(task, `--task ${taskid}`);
   const whatToDo = screen.readOnly || state === 'running' ? '' : ', then release or discard them';
   return [
     failing && notice('bad', sentence(failing)),
@@ -48,6 +50,7 @@ function notices(task: TaskInfo, screen: Screen): Child {
     causes.map(({ incomplete, message }) => notice(incomplete ? 'warn' : 'plain', sentence(message))),
     // The reason has the messages of the checks that failed.
     warnings.map(({ message }) => !reason?.includes(message) && notice('warn', sentence(message))),
+    repair && notice('plain', sentence(repair)),
     !!held &&
       notice(
         'warn',

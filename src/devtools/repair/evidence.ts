@@ -1,7 +1,7 @@
 import type { Document, Element } from 'domhandler';
 import type { FieldPage } from '../../html/fields/field.js';
-import type { ItemValues, Read } from '../../monitor/review/last-good.js';
 import type { Meta } from '../../spider/request.js';
+import type { ItemValues, Read } from '../../store/good-pages.js';
 import type { LoadedPage } from '../explore/loader.js';
 
 /** A page or a row as it is now, with what was read in it while the spider worked. */

@@ -4,7 +4,7 @@ import type { Field, FieldRule, Value } from '../../html/fields/field.js';
 import { toLabelSelector } from '../../html/fields/label.js';
 import { findNodes, readField } from '../../html/fields/read.js';
 import { learnFields } from '../../learn/learn-fields.js';
-import type { ItemValues } from '../../monitor/review/last-good.js';
+import type { ItemValues } from '../../store/good-pages.js';
 import {
   type Comparison,
   chooseBest,

@@ -1,7 +1,7 @@
 import type { Element } from 'domhandler';
 import { learnFields } from '../../learn/learn-fields.js';
 import { indexPage } from '../../learn/page-index.js';
-import { flatten, type ItemValues, type Match } from '../../monitor/review/last-good.js';
+import { flatten, type ItemValues, type Match } from '../../store/good-pages.js';
 import { compareLists, mean, type Place, type Proof, select, type Trial, toProof } from './evidence.js';
 
 const MAX_PAGES_LEARNED = 4;

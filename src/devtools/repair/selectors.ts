@@ -6,7 +6,7 @@ import { Contest } from '../../learn/learn-rule.js';
 import { learnSelector } from '../../learn/learn-selector.js';
 import { indexPage, listAncestors } from '../../learn/page-index.js';
 import { Scope } from '../../learn/scope.js';
-import { clipText, type Match } from '../../monitor/review/last-good.js';
+import { clipText, type Match } from '../../store/good-pages.js';
 import { learnPagingSelector } from '../explore/paging.js';
 import { compareLists, type Place, type Proof, select, type Trial, toProof } from './evidence.js';
 import type { SelectorLiteral } from './literals.js';
@@ -90,7 +90,7 @@ export class SelectorSearch {
           .filter(({ element, rule }) => first?.includes(element) && rule.css && rule.after === undefined)
           .map((candidate) => ({ ...candidate, rule: { css: candidate.rule.css, ...reading, all } })),
       );
-    return contest.best?.rule.css;
+    return contest.findWinner()?.css;
   }
 
   /** The elements that are most like one that was matched. The code may read more of it than is plain to see. */

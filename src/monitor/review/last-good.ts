@@ -2,8 +2,19 @@ import { type AnyNode, type Element, isTag } from 'domhandler';
 import type { DonePage, Observer } from '../../engine/observers.js';
 import type { PageResult } from '../../engine/page/handled-page.js';
 import { readableText } from '../../html/content/text.js';
-import type { Value } from '../../html/fields/field.js';
 import type { Search } from '../../spider/page-dom.js';
+import {
+  clipText,
+  flatten,
+  type GoodPage,
+  type ItemValues,
+  keptIn,
+  MAX_TEXT,
+  type Match,
+  type Read,
+  readPages,
+  takenIn,
+} from '../../store/good-pages.js';
 import type { TaskKv } from '../../store/task-kv.js';
 import { largeIntegersAsText } from '../../util/large-integers.js';
 import { getOrCreate } from '../../util/maps.js';
@@ -17,54 +28,13 @@ const MAX_SELECTORS = 60;
 const MAX_MATCHES = 12;
 const MAX_DEPTH = 3;
 const MAX_ATTRIBUTES = 8;
-const MAX_TEXT = 300;
 const MAX_ITEM_VALUE = 2000;
 /** These say how an element looks, or may hold a form's token. */
 const NOT_KEPT = /^(class|style|srcset|sizes|nonce|on.*)$/;
 
-/** An element that a selector matched. */
-export interface Match {
-  /** The start of its text, as `clipText` gives it, and the length of all of it. */
-  text: string;
-  length: number;
-  attributes: Record<string, string>;
-  /** What the handler looked for in it. */
-  reads?: Read[];
-}
-
-/** What a selector matched: how many elements, and the first few. */
-export interface Read {
-  selector: string;
-  count: number;
-  matches: Match[];
-}
-
-export type ItemValues = Record<string, Value | Value[]>;
-
-/** What a page gave while its route was sound, from which `repair` learns. This is a stored format: only add to it. */
-export interface GoodPage {
-  run: number;
-  /** As the frontier keeps it, with its secrets sealed. */
-  request: string;
-  reads: Read[];
-  /** The first few items. */
-  items: ItemValues[];
-}
-
-// These names are stored.
-const keptIn = (route: string): string => `good-pages:${route}`;
-const takenIn = (route: string): string => `new-good-pages:${route}`;
-
-export const clipText = (text: string): string => text.slice(0, MAX_TEXT);
-
-/** Newest first. */
-export async function readGoodPages(kv: TaskKv, route: string): Promise<GoodPage[]> {
-  return [...(await read(kv, keptIn(route))).values()].sort((a, b) => b.run - a.run).slice(0, MAX_PAGES);
-}
-
 /** Ends a run's collecting. Only the pages of a `sound` route take the place of earlier ones. */
 export async function keepGoodPages(kv: TaskKv, route: string, sound: boolean): Promise<void> {
-  const [kept, taken] = await Promise.all([read(kv, keptIn(route)), read(kv, takenIn(route))]);
+  const [kept, taken] = await Promise.all([readPages(kv, keptIn(route)), readPages(kv, takenIn(route))]);
   if (!taken.size) return;
   if (sound) {
     const all = new Map(kept);
@@ -81,14 +51,6 @@ export async function keepGoodPages(kv: TaskKv, route: string, sound: boolean): 
   }
   await kv.set(takenIn(route), Object.fromEntries([...taken.keys()].map((id) => [id, null])));
 }
-
-async function read(kv: TaskKv, namespace: string): Promise<Map<string, GoodPage>> {
-  return new Map(Object.entries(await kv.all(namespace)).map(([id, json]) => [id, JSON.parse(json)]));
-}
-
-/** With those that were made in what they matched. */
-export const flatten = (reads: Read[]): Read[] =>
-  reads.flatMap((each) => [each, ...each.matches.flatMap((match) => flatten(match.reads ?? []))]);
 
 const listMatched = ({ reads }: GoodPage): string[] =>
   flatten(reads).flatMap(({ selector, count }) => (count ? selector : []));
@@ -184,7 +146,7 @@ function listItemValues({ items = [] }: Pick<PageResult, 'items'>): ItemValues[]
 }
 
 /** The fields that hold text, a number or a list of those. */
-export function toItemValues(item: Record<string, unknown>): ItemValues {
+function toItemValues(item: Record<string, unknown>): ItemValues {
   const isValue = (value: unknown): boolean => typeof value === 'number' || (typeof value === 'string' && !!value);
   const kept = listFields(item).filter(([, value]) => {
     const parts = [value].flat();
