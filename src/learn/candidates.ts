@@ -40,7 +40,7 @@ export function listCandidates(scope: Scope, name: string, values: Value[], all:
     .flatMap((occurrence) =>
       listRules(scope, occurrence, all, value).map(({ rule, cost }) => ({
         rule,
-        cost: cost + occurrence.place - (isNamedAfter(name, rule) ? 0.8 : 0),
+        cost: cost + occurrence.place - (isNamedAfter(name, rule) ? 0.8 : 0) - (all && namesList(name, rule) ? 1.5 : 0),
         scope,
         element: occurrence.element,
       })),
@@ -99,6 +99,10 @@ function pricePlace({ root, index }: Scope, element: Element, name: string): num
 /** A page's `<title>` has the word, but is seldom an item's title. */
 const isNamedAfter = (name: string, { css = '', after = '' }: FieldRule): boolean =>
   shareWord(name, `${css.replace(/(^| )title$/, '')} ${after}`);
+
+/** `.labels .label` is the list itself, while a `.label` elsewhere may be a mention of one of its entries. */
+const namesList = (name: string, { css = '', after = '' }: FieldRule): boolean =>
+  splitWords(name).some((word) => word.endsWith('s') && splitWords(`${css} ${after}`).includes(word));
 
 function shareWord(name: string, text: string): boolean {
   const lower = text.toLowerCase();

@@ -52,15 +52,20 @@ export function measureDissent(rivals: { rule: FieldRule; cost: number }[], othe
     return votes.map((vote) => {
       const alike = votes.filter(({ key }) => key === vote.key);
       const isSeconded = keepOutermost(alike.flatMap(({ node }) => node ?? [])).length > 1;
-      return { ...vote, support: isSeconded ? alike.reduce((sum, { weight }) => sum + weight, 0) : 0 };
+      return {
+        ...vote,
+        isShared: !!vote.node && alike.length > 1,
+        support: isSeconded ? alike.reduce((sum, { weight }) => sum + weight, 0) : 0,
+      };
     });
   });
-  // One that is seconded on most pages is also believed where it stands alone.
-  const isTrusted = rivals.map((_, at) => mean(pages.map((votes) => (votes[at]?.support ? 1 : 0))) > 0.5);
+  // One that agrees with another on most pages is also believed where it stands alone.
+  const isTrusted = rivals.map((_, at) => mean(pages.map((votes) => (votes[at]?.isShared ? 1 : 0))) > 0.5);
   const dissents = pages.map((votes) => {
     const supports = votes.map(({ support, node, weight }, at) => support || (node && isTrusted[at] ? weight : 0));
     const most = Math.max(...supports);
-    return votes.map(({ weight }, at) => (most - (supports[at] ?? 0)) / (most + weight));
+    // A rule that reads nothing has nothing to set against them.
+    return votes.map(({ node, weight }, at) => most && (most - (supports[at] ?? 0)) / (most + (node ? weight : 0)));
   });
   return rivals.map((_, at) => WEIGHT.dissent * mean(dissents.map((page) => page[at] ?? 0)));
 }

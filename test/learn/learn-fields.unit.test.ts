@@ -81,6 +81,11 @@ const SITES: Site[] = [
     (n) => `<p class="phone">555 010${n}${n > 3 ? ' | <a href="/book">Book a table</a>' : ''}</p>`,
     (n) => `555 010${n}`,
   ],
+  [
+    'the heading, where only some pages name its text',
+    (n) => `<h5>Menu</h5><div class="product"><h5>${n > 3 ? NAMES[n] : `<b class="name">${NAMES[n]}</b>`}</h5></div>`,
+    (n) => NAMES[n],
+  ],
   ['a number', (n) => `<p class="cost">1.23${n},50 €</p>`, (n) => 1230.5 + n, { css: '.cost', as: 'number' }],
   ['a number in a sentence', (n) => `<p class="stock">Ships in 2 days, ${n + 5} left</p>`, (n) => n + 5],
   ['a code with its zero', (n) => `<p class="area">${n < 3 ? 1 : 0}288${n}</p>`, (n) => `${n < 3 ? 1 : 0}288${n}`],
