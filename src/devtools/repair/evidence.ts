@@ -1,5 +1,6 @@
-import type { Document, Element } from 'domhandler';
+import { type AnyNode, type Document, type Element, isTag } from 'domhandler';
 import type { FieldPage } from '../../html/fields/field.js';
+import { listAncestors } from '../../learn/page-index.js';
 import type { Meta } from '../../spider/request.js';
 import type { ItemValues, Read } from '../../store/good-pages.js';
 import type { LoadedPage } from '../explore/loader.js';
@@ -87,6 +88,13 @@ export function compareLists(share: number, before: number, now: number): number
   const kept = before < 4 ? share : 0.9 * Math.min(1, share * 3) + 0.1 * share;
   return (kept * Math.min(before, now)) / Math.max(before, now, 1);
 }
+
+/** A sale strikes the old price out, and the spider must go on reading the new one. */
+export const isSale = (current: Proof, trials: Trial[], find: (place: Place) => AnyNode[]): boolean =>
+  current.empty * 2 < current.of && trials.some(({ place }) => find(place).some(isStruck));
+
+const isStruck = (node: AnyNode): boolean =>
+  [node, ...listAncestors(node)].some((each) => isTag(each) && /^(del|s|strike)$/.test(each.name));
 
 export function select({ loaded: { $ }, root, parent }: Place, selector: string): Element[] {
   return (parent === undefined ? $<Element, string>(selector) : $(root).find(selector)).toArray();

@@ -11,6 +11,7 @@ import {
   compareLists,
   isIntact,
   isProved,
+  isSale,
   type Place,
   type Proof,
   type Proved,
@@ -21,6 +22,8 @@ import type { FieldLiteral } from './literals.js';
 import { SelectorSearch } from './selectors.js';
 
 const MAX_EXAMPLES = 24;
+/** A title or a meta tag may lag behind a value that has changed, and so seem to be the better source. */
+const STALE_COPY_MARGIN = 0.35;
 
 /** The search by which a field is known among what a page read. */
 export const toSearch = ({ css, after }: FieldRule): string | undefined =>
@@ -59,16 +62,19 @@ export function repairField({ name, rule }: FieldLiteral, trials: Trial[]): { pr
   }));
   const learned = proof.of ? learnFields(examples, [], { rows: false }).fields[name] : undefined;
   const best = chooseBest(proof, listVariants(rule, learned).map(prove));
-  const keepsReading = best && best.value.match === rule.match && best.value.as === rule.as;
-  const selectors = keepsReading || rule.after !== undefined ? [] : search.listCandidates();
+  const keepsReading =
+    best && best.value.match === rule.match && best.value.as === rule.as && best.value.attr === rule.attr;
+  const selectors = keepsReading || (rule.after && rule.css) ? [] : search.listCandidates();
   const moved = chooseBest(
     found,
     selectors
-      .map((css) => ({ value: { ...rule, css }, proof: search.prove(css) }))
+      .map((css) => ({ value: { ...rule, css, after: undefined }, proof: search.prove(css) }))
       .filter(({ value }) => trials.some(({ place }) => read(place, value).length)),
   );
-  const fix = moved && moved.proof.score >= (best?.proof.score ?? 0) ? moved : best;
-  return { proof: isProved(proof) ? proof : found, fix: fix && { ...fix, value: shorten(fix.value) } };
+  const margin = moved?.proof.empty ? 0 : STALE_COPY_MARGIN;
+  const fix = moved && moved.proof.score + margin >= (best?.proof.score ?? 0) ? moved : best;
+  const isFixed = fix && !isSale(found, trials, ({ page, root }) => findNodes(page, fix.value, root));
+  return { proof: isProved(proof) ? proof : found, fix: isFixed ? { ...fix, value: shorten(fix.value) } : undefined };
 }
 
 /** A learned field, but first with the author's way of reading, so that the value keeps its type and its form. */

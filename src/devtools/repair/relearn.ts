@@ -1,9 +1,9 @@
 import type { Field } from '../../html/fields/field.js';
 import { countMatches } from '../../learn/near-selectors.js';
-import { chooseBest, isIntact, type Place, type Proof, type Proved, type Trial } from './evidence.js';
+import { chooseBest, isIntact, isSale, type Place, type Proof, type Proved, select, type Trial } from './evidence.js';
 import { repairField, toSearch } from './fields.js';
 import type { SelectorLiteral, SpiderLiteral } from './literals.js';
-import { hasRows, learnRowSelector, listRowPlaces, proveRows } from './rows.js';
+import { hasRows, listRowPlaces, listRowSelectors, proveRows } from './rows.js';
 import { SelectorSearch } from './selectors.js';
 
 /** What became of one literal. */
@@ -73,8 +73,10 @@ function repairSelector(literal: SelectorLiteral, trials: Trial[]): { proof: Pro
   });
   const { proof } = prove(literal.selector);
   if (isIntact(proof) || !proof.of) return { proof };
-  const rows = isRows ? learnRowSelector(trials) : undefined;
-  return { proof, fix: chooseBest(proof, [...(rows ? [rows] : []), ...search.listCandidates()].map(prove)) };
+  const candidates = [...(isRows ? listRowSelectors(trials) : []), ...search.listCandidates()].filter(
+    (selector) => !isSale(proof, trials, (place) => select(place, selector)),
+  );
+  return { proof, fix: chooseBest(proof, candidates.map(prove)) };
 }
 
 /** A page is ready once it has what the handler reads, and best of all what was awaited before. */

@@ -1,5 +1,6 @@
-import type { Element } from 'domhandler';
+import { type Element, isTag } from 'domhandler';
 import { learnFields } from '../../learn/learn-fields.js';
+import { learnSelector } from '../../learn/learn-selector.js';
 import { indexPage } from '../../learn/page-index.js';
 import { flatten, type ItemValues, type Match } from '../../store/good-pages.js';
 import { compareLists, mean, type Place, type Proof, select, type Trial, toProof } from './evidence.js';
@@ -58,13 +59,32 @@ export function proveRows(trials: Trial[], selector: string, isFirst: boolean): 
   );
 }
 
-export function learnRowSelector(trials: Trial[]): string | undefined {
+export function listRowSelectors(trials: Trial[]): string[] {
   const examples = trials.flatMap(({ place, read }) => {
     const rows = read.matches.map((match) => readRow(match, place)).filter((row) => Object.keys(row).length);
     return rows.length ? { page: { ...place.page, root: place.root }, rows } : [];
   });
   const others = examples.slice(MAX_PAGES_LEARNED).map(({ page }) => page);
-  return learnFields(examples.slice(0, MAX_PAGES_LEARNED), others, { rows: true }).within;
+  const { within } = learnFields(examples.slice(0, MAX_PAGES_LEARNED), others, { rows: true });
+  if (!within) return [];
+  // That may be a wrapper, which other things than rows have too.
+  const marked = trials.map((trial) => {
+    const { page, root, parent } = trial.place;
+    const elements = pairRows(trial, select(trial.place, within)).map(({ element }) => unwrap(element));
+    return { page, elements, within: parent === undefined ? undefined : (root as Element) };
+  });
+  const inner = learnSelector(
+    marked.filter(({ elements }) => elements.length),
+    [],
+    { partial: true },
+  );
+  return inner ? [inner, within] : [within];
+}
+
+function unwrap(element: Element): Element {
+  const [only, other] = element.children.filter(isTag);
+  const isWrapper = element.name === 'div' && only && !other && only.name !== 'a' && only.children.some(isTag);
+  return isWrapper ? unwrap(only) : element;
 }
 
 /** The rows that a selector finds now, as places in which the spider's further selectors are tried. */

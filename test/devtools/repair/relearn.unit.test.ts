@@ -1,0 +1,46 @@
+import { expect, test } from 'vitest';
+import { toLoadedPage } from '../../../src/devtools/explore/loader.js';
+import type { Place } from '../../../src/devtools/repair/evidence.js';
+import { findLiterals } from '../../../src/devtools/repair/literals.js';
+import { relearn } from '../../../src/devtools/repair/relearn.js';
+import { createResponse } from '../../../src/spider/response.js';
+
+/** A page on which `.price` once matched this text. */
+function placeWith(html: string, text: string): Place {
+  const url = 'http://shop.test/';
+  const response = createResponse({ url, status: 200, headers: { 'content-type': 'text/html' } }, html);
+  const loaded = toLoadedPage(response, url, 'browser');
+  const reads = [{ selector: '.price', count: 1, matches: [{ text, length: text.length, attributes: {} }] }];
+  return { route: 'item', loaded, root: loaded.root, page: { root: loaded.root, url }, reads, items: [] };
+}
+
+const SOURCE = "({ routes: { item: { waitFor: '.product', handle: ({ $ }) => $('.price').text() } } })";
+const fixesFor = (page: (price: string) => string) =>
+  relearn(
+    findLiterals(SOURCE, ['item']),
+    ['$11', '$12', '$13'].map((price) => placeWith(page(price), price)),
+  ).map(({ literal, fix }) => [literal.kind, fix?.value]);
+
+test('a waitFor that matches nothing becomes a selector that the handler reads', () => {
+  expect(fixesFor((price) => `<h1>Lamp</h1><p class="cost">${price}</p>`)).toEqual([
+    ['search', '.cost'],
+    ['waitFor', '.cost'],
+  ]);
+});
+
+test('a sale on every page does not move a selector to the price that is struck out', () => {
+  expect(fixesFor((price) => `<div class="product"><del>${price}</del><p class="price">$5</p></div>`)).toEqual([
+    ['search', undefined],
+    ['waitFor', undefined],
+  ]);
+});
+
+test('selectors are found in constants, and not in comments or in those that are computed', () => {
+  const source = `const css = { name: 'h1' } as const; // $('.old')
+    const fields = { price: { css: '.price', match: /\\d+/ } };
+    const handle = ({ $, extract }, n: number) => [$(css.name), $('.row' + n), $('<b>'), extract({ ...fields })];`;
+  expect(findLiterals(source, []).map(({ start, end }) => source.slice(start, end))).toEqual([
+    "'h1'",
+    "{ css: '.price', match: /\\d+/ }",
+  ]);
+});
