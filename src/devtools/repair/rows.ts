@@ -70,7 +70,7 @@ export function listRowSelectors(trials: Trial[]): string[] {
   // That may be a wrapper, which other things than rows have too.
   const marked = trials.map((trial) => {
     const { page, root, parent } = trial.place;
-    const elements = pairRows(trial, select(trial.place, within)).map(({ element }) => unwrap(element));
+    const elements = pairRows(trial, select(trial.place, within)).map(({ element }) => toRow(element));
     return { page, elements, within: parent === undefined ? undefined : (root as Element) };
   });
   const inner = learnSelector(
@@ -81,10 +81,12 @@ export function listRowSelectors(trials: Trial[]): string[] {
   return inner ? [inner, within] : [within];
 }
 
-function unwrap(element: Element): Element {
+/** The spider searches in a row, so the element of its one value is no row. */
+function toRow(element: Element): Element {
   const [only, other] = element.children.filter(isTag);
+  if (!only && element.parent && isTag(element.parent)) return element.parent;
   const isWrapper = element.name === 'div' && only && !other && only.name !== 'a' && only.children.some(isTag);
-  return isWrapper ? unwrap(only) : element;
+  return isWrapper ? toRow(only) : element;
 }
 
 /** The rows that a selector finds now, as places in which the spider's further selectors are tried. */

@@ -44,3 +44,16 @@ test('selectors are found in constants, and not in comments or in those that are
     "{ css: '.price', match: /\\d+/ }",
   ]);
 });
+
+test('a row with one value stays the element around that value', () => {
+  const names = ['Anchor', 'Basket', 'Candle'];
+  const toMatch = (text: string) => ({ text, length: text.length, attributes: {} });
+  const matches = names.map((name) => ({
+    ...toMatch(name),
+    reads: [{ selector: '.name', count: 1, matches: [toMatch(name)] }],
+  }));
+  const html = `<ul>${names.map((name) => `<li class="tile"><b class="label">${name}</b></li>`).join('')}</ul>`;
+  const place = { ...placeWith(html, ''), reads: [{ selector: '.row', count: 3, matches }] };
+  const literals = findLiterals("for (const row of $('.row')) $(row).find('.name').text();", []);
+  expect(relearn(literals, [place]).map(({ fix }) => fix?.value)).toEqual(['.tile', '.label']);
+});
