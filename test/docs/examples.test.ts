@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -10,12 +10,12 @@ import { built } from '../support/commands.js';
 import { jobFile } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { serve, serveShop } from '../support/sites.js';
-import { blocksOf } from './pages.js';
+import { blocksIn, blocksOf, textOf } from './pages.js';
 
 const EXAMPLES = blocksOf('ts');
-// The recipes need sites of their own, which recipes.test.ts gives them.
+// The recipes and the README's spider need sites of their own.
 const SPIDERS = EXAMPLES.filter(
-  ({ name, code }) => !name.startsWith('recipes-') && code.includes('export default define'),
+  ({ name, code }) => !/^(recipes|README)-/.test(name) && code.includes('export default define'),
 );
 const example = (name: string) => EXAMPLES.find((each) => each.name === name).code;
 
@@ -67,11 +67,17 @@ test.each(SPIDERS)('the spider in $name runs', async ({ name, code }) => {
   expect(await fleet.client.wait(taskid)).toMatchObject({ complete: true, failed: 0 });
 });
 
-test("the README's spider crawls the shop", async () => {
-  const shop = await serveShop({ items: 3 });
-  const { taskid } = await fleet.client.submit(save('readme.ts', example('README-1')));
-  await fleet.redis.lpush('shop:start_urls', `${shop.url}/app/list/1`);
-  expect(await fleet.finish(taskid)).toMatchObject(Array(3).fill({ sku: expect.stringMatching(/^SKU-/) }));
+test("the README's examples give the README's spider, and it crawls the shop", async () => {
+  const shop = await serveShop({ items: 60 });
+  const local = (text: string) => text.replaceAll('http://127.0.0.1:8900', shop.url);
+  const project = mkdtempSync(join(folder, 'readme-'));
+  const examples = save('lamps.csv', local(blocksIn(textOf('README.md'), 'csv')[0]));
+  const command = [join(DIST, 'cli', 'main.js'), 'new', 'lamps', `${shop.url}/app/list/1`, '--examples', examples];
+  await promisify(execFile)(process.execPath, command, { cwd: project });
+  const spider = join(project, 'spiders', 'lamps.ts');
+  expect(readFileSync(spider, 'utf8')).toBe(local(example('README-1')));
+  const { taskid } = await fleet.client.submit(spider);
+  expect(await fleet.finish(taskid)).toMatchObject(Array(60).fill({ price: expect.any(Number) }));
 });
 
 test("the client's example prints the items, and ends by itself", async () => {

@@ -10,7 +10,7 @@ const firstGroups = (text: string, pattern: RegExp) => [...text.matchAll(pattern
 const firstColumn = (text: string) => firstGroups(text, /^\| (.*?) \|/gm).join();
 
 const SOURCE = readdirSync(SRC, { recursive: true, encoding: 'utf8' })
-  .filter((file) => file.endsWith('.ts') && !/^(api|dashboard)\b/.test(file))
+  .filter((file) => file.endsWith('.ts') && !/^(api|dashboard|devtools)\b/.test(file))
   .map(sourceOf)
   .join('\n')
   .replace(/^(import|\s*\/?\*|\s*\/\/).*/gm, '');
