@@ -107,7 +107,7 @@ const COMMANDS: Record<string, ListedCommand> = {
     load: async () => (await import('./commands/metrics.js')).defineMetrics,
   },
   'new': {
-    summary: 'write spiders/<name>.ts, and a project around it if this folder has no package.json',
+    summary: 'write a spider and its test, from a site and a few example values',
     load: async () => (await import('./commands/new.js')).defineNew,
   },
   inspect: {

@@ -105,6 +105,8 @@ const namesList = (name: string, { css = '', after = '' }: FieldRule): boolean =
   splitWords(name).some((word) => word.endsWith('s') && splitWords(`${css} ${after}`).includes(word));
 
 function shareWord(name: string, text: string): boolean {
-  const lower = text.toLowerCase();
-  return splitWords(name).some((word) => word.length > 2 && lower.includes(word.replace(/(?<=...)s$/, '')));
+  const theirs = splitWords(text);
+  // "date" is part of "pubdate", and not of "updated".
+  const isPart = (stem: string): boolean => theirs.some((word) => word.startsWith(stem) || word.endsWith(stem));
+  return splitWords(name).some((word) => word.length > 2 && isPart(word.replace(/(?<=...)s$/, '')));
 }

@@ -34,6 +34,7 @@ const UTILITY = new RegExp(
     '(text|font|align|justify|items|self|content|place|object|whitespace|break|list)-(\\d?x[sl]|sm|md|lg|base|left|right|center|start|end|between|bold|semibold|medium|normal|light|muted|white|black|primary|secondary|none|nowrap|middle|top|cover|contain|disc|mono|sans|serif|\\w+-\\d+)',
     '(bg|border|rounded|shadow|ring|gap|space|flex|grid|col|cols|d|z|top|left|right|bottom|inset|order|opacity|overflow|leading|tracking|float|pull|line-clamp|divide|size|aspect|cursor|transition|duration|tw|u|is|has|fa|fw|fs)-.+',
     'flex|grid|block|inline(-.+)?|hidden|relative|absolute|fixed|sticky|border|rounded|shadow|truncate|underline|italic|uppercase|capitalize|grow|shrink(-0)?|group|transition|container|wrapper|inner|row|col|clear(fix)?|left|right|center|bold|small|large|ui',
+    'black|white|gr[ae]y|red|green|blue|yellow|orange|purple|muted|basic|compact|tiny|mini|huge',
     'active|selected|current|open|odd|even|first|last|disabled|ng-.+',
   ].join('|')})$`,
 );

@@ -91,7 +91,9 @@ export class Fleet {
 
   /** Waits for the task's run to end, and returns all its items. */
   async finish(id: number) {
-    expect(await this.client.wait(id)).toMatchObject({ state: 'finished' });
+    const report = await this.client.wait(id);
+    const why = report.state === 'finished' ? '' : JSON.stringify([report, await this.failed(id)]);
+    expect(report.state, why).toBe('finished');
     return this.items(id);
   }
 }

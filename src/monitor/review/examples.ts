@@ -12,6 +12,7 @@ import { toKey } from '../../learn/values.js';
 import { pageDom, type Search } from '../../spider/page-dom.js';
 import type { TaskKv } from '../../store/task-kv.js';
 import { largeIntegersAsText } from '../../util/large-integers.js';
+import { redacted } from '../../util/redaction.js';
 import { describePlace, describeSpot, listOutline, type Spot } from './places.js';
 import { isEmpty, isLost, isNumeric, listFields, toShape } from './values.js';
 
@@ -168,7 +169,7 @@ function readTextWith(page: Page, node: AnyNode, value: string | number): string
     typeof value === 'number'
       ? listReadings(page, index, node, value, { whole: true }).some(({ reading }) => !reading.attr)
       : toKey(text).includes(toKey(value));
-  return hasValue ? text : undefined;
+  return hasValue && redacted(text) === text ? text : undefined;
 }
 
 function hasShape(page: Page, shape: string): boolean {

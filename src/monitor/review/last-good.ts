@@ -18,6 +18,7 @@ import {
 import type { TaskKv } from '../../store/task-kv.js';
 import { largeIntegersAsText } from '../../util/large-integers.js';
 import { getOrCreate } from '../../util/maps.js';
+import { redacted, SECRET_INPUT } from '../../util/redaction.js';
 import { listFields } from './values.js';
 
 /** Of each route. Further pages are kept for what few pages have, such as a sale price. */
@@ -31,6 +32,7 @@ const MAX_ATTRIBUTES = 8;
 const MAX_ITEM_VALUE = 2000;
 /** These say how an element looks, or may hold a form's token. */
 const NOT_KEPT = /^(class|style|srcset|sizes|nonce|on.*)$/;
+const HOLDS_SECRET = new RegExp(`^hidden |${SECRET_INPUT}`, 'i');
 
 /** Ends a run's collecting. Only the pages of a `sound` route take the place of earlier ones. */
 export async function keepGoodPages(kv: TaskKv, route: string, sound: boolean): Promise<void> {
@@ -133,12 +135,13 @@ function listReads(searches: Search[]): Read[] {
 
 function describeElement(element: Element): Match {
   const text = readableText(element);
-  const isSecret = element.name === 'input' && /^(hidden|password)$/i.test(element.attribs.type ?? '');
-  const attributes = Object.entries(element.attribs).filter(
-    ([name, value]) => value && value.length <= MAX_TEXT && !NOT_KEPT.test(name) && !(isSecret && name === 'value'),
-  );
-  const own = Object.fromEntries(attributes.slice(0, MAX_ATTRIBUTES));
-  return { text: clipText(text), length: text.length, attributes: own };
+  const isSecret = HOLDS_SECRET.test(`${element.attribs.type} ${element.attribs.name}`);
+  const isKept = (name: string): boolean => !NOT_KEPT.test(name) && !(isSecret && /^(value|content)$/.test(name));
+  const attributes = Object.entries(element.attribs)
+    .filter(([name, value]) => value && value.length <= MAX_TEXT && isKept(name))
+    .slice(0, MAX_ATTRIBUTES)
+    .map(([name, value]) => [name, redacted(value)]);
+  return { text: clipText(redacted(text)), length: text.length, attributes: Object.fromEntries(attributes) };
 }
 
 function listItemValues({ items = [] }: Pick<PageResult, 'items'>): ItemValues[] {
@@ -150,7 +153,8 @@ function toItemValues(item: Record<string, unknown>): ItemValues {
   const isValue = (value: unknown): boolean => typeof value === 'number' || (typeof value === 'string' && !!value);
   const kept = listFields(item).filter(([, value]) => {
     const parts = [value].flat();
-    return parts.length && parts.every(isValue) && parts.join().length <= MAX_ITEM_VALUE;
+    const text = parts.join(' ');
+    return parts.length && parts.every(isValue) && text.length <= MAX_ITEM_VALUE && redacted(text) === text;
   });
   return Object.fromEntries(kept) as ItemValues;
 }
