@@ -19,6 +19,13 @@ const ruleSchema = options({
   required: z.boolean().optional(),
 });
 
+export function checkFields(fields: Fields): void {
+  if (typeof fields !== 'object' || !fields || Array.isArray(fields))
+    throw new InputError("extract takes fields by their names, such as { title: 'h1' }");
+  for (const [name, field] of Object.entries(fields))
+    if (typeof field !== 'string' || !field) check(ruleSchema, field, `extract: the field "${name}"`);
+}
+
 /** A handler's `extract`, over the page that it is shown. */
 export function extractFields<Given extends Fields>(
   response: Response,
@@ -26,10 +33,7 @@ export function extractFields<Given extends Fields>(
   fields: Given,
   within: string | AnyNode | Cheerio<AnyNode> | undefined,
 ): Extracted<Given> {
-  if (typeof fields !== 'object' || !fields || Array.isArray(fields))
-    throw new InputError("extract takes fields by their names, such as { title: 'h1' }");
-  for (const [name, field] of Object.entries(fields))
-    if (typeof field !== 'string' || !field) check(ruleSchema, field, `extract: the field "${name}"`);
+  checkFields(fields);
   const { $, forFields } = pageDom(response);
   const page = forFields(place.url, place.locale);
   if (within === undefined) return readFields(page, fields);
