@@ -14,7 +14,7 @@ export async function commandLine() {
   await built('cli/command-list.js').addCommands(program, () => true);
   const below = (parent: Command, prefix = ''): [string, Command][] =>
     parent.commands.flatMap((each) => [[prefix + each.name(), each], ...below(each, `${prefix}${each.name()} `)]);
-  const help = (await ok(['--help'])).stdout.split('Commands:')[0];
+  const help = (await ok(['--help'])).stdout.split('Options:')[1].split('\n\n')[0];
   return {
     commands: new Map(below(program).sort(([a], [b]) => a.localeCompare(b))),
     globalFlags: [...help.matchAll(/^ {2}(-.*?)(?: {2}|$)/gm)].map(([, flags]) => flags),
