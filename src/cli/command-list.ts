@@ -22,6 +22,10 @@ export const COMMAND_GROUPS: Record<string, Record<string, ListedCommand>> = {
       summary: 'run a spider in this process, with no Redis',
       load: async () => (await import('./commands/run.js')).defineRun,
     },
+    scrape: {
+      summary: 'print one page as markdown, with no spider',
+      load: async () => (await import('./commands/scrape.js')).defineScrape,
+    },
     repair: {
       summary: "learn a spider's selectors again after a redesign",
       load: async () => (await import('./commands/repair.js')).defineRepair,

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { EngineOptions } from '../engine/engine.js';
 import { Endpoint } from '../fetch/browser/launch/endpoint.js';
 import { chooseBrowserLimits } from '../fetch/browser/pool/limits.js';
+import { DEFAULT_CONCURRENCY } from '../fetch/http/concurrency.js';
 import type { Params } from '../spider/context.js';
 import { millisecondsIn, UNITS_MS } from '../spider/settings/duration.js';
 import type { LogOptions } from './log.js';
@@ -111,7 +112,7 @@ export function withSlotOptions(command: Command): Command {
       wholeNumber(0),
     )
     .option('--tabs <count>', 'the most tabs in each browser (default: to suit the machine)', wholeNumber(1))
-    .option('--concurrency <count>', 'plain HTTP requests in flight', wholeNumber(0), 32)
+    .option('--concurrency <count>', 'plain HTTP requests in flight', wholeNumber(0), DEFAULT_CONCURRENCY)
     .hook('preAction', () => {
       const limits = chooseBrowserLimits(command.opts());
       for (const [flag, value] of Object.entries(limits)) command.setOptionValue(flag, value);

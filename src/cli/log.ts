@@ -1,5 +1,5 @@
-import { type DestinationStream, type Level, type Logger, multistream, pino, stdSerializers } from 'pino';
-import { type LogLine, parseLogLine } from '../cluster/monitoring/log-line.js';
+import { type DestinationStream, type Level, type Logger, multistream, pino } from 'pino';
+import { asJson, type LogLine, PINO_OPTIONS, parseLogLine } from '../cluster/monitoring/log-line.js';
 import { say } from './terminal.js';
 
 export interface LogOptions {
@@ -8,8 +8,6 @@ export interface LogOptions {
 }
 
 type Line = Omit<LogLine, 'worker'>;
-
-const PINO_OPTIONS = { base: null, serializers: stdSerializers, formatters: { level: (level: string) => ({ level }) } };
 
 /** Logs to stderr. `copy` gets the same lines, and always those from `info` up, whatever the log level. */
 export function createLog({ logLevel, logFormat }: LogOptions, copy?: DestinationStream): Logger {
@@ -43,9 +41,4 @@ export function asText({ time, level, msg, fields: { stack, ...fields } }: Line)
   const line = [new Date(time).toISOString().slice(11, 19), level.padEnd(5), msg, ...pairs].join(' ');
   const trace = typeof stack === 'string' ? stack : JSON.stringify(stack);
   return line.replaceAll('\n', '\\n') + (trace ? `\n${trace}`.replaceAll('\n', '\n    ') : '');
-}
-
-function asJson({ time, level, msg, fields }: Line): string {
-  // A spider's fields do not replace the line's own.
-  return JSON.stringify(Object.assign({ level, time }, fields, { level, time, msg }));
 }

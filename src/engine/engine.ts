@@ -38,6 +38,8 @@ export interface EngineOptions extends FetcherOptions, BrowserSource {
   leaseMs: number;
   /** How long the process may be unresponsive before it is killed. */
   stallMs?: number;
+  /** The process is another program's, and so are its unhandled errors. */
+  sharesProcess?: boolean;
 }
 
 /** How an attempt ended. One whose lease was lost counts as released. */
@@ -89,6 +91,7 @@ export class Engine {
       },
     );
     this.#unhandledErrors = new UnhandledErrorTracker(this.#attempts, this.#tasks, log);
+    if (!options.sharesProcess) this.#unhandledErrors.listen();
     this.#exclusiveRunner = new ExclusiveRunner({
       drained: () => Promise.all(this.#eachDispatcher((dispatcher) => dispatcher.drained())),
       requeueAll: () => this.#requeueAll(),

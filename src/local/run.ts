@@ -11,17 +11,20 @@ import { MemoryFrontier } from '../frontier/memory/memory-frontier.js';
 import { openStateFolder } from '../frontier/memory/state-folder.js';
 import { Tables } from '../frontier/memory/tables.js';
 import { type SinkBindings, toSinkRules } from '../items/delivery/bindings.js';
-import { openRunOutput } from '../items/export/run-output.js';
+import { openRunOutput, type RunOutput } from '../items/export/run-output.js';
 import { type SinkContext, UNTIMED } from '../items/sinks/built-in-sink.js';
 import type { SpiderSource } from '../migrations/sink-bindings.js';
+import type { Item } from '../spider/context.js';
 import { ignoresAlike, TRACKING_PARAMS } from '../spider/settings/dedupe.js';
 import type { Sink } from '../spider/sink.js';
 import type { Spider } from '../spider/spider.js';
+import type { HostLimiter } from '../store/host-limiter/host-limiter.js';
 import { MemoryHostLimiter } from '../store/host-limiter/memory-host-limiter.js';
 import type { TaskKv } from '../store/task-kv.js';
 import { CACHE_FOLDER, FolderTtlStore } from '../store/ttl-store/folder-ttl-store.js';
 import { MemoryTtlStore } from '../store/ttl-store/memory-ttl-store.js';
 import { InputError } from '../util/errors.js';
+import { parseExactly } from '../util/large-integers.js';
 import { Wakeup } from '../util/wakeup.js';
 import type { FirstEngine, FurtherEngines } from './further-engines.js';
 import { bindLocalSinks, saveBindings } from './sinks.js';
@@ -35,11 +38,14 @@ const LEASE_MS = 2 ** 30;
 /** How long a run waits for a browser service to come back. */
 const BROWSER_OUTAGE_MS = 70_000;
 
+/** An item has been delivered when this resolves. It rejects once a stop has been asked for. */
+type ItemReader = (item: Item) => Promise<void>;
+
 export interface LocalRunOptions extends Omit<EngineOptions, 'leaseMs'> {
   /** The folder that remembers this run for the next. */
   state?: string;
-  /** Items go to standard output unless a file is named. */
-  output?: string;
+  /** A file, or a function that is given each item in turn. Left out, the items go to standard output. */
+  output?: string | ItemReader;
   fresh?: boolean;
   /** First drops the held items. */
   discard?: boolean;
@@ -50,7 +56,9 @@ export interface LocalRunOptions extends Omit<EngineOptions, 'leaseMs'> {
   redis: SinkContext['redis'];
   /** Ends the run early. Running pages have until `patience` to finish. */
   stop: { asked: AbortSignal; patience: Promise<unknown> };
-  onProgress(report: TaskReport): void;
+  /** For runs that share their hosts' limits. */
+  hostLimiter?: HostLimiter;
+  onProgress?(report: TaskReport): void;
   /** Without this, the run stays in the caller's thread. */
   addEngines?(first: FirstEngine): FurtherEngines;
 }
@@ -104,23 +112,30 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   await checkDestinations(spider, createSinkContext({ id: TASK_ID, uid, spider }, { redis, taskLabel }));
   // Before the output is opened, so that a refusal leaves that file as it is.
   if (options.reparse || options.release) await reopen(frontier, options);
-  const output = await openRunOutput(options.output, options.state, frontier.kv);
+  const hasReader = typeof options.output === 'function';
+  const output = await openOutput(options, frontier.kv);
   // Only now, so that a run which is refused for a mistyped URL moves no cursor.
   saveBindings(tables, bindings);
   const trouble = new AbortController();
+  const { asked, patience } = options.stop;
   const outputSink: Sink & { [UNTIMED]: true } = {
     name: OUTPUT,
     [UNTIMED]: true,
+    // So that the next run begins at the very item at which a reader stopped.
+    ...(hasReader && options.state !== undefined && { batchSize: 1 }),
     // Unlike a database, a closed pipe or a full disk is not worth waiting for.
     write: (items) =>
       output.write(items).catch((error) => {
-        trouble.abort(error);
-        void delivery.stop();
+        if (hasReader) delivery.abandon(OUTPUT);
+        else {
+          trouble.abort(error);
+          void delivery.stop();
+        }
         throw error;
       }),
   };
   const shared = {
-    hostLimiter: new MemoryHostLimiter(),
+    hostLimiter: options.hostLimiter ?? new MemoryHostLimiter(),
     ttlStore: new MemoryTtlStore(),
     cache: new FolderTtlStore(options.state ?? CACHE_FOLDER),
   };
@@ -155,18 +170,19 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   // The commit that ends a run leaves nothing in flight.
   const committed = (): unknown => engine.inFlight || wakeup.notify();
   const engine = new Engine({ ...options, leaseMs: LEASE_MS }, { noBrowser, committed }, log);
-  const { asked, patience } = options.stop;
   engine.add(task);
   const further = options.addEngines?.({ engine, task, leaseMs: LEASE_MS, fail: (error) => trouble.abort(error) });
   const reporting = setInterval(async () => {
     delivery.notify();
     await task.observers.notify('statusRead', await frontier.status())?.catch((error) => trouble.abort(error));
     const report = await reportOnRun(spider, frontier);
-    if (!trouble.signal.aborted) options.onProgress(report);
+    if (!trouble.signal.aborted) options.onProgress?.(report);
   }, 200);
+  asked.addEventListener('abort', () => wakeup.notify());
   while ((await frontier.status()).state === 'running' && !asked.aborted && !trouble.signal.aborted)
     await wakeup.wait(200);
-  const gracePeriod = asked.aborted ? patience : Promise.resolve();
+  // A reader that has stopped wants no more pages.
+  const gracePeriod = asked.aborted && !hasReader ? patience : Promise.resolve();
   await Promise.all([engine.stop(gracePeriod), further?.stop(gracePeriod)]);
   await Promise.race([delivery.drain(), patience]);
   await Promise.race([delivery.stop(), patience]);
@@ -179,6 +195,16 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
   trouble.signal.throwIfAborted();
   await task.observers.notify('exiting', { status, signal: asked, isKept: options.state !== undefined });
   return outputNote;
+}
+
+async function openOutput({ output, state }: LocalRunOptions, kv: TaskKv): Promise<RunOutput> {
+  if (typeof output !== 'function') return openRunOutput(output, state, kv);
+  return {
+    async write(items) {
+      for (const { json } of items) await output(parseExactly(json));
+    },
+    close: async () => undefined,
+  };
 }
 
 async function reopen(frontier: Frontier, { reparse, state }: LocalRunOptions): Promise<void> {

@@ -8,6 +8,11 @@ import { readProxyUrl } from './proxy-url.js';
 /** A spider may still log for some time after it was unloaded. */
 const LINGER_MS = 60_000;
 
+type SecretWatcher = (name: string, value: string) => void;
+
+const given = new Map<string, string>();
+const watchers = new Set<SecretWatcher>();
+
 /** Reads the worker's environment, so that a password is never stored with the spider. */
 export function secret(name: string): string {
   const value = process.env[name];
@@ -16,7 +21,16 @@ export function secret(name: string): string {
       `secret "${name}" is not set; put it in the environment of every worker, or of run or inspect`,
     );
   holdSecret(value, 1);
+  given.set(name, value);
+  for (const watcher of watchers) watcher(name, value);
   return value;
+}
+
+/** Tells `watcher` of each secret that this process has asked for, or asks for before `until` aborts. */
+export function watchSecrets(watcher: SecretWatcher, until: AbortSignal): void {
+  for (const [name, value] of given) watcher(name, value);
+  watchers.add(watcher);
+  until.addEventListener('abort', () => watchers.delete(watcher));
 }
 
 function findPasswords(params: Params): string[] {

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { resolve as resolvePath } from 'node:path';
 import { inspect } from 'node:util';
 import * as z from 'zod';
@@ -43,6 +44,8 @@ export class Spider {
   readonly readsParents: boolean;
   /** Whether a first run should give something. Its handlers may only follow links, or other tasks may have had its pages. */
   readonly owesItems: boolean;
+  /** A hash of its bundle, or of its routes if it has none. */
+  readonly codeHash: string;
   /** All that its fingerprints leave out. */
   ignoredParams: readonly string[];
   /** Where its relative paths start, if not in the working directory. */
@@ -55,8 +58,7 @@ export class Spider {
     /** An error's stack, cut down to the author's own files and lines. */
     readonly trace: (error: unknown) => string | undefined = () => undefined,
     overrides?: Overrides,
-    /** A hash of its code. */
-    readonly codeHash = '',
+    codeHash?: string,
     readonly secrets = new SpiderSecrets(),
   ) {
     if (exported === undefined) throw new InputError('no spider found; write "export default defineSpider({ ... })"');
@@ -71,6 +73,7 @@ export class Spider {
     this.job = isJob(given) ? given.run.bind(given) : undefined;
     const definition = isJob(given) ? jobToSpider(given) : given;
     this.settings = check(spiderSchema, overrides ? overridden(definition, overrides) : definition, 'spider');
+    this.codeHash = codeHash ?? hashRoutes(this.settings);
     this.readsParents = mayTake(isJob(given) ? given.run : this.settings.startUrls, ['parents']);
     const gives = Object.values(this.settings.routes).some(({ handle }) => mayTake(handle, ['emit', 'save', 'submit']));
     this.owesItems = gives && this.settings.sharedDedupe === undefined;
@@ -135,6 +138,13 @@ export function readDeclaredParams(exported: unknown): DeclaredParams | undefine
 /** Which of a worker's two counts must be above 0 for it to run a route. */
 export function slotsNeededBy({ mode }: ResolvedRoute): 'concurrency' | 'browsers' {
   return mode === 'static' ? 'concurrency' : 'browsers';
+}
+
+function hashRoutes({ routes }: Settings): string {
+  return hash(
+    'sha256',
+    JSON.stringify(Object.entries(routes).map(([name, route]) => [name, Object.values(route).map(String)])),
+  );
 }
 
 function resolve(name: string, route: RouteSettings, spider: Settings): ResolvedRoute {

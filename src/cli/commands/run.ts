@@ -1,15 +1,13 @@
-import { fstatSync, statSync } from 'node:fs';
+import { fstatSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
 import { openSinkRedis, SinkConnections } from '../../cluster/worker/sink-connections.js';
 import type { TaskReport } from '../../engine/reports/report.js';
 import { repairAdvice } from '../../frontier/repair-advice.js';
 import * as api from '../../index.js';
-import { hashVersion } from '../../items/delivery/bindings.js';
 import { type LocalRunOptions, runLocally } from '../../local/run.js';
+import { loadSpiderFile } from '../../local/spider-file.js';
 import { EngineThreads } from '../../local/threads/engine-threads.js';
-import { bundleSpider } from '../../spider/bundle.js';
-import { loadSpider } from '../../spider/load.js';
 import { slotsNeededBy } from '../../spider/spider.js';
 import { InputError } from '../../util/errors.js';
 import { type GlobalFlags, type ParamFlags, paramOption, type SlotFlags, withSlotOptions } from '../flags.js';
@@ -23,9 +21,10 @@ import { say } from '../terminal.js';
 const HEAP_FLAGS = ['--semi-space-growth-factor=16', '--no-allocation-site-pretenuring'];
 const THREAD_PROGRAM = new URL('../run-thread.js', import.meta.url);
 
-type RunFlags = Pick<LocalRunOptions, 'output' | 'state' | 'fresh' | 'reparse' | 'release' | 'discard'>;
+type RunFlags = Pick<LocalRunOptions, 'state' | 'fresh' | 'reparse' | 'release' | 'discard'>;
 
 interface Flags extends GlobalFlags, SlotFlags, ParamFlags, RunFlags {
+  output?: string;
   sameSinks?: boolean;
 }
 
@@ -66,10 +65,7 @@ export function defineRun(run: Command): void {
       throw new InputError(`--${needsState} needs an earlier run; give its --state folder`);
     const log = createLog(flags);
     for (const flag of HEAP_FLAGS) setFlagsFromString(flag);
-    const bundle = await bundleSpider(file);
-    const spider = await loadSpider(bundle, flags.param ?? {}, api);
-    const version = hashVersion(bundle.hash, spider.givenParams);
-    const source = { version, modifiedAt: statSync(file).mtimeMs, sameSinks: flags.sameSinks };
+    const { bundle, spider, source } = await loadSpiderFile(file, flags.param ?? {}, api);
     for (const route of spider.routes.values()) {
       const flag = slotsNeededBy(route);
       if (flags[flag] === 0) throw new InputError(`route "${route.name}" would never run with --${flag} 0; raise it`);
@@ -82,7 +78,7 @@ export function defineRun(run: Command): void {
       spider,
       {
         ...flags,
-        source,
+        source: { ...source, sameSinks: flags.sameSinks },
         redis,
         stop: stopOnSignals(log),
         onProgress: (sofar) => progress.update(sofar),

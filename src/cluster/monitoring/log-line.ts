@@ -1,3 +1,4 @@
+import { stdSerializers } from 'pino';
 import { largeIntegersAsText } from '../../util/large-integers.js';
 import { redacted, SECRET_NAME } from '../../util/redaction.js';
 
@@ -30,4 +31,16 @@ function fieldsIn(json: string): Record<string, unknown> {
     // The line may be nested too deeply, for example. Throwing would fail the request that logged it.
     return { msg: 'a line that could not be read' };
   }
+}
+
+/** Has pino write what `parseLogLine` reads. */
+export const PINO_OPTIONS = {
+  base: null,
+  serializers: stdSerializers,
+  formatters: { level: (level: string) => ({ level }) },
+};
+
+export function asJson({ time, level, msg, fields }: Omit<LogLine, 'worker'>): string {
+  // A spider's fields do not replace the line's own.
+  return JSON.stringify(Object.assign({ level, time }, fields, { level, time, msg }));
 }

@@ -24,7 +24,10 @@ export class UnhandledErrorTracker {
     private readonly attempts: ReadonlySet<Attempt>,
     private readonly tasks: ReadonlyMap<number, Task>,
     private readonly log: Logger,
-  ) {
+  ) {}
+
+  /** Takes all of the process's unhandled errors, for good. */
+  listen(): void {
     process.on('unhandledRejection', (error) => this.#attribute('unhandled rejection', error));
     process.on('uncaughtException', (error) => this.#attribute('uncaught exception', error));
   }

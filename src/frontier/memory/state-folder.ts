@@ -1,22 +1,18 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { lock } from 'proper-lockfile';
 import { explainDiskFull, writingTo } from '../../util/disk-full.js';
 import { InputError } from '../../util/errors.js';
 import { makePrivateFolder } from '../../util/private-folder.js';
+import { STALE_MS, tryLock } from './folder-lock.js';
 import { compactingAt, Journal } from './journal.js';
 import { type Change, Tables } from './tables.js';
-
-// Node ignores this signal, so a write past `ulimit -f` throws. Loading proper-lockfile makes it fatal, unless it has
-// another listener.
-process.on('SIGXFSZ', () => {});
 
 const FORMAT = 2;
 const JOURNAL = 'journal.jsonl';
 /** The journal with its lock and draft, and the response cache. */
 const OWN_ENTRIES = /^(journal\.jsonl|output\.spool$|responses$)/;
-const LOCK = { staleMs: 3000, tries: 19, pauseMs: 250 };
+const LOCK = { tries: 19, pauseMs: 250 };
 
 interface Header {
   format: number;
@@ -47,7 +43,7 @@ export async function openStateFolder(folder: string, spider: string): Promise<S
       for (const change of tables.snapshot()) yield [change];
     });
   } catch (error) {
-    await unlock();
+    unlock();
     throw error;
   }
   return {
@@ -55,20 +51,22 @@ export async function openStateFolder(folder: string, spider: string): Promise<S
     failed: journal.failed,
     async close() {
       journal.close();
-      await unlock();
+      unlock();
     },
   };
 }
 
 /** The lock of a process that was killed goes stale, which this waits for. */
-async function lockJournal(path: string, folder: string): Promise<() => Promise<void>> {
+async function lockJournal(path: string, folder: string): Promise<() => void> {
   for (let tries = 0; tries < LOCK.tries; tries++) {
     // A long compaction keeps its process from refreshing the lock.
-    if (Math.abs(Date.now() - compactingAt(path)) > LOCK.staleMs) {
-      const unlock = await lock(path, { realpath: false, stale: LOCK.staleMs }).catch((error) => {
-        if (error.code !== 'ELOCKED') throw explainDiskFull(error, path);
-      });
-      if (unlock) return unlock;
+    if (Math.abs(Date.now() - compactingAt(path)) > STALE_MS) {
+      try {
+        const unlock = tryLock(`${path}.lock`);
+        if (unlock) return unlock;
+      } catch (error) {
+        throw explainDiskFull(error, path);
+      }
     }
     await new Promise((resolve) => setTimeout(resolve, LOCK.pauseMs));
   }

@@ -15,6 +15,7 @@ const DEBOUNCE_MS = 50;
 export class Delivery {
   readonly #sinks: Map<string, Sink>;
   readonly #writers = new Map<string, SinkWriter>();
+  readonly #abandoned = new Set<string>();
   #debounce: NodeJS.Timeout | undefined;
   #stopped = false;
 
@@ -52,6 +53,12 @@ export class Delivery {
     while (!this.#stopped && !signal?.aborted && (await this.#notifyWriters(true))) await sleep(20);
   }
 
+  /** Leaves one sink's items in the outbox, and no longer waits for it. */
+  abandon(name: string): void {
+    this.#abandoned.add(name);
+    void this.#writers.get(name)?.stop();
+  }
+
   async stop(): Promise<void> {
     this.#stopped = true;
     clearTimeout(this.#debounce);
@@ -63,7 +70,8 @@ export class Delivery {
 
   /** Returns whether any sink is behind. */
   async #notifyWriters(flush: boolean): Promise<boolean> {
-    const behind = Object.entries(await this.options.store.items.sinks()).filter(([, { backlog }]) => backlog > 0);
+    const sinks = Object.entries(await this.options.store.items.sinks());
+    const behind = sinks.filter(([name, { backlog }]) => backlog > 0 && !this.#abandoned.has(name));
     for (const [name] of behind) this.#writers.get(name)?.notify(flush);
     return behind.length > 0;
   }

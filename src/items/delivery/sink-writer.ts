@@ -76,6 +76,7 @@ export class SinkWriter {
       } catch (error) {
         if (error instanceof TaskGone) return;
         await this.#reportError(redacted(readMessage(error)));
+        if (this.#stopped) return;
         await sleep(retryMs);
         retryMs = Math.min(2 * retryMs, MAX_RETRY_MS);
         this.#again = true;
