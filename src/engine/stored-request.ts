@@ -16,7 +16,7 @@ interface FormDetails extends Pick<Request, 'bodyEncoding'> {
   passwords?: string[];
 }
 
-export type EntryOptions = RequestOptions & FormDetails & Pick<StoredRequest, 'movedFrom'>;
+export type EntryOptions = RequestOptions & FormDetails & Pick<StoredRequest, 'movedFrom'> & Pick<Entry, 'lastmod'>;
 
 /** What the frontier keeps for a request, as JSON. This is a stored format: only add to it. */
 export interface StoredRequest
@@ -114,8 +114,14 @@ export function createEntry(spider: Spider, given: URL, options: EntryOptions, s
     category,
     paging: paging || undefined,
     root: (once && route.list && isSeed) || undefined,
+    lastmod: once && !route.list && route.revisitAfter === 'lastmod' ? (options.lastmod ?? 0) : undefined,
     data: packRequest(sealed(spider, request, origin, source.scoped)),
   };
+}
+
+/** The period at which a route's pages are fetched again, if it has one. */
+export function findRevisitMs({ list, revisitAfter }: ResolvedRoute): number | undefined {
+  return !list && typeof revisitAfter === 'number' ? revisitAfter : undefined;
 }
 
 /** A request's fingerprint, but for the parameters that its spider ignores. */

@@ -87,8 +87,8 @@ const perRequest = {
   isolate: z.boolean().optional(),
   /** Declines cookie banners. */
   dismissBanners: z.boolean().optional(),
-  /** The first run that starts this long after a page was done fetches it again. */
-  revisitAfter: z.union([z.literal(false), duration], DURATION_FORM).optional(),
+  /** The first run that starts this long after a page was done fetches it again. With 'lastmod', its sitemap says when. */
+  revisitAfter: z.union([z.literal([false, 'lastmod']), duration], `${DURATION_FORM}, or "lastmod"`).optional(),
 };
 
 export const RESPONSE_DEFAULTS = { acceptStatuses: [] as number[], maxBodyBytes: 64 * 2 ** 20 };

@@ -16,5 +16,10 @@ export interface Entry {
   paging?: boolean;
   /** Whether it is a seed: every later run starts from it too. */
   root?: boolean;
+  /**
+   * Of a page that is revisited when its sitemap says so: the latest time at which the sitemap allows it to have changed,
+   * or 0 if something else led to it. Only its admission reads this.
+   */
+  lastmod?: number;
   data: string;
 }

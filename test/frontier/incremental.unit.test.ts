@@ -94,6 +94,37 @@ describe.each([...FRONTIERS, ['partitioned', (rules?) => inRedis(rules, { partit
       expect(await run(site, { fresh: true })).toEqual([]);
     });
 
+    test('a page is fetched again when its sitemap gives a later date, or one that is not past', async () => {
+      const { run } = await open();
+      const dated = (dates: Record<string, number>) => ({
+        start: { entries: Object.entries(dates).map(([page, lastmod]) => link(page, { lastmod })) },
+      });
+      const later = async (site, command = {}) => {
+        await setClock(Date.now() + HOUR);
+        return run(site, command);
+      };
+      const dayEnd = Date.now() + 2.5 * HOUR;
+      expect(await later(dated({ a: 5, b: 5, c: dayEnd }))).toEqual(['a', 'b', 'c']);
+      expect(await later({ ...dated({ a: 5, b: 6, c: dayEnd }), b: FAILED })).toEqual(['b', 'c']);
+      expect(await later(dated({ a: 4, b: 6, c: dayEnd }))).toEqual(['b', 'c']);
+      expect(await later(dated({ a: 5, b: 6, c: dayEnd }))).toEqual([]);
+      expect(await later(dated({ a: 5 }), { fresh: true })).toEqual(['a']);
+    });
+
+    test('a page that a link leads to before its sitemap does is fetched once, and then follows its date', async () => {
+      const { run } = await open();
+      const site = (lastmod: number) => ({
+        start: { entries: [link('a', { lastmod: 0 })] },
+        a: { entries: [list('map')] },
+        map: { entries: [link('a', { lastmod })] },
+      });
+      expect(await run(site(5))).toEqual(['a', 'map']);
+      await setClock(Date.now() + HOUR);
+      expect(await run({ ...site(5), start: { entries: [list('map')] } })).toEqual(['map']);
+      await setClock(Date.now() + HOUR);
+      expect(await run({ ...site(6), start: { entries: [list('map')] } })).toEqual(['a', 'map']);
+    });
+
     /** Starts a run at each of these hours, whose page is done `takes` hours later, and marks those that fetch it. */
     async function revisits(hours: number[], { after = 24, takes = 0, dueHours = [] as number[] }) {
       const { run, frontier } = await open();

@@ -6,7 +6,7 @@ import { pageDom } from '../../spider/page-dom.js';
 import { hashToId } from '../../store/fingerprint.js';
 import type { Attempt } from '../attempt.js';
 import { routeMatching } from '../redirects/stray.js';
-import { requestId, type StoredRequest, scopedId } from '../stored-request.js';
+import { findRevisitMs, requestId, type StoredRequest, scopedId } from '../stored-request.js';
 import type { HandledPage, PageResult } from './handled-page.js';
 import { createHandlerContext, type HandlerCall } from './handler-context.js';
 import { OutputCollector } from './output-collector.js';
@@ -51,7 +51,7 @@ export async function callHandler(
     return {
       result: 'done',
       landedOn: redirectTargetId(attempt.stored, page.response.url, context),
-      revisitMs: (!route.list && route.revisitAfter) || undefined,
+      revisitMs: findRevisitMs(route),
       listedIds: route.stopEarly ? nameListed(output, attempt) : undefined,
       ...output,
       handled,

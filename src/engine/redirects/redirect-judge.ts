@@ -9,6 +9,7 @@ import type { Attempt } from '../attempt.js';
 import { OutputCollector } from '../page/output-collector.js';
 import type { SourcePage } from '../page/source.js';
 import { Postponements } from '../postponements.js';
+import { findRevisitMs } from '../stored-request.js';
 import { logSkip } from '../task.js';
 import { RouteLandings } from './landings.js';
 import { findStray, type Stray } from './stray.js';
@@ -95,7 +96,7 @@ export class RedirectJudge {
   async #handOver(stray: Stray, mayReturn: boolean): Promise<Done> {
     const { attempt, route: own } = this;
     const { stored, lease } = attempt;
-    const revisitMs = (!own.list && own.revisitAfter) || undefined;
+    const revisitMs = findRevisitMs(own);
     if (!stray.route) return { result: 'done', revisitMs };
     const { proxy, userAgent } = stored;
     const headers = stray.url.origin === new URL(stored.url).origin ? stored.headers : undefined;

@@ -25,7 +25,8 @@ export async function* listedIn(body: Buffer, maxBytes: number, url: string): As
       const text = decoder.decode(chunk, { stream: true });
       if (!reader && text.trim()) reader = text.trimStart().startsWith('<') ? xmlReader(found, url) : lineReader(found);
       reader?.write(text);
-      yield* found.splice(0);
+      // The date of the last one may be in the next chunk.
+      yield* found.splice(0, found.length - 1);
     }
     if (!reader) throw new Error('it is empty');
     reader.end();

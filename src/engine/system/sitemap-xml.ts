@@ -2,11 +2,15 @@ import { Parser } from 'htmlparser2';
 
 const MAX_DEPTH = 64;
 const ROOTS = new Set(['urlset', 'sitemapindex', 'rss', 'rdf', 'feed']);
+const ENTRIES = new Set(['url', 'item', 'entry']);
+const DATES = new Set(['lastmod', 'updated', 'pubdate']);
 
 /** What a file lists: a page or another sitemap, by its address as written, or a line that is neither. */
 export interface Listed {
   kind: 'url' | 'sitemap' | 'unread';
   href: string;
+  /** When the page last changed, as written. */
+  lastmod?: string;
 }
 
 export interface Reader {
@@ -24,6 +28,9 @@ interface Element {
   /** For an RSS item, whose `<guid>` stands in for a missing `<link>`. */
   hasLink?: boolean;
   permalink?: string;
+  /** For an entry: its date, which may stand before its address or after it. */
+  lastmod?: string;
+  listed?: Listed;
 }
 
 /** Reads a sitemap, an index, or an RSS or Atom feed that is at `url`, and adds what it lists to `found`. */
@@ -31,21 +38,28 @@ export function xmlReader(found: Listed[], url: string): Reader {
   const open: Element[] = [];
   let text = '';
   let closed = false;
-  const list = (kind: Listed['kind'], href: string | undefined, { base }: Element): void => {
-    if (href) found.push({ kind, href: (base && URL.parse(href, base)?.href) || href });
+  const list = (kind: Listed['kind'], href: string | undefined, { base }: Element, entry: Element): void => {
+    if (!href) return;
+    entry.listed = { kind, href: (base && URL.parse(href, base)?.href) || href, lastmod: entry.lastmod };
+    found.push(entry.listed);
   };
   /** `content` is empty for an element that was never closed, since it may be half an address. */
   const read = (element: Element, parent: Element, content: string): void => {
     const { name, attributes } = element;
     // An image's <loc> has another parent.
-    if (name === 'loc' && (parent.name === 'url' || parent.name === 'sitemap')) list(parent.name, content, element);
-    else if (name === 'item' && !element.hasLink) list('url', element.permalink, element);
-    else if (element.prefix !== parent.prefix) return;
+    if (name === 'loc' && (parent.name === 'url' || parent.name === 'sitemap'))
+      list(parent.name, content, element, parent);
+    else if (name === 'item' && !element.hasLink) list('url', element.permalink, element, element);
+    else if (DATES.has(name) && ENTRIES.has(parent.name)) {
+      // An item's date of publication does not replace that of its update.
+      if (name !== 'pubdate' || !parent.lastmod) parent.lastmod = content;
+      if (parent.listed) parent.listed.lastmod = parent.lastmod;
+    } else if (element.prefix !== parent.prefix) return;
     else if (name === 'link' && parent.name === 'entry') {
-      if ((attributes.rel ?? 'alternate') === 'alternate') list('url', attributes.href?.trim(), element);
+      if ((attributes.rel ?? 'alternate') === 'alternate') list('url', attributes.href?.trim(), element, parent);
     } else if (name === 'link' && parent.name === 'item' && content) {
       parent.hasLink = true;
-      list('url', content, element);
+      list('url', content, element, parent);
     } else if (name === 'guid' && attributes.isPermaLink !== 'false' && /^https?:/i.test(content)) {
       parent.permalink = content;
     }
@@ -66,8 +80,8 @@ export function xmlReader(found: Listed[], url: string): Reader {
         text = '';
       },
       ontext(more) {
-        const name = open.at(-1)?.name;
-        if (name === 'loc' || name === 'link' || name === 'guid') text += more;
+        const name = open.at(-1)?.name ?? '';
+        if (name === 'loc' || name === 'link' || name === 'guid' || DATES.has(name)) text += more;
       },
       onclosetag(_tag, implied) {
         const [element, parent] = [open.pop(), open.at(-1)];

@@ -13,6 +13,7 @@ import { OutputCollector } from '../page/output-collector.js';
 import { LinkBudget } from '../request-size.js';
 import { createSitemapEntry, downgradeTo } from '../stored-request.js';
 import { logSkip } from '../task.js';
+import { readLastmod } from './lastmod.js';
 import { listedIn } from './sitemap-file.js';
 import type { Listed } from './sitemap-xml.js';
 
@@ -38,8 +39,9 @@ export async function readSitemap(attempt: Attempt, fetcher: Fetcher): Promise<A
       listed.flatMap(({ kind, href }) => (kind === wanted ? href : []));
     // The file stands above its pages, which have the depth of start URLs.
     const collector = new OutputCollector(attempt, route, response.url, -1);
-    const pages = hrefs('url');
-    for (const href of pages) collector.link(href, response.url, true, () => ({}));
+    const pages = listed.filter(({ kind }) => kind === 'url');
+    for (const { href, lastmod } of pages)
+      collector.link(href, response.url, true, () => ({ lastmod: readLastmod(lastmod) }));
     attempt.count('sitemap/url_count', pages.length);
     for (const line of hrefs('unread')) attempt.note('unreadLines', line);
     const files = await subfiles(hrefs('sitemap'), response.url, attempt, collector);

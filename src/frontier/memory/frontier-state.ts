@@ -60,6 +60,8 @@ export class FrontierState {
   readonly seeds: Table<Entry>;
   readonly tooDeep: Table<Entry>;
   readonly revisits: Table<Timed<Entry>>;
+  /** By the id of each page: the time up to which its changes have been fetched or queued. */
+  readonly #lastmods: Table<number>;
   readonly filters: Record<Scope, Table<1>>;
   readonly visits: CategoryVisits;
   readonly history: MemoryHistory;
@@ -95,6 +97,7 @@ export class FrontierState {
     this.seeds = tables.table('roots');
     this.tooDeep = tables.table('too-deep');
     this.revisits = tables.table('revisits');
+    this.#lastmods = tables.table('lastmods');
     this.filters = {
       task: tables.table('seen'),
       run: tables.table('seen-in-run'),
@@ -150,10 +153,11 @@ export class FrontierState {
     return this.stage.take({ items, page, from });
   }
 
-  admit({ root: isSeed, ...entry }: Entry): void {
+  admit({ root: isSeed, lastmod, ...entry }: Entry): void {
     if (isSeed && (entry.origin === 'push' || !this.seeds.has(entry.id))) {
       this.seeds.set(entry.id, { ...entry, origin: 'link' });
     }
+    if (lastmod !== undefined && this.#noteLastmod(entry.id, lastmod)) entry.origin = 'revisit';
     const isBack = this.#mayBeBack(entry);
     if (isBack) entry.origin = 'revisit';
     const skipCause = this.#skipCause(entry, isSeed, isBack);
@@ -195,6 +199,7 @@ export class FrontierState {
     this.filters.task.clear();
     this.filters.listed.clear();
     this.revisits.clear();
+    this.#lastmods.clear();
     this.stage.tables.itemKeys.clear();
     openNamespace(this.tables, REVALIDATION_NAMESPACE).clear();
   }
@@ -251,6 +256,20 @@ export class FrontierState {
 
   awaitsFetch(id: string): boolean {
     return this.pending.has(id) || (this.failed.has(id) && !this.failed.get(id)?.lasting);
+  }
+
+  /** Returns whether a page that is done has changed since. `note_lastmod` in `admit.lua` gives the reasons. */
+  #noteLastmod(id: string, lastmod: number): boolean {
+    const { startedAt = 0 } = this.state;
+    const [known, isDone] = [this.#lastmods.get(id), this.filters.task.has(id)];
+    if (!lastmod) {
+      if (known === undefined && !isDone) this.#lastmods.set(id, startedAt);
+      return false;
+    }
+    const time = Math.min(lastmod, startedAt);
+    const isLater = known === undefined || time > known;
+    if (isLater || known === startedAt) this.#lastmods.set(id, time);
+    return isLater && isDone;
   }
 
   /** A link to a page that was gone in an earlier run may mean that it is back. */

@@ -34,7 +34,7 @@ export function isSoundIncrement(
     const [routeName, metric]: [string, string] = JSON.parse(name);
     const route = spider.routes.get(routeName);
     if (metric !== 'items' || !route || route.list) return false;
-    if (!route.revisitAfter) return true;
+    if (typeof route.revisitAfter !== 'number') return true;
     const tally = routes.find(({ tally }) => tally.route === routeName)?.tally;
     const fetched = tally ? tally.get('pages') + tally.get('failed') : 0;
     return route.revisitAfter > sinceLastRun * (1 + LOOK_AHEAD) && fetched < (before.mostPages[routeName] ?? 0);

@@ -31,6 +31,7 @@ const entry = (origin) =>
       root: fc.boolean(),
       category: maybe(oneOf('world news', 'sport')),
       paging: fc.boolean(),
+      lastmod: origin === 'link' ? rarely(oneOf(0, 1, 2, 9e12), 3) : oneOf(undefined),
     })
     .map((fields) => link(fields.data, { ...fields, origin, root: fields.root && fields.filter === 'run' }));
 const invalidInput = fc

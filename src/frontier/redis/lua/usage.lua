@@ -25,6 +25,6 @@ return reply({
   items = bytes_in('XLEN', 'items', 'inbox'),
   held = bytes_in('XLEN', 'held') + bytes_in('ZCARD', 'held-by-page') + bytes_in('HLEN', 'held-pages'),
   failures = bytes_in('HLEN', 'failed', 'refused'),
-  filters = filters + bytes_in('HLEN', 'roots', 'item-keys', 'revisit-entries', 'archive'),
+  filters = filters + bytes_in('HLEN', 'roots', 'item-keys', 'revisit-entries', 'lastmods', 'archive'),
   changes = bytes_in('HLEN', 'known', 'page-items') + bytes_in('XLEN', 'changes'),
 })

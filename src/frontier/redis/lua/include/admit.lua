@@ -8,6 +8,7 @@
 --   gone       the set of the failures that are `gone`, which counts them
 --   roots      the seeds: id -> an entry that every run starts from
 --   too-deep   id -> an entry past maxDepth, kept in case the limit is raised
+--   lastmods   id -> the time up to which the page's changes have been fetched or queued
 
 local function skip(entry, stat, reason)
   count(stat)
@@ -71,12 +72,29 @@ local function may_be_back(entry, scope)
   return failure and failure.lasting and failure.pass ~= state.pass
 end
 
+-- Returns whether a page that is done has changed since. A sitemap's date is compared with its earlier one, so the
+-- site's clock does not matter. A run is sure to see only the changes before its start, so no later time is kept.
+local function note_lastmod(id, lastmod)
+  local started_at, known = state.startedAt or 0, tonumber(redis.call('HGET', key('lastmods'), id))
+  if lastmod == 0 then
+    -- A link has led here first. This keeps a sitemap from having the page fetched twice in one run.
+    if not known and not seen('task', id) then redis.call('HSET', key('lastmods'), id, integer_text(started_at)) end
+    return false
+  end
+  local time = math.min(lastmod, started_at)
+  local is_later = not known or time > known
+  if is_later or known == started_at then redis.call('HSET', key('lastmods'), id, integer_text(time)) end
+  -- In a shared filter, a page with no date is one that another task has fetched.
+  return is_later and (known or not shared) and seen('task', id)
+end
+
 local function admit(entry)
   if entry.root then
     -- Later runs filter a seed as they filter a link.
     local seed = setmetatable({ origin = 'link' }, { __index = entry })
     redis.call(entry.origin == 'push' and 'HSET' or 'HSETNX', key('roots'), entry.id, pack_entry(seed))
   end
+  if entry.lastmod and note_lastmod(entry.id, entry.lastmod) then entry.origin = 'revisit' end
   if redis.call('HEXISTS', key('pending'), entry.id) == 1 then
     if budgets and entry.origin == 'start' then rank_again(entry.id) end
     return skip(entry, const.STAT.duplicate, const.SKIP_REASON.queued)

@@ -176,7 +176,7 @@ end
 local function forget_pages(generation)
   discard_filter('task')
   discard_filter('listed')
-  redis.call('UNLINK', key('item-keys'), key('revisits'), key('revisit-entries'))
+  redis.call('UNLINK', key('item-keys'), key('revisits'), key('revisit-entries'), key('lastmods'))
   redis.call('UNLINK', key(const.KV_PREFIX .. const.REVALIDATION_NAMESPACE))
   state.era, state.freshRun = generation, state.run + 1
 end
