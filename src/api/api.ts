@@ -5,6 +5,7 @@ import { addCommandRoutes } from './command-routes.js';
 import { addListRoutes } from './list-routes.js';
 import { addReadRoutes } from './read-routes.js';
 import type { Api, ApiEnv, ApiServices } from './routing.js';
+import { addScrapeRoute } from './scrape-route.js';
 
 const PARTS: Record<string, string> = {
   json: 'the body',
@@ -37,7 +38,7 @@ export function createApi(services: ApiServices): Api {
   );
   // A command has a stricter check of its own.
   api.get('*', (_, next) => services.health.whileUp(next));
-  for (const add of [addReadRoutes, addCommandRoutes, addListRoutes]) add(api, services);
+  for (const add of [addReadRoutes, addCommandRoutes, addListRoutes, addScrapeRoute]) add(api, services);
   api.all('*', ({ req }) => {
     throw new NotFound(`the API has no route for ${req.method} on this path; /v1/openapi.json lists its routes`);
   });

@@ -15,6 +15,8 @@ export interface ApiServices {
   client: Client;
   health: RedisHealth;
   sampler: Sampler;
+  /** Whether a scrape may read them. */
+  allowPrivateAddresses: boolean;
 }
 
 export interface Json<Schema> {
@@ -34,7 +36,11 @@ const REFUSALS = {
   409: 'Not in this state',
   413: 'The body is too large',
   415: 'The body is not JSON',
-  503: 'Redis is not answering, or is full',
+  422: 'The address is private, or robots.txt forbids the page',
+  429: 'Too many calls are under way',
+  502: 'The page failed',
+  503: 'Redis is not answering or is full, or no worker can do it',
+  504: 'The page took too long',
 };
 
 type Refusal = keyof typeof REFUSALS;

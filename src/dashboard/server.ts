@@ -51,6 +51,7 @@ const signInBody = z.object({ token: z.string() });
 interface DashboardOptions extends ListenAddress {
   guard: Guard;
   log: Logger;
+  allowPrivateAddresses?: boolean;
 }
 
 /** A request passes the steps from top to bottom, until one answers or refuses it. */
@@ -110,10 +111,11 @@ function createApp(services: ApiServices, guard: Guard, signOuts: SignOuts): Hon
   return app;
 }
 
-export async function startDashboard(client: Client, { guard, log, ...address }: DashboardOptions) {
+export async function startDashboard(client: Client, options: DashboardOptions) {
+  const { guard, log, allowPrivateAddresses = false, ...address } = options;
   const health = new RedisHealth(client);
   const sampler = new Sampler(client, log);
-  const services = { client, health, sampler };
+  const services = { client, health, sampler, allowPrivateAddresses };
   const app = createApp(services, guard, new SignOuts(services, log)).onError((error, c) => {
     const { outgoing } = c.env;
     const { status, body } = answerTo(error);

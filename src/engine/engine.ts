@@ -105,8 +105,10 @@ export class Engine {
       ['system', () => SYSTEM_SLOTS],
     ] as const;
     for (const [slot, capacity, paceMs] of capacities) {
-      const work = (task: Task, lease: Lease): Promise<number> => this.#work(task, lease, slot);
-      if (capacity() > 0) this.#dispatchers.set(slot, new Dispatcher({ ...terms, capacity, paceMs, work }));
+      const work = async (task: Task, lease: Lease): Promise<number> =>
+        (await this.#work(new Attempt(task, lease), slot)).tookMs;
+      const limit = slot === 'browser' ? browsers * tabs : undefined;
+      if (capacity() > 0) this.#dispatchers.set(slot, new Dispatcher({ ...terms, capacity, limit, paceMs, work }));
     }
     this.#renewal = setInterval(() => renewLeases([...this.#attempts], terms), leaseMs / 4);
   }
@@ -128,6 +130,25 @@ export class Engine {
   /** Whether Chromium failed to start, and has not started since. */
   get browserDown(): boolean {
     return this.#browserRecovery.down;
+  }
+
+  /** Whether `workAhead` may be called. */
+  get takesPages(): boolean {
+    return this.#dispatchers.has('browser') && !this.browserDown && !this.#draining && !this.#exclusiveRunner.wanted;
+  }
+
+  /** Makes one attempt at a browser page that is in no queue, before all that are. `signal` releases it. */
+  async workAhead(task: Task, lease: Lease, signal: AbortSignal): Promise<AttemptResult> {
+    const work = async (): Promise<AttemptResult | undefined> => {
+      if (signal.aborted || !this.takesPages) return undefined;
+      const attempt = new Attempt(task, lease);
+      const release = (): void => attempt.cancel(new Requeue());
+      signal.addEventListener('abort', release);
+      const { result } = await this.#work(attempt, 'browser');
+      signal.removeEventListener('abort', release);
+      return result;
+    };
+    return (await this.#dispatchers.get('browser')?.runAhead(work)) ?? { result: 'released' };
   }
 
   slotsInUse(slot: SlotKind): number {
@@ -183,10 +204,10 @@ export class Engine {
 
   /**
    * The life of a request that a dispatcher has claimed. For a page, `runAttempt` leads to run-page.ts, which
-   * fetches it and runs its handler. Returns how long the attempt took, which is charged to its task.
+   * fetches it and runs its handler. The time that it took is charged to its task.
    */
-  async #work(task: Task, lease: Lease, slot: SlotKind): Promise<number> {
-    const attempt = new Attempt(task, lease);
+  async #work(attempt: Attempt, slot: SlotKind): Promise<{ result: AttemptResult; tookMs: number }> {
+    const { task, lease } = attempt;
     this.#attempts.add(attempt);
     task.traffic.beginAttempt();
     if (slot === 'browser') this.#browserSlots.begin(attempt);
@@ -224,7 +245,7 @@ export class Engine {
     if (items || !isPage(lease)) task.delivery.notify();
     const ending = result.result === 'failed' && result.permanent ? 'gone' : result.result;
     this.events.committed?.({ kind: slot, result: applied ? ending : 'released', tookMs, items, traffic });
-    return tookMs;
+    return { result, tookMs };
   }
 
   async #resultOfError(error: unknown, attempt: Attempt, began: number): Promise<AttemptResult> {

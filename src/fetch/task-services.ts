@@ -19,6 +19,8 @@ export interface TaskServices {
   kv: TaskKv;
   shared: SharedServices;
   log: Logger;
+  /** Its URLs come from others, so private addresses are refused even if it starts from one. */
+  publicOnly?: boolean;
   /** Stops the task until a user resumes it. */
   pause(reason: string): Promise<unknown>;
 }

@@ -16,6 +16,7 @@ interface Flags {
   token?: string;
   readToken?: string;
   allowHost?: string[];
+  allowPrivateAddresses?: boolean;
 }
 
 function hostName(text: string): string {
@@ -39,7 +40,8 @@ export function defineDashboard(command: Command): void {
       new Option('--read-token <token>', 'a second secret, which only reads').env('CRAWL_CLUSTER_DASHBOARD_READ_TOKEN'),
     )
     .option('--allow-host <name>', 'a name by which it is reached, such as that of a proxy; repeatable', each(hostName))
-    .action(({ listen, token, readToken, allowHost = [] }: Flags) => {
+    .option('--allow-private-addresses', "let POST /v1/scrape read pages on the workers' own machines and networks")
+    .action(({ listen, token, readToken, allowHost = [], allowPrivateAddresses }: Flags) => {
       const guard = new Guard({
         host: listen.host,
         token: token?.trim() || undefined,
@@ -47,7 +49,12 @@ export function defineDashboard(command: Command): void {
         allowedHosts: allowHost,
       });
       return withClient(command, async (client, flags) => {
-        const dashboard = await startDashboard(client, { ...listen, guard, log: createLog(flags) });
+        const dashboard = await startDashboard(client, {
+          ...listen,
+          guard,
+          allowPrivateAddresses,
+          log: createLog(flags),
+        });
         const stopped = firstStopSignal();
         const { url } = dashboard;
         const link = guard.ownToken && `${url}/?token=${guard.ownToken}`;

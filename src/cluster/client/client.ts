@@ -21,6 +21,7 @@ import type { WorkerInfo } from '../registry/fleet.js';
 import { Registry } from '../registry/registry.js';
 import type { TaskRecord } from '../registry/task-record.js';
 import { readParentsOutcome } from '../scheduling/dependencies.js';
+import { FleetScraper } from '../scrapes/fleet-scraper.js';
 import type { SubmissionServices } from '../submission/dry-load.js';
 import { type Changes, proxiesSchema, type SubmitOptions } from '../submission/options.js';
 import { revise } from '../submission/revision.js';
@@ -40,6 +41,7 @@ const submitted = ({ id, name, startKey }: TaskRecord): Submitted => ({ taskid: 
 /** What `connect` returns. The command line and the dashboard also use the methods that `Cluster` does not list. */
 export class Client extends TaskControl implements Cluster {
   readonly deployed: DeployedSpiders;
+  readonly scraper: FleetScraper;
   readonly #storeReporter: StoreReporter;
 
   /** `api` is what a spider's `import 'crawl-cluster'` gives while it is checked. */
@@ -49,15 +51,17 @@ export class Client extends TaskControl implements Cluster {
       redis.disconnect();
       throw error;
     });
-    return new Client({ registry, api, connections: new SinkConnections(async () => redis, log) }, log);
+    return new Client({ registry, api, connections: new SinkConnections(async () => redis, log) }, url, log);
   }
 
   private constructor(
     private readonly services: SubmissionServices,
+    url: string,
     private readonly log: Logger,
   ) {
     super(services.registry);
     this.deployed = new DeployedSpiders(services);
+    this.scraper = new FleetScraper(services.registry, () => openRedis(url, log.child({}, { level: 'silent' })));
     this.#storeReporter = new StoreReporter(services.registry);
   }
 
@@ -204,6 +208,7 @@ export class Client extends TaskControl implements Cluster {
   close(): void {
     const disconnect = (): void => {
       this.services.connections.close();
+      this.scraper.close();
       this.registry.redis.disconnect();
     };
     if (this.registry.rdbSaver.pending) void this.saved().then(disconnect);

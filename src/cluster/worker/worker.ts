@@ -13,6 +13,9 @@ import { Wakeup } from '../../util/wakeup.js';
 import type { ProcessInfo } from '../registry/fleet.js';
 import { NewerFormatError, Registry } from '../registry/registry.js';
 import { StartKey } from '../registry/start-key.js';
+import { PageScraper } from '../scrapes/page-scraper.js';
+import { SCRAPES_CHANNEL } from '../scrapes/protocol.js';
+import { ScrapeDesk } from '../scrapes/scrape-desk.js';
 import type { ChildConfig, ChildExit, ChildMessage } from '../supervisor/protocol.js';
 import { HostedTask } from './hosted-task.js';
 import type { WorkerServices } from './loaded-task.js';
@@ -48,6 +51,7 @@ export class Worker {
   readonly #tasks = new Map<number, HostedTask>();
   readonly #wakeup = new Wakeup();
   readonly #maintenance: Maintenance;
+  readonly #scrapes: ScrapeDesk;
   readonly #attempts: AttemptMetrics[] = [];
   #lastInfo: ProcessInfo | undefined;
   #stopped = false;
@@ -66,7 +70,7 @@ export class Worker {
     const connections = new SinkConnections(async () => registry.redis, log);
     const services = { name: options.name, registry, shared, connections, api, createLog };
     const worker = new Worker(options, services, subscriber, log);
-    await subscriber.subscribe('cc:wake', 'cc:touched').catch((error) => {
+    await subscriber.subscribe('cc:wake', 'cc:touched', SCRAPES_CHANNEL).catch((error) => {
       worker.#subscribed = false;
       log.warn(`can't subscribe to the cc:* channels, so new work is noticed later: ${readMessage(error)}`);
     });
@@ -92,7 +96,10 @@ export class Worker {
     const committed = options.monitored ? (attempt: AttemptMetrics) => this.#attempts.push(attempt) : undefined;
     const engine = new Engine({ ...options, firstEndpoint: options.index }, { noBrowser, outageSince, committed }, log);
     this.#services = { ...services, engine, loads: new Loads(engine, options.quarantinedLoads, options.send) };
+    const scraper = new PageScraper(engine, services.shared.hostLimiter, log.child({ spider: 'scrape' }));
+    this.#scrapes = new ScrapeDesk(services.registry.redis, engine, scraper);
     subscriber.on('message', (channel: string, message: string) => {
+      if (channel === SCRAPES_CHANNEL) return this.#scrapes.hear(JSON.parse(message));
       const task = this.#tasks.get(Number(message));
       if (channel === 'cc:wake') task?.wake();
       else if (task) task.notify();
@@ -115,7 +122,7 @@ export class Worker {
     connections.close();
     const lastLines = [...this.#tasks.values()].map((task) => task.sharedLog.flush());
     const lastHeartbeat = registry.heartbeat(this.#info(), { aliveMs: -1, maintenanceEveryMs: 1 });
-    await succeedsWithin(1000, Promise.allSettled([...lastLines, lastHeartbeat]));
+    await succeedsWithin(1000, Promise.allSettled([...lastLines, lastHeartbeat, this.#scrapes.answered()]));
     await registry.rdbSaver.finish();
     this.subscriber.disconnect();
     registry.redis.disconnect();
@@ -203,7 +210,7 @@ export class Worker {
       if (task) task.touched(touchedAt);
       else this.#tasks.set(id, new HostedTask(id, touchedAt, this.#services, () => this.#maxQuietMs()));
     }
-    this.options.setBusy(this.#tasks.size > 0);
+    this.options.setBusy(this.#tasks.size > 0 || this.#scrapes.isBusy);
     if (maintenance) this.#maintenance.begin(maintenance);
   }
 
@@ -213,7 +220,7 @@ export class Worker {
     if (idleMs === undefined) return false;
     const { registry } = this.#services;
     const canWork = (id: number): boolean => !this.#tasks.get(id)?.aborted;
-    if ([...this.#tasks.keys()].some(canWork) || this.#outages.since(this.#workSeenAt)) {
+    if ([...this.#tasks.keys()].some(canWork) || this.#scrapes.isBusy || this.#outages.since(this.#workSeenAt)) {
       this.#workSeenAt = Date.now();
       return false;
     }

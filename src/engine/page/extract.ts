@@ -9,7 +9,7 @@ import { InputError } from '../../util/errors.js';
 import { check, oneOf, fields as options } from '../../util/validate.js';
 
 const text = z.string().min(1);
-const ruleSchema = options({
+export const ruleSchema = options({
   css: text.optional(),
   after: text.optional(),
   attr: text.optional(),

@@ -26,6 +26,8 @@ interface DispatcherOptions extends LeaseTerms {
   paceMs?: number;
   /** How many requests may run just now. After it has risen, call `resume`. */
   capacity(): number;
+  /** The most that `capacity` can be, if requests may run ahead. */
+  limit?: number;
   /** Runs and commits one request: this is `Engine.#work`. Returns the slot time that the task is charged. */
   work(task: Task, lease: Lease): Promise<number>;
 }
@@ -41,7 +43,7 @@ class PolledFlow extends Flow {
 
 /** Keeps the slots of one kind full, from all tasks. It claims only what it can start at once. */
 export class Dispatcher {
-  readonly #slots = new PQueue();
+  readonly #slots: PQueue;
   readonly #flows = new Map<number, PolledFlow>();
   readonly #scheduler = new FairScheduler();
   readonly #wakeup = new Wakeup();
@@ -51,6 +53,7 @@ export class Dispatcher {
   #stopped = false;
 
   constructor(private readonly options: DispatcherOptions) {
+    this.#slots = new PQueue({ concurrency: options.limit ?? Number.POSITIVE_INFINITY });
     this.#slots.on('next', () => this.#wakeup.notify());
     this.#loop = this.#fill();
   }
@@ -90,6 +93,11 @@ export class Dispatcher {
   /** Looks again at whether it may claim. */
   resume(): void {
     this.#wakeup.notify();
+  }
+
+  /** Runs work that was not claimed: at once, or at the `limit` in the next free slot. Less is claimed meanwhile. */
+  runAhead<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.#slots.add(work);
   }
 
   async drained(): Promise<void> {

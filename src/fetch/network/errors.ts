@@ -16,6 +16,11 @@ export class PrivateAddress extends FailRequest {
   }
 }
 
+/** The host that a failure's text says was refused as private, without the address that its name has. */
+export function findPrivateHost(message: string): string | undefined {
+  return /(\S+)(?: \(\S+\))? is a private address, and/.exec(message)?.[1];
+}
+
 export class BadCertificate extends FailRequest {
   constructor(cause: string) {
     super(`the site's TLS certificate was refused (${cause}); set verifyTls: false to accept it`);

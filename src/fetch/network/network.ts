@@ -35,6 +35,8 @@ export interface ConnectionProfile {
   environment?: EnvironmentProxies;
   /** Whether private addresses are refused. */
   guarded: boolean;
+  /** Whether a name is checked here even if a proxy will look it up. */
+  checksNames?: boolean;
   verifyTls: boolean;
   /** Whether plain HTTP offers HTTP/2, if the spider says. */
   http2: boolean | undefined;
@@ -83,13 +85,15 @@ export class Network {
       proxy ?? environment?.(Object.assign(new URL(request.url), { hostname: context.attempt.info.site }));
     // Behind a proxy no name is looked up here, as that would tell the local resolver what is being crawled.
     const byName = siteProxy !== undefined || isIP(site) > 0 || isLocalName(site);
+    const { publicOnly = false } = context.task;
     const guarded =
-      !allowPrivateAddresses && (byName ? !this.#looksPrivate(site) : await this.#isPublicSite(site, context.task));
+      publicOnly ||
+      (!allowPrivateAddresses && (byName ? !this.#looksPrivate(site) : await this.#isPublicSite(site, context.task)));
     // A proxy that hangs must leave time to try another.
     const connectMs = proxy ? Math.min(CONNECT_WITHIN_MS, Math.ceil(context.route.timeoutMs / 3)) : CONNECT_WITHIN_MS;
     const { traffic } = context.task;
     const key = [traffic.id, guarded, verifyTls, http2, connectMs, request.proxy ?? !!environment].join(' ');
-    return { key, proxy, environment, guarded, verifyTls, http2, connectMs, traffic };
+    return { key, proxy, environment, guarded, checksNames: publicOnly, verifyTls, http2, connectMs, traffic };
   }
 
   /** A connection on which to send requests for http:// URLs: to the proxy itself, if it `forwards` them. */
@@ -116,6 +120,7 @@ export class Network {
   async #connect(profile: ConnectionProfile, host: string, port: number, tunnelled: boolean): Promise<Socket> {
     const { proxy, guarded, connectMs } = profile;
     if (guarded && this.#looksPrivate(host)) throw new PrivateAddress(host);
+    if (proxy && profile.checksNames && (await this.#hasPrivateAddress(host))) throw new PrivateAddress(host);
     const blame = (error: unknown): never => {
       throw this.shortages.note(error) ?? (proxy ? new ProxyFailure(proxy.label, readMessage(error)) : error);
     };
@@ -148,6 +153,12 @@ export class Network {
 
   #looksPrivate(host: string): boolean {
     return isIP(host) ? !this.isPublic(host) : isLocalName(host);
+  }
+
+  /** A name that only the proxy can look up is left to it. */
+  async #hasPrivateAddress(host: string): Promise<boolean> {
+    const found = await this.#resolve(host).catch(() => []);
+    return found.some(({ address }) => !this.isPublic(address));
   }
 
   /** A name that does not resolve counts as public for now. */

@@ -9,6 +9,7 @@ import { createProvider } from '../../../src/fetch/browser/launch/providers.js';
 import { closeFetch } from '../../../src/fetch/chain.js';
 import { Fetcher } from '../../../src/fetch/fetcher.js';
 import { isPublicAddress } from '../../../src/fetch/network/addresses.js';
+import { findPrivateHost } from '../../../src/fetch/network/errors.js';
 import { Network } from '../../../src/fetch/network/network.js';
 import { attemptOf, silentLog, taskOf } from '../../support/attempts.js';
 import { forThisTest, serve } from '../../support/sites.js';
@@ -148,4 +149,18 @@ test('a service worker does not reach a private address', async () => {
   expect(inner.log).toEqual([]);
   await fetch(shop.url, taskFrom('shop.test', { serviceWorkers: true, allowPrivateAddresses: true }));
   expect(inner.paths()).toEqual(['/']);
+});
+
+test("a task of other people's URLs is guarded wherever it starts, and behind a proxy too", async () => {
+  const inner = await serve(() => '');
+  const byName = `http://inner.test:${inner.port}/`;
+  const proxy = await startProxy({ exit: '127.0.0.11' });
+  onTestFinished(() => proxy.stop());
+  const fetch = fetcherOf('http', networkOf(NAMES));
+  const task = { ...taskFrom('inner.test'), publicOnly: true };
+  for (const through of [undefined, proxy.url]) {
+    const refusal = await fetch(byName, task, through).catch((error) => error.message);
+    expect(findPrivateHost(refusal)).toBe('inner.test');
+  }
+  expect([inner.log, proxy.log]).toEqual([[], []]);
 });
