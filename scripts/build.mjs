@@ -20,9 +20,9 @@ for (const file of filesIn(SRC, /\.lua$/)) {
 }
 
 // Imported only now, since they need the packages.
-const { bundleCli } = await import('./bundle-cli.mjs');
+const { bundleCli, bundlePdfium } = await import('./bundle-cli.mjs');
 const { bundlePage } = await import('./bundle-page.mjs');
-const bundled = (await Promise.all([bundleCli(), bundlePage()])).flat();
+const bundled = (await Promise.all([bundleCli(), bundlePage(), bundlePdfium()])).flat();
 
 // Stale files go one by one: emptying the folder would break a worker that is running from it.
 for (const file of filesIn(DIST, /\.(js|d\.ts|lua)$/)) {
@@ -31,7 +31,8 @@ for (const file of filesIn(DIST, /\.(js|d\.ts|lua)$/)) {
 }
 
 // Only their importers need these types, and they name a package that users do not have.
-for (const name of ['s3-sdk', 's3-client']) rmSync(join(DIST, 'store', `${name}.d.ts`), { force: true });
+for (const name of ['store/s3-sdk', 'store/s3-client', 'html/pdf/pdfium'])
+  rmSync(join(DIST, `${name}.d.ts`), { force: true });
 
 if (!compiled) fail('The build has type errors; see above.');
 chmodSync(CLI, 0o755);

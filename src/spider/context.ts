@@ -72,7 +72,7 @@ export interface Context {
   table(selector: string | Cheerio<Element>): TableRow[];
   /** The page's main text, or `null` if it has none. */
   article(): Promise<Article | null>;
-  /** The page, or the elements that a selector or a selection gives, as markdown with absolute links. */
+  /** The page, or the elements that a selector or a selection gives, as markdown with absolute links. A PDF gives its text. */
   markdown(part?: string | Cheerio<AnyNode>): string;
   /** The page's JSON-LD, microdata, Open Graph properties and embedded JSON. None of its scripts is run for this. */
   structured(): StructuredData;

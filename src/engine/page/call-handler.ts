@@ -10,6 +10,7 @@ import { findRevisitMs, requestId, type StoredRequest, scopedId } from '../store
 import type { HandledPage, PageResult } from './handled-page.js';
 import { createHandlerContext, type HandlerCall } from './handler-context.js';
 import { OutputCollector } from './output-collector.js';
+import { mayReadPdf, preparePdf } from './pdf.js';
 import { RepeatedScreens } from './repeated-pages.js';
 import { isWorthSaving, SavedConversions } from './saved-conversions.js';
 import { ScreenRows } from './screen-rows.js';
@@ -34,6 +35,7 @@ export async function callHandler(
     context,
     collector,
     conversions: isWorthSaving(route, page.response) ? await SavedConversions.open(attempt) : undefined,
+    readPdf: response && mayReadPdf(response, route.handle) ? await preparePdf(response) : undefined,
     calls,
     onEmit,
     answer,

@@ -30,6 +30,7 @@ import { extractFields } from './extract.js';
 import type { HandledPage } from './handled-page.js';
 import { findUserAgent, readNofollow } from './nofollow.js';
 import type { OutputCollector } from './output-collector.js';
+import { isPdf } from './pdf.js';
 import type { SavedConversions } from './saved-conversions.js';
 import { hasBody, type Need, type PageSource, type SourcePage } from './source.js';
 import { submitForm } from './submit-form.js';
@@ -44,6 +45,8 @@ export interface HandlerCall
   /** Takes all that the handler emits or enqueues. */
   collector: OutputCollector;
   conversions?: SavedConversions;
+  /** Gives the markdown of a body that is a PDF. */
+  readPdf?: () => string;
   /** The first thing that the handler wanted, and the source lacks. */
   need?: Need;
 }
@@ -111,6 +114,7 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
       return createConverter().article(readRoot());
     },
     markdown(part) {
+      if (call.readPdf && part === undefined && isPdf(response)) return call.readPdf();
       requireHtml('markdown');
       if (part === '' || part === null) throw new InputError("markdown takes a selector, such as 'main', or nothing");
       return createConverter().markdown(part === undefined ? [readRoot()] : $(part).toArray());
