@@ -6,7 +6,7 @@ import { scheduleOptions } from '../cluster/scheduling/schedule.js';
 import { changesSchema, submitOptions } from '../cluster/submission/options.js';
 import { reviseOnWorker } from '../cluster/submission/remote-revision.js';
 import { checkPushed } from '../engine/system/pushed.js';
-import { InputError, readMessage, WrongState } from '../util/errors.js';
+import { WrongState } from '../util/errors.js';
 import { parseExactly, stringifyExactly } from '../util/large-integers.js';
 import { fields } from '../util/validate.js';
 import { type Api, type ApiEnv, type ApiServices, capitalised, type Json, json, ofTask, refusals } from './routing.js';
@@ -95,18 +95,9 @@ const deleteTask = createRoute({
   responses: { ...refusals(404), 200: json('The task that was deleted', z.object({ taskid: z.int() })) },
 });
 
-/** A task would put a bad entry in its failed list. Here the user can be told instead. */
 function checkedEntries(urls: z.output<typeof entry>[]): string[] {
-  const texts = urls.map((each) => (typeof each === 'string' ? each.trim() : stringifyExactly(each)));
-  for (const [index, text] of texts.entries()) {
-    try {
-      if (text) checkPushed(text);
-    } catch (error) {
-      throw new InputError(`nothing was pushed, because of entry ${index + 1}: ${readMessage(error)}`);
-    }
-  }
-  if (!texts.some(Boolean)) throw new InputError('nothing was pushed; give at least one URL');
-  return texts.filter(Boolean);
+  const texts = urls.map((each) => (typeof each === 'string' ? each : stringifyExactly(each)));
+  return checkPushed(texts.map((text, at) => ({ entry: text, place: `entry ${at + 1}` })));
 }
 
 /** The routes that change something. */
@@ -142,11 +133,7 @@ export function addCommandRoutes(api: Api, { client, health }: ApiServices): voi
     const { id } = c.req.valid('param');
     // The body that was validated has its large integers rounded.
     const entries = checkedEntries(parseExactly<{ urls: z.output<typeof entry>[] }>(await c.req.text()).urls);
-    await change(id, async () => {
-      if ((await client.stat(id)).job)
-        throw new WrongState(`task ${id} is a job, which takes no URLs; push to a crawl`);
-      await client.push(id, entries);
-    });
+    await change(id, () => client.push(id, entries));
     return c.json({ pushed: entries.length }, 200);
   });
   for (const [name, { summary, options }] of TASK_COMMANDS.filter(([name]) => name !== 'delete')) {

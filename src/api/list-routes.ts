@@ -5,11 +5,12 @@ import { findGaps } from '../cluster/client/gaps.js';
 import type { TaskReader } from '../cluster/client/task-reader.js';
 import { countTaken, isLeftBySinks, itemsOfKnownType } from '../cluster/client/whole-items.js';
 import { HASH_CURSOR } from '../frontier/redis/hash-cursor.js';
+import { toChangeRows } from '../items/export/change-rows.js';
 import { formatLines } from '../items/export/json.js';
 import { CHANGE_KINDS } from '../store/change.js';
 import { InputError, NotFound, WrongState } from '../util/errors.js';
 import { fields } from '../util/validate.js';
-import { exported, FORMATS } from './export.js';
+import { exported, FORMATS, ofOneType } from './export.js';
 import { FAILED_KINDS, failedLines, itemLines, type Lines, limited, withCursors } from './lines.js';
 import {
   type Api,
@@ -79,29 +80,46 @@ const failed = listRoute('failed', 'Its failed requests, then the items that a s
     .describe('"snapshots" is the requests that have one; those lines have no cursor'),
   gone: queryFlag.describe('Only the pages that are gone, or only the other entries'),
 });
+const kind = z.enum(CHANGE_KINDS).optional().describe('Only those of this kind');
 const changes = listRoute('changes', 'What was added, changed and removed, oldest first', changeLine, {
   ...inStream,
   last: last.describe('Gives this many of the latest lines, and takes only "run" and "kind"'),
   run,
-  kind: z.enum(CHANGE_KINDS).optional().describe('Only those of this kind'),
+  kind,
 });
 const logs = listRoute('logs', 'Its log, oldest first', logLine, inStream);
 
 const GAPS_HEADER = 'Crawl-Gaps';
+
+const format = z.enum(FORMATS).default('jsonl');
+const FILE = { 'application/octet-stream': { schema: { type: 'string' as const } } };
+const current = queryFlag
+  .transform((flag) => flag === 'true')
+  .optional()
+  .describe('Gives the latest version of each keyed item that is not removed');
 
 const exportItems = createRoute({
   method: 'get',
   path: '/tasks/{id}/export',
   operationId: 'exportItems',
   summary: 'Its items as a file, with nothing around them',
-  request: { params: ofTask, query: fields({ format: z.enum(FORMATS).default('jsonl'), ...ofItems }) },
+  request: { params: ofTask, query: fields({ format, ...ofItems, current }) },
   responses: {
     ...refusals(404, 409),
     200: {
       description: `The file. If it has only a part of the items, the header ${GAPS_HEADER} says why.`,
-      content: { 'application/octet-stream': { schema: { type: 'string' } } },
+      content: FILE,
     },
   },
+});
+
+const exportChanges = createRoute({
+  method: 'get',
+  path: '/tasks/{id}/changes/export',
+  operationId: 'exportChanges',
+  summary: 'Its changes as a file',
+  request: { params: ofTask, query: fields({ format, run, kind }) },
+  responses: { ...refusals(404), 200: { description: 'The file', content: FILE } },
 });
 
 const listTypes = createRoute({
@@ -109,9 +127,9 @@ const listTypes = createRoute({
   path: '/tasks/{id}/types',
   operationId: 'listTypes',
   summary: 'The types of its items in Redis. This reads them all.',
-  request: { params: ofTask },
+  request: { params: ofTask, query: fields({ current }) },
   responses: {
-    ...refusals(404),
+    ...refusals(404, 409),
     200: json('By name', z.object({ types: z.array(z.object({ type: z.string(), items: z.int() })) })),
   },
 });
@@ -139,9 +157,10 @@ async function checkRun({ view }: TaskReader, run: number | undefined): Promise<
 /** Throws if a list of the task's items would look whole and not be. */
 async function checkWhole(
   reader: TaskReader,
-  query: { type?: string; partial?: string; held?: boolean; last?: number; after?: string },
+  query: { type?: string; partial?: string; held?: boolean; current?: boolean; last?: number; after?: string },
 ): Promise<void> {
-  if (query.last || query.held || query.partial === 'true' || (await isLeftBySinks(reader, query))) return;
+  if (query.last || query.held || query.current || query.partial === 'true' || (await isLeftBySinks(reader, query)))
+    return;
   const { taskid, itemsLeave } = await reader.view.info();
   // Counting reads every item, so it is done only for a list's first page.
   if (!itemsLeave && (query.after || !(await countTaken(reader, query)))) return;
@@ -155,6 +174,18 @@ function checkCursor({ view }: TaskReader, { after, held }: { after?: string; he
   if (!after) return;
   if (held ? /\d\./.test(after) : !after.includes('.') && after.split(',').length === view.record.partitions) return;
   throw new InputError('"after" is a cursor of another task or list; give the "cursor" of a line of this list');
+}
+
+function fileHeaders(
+  id: number,
+  { run, format }: { run?: number; format: string },
+  about: (string | false | undefined)[],
+) {
+  const name = ['task', id, run && `run-${run}`, ...about].filter(Boolean).join('-');
+  return {
+    'content-type': 'application/octet-stream',
+    'content-disposition': `attachment; filename="${name}.${format}"`,
+  };
 }
 
 /** The routes whose answers may be of any size. */
@@ -202,18 +233,21 @@ export function addListRoutes(api: Api, { client }: ApiServices): void {
     await checkWhole(reader, query);
     const gaps = new Set((query.held ? [] : await findGaps(reader, query)).map(({ kind }) => kind));
     // A type is text that a spider chose, so little of it may reach a header.
-    const parts = ['task', id, query.run && `run-${query.run}`, query.type?.replace(/[^\w-]+/g, '_').slice(0, 64)];
-    const headers = {
-      'content-type': 'application/octet-stream',
-      'content-disposition': `attachment; filename="${parts.filter(Boolean).join('-')}.${query.format}"`,
-      ...(gaps.size > 0 && { [GAPS_HEADER]: [...gaps].join(', ') }),
-    };
-    const batches = whole(id, itemsOfKnownType(reader, query, '"type"'));
+    const about = [query.current && 'current', query.type?.replace(/[^\w-]+/g, '_').slice(0, 64)];
+    const headers = { ...fileHeaders(id, query, about), ...(gaps.size > 0 && { [GAPS_HEADER]: [...gaps].join(', ') }) };
+    const batches = whole(id, ofOneType(itemsOfKnownType(reader, query, '"type"'), query.format));
     return stream(c, headers, exported(batches, query.format, c.req.raw.signal));
+  });
+  api.openapi(exportChanges, async (c) => {
+    const [{ id }, query] = [c.req.valid('param'), c.req.valid('query')];
+    const reader = await client.reader(id);
+    await checkRun(reader, query.run);
+    const rows = whole(id, toChangeRows(reader.changes(query), `changes.${query.format}`));
+    return stream(c, fileHeaders(id, query, ['changes']), exported(rows, query.format, c.req.raw.signal));
   });
   api.openapi(listTypes, async (c) => {
     const counts = new Map<string, number>();
-    for await (const batch of (await client.reader(c.req.valid('param').id)).items()) {
+    for await (const batch of (await client.reader(c.req.valid('param').id)).items(c.req.valid('query'))) {
       c.req.raw.signal.throwIfAborted();
       for (const { type } of batch) counts.set(type, (counts.get(type) ?? 0) + 1);
     }

@@ -48,6 +48,10 @@ export const COMMAND_GROUPS: Record<string, Record<string, ListedCommand>> = {
       summary: "submit a spider from the project's spiders/ folder, or list them",
       load: async () => (await import('./commands/crawl.js')).defineCrawl,
     },
+    push: {
+      summary: 'give a task start URLs, as arguments or from a text or CSV file',
+      load: async () => (await import('./commands/push.js')).definePush,
+    },
     workflow: {
       summary: 'submit a graph of tasks',
       load: async () => (await import('./commands/workflow.js')).defineWorkflow,

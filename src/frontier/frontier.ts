@@ -3,6 +3,7 @@ import type { Entry } from '../store/entry.js';
 import type { FAILURE_KIND, Incidents } from '../store/incidents.js';
 import type { ItemOutbox, NewItem, SinkProgress, SinkStart } from '../store/item-outbox.js';
 import type { HeldItems } from '../store/stage/held-items.js';
+import type { KeyedItems } from '../store/stage/keyed-items.js';
 import type { PageNote, Provenance } from '../store/stage/stage-input.js';
 import type { TaskKv } from '../store/task-kv.js';
 import type { BloomSize, FilterFill } from './bloom.js';
@@ -320,6 +321,7 @@ export type SkipListener = (data: string, reason: string) => void;
 export interface Frontier {
   readonly items: ItemOutbox;
   readonly held: HeldItems;
+  readonly keyed: KeyedItems;
   readonly guesses: Guesses;
   readonly kv: TaskKv;
   readonly review: RunReview;

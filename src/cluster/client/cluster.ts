@@ -24,6 +24,8 @@ export interface ItemQuery {
   follow?: boolean;
   /** Gives the items that are held now, in place of the others. It does not follow. */
   held?: boolean;
+  /** Gives the latest version of each keyed item that is not removed. It does not follow, and has no `run`. */
+  current?: boolean;
   /** An integer past 2^53 is a BigInt. `false` gives it as a rounded number. */
   bigint?: boolean;
 }
@@ -64,7 +66,7 @@ export interface Cluster {
   /** The items that are in Redis. `gaps` says whether those are all. */
   items<Shape = Item>(id: number, query?: ItemQuery): AsyncIterable<Shape>;
   /** Why `items` would give only a part just now. It is empty if they are all there. */
-  gaps(id: number, query?: Pick<ItemQuery, 'run' | 'type'>): Promise<Gap[]>;
+  gaps(id: number, query?: Pick<ItemQuery, 'run' | 'type' | 'current'>): Promise<Gap[]>;
   /** What was added, changed and removed, oldest first: in one run, or in all that are kept. */
   changes<Shape = Item>(id: number, query?: { run?: number; bigint?: boolean }): AsyncIterable<ItemChange<Shape>>;
   /** The requests that failed, then the items that a sink refused. */

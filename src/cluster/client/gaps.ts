@@ -31,8 +31,14 @@ export async function findRunGaps({ view }: TaskReader, { run }: ItemQuery): Pro
   const status = await view.frontier.status();
   const asked = run ?? status.run;
   const summary = (await readRuns(view.frontier.partitions)).find((each) => each.run === asked);
-  const ending = summary ? describeEnd(summary, view.record.id) : [];
+  const ending = summary ? describeEnd(summary, `see "crawl-cluster stat ${view.record.id}" for the fix`) : [];
   return [...findUnfinished(status, asked), ...(asked === status.run ? findHeld(status) : []), ...ending];
+}
+
+/** The same for the latest run of a state folder. */
+export function findFolderGaps(status: Status): Gap[] {
+  const ending = status.ended ? describeEnd(status, 'fix the cause, and run it again') : [];
+  return [...findUnfinished(status, status.run), ...findHeld(status), ...ending];
 }
 
 export function findUnfinished({ run: latest, ended }: Status, run: number): Gap[] {
@@ -45,11 +51,10 @@ function findHeld({ held }: Status): Gap[] {
   return held ? [{ kind: 'held', message }] : [];
 }
 
-function describeEnd({ run, state, complete, reason, causes }: RunSummary, id: number): Gap[] {
+function describeEnd({ run, state, complete, reason, causes = [] }: RunSummary | Status, fix: string): Gap[] {
   if (complete !== false) return [];
   if (state === 'cancelled') return [{ kind: state, message: `run ${run} was cancelled; submit the spider again` }];
-  if (state === 'failed')
-    return [{ kind: state, message: `run ${run} failed (${reason}); see "crawl-cluster stat ${id}" for the fix` }];
+  if (state === 'failed') return [{ kind: state, message: `run ${run} failed (${reason}); ${fix}` }];
   const losses = causes.filter(({ incomplete }) => incomplete);
   return losses.map(({ message }) => ({ kind: 'incomplete', message: `run ${run} is incomplete: ${message}` }));
 }

@@ -6,6 +6,7 @@ import { stringifyExactly } from '../../util/large-integers.js';
 import { check, fields } from '../../util/validate.js';
 import type { Registry } from '../registry/registry.js';
 import { StartKey } from '../registry/start-key.js';
+import { isJob } from '../registry/task-record.js';
 import { nextTrigger, parseSchedule, type ScheduleOptions, scheduleOptions } from '../scheduling/schedule.js';
 import type { Cluster, Decided } from './cluster.js';
 import { dismiss } from './failed-list.js';
@@ -24,6 +25,7 @@ export class TaskControl {
   async push(id: number, entries: Parameters<Cluster['push']>[1]): Promise<void> {
     const texts = entries.map((entry) => (typeof entry === 'string' ? entry : stringifyExactly(entry)));
     const { record } = await this.viewUncancelled(id);
+    if (isJob(record)) throw new WrongState(`task ${id} is a job, which takes no URLs; push to a crawl`);
     const fed = await this.registry.findFedTask(record);
     if (fed !== id) {
       throw new WrongState(

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ChangeFilter, readChanges, readLatestChanges } from '../../engine/reports/changes.js';
+import { readCurrentItems } from '../../engine/reports/current-items.js';
 import { toFailedRequest } from '../../engine/retry-policy.js';
 import { parseFailure } from '../../frontier/redis/failures.js';
 import { Follower, holdItemsAfter, keepsCursor } from '../../frontier/redis/follower.js';
@@ -11,6 +12,7 @@ import { parseItem } from '../../items/pipeline/serialise.js';
 import type { FailedRequest } from '../../spider/settings/lifecycle.js';
 import type { RejectedItem, StoredItem } from '../../store/item-outbox.js';
 import { type Line, type ReadStream, readBatches } from '../../store/read-batches.js';
+import { InputError } from '../../util/errors.js';
 import type { LogLine } from '../monitoring/log-line.js';
 import { confirmReplicated } from '../submission/dry-load.js';
 import type { ItemQuery, RefusedItem } from './cluster.js';
@@ -52,6 +54,11 @@ export class TaskReader {
     const { follow, held, after, last } = query;
     const { frontier } = this.view;
     if (last) return yield (await readRecentItems(frontier.partitions, last)).reverse();
+    if (query.current) {
+      const other = (['run', 'held', 'follow'] as const).find((name) => query[name]);
+      if (other) throw new InputError(`"current" does not go with "${other}"; leave one of them out`);
+      return yield* selectItems(readCurrentItems(frontier), query);
+    }
     if (held) return yield* selectItems(frontier.held.read(after), query);
     yield* selectItems(follow ? this.#followItems() : readBatches(this.#readItems, after), query);
   }

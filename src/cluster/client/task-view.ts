@@ -10,7 +10,7 @@ import { OWN_DESTINATION } from '../../store/item-outbox.js';
 import type { StoreReport } from '../monitoring/store-report.js';
 import type { Registry } from '../registry/registry.js';
 import { StartKey } from '../registry/start-key.js';
-import { shortHash, type TaskRecord } from '../registry/task-record.js';
+import { isJob, shortHash, type TaskRecord } from '../registry/task-record.js';
 import type { Schedule } from '../scheduling/schedule.js';
 import type { Trigger } from '../scheduling/schedule-store.js';
 
@@ -66,7 +66,7 @@ export class TaskView {
   }
 
   async info(): Promise<TaskInfo> {
-    const { id, name, weight, priority, on, spread, shards, after, layout, bundle, startKey, keepItems } = this.record;
+    const { id, name, weight, priority, on, spread, shards, after, bundle, startKey, keepItems } = this.record;
     const { scheduleStore } = this.registry;
     // Read these before the state: a task is started first, and only then unblocked or rid of its pushed URLs.
     const [blocked, pushed] = await Promise.all([after && scheduleStore.isBlocked(id), this.hasPushed()]);
@@ -84,7 +84,7 @@ export class TaskView {
       done: ended && (isAborted(report) || (delivered && (!pushed || report.state === 'cancelled'))),
       version: shortHash(bundle),
       params: maskParams(this.record.params),
-      ...(layout.kind === JSON.stringify('job') ? { job: true } : { startKey, ...(fed > id && { pushesGoTo: fed }) }),
+      ...(isJob(this.record) ? { job: true } : { startKey, ...(fed > id && { pushesGoTo: fed }) }),
       ...(hasSinks && !keepItems && { itemsLeave: true }),
       ...(blocked && { blocked, complete: undefined }),
       ...(blocked && report.state !== 'paused' && { state: 'waiting', reason: undefined }),

@@ -11,24 +11,30 @@ const MAX_TYPES_SHOWN = 20;
  * The items of a query. Throws at their end if the task has items, and none is of the type that was asked for.
  * `option` is what the user calls the type.
  */
-export async function* itemsOfKnownType(
-  reader: TaskReader,
+export function itemsOfKnownType(reader: TaskReader, query: ItemQuery, option: string): AsyncIterable<StoredItem[]> {
+  return ofKnownType((each) => reader.items(each), query, { owner: `task ${reader.view.record.id}`, option });
+}
+
+/** The same for any `owner` of items, such as a state folder. */
+export async function* ofKnownType(
+  read: (query: ItemQuery) => AsyncIterable<StoredItem[]>,
   query: ItemQuery,
-  option: string,
+  { owner, option }: { owner: string; option: string },
 ): AsyncIterable<StoredItem[]> {
   let found = false;
-  for await (const batch of reader.items(query)) {
+  for await (const batch of read(query)) {
     found = true;
     yield batch;
   }
   if (found || query.type === undefined) return;
   const types = new Set<string>();
-  for await (const batch of reader.items({ held: query.held })) for (const { type } of batch) types.add(type);
+  for await (const batch of read({ held: query.held, current: query.current }))
+    for (const { type } of batch) types.add(type);
   if (!types.size || types.has(query.type)) return;
   const names = [...types].sort().map((type) => JSON.stringify(type));
   const more = names.length > MAX_TYPES_SHOWN ? ` and ${names.length - MAX_TYPES_SHOWN} more` : '';
   throw new InputError(
-    `task ${reader.view.record.id} has no item of type ${JSON.stringify(query.type)}; give ${option} one of its types: ` +
+    `${owner} has no item of type ${JSON.stringify(query.type)}; give ${option} one of its types: ` +
       names.slice(0, MAX_TYPES_SHOWN).join(', ') +
       more,
   );
@@ -41,7 +47,7 @@ export async function isLeftBySinks({ view }: TaskReader, { type }: ItemQuery): 
 
 /** How many items a list may lack, because sinks have taken them out of Redis. It may read them all. */
 export async function countTaken(reader: TaskReader, query: ItemQuery): Promise<number> {
-  if (reader.view.record.keptAll || (await isLeftBySinks(reader, query))) return 0;
+  if (query.current || reader.view.record.keptAll || (await isLeftBySinks(reader, query))) return 0;
   const { stats } = await reader.view.info();
   const delivering = Object.keys(stats).filter((stat) => /^sink\/.*\/delivered$/s.test(stat));
   if (!delivering.length) return 0;

@@ -48,6 +48,8 @@ export interface TaskRecord extends TaskTerms {
   provisional?: true;
 }
 
+export const isJob = ({ layout }: TaskRecord): boolean => layout.kind === JSON.stringify('job');
+
 /** Tells a task from any other, on any cluster. */
 export const taskUid = ({ id, submittedAt }: TaskRecord): string => `${id}-${submittedAt}`;
 

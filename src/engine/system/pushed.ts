@@ -47,11 +47,25 @@ export async function retryPush({ task, lease }: Attempt): Promise<AttemptResult
   return { result: 'done', ...(await readPushed(task, lease.token, [pushed])) };
 }
 
-/** Throws for an entry that no spider could take. A task would put it in its failed list. */
-export function checkPushed(text: string): void {
-  const target = check(targetSchema, parsePushed(text), 'pushed entry');
-  crawlableUrl(target.url);
-  buildPayload(target as RequestOptions);
+/**
+ * Gives the entries that are not blank. A task would put one that no spider could take in its failed list; here the user
+ * is told instead, and `place` says where they wrote it.
+ */
+export function checkPushed(given: readonly { entry: string; place: string }[]): string[] {
+  const entries = given.flatMap(({ entry, place }) => {
+    const text = entry.trim();
+    if (!text) return [];
+    try {
+      const target = check(targetSchema, parsePushed(text), 'pushed entry');
+      crawlableUrl(target.url);
+      buildPayload(target as RequestOptions);
+    } catch (error) {
+      throw new InputError(`nothing was pushed, because of ${place}: ${readMessage(error)}`);
+    }
+    return text;
+  });
+  if (!entries.length) throw new InputError('nothing was pushed; give at least one URL');
+  return entries;
 }
 
 /** A URL, or scrapy-redis's JSON, in which any further key is form data. */

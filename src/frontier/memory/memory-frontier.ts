@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import TinyQueue from 'tinyqueue';
 import type { ItemOutbox } from '../../store/item-outbox.js';
 import type { HeldItems } from '../../store/stage/held-items.js';
+import type { KeyedItems } from '../../store/stage/keyed-items.js';
 import type {
   AttemptResult,
   Claim,
@@ -39,6 +40,7 @@ export class MemoryFrontier implements Frontier {
   readonly items: ItemOutbox;
   readonly kv: MemoryTaskKv;
   readonly changes: ChangeLog;
+  readonly keyed: KeyedItems;
   readonly held: HeldItems = {
     groups: async () => this.#frontier.stage.held.groups(),
     read: () => Readable.from(this.#frontier.stage.held.read()),
@@ -96,6 +98,7 @@ export class MemoryFrontier implements Frontier {
     this.#results = new AttemptResults(this.#frontier, rules, (entry, due) => this.#delayed.push({ entry, due }));
     this.items = this.#frontier.items;
     this.changes = this.#frontier.stage.changes;
+    this.keyed = this.#frontier.stage;
     this.kv = new MemoryTaskKv(tables);
   }
 

@@ -1,6 +1,7 @@
 import type { Entry } from '../../store/entry.js';
 import { type Known, parseLoss } from '../../store/stage/change-tracker.js';
 import { type Decision, runGroup } from '../../store/stage/held-items.js';
+import type { KeyedItem, KeyedItems } from '../../store/stage/keyed-items.js';
 import type { StageInput } from '../../store/stage/stage-input.js';
 import { StageStep, type Yield } from '../../store/stage/stage-step.js';
 import type { FrontierRules } from '../frontier.js';
@@ -17,7 +18,7 @@ interface StageOwner extends OutboxOwner {
 }
 
 /** Runs the item stage within the frontier's own atomic steps, so it has no inbox and is never behind. */
-export class MemoryStage {
+export class MemoryStage implements KeyedItems {
   readonly changes: MemoryChangeLog;
   readonly tables;
   readonly held: HeldOutputs;
@@ -36,6 +37,14 @@ export class MemoryStage {
       heldPages: tables.table<{ run: number; entry: Entry }>('held-pages'),
     };
     this.held = new HeldOutputs(tables, owner.state);
+  }
+
+  async *keys(): AsyncIterable<string[]> {
+    yield [...this.tables.itemKeys.keys(), ...this.tables.known.keys()];
+  }
+
+  async get(keys: string[]): Promise<KeyedItem[]> {
+    return keys.map((key) => ({ content: this.tables.itemKeys.get(key), known: this.tables.known.get(key) }));
   }
 
   take(input: StageInput): Yield {

@@ -39,6 +39,7 @@ import { splitByPartition, splitOutput } from './routing.js';
 import { SentLinks } from './sent-links.js';
 import { createAll, destroyAll, divideRules } from './setup.js';
 import type { MemoryPressure } from './space.js';
+import { RedisKeyedItems } from './stage/redis-keyed-items.js';
 import { RedisStage } from './stage/redis-stage.js';
 import { mergeStatus, type PartitionState, readStates } from './status.js';
 import { TaskLogStore } from './task-log-store.js';
@@ -69,6 +70,7 @@ export class RedisFrontier implements Frontier {
   readonly changes: RedisChangeLog;
   readonly stage: RedisStage;
   readonly held: RedisStage;
+  readonly keyed: RedisKeyedItems;
   readonly guesses: RedisGuesses;
   readonly logs: TaskLogStore;
   readonly partitions: readonly [Partition, ...Partition[]];
@@ -101,6 +103,7 @@ export class RedisFrontier implements Frontier {
     this.kv = new RedisTaskKv(this.#leader);
     this.stage = new RedisStage(this.partitions, () => this.#each((partition) => this.#forwardAll(partition)));
     this.held = this.stage;
+    this.keyed = new RedisKeyedItems(this.#leader);
     this.guesses = new RedisGuesses(this.partitions, () => this.#passOnSoon());
     this.review = openReview(this.partitions, this.stage);
     this.changes = new RedisChangeLog(this.#leader);

@@ -46,9 +46,9 @@ export class Draft {
     return this.#output.write(items);
   }
 
-  /** Replaces the old export, unless that would only empty it. */
-  async publish(): Promise<string | undefined> {
-    if (this.isEmpty && this.hasOld) return this.setAside();
+  /** Replaces the old export, unless that would only empty it and is not meant to. */
+  async publish({ mayBeEmpty = false } = {}): Promise<string | undefined> {
+    if (this.isEmpty && this.hasOld && !mayBeEmpty) return this.setAside();
     await this.#close();
     for (const [path, mode] of this.#modes) await move(path + this.suffix, mode ? await realpath(path) : path);
     return undefined;

@@ -6,12 +6,14 @@ import { openByType } from './by-type.js';
 import { openCsv } from './csv.js';
 import { formatLines, openJsonArray, openJsonLines } from './json.js';
 import type { Format, Output, OutputItem } from './output.js';
+import { openXlsx } from './xlsx.js';
 
 const FORMATS = new Map<string, Format>([
   ['.jsonl', openJsonLines],
   ['.ndjson', openJsonLines],
   ['.json', openJsonArray],
   ['.csv', openCsv],
+  ['.xlsx', openXlsx],
 ]);
 
 const standardOutput: Output = {
@@ -35,8 +37,11 @@ export async function openOutput(file: string | undefined, kv?: TaskKv): Promise
 export function chooseFormat(file: string): Format {
   const format = FORMATS.get(extname(file).toLowerCase());
   if (format) return format;
-  throw new InputError(`can't tell the format of "${file}"; end its name with .jsonl, .ndjson, .json or .csv`);
+  throw new InputError(`can't tell the format of "${file}"; end its name with .jsonl, .ndjson, .json, .csv or .xlsx`);
 }
+
+/** Whether a file has rows and columns, and so no place for nested values. */
+export const isTable = (file: string): boolean => [openCsv, openXlsx].includes(chooseFormat(file));
 
 export function openFiles(file: string, format: Format, kv?: TaskKv): Promise<Output> {
   const open: Format = async (path) => named(path, await writingTo(path, format(path, kv)));

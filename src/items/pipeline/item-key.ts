@@ -19,9 +19,11 @@ export function findKeyFields(type: string, itemKey: Settings['itemKey']): reado
   return Array.isArray(itemKey) ? itemKey : Object.entries(itemKey ?? {}).find(([name]) => name === type)?.[1];
 }
 
+export const hashContent = (item: Item, type: string): string => hashToId(canonical([type, item]));
+
 /** The hashes by which the frontier knows a duplicate. An item that lacks a key field has none, and so always passes. */
 export function hashKey(item: Item, type: string, itemKey: Settings['itemKey']): Pick<NewItem, 'key' | 'content'> {
   const values = findKeyFields(type, itemKey)?.map((field) => item[field]);
   if (!values || values.some(isMissingKey)) return {};
-  return { key: hashToId(canonical([type, values])), content: hashToId(canonical([type, item])) };
+  return { key: hashToId(canonical([type, values])), content: hashContent(item, type) };
 }

@@ -61,7 +61,9 @@ export const changesTab: Tab = async (task, screen) => {
         : emptyPanel('Changes', 'No changes are kept. A spider finds them with:', "itemKey: ['sku'], changes: true");
   }
   const filter = screen.filters.changes.get(taskid) ?? {};
-  const filtered = `${path}?${new URLSearchParams(Object.entries(filter).filter(([, value]) => value))}`;
+  const chosen = Object.entries(filter).filter(([, value]) => value);
+  const filtered = `${path}?${new URLSearchParams(chosen)}`;
+  const workbook = `${path}/export?${new URLSearchParams([...chosen, ['format', 'xlsx']])}`;
   const version = filtered + newest;
   const rows =
     lastRead?.version === version
@@ -82,6 +84,7 @@ export const changesTab: Tab = async (task, screen) => {
         choice('Kind', CHANGE_KINDS, filter.kind, choose('kind')),
         choice('Run', runs, filter.run, choose('run')),
         downloadAll(filtered, `task-${taskid}-changes.jsonl`),
+        h('a', { class: 'button', href: workbook, download: true }, 'Excel'),
       ],
       rows.length
         ? table(rows, () => 'change', [

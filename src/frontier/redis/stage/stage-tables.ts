@@ -10,7 +10,7 @@ interface Codec<Value> {
 const TEXT: Codec<string> = { encode: String, decode: String };
 const WORDS: Codec<string[]> = { encode: (words) => words.join(' '), decode: (text) => text.split(' ') };
 export const FLAG: Codec<boolean> = { encode: (flag) => (flag ? '1' : ''), decode: Boolean };
-const KNOWN: Codec<Known> = {
+export const KNOWN: Codec<Known> = {
   encode: ({ hash, run, pages, about, json }) => `${hash} ${run} ${pages.join(' ')}\n${about}\n${json}`,
   decode(text) {
     const [head = '', about = '', json = ''] = text.split('\n');

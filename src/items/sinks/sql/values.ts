@@ -1,3 +1,4 @@
+import { type DateKind, findDateKind } from '../../../util/iso-date.js';
 import { stringifyExactly } from '../../../util/large-integers.js';
 import { parseItem } from '../../pipeline/serialise.js';
 
@@ -6,9 +7,6 @@ import { parseItem } from '../../pipeline/serialise.js';
  * from `integer`, so that every `integer` column can become a `real` one with no loss.
  */
 export type ValueKind = 'empty' | 'boolean' | 'integer' | 'large' | 'real' | DateKind | 'json' | 'text';
-
-/** Forms of ISO 8601. `time` is that of `toISOString`, `zoned` any other with an offset, and `local` has no offset. */
-type DateKind = 'time' | 'zoned' | 'local' | 'date';
 
 export interface Value {
   kind: ValueKind;
@@ -20,8 +18,6 @@ export interface Value {
 
 /** JSON.stringify escapes a surrogate only when it has no partner. */
 const BACKSLASH_OR_SURROGATE = /\\(?:\\|ud[89a-f][0-9a-f]{2})/g;
-const ISO_DATE =
-  /^([1-9]\d{3}-\d\d-\d\d)(T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:(\.\d{3})?(Z|[+-](?:0\d|1[0-4]):[0-5]\d))?)?$/;
 
 /** An item's fields. */
 export type Values = Map<string, Value>;
@@ -51,12 +47,9 @@ export function classify(value: unknown, fitsJson: FitsJson): Value {
 }
 
 function classifyText(text: string): ValueKind {
-  const [, day, clock, fraction, zone] = ISO_DATE.exec(text) ?? [];
-  if (!day || !new Date(day).toJSON()?.startsWith(day)) return 'text';
-  if (!zone) return clock ? 'local' : 'date';
-  if (fraction && zone === 'Z') return 'time';
+  const kind = findDateKind(text) ?? 'text';
   // In UTC it might fall in a year that a column does not hold.
-  return /^(1000|9999)/.test(day) ? 'text' : 'zoned';
+  return kind === 'zoned' && /^(1000|9999)/.test(text) ? 'text' : kind;
 }
 
 export const isDateKind = (kind: ValueKind): boolean => ['time', 'zoned', 'local', 'date'].includes(kind);
