@@ -124,15 +124,18 @@ async function crawl(spider: Spider, store: Store, options: LocalRunOptions, log
     // So that the next run begins at the very item at which a reader stopped.
     ...(hasReader && options.state !== undefined && { batchSize: 1 }),
     // Unlike a database, a closed pipe or a full disk is not worth waiting for.
-    write: (items) =>
-      output.write(items).catch((error) => {
+    async write(items) {
+      await output.write(items).catch((error) => {
         if (hasReader) delivery.abandon(OUTPUT);
         else {
           trouble.abort(error);
           void delivery.stop();
         }
         throw error;
-      }),
+      });
+      // The crawl may have been waiting for these to be read. They leave the backlog once this has returned.
+      if (hasReader) setImmediate(() => engine.wake(TASK_ID, true));
+    },
   };
   const shared = {
     hostLimiter: options.hostLimiter ?? new MemoryHostLimiter(),
