@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
 import { transformSync } from 'esbuild';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -10,12 +10,13 @@ import { built } from '../support/commands.js';
 import { jobFile } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { serve, serveShop } from '../support/sites.js';
-import { blocksIn, blocksOf, textOf } from './pages.js';
+import { blocksIn, blocksOf, RECIPE_PAGES, textOf } from './pages.js';
 
 const EXAMPLES = blocksOf('ts');
 // The recipes and the README's spider need sites of their own.
+const OWN_SITE = ['README', ...RECIPE_PAGES].map((page) => `${basename(page)}-`);
 const SPIDERS = EXAMPLES.filter(
-  ({ name, code }) => !/^(recipes|README)-/.test(name) && code.includes('export default define'),
+  ({ name, code }) => !OWN_SITE.some((page) => name.startsWith(page)) && code.includes('export default define'),
 );
 const example = (name: string) => EXAMPLES.find((each) => each.name === name).code;
 

@@ -34,10 +34,10 @@ test('stats.md lists every stat that the source counts, and no other', () => {
 });
 
 test('concepts.md has the middleware in its real order', () => {
-  const [, table] = textOf('docs/start/concepts.md').split('## The order of the middleware');
+  const [, steps] = textOf('docs/start/concepts.md').split('## The order of the middleware');
   const order = firstGroups(sourceOf('fetch/middleware/order.ts'), /^ {2}\['?(\w+)/gm);
   expect(order).toContain('politeness');
-  expect(firstGroups(firstColumn(table), /`(\w+)`/g)).toEqual(order);
+  expect(firstGroups(steps, /`(\w+)`/g)).toEqual(order);
 });
 
 test('architecture.md lists every folder of src', () => {

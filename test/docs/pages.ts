@@ -13,6 +13,9 @@ export const PAGES = ['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', ...manual.
   }),
 );
 
+/** The pages whose spiders are recipes, which are each run against a site of their own. */
+export const RECIPE_PAGES = ['start/recipes', 'guides/forms', 'guides/lists', 'guides/waiting'];
+
 export const textOf = (path: string): string => PAGES.find((page) => page.path === path).text;
 
 export function blocksIn(text: string, language: string): string[] {

@@ -8,12 +8,11 @@ import { cli, jsonLines, lines } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { PATIENT, startFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
-import { blocksIn, textOf } from './pages.js';
+import { blocksIn, RECIPE_PAGES, textOf } from './pages.js';
 
 const SECTIONS = new Map(
-  textOf('docs/start/recipes.md')
-    .split(/^## /m)
-    .slice(1)
+  RECIPE_PAGES.flatMap((page) => textOf(`docs/${page}.md`).split(/^## /m))
+    .filter((text) => blocksIn(text, 'ts').length > 0)
     .map((text) => [lines(text)[0], text]),
 );
 
@@ -87,7 +86,7 @@ const CHECKS: Record<string, (recipe: Recipe) => Promise<void>> = {
     ]);
   },
 
-  async 'Web components and frames'(recipe) {
+  async 'Shadow roots and frames'(recipe) {
     const stock = await serve(({ path }) => `<p class="stock">${path.slice(1)} left</p>`, { host: '127.0.0.2' });
     const site = await serve({
       '/': `<body><script>
@@ -105,7 +104,7 @@ const CHECKS: Record<string, (recipe: Recipe) => Promise<void>> = {
     expect(items.map(({ title, stock }) => `${title}: ${stock}`).sort()).toEqual(['Lamp 1: 1 left', 'Lamp 2: 2 left']);
   },
 
-  async 'A list with a next button'(recipe) {
+  async 'Next buttons, feeds and virtual lists'(recipe) {
     const site = await serve(({ path }) =>
       path === '/orders'
         ? `<p class=row onclick="location = '/order/' + this.textContent">1</p>
