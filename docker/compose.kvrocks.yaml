@@ -1,4 +1,4 @@
-# Apache Kvrocks in place of Redis, at the same URL. Lay it over compose.yaml; see docs/operate/kvrocks.md.
+# Apache Kvrocks in place of Redis, at the same URL. Lay it over compose.yaml; see docs/operate/scale.md#kvrocks.
 services:
   redis:
     image: apache/kvrocks:2.14.0

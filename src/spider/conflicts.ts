@@ -11,7 +11,7 @@ interface Setup {
 /** Whether a setting is in use, by the name that users know it by. */
 type Uses = Record<string, (setup: Setup) => unknown>;
 
-/** A row of the table, and of `docs/reference/conflicts.md`, which a test writes from it. */
+/** A row of the table, and of `docs/reference/conflicts.md`, which `npm run manual` writes from it. */
 export interface Conflict {
   /** In the manual's words. */
   under: string;

@@ -26,7 +26,7 @@ function statsInSource(): string[] {
 }
 
 test('stats.md lists every stat that the source counts, and no other', () => {
-  const listed = firstGroups(firstColumn(textOf('docs/reference/stats.md')), /`(.*?)`/g);
+  const listed = firstGroups(firstGroups(textOf('docs/reference/stats.md'), /^- (.*?): /gm).join(), /`(.*?)`/g);
   const counted = statsInSource();
   const matches = (stat: string, entry: string) => new RegExp(`^${stat.replaceAll('*', '[^/]+')}$`).test(entry);
   expect(counted.filter((stat) => !listed.some((entry) => matches(stat, entry)))).toEqual([]);
