@@ -13,7 +13,7 @@ const SOURCE = readdirSync(SRC, { recursive: true, encoding: 'utf8' })
   .filter((file) => file.endsWith('.ts') && !/^(api|dashboard|devtools)\b/.test(file))
   .map(sourceOf)
   .join('\n')
-  .replace(/^(import|\s*\/?\*|\s*\/\/).*/gm, '');
+  .replace(/(^import|\bimport\(|^\s*\/?\*|^\s*\/\/).*/gm, '');
 
 /** Stats are named where they are counted, so they are found by their form. A computed part becomes `*`. */
 function statsInSource(): string[] {
