@@ -128,3 +128,18 @@ test('an index that is written as a urlset is read, and an XML page that a route
     page: { match: '/p/*', handle: ({ request, emit }) => emit({ path: request.url.split('/p/')[1] }) } } }`);
   expect(pathsOf(await crawl(spider))).toEqual(['data.xml', 'own', 'page', 'post']);
 });
+
+test("with revisitAfter: 'lastmod', a run fetches the pages that have a later date or none", async () => {
+  const dates = { same: '2020-03-04', changed: '2020-03-04', undated: '' };
+  const entry = ([name, date]: string[]) => `<url><loc>/p/${name}</loc><lastmod>${date}</lastmod></url>`;
+  const site = await serve(({ path }) =>
+    path === '/sitemap.xml' ? `<urlset>${Object.entries(dates).map(entry).join('')}</urlset>` : '',
+  );
+  const spider =
+    spiderFile(`{ name: 'maps', mode: 'static', sitemaps: ['${site.url}/sitemap.xml'], revisitAfter: 'lastmod',
+    routes: { page: { handle: ({ request, emit }) => emit({ path: request.url.split('/p/')[1] }) } } }`);
+  const state = tempFolder();
+  expect(await crawl(spider, '--state', state)).toHaveLength(3);
+  dates.changed = '2020-03-05';
+  expect(pathsOf(await crawl(spider, '--state', state))).toEqual(['changed', 'undated']);
+});
