@@ -13,6 +13,11 @@ import { built, fixture } from './fixtures.mjs';
 
 const CALLS = Number(process.argv[2] ?? 40);
 const WARM_UP = 5;
+const { findBrowser } = await built('fetch/browser/launch/executable.js');
+const browser = await chromium.launch({
+  executablePath: findBrowser(process.env.CRAWL_CLUSTER_BROWSER, chromium.executablePath()),
+  args: ['--disable-background-networking'],
+});
 const redis = await (await fixture('redis')).startRedis();
 const [scraped, crawled] = [await startShop({ latency: 20 }), await startShop({ items: 1_000_000, latency: 20 })];
 const start = (...args) =>
@@ -21,10 +26,6 @@ const worker = start('worker');
 const dashboard = start('dashboard', '--listen', '0', '--json', '--allow-private-addresses');
 const { url, token } = JSON.parse((await once(dashboard.stdout, 'data'))[0]);
 const client = await (await built('index.js')).connect(redis.url, { log: pino({ level: 'silent' }) });
-const browser = await chromium.launch({
-  executablePath: process.env.CRAWL_CLUSTER_BROWSER,
-  args: ['--disable-background-networking'],
-});
 const tab = await browser.newPage();
 
 async function byApi(page) {
