@@ -44,17 +44,18 @@ async function byTab(page) {
   await tab.content();
 }
 
-async function measure(label) {
-  for (const kind of ['static', 'app']) {
+async function measure(label, { kinds = ['static', 'app'], calls = CALLS, pauseMs = 0 } = {}) {
+  for (const kind of kinds) {
     const times = [[], []];
-    for (let call = 1; call <= WARM_UP + CALLS; call++) {
+    for (let call = 1; call <= WARM_UP + calls; call++) {
+      if (call > WARM_UP) await sleep(pauseMs);
       for (const [index, read] of [byTab, byApi].entries()) {
         const began = performance.now();
         await read(`${scraped.url}/${kind}/item/${call}`);
         if (call > WARM_UP) times[index].push(performance.now() - began);
       }
     }
-    const [own, api] = times.map((each) => Math.round(each.toSorted((a, b) => a - b)[CALLS >> 1]));
+    const [own, api] = times.map((each) => Math.round(each.toSorted((a, b) => a - b)[calls >> 1]));
     console.log(`${label}, ${kind} page: its own time ${own} ms, by the API ${api} ms, added ${api - own} ms`);
   }
 }
@@ -62,6 +63,7 @@ async function measure(label) {
 try {
   while (!(await client.workers()).length) await sleep(100);
   await measure('idle');
+  await measure('idle, with 4 s between calls', { kinds: ['app'], calls: 9, pauseMs: 4000 });
   for (const kind of ['static', 'app']) {
     const params = { start: `${crawled.url}/${kind}/list/1` };
     const { taskid } = await client.submit(join(ROOT, 'spiders', 'shop.ts'), { params });

@@ -21,6 +21,8 @@ export interface TaskServices {
   log: Logger;
   /** Its URLs come from others, so private addresses are refused even if it starts from one. */
   publicOnly?: boolean;
+  /** Its pages come one by one and are waited for, so an idle context keeps a tab ready. */
+  keepsTab?: boolean;
   /** Stops the task until a user resumes it. */
   pause(reason: string): Promise<unknown>;
 }

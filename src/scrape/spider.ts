@@ -1,5 +1,6 @@
 // The spider behind every form of `scrape`. It imports little, so that a bundle of it is small.
 import type { Extracted, FieldRule, Fields } from '../html/fields/field.js';
+import { ReadingTime } from '../html/reading-time.js';
 import type { SpiderDefinition } from '../spider/define.js';
 import { isHtml, mediaType } from '../spider/response.js';
 
@@ -40,12 +41,14 @@ export default {
         const html = isHtml(response);
         const isText = !html && /^text\/|[/+](json|xml|javascript)$/.test(mediaType(response));
         const title = html ? $('title').not('svg title').first().text().replace(/\s+/g, ' ').trim() : '';
+        // A pattern can backtrack for ever, and on a fleet it would take a worker's other pages with it.
+        const readItem = (sent: SentFields) => new ReadingTime().interrupt('a field', () => extract(readFields(sent)));
         emit({
           url: response.url,
           status: response.status,
           title: title || null,
           markdown: isText ? response.text() : markdown(),
-          item: html && fields ? extract(readFields(fields)) : null,
+          item: html && fields ? readItem(fields) : null,
         } satisfies Scraped);
       },
     },

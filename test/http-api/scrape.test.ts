@@ -1,5 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { openDashboard, refusal } from '../support/dashboard.js';
+import { spiderFile } from '../support/files.js';
 import { PATIENT, sharedFleet, startFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
 import { FULL } from '../support/size.js';
@@ -34,6 +36,7 @@ test('a scrape gives the finished page and its fields, shares no cookies, and st
     '/lamp': `<title>Lamp</title><h1>Lämp</h1><p></p>
       <script>fetch('/price').then((r) => r.text()).then((text) => document.querySelector('p').append(text))</script>`,
     '/price': 'SKU a7, $1,200.50',
+    '/own': ({ headers }) => ({ headers: { 'cache-control': 'max-age=60' }, body: headers.authorization ?? 'guest' }),
     '/moved': { status: 300, body: 'choose' },
   });
   const { api } = await openDashboard(fleet, ALLOW);
@@ -54,6 +57,10 @@ test('a scrape gives the finished page and its fields, shares no cookies, and st
   const cookies = site.log.filter(({ path }) => path === '/lamp').map(({ headers }) => headers.cookie);
   expect(cookies).toEqual(['visitor=1', undefined]);
 
+  const asUser = await api('POST /scrape', { url: `${site.url.replace('//', '//ann:pw@')}/own` });
+  expect([asUser.body.markdown, (await scrape('/own')).body.markdown]).toEqual([`Basic ${btoa('ann:pw')}`, 'guest']);
+
+  expect(await scrape('/lamp', { a: 'h1[[' })).toMatchObject(refusal(400, /not a CSS selector/));
   expect(await scrape('/none')).toMatchObject({ status: 200, body: { status: 404 } });
   expect(await scrape('/moved')).toMatchObject(refusal(502, /HTTP 300/));
   expect(await scrape('/staff')).toMatchObject(refusal(422, /robots.txt forbids/));
@@ -118,4 +125,25 @@ test.runIf(FULL)('signed workers refuse a dashboard that lacks their secret', as
   const { api } = await openDashboard(own, ALLOW);
   expect(await api('POST /scrape', { url: site.url })).toMatchObject(refusal(503, /CRAWL_CLUSTER_SECRET/));
   expect(site.log).toEqual([]);
+});
+
+test.runIf(FULL)('a pattern that never ends fails its own call, and the worker lives on', async () => {
+  const site = await serve({ '/': `<h1>${'a'.repeat(60)}!</h1>` });
+  const { api } = await openDashboard(fleet, ALLOW);
+  const fields = { name: { css: 'h1', match: '^(a+)+$' } };
+  expect(await api('POST /scrape', { url: site.url, fields })).toMatchObject(refusal(502, /past the limit of 5 s/));
+  expect(await api('POST /scrape', { url: site.url })).toMatchObject({ status: 200 });
+});
+
+test.runIf(FULL)('a scrape goes before a crawl that has every tab', async () => {
+  const site = await serve(async ({ path }) => (path === '/wanted' ? '<h1>Lamp</h1>' : sleep(200, '<h1>Other</h1>')));
+  const own = await startFleet({ workerArgs: ['--browsers', '1', '--tabs', '1'] });
+  const startUrls = JSON.stringify(Array.from({ length: 500 }, (_, at) => `${site.url}/${at}`));
+  const id = await own.enter(
+    spiderFile(`{ name: 'large', startUrls: ${startUrls}, routes: { page: { handle() {} } } }`),
+  );
+  const { api } = await openDashboard(own, ALLOW);
+  await until(() => site.log.length > 3);
+  expect((await api('POST /scrape', { url: `${site.url}/wanted` })).body).toMatchObject({ markdown: '# Lamp' });
+  expect((await own.stat(id)).state).toBe('running');
 });

@@ -6,6 +6,7 @@ import { createEntry } from '../../engine/stored-request.js';
 import { createTask, type Task, toRules } from '../../engine/task.js';
 import { findPrivateHost } from '../../fetch/network/errors.js';
 import { TrafficMeter } from '../../fetch/network/traffic.js';
+import { urlUserId } from '../../fetch/session/start-origins.js';
 import type { SharedServices } from '../../fetch/task-services.js';
 import { amended } from '../../frontier/amended.js';
 import { type AttemptResult, type Lease, QUARANTINE_CRASHES } from '../../frontier/frontier.js';
@@ -25,8 +26,8 @@ const fault = (kind: Fault, message: string): Answer => ({ type: 'fault', fault:
 
 /** Scrapes pages on a worker's engine. Each has a task of its own in memory, so that none learns from another. */
 export class PageScraper {
-  /** By whether they may read private addresses. */
-  readonly #spiders = new Map<boolean, Spider>();
+  /** By the settings in which they differ. */
+  readonly #spiders = new Map<string, Spider>();
   /** Connections and browser contexts belong to a meter. */
   readonly #traffic = new TrafficMeter();
   readonly #shared: SharedServices;
@@ -55,6 +56,7 @@ export class PageScraper {
     const entry = createEntry(task.spider, new URL(url), options, { origin: 'start', nonce: task.uid });
     const lease: Lease = { ...entry, token: '', run: 1, attempts: 0, crashes: 0 };
     try {
+      await task.startOrigins.note([{ url: new URL(url), isPushed: true }]);
       while (!signal.aborted) {
         const result = await this.engine.workAhead(task, lease, signal);
         const answer = toAnswer(result, url);
@@ -74,10 +76,12 @@ export class PageScraper {
     }
   }
 
-  #createTask({ allowPrivateAddresses }: Order, giveUp: (reason: string) => void): Task {
+  #createTask({ allowPrivateAddresses, target }: Order, giveUp: (reason: string) => void): Task {
+    // What a login has fetched must not stay in a browser's cache.
+    const isolate = urlUserId(new URL(target.url)) === undefined ? undefined : true;
     // With no jar, a page still has its own cookies while it loads.
-    const settings = { ...definition, allowPrivateAddresses, cookies: false };
-    const spider = getOrCreate(this.#spiders, allowPrivateAddresses, () => new Spider(settings, {}));
+    const own = { allowPrivateAddresses, isolate, cookies: false };
+    const spider = getOrCreate(this.#spiders, JSON.stringify(own), () => new Spider({ ...definition, ...own }, {}));
     const frontier = amended(new MemoryFrontier(toRules(spider, {})), {
       renew: async () => [],
       commit: async () => true,
@@ -86,6 +90,7 @@ export class PageScraper {
     const redis = (): Promise<never> => Promise.reject(new Error('a scrape has no sinks'));
     return Object.assign(createTask(parts, { sinks: [], redis }, {}), {
       traffic: this.#traffic,
+      keepsTab: true,
       publicOnly: !allowPrivateAddresses,
       pause: async (reason: string) => giveUp(reason),
     });

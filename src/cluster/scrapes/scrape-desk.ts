@@ -11,8 +11,8 @@ import { isTrusted, SIGNING_VARIABLE } from '../../util/signature.js';
 import type { PageScraper } from './page-scraper.js';
 import { type Answer, type Notice, REPEAT_MS, type Reply, SILENCE_MS, signedPart } from './protocol.js';
 
-/** A tab stays open for about this long after its page. */
-const WARM_MS = 3000;
+/** A tab stays ready for about this long after a scrape. */
+const WARM_MS = 30_000;
 /** A process with no such tab lets one that has it speak first. */
 const COLD_DELAY_MS = 10;
 

@@ -67,7 +67,7 @@ export class BrowserInstance {
       const { remote, lost } = chromium;
       const relayAddress = remote && (await abortable([signal, lost], relayAddressFor(remote, plan.profile)));
       pool = this.#poolFor(plan, chromium, relayAddress);
-      acquiring = pool.acquire(plan.appKey);
+      acquiring = pool.acquire(plan);
       const tab = await abortable([signal, lost], acquiring);
       pool.relay?.switchTo(plan.profile);
       return new TabLease(tab, chromium, pool.relay, giveBack);

@@ -59,7 +59,7 @@ export class BrowserPool {
     const sharesStorage = route.isolate === false;
     const plan = { key, network, profile, rotating, appKey, isolated, sharesStorage, serviceWorkers };
     try {
-      return await browser.acquire(plan, attempt.signal, () => this.#tidy());
+      return await browser.acquire({ ...plan, keepsTab: task.keepsTab }, attempt.signal, () => this.#tidy());
     } catch (error) {
       if (!(error instanceof RelayUnreachable)) throw error;
       // Every page would fail in the same way.

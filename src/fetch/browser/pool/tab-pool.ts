@@ -31,6 +31,8 @@ export interface ContextPlan {
   serviceWorkers?: boolean;
   /** The app that its tab had best have booted. */
   appKey?: string;
+  /** Whether a blank tab takes the place of the last idle one. */
+  keepsTab?: boolean;
 }
 
 /** One browser context, which holds one task's cookies and storage, and the tabs that it lends. */
@@ -48,6 +50,7 @@ export class TabPool {
   readonly #warm = new IdleApps<Tab>();
   readonly #lentAt = new Map<Tab, number>();
   readonly #idleTimers = new WeakMap<Tab, NodeJS.Timeout>();
+  #keepsTab = false;
 
   constructor(
     { key, network, profile, isolated, serviceWorkers }: ContextPlan,
@@ -85,8 +88,9 @@ export class TabPool {
   }
 
   /** Each call needs a `release`, even if it fails. */
-  async acquire(appKey?: string): Promise<Tab> {
+  async acquire({ appKey, keepsTab = false }: Pick<ContextPlan, 'appKey' | 'keepsTab'>): Promise<Tab> {
     this.lent++;
+    this.#keepsTab = keepsTab;
     const tab = await this.#take(appKey);
     clearTimeout(this.#idleTimers.get(tab));
     this.#lentAt.set(tab, performance.now());
@@ -132,6 +136,11 @@ export class TabPool {
   #closeIdle(tab: Tab): void {
     tab.retire();
     void (this.#warm.remove(tab) ? this.#tabs.destroy(tab) : this.#closeTab(tab));
+    if (this.#keepsTab && this.reusable && !this.lent) this.#openSpare().catch(() => {});
+  }
+
+  async #openSpare(): Promise<void> {
+    await this.#tabs.release(await this.#take(undefined));
   }
 
   async #open({ verifyTls }: ConnectionProfile, serviceWorkers = false): Promise<BrowserContext> {
