@@ -41,6 +41,10 @@ export const ENCODINGS = {
   'json-slashes': (text) => JSON.stringify(text).slice(1, -1).replaceAll('/', '\\/'),
   html: (text) => text.replaceAll('&', '&amp;'),
   bytes: (text) => Buffer.from(text).toString('latin1'),
+  base64: (text) => Buffer.from(text).toString('base64'),
+  // Many APIs take their key as Basic auth, with no password or no user.
+  'basic-user': (text) => Buffer.from(`${text}:`).toString('base64'),
+  'basic-password': (text) => Buffer.from(`:${text}`).toString('base64'),
 } satisfies Record<string, (text: string) => string>;
 
 export type Encoding = keyof typeof ENCODINGS;

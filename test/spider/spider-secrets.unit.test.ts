@@ -47,6 +47,15 @@ test.each([
   expect(sealed.id).toBe(plain.id);
 });
 
+test.each([KEY, `${KEY}:`, `:${KEY}`])('a secret in base64, as %s, is stored by name', (text) => {
+  const secrets = knowing({ KEY });
+  const encoded = Buffer.from(text).toString('base64');
+  const headers = { authorization: `Basic ${encoded}` };
+  const { data } = entryWith(secrets, SITE, { headers });
+  expect(data).not.toContain(encoded);
+  expect(unsealRequest(data, secrets).headers).toEqual(headers);
+});
+
 test('a secret may be the whole URL', () => {
   const secrets = knowing({ FEED: 'https://ada:pencil@Shop.example?token=t0ken' });
   const { data } = entryWith(secrets, 'https://ada:pencil@Shop.example?token=t0ken');
