@@ -1,4 +1,5 @@
 import type { Request } from '../../spider/request.js';
+import type { ResolvedRoute, Settings } from '../../spider/spider.js';
 import { fingerprint, hashToId } from '../../store/fingerprint.js';
 import { cachePrefix } from '../../store/ttl-store/cache-keys.js';
 import { findBodyFile } from '../body.js';
@@ -42,13 +43,29 @@ function cacheKey({ url, method, body, account }: Request, { task, route, transp
   const rendered = transport.renders;
   // Not one that the route has learned, which the next run may not know.
   const { flatten } = task.spider.route(route.name);
-  // What a page renders to depends on its route's waitFor and interact.
   const parts = [
     transport.name,
     rendered && route.name,
     account,
     fingerprint({ url: new URL(url), method, body }, rendered),
     ...(rendered && flatten ? [flatten] : []),
+    ...listShapingSettings(task.spider.settings, route, rendered),
   ];
   return cachePrefix(task.spider.name) + hashToId(JSON.stringify(parts));
+}
+
+/** The settings that change a response, so that editing one fetches the page again. Those that are not set add nothing. */
+function listShapingSettings(settings: Settings, route: ResolvedRoute, rendered: boolean): [string, unknown][] {
+  const headers = { ...settings.headers, ...route.headers };
+  const shaping = {
+    headers: Object.keys(headers).length ? headers : undefined,
+    user: route.auth?.username,
+    ...(rendered && {
+      waitFor: route.waitFor,
+      interact: route.interact?.toString(),
+      settle: route.settle,
+      dismissBanners: route.dismissBanners || undefined,
+    }),
+  };
+  return Object.entries(shaping).filter(([, value]) => value !== undefined);
 }

@@ -29,6 +29,18 @@ test('a second run makes no request and starts no browser, until the cache is cl
   expectRefusal(await cli(['cache', 'clear', '../..'], { cwd }), 1, /the spider's name/);
 });
 
+test('a page is fetched again once a setting that shapes it has been edited', async () => {
+  const site = await serve(({ headers }) => `<h1>${headers['x-shop']}</h1>`);
+  const cwd = tempFolder();
+  const run = async (shop: string, added: string) => {
+    const spider =
+      spiderFile(`{ name: 'edited', cache: true, headers: { 'x-shop': '${shop}' }, startUrls: ['${site.url}/'],
+      routes: { page: { interact: ({ page }) => page.evaluate("document.querySelector('h1').append('${added}')"), ${HANDLE} } } }`);
+    return jsonLines((await ok(['run', spider], { cwd })).stdout)[0].text;
+  };
+  expect([await run('de', '1'), await run('fr', '1'), await run('fr', '2')]).toEqual(['de1', 'fr1', 'fr2']);
+});
+
 test("the cluster's tasks share the cache, but for errors, what has expired and handlers that need the page", async () => {
   const site = await serve({
     '/': links('/down', '/brief', '/live'),
