@@ -19,9 +19,15 @@ export function hashOfResult(output: PageOutput): string {
 
 /** Blanks the times that are about now, such as an item's `scrapedAt`. */
 function withoutNow(json: string): string {
-  return json.replace(TIMES, (time) =>
-    Math.abs(Date.now() - (Number(time) || Date.parse(time))) < NOW_WITHIN_MS ? '0' : time,
-  );
+  return withoutTimesBetween(json, Date.now() - NOW_WITHIN_MS, Date.now() + NOW_WITHIN_MS);
+}
+
+/** Blanks the ISO times and millisecond timestamps that lie in this span, its ends included. */
+export function withoutTimesBetween(json: string, from: number, to: number): string {
+  return json.replace(TIMES, (text) => {
+    const time = Number(text) || Date.parse(text);
+    return time >= from && time <= to ? '0' : text;
+  });
 }
 
 function digest({ items = [], entries = [], rejects = [] }: PageOutput): string {

@@ -6,6 +6,7 @@ import { ClickTargets } from '../../fetch/browser/paging/click-targets.js';
 import type { Tab } from '../../fetch/browser/tab.js';
 import type { ChainContext } from '../../fetch/chain.js';
 import { Saver } from '../../fetch/files/save.js';
+import { isLogoutUrl } from '../../fetch/session/site.js';
 import { detectEncoding } from '../../html/charset.js';
 import { extractStructured } from '../../html/content/structured.js';
 import { readTable } from '../../html/fields/table.js';
@@ -179,6 +180,11 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
         const refusal = nofollow?.(link);
         if (refusal) {
           collector.nofollowLink(href, from, refusal);
+          continue;
+        }
+        const target = spider.settings.login && URL.parse(href, from);
+        if (target && isLogoutUrl(target)) {
+          collector.logoutLink(target);
           continue;
         }
         if (pages && pages.size === pages.add(href.replace(/^([^#]*#)[^/!\s].*/s, '$1')).size) {

@@ -1,5 +1,6 @@
 import { outOfScope } from '../../fetch/scope.js';
 import type { InvalidInput, PageOutput } from '../../frontier/frontier.js';
+import { withoutTimesBetween } from '../../frontier/output-comparison.js';
 import { SITEMAP_QUEUE } from '../../frontier/queue-names.js';
 import { EmittedItems, type ProcessedItems } from '../../items/pipeline/emitted.js';
 import { serialise } from '../../items/pipeline/serialise.js';
@@ -44,6 +45,7 @@ export class OutputCollector {
   readonly #firstScreens = new Map<string, number>();
   /** It stays 0 unless the route paginates. */
   #screen = 0;
+  #screenReadAt = 0;
 
   constructor(
     private readonly attempt: Attempt,
@@ -66,12 +68,13 @@ export class OutputCollector {
   nextScreen(): void {
     this.screenRows = [];
     this.#screen++;
+    this.#screenReadAt = Date.now();
     this.attempt.count('paginate/screens');
   }
 
   emit(item: object, type = 'item'): void {
     this.#emitted.add(item, type);
-    if (this.#screen) this.screenRows.push({ type, content: hashToId(serialise({ item })) });
+    if (this.#screen) this.screenRows.push({ type, content: this.#hashOnScreen({ item }) });
   }
 
   /** Takes back these of `screenRows`. */
@@ -133,6 +136,10 @@ export class OutputCollector {
 
   nofollowLink(href: string, base: string, reason: string): void {
     this.#skip(URL.parse(href, base)?.href ?? href, 'nofollow', reason);
+  }
+
+  logoutLink(url: URL): void {
+    this.#skip(url.href, 'logout', 'it would end the login; if it is an ordinary page, queue it with enqueue');
   }
 
   repeatedLink(href: string, base: string): void {
@@ -222,7 +229,12 @@ export class OutputCollector {
 
   /** Whether an earlier screen has given this. */
   #isRepeat(content: object): boolean {
-    return getOrCreate(this.#firstScreens, hashToId(serialise(content)), () => this.#screen) < this.#screen;
+    return getOrCreate(this.#firstScreens, this.#hashOnScreen(content), () => this.#screen) < this.#screen;
+  }
+
+  /** A time since the screen was read is the handler's own, such as `scrapedAt`, and does not make a row new. */
+  #hashOnScreen(content: object): string {
+    return hashToId(withoutTimesBetween(serialise(content), this.#screenReadAt, Date.now()));
   }
 
   #skip(url: string, kind: string, reason: string): void {

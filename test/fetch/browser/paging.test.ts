@@ -61,7 +61,9 @@ test('each screen is read whole and once, with its own calls, and the limit is r
       replaced: `${NEXT}, capture: /slow/, handle({ $, captured, emit }) {
         emit({ list: '/replaced', row: [$('.row').text(), ...captured.map((call) => call.json())] });
       }`,
-      more: NEXT,
+      more: `${NEXT}, handle({ $, emit }) {
+        for (const row of $('.row')) emit({ list: '/more', row: Number($(row).text()), at: new Date(), ms: Date.now() });
+      }`,
       loads: NEXT,
       virtual: 'paginate: { scroll: true }',
       limited: `paginate: { next: '#next', maxScreens: 2 }`,
