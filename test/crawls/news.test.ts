@@ -53,7 +53,7 @@ test.runIf(FULL)(
       [{}, { adaptive: true }, { adaptive: true, stopEarly: true }].map(listFetches),
     );
     expect(adaptive).toBeLessThan(everything / 2);
-    // docs/guides/incremental.md gives these.
+    // docs/reference/performance.md gives these.
     expect({ everything, adaptive, both }).toEqual({ everything: 586, adaptive: 264, both: 145 });
   },
 );
