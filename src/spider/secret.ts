@@ -61,7 +61,8 @@ export function maskParams(params: Params): Record<string, string> {
 
 /** Hides the passwords in a spider's params while it is loaded. A worker would otherwise keep those of every task. */
 export function hidePasswordsIn(params: Params, unloaded?: AbortSignal): void {
-  const passwords = findPasswords(params);
+  const passwords = findPasswords(params).filter(Boolean);
+  if (!passwords.length) return;
   const holdAll = (change: number): void => {
     for (const password of passwords) holdSecret(password, change);
   };
