@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Decompress } from 'fzstd';
+import xxhash, { type XXHashAPI } from 'xxhash-wasm';
 import { FailRequest } from '../../util/errors.js';
 import { Input } from './input.js';
 
@@ -9,6 +10,8 @@ const SKIPPABLE_MAGIC = 0x184d2a5;
 const REPEATED_BYTE_BLOCK = 1;
 /** The limit for HTTP (RFC 9659), which Chromium keeps too. */
 const MAX_WINDOW_BYTES = 8 * 2 ** 20;
+
+let hashes: Promise<XXHashAPI> | undefined;
 
 /**
  * Decodes zstd (RFC 8878), which Node 20 can't. The library unpacks all that it is given at once, in a window as large
@@ -42,6 +45,8 @@ async function* frame(magic: Buffer, input: Input): AsyncIterable<Buffer> {
   if (windowBytes > MAX_WINDOW_BYTES) throw new FailRequest("the zstd body's window is past the limit of 8 MB");
   if (dictionary.some(Boolean)) throw new FailRequest('the zstd body needs a dictionary that was not sent');
 
+  hashes ??= xxhash();
+  const hash = flags & 4 ? (await hashes).create64() : undefined;
   const output: Buffer[] = [];
   const decoder = new Decompress((bytes) => output.push(Buffer.from(bytes)));
   decoder.push(Buffer.concat([magic, descriptor, window, dictionary, size]));
@@ -50,8 +55,13 @@ async function* frame(magic: Buffer, input: Input): AsyncIterable<Buffer> {
     const bits = header.readUIntLE(0, 3);
     isLast = (bits & 1) === 1;
     const contentBytes = ((bits >> 1) & 3) === REPEATED_BYTE_BLOCK ? 1 : bits >> 3;
-    const checksumBytes = isLast && flags & 4 ? 4 : 0;
-    decoder.push(Buffer.concat([header, await input.take(contentBytes + checksumBytes)]), isLast);
+    const content = await input.take(contentBytes);
+    const checksum = await input.take(isLast && hash ? 4 : 0);
+    decoder.push(Buffer.concat([header, content, checksum]), isLast);
+    for (const bytes of output) hash?.update(bytes);
+    if (isLast && hash && BigInt.asUintN(32, hash.digest()) !== BigInt(checksum.readUInt32LE())) {
+      throw new Error('the zstd body is damaged: its checksum is wrong');
+    }
     yield* output.splice(0);
     // One chunk may hold thousands of blocks, which must not hold up the process.
     await nextTurn();

@@ -40,6 +40,7 @@ test('zstd that is cut anywhere is an error', async () => {
 
 test.each([
   ['zstd', Buffer.from('<h1>plain</h1>'), /not zstd/],
+  ['zstd', Buffer.from(PACKED.toString('latin1').replace('row', 'cow'), 'latin1'), /checksum is wrong/],
   ['zstd', stored('a', 'a0'), /window.*8 MB/],
   ['compress', Buffer.from([0x1f, 0x9d, 0x90]), /Content-Encoding "compress"/],
   ['dcb, gzip', gzipSync('x'), /Content-Encoding "dcb"/],
