@@ -1,10 +1,12 @@
 import type { Command, Redis } from 'ioredis';
 import type { Logger } from 'pino';
+import { Unavailable } from '../util/errors.js';
 import { hashSlot, nodeAt } from './masters.js';
 import { unlessRefused } from './refusal.js';
 import type { RedisClient } from './scripts.js';
 
 const WAIT_MS = 1000;
+const WAIT_TRIES = 5;
 /** How long to assume that a master with no replica still has none. */
 const NO_REPLICA_MS = 1000;
 /** The same where INFO is denied, so that finding out takes a whole WAIT. */
@@ -44,11 +46,21 @@ class ReplicationWatcher {
   }
 
   async replicated(slot: number): Promise<boolean> {
-    const { redis } = this;
     const identity = this.#identity(slot);
     if ((this.#identityAtFirstWrite.get(slot) ?? identity) !== identity) this.#unconfirmed.add(slot);
+    return !this.#unconfirmed.has(slot) && this.#replicatedOn(slot, identity);
+  }
+
+  /** Returns a check like `replicated`, for only what is written to the slot from now on. */
+  watch(slot: number): () => Promise<boolean> {
+    const identity = this.#identity(slot);
+    return () => this.#replicatedOn(slot, identity);
+  }
+
+  async #replicatedOn(slot: number, identity: string): Promise<boolean> {
+    const { redis } = this;
     const master = 'slots' in redis ? nodeAt(redis, redis.slots[slot]?.[0]) : redis;
-    if (this.#unconfirmed.has(slot) || !master) return false;
+    if (!master || identity !== this.#identity(slot)) return false;
     const confirmed = await this.#confirm(master).catch((error) => {
       if (redis.status === 'end') throw error;
       return false;
@@ -113,6 +125,29 @@ export function watchMasters(redis: WatchedClient, log?: Logger): ReplicationWat
  */
 export function replicated(redis: RedisClient, key: string): Promise<boolean> {
   return watchMasters(redis).replicated(hashSlot(key));
+}
+
+/** Gives a slow replica several tries, and then throws. */
+export async function confirmReplicated(isReplicated: () => Promise<boolean>, consequence: string): Promise<void> {
+  for (let tries = 0; tries < WAIT_TRIES; tries++) if (await isReplicated()) return;
+  throw new Unavailable(
+    `no Redis replica confirmed the write, or the connection was lost, so ${consequence}; check Redis, then try again`,
+  );
+}
+
+/** Runs `write`, and returns only once a failover would keep what it wrote to the masters of `keys`. */
+export async function writeDurably<Result>(
+  redis: RedisClient,
+  keys: string[],
+  consequence: string,
+  write: () => Promise<Result>,
+): Promise<Result> {
+  // An outage or a failover that came before the write puts nothing in doubt, so each master answers first.
+  await Promise.all(keys.map((key) => redis.exists(key)));
+  const checks = keys.map((key) => watchMasters(redis).watch(hashSlot(key)));
+  const result = await write();
+  for (const check of checks) await confirmReplicated(check, consequence);
+  return result;
 }
 
 /**

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { canonical } from '../../items/pipeline/serialise.js';
 import { refuseEviction } from '../../redis/durability.js';
+import { confirmReplicated } from '../../redis/replication.js';
 import { bundleSpider } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
 import type { DeclaredParams } from '../../spider/settings/params.js';
@@ -9,7 +10,7 @@ import type { Deployment } from '../registry/deployments.js';
 import { key } from '../registry/scripts.js';
 import { shortHash } from '../registry/task-record.js';
 import { deploy } from '../submission/deployment.js';
-import { confirmReplicated, type SubmissionServices } from '../submission/dry-load.js';
+import type { SubmissionServices } from '../submission/dry-load.js';
 import type { SubmitOptions } from '../submission/options.js';
 import { validateProvisional } from '../submission/provisional.js';
 import { allocateId, confirmRegistered, createTask } from '../submission/submission.js';

@@ -1,5 +1,6 @@
 import { type Command, isAborted } from '../../frontier/frontier.js';
 import { upgradeInvalidInputs } from '../../migrations/invalid-inputs.js';
+import { writeDurably } from '../../redis/replication.js';
 import { count } from '../../spider/settings/values.js';
 import { InputError, WrongState } from '../../util/errors.js';
 import { stringifyExactly } from '../../util/large-integers.js';
@@ -33,17 +34,22 @@ export class TaskControl {
       );
     }
     const key = new StartKey(this.registry.redis, record.startKey);
-    for (let at = 0; at < texts.length; at += PUSH_BATCH) await key.push(texts.slice(at, at + PUSH_BATCH));
+    await writeDurably(this.registry.redis, [key.name], 'a failover may lose the pushed URLs', async () => {
+      for (let at = 0; at < texts.length; at += PUSH_BATCH) await key.push(texts.slice(at, at + PUSH_BATCH));
+    });
     await this.registry.touch(id);
     this.registry.rdbSaver.request();
   }
 
   async rerun(id: number, { fresh = false } = {}): Promise<void> {
-    await this.startNextRun(await this.view(id), fresh);
+    await this.#change(id, (view) => this.startNextRun(view, fresh));
   }
 
-  async retry(id: number): Promise<void> {
-    const view = await this.view(id);
+  retry(id: number): Promise<void> {
+    return this.#change(id, (view) => this.#retry(view));
+  }
+
+  async #retry(view: TaskView): Promise<void> {
     const { items } = view.frontier;
     // A sink may reject an item again while this loop is still reading the list.
     const retried = new Set<string>();
@@ -62,47 +68,53 @@ export class TaskControl {
 
   async reparse(id: number): Promise<void> {
     const fix = "give its spider an archive, such as archive: './archive', and crawl";
-    await this.#send(await this.view(id), { action: 'reparse' }, `task ${id} has no archived page; ${fix}`);
+    await this.#change(id, (view) =>
+      this.#send(view, { action: 'reparse' }, `task ${id} has no archived page; ${fix}`),
+    );
   }
 
   release(id: number, { run }: { run?: number } = {}): Promise<Decided> {
-    return this.#decide(id, 'release', run, 'no held items, and no run that failed its checks and awaits a decision');
+    return this.#change(id, (view) =>
+      this.#decide(view, 'release', run, 'no held items, and no run that failed its checks and awaits a decision'),
+    );
   }
 
   discard(id: number, { run }: { run?: number } = {}): Promise<Decided> {
-    return this.#decide(id, 'discard', run, 'no held items');
+    return this.#change(id, (view) => this.#decide(view, 'discard', run, 'no held items'));
   }
 
   async pause(id: number): Promise<void> {
-    await this.#send(await this.view(id), { action: 'pause' });
+    await this.#change(id, (view) => this.#send(view, { action: 'pause' }));
   }
 
   async resume(id: number): Promise<void> {
-    await this.#send(await this.view(id), { action: 'resume' });
+    await this.#change(id, (view) => this.#send(view, { action: 'resume' }));
   }
 
   async cancel(id: number): Promise<void> {
-    const view = await this.view(id);
-    await this.#send(view, { action: 'cancel' });
-    await this.registry.withdraw(view.record);
+    await this.#change(id, async (view) => {
+      await this.#send(view, { action: 'cancel' });
+      await this.registry.withdraw(view.record);
+    });
   }
 
   async delete(id: number): Promise<void> {
-    await this.registry.delete(await this.registry.get(id));
+    await this.#change(id, ({ record }) => this.registry.delete(record));
   }
 
   async schedule(id: number, options: ScheduleOptions): Promise<ScheduleInfo> {
     const schedule = parseSchedule(check(fields(scheduleOptions), options, 'schedule'));
     const dueAt = schedule && nextTrigger(schedule, await this.registry.scheduleStore.now());
     if (!schedule || !dueAt) throw new InputError('give an interval or a cron expression');
-    await this.viewUncancelled(id);
-    await this.registry.scheduleStore.schedule(id, { schedule, dueAt });
+    const { record } = await this.viewUncancelled(id);
+    await this.registry.change(record, () => this.registry.scheduleStore.schedule(id, { schedule, dueAt }));
     this.registry.rdbSaver.request();
     return describeSchedule({ schedule, dueAt });
   }
 
   async unschedule(id: number): Promise<void> {
-    if (await this.registry.scheduleStore.unschedule(id)) return;
+    const record = await this.registry.find(id);
+    if (record && (await this.registry.change(record, () => this.registry.scheduleStore.unschedule(id)))) return;
     throw new InputError(`task ${id} has no schedule; "crawl-cluster schedules" lists them`);
   }
 
@@ -121,8 +133,19 @@ export class TaskControl {
     await this.registry.scheduleStore.block(record.id, { fresh });
   }
 
-  async #decide(id: number, action: 'release' | 'discard', meant: number | undefined, lack: string): Promise<Decided> {
-    const { frontier } = await this.view(id);
+  async #change<Result>(id: number, write: (view: TaskView) => Promise<Result>): Promise<Result> {
+    const view = await this.view(id);
+    return this.registry.change(view.record, () => write(view));
+  }
+
+  async #decide(
+    view: TaskView,
+    action: 'release' | 'discard',
+    meant: number | undefined,
+    lack: string,
+  ): Promise<Decided> {
+    const { frontier } = view;
+    const { id } = view.record;
     const run = check(count.optional(), meant, `${action}'s run`) ?? (await frontier.status()).run;
     await this.registry.touch(id);
     const isDone = await frontier.control({ action, run });

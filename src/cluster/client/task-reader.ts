@@ -9,12 +9,12 @@ import { cursorsWithin } from '../../frontier/redis/partitioned-outbox.js';
 import { readRecentItems } from '../../frontier/redis/reports.js';
 import type { ItemChange } from '../../items/changes/change.js';
 import { parseItem } from '../../items/pipeline/serialise.js';
+import { confirmReplicated } from '../../redis/replication.js';
 import type { FailedRequest } from '../../spider/settings/lifecycle.js';
 import type { RejectedItem, StoredItem } from '../../store/item-outbox.js';
 import { type Line, type ReadStream, readBatches } from '../../store/read-batches.js';
 import { InputError } from '../../util/errors.js';
 import type { LogLine } from '../monitoring/log-line.js';
-import { confirmReplicated } from '../submission/dry-load.js';
 import type { ItemQuery, RefusedItem } from './cluster.js';
 import { POLL_MS, type TaskView } from './task-view.js';
 

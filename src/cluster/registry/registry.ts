@@ -2,7 +2,7 @@ import type { SkipListener } from '../../frontier/frontier.js';
 import { decodeList } from '../../frontier/redis/partition.js';
 import { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
 import { RdbSaver } from '../../redis/rdb-saver.js';
-import { replicated } from '../../redis/replication.js';
+import { replicated, writeDurably } from '../../redis/replication.js';
 import type { RedisClient } from '../../redis/scripts.js';
 import { checkScripts } from '../../redis/server-checks.js';
 import type { Bundle } from '../../spider/bundle.js';
@@ -70,6 +70,12 @@ export class Registry {
   /** Whether a replica has all of this client's writes to the registry, so that a failover would keep them. */
   replicated(): Promise<boolean> {
     return replicated(this.redis, key('format'));
+  }
+
+  /** Runs a command that changes a task, and returns only once a failover would keep the change. */
+  change<Result>(record: TaskRecord, write: () => Promise<Result>): Promise<Result> {
+    const keys = [key('format'), this.openFrontier(record).stateKey];
+    return writeDurably(this.redis, keys, `a failover may undo this command to task ${record.id}`, write);
   }
 
   nextId(): Promise<number> {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { toRules } from '../../engine/task.js';
 import * as extensions from '../../extensions.js';
+import { confirmReplicated } from '../../redis/replication.js';
 import type { Bundle } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
 import { loadDeclaredParams } from '../../spider/load.js';
@@ -13,7 +14,7 @@ import { InputError } from '../../util/errors.js';
 import { redacted, SECRET_NAME } from '../../util/redaction.js';
 import type { Deployment } from '../registry/deployments.js';
 import type { Registry } from '../registry/registry.js';
-import { confirmReplicated, dryApi, dryLoad, type SubmissionServices } from './dry-load.js';
+import { dryApi, dryLoad, type SubmissionServices } from './dry-load.js';
 import { signDeployment, signedWebhooks, storeWebhooks, verifyDeployment } from './signing.js';
 import { describeLayout, layoutChange } from './task-spider.js';
 

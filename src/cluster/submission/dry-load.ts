@@ -3,13 +3,10 @@ import { placeholderSinkContext } from '../../items/delivery/sinks.js';
 import type { Bundle } from '../../spider/bundle.js';
 import { secretOrPlaceholder } from '../../spider/secret.js';
 import type { Spider } from '../../spider/spider.js';
-import { Unavailable } from '../../util/errors.js';
 import type { Registry } from '../registry/registry.js';
 import type { TaskRecord } from '../registry/task-record.js';
 import type { SinkConnections } from '../worker/sink-connections.js';
 import { loadTaskSpider } from './task-spider.js';
-
-const REPLICATION_TRIES = 5;
 
 /** The services needed to create or change a task, in a client or in a worker. */
 export interface SubmissionServices {
@@ -33,9 +30,4 @@ export async function dryLoad(
 
 export function checkSinks({ connections }: SubmissionServices, spider: Spider): Promise<void> {
   return checkDestinations(spider, placeholderSinkContext(spider, connections.get));
-}
-
-export async function confirmReplicated(replicated: () => Promise<boolean>, consequence: string): Promise<void> {
-  for (let tries = 0; tries < REPLICATION_TRIES; tries++) if (await replicated()) return;
-  throw new Unavailable(`no Redis replica confirmed the write, so ${consequence}; check the replicas, then try again`);
 }

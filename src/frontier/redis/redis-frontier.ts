@@ -121,6 +121,11 @@ export class RedisFrontier implements Frontier {
     );
   }
 
+  /** The key that `control` changes. Other partitions follow it. */
+  get stateKey(): string {
+    return this.#leader.key('state');
+  }
+
   /** Whether a failover would keep all that this client has written to the task. */
   async replicated(): Promise<boolean> {
     return (await this.#each((partition) => replicated(partition.redis, partition.key('state')))).every(Boolean);

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import * as z from 'zod';
 import { keyBeside } from '../../redis/key-beside.js';
+import { writeDurably } from '../../redis/replication.js';
 import { Scripts } from '../../redis/scripts.js';
 import type { Item } from '../../spider/context.js';
 import { isPlaceholder } from '../../spider/secret.js';
@@ -83,7 +84,10 @@ export function redisList(options: RedisListOptions = {}): Sink {
         const keys = [list, keyBeside(list, `pushed:${task.uid}:${variant}`)];
         const pairs = entries.flatMap(({ id, run, text }) => [`${run}:${id}`, text]);
         try {
-          await scripts.run(redis, 'push', keys, REMEMBERED_IDS + items.length, REMEMBERED_SECONDS, ...pairs);
+          // The task may be on another master, which would remember as delivered what this one lost.
+          await writeDurably(redis, [list], `a failover may lose items of the list "${list}"`, () =>
+            scripts.run(redis, 'push', keys, REMEMBERED_IDS + items.length, REMEMBERED_SECONDS, ...pairs),
+          );
         } catch (error) {
           // One type's key must not hold up the other types.
           if (!key.includes('{type}') || !UNUSABLE_KEY.test(readMessage(error))) throw error;
