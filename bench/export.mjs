@@ -1,18 +1,19 @@
 // The peak memory of `crawl-cluster items -o` in each format, for a small task and a large one. Build first.
 import { execFile } from 'node:child_process';
-import { createReadStream, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createReadStream, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { buildSync } from 'esbuild';
+import { streamXlsxRows } from 'hucre/xlsx';
 import { Redis } from 'ioredis';
 import { CLI, ROOT } from '../scripts/project.mjs';
 
 const SIZES = [1000, 1_000_000];
 const TARGET_MB = 250;
 /** Each format's lines that are not items. */
-const FRAMING = { jsonl: 0, json: 2, csv: 1 };
+const FRAMING = { jsonl: 0, json: 2, csv: 1, xlsx: 1 };
 const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 
 const folder = mkdtempSync(join(tmpdir(), 'crawl-cluster-bench-'));
@@ -67,6 +68,10 @@ async function taskOf(size) {
 
 async function countLines(file) {
   let count = 0;
+  if (file.endsWith('.xlsx')) {
+    for await (const _ of streamXlsxRows(readFileSync(file))) count++;
+    return count;
+  }
   for await (const chunk of createReadStream(file, 'latin1')) count += chunk.split('\n').length - 1;
   return count;
 }

@@ -27,7 +27,7 @@ export interface StoredItem extends Pick<NewItem, 'id' | 'type' | 'json' | 'to'>
   cursor: string;
   /** The one sink that it is for, when it is being retried; or `CHANGE_RECORD`. */
   only?: string;
-  /** Its task records changes, but none of this item, which has no key. */
+  /** No change of it is recorded. In the outbox, that is an item with no key in a task that records changes. */
   untracked?: true;
 }
 

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { openDashboard, TOKEN } from '../support/dashboard.js';
 import { jobFile, spiderFile } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
+import { sheetRows } from '../support/sheets.js';
 import { links, serve } from '../support/sites.js';
 import { panel, sharedBrowser } from './visitor.js';
 
@@ -25,7 +26,7 @@ test('a crawl is watched and controlled from the page, where all that a site wro
   const complaints: string[] = [];
   page.on('request', (request) => origins.add(new URL(request.url()).origin));
   page.on('pageerror', ({ message }) => complaints.push(message));
-  page.on('console', (message) => /status of 40[014]/.test(message.text()) || complaints.push(message.text()));
+  page.on('console', (message) => /status of 40[0149]/.test(message.text()) || complaints.push(message.text()));
 
   await page.goto(url);
   await page.getByLabel('The token').fill('a guess');
@@ -78,6 +79,10 @@ test('a crawl is watched and controlled from the page, where all that a site wro
     const [download] = await Promise.all([page.waitForEvent('download'), follow(format)]);
     expect(await text(await download.createReadStream())).toContain(part);
   }
+  const [workbook] = await Promise.all([page.waitForEvent('download'), follow('Excel')]);
+  expect(await sheetRows(await workbook.path())).toContainEqual(['=1+1']);
+  await click('Current items');
+  await sees('dialog', /no item has a key/i);
   await click('Close');
 
   await follow('Failures');

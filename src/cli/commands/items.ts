@@ -5,12 +5,22 @@ import { selectItems, type TaskReader } from '../../cluster/client/task-reader.j
 import { itemsOfKnownType, ofKnownType } from '../../cluster/client/whole-items.js';
 import { readCurrentItems } from '../../engine/reports/current-items.js';
 import type { Frontier } from '../../frontier/frontier.js';
+import type { StoredItem } from '../../store/item-outbox.js';
 import { InputError } from '../../util/errors.js';
 import { wholeNumber, withTaskId } from '../flags.js';
 import { giveItems, type ItemSource } from '../give-items.js';
 import { say } from '../terminal.js';
 import { withClient } from '../with-client.js';
 import { STATE_OPTION, withFrontier } from '../with-frontier.js';
+
+async function* notingUntracked(batches: AsyncIterable<StoredItem[]>): AsyncIterable<StoredItem[]> {
+  let found = false;
+  for await (const batch of batches) {
+    found ||= batch.some(({ untracked }) => untracked);
+    yield batch;
+  }
+  if (found) say('items that the site has removed are among these, if there are any; changes: true finds them');
+}
 
 async function giveTaskItems(reader: TaskReader, query: ItemQuery, file: string | undefined): Promise<void> {
   const { run, follow } = query;
@@ -21,8 +31,9 @@ async function giveTaskItems(reader: TaskReader, query: ItemQuery, file: string 
   }
   // Sinks take nothing from under a follower, but its run ends. For any other reader it is the other way round.
   const [askFirst, askLast] = follow ? [findTaken, findRunGaps] : [findRunGaps, findTaken];
+  const batches = itemsOfKnownType(reader, query, '--type');
   const source: ItemSource = {
-    batches: itemsOfKnownType(reader, query, '--type'),
+    batches: query.current ? notingUntracked(batches) : batches,
     gapsBefore: () => askFirst(reader, query),
     gapsAfter: () => askLast(reader, query),
     follow,

@@ -16,7 +16,7 @@ const AFRESH = 'and crawl again with --fresh';
 
 /**
  * With `changes` the stage keeps each item, and they come in the order of their keys. Without, it keeps only a hash of
- * each, by which they are picked from the outbox. Throws before the first batch if any is in neither place.
+ * each, by which they are picked from the outbox, as `untracked`. Throws before the first batch if any is in neither place.
  */
 export async function* readCurrentItems(store: Store): AsyncIterable<StoredItem[]> {
   const { kept, hashed } = await listKeys(store.keyed);
@@ -35,7 +35,7 @@ export async function* readCurrentItems(store: Store): AsyncIterable<StoredItem[
       return { id, cursor: id, type, run: known.run, json: known.json };
     });
   }
-  yield* takeFromOutbox(store, hashed);
+  for await (const batch of takeFromOutbox(store, hashed)) yield batch.map((item) => ({ ...item, untracked: true }));
   if (hashed.size) throw new WrongState('the sinks took items while they were being read; export them again');
 }
 
