@@ -8,7 +8,7 @@ import { hashToId } from '../store/fingerprint.js';
 export interface ArchivedPage {
   request: Pick<
     StoredRequest,
-    'url' | 'method' | 'headers' | 'body' | 'bodyEncoding' | 'meta' | 'category' | 'site' | 'referer'
+    'url' | 'method' | 'headers' | 'body' | 'bodyEncoding' | 'meta' | 'category' | 'session' | 'site' | 'referer'
   >;
   depth: number;
   head: ResponseHead;

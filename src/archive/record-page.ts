@@ -62,8 +62,8 @@ async function record(
   note: PageNote,
   content: Content,
 ): Promise<void> {
-  const { url, method, headers, body, bodyEncoding, meta, category, site, referer } = stored;
-  const request = { url, method, headers, body, bodyEncoding, meta, category, site, referer };
+  const { url, method, headers, body, bodyEncoding, meta, category, session, site, referer } = stored;
+  const request = { url, method, headers, body, bodyEncoding, meta, category, session, site, referer };
   const page = new Scrubber(task.spider.settings).page({ ...content, request, depth: lease.depth });
   const span = await archive.write(page, lease.run);
   note.archived = JSON.stringify({

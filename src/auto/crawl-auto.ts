@@ -29,11 +29,14 @@ export async function crawlAuto(given: GivenPage, slot: PageSlot): Promise<Attem
   const { decision } = page;
   // Trying two ways would send a form twice.
   const mayGuess = (attempt.stored.method ?? 'GET') === 'GET' && attempt.lease.queue !== redoQueue(route.name);
-  const way = mayGuess ? fastestWay(decision, route) : undefined;
+  const fastest = fastestWay(decision, route);
+  // A script may build its calls from a cookie, so those that were learnt in one session are wrong for another.
+  const hasOwnCalls = fastest?.name === 'api' && attempt.stored.session !== undefined;
+  const way = mayGuess && !hasOwnCalls ? fastest : undefined;
 
   const outcome = way && !way.needsBrowser ? await crawlBrowserless(page, way) : renderQueue(route.name);
   if (typeof outcome === 'string' && slot === 'static') {
-    const backoffMs = decision.way === 'learning' ? LEARNING_BACKOFF_MS : undefined;
+    const backoffMs = decision.way === 'learning' && !hasOwnCalls ? LEARNING_BACKOFF_MS : undefined;
     return { result: 'released', queue: outcome, backoffMs };
   }
   const fetched = typeof outcome === 'string' ? await crawlInBrowser(page, way, outcome) : outcome;

@@ -8,7 +8,7 @@ import { parseExactly } from '../util/large-integers.js';
 
 /** A request that a handler followed or enqueued. What was not set is left out. */
 export type QueuedRequest = Pick<Request, 'url' | 'route'> &
-  Partial<Pick<Request, 'method' | 'headers' | 'body' | 'meta' | 'category'>> & { priority?: number };
+  Partial<Pick<Request, 'method' | 'headers' | 'body' | 'meta' | 'category' | 'session'>> & { priority?: number };
 
 /** What a page would commit, as its author wrote it. */
 export interface Yield {
@@ -31,8 +31,9 @@ export function readYield({ items = [], rejects = [], entries = [] }: PageOutput
     items: items.map(({ type, json }) => ({ type, item: parseExactly(json) })),
     invalid: rejects.map(({ error }) => error),
     requests: entries.filter(isPage).map((entry) => {
-      const { url, method, headers, body, meta, category } = unsealRequest(entry.data, secrets);
-      const options = Object.entries({ method, headers, body, meta, category, priority: entry.priority || undefined });
+      const { url, method, headers, body, meta, category, session } = unsealRequest(entry.data, secrets);
+      const priority = entry.priority || undefined;
+      const options = Object.entries({ method, headers, body, meta, category, session, priority });
       const given = Object.fromEntries(options.filter(([, set]) => set !== undefined));
       return { url, route: readRouteName(entry), ...given };
     }),

@@ -41,7 +41,8 @@ export class Attempt extends AttemptState<Task> {
 
   /** The request as middleware and handlers see it. Each call gives a copy, since they may change it. */
   createRequest(): Request {
-    const { url, method = 'GET', headers, body, bodyEncoding, meta, category, proxy, userAgent, account } = this.stored;
+    const { url, method = 'GET', headers, body, bodyEncoding, meta, category } = this.stored;
+    const { session, proxy, userAgent, account } = this.stored;
     const { depth, attempts } = this.lease;
     return {
       url,
@@ -51,6 +52,7 @@ export class Attempt extends AttemptState<Task> {
       bodyEncoding,
       meta: meta ? structuredClone(meta) : {},
       category,
+      session,
       route: this.info.route,
       depth,
       attempt: attempts + 1,

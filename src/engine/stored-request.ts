@@ -1,7 +1,14 @@
 import { isDisallowed } from '../fetch/scope.js';
 import { urlUserId } from '../fetch/session/start-origins.js';
 import { SITEMAP_QUEUE } from '../frontier/queue-names.js';
-import { buildPayload, type Meta, type Payload, type Request, type RequestOptions } from '../spider/request.js';
+import {
+  buildPayload,
+  type Meta,
+  type Payload,
+  type Request,
+  type RequestOptions,
+  sessionOf,
+} from '../spider/request.js';
 import type { ResolvedRoute, Spider } from '../spider/spider.js';
 import type { Sealed, SpiderSecrets } from '../spider/spider-secrets.js';
 import type { Entry } from '../store/entry.js';
@@ -23,7 +30,7 @@ export interface StoredRequest
   extends Payload,
     Sealed,
     FormDetails,
-    Pick<Request, 'proxy' | 'userAgent' | 'account' | 'category'> {
+    Pick<Request, 'proxy' | 'userAgent' | 'account' | 'category' | 'session'> {
   url: string;
   meta?: Meta;
   /** Its `meta` holds an integer that a number would round. */
@@ -77,8 +84,10 @@ export function createEntry(spider: Spider, given: URL, options: EntryOptions, s
   const once = options.dedupe !== false;
   const key = once ? options.key : nonce;
   const category = options.category ?? parent?.request.category;
+  const session = sessionOf(options, parent?.request.session);
   const sameCategory = category === parent?.request.category;
-  const paging = once && route.stopEarly && route.name === parent?.route.name && sameCategory;
+  const paging =
+    once && route.stopEarly && route.name === parent?.route.name && sameCategory && session === parent.request.session;
   // Nothing would lead a later run to a list that was pushed, or found on a page that the run may not fetch.
   const mayBeLeftOut = spider.settings.adaptive && parent?.request.category !== undefined && !sameCategory;
   const isSeed = origin === 'push' || parent?.route.list === false || mayBeLeftOut;
@@ -89,6 +98,7 @@ export function createEntry(spider: Spider, given: URL, options: EntryOptions, s
     passwords: options.passwords,
     meta: options.meta ? { ...parent?.request.meta, ...options.meta } : parent?.request.meta,
     category,
+    session,
     site: parent?.request.site ?? url.hostname,
     referer: parent?.url,
     urlUser: parent ? parent.request.urlUser : urlUserId(given),
@@ -102,7 +112,7 @@ export function createEntry(spider: Spider, given: URL, options: EntryOptions, s
     movedFrom: options.movedFrom,
     head: paging ? (parent.request.head ?? parent.id) : undefined,
   };
-  const id = key === undefined ? requestId(spider, route, { url, ...payload }) : hashToId(`key ${key}`);
+  const id = key === undefined ? requestId(spider, route, { url, ...payload, session }) : hashToId(`key ${key}`);
   return {
     id: scopedId(spider, id, category),
     queue: route.name,
@@ -125,7 +135,11 @@ export function findRevisitMs({ list, revisitAfter }: ResolvedRoute): number | u
 }
 
 /** A request's fingerprint, but for the parameters that its spider ignores. */
-export function requestId({ ignoredParams }: Spider, route: ResolvedRoute, request: Payload & { url: URL }): string {
+export function requestId(
+  { ignoredParams }: Spider,
+  route: ResolvedRoute,
+  request: Payload & { url: URL; session?: string },
+): string {
   return fingerprint({ ...request, url: withoutParams(request.url, ignoredParams) }, route.mode !== 'static');
 }
 
@@ -143,7 +157,7 @@ export function createSitemapEntry(
   const url = origin === 'link' ? given : withoutLogin(given);
   const request = { site: url.hostname, urlUser: urlUserId(given), ...more, url: url.href };
   return {
-    id: scopedId(spider, hashToId(`sitemap ${fingerprint({ url }, false)}`), more.category),
+    id: scopedId(spider, hashToId(`sitemap ${fingerprint({ url, session: more.session }, false)}`), more.category),
     queue: SITEMAP_QUEUE,
     host: url.host,
     priority: 0,

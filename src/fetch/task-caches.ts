@@ -22,7 +22,7 @@ export function createTaskCaches(kv: TaskKv, spider: Spider) {
     rotation: new Rotation(),
     traffic: new TrafficMeter(),
     warnOnce: new WarnOnce(),
-    /** By account name. */
+    /** By account and session. */
     logins: new Map<string, AccountLogin>(),
     startOrigins: new StartOrigins(spider, kv),
     cookieReads: new Map<string, Promise<Cookie[]>>(),

@@ -93,7 +93,10 @@ export interface Context {
   /** One more plain HTTP call, politely, with this request's identity unless given. It resolves whatever the status. */
   fetch(
     url: string,
-    options?: Pick<RequestOptions, 'method' | 'headers' | 'body' | 'json' | 'form' | 'proxy' | 'userAgent' | 'account'>,
+    options?: Pick<
+      RequestOptions,
+      'method' | 'headers' | 'body' | 'json' | 'form' | 'proxy' | 'userAgent' | 'account' | 'session'
+    >,
   ): Promise<Response>;
   /** Starts a new task of a spider that the cluster knows, with the code of its newest task. */
   submit(spiderName: string, options?: { params?: Record<string, string | number | boolean> }): void;

@@ -5,6 +5,7 @@ import { fields } from '../util/validate.js';
 import { asProxyUrl } from './proxy-url.js';
 
 const MAX_URL_LENGTH = 8192;
+const MAX_SESSION_LENGTH = 200;
 const MAX_PRIORITY = 1_000_000;
 
 /** Travels as JSON from a request to all that descend from it. */
@@ -50,6 +51,10 @@ const optionFields = {
   userAgent: z.string().optional(),
   /** The name of one of `login.accounts`. */
   account: z.string().optional(),
+  /** Gives it that name's cookies and storage, and is part of its fingerprint. Its descendants inherit it. */
+  session: z
+    .union([z.string().min(1).max(MAX_SESSION_LENGTH), z.literal(false)], 'expected a name, or false for no session')
+    .optional(),
   /** `false` fetches the page even if it has been seen. */
   dedupe: z.boolean().optional(),
   /** Replaces the fingerprint: requests with one key are one request. */
@@ -78,6 +83,8 @@ export interface Request {
   meta: Meta;
   /** Its own, or that of its nearest ancestor that has one. */
   category?: string;
+  /** The name of the session whose cookies and storage it has. */
+  session?: string;
   route: string;
   /** Links followed since a start URL. */
   depth: number;
@@ -93,6 +100,11 @@ export interface Payload {
   method?: string;
   headers?: Record<string, string>;
   body?: string;
+}
+
+/** The session of a request with these options, which comes from a page of the session `inherited`. */
+export function sessionOf({ session }: RequestOptions, inherited?: string): string | undefined {
+  return (session ?? inherited) || undefined;
 }
 
 /** The bytes that a request sends. */

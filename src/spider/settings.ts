@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { knownLocale } from '../html/fields/locale.js';
 import { callback, fields, oneOf } from '../util/validate.js';
 import type { BrowserContext, Context, Interaction } from './context.js';
 import type { Middleware } from './middleware.js';
@@ -15,6 +14,7 @@ import { networkPerRequest, networkSettings } from './settings/network.js';
 import { paramSettings } from './settings/params.js';
 import { sessionPerRequest, sessionSettings } from './settings/session.js';
 import { count, milliseconds, name, pattern } from './settings/values.js';
+import { visitorSettings } from './settings/visitor.js';
 
 const domain = z
   .string()
@@ -166,12 +166,7 @@ export const spiderSchema = fields({
   deny: z.array(pattern).default([]),
   /** `follow` skips the links that a page marks as nofollow. */
   obeyNofollow: z.boolean().optional(),
-  /** How `extract` reads numbers and dates, whatever the page's `lang`. */
-  locale: z
-    .string()
-    .transform(knownLocale)
-    .refine(Boolean, "expected a language tag, such as 'en-GB' or 'de'")
-    .optional(),
+  ...visitorSettings,
   maxDepth: count.optional(),
   maxPages: count.min(1).optional(),
   maxPagesPerHost: count.min(1).optional(),

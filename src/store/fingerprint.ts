@@ -2,14 +2,19 @@ import { hash } from 'node:crypto';
 import { decodeEscape, ESCAPES, normalizeEscape } from '../util/url.js';
 
 /**
- * Identifies a request by its method, canonical URL and body.
+ * Identifies a request by its method, canonical URL, body and session.
  * `rendered` keeps a fragment that starts with `#/` or `#!`, which a page's script reads as its address.
  */
-export function fingerprint(request: { url: URL; method?: string; body?: string }, rendered: boolean): string {
-  const { url, method = 'GET', body = '' } = request;
+export function fingerprint(
+  request: { url: URL; method?: string; body?: string; session?: string },
+  rendered: boolean,
+): string {
+  const { url, method = 'GET', body = '', session } = request;
   const fragment = rendered && /^#[/!]/.test(url.hash) ? url.hash : '';
   const path = url.pathname.replace(ESCAPES, normalizeEscape);
-  return hashToId(`${method} ${url.origin}${path}?${canonicalQuery(url.search)}${fragment}\n${body}`);
+  // Fingerprints are stored, so one without a session must keep its form.
+  const scope = session === undefined ? '' : JSON.stringify(session);
+  return hashToId(`${scope}${method} ${url.origin}${path}?${canonicalQuery(url.search)}${fragment}\n${body}`);
 }
 
 /** A hash of 19 decimal digits that fits a signed 64-bit integer, which Redis keeps in 8 bytes. */

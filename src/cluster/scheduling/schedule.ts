@@ -1,6 +1,7 @@
 import { Cron } from 'croner';
 import * as z from 'zod';
 import { InputError, readMessage } from '../../util/errors.js';
+import { knownTimeZone } from '../../util/time-zone.js';
 
 /** This is a stored format: only add to it. */
 export type Schedule = { everyMs: number } | { cron: string; timeZone: string };
@@ -44,11 +45,9 @@ export function parseSchedule({ everyMs, cron, timeZone }: ScheduleOptions): Sch
 }
 
 function checkedZone(timeZone: string): string {
-  try {
-    return new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
-  } catch {
-    throw new InputError(`"${timeZone}" is not a known time zone; give a name such as Europe/Berlin or UTC`);
-  }
+  const known = knownTimeZone(timeZone);
+  if (known) return known;
+  throw new InputError(`"${timeZone}" is not a known time zone; give a name such as Europe/Berlin or UTC`);
 }
 
 /**

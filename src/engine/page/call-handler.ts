@@ -99,7 +99,7 @@ async function handleScreens(page: SourcePage, call: HandlerCall, first: Handled
 function redirectTargetId(request: StoredRequest, landing: string, { task, route }: ChainContext): string | undefined {
   if (landing === request.url || request.keyed || (request.method ?? 'GET') !== 'GET') return undefined;
   const url = new URL(landing);
-  const id = requestId(task.spider, route, { url });
+  const id = requestId(task.spider, route, { url, session: request.session });
   // A link to that page would go to another handler, which this one does not stand in for.
   const isShared = (routeMatching(task.spider, url) ?? route).name !== route.name;
   return scopedId(task.spider, isShared ? hashToId(`route ${route.name} ${id}`) : id, request.category);

@@ -20,6 +20,7 @@ import {
   optionsSchema,
   type Request,
   type RequestOptions,
+  sessionOf,
   targetSchema,
 } from '../../spider/request.js';
 import { isHtml, mediaType, type Response } from '../../spider/response.js';
@@ -140,7 +141,7 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
       const { method = 'GET', headers = {}, body } = buildPayload(given);
       const { proxy = request.proxy, userAgent = request.userAgent, account = request.account } = given;
       const sent = { url: crawlableUrl(url, baseUrl()).href, method, headers, body };
-      const sender = { proxy, userAgent, account };
+      const sender = { proxy, userAgent, account, session: sessionOf(given, request.session) };
       // Middleware may change the copy that it is given.
       const target = { ...request, ...sent, ...sender, headers: { ...headers }, bodyEncoding: undefined };
       const answer = call.answer

@@ -46,7 +46,8 @@ export function trimIfRepeated(
   const page = result.handled && readListPage(attempt, route, result);
   if (!page || !(result.items?.length || page.links.length)) return undefined;
   const { task, lease, stored } = attempt;
-  const list = `${task.uid} ${lease.run} ${route.name} ${stored.category} ${stored.account} ${page.list}`;
+  const { category, account, session } = stored;
+  const list = `${task.uid} ${lease.run} ${route.name} ${category} ${account} ${session} ${page.list}`;
   const rows = hashToId(`${list} ${page.links} ${describeRows(result, stored.url)}`);
   const { ttlStore } = task.shared;
   const firstLinksKey = `list-links:${hashToId(list)}`;

@@ -79,7 +79,7 @@ function markSubfiles(listed: Listed[], base: string, { routes }: Spider): Liste
 /** A site may keep its sitemaps on another host, so only `allowedDomains` confines them. */
 async function subfiles(hrefs: string[], base: string, attempt: Attempt, collector: OutputCollector): Promise<Entry[]> {
   const { task } = attempt;
-  const { site, meta, category, account, urlUser, nesting = 0 } = attempt.stored;
+  const { site, meta, category, account, session, urlUser, nesting = 0 } = attempt.stored;
   const skip = (href: string, stat: string, reason: string): [] => {
     attempt.count(stat);
     logSkip(task.log, href.slice(0, 200), reason);
@@ -108,7 +108,8 @@ async function subfiles(hrefs: string[], base: string, attempt: Attempt, collect
       attempt.note('offsiteSitemapUrls', url.href);
       return skip(url.href, 'offsite/filtered', 'outside the allowed domains');
     }
-    const inherited = { site, meta, category, account, urlUser, downgraded: downgradeTo(url, attempt.stored, base) };
+    const downgraded = downgradeTo(url, attempt.stored, base);
+    const inherited = { site, meta, category, account, session, urlUser, downgraded };
     const entry = createSitemapEntry(task.spider, url, 'link', { ...inherited, nesting: nesting + 1 });
     budget.add(entry);
     budget.throwIfExceeded();

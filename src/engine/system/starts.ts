@@ -1,7 +1,7 @@
 import { widenScope } from '../../fetch/scope.js';
 import type { StartUrl } from '../../fetch/session/start-origins.js';
 import { type InvalidInput, MAX_OUTPUT_SIZE, type PageOutput } from '../../frontier/frontier.js';
-import { buildPayload, crawlableUrl, type RequestOptions, targetSchema } from '../../spider/request.js';
+import { buildPayload, crawlableUrl, type RequestOptions, sessionOf, targetSchema } from '../../spider/request.js';
 import type { Entry } from '../../store/entry.js';
 import { fingerprint, hashToId } from '../../store/fingerprint.js';
 import { toExample } from '../../store/incidents.js';
@@ -28,7 +28,10 @@ export const hashReject = (written: string): string => hashToId(`reject ${writte
 /** A start URL's place alone does not tell it from others, since a source that is read again may have changed. */
 function withContent(source: Source, url: URL, options: RequestOptions): Source {
   if (source.origin !== 'start' || options.dedupe !== false) return source;
-  return { ...source, nonce: `${fingerprint({ url, ...buildPayload(options) }, true)} ${source.nonce}` };
+  return {
+    ...source,
+    nonce: `${fingerprint({ url, ...buildPayload(options), session: sessionOf(options) }, true)} ${source.nonce}`,
+  };
 }
 
 /** Start or pushed URLs on their way into a task. One that is wrong goes to the failed list, alone. */
@@ -57,9 +60,10 @@ export class Starts<Given = unknown> {
       const { url: text, ...options } = target;
       const url = crawlableUrl(text.trim());
       const { meta, category, headers, proxy, userAgent, account } = options;
+      const inherited = { meta, category, headers, proxy, userAgent, account, session: sessionOf(options) };
       const entry =
         isSitemap || (options.route === undefined && this.#isUnroutedSitemap(url))
-          ? createSitemapEntry(spider, url, source.origin, { meta, category, headers, proxy, userAgent, account })
+          ? createSitemapEntry(spider, url, source.origin, inherited)
           : createEntry(spider, url, options, withContent(source, url, options));
       this.#entries.push(entry);
       this.#bytes += entry.data.length;

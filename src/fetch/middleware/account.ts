@@ -1,3 +1,4 @@
+import { crc32 } from 'node:zlib';
 import type { Request } from '../../spider/request.js';
 import type { Login } from '../../spider/settings/session.js';
 import { InputError } from '../../util/errors.js';
@@ -18,10 +19,11 @@ export function accountIndex(login: Login, { account = '' }: Request): number {
 export const chooseAccount: FetchMiddleware = (request, next, { task, route }) => {
   const { login, proxy = route.proxy, userAgent = route.userAgent } = task.spider.settings;
   if (!login) return next(request);
-  const chosen = {
-    ...request,
-    account: request.account ?? listAccountNames(login)[task.rotation.next(login.accounts)],
-  };
+  const names = listAccountNames(login);
+  // Another account would bring other cookies, so a session keeps to one.
+  const turn = (): number =>
+    request.session === undefined ? task.rotation.next(login.accounts) : crc32(request.session) % names.length;
+  const chosen = { ...request, account: request.account ?? names[turn()] };
   const index = accountIndex(login, chosen);
   const own = login.accounts[index];
   // A function is asked about the login page, so that it gives one answer for the account.

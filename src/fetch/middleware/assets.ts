@@ -22,7 +22,7 @@ export function shareAssets(): FetchMiddleware {
     if (isFirstContext || navigation) return next(request);
     const loads = await abortable([attempt.signal], openSession().then(LoadWatch.open));
     const ownUrls = getOrCreate(urlsByContext, contextState, () => new Set<string>());
-    const user = [request.account, login?.id, request.headers.cookie].join(' ');
+    const user = [request.account, request.session, login?.id, request.headers.cookie].join(' ');
     const assets = new PageAssets(cdp, loads, cache, ownUrls, {
       scope: `${task.id} ${attempt.info.run}`,
       user,

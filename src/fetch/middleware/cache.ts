@@ -6,6 +6,7 @@ import { findBodyFile } from '../body.js';
 import { packResponse, unpackResponse } from '../cache/stored-response.js';
 import type { ChainContext, FetchMiddleware } from '../chain.js';
 import { isSuccess } from '../statuses.js';
+import { visitorKey } from '../visitor.js';
 
 export const CACHE_TTL_MS = 24 * 3_600_000;
 
@@ -39,7 +40,7 @@ export const cache: FetchMiddleware = async (request, next, context) => {
   return fetched;
 };
 
-function cacheKey({ url, method, body, account }: Request, { task, route, transport }: ChainContext): string {
+function cacheKey({ url, method, body, account, session }: Request, { task, route, transport }: ChainContext): string {
   const rendered = transport.renders;
   // Not one that the route has learned, which the next run may not know.
   const { flatten } = task.spider.route(route.name);
@@ -47,9 +48,10 @@ function cacheKey({ url, method, body, account }: Request, { task, route, transp
     transport.name,
     rendered && route.name,
     account,
-    fingerprint({ url: new URL(url), method, body }, rendered),
+    fingerprint({ url: new URL(url), method, body, session }, rendered),
     ...(rendered && flatten ? [flatten] : []),
     ...listShapingSettings(task.spider.settings, route, rendered),
+    ...visitorKey(task.spider.settings),
   ];
   return cachePrefix(task.spider.name) + hashToId(JSON.stringify(parts));
 }

@@ -6,6 +6,7 @@ import { findBodyFile } from '../body.js';
 import { forbidsStoring, RevalidationCache } from '../cache/revalidation-cache.js';
 import { packResponse, unpackResponse } from '../cache/stored-response.js';
 import type { ChainContext, FetchMiddleware } from '../chain.js';
+import { visitorKey } from '../visitor.js';
 
 /**
  * Conditional GET for list pages. A 304 is answered with the copy of the page, which goes through the handler as
@@ -15,8 +16,11 @@ export const conditional: FetchMiddleware = async (request, next, context) => {
   if (!applies(request, context)) return next(request);
   const { task, attempt, route, transport } = context;
   const copies = new RevalidationCache(task.kv, attempt.info.run);
-  const page = fingerprint({ url: new URL(request.url) }, transport.renders);
-  const key = hashToId(JSON.stringify([page, route.name, transport.name, request.account, request.headers]));
+  const page = fingerprint({ url: new URL(request.url), session: request.session }, transport.renders);
+  const visitor = visitorKey(task.spider.settings);
+  const key = hashToId(
+    JSON.stringify([page, route.name, transport.name, request.account, request.headers, ...visitor]),
+  );
   const packed = await copies.get(key);
   // The copy may be the very reason for a retry.
   const isRetry = request.attempt > 1 || attempt.distrustsCopy;

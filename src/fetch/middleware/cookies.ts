@@ -1,13 +1,14 @@
 import type { Tab } from '../browser/tab.js';
 import type { FetchMiddleware } from '../chain.js';
+import { jarKey } from '../network/identity.js';
 import { type Cookie, cookieId, forBrowser, fromBrowser, Jar, pairsFor, parseCookies } from '../session/jar.js';
 import { registrableDomain } from '../session/site.js';
 
 /** Sends and keeps cookies, in a jar that every worker and both transports share. */
-export const httpCookies: FetchMiddleware = async (request, next, { route, task, sessionKey }) => {
-  if (!route.cookies) return next(request);
+export const httpCookies: FetchMiddleware = async (request, next, context) => {
+  if (!context.route.cookies) return next(request);
   const url = new URL(request.url);
-  const jar = new Jar(task, sessionKey, url.hostname);
+  const jar = new Jar(context.task, jarKey(request, context), url.hostname);
   const existing = await jar.read();
   const cookie = existing.length ? [request.headers.cookie ?? [], pairsFor(url, existing)].flat().join('; ') : '';
   const fetched = await next(cookie ? { ...request, headers: { ...request.headers, cookie } } : request);
@@ -23,7 +24,7 @@ export const browserCookies: FetchMiddleware = async (request, next, context) =>
     await tab.page.context().clearCookies();
     return next(request);
   }
-  const jar = new Jar(context.task, context.sessionKey, new URL(request.url).hostname);
+  const jar = new Jar(context.task, jarKey(request, context), new URL(request.url).hostname);
   await copyToContext(jar, tab);
   const fetched = await next(request);
   await copyFromContext(jar, tab);

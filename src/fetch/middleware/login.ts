@@ -1,4 +1,5 @@
 import type { Request } from '../../spider/request.js';
+import { hashToId } from '../../store/fingerprint.js';
 import { getOrCreate } from '../../util/maps.js';
 import type { FetchMiddleware } from '../chain.js';
 import { AccountLogin } from '../session/account-login.js';
@@ -61,6 +62,8 @@ export const restoreLogin: FetchMiddleware = async (
   return next(request).finally(() => link?.finishCalls());
 };
 
-function findAccount(task: FetchTask, { account = '' }: Request): AccountLogin {
-  return getOrCreate(task.logins, account, () => new AccountLogin(task, account));
+function findAccount(task: FetchTask, { account = '', session }: Request): AccountLogin {
+  // A site keeps a session's state under the login's cookie, so each named session logs in by itself.
+  const key = session === undefined ? account : `${account} session ${hashToId(session)}`;
+  return getOrCreate(task.logins, key, () => new AccountLogin(task, account, key));
 }

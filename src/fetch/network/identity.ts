@@ -1,5 +1,6 @@
 import { crc32 } from 'node:zlib';
 import type { Request } from '../../spider/request.js';
+import { hashToId } from '../../store/fingerprint.js';
 import type { FetchContext } from '../fetch-context.js';
 import { pinned } from './choice.js';
 import { proxyId } from './proxy-server.js';
@@ -40,4 +41,9 @@ export function pickUserAgent(request: Request, { route, attempt, task }: FetchC
 export function proxySessionKey(proxy: string, { route, sessionKey }: FetchContext): string | undefined {
   const isLogin = sessionKey !== undefined && !sessionKey.startsWith(STICKY_SESSION);
   return route.stickyProxy && !isLogin ? STICKY_SESSION + proxyId(proxy) : sessionKey;
+}
+
+/** Requests with one key share cookie jars and browser contexts. A named session's login is its own already. */
+export function jarKey({ session }: Request, { sessionKey, login }: FetchContext): string | undefined {
+  return session === undefined || login ? sessionKey : `${sessionKey ?? ''} session ${hashToId(session)}`;
 }

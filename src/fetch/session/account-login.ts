@@ -28,6 +28,8 @@ export class AccountLogin {
   constructor(
     private readonly task: TaskServices & CookieStore,
     private readonly account: string,
+    /** What it is stored under. The lock is the account's, so that a wrong password is not tried for every session. */
+    private readonly key: string,
   ) {}
 
   /** A session other than `ended`. `logIn` is absent on a worker that has no browser. */
@@ -60,17 +62,17 @@ export class AccountLogin {
   async prove({ id }: Session): Promise<void> {
     if (this.#proven === id) return;
     this.#proven = id;
-    await this.task.kv.set(NAMESPACE, { [`proven ${this.account}`]: id });
+    await this.task.kv.set(NAMESPACE, { [`proven ${this.key}`]: id });
   }
 
   async isProven({ id }: Session): Promise<boolean> {
-    return this.#proven === id || (await this.task.kv.get(NAMESPACE, [`proven ${this.account}`]))[0] === id;
+    return this.#proven === id || (await this.task.kv.get(NAMESPACE, [`proven ${this.key}`]))[0] === id;
   }
 
   /** Two logins in a row have got no page: pauses the task, and forgets the session so that `resume` tries anew. */
   async giveUp(attempt: AttemptState): Promise<never> {
     await this.task.shared.ttlStore.set(this.#lock(), 'refused', LOCK_MS);
-    await this.task.kv.set(NAMESPACE, { [this.account]: null });
+    await this.task.kv.set(NAMESPACE, { [this.key]: null });
     this.#session = undefined;
     await this.#pause(attempt, 'the site still treats it as logged out; check its password and login.perform');
     return attempt.abort(new Requeue());
@@ -106,7 +108,7 @@ export class AccountLogin {
       storage: { by: 'site' },
       sessionStorage: { by: 'site' },
     });
-    await this.task.kv.set(NAMESPACE, { [this.account]: JSON.stringify(sealed) });
+    await this.task.kv.set(NAMESPACE, { [this.key]: JSON.stringify(sealed) });
     for (const site of old ? cookieSites(old) : []) await new Jar(this.task, old?.id, site).clear();
     if (old) await this.storage(old).clear();
     this.#unreachable = 0;
@@ -121,7 +123,7 @@ export class AccountLogin {
   }
 
   async #read(): Promise<Session | undefined> {
-    const [json] = await this.task.kv.get(NAMESPACE, [this.account]);
+    const [json] = await this.task.kv.get(NAMESPACE, [this.key]);
     return json === undefined ? undefined : this.task.spider.secrets.unseal<Session>(JSON.parse(json));
   }
 

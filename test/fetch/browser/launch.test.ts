@@ -40,7 +40,7 @@ test('the sandbox is turned off only when it is the reason that Chromium did not
   expect(noMemory.starts()).toEqual(['on']);
 });
 
-test("Chromium gets its language and time zone from the worker's environment, and no secret or proxy", async () => {
+test("Chromium gets its folders from the worker's environment, and no time zone, secret or proxy", async () => {
   const { path, folder } = launcher('env > environment');
   const site = await serve({ '/': '<body><script>document.write(new Date(0).getHours())</script>' });
   const spider = spiderFile(`{
@@ -48,10 +48,10 @@ test("Chromium gets its language and time zone from the worker's environment, an
     routes: { page: { handle: ({ $, emit }) => emit({ hour: $('body').contents().last().text() }) } },
   }`);
   const secrets = { SHOP_LOGIN: 'hunter2', CRAWL_CLUSTER_SECRET: 'hunter2', https_proxy: 'a:hunter2@127.0.0.1:1' };
-  const env = { ...secrets, TZ: 'Asia/Tokyo', LC_TIME: 'C', CRAWL_CLUSTER_BROWSER: path };
-  expect(JSON.parse((await ok(['run', spider], { env })).stdout)).toEqual({ hour: '9' });
+  const env = { ...secrets, TZ: 'Asia/Tokyo', XDG_CACHE_HOME: folder, CRAWL_CLUSTER_BROWSER: path };
+  expect(JSON.parse((await ok(['run', spider], { env })).stdout)).toEqual({ hour: '0' });
   const given = readFileSync(join(folder, 'environment'), 'utf8');
-  expect(given).toContain('LC_TIME=C');
+  expect(given).toContain(`XDG_CACHE_HOME=${folder}`);
   expect(given).not.toMatch(/hunter2|CRAWL_CLUSTER/);
 });
 

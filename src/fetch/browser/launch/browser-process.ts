@@ -4,15 +4,18 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Browser, BrowserType, LaunchOptions } from 'playwright';
+import { VISITOR_DEFAULTS } from '../../../spider/settings/visitor.js';
 import { Reaper } from './reaper.js';
 
 const PROFILE_FLAG = '--user-data-dir=';
-/** What Chromium, or a script that starts it, needs to find its libraries, fonts, certificates, language and time zone. */
-const NEEDED = `PATH HOME USER LOGNAME LANG LANGUAGE LC_[A-Z]+ LOCALE_ARCHIVE TZ TZDIR DISPLAY WAYLAND_DISPLAY XAUTHORITY
+/** What Chromium, or a script that starts it, needs to find its libraries, fonts and certificates. */
+const NEEDED = `PATH HOME USER LOGNAME LOCALE_ARCHIVE TZDIR DISPLAY WAYLAND_DISPLAY XAUTHORITY
   XDG_[A-Z]+_(HOME|DIRS?) FONTCONFIG_(FILE|PATH|SYSROOT) LD_LIBRARY_PATH LD_PRELOAD NIX_LD(_LIBRARY_PATH)?
   DYLD_(FALLBACK_)?LIBRARY_PATH SSL_CERT_(FILE|DIR) CHROME_DEVEL_SANDBOX CHROMIUM_FLAGS
   SYSTEMROOT SYSTEMDRIVE WINDIR USERPROFILE (LOCAL)?APPDATA PROGRAM(DATA|FILES) TEMP TMP`;
 const IS_NEEDED = new RegExp(`^(${NEEDED.split(/\s+/).join('|')})$`, 'i');
+/** For what a context's emulation does not reach, such as a shared worker. */
+const DEFAULT_VISITOR = { TZ: VISITOR_DEFAULTS.timeZone, LANG: `${VISITOR_DEFAULTS.locale.replace('-', '_')}.UTF-8` };
 
 /** One start of Chromium. Its processes and temporary folders go when its first process ends, or when this one does. */
 export class BrowserProcess {
@@ -31,7 +34,7 @@ export class BrowserProcess {
     };
     subscribe('child_process', onChild);
     try {
-      const env = { ...browserEnvironment(), TMPDIR: this.#folder };
+      const env = { ...browserEnvironment(), ...DEFAULT_VISITOR, TMPDIR: this.#folder };
       return await chromium.launch({ ...options, args: [...args, mark], env, artifactsDir: this.#folder });
     } catch (error) {
       this.kill();

@@ -1,7 +1,9 @@
 import type { Request } from '../../../spider/request.js';
 import { Requeue } from '../../errors.js';
 import type { FetchContext } from '../../fetch-context.js';
+import { jarKey } from '../../network/identity.js';
 import type { Network } from '../../network/network.js';
+import { emulationOf, visitorKey } from '../../visitor.js';
 import type { BrowserProvider } from '../launch/browser-provider.js';
 import type { ProcessWatch } from '../launch/process-watch.js';
 import { blockingFlags } from '../page/blocking.js';
@@ -50,14 +52,17 @@ export class BrowserPool {
     // A context for each proxy of a long list would be opened for nearly every request.
     const rotating = profile.proxy !== undefined && sessionKey === undefined && request.proxy !== route.proxy;
     const connection = rotating ? `rotating ${profile.guarded}` : profile.key;
+    const { settings } = task.spider;
+    const identity = [jarKey(request, context), ...visitorKey(settings)];
     // A new run gets a new context, so that no list page comes from the last one's HTTP cache.
-    const key = [task.id, attempt.info.run, sessionKey, connection, route.isolate].join(' ');
+    const key = [task.id, attempt.info.run, identity, connection, route.isolate].join(' ');
     const browser = this.#freeBrowser(this.provider.ignoresFlags ? [] : blockingFlags(route.block));
-    const { serviceWorkers } = task.spider.settings;
+    const { serviceWorkers } = settings;
     // A service worker from an earlier page would answer this one's navigation unseen, with its status and its body.
     const isolated = route.isolate || serviceWorkers;
     const sharesStorage = route.isolate === false;
-    const plan = { key, network, profile, rotating, appKey, isolated, sharesStorage, serviceWorkers };
+    const emulation = emulationOf(settings);
+    const plan = { key, network, profile, rotating, appKey, isolated, sharesStorage, serviceWorkers, emulation };
     try {
       return await browser.acquire({ ...plan, keepsTab: task.keepsTab }, attempt.signal, () => this.#tidy());
     } catch (error) {

@@ -1,5 +1,5 @@
 import { createPool, type Pool } from 'generic-pool';
-import type { BrowserContext, Page } from 'playwright';
+import type { BrowserContext, BrowserContextOptions, Page } from 'playwright';
 import { succeedsWithin } from '../../../util/async.js';
 import type { ConnectionProfile, Network } from '../../network/network.js';
 import { IdleApps } from '../app/idle-apps.js';
@@ -29,6 +29,8 @@ export interface ContextPlan {
   /** Whether its pages are to see what the others have stored, so that a second context won't do. */
   sharesStorage?: boolean;
   serviceWorkers?: boolean;
+  /** Its language, time zone, viewport and position. */
+  emulation?: BrowserContextOptions;
   /** The app that its tab had best have booted. */
   appKey?: string;
   /** Whether a blank tab takes the place of the last idle one. */
@@ -53,15 +55,16 @@ export class TabPool {
   #keepsTab = false;
 
   constructor(
-    { key, network, profile, isolated, serviceWorkers }: ContextPlan,
+    plan: ContextPlan,
     private readonly chromium: Chromium,
     maxTabs: number,
     relayAddress?: RelayAddress,
   ) {
+    const { key, network, profile, isolated } = plan;
     this.key = key;
     this.reusable = !isolated;
     this.relay = chromium.remote && !relayAddress ? undefined : new Relay(network, profile, relayAddress);
-    this.#context = this.#open(profile, serviceWorkers).then((context) =>
+    this.#context = this.#open(plan).then((context) =>
       watchMethods(context, PERSISTENT_METHODS, () => {
         this.reusable = false;
       }),
@@ -143,11 +146,12 @@ export class TabPool {
     await this.#tabs.release(await this.#take(undefined));
   }
 
-  async #open({ verifyTls }: ConnectionProfile, serviceWorkers = false): Promise<BrowserContext> {
+  async #open({ profile, serviceWorkers, emulation }: ContextPlan): Promise<BrowserContext> {
     const context = await this.chromium.browser.newContext({
+      ...emulation,
       acceptDownloads: false,
       serviceWorkers: serviceWorkers ? 'allow' : 'block',
-      ignoreHTTPSErrors: !verifyTls,
+      ignoreHTTPSErrors: !profile.verifyTls,
       proxy: this.relay && proxySetting(await this.relay.listen()),
     });
     if (this.relay && this.chromium.remote) await context.addInitScript(WITHOUT_WEBRTC);
