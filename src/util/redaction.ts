@@ -5,12 +5,12 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 
 // What makes a name a secret's. Each pattern below is made of these words, and no other file has a list of its own.
 const PASSWORD = 'passw(?:or[dt]|d)?|passphrase|passcode|pwd|secret(?!ar)';
-const CREDENTIAL = `${PASSWORD}|token|api.?key|authorization|cookies?`;
+const CREDENTIAL = `${PASSWORD}|token|(?:api|access|secret|private|signing).?key|authorization|cookies?`;
 /** Not "compass" or "passenger". */
 const PASS = '(?<![a-z])pass';
 
 /** A param or a log line's field, whose value is hidden wherever it appears. So "passwordSelector" is not one. */
-export const SECRET_NAME = new RegExp(`(?:${CREDENTIAL}|${PASS})$`, 'i');
+export const SECRET_NAME = new RegExp(`(?:${CREDENTIAL}|${PASS}|webhook(?:.?url)?)$`, 'i');
 /** A param, or a field of its query, that a report leaves out. It may be wider, since nothing else is hidden with it. */
 export const SECRET_PARAM = new RegExp(
   `${SECRET_NAME.source}|${PASSWORD}|credential|hook|(?:key|auth|sig(?:nature)?)$`,

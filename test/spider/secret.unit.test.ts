@@ -48,6 +48,14 @@ test.each(['password', 'db_passwd', 'keyPassphrase', 'passcode', 'user_pass', 'p
   },
 );
 
+test.each(['AWS_SECRET_ACCESS_KEY', 'secretKey', 'private_key', 'signingKey', 'slackWebhook', 'webhookUrl'])(
+  'the value of the param %s is hidden in a log',
+  (name) => {
+    hidePasswordsIn({ [name]: `value-of-${name}`, sortKey: 'by-price' });
+    expect(redacted(`value-of-${name} by-price`)).toBe('*** by-price');
+  },
+);
+
 test.each(['compass', 'passenger', 'secretary'])('%s names no secret', (name) => {
   const patterns = [SECRET_NAME, SECRET_HEADER, new RegExp(`^${PASSWORD_KEY}$`, 'i')];
   expect(patterns.filter((pattern) => pattern.test(name))).toEqual([]);

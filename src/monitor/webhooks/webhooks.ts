@@ -160,7 +160,7 @@ export class Webhooks {
     const tooOld = now - createdAt > GIVE_UP_DAYS * 86_400_000;
     const givenUp = tooOld || thrown instanceof Gone;
     const error = tooOld ? `${cause}; a "${type}" event was given up after ${GIVE_UP_DAYS} days` : cause;
-    if (givenUp || !attempts) log.warn({ webhook: origin, type }, `a webhook failed: ${error}`);
+    if (givenUp || !attempts) log.warn({ origin, type }, `a webhook failed: ${error}`);
     const backoffMs = Math.round(stretch * Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** attempts));
     const dueAt = now + Math.max(backoffMs, thrown instanceof Unreachable ? thrown.waitMs : 0);
     await kv.set(FAILURES, { [origin]: JSON.stringify({ error, failedAt: new Date(now).toISOString() }) });
