@@ -15,6 +15,7 @@ import type { Entry } from '../store/entry.js';
 import { fingerprint, hashToId } from '../store/fingerprint.js';
 import { withoutParams } from '../store/ignored-params.js';
 import { parseExactly } from '../util/large-integers.js';
+import { isSameList } from './page/paging.js';
 import { packRequest } from './request-size.js';
 
 /** What a request that `submitForm` made has besides its options. */
@@ -86,8 +87,8 @@ export function createEntry(spider: Spider, given: URL, options: EntryOptions, s
   const category = options.category ?? parent?.request.category;
   const session = sessionOf(options, parent?.request.session);
   const sameCategory = category === parent?.request.category;
-  const paging =
-    once && route.stopEarly && route.name === parent?.route.name && sameCategory && session === parent.request.session;
+  const staysInPlace = parent && sameCategory && session === parent.request.session;
+  const paging = once && route.stopEarly && staysInPlace && pagesOn(parent, route, url, payload);
   // Nothing would lead a later run to a list that was pushed, or found on a page that the run may not fetch.
   const mayBeLeftOut = spider.settings.adaptive && parent?.request.category !== undefined && !sameCategory;
   const isSeed = origin === 'push' || parent?.route.list === false || mayBeLeftOut;
@@ -127,6 +128,17 @@ export function createEntry(spider: Spider, given: URL, options: EntryOptions, s
     lastmod: once && !route.list && route.revisitAfter === 'lastmod' ? (options.lastmod ?? 0) : undefined,
     data: packRequest(sealed(spider, request, origin, source.scoped)),
   };
+}
+
+/** Whether a link leads to a further page of the list that it is on, and not to another list of the same route. */
+function pagesOn(
+  parent: NonNullable<Source['parent']>,
+  route: ResolvedRoute,
+  { href }: URL,
+  { body }: Payload,
+): boolean {
+  if (route.name !== parent.route.name) return false;
+  return [parent.request, { url: parent.url }].some((from) => isSameList(from, { url: href, body }));
 }
 
 /** The period at which a route's pages are fetched again, if it has one. */

@@ -141,6 +141,28 @@ test('a state folder remembers what is due, where paging may stop, and the histo
   ]);
 });
 
+test('a list with nothing new still leads to the other lists of its route', async () => {
+  const pages = {
+    '/list/world': links('/a', '/list/world?page=2', '/list/sport'),
+    '/list/world?page=2': links('/b'),
+    '/list/sport': links('/c'),
+  };
+  const site = await serve(({ path }) => pages[path] ?? 'an article');
+  const spider = spiderFile(`{
+    name: 'sections', mode: 'static', startUrls: ['${site.url}/list/world'],
+    routes: {
+      list: { match: /list/, list: true, stopEarly: true, handle: ({ follow }) => follow('a') },
+      article: { handle: ({ request, emit }) => emit({ url: request.url }) },
+    },
+  }`);
+  const state = tempFolder();
+  expect(await crawl(spider, '--state', state)).toHaveLength(3);
+  pages['/list/sport'] = links('/d', '/c');
+  site.log.length = 0;
+  await crawl(spider, '--state', state);
+  expect(site.paths()).toEqual(['/list/world', '/list/sport', '/d']);
+});
+
 test.each([
   [{ partitions: 2, adaptive: true }, {}, /adaptive can't be kept exact across partitions/],
   [{ partitions: 2 }, { list: true, stopEarly: true }, /stopEarly can't be kept exact across partitions/],

@@ -8,6 +8,9 @@ export const PAGING_NAME = String.raw`p|pg|\w*page(?:d|_?n(?:o|um|umber))?|offse
 
 /** As in `?page=2`, `/page/2`, `/page-2` and `"page": 2`. `/p/2` is more often a product. */
 const NAMED_NUMBER = new RegExp(String.raw`[?&; "](?:${PAGING_NAME})(?:=|": ?"?)(\d+)|[/_-]page[/_-]?(\d+)`, 'gi');
+/** The token that says where a list goes on, in a query, a form or JSON. */
+const CURSOR =
+  /[?&; "](?:\w*(?:cursor|token|after|before)|next|since|until|continu\w+|(?:max|last|since)_?id)(?:=[^&\s]*|": ?(?:"[^"]*"|\w+))/gi;
 /** After the host, whose port is no page's number. */
 const LAST_NUMBER = /^(\w+:\/\/[^/]*\/(?:.*\D)?)(\d+)(\D*)$/;
 /** As in "Page 4", `"page":4` and "31-40 of". */
@@ -34,6 +37,15 @@ export function findPosition({ url, body = '' }: { url: string; body?: string },
   if (named.length) return { list: toName(text.replace(NAMED_NUMBER, '')), number: named.reduce((a, b) => a + b) };
   const [, before, digits, after] = (isList && LAST_NUMBER.exec(url)) || [];
   return digits ? { list: toName(`${before}${after} ${body}`), number: Number(digits) } : { list: toName(text) };
+}
+
+/** Whether two requests differ only in how far down a list they are. A number in a query must be named as a page's. */
+export function isSameList(...requests: { url: string; body?: string }[]): boolean {
+  const names = requests.map(({ url, body = '' }) => {
+    const rest = { url: url.replace(CURSOR, ''), body: ` ${body}`.replace(CURSOR, '') };
+    return findPosition(rest, !url.includes('?')).list.replace(/[\s,]/g, '');
+  });
+  return new Set(names).size === 1;
 }
 
 /** Takes out clock times, timings and present timestamps, which differ between two fetches of one page. */
