@@ -83,12 +83,21 @@ try {
     for (const [format, framing] of Object.entries(FRAMING)) {
       const file = join(folder, `items.${format}`);
       const start = performance.now();
-      const { stderr } = await cli('items', String(taskid), '-o', file);
+      // No worker has ended the task's run, so the command calls its items a part, and exits with 3.
+      const { stderr } = await cli('items', String(taskid), '-o', file).catch((error) => {
+        if (error.code !== 3) throw error;
+        return error;
+      });
       const seconds = Number(((performance.now() - start) / 1000).toFixed(1));
       const written = (await countLines(file)) - framing;
       if (written !== items) throw new Error(`${format}: ${written} of ${items} items were written`);
       rmSync(file);
-      results.push({ format, items, seconds, peakMB: Math.round((Number(stderr) * 1024) / 1e6) });
+      results.push({
+        format,
+        items,
+        seconds,
+        peakMB: Math.round((Number(stderr.trim().split('\n').at(-1)) * 1024) / 1e6),
+      });
     }
   }
   console.table(results.sort((a, b) => a.format.localeCompare(b.format)));
