@@ -74,3 +74,15 @@ test('a connection that is lost after a write puts it in doubt, and one that was
   await cut();
   expect(await writeDurably(redis, ['key'], 'it may be lost', write)).toBe('OK');
 });
+
+test('a client that has reconnected can submit and change a task at its first try', async () => {
+  const client = await built('index.js').connect(master.url, { log });
+  onTestFinished(() => client.close());
+  const file = linkSpider({ name: 'again' });
+  const { taskid } = await client.submit(file);
+  await admin.call('CLIENT', 'KILL', 'TYPE', 'normal');
+  expect(await client.submit(file)).toMatchObject({ taskid: taskid + 1 });
+  await admin.call('CLIENT', 'KILL', 'TYPE', 'normal');
+  await client.set(taskid, { weight: 2 });
+  expect(await client.stat(taskid)).toMatchObject({ weight: 2 });
+});

@@ -1,7 +1,6 @@
 import { hash } from 'node:crypto';
 import { canonical } from '../../items/pipeline/serialise.js';
 import { refuseEviction } from '../../redis/durability.js';
-import { confirmReplicated } from '../../redis/replication.js';
 import { bundleSpider } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
 import type { DeclaredParams } from '../../spider/settings/params.js';
@@ -13,7 +12,7 @@ import { deploy } from '../submission/deployment.js';
 import type { SubmissionServices } from '../submission/dry-load.js';
 import type { SubmitOptions } from '../submission/options.js';
 import { validateProvisional } from '../submission/provisional.js';
-import { allocateId, confirmRegistered, createTask } from '../submission/submission.js';
+import { allocateId, createTask, registerDurably } from '../submission/submission.js';
 import { settingsIn } from '../submission/task-spider.js';
 
 const RECEIPT_KEPT_SECONDS = 7 * 24 * 3600;
@@ -91,15 +90,16 @@ export class DeployedSpiders {
     if (stored === null) {
       await validateProvisional(registry, name, options);
       const receipt: Receipt = { taskid: await allocateId(registry), request };
-      await redis.set(receiptKey, JSON.stringify(receipt), 'EX', RECEIPT_KEPT_SECONDS, 'NX');
-      await confirmReplicated(() => registry.replicated(), 'nothing was submitted');
+      await registry.durably('nothing was submitted', () =>
+        redis.set(receiptKey, JSON.stringify(receipt), 'EX', RECEIPT_KEPT_SECONDS, 'NX'),
+      );
       return this.#startOnce(name, options, idempotencyKey);
     }
     const receipt: Receipt = JSON.parse(stored);
     const { taskid } = receipt;
     if (receipt.request !== request) throw new AlreadyStarted(taskid);
     if (receipt.created) return taskid;
-    if (await registry.find(taskid)) await confirmRegistered(registry, taskid);
+    if (await registry.find(taskid)) await registerDurably(registry, taskid, () => registry.touch(taskid));
     else await createTask(registry, { ...(await validateProvisional(registry, name, options)), shared: true }, taskid);
     await redis.set(receiptKey, JSON.stringify({ ...receipt, created: true }), 'EX', RECEIPT_KEPT_SECONDS);
     return taskid;

@@ -2,7 +2,7 @@ import type { SkipListener } from '../../frontier/frontier.js';
 import { decodeList } from '../../frontier/redis/partition.js';
 import { RedisFrontier } from '../../frontier/redis/redis-frontier.js';
 import { RdbSaver } from '../../redis/rdb-saver.js';
-import { replicated, writeDurably } from '../../redis/replication.js';
+import { writeDurably } from '../../redis/replication.js';
 import type { RedisClient } from '../../redis/scripts.js';
 import { checkScripts } from '../../redis/server-checks.js';
 import type { Bundle } from '../../spider/bundle.js';
@@ -67,15 +67,15 @@ export class Registry {
     return new RedisFrontier(this.redis, { task: id, tag, partitions }, onSkip, this.owner);
   }
 
-  /** Whether a replica has all of this client's writes to the registry, so that a failover would keep them. */
-  replicated(): Promise<boolean> {
-    return replicated(this.redis, key('format'));
+  /** Runs `write`, and returns only once a failover would keep what it wrote to the registry, and beside `keys`. */
+  durably<Result>(consequence: string, write: () => Promise<Result>, keys: string[] = []): Promise<Result> {
+    return writeDurably(this.redis, [key('format'), ...keys], consequence, write);
   }
 
-  /** Runs a command that changes a task, and returns only once a failover would keep the change. */
+  /** The same for a command to a task. The first partition takes it, and the others follow. */
   change<Result>(record: TaskRecord, write: () => Promise<Result>): Promise<Result> {
-    const keys = [key('format'), this.openFrontier(record).stateKey];
-    return writeDurably(this.redis, keys, `a failover may undo this command to task ${record.id}`, write);
+    const keys = this.openFrontier(record).stateKeys.slice(0, 1);
+    return this.durably(`a failover may undo this command to task ${record.id}`, write, keys);
   }
 
   nextId(): Promise<number> {

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { toRules } from '../../engine/task.js';
 import * as extensions from '../../extensions.js';
-import { confirmReplicated } from '../../redis/replication.js';
 import type { Bundle } from '../../spider/bundle.js';
 import type { Params } from '../../spider/context.js';
 import { loadDeclaredParams } from '../../spider/load.js';
@@ -61,8 +60,9 @@ export async function deploy(services: SubmissionServices, bundle: Bundle, examp
     notify: signedWebhooks(constantWebhooks(spider, other, bundle)),
   };
   const deployment = { ...unsigned, signature: signDeployment(unsigned) };
-  await registry.deployments.put(deployment, bundle);
-  await confirmReplicated(() => registry.replicated(), 'the deployment may be lost in a failover');
+  await registry.durably('the deployment may be lost in a failover', () =>
+    registry.deployments.put(deployment, bundle),
+  );
   return deployment;
 }
 

@@ -3,7 +3,6 @@ import { listQueues } from '../../engine/extension.js';
 import * as extensions from '../../extensions.js';
 import { hashVersion, rebindSinks, type SinkBindings } from '../../items/delivery/bindings.js';
 import { inferTaskBindings } from '../../migrations/sink-bindings.js';
-import { confirmReplicated } from '../../redis/replication.js';
 import type { Bundle } from '../../spider/bundle.js';
 import type { Overrides } from '../../spider/overrides.js';
 import { UnknownParams, withoutNames } from '../../spider/settings/params.js';
@@ -61,10 +60,12 @@ export async function revise(
     routeModes: listRouteModes(spider),
   };
   if (spider.readsParents) await keepParentsItems(registry, record);
-  if (!(await registry.revise(record, bundle))) return revise(services, id, given, replacement);
-  await registry.openFrontier(record).configure(rulesFor(record, spider), record.revision);
-  await confirmReplicated(() => registry.replicated(), 'the change may be lost in a failover');
-  return record;
+  const isStored = await registry.durably('the change may be lost in a failover', async () => {
+    if (!(await registry.revise(record, bundle))) return false;
+    await registry.openFrontier(record).configure(rulesFor(record, spider), record.revision);
+    return true;
+  });
+  return isStored ? record : revise(services, id, given, replacement);
 }
 
 /** Matches each of the changed task's `sinks` to its delivery cursor in the old task. */

@@ -4,11 +4,10 @@ import * as extensions from '../../extensions.js';
 import type { Frontier, FrontierRules } from '../../frontier/frontier.js';
 import { bindSinks, hashVersion } from '../../items/delivery/bindings.js';
 import { refuseEviction } from '../../redis/durability.js';
-import { confirmReplicated } from '../../redis/replication.js';
 import type { Bundle } from '../../spider/bundle.js';
 import { ignoresAlike, TRACKING_PARAMS } from '../../spider/settings/dedupe.js';
 import type { Spider } from '../../spider/spider.js';
-import { InputError, WrongState } from '../../util/errors.js';
+import { InputError, Unavailable, WrongState } from '../../util/errors.js';
 import { check } from '../../util/validate.js';
 import type { Registry } from '../registry/registry.js';
 import type { TaskRecord } from '../registry/task-record.js';
@@ -86,10 +85,8 @@ export async function validateSubmission(
 
 export async function allocateId(registry: Registry): Promise<number> {
   await refuseEviction(registry.redis);
-  const id = await registry.nextId();
-  // Otherwise a failover could issue this id again, while the first task's keys still exist in another shard.
-  await confirmReplicated(() => registry.replicated(), 'nothing was submitted');
-  return id;
+  // A failover must not issue this id again, while the first task's keys still exist in another shard.
+  return registry.durably('nothing was submitted', () => registry.nextId());
 }
 
 /** Creates the task. With an `allocatedId` it is idempotent: a second call with the same id changes nothing. */
@@ -105,20 +102,23 @@ export async function createTask(
   const record = { ...draft, trackingParams: await trackingParamsFor(registry, draft) };
   const frontier = registry.openFrontier(record);
   if (given.readsParents) await keepParentsItems(registry, record);
-  await frontier.create({ ...rules, ...(keepItems && { keepItems }) });
-  if (!record.provisional) await startFirstRun(record, frontier);
-  await confirmReplicated(() => frontier.replicated(), 'nothing was submitted').catch(async (error) => {
-    if (!given.shared) await frontier.destroy();
+  const create = async () => {
+    await frontier.create({ ...rules, ...(keepItems && { keepItems }) });
+    if (!record.provisional) await startFirstRun(record, frontier);
+  };
+  await registry.durably('nothing was submitted', create, frontier.stateKeys).catch(async (error) => {
+    if (error instanceof Unavailable && !given.shared) await frontier.destroy();
     throw error;
   });
   const dueAt = schedule && nextTrigger(schedule, await registry.scheduleStore.now());
-  await registry.register(record, bundle, { blocked: !!record.after, schedule, dueAt });
-  await confirmRegistered(registry, id);
+  await registerDurably(registry, id, () =>
+    registry.register(record, bundle, { blocked: !!record.after, schedule, dueAt }),
+  );
   return record;
 }
 
-export function confirmRegistered(registry: Registry, id: number): Promise<void> {
-  return confirmReplicated(() => registry.replicated(), `task ${id} may be lost in a failover; see if "stat" lists it`);
+export function registerDurably(registry: Registry, id: number, write: () => Promise<void>): Promise<void> {
+  return registry.durably(`task ${id} may be lost in a failover; see if "stat" lists it`, write);
 }
 
 /** Safe to repeat. A task that has parents is started when they have finished. */

@@ -121,9 +121,9 @@ export class RedisFrontier implements Frontier {
     );
   }
 
-  /** The key that `control` changes. Other partitions follow it. */
-  get stateKey(): string {
-    return this.#leader.key('state');
+  /** A key of each partition, in order. */
+  get stateKeys(): string[] {
+    return this.partitions.map((partition) => partition.key('state'));
   }
 
   /** Whether a failover would keep all that this client has written to the task. */
