@@ -8,6 +8,7 @@ const DRAWING_SCALE = 0.05;
  * What Playwright keeps ready for every document costs a tenth of its CPU: the events of its console, a second world for
  * scripts, and a picture at full size. In standby a tab goes without them, so it must be woken before Playwright
  * evaluates anything in it or takes a picture. `Tab.call` and the network's events work in either state.
+ * Those stay on: only they show a failed script or a broken document, and pausing calls to see that costs as much.
  */
 export class Standby {
   /** Where Playwright's own session is out of reach, the tab stays awake. */

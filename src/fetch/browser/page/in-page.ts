@@ -21,7 +21,7 @@ interface Look {
   /** Whether to answer as soon as the document is parsed, even if the selector does not match yet. */
   early: boolean;
   maxLength: number;
-  /** Hides the page once it is ready and read. */
+  /** Hides the page once it is ready and read, which spares the renderer its layout and painting. */
   hide: boolean;
   /** Whether the tracker must say that the page has finished. It is asked for its timeline in any case. */
   finishes?: boolean;

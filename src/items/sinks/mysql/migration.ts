@@ -8,7 +8,7 @@ import { checkFileName, readStructure } from './schema.js';
 
 const { quoted } = naming;
 
-/** The shortest that Oracle MySQL allows. */
+/** Other clients queue behind an ALTER that waits for its lock. This is the shortest wait that Oracle MySQL allows. */
 const ALTER_LOCK_SECONDS = 1;
 
 const SQL_TYPES: Record<ValueKind, string> = {

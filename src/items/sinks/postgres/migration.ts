@@ -10,6 +10,7 @@ import { BEGIN, exists, readStructure, schemaExists } from './schema.js';
 
 const { quoted } = naming;
 
+/** Other clients queue behind an ALTER that waits for its lock, so it soon gives up and tries again. */
 const ALTER_LOCK_MS = 500;
 
 const SQL_TYPES: Record<ValueKind, string> = {
