@@ -25,6 +25,8 @@ export interface ExpectedField extends Partial<Record<Kind, Usual>> {
 export interface Expectations {
   /** The types of item that a page gives. */
   types: Map<string, Usual>;
+  /** The routes that a page links to. */
+  links: Set<string>;
   /** By type and name. */
   fields: Map<string, Map<string, ExpectedField>>;
   /** The selectors that often match nothing. */
@@ -40,6 +42,7 @@ export async function readExpectations(kv: TaskKv, route: string, run: number): 
   const [baseline, { kept: examples }] = await Promise.all([readBaseline(kv, run), readExamples(kv, route)]);
   const expected: Expectations = {
     types: new Map(),
+    links: new Set(),
     fields: new Map(),
     optionalSelectors: new Set(),
     spots: new Map(),
@@ -55,6 +58,7 @@ export async function readExpectations(kv: TaskKv, route: string, run: number): 
     const lackedBy = (baseline.mostPages[route] ?? 0) * (1 - toShare(usual));
     const thing = { kind, subjects, longStreak: Math.max(MIN_STREAK, 3 * lackedBy) };
     if (kind === 'gave') expected.types.set(subject, thing);
+    if (kind === 'links') expected.links.add(subject);
     if (field === undefined) continue;
     const fields = getOrCreate(expected.fields, subject, () => new Map());
     getOrCreate(fields, field, (): ExpectedField => ({}))[kind] = thing;

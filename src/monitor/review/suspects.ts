@@ -33,7 +33,7 @@ export class Suspects {
   /** Gives nothing for a page that is as usual. A suspect page may have no items. */
   find(attempt: Attempt, { items, links, missed }: PageFacts, handled: HandledPage | undefined): NewItem[] | undefined {
     const { types, fields, optionalSelectors, examples } = this.expected;
-    if (!types.size && !fields.size && !examples.size) return undefined;
+    if (!types.size && !fields.size && !examples.size && !this.expected.links.size) return undefined;
     const hasMoved = this.#hasMoved(handled, !this.#lastValues.size);
     const judged = items.map((facts) => this.#judgeItem(facts));
     const lostTypes = [...types].flatMap(([type, usual]) =>
@@ -44,10 +44,17 @@ export class Suspects {
     this.#countStreaks(attempt, losses);
     const isEmptyList = this.route.list && !items.length && !links.length;
     if ((losses.length || isEmptyList) && handled?.response) this.#countNotice(attempt, handled.response);
-    const isOdd =
-      lostTypes.length || (items.length && missed.some((selector) => !optionalSelectors.has(selector))) || hasMoved;
+    const hasMissed = missed.some((selector) => !optionalSelectors.has(selector));
+    const isOdd = lostTypes.length || (items.length && hasMissed) || hasMoved;
     const suspects = judged.flatMap(({ item, lost, isMisshapen }) => (isOdd || isMisshapen || lost.length ? item : []));
-    return isOdd || suspects.length ? suspects : undefined;
+    // Every run reads a list again. What lies behind another page's lost links is found only if that page is held.
+    const mayHideLinks = !this.route.list && this.#mayHaveLostLinks(links, hasMissed);
+    return isOdd || suspects.length || mayHideLinks ? suspects : undefined;
+  }
+
+  #mayHaveLostLinks(links: string[], hasMissed: boolean): boolean {
+    for (const route of this.expected.links) if (hasMissed || !links.includes(route)) return true;
+    return false;
   }
 
   #judgeItem({ item, fields }: ItemFacts): { item: NewItem; lost: Usual[]; isMisshapen: boolean } {
