@@ -1,4 +1,4 @@
-import { ENCODINGS, type Encoding, MIN_SECRET_LENGTH, secretSpellings } from '../util/encodings.js';
+import { ENCODINGS, type Encoding, findBase64, MIN_SECRET_LENGTH, secretSpellings } from '../util/encodings.js';
 import { InputError } from '../util/errors.js';
 import { stringifyExactly } from '../util/large-integers.js';
 import { SIGNING_VARIABLE, sign } from '../util/signature.js';
@@ -24,7 +24,9 @@ export type SealedFields<Fields> = { [Field in keyof Fields]?: { by: 'spider' | 
 const OPENING = '<secret:';
 /** Stands for `OPENING` where the text itself had it. */
 const ESCAPED_OPENING = '<secret:>';
-const PLACEHOLDER = /<secret:(?:([^:>]+)(?::([^>]+))?)?>/g;
+/** Opens the placeholder for base64 that has secrets among other text. That text follows, sealed and percent-encoded. */
+const BASE64_OPENING = '<secret::base64:';
+const PLACEHOLDER = /<secret:(?:([^:>]+)(?::([^>]+))?|:base64:([^>]+))?>/g;
 /** A value such as "postgres" or "2024" is also in text that has nothing to do with the secret. */
 const WORD = /^([a-z]{1,11}|\d{1,11})$/i;
 
@@ -32,6 +34,8 @@ const literally = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, 
 /** As the whole of a field, a parameter, a JSON string, a token, or a URL's user or password. */
 const asWholeValue = (word: string): string =>
   `(?:(?<=^|[="]|Bearer |Token )${word}(?=$|[&"#;])|(?<=//|:)${word}(?=(?::[^/@]*)?@))`;
+/** As either half of Basic credentials. */
+const asCredential = (word: string): string => `(?<=^|:)${word}(?=$|:)`;
 
 /**
  * The secrets that one spider has asked for. What is stored of its requests is *sealed*: each value is replaced by its
@@ -42,7 +46,7 @@ export class SpiderSecrets {
   readonly #spellings = new Map<string, { name: string; encodings: Encoding[] }>();
   /** Those that the spider has put in a request, so that a site may be giving them back. */
   readonly #sent = new Set<string>();
-  #patterns: { inText: RegExp; inJson: RegExp } | undefined;
+  #patterns: { inText: RegExp; inJson: RegExp; inBase64: RegExp } | undefined;
 
   /** Notes that the spider was given a secret. */
   add(name: string, value: string): void {
@@ -53,7 +57,9 @@ export class SpiderSecrets {
     // The longest is first, since one secret may be a part of another.
     const all = [...this.#spellings.keys()].sort((a, b) => b.length - a.length);
     const sources = all.map((spelling) => (WORD.test(spelling) ? asWholeValue(spelling) : literally(spelling)));
+    const words = all.filter((spelling) => WORD.test(spelling));
     this.#patterns = {
+      inBase64: new RegExp([OPENING, ...sources, ...words.map(asCredential)].join('|'), 'g'),
       inText: new RegExp([OPENING, ...sources].join('|'), 'g'),
       inJson: new RegExp(all.map((spelling) => literally(ENCODINGS.json(spelling))).join('|')),
     };
@@ -71,10 +77,12 @@ export class SpiderSecrets {
     const names = new Set<string>();
     for (const field in fields) {
       const json = stringifyExactly(record[field]);
-      if (json === undefined || !patterns.inJson.test(json)) continue;
+      if (json === undefined) continue;
+      const encoded = findBase64(json, (decoded) => decoded.search(patterns.inBase64) >= 0);
+      if (!encoded.length && !patterns.inJson.test(json)) continue;
       const { by, encoding: usual = 'raw' } = fields[field] ?? {};
       let isSealed = false;
-      const placeholderFor = (found: string): string => {
+      const placeholderFor = (found: string, preferred: Encoding): string => {
         const spelling = this.#spellings.get(found);
         if (!spelling || found === OPENING) return ESCAPED_OPENING;
         const { name, encodings } = spelling;
@@ -82,10 +90,18 @@ export class SpiderSecrets {
         if (by === 'spider') this.#sent.add(name);
         names.add(name);
         isSealed = true;
-        const encoding = encodings.includes(usual) ? usual : encodings[0];
+        const encoding = encodings.includes(preferred) ? preferred : encodings[0];
         return `${OPENING}${encodeURIComponent(name)}${encoding === 'raw' ? '' : `:${encoding}`}>`;
       };
-      const sealed = withTexts(record[field], (text) => text.replace(patterns.inText, placeholderFor));
+      const sealMatch = (found: string): string => {
+        if (!encoded.includes(found) || this.#spellings.has(found)) return placeholderFor(found, usual);
+        const inner = atob(found).replace(patterns.inBase64, (value) => placeholderFor(value, 'bytes'));
+        return `${BASE64_OPENING}${encodeURIComponent(inner)}>`;
+      };
+      const pattern = encoded.length
+        ? new RegExp([...encoded.map(literally), patterns.inText.source].join('|'), 'g')
+        : patterns.inText;
+      const sealed = withTexts(record[field], (text) => text.replace(pattern, sealMatch));
       if (isSealed) changed[field] = sealed;
     }
     if (!names.size) return record;
@@ -97,8 +113,10 @@ export class SpiderSecrets {
   unseal<Fields extends object>(stored: Fields & Sealed): Fields {
     if (!stored.secrets) return stored;
     const { secrets, ...record } = stored;
-    const fill = (_: string, encodedName?: string, encoding: Encoding = 'raw'): string =>
-      encodedName ? ENCODINGS[encoding](this.#value(decodeURIComponent(encodedName), secrets)) : OPENING;
+    const fill = (_: string, encodedName?: string, encoding: Encoding = 'raw', inner?: string): string => {
+      if (inner) return Buffer.from(decodeURIComponent(inner).replace(PLACEHOLDER, fill), 'latin1').toString('base64');
+      return encodedName ? ENCODINGS[encoding](this.#value(decodeURIComponent(encodedName), secrets)) : OPENING;
+    };
     const filled = secrets.fields.map((field) => [
       field,
       withTexts(Reflect.get(record, field), (text) => text.replace(PLACEHOLDER, fill)),

@@ -63,3 +63,18 @@ export function secretSpellings(value: string): Map<string, Encoding[]> {
   }
   return spellings;
 }
+
+/** Servers refuse a longer header, so such a run is a file, and is not decoded. */
+const MAX_BASE64_LENGTH = 16_384;
+/** The end of an escape, such as the "n" of "\n", is no part of what follows it. */
+const ESCAPE_OR_BASE64 = /\\.|%\w\w|[A-Za-z\d+/]+={0,2}/g;
+
+/** The runs of base64 in `text` whose bytes, read as Latin-1, are wanted. The longest is first. */
+export function findBase64(text: string, isWanted: (decoded: string) => boolean): string[] {
+  const runs = (text.match(ESCAPE_OR_BASE64) ?? []).filter((run) => {
+    if (run.length <= MIN_SECRET_LENGTH || run.length > MAX_BASE64_LENGTH || run.length % 4) return false;
+    const bytes = Buffer.from(run, 'base64');
+    return isWanted(bytes.toString('latin1')) && bytes.toString('base64') === run;
+  });
+  return runs.sort((a, b) => b.length - a.length);
+}

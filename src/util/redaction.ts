@@ -1,4 +1,4 @@
-import { MIN_SECRET_LENGTH, secretSpellings } from './encodings.js';
+import { findBase64, MIN_SECRET_LENGTH, secretSpellings } from './encodings.js';
 
 const LINGER_MS = 600_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -65,6 +65,8 @@ export function isHeldSecret(value: string): boolean {
 export function redacted(text: string): string {
   // In a line of JSON, a URL's port is followed by the next field, which may hold an "@" of its own.
   let shown = text.replace(/(\/\/[^\s/:@"]*:)(?:(?!"[,:}\]])[^\s/])*@/g, '$1***@').replace(PASSWORD_IN_QUERY, '$1***');
-  for (const value of spellings) shown = shown.replaceAll(value, '***');
+  if (!spellings.length) return shown;
+  const encoded = findBase64(shown, (decoded) => spellings.some((value) => decoded.includes(value)));
+  for (const value of [...encoded, ...spellings]) shown = shown.replaceAll(value, '***');
   return shown;
 }

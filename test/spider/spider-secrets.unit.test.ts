@@ -1,7 +1,8 @@
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { createEntry, requestContent, unpackRequest, unsealRequest } from '../../src/engine/stored-request.js';
 import { Spider } from '../../src/spider/spider.js';
 import { SpiderSecrets } from '../../src/spider/spider-secrets.js';
+import { holdSecret, redacted } from '../../src/util/redaction.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -54,6 +55,27 @@ test.each([KEY, `${KEY}:`, `:${KEY}`])('a secret in base64, as %s, is stored by 
   const { data } = entryWith(secrets, SITE, { headers });
   expect(data).not.toContain(encoded);
   expect(unsealRequest(data, secrets).headers).toEqual(headers);
+});
+
+test.each([
+  ['after a user', (key: string) => `ada:${key}`, KEY],
+  ['that is a word', (key: string) => `grace:${key}`, 'sesame'],
+  ['beside another', (key: string) => `user-4711:${key}`, 'k3y-of-twelve'],
+  ['beside what looks like a placeholder', (key: string) => `<secret:USER>%:${key}:`, KEY],
+])('in Basic credentials, a secret %s is not stored or logged, and its next value is sent', (_, credentials, key) => {
+  const basic = (value: string): string => `Basic ${Buffer.from(credentials(value)).toString('base64')}`;
+  const secrets = knowing({ KEY: key, USER: 'user-4711' });
+  const { data } = entryWith(secrets, SITE, { headers: { authorization: basic(key) } });
+  expect(unpackRequest(data).headers?.authorization).toMatch(/^Basic <secret::base64:[^>]+>$/);
+  expect(data).not.toMatch(/k3y|sesame|4711/);
+  expect(unsealRequest(data, secrets).headers).toEqual({ authorization: basic(key) });
+  const rotated = knowing({ KEY: 'the nëxt', USER: 'user-4711' });
+  expect(unsealRequest(data, rotated).headers).toEqual({ authorization: basic('the nëxt') });
+
+  holdSecret(key, 1);
+  onTestFinished(() => holdSecret(key, -1));
+  const plain = `Basic ${btoa('ada:lovelace')}`;
+  expect(redacted(JSON.stringify([basic(key), plain]))).toBe(JSON.stringify(['Basic ***', plain]));
 });
 
 test('a secret may be the whole URL', () => {
