@@ -1,10 +1,11 @@
 import type { Page } from 'playwright';
 
-interface Session {
+export interface Session {
   send(method: string, params?: object): Promise<object>;
   on(event: 'Network.dataReceived', listener: (event: { requestId: string; dataLength: number }) => void): void;
+  on<Event>(event: `Target.${string}`, listener: (event: Event) => void): void;
   emit(event: string): void;
-  _connection: { _sessions: Map<string, Session> };
+  _connection: { rootSession: Session; _sessions: Map<string, Session> };
 }
 
 /** The part that is used of the object behind a Playwright page. */

@@ -1,5 +1,6 @@
 import type { Request } from '../../spider/request.js';
 import { extended } from '../../util/objects.js';
+import { passOnToPopups } from '../browser/popup-user-agent.js';
 import { findOwnSession } from '../browser/private-page.js';
 import type { Tab } from '../browser/tab.js';
 import type { FetchMiddleware } from '../chain.js';
@@ -35,13 +36,15 @@ export const emulateUserAgent: FetchMiddleware = async (request, next, { task, t
   const tab = tabs.current as Tab;
   if (tab.userAgent !== userAgent) {
     // Playwright has set the bare locale in its own session, and for the page's calls that would win over another's.
-    const session = findOwnSession(tab.page) ?? tab.cdp;
-    await session.send('Emulation.setUserAgentOverride', {
+    const session = findOwnSession(tab.page);
+    const override = {
       userAgent,
       acceptLanguage: listLanguages(task.spider.settings).join(),
       platform: navigatorPlatform(userAgent),
       userAgentMetadata: deriveClientHints(userAgent),
-    });
+    };
+    await (session ?? tab.cdp).send('Emulation.setUserAgentOverride', override);
+    if (session) passOnToPopups(session, tab.frameId, override);
     tab.userAgent = userAgent;
   }
   return next({ ...request, headers });

@@ -54,6 +54,29 @@ test('both transports send one user agent with the same hints, and a page and it
   );
 });
 
+test("a popup has its opener's user agent, from its first request on", async () => {
+  const site = await serve(({ path }) =>
+    path === '/'
+      ? `<a href="/link" target="_blank">link</a><button onclick="window.open('/script')">script</button>`
+      : '<p>popup</p>',
+  );
+  const items = await crawl(
+    spiderFile(`{ name: 'popups', userAgent: '${EDGE}', locale: 'de-DE', startUrls: ['${site.url}/'], routes: { page: {
+      async handle({ page, emit }) {
+        for (const opener of ['a', 'button']) {
+          const [popup] = await Promise.all([page.waitForEvent('popup'), page.click(opener)]);
+          await popup.waitForSelector('p');
+          emit({ seen: await popup.evaluate('navigator.userAgent + navigator.userAgentData.platform') });
+        }
+      } } } }`),
+  );
+  expect(items).toEqual([{ seen: `${EDGE}Windows` }, { seen: `${EDGE}Windows` }]);
+  const sent = ['/link', '/script'].map(
+    (wanted) => site.log.find(({ path }) => path === wanted)?.headers['user-agent'],
+  );
+  expect(sent).toEqual([EDGE, EDGE]);
+});
+
 test("a list of user agents rotates, a URL's password becomes Basic auth, and both kinds of deflate are read", async () => {
   const deflated = (body) => ({ headers: { 'content-encoding': 'deflate' }, body });
   const site = await serve({ '/zlib': deflated(deflateSync('text')), '/raw': deflated(deflateRawSync('text')) });

@@ -37,7 +37,7 @@ const FLAGS = [
   // WebRTC's UDP would go round a proxy and the guard. The headless shell reads one flag, a full browser the other.
   '--force-webrtc-ip-handling-policy=disable_non_proxied_udp',
   '--webrtc-ip-handling-policy=disable_non_proxied_udp',
-  // For what a tab's own user agent does not reach, such as a popup.
+  // For what a tab's own user agent does not reach, such as a shared worker.
   `--user-agent=${DEFAULT_USER_AGENT}`,
 ];
 
