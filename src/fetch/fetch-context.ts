@@ -31,6 +31,8 @@ export interface FetchContext {
   readonly withheld?: Record<string, string>;
   /** Set if the page shares its scripts, stylesheets and fonts with other browser contexts. */
   readonly assets?: PageAssets;
+  /** Throws a `Skipped` if robots.txt forbids a URL that a tab is about to load, within the fetch's turn at its host. */
+  readonly obeyRobots?: (url: string) => Promise<unknown>;
   /** From the robots.txt of the site that is being asked, which is another once a browser has been redirected. */
   readonly crawlDelayMs?: () => number;
 }

@@ -20,8 +20,16 @@ const TLS_FAILURE = /^(ERR_SSL_|ERR_TLS_|EPROTO$)/;
 /** Some servers hang up on a handshake that is not a browser's. Node has no code of its own for that. */
 const HANDSHAKE_CUT = /before secure TLS connection was established/;
 
-/** The rules of a site: from this process, else from the shared store, else fetched by one request while the others wait. */
-export async function rulesFor(origin: string, request: Request, context: ChainContext): Promise<RobotsRules> {
+/**
+ * The rules of a site: from this process, else from the shared store, else fetched by one request while the others wait.
+ * A request that `hasPermit` lends it to that fetch, which might otherwise wait for the very same one.
+ */
+export async function rulesFor(
+  origin: string,
+  request: Request,
+  context: ChainContext,
+  hasPermit = false,
+): Promise<RobotsRules> {
   const { ttlStore } = context.task.shared;
   const cache = context.fetcher.robotsCache;
   const remember = (key: string, text: string): RobotsRules => {
@@ -36,7 +44,7 @@ export async function rulesFor(origin: string, request: Request, context: ChainC
   };
   const fetchOnce = async (): Promise<RobotsRules> => {
     await respectOutage(origin, context);
-    const text = await download(origin, request, context);
+    const text = await download(origin, request, context, hasPermit);
     // Another task, with another proxy or user agent, may not be sent round in a loop.
     if (text === undefined) return remember(ownKey, '');
     await ttlStore.set(`robots:${origin}`, text, STORE_MS);
@@ -58,7 +66,12 @@ export async function rulesFor(origin: string, request: Request, context: ChainC
  * The text of a robots.txt, empty if the site has none, or nothing after a redirect loop, which RFC 9309 lets count
  * as none. Any other failure forbids the site (2.3.1.4): it is the page's own, and is not remembered.
  */
-async function download(origin: string, request: Request, context: ChainContext): Promise<string | undefined> {
+async function download(
+  origin: string,
+  request: Request,
+  context: ChainContext,
+  hasPermit: boolean,
+): Promise<string | undefined> {
   const url = `${origin}/robots.txt`;
   const userAgent = request.headers['user-agent'];
   const headers: Request['headers'] = userAgent === undefined ? {} : { 'user-agent': userAgent };
@@ -66,7 +79,7 @@ async function download(origin: string, request: Request, context: ChainContext)
   // The file belongs to no route.
   const route = { ...context.route, politeness: undefined };
   // This does not make the attempt underway: the file is stored, so a requeue of its page afterwards undoes nothing.
-  const { release } = await takePermit(new URL(origin).host, { ...context, route });
+  const permit = hasPermit ? undefined : await takePermit(new URL(origin).host, { ...context, route });
   context.attempt.count('robotstxt/request_count');
   try {
     response = await fetchRobots({ ...request, url, method: 'GET', headers, body: undefined }, context);
@@ -77,7 +90,7 @@ async function download(origin: string, request: Request, context: ChainContext)
     context.attempt.log.warn(`${url} can't be read, so it counts as missing: ${readMessage(error)}`);
     return undefined;
   } finally {
-    release();
+    permit?.release();
   }
   const { status } = response;
   context.attempt.count('robotstxt/response_count');

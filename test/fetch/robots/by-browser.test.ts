@@ -4,6 +4,8 @@ import { pipeline } from 'node:stream';
 import { expect, onTestFinished, test } from 'vitest';
 import { startTlsSite } from '../../../fixtures/tls.js';
 import { reply } from '../../../fixtures/web/case.js';
+import { jsonLines, ok } from '../../support/cli.js';
+import { spiderFile } from '../../support/files.js';
 import { outcomes, redirect } from '../../support/outcomes.js';
 import { serve } from '../../support/sites.js';
 import { FULL } from '../../support/size.js';
@@ -48,5 +50,24 @@ test.each(FULL ? ['browser', 'auto'] : ['auto'])(
     const page = expect.objectContaining({ heading: 'page' });
     expect(got).toEqual({ [urls[0]]: page, [urls[1]]: page, items: [page, page] });
     expect(new Set(first.paths())).toEqual(new Set(['/yes']));
+    expect(second.paths()).toEqual([]);
   },
 );
+
+test('a next button loads no forbidden document, and the screens before it are kept', async () => {
+  const screen = (row: string, next: string): string => `<li>${row}</li><a href="${next}">Next</a>`;
+  const site = await serve({
+    '/robots.txt': RULES,
+    '/1': screen('one', '/2'),
+    '/2': screen('two', '/no'),
+    '/no': screen('three', '/1'),
+  });
+  const { stdout, stderr } = await ok([
+    'run',
+    spiderFile(`{ name: 'list', startUrls: ['${site.url}/1'], routes: { list: {
+      paginate: { next: 'a' }, handle: ({ $, emit }) => emit({ row: $('li').text() }) } } }`),
+  ]);
+  expect(jsonLines(stdout)).toEqual([{ row: 'one' }, { row: 'two' }]);
+  expect(stderr).toContain('robots.txt forbids /no');
+  expect(site.paths()).not.toContain('/no');
+});

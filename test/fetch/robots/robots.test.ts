@@ -152,7 +152,7 @@ test('rules and Crawl-delay hold on both transports, through redirects too', asy
   const spider = spiderFile(`{ name: 'both', startUrls: ${JSON.stringify(startUrls)}, routes: {
     tab: { match: /tab/, waitFor: 'p', ${handle} }, plain: { mode: 'static', ${handle} } } }`);
   expect(pathsOf(jsonLines((await ok(['run', spider])).stdout))).toEqual(['/a', '/b', '/tab/a']);
-  expect(site.paths().filter((path) => path.startsWith('/no'))).toEqual(['/no/tab/moved']);
+  expect(site.paths().filter((path) => path.startsWith('/no'))).toEqual([]);
   expect(times.at(-1) - times[0]).toBeGreaterThanOrEqual(4 * 400);
 });
 

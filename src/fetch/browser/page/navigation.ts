@@ -3,7 +3,7 @@ import type { Response, ResponseHead } from '../../../spider/response.js';
 import { FailRequest, readMessage } from '../../../util/errors.js';
 import { withoutFragment } from '../../../util/url.js';
 import { readResponse, tooLarge } from '../../body.js';
-import { Requeue } from '../../errors.js';
+import { Requeue, Skipped } from '../../errors.js';
 import type { FetchContext } from '../../fetch-context.js';
 import { destination, isRedirect, MAX_REDIRECTS, TooManyRedirects } from '../../redirect-rules.js';
 import { refreshHeaderTarget } from '../../refresh.js';
@@ -87,6 +87,8 @@ export class Navigation {
       ...(context.assets?.patterns ?? []),
       { resourceType: 'Document', requestStage: 'Response' },
     ];
+    if (context.obeyRobots && context.route.paginate?.next !== undefined)
+      this.patterns.push({ resourceType: 'Document', requestStage: 'Request' });
   }
 
   /** Aborts when the page is past a limit or has broken off. */
@@ -216,6 +218,11 @@ export class Navigation {
     if (!isPage && isBlocked(this.context.route.block, request.url, resourceType)) {
       return this.tab.cdp.send('Fetch.failRequest', { requestId, errorReason: 'BlockedByClient' });
     }
+    if (isPage && this.handedOver && this.context.route.paginate && !(await this.#mayPageTo(request.url))) {
+      this.#leaving = false;
+      // With no content, the tab stays on its page.
+      return this.tab.cdp.send('Fetch.fulfillRequest', { requestId, responseCode: 204 });
+    }
     const changes = this.#rewrite.changesTo(request, isPage && !this.head);
     const caching = await this.context.assets?.onRequest(event, changes.headers);
     if (caching === 'answered') return;
@@ -224,6 +231,23 @@ export class Navigation {
       const refusal = /(Unsafe|Invalid) header.*/i.exec(readMessage(error))?.[0];
       if (refusal) this.#fail(new FailRequest(`Chromium won't send one of the headers (${refusal}); remove it`));
     });
+  }
+
+  /** Whether robots.txt allows the document of a further screen. If not, the list ends with the screens so far. */
+  async #mayPageTo(url: string): Promise<boolean> {
+    const { attempt, obeyRobots } = this.context;
+    if (this.released.aborted) return true;
+    try {
+      await obeyRobots?.(url);
+      return true;
+    } catch (error) {
+      if (error instanceof Skipped) {
+        attempt.count(error.stat);
+        attempt.note(error.kind, url);
+        attempt.log.warn(`paginate: the list ends early, since ${error.message}`);
+      } else attempt.cancel(error);
+      return false;
+    }
   }
 
   async #onResponse(event: Paused, isPage: boolean): Promise<unknown> {
@@ -259,6 +283,7 @@ export class Navigation {
     }
     if (isRedirect(head)) {
       const { href } = destination(head.headers.location ?? '', head.url);
+      await this.context.obeyRobots?.(href);
       if (this.#hops !== MAX_REDIRECTS || this.head || request.method !== 'GET') return true;
       this.lastHop = href;
       return false;
