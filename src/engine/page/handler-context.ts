@@ -82,7 +82,8 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
   };
   const requireHtml = (caller: string): void => {
     if (isHtml(response)) return;
-    throw new FailRequest(`${caller}() needs an HTML page, and this is ${mediaType(response)}; read it with response`);
+    const fix = "a spider's handler can read it with response";
+    throw new FailRequest(`${caller}() needs an HTML page, and this is ${mediaType(response)}; ${fix}`);
   };
   let base = hasBody(page.response) ? undefined : { response, url: response.url };
   const baseUrl = (): string => {
