@@ -86,8 +86,8 @@ export function resultOfError(error: unknown, attempt: Attempt): AttemptResult {
   if (detail && error instanceof Error) stats[`spider_exceptions/${error.name}`] = 1;
   if (isFinal(error, attempt)) {
     if (!isNonRetryable(error)) stats['retry/max_reached'] = 1;
-    log.warn({ stack: detail, attempts: lease.attempts + 1 }, `failed: ${message}`);
     const gone = error instanceof PageGone ? error : undefined;
+    log.warn({ stack: detail, attempts: lease.attempts + 1 }, `${gone ? 'gone' : 'failed'}: ${message}`);
     const example = attempt.info.url ? toExample(attempt.info.url, message) : toExample(message);
     return { result: 'failed', error: message, detail, example, permanent: !!gone, landing: gone?.landing };
   }

@@ -16,6 +16,8 @@ export interface RunState {
   era: number;
   /** The last run that began with a fresh start. It visits every category. */
   freshRun?: number;
+  /** The last fresh run that has queued the earlier pages which it did not reach. */
+  rechecked?: number;
   /** Orders requests of equal priority. */
   sequence: number;
   /** Requests that are queued, delayed or leased. */

@@ -46,7 +46,10 @@ test('the command prints the page that a URL leads to, on whichever host', async
   const other = await serve({ '/lamp': LAMP });
   const location = `http://localhost:${other.port}/lamp`;
   const site = await serve({ '/old': { status: 301, headers: { location } } });
-  expect((await ok(['scrape', `${site.url}/old`])).stdout).toMatch(/^# Lamp\n/);
+  expect(await ok(['scrape', `${site.url}/old`])).toMatchObject({
+    stdout: expect.stringMatching(/^# Lamp\n/),
+    stderr: '',
+  });
 });
 
 test('the command prints a page that is not found, and fails', async () => {

@@ -10,7 +10,10 @@ export function defineScrape(command: Command): void {
   withBrowserOptions(command.argument('<url>', 'the page')).action(async (url: string) => {
     const flags = command.optsWithGlobals<GlobalFlags & BrowserFlags>();
     const { browserPath, browserEndpoint } = flags;
-    const page = await scrape(url, {}, { browserPath, browserEndpoint, log: createLog(flags) });
+    // A crawl's warnings are advice for a spider's author.
+    const isUsual = command.getOptionValueSourceWithGlobals('logLevel') === 'default';
+    const log = createLog(isUsual ? { ...flags, logLevel: 'error' } : flags);
+    const page = await scrape(url, {}, { browserPath, browserEndpoint, log });
     await (flags.json ? printJson(page) : print(page.markdown));
     if (isSuccess(page.status)) return;
     say(`error: the site answered with status ${page.status}`);

@@ -11,6 +11,9 @@ import { deferItemHooks } from '../system/hooks.js';
 import type { PageResult } from './handled-page.js';
 import { trimIfRepeated } from './repeated-pages.js';
 
+/** The page of a tracked item is remembered even if it is never due, so that a fresh run can find it gone. */
+const NEVER_DUE_MS = 100 * 365 * 86_400_000;
+
 /** Which page a result is of. In a reparse that is not the request, and an earlier run fetched it. */
 export interface PageIdentity {
   id: string;
@@ -48,6 +51,7 @@ export async function finishPage(
       attempt.incidents?.unfinishedScrolls;
     note.partial = isAddition || lacksKey || !!lacksScreens || !!result.rejects?.length || undefined;
     note.list = route.list || undefined;
+    if (note.itemKeys) result.revisitMs ??= NEVER_DUE_MS;
   }
   return extended(result, { items, page: note });
 }

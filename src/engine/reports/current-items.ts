@@ -84,6 +84,6 @@ async function checkKeyed(store: Store): Promise<void> {
   const [stats, changes] = await Promise.all([store.stats(), store.changes.read(undefined, 1)]);
   if (!stats[STAT.item] || changes.length) return;
   throw new WrongState(
-    `no item has a key, so none is known to be current; give the spider an itemKey, such as ['sku'], and changes: true, ${AFRESH}`,
+    `no item has a key, so none is known to be current; give the spider changes: true and an itemKey that names a field of its items, ${AFRESH}`,
   );
 }

@@ -198,7 +198,7 @@ export class FrontierState {
     this.state.freshRun = this.state.run + 1;
     this.filters.task.clear();
     this.filters.listed.clear();
-    this.revisits.clear();
+    if (!this.rules.changes) this.revisits.clear();
     this.#lastmods.clear();
     this.stage.tables.itemKeys.clear();
     openNamespace(this.tables, REVALIDATION_NAMESPACE).clear();

@@ -88,7 +88,7 @@ export class Runs {
       tooDeep.delete(entry.id);
       this.frontier.admit(entry);
     }
-    this.#admitRevisits();
+    if (state.run !== state.freshRun) this.#admitRevisits();
     this.#admitHeldPages();
   }
 
@@ -98,7 +98,7 @@ export class Runs {
     if (phase !== 'running' || leased > 0 || runHooks || eventHooks || reparsing) return;
     if (pending > (state.parked ?? 0) && this.#takesPages) return;
     const closed = closedPass === pass;
-    if (!closed && this.#queueSpotChecks()) return;
+    if (!closed && (this.#queueSpotChecks() || this.#queueUnreached())) return;
     if (state.parked && !closed) this.frontier.count(STAT.overBudget, state.parked);
     if (!closed && this.#needsReview()) {
       Object.assign(state, { reviewing: true, verdict: this.rules.checks ? { failure: NOT_REVIEWED } : undefined });
@@ -141,6 +141,21 @@ export class Runs {
   #queueSpotChecks(): boolean {
     for (const batch of this.frontier.guesses.batches()) this.frontier.admit(createSpotCheck(batch));
     return !!this.#state.eventHooks;
+  }
+
+  /** `begin_recheck` in `runs.lua` gives the reasons. Returns whether the run goes on. */
+  #queueUnreached(): boolean {
+    const state = this.#state;
+    const { revisits, filters } = this.frontier;
+    if (!this.rules.changes || state.run !== state.freshRun || state.rechecked === state.run || !this.#takesPages)
+      return false;
+    state.rechecked = state.run;
+    for (const [id, { entry }] of [...revisits]) {
+      if (filters.task.has(id)) continue;
+      revisits.delete(id);
+      this.frontier.admit(entry);
+    }
+    return state.pending > (state.parked ?? 0);
   }
 
   /** Queues a request that closes the run. It is not queued again if it has failed in this pass. */

@@ -5,6 +5,8 @@ const NAMESPACE = 'first-run';
 /** What a look at one page showed, and the run's tally can't. */
 export type Clue =
   | { kind: 'undefined' | 'zero'; type: string; field: string }
+  /** `itemKey` names a field that the item does not have. */
+  | { kind: 'unknownKey'; type: string; field: string }
   /** The page has a link to a next page. */
   | { kind: 'nextLink' }
   /** `isNumbered`: its URL has a page number, so the spider may list the other pages itself. */

@@ -8,6 +8,7 @@ import { showPage } from '../../fetch/browser/page/in-page.js';
 import { NEXT_LABEL, pagingHints, suggestClicks } from '../../fetch/browser/paging/hints.js';
 import type { ChainContext } from '../../fetch/chain.js';
 import { readRouteName } from '../../frontier/queue-names.js';
+import { findKeyFields } from '../../items/pipeline/item-key.js';
 import { pageDom } from '../../spider/page-dom.js';
 import { succeedsWithin } from '../../util/async.js';
 import { readBaseline } from '../review/baseline.js';
@@ -48,12 +49,13 @@ export class FirstLook implements Observer {
     if ((await readBaseline(this.task.kv, run)).mostPages[route]) return;
     const clues = new Map<string, Clue>();
     this.#clues.set(handled, clues);
+    const note = (clue: Clue): unknown => clues.size < MAX_CLUES && clues.set(JSON.stringify(clue), clue);
     handled.onEmit = (item, type = 'item') => {
-      for (const [field, value] of listFields({ ...item })) {
-        if ((value !== undefined && value !== 0) || clues.size >= MAX_CLUES) continue;
-        const clue: Clue = { kind: value === 0 ? 'zero' : 'undefined', type, field };
-        clues.set(JSON.stringify(clue), clue);
-      }
+      const fields = { ...item };
+      for (const field of findKeyFields(type, this.task.spider.settings.itemKey) ?? [])
+        if (!(field in fields)) note({ kind: 'unknownKey', type, field });
+      for (const [field, value] of listFields(fields))
+        if (value === undefined || value === 0) note({ kind: value === 0 ? 'zero' : 'undefined', type, field });
     };
   }
 

@@ -21,7 +21,7 @@ export async function warnOfNewRoutes(
     const clues = await readClues(kv, tally.route, run);
     const empty = warnOfEmptyFields(tally, clues);
     warnings.push(...empty, ...warnOfMisses(tally, clues, empty.length > 0), ...warnOfUnreadRows(tally, clues));
-    warnings.push(...warnOfClickableRows(tally, clues, tallies));
+    warnings.push(...warnOfClickableRows(tally, clues, tallies), ...warnOfUnknownKeys(tally, clues));
   }
   return warnings;
 }
@@ -39,6 +39,18 @@ function warnOfEmptyFields(tally: RouteTally, clues: Clue[]): Warning[] {
       const message = `"${field}" is empty in ${items} of route "${route}"; ${SEE_PAGE}`;
       return { check: 'neverFilled', route, field, message };
     });
+  });
+}
+
+/** The pipeline may add the field, so the tally has the last word. */
+function warnOfUnknownKeys(tally: RouteTally, clues: Clue[]): Warning[] {
+  const { route } = tally;
+  return clues.flatMap((clue) => {
+    if (clue.kind !== 'unknownKey') return [];
+    const { type, field } = clue;
+    if (!tally.get('items', type) || tally.get('filled', type, field)) return [];
+    const message = `itemKey names "${field}", which no ${type === 'item' ? '' : `"${type}" `}item of route "${route}" has; spell it as the handler does`;
+    return { check: 'neverFilled', route, field, message };
   });
 }
 

@@ -6,7 +6,7 @@ import { startFleet } from '../../support/fleet.js';
 import { runInProcess } from '../../support/in-process.js';
 import { links, serve } from '../../support/sites.js';
 
-async function crawl(read, { pager = '', folder = tempFolder() } = {}) {
+async function crawl(read, { pager = '', folder = tempFolder(), itemKey = undefined } = {}) {
   const site = await serve(({ path }) =>
     path === '/list' ? `<ul>${links('/1', '/2', '/3')}</ul>${pager}` : `<h1>Lamp ${path}</h1><b>9</b>`,
   );
@@ -14,7 +14,7 @@ async function crawl(read, { pager = '', folder = tempFolder() } = {}) {
     list: { match: '/list', handle: ({ follow }) => [follow('ul a'), follow('a.next')] },
     item: { handle: ({ $, emit }) => emit({ title: $('h1').text(), ...read($) }) },
   };
-  const spider = new Spider({ name: 'new', mode: 'static', startUrls: [`${site.url}/list`], routes }, {});
+  const spider = new Spider({ name: 'new', mode: 'static', startUrls: [`${site.url}/list`], itemKey, routes }, {});
   const { complete, warnings } = await runInProcess(spider, folder);
   expect(complete).toBe(true);
   return warnings.map(({ message }) => message.replace(/; see a page.*/, ''));
@@ -37,6 +37,13 @@ test.each([
 test("a pager's selector is named only if the list has a next page", async () => {
   expect(await crawl(() => ({}), { pager: '<a href="/list?page=2">Next ›</a>' })).toEqual([
     '"a.next" matched nothing on the only page of route "list"',
+  ]);
+});
+
+test('an itemKey that no item has is named', async () => {
+  expect(await crawl(() => ({}), { itemKey: ['title'] })).toEqual([]);
+  expect(await crawl(() => ({}), { itemKey: ['Title'] })).toEqual([
+    'itemKey names "Title", which no item of route "item" has; spell it as the handler does',
   ]);
 });
 

@@ -15,6 +15,7 @@ if state.index > 0 and leader.version > state.version then
     retry_failed()
   end
   state.version, state.run, state.pass, state.paused = leader.version, leader.run, leader.pass, leader.paused
+  if leader.rechecked == state.run and state.rechecked ~= state.run then begin_recheck() end
   state.offline, state.released, state.inheritsHeld = leader.offline, leader.released, leader.inheritsHeld
   if leader.phase ~= 'running' then end_run(leader.phase, leader.reason) end
   wake()

@@ -58,7 +58,15 @@ local function sweep_failure(id, failure)
   admit(entry)
 end
 
+local function sweep_unreached(id, value)
+  if seen('task', id) then return end
+  redis.call('HDEL', key('revisit-entries'), id)
+  redis.call('ZREM', key('revisits'), id)
+  admit(unpack_entry(id, value))
+end
+
 local function sweep_entry(table_name, id, value)
+  if table_name == 'revisit-entries' then return sweep_unreached(id, value) end
   if table_name == 'parked' then
     if redis.call('HDEL', key('parked'), id) == 0 then return end
     state.parked = state.parked > tonumber(value) and state.parked - value or nil
@@ -131,6 +139,14 @@ local function begin_pass(tables, retrying)
   wake()
 end
 
+-- A fresh run forgets pages but not their tracked items, so it must fetch those that nothing links to any more. It does
+-- so last, since a link has the newer `meta`.
+local function begin_recheck()
+  new_version()
+  state.rechecked, state.sweep = state.run, { tables = { 'revisit-entries' }, cursor = '0' }
+  wake()
+end
+
 local function save_run(command)
   redis.call(command, key('runs'), integer_text(state.run), cjson.encode({
     phase = state.phase, reason = state.reason, startedAt = state.startedAt, finishedAt = state.finishedAt,
@@ -165,6 +181,7 @@ local function start_run(due_at, reparse, retrying)
   state.failedBy, state.incidents, state.gave = nil, nil, nil
   if state.pending == 0 then state.sequence = 0 end
   local tables = { 'roots', 'failed', 'too-deep', 'revisits', 'held-pages' }
+  if state.run == state.freshRun then tables = { 'roots', 'failed', 'too-deep', 'held-pages' } end
   if state.parked then table.insert(tables, 1, 'parked') end
   begin_pass(reparse and { 'archive' } or tables, retrying)
   state.startedByRetry = retrying
@@ -176,7 +193,8 @@ end
 local function forget_pages(generation)
   discard_filter('task')
   discard_filter('listed')
-  redis.call('UNLINK', key('item-keys'), key('revisits'), key('revisit-entries'), key('lastmods'))
+  redis.call('UNLINK', key('item-keys'), key('lastmods'))
+  if not rules.changes then redis.call('UNLINK', key('revisits'), key('revisit-entries')) end
   redis.call('UNLINK', key(const.KV_PREFIX .. const.REVALIDATION_NAMESPACE))
   state.era, state.freshRun = generation, state.run + 1
 end
@@ -259,6 +277,11 @@ local function end_run_if_idle(others, batches)
   others = others or closed and state.othersAtClose
   if state.phase ~= 'running' or (state.partitions > 1 and not others) or not is_idle() then return end
   if not closed and queue_spot_checks(batches) then return end
+  if rules.changes and state.run == state.freshRun and state.rechecked ~= state.run and takes_pages() then
+    begin_recheck()
+    sweep()
+    if state.partitions > 1 or not is_idle() then return end
+  end
   if state.cutOffBy and not closed then count(const.STAT.overBudget, state.parked or 0) end
   others = others or { pages = 0, failures = 0 }
   if not closed and needs_review(others) then
