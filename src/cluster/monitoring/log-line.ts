@@ -1,4 +1,4 @@
-import { stdSerializers } from 'pino';
+import { type LoggerOptions, stdSerializers } from 'pino';
 import { largeIntegersAsText } from '../../util/large-integers.js';
 import { redacted, SECRET_NAME } from '../../util/redaction.js';
 
@@ -34,7 +34,7 @@ function fieldsIn(json: string): Record<string, unknown> {
 }
 
 /** Has pino write what `parseLogLine` reads. */
-export const PINO_OPTIONS = {
+export const PINO_OPTIONS: LoggerOptions = {
   base: null,
   serializers: stdSerializers,
   formatters: { level: (level: string) => ({ level }) },
