@@ -35,7 +35,12 @@ async function openTask(task: number, { rules, partitions, sharers }, shared: Ta
   return { real, model };
 }
 
+/** The model does not know that a shared filter leaves a page with no earlier date to the task that fetched it. */
+const withoutDates = (steps) =>
+  JSON.parse(JSON.stringify(steps, (key, value) => (key === 'lastmod' ? undefined : value)));
+
 async function compare(given): Promise<void> {
+  const steps = given.sharers ? withoutDates(given.steps) : given.steps;
   // A few seconds before midnight.
   let seconds = 86_395;
   await redis.flushall();
@@ -43,8 +48,8 @@ async function compare(given): Promise<void> {
   const shared = new Tables();
   const tasks = [await openTask(1, given, shared)];
   if (given.sharers > 1) tasks.push(await openTask(2, given, shared));
-  const ending = [[0, { call: 'control', command: { action: 'cancel' } }], ...given.steps.slice(0, 5)];
-  for (const [index, [task, step]] of [...given.steps, ...ending].entries()) {
+  const ending = [[0, { call: 'control', command: { action: 'cancel' } }], ...steps.slice(0, 5)];
+  for (const [index, [task, step]] of [...steps, ...ending].entries()) {
     const { real, model } = tasks[task % tasks.length];
     if (step.call === 'wait') await setClock(++seconds * 1000);
     const shown = await real.play(step).catch((error) => {

@@ -81,6 +81,8 @@ export function player(frontier: Frontier, { partitions }) {
   async function caughtUp(call?: Promise<unknown>, padded?: string) {
     const result = await call;
     if (result === false) return result;
+    // The partitions of a fresh run take one round to queue the pages that it did not reach, and another to end it.
+    if (partitioned) await driver.maintain();
     const status = (partitioned || padded) && (await driver.maintain());
     await driver.catchUp();
     if (partitioned) await finishRunHooks(status);
