@@ -15,7 +15,7 @@ async function alone(spider: string, args: string[]) {
   expect(stderr).toMatch(/cases: run 1/);
   const failures = lines(stderr)
     .flatMap((line) => (line.startsWith('{') ? JSON.parse(line) : []))
-    .filter(({ msg }) => msg.startsWith('failed: '))
+    .filter(({ msg }) => /^(failed|gone): /.test(msg))
     .map(({ msg, url, attempts }) => ({ url, error: msg, attempts }));
   return { items: jsonLines(stdout), failures };
 }

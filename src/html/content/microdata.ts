@@ -3,8 +3,9 @@ import { FailRequest } from '../../util/errors.js';
 import { getOrCreate } from '../../util/maps.js';
 import { extractText } from './text.js';
 
-/** With `itemref`, a small page can describe any number. */
-const MAX_STEPS = 2_000_000;
+/** With `itemref`, a small page can describe any number of items, so its size bounds the work. */
+const MIN_STEPS = 100_000;
+const STEPS_PER_ELEMENT = 100;
 const MAX_NESTING = 100;
 
 /** In the JSON form of the HTML standard. */
@@ -32,7 +33,7 @@ export const isItem = ({ attribs }: Element): boolean => 'itemscope' in attribs;
 /** The items that are no other item's property. `elements` is all those of the page. */
 export function extractMicrodata(elements: Element[], baseUrl: string): MicrodataItem[] {
   const byId = new Map(elements.toReversed().map((element) => [element.attribs.id, element]));
-  let steps = 0;
+  let stepsLeft = MIN_STEPS + STEPS_PER_ELEMENT * elements.length;
   const tooMuch = (): FailRequest =>
     new FailRequest("the page's microdata refers to itself too often to be read; read it with $");
 
@@ -40,7 +41,7 @@ export function extractMicrodata(elements: Element[], baseUrl: string): Microdat
   function findProperties(scope: Element): Set<Element> {
     const found = new Set<Element>();
     const visit = (element: Element, enters = !isItem(element)): void => {
-      if (++steps > MAX_STEPS) throw tooMuch();
+      if (--stepsLeft < 0) throw tooMuch();
       if (element !== scope && element.attribs.itemprop?.trim()) found.add(element);
       if (enters) for (const child of element.children) if (isTag(child)) visit(child);
     };

@@ -81,9 +81,9 @@ local function note_lastmod(id, lastmod)
     if not known and not seen('task', id) then redis.call('HSET', key('lastmods'), id, integer_text(started_at)) end
     return false
   end
-  local time = math.min(lastmod, started_at)
-  local is_later = not known or time > known
-  if is_later or known == started_at then redis.call('HSET', key('lastmods'), id, integer_text(time)) end
+  local date = math.min(lastmod, started_at)
+  local is_later = not known or date > known
+  if is_later or known == started_at then redis.call('HSET', key('lastmods'), id, integer_text(date)) end
   -- In a shared filter, a page with no date is one that another task has fetched.
   return is_later and (known or not shared) and seen('task', id)
 end
