@@ -7,7 +7,9 @@ import { listedIn } from '../../../src/engine/system/sitemap-file.js';
 import { crawl } from '../../support/cli.js';
 import { pathsOf, spiderFile, tempFolder } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
+import { runsOf } from '../../support/runs.js';
 import { serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 
 test('the example reads the sitemaps in every run, and fetches only the new articles', async () => {
   const site = await startJournal(3);
@@ -129,17 +131,20 @@ test('an index that is written as a urlset is read, and an XML page that a route
   expect(pathsOf(await crawl(spider))).toEqual(['data.xml', 'own', 'page', 'post']);
 });
 
-test("with revisitAfter: 'lastmod', a run fetches the pages that have a later date or none", async () => {
-  const dates = { same: '2020-03-04', changed: '2020-03-04', undated: '' };
-  const entry = ([name, date]: string[]) => `<url><loc>/p/${name}</loc><lastmod>${date}</lastmod></url>`;
-  const site = await serve(({ path }) =>
-    path === '/sitemap.xml' ? `<urlset>${Object.entries(dates).map(entry).join('')}</urlset>` : '',
-  );
-  const spider =
-    spiderFile(`{ name: 'maps', mode: 'static', sitemaps: ['${site.url}/sitemap.xml'], revisitAfter: 'lastmod',
+test.each(FULL ? ['alone', 'on workers'] : ['alone'])(
+  "with revisitAfter: 'lastmod', a run %s fetches the pages that have a later date or none",
+  async (where) => {
+    const dates = { same: '2020-03-04', changed: '2020-03-04', undated: '' };
+    const entry = ([name, date]: string[]) => `<url><loc>/p/${name}</loc><lastmod>${date}</lastmod></url>`;
+    const site = await serve(({ path }) =>
+      path === '/sitemap.xml' ? `<urlset>${Object.entries(dates).map(entry).join('')}</urlset>` : '',
+    );
+    const spider =
+      spiderFile(`{ name: 'maps', mode: 'static', sitemaps: ['${site.url}/sitemap.xml'], revisitAfter: 'lastmod',
     routes: { page: { handle: ({ request, emit }) => emit({ path: request.url.split('/p/')[1] }) } } }`);
-  const state = tempFolder();
-  expect(await crawl(spider, '--state', state)).toHaveLength(3);
-  dates.changed = '2020-03-05';
-  expect(pathsOf(await crawl(spider, '--state', state))).toEqual(['changed', 'undated']);
-});
+    const runs = runsOf(spider, where === 'alone' ? undefined : await startFleet({ workerArgs: PATIENT }));
+    expect((await runs.next()).items).toHaveLength(3);
+    dates.changed = '2020-03-05';
+    expect(pathsOf((await runs.next()).items)).toEqual(['changed', 'undated']);
+  },
+);

@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { crawl } from '../../support/cli.js';
 import { spiderFile } from '../../support/files.js';
+import { PATIENT, startFleet } from '../../support/fleet.js';
+import { runsOf } from '../../support/runs.js';
 import { links, serve } from '../../support/sites.js';
 import { FULL } from '../../support/size.js';
 
@@ -21,15 +23,17 @@ function serveSearch(page: (path: string, search: string) => string | object) {
 
 const startUrls = (url: string) => `['oak', 'ash'].map((session) => ({ url: '${url}/find?' + session, session }))`;
 
-test('each session has its own cookies, storage and pages, through links, redirects and both transports', async () => {
-  const site = await serveSearch((path, search) => {
-    if (path === '/moved') return { status: 302, headers: { location: '/plain' } };
-    const next = { '/find': '/rendered', '/rendered': '/moved' }[path];
-    const script = `<script>document.querySelector('h1').append(' ', (localStorage.first ??= '${search}'))</script>`;
-    return `<h1>${search}</h1>${next ? links(next) : ''}${path === '/rendered' ? script : ''}`;
-  });
-  const items = await crawl(
-    spiderFile(`{
+test.each(FULL ? ['alone', 'on workers'] : ['alone'])(
+  'each session has its own cookies, storage and pages, through links, redirects and both transports, %s',
+  async (where) => {
+    const site = await serveSearch((path, search) => {
+      if (path === '/moved') return { status: 302, headers: { location: '/plain' } };
+      const next = { '/find': '/rendered', '/rendered': '/moved' }[path];
+      const script = `<script>document.querySelector('h1').append(' ', (localStorage.first ??= '${search}'))</script>`;
+      return `<h1>${search}</h1>${next ? links(next) : ''}${path === '/rendered' ? script : ''}`;
+    });
+    const { items } = await runsOf(
+      spiderFile(`{
       name: 'searches', mode: 'static', startUrls: ${startUrls(site.url)},
       routes: {
         rendered: { match: '/rendered', mode: 'browser', isolate: false, handle({ $, request, emit, follow }) {
@@ -44,17 +48,19 @@ test('each session has its own cookies, storage and pages, through links, redire
         } },
       },
     }`),
-  );
-  expect(sorted(items)).toEqual([
-    'ash /find: ash ash',
-    'ash /plain: ash ash',
-    'ash rendered: ash ash',
-    'oak /find: oak oak',
-    'oak /plain: oak oak',
-    'oak rendered: oak oak',
-    'undefined /about: nothing not',
-  ]);
-});
+      where === 'alone' ? undefined : await startFleet({ workerArgs: PATIENT }),
+    ).next();
+    expect(sorted(items)).toEqual([
+      'ash /find: ash ash',
+      'ash /plain: ash ash',
+      'ash rendered: ash ash',
+      'oak /find: oak oak',
+      'oak /plain: oak oak',
+      'oak rendered: oak oak',
+      'undefined /about: nothing not',
+    ]);
+  },
+);
 
 test.runIf(FULL)('each session logs in by itself, once', async () => {
   const site = await serveSearch((path, search) => `<h1>${search}</h1>${path === '/find' ? links('/more') : ''}`);
