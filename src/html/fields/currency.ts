@@ -29,16 +29,22 @@ const signsOf = perLocale((locale): Signs => {
     for (const code of currencies) codes.set(code, code).set(signOf(code, 'en', 'symbol'), code);
     for (const [, sign = '', code = ''] of USUAL.matchAll(/\s*([^,]+) (\w{3})/g)) codes.set(sign, code);
   }
-  const signs = [...codes.keys()].sort((a, b) => b.length - a.length).map(toPattern);
-  return { codes, pattern: new RegExp(signs.join('|'), 'gu') };
+  return { codes, pattern: toPattern([...codes.keys()].sort((a, b) => b.length - a.length)) };
 });
 
-/** Letters are a sign only beside a number or alone, or "ALL SIZES" would be in Albanian lek. */
-function toPattern(sign: string): string {
-  const literal = sign.replace(/[$.]/g, '\\$&');
-  if (/\p{Sc}/u.test(sign)) return literal;
-  const end = /\p{Script=Han}|\p{Script=Hangul}/u.test(sign) ? '' : '(?!\\p{L})';
-  return `(?<=[\\d\\p{Sc}][-–.]?\\s?)${literal}${end}|(?<!\\p{L})${literal}(?=[.:]?\\s?[\\d\\p{Sc}])|^${literal}$`;
+const anyOf = (signs: string[]): string => signs.join('|').replace(/[$.]/g, '\\$&');
+const hasSymbol = (sign: string): boolean => /\p{Sc}/u.test(sign);
+
+/**
+ * Letters are a sign only beside a number or alone, or "ALL SIZES" would be in Albanian lek. The places are spelt once
+ * for all signs, since a class such as `\p{L}` takes milliseconds to compile.
+ */
+function toPattern(signs: string[]): RegExp {
+  const afterNumber = String.raw`(?<=[\d\p{Sc}][-–.]?\s?\1)(?:(?!\p{L})|(?<=[\p{Script=Han}\p{Script=Hangul}]))`;
+  const beforeNumber = String.raw`(?<=(?<!\p{L})\1)(?=[.:]?\s?[\d\p{Sc}])`;
+  const alone = String.raw`(?<=^\1)$`;
+  const letters = anyOf(signs.filter((sign) => !hasSymbol(sign)));
+  return new RegExp(`${anyOf(signs.filter(hasSymbol))}|(${letters})(?:${afterNumber}|${beforeNumber}|${alone})`, 'gu');
 }
 
 /** The ISO 4217 code of the first currency in a text. In "$5 CAD", the code goes before the sign. */
