@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
+import { FULL } from '../support/size.js';
 import { crawlProducts, range } from './products.js';
 
 const fleet = sharedFleet({ workerArgs: [...PATIENT, '--tabs', '2'] });
@@ -41,7 +42,7 @@ test.each([
   expect(stats['auto/api']).toBeUndefined();
 });
 
-test('each shape of URL has its own calls', async () => {
+test.runIf(FULL)('each shape of URL has its own calls', async () => {
   const shapes = [
     { path: (id) => `/p/${id}`, call: (id) => `/api/plain/${id}` },
     { path: (id) => `/p/${id}?variant=2`, call: (id) => `/api/variant/${id}?v=2` },
@@ -58,7 +59,7 @@ test('each shape of URL has its own calls', async () => {
   expect(stats['auto/api']).toBeGreaterThan(45);
 });
 
-test('an offset follows from a page number, and the first page has none', async () => {
+test.runIf(FULL)('an offset follows from a page number, and the first page has none', async () => {
   const page = ({ path }, n) =>
     path.startsWith('/api') ? json(product(n / 50 + 1)) : calling(`'/api?offset=${((n || 1) - 1) * 50}&limit=50'`);
   const { items, stats } = await crawl('offset', 50, page, FROM_API, (n) => (n > 1 ? `/list/${n}` : '/list'));
@@ -66,21 +67,24 @@ test('an offset follows from a page number, and the first page has none', async 
   expect(stats['auto/api']).toBeGreaterThan(30);
 });
 
-test('a second call takes a value from the first answer, and a page without the value is rendered', async () => {
-  const offerOf = (id) => (id % 15 ? `${(id * 37) % 101}-${sign(id)}` : null);
-  const page = ({ path }, id) => {
-    if (path.startsWith('/api/products')) return json({ id, offer: offerOf(id) });
-    if (path.startsWith('/api/offers')) return json({ price: `${id}.50` });
-    return `<script type="module">
+test.runIf(FULL)(
+  'a second call takes a value from the first answer, and a page without the value is rendered',
+  async () => {
+    const offerOf = (id) => (id % 15 ? `${(id * 37) % 101}-${sign(id)}` : null);
+    const page = ({ path }, id) => {
+      if (path.startsWith('/api/products')) return json({ id, offer: offerOf(id) });
+      if (path.startsWith('/api/offers')) return json({ price: `${id}.50` });
+      return `<script type="module">
       const { offer } = await (await fetch('/api/products/${id}')).json();
       if (offer) await fetch('/api/offers/' + offer);
       document.body.innerHTML = '<h1>ready</h1>';
     </script><body>`;
-  };
-  const route = FROM_API.replace('captured[0].json()', 'Object.assign({}, ...captured.map((call) => call.json()))');
-  const { items, stats, decision } = await crawl('chain', 60, page, route);
-  const item = (id) => ({ id, offer: offerOf(id), ...(offerOf(id) && { price: `${(id * 37) % 101}.50` }) });
-  expect(byId(items)).toEqual(range(60).map(item));
-  expect(decision.way).toBe('api');
-  expect(stats['auto/api']).toBeGreaterThan(30);
-});
+    };
+    const route = FROM_API.replace('captured[0].json()', 'Object.assign({}, ...captured.map((call) => call.json()))');
+    const { items, stats, decision } = await crawl('chain', 60, page, route);
+    const item = (id) => ({ id, offer: offerOf(id), ...(offerOf(id) && { price: `${(id * 37) % 101}.50` }) });
+    expect(byId(items)).toEqual(range(60).map(item));
+    expect(decision.way).toBe('api');
+    expect(stats['auto/api']).toBeGreaterThan(30);
+  },
+);

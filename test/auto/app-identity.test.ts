@@ -8,6 +8,7 @@ import { certificate } from '../../fixtures/tls.js';
 import { spiderFile } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { forThisTest } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 
 const fleet = sharedFleet({ workerArgs: [...PATIENT, '--tabs', '2'] });
 const serveProxy = forThisTest(startProxy);
@@ -80,17 +81,20 @@ test("what an app was told through one proxy does not get into another proxy's p
   expect(titles).toEqual(listTitles((id) => (id === 20 ? 'EUR' : 'USD')));
 });
 
-test('a proxy that dies under a booted app cools down, and the app goes on through the others', async () => {
-  const [dying, ...others] = [await startProxy({ exit: '127.0.0.5' }), ...(await serveProxies())];
-  let stopping: Promise<void> | undefined;
-  const stop = () => (stopping ??= dying.stop());
-  onTestFinished(stop);
-  const site = await serveApp({ onCall: (path) => void (path === '/api/p/20' && stop()) });
-  const { titles, way, stats } = await crawl(
-    site,
-    `proxy: ${JSON.stringify([dying, ...others].map(({ url }) => url))}`,
-  );
-  expect([titles, way]).toEqual([listTitles(), 'app']);
-  expect(stats[`proxy/${dying.url}/failure_count`]).toBeGreaterThan(0);
-  expect(site.visits.filter(({ exit }) => exit === '127.0.0.1')).toEqual([]);
-});
+test.runIf(FULL)(
+  'a proxy that dies under a booted app cools down, and the app goes on through the others',
+  async () => {
+    const [dying, ...others] = [await startProxy({ exit: '127.0.0.5' }), ...(await serveProxies())];
+    let stopping: Promise<void> | undefined;
+    const stop = () => (stopping ??= dying.stop());
+    onTestFinished(stop);
+    const site = await serveApp({ onCall: (path) => void (path === '/api/p/20' && stop()) });
+    const { titles, way, stats } = await crawl(
+      site,
+      `proxy: ${JSON.stringify([dying, ...others].map(({ url }) => url))}`,
+    );
+    expect([titles, way]).toEqual([listTitles(), 'app']);
+    expect(stats[`proxy/${dying.url}/failure_count`]).toBeGreaterThan(0);
+    expect(site.visits.filter(({ exit }) => exit === '127.0.0.1')).toEqual([]);
+  },
+);

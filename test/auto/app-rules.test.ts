@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { spiderFile } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 
 const fleet = sharedFleet({ workerArgs: [...PATIENT, '--tabs', '2'] });
 const range = (length) => Array.from({ length }, (_, index) => index + 1);
@@ -50,7 +51,7 @@ test("robots.txt and blocking hold inside the app, and stat gives each way's tru
   expect((await fleet.ok('stat', id)).stdout).toMatch(/auto: item on \S+ app \(31 pages of the route: [\d.]+% app, /);
 });
 
-test('a handler that asks for its page only now and then gets one that was loaded afresh', async () => {
+test.runIf(FULL)('a handler that asks for its page only now and then gets one that was loaded afresh', async () => {
   const route = `async handle(context) {
     const loaded = context.request.url.endsWith('/19') && (await context.page.evaluate(() => performance.getEntriesByType('navigation')[0].name));
     context.emit({ url: context.request.url, loaded });

@@ -3,6 +3,7 @@ import { crawl as run } from '../support/cli.js';
 import { spiderFile } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 import { crawlProducts, range } from './products.js';
 
 const fleet = sharedFleet({ workerArgs: [...PATIENT, '--tabs', '2'] });
@@ -25,7 +26,7 @@ test('pages whose HTML holds the data are not rendered, but for one in ten that 
   expect(stats['auto/http']).toBeGreaterThan(50);
 });
 
-test('new code is sampled again, since it may read what only a browser shows', async () => {
+test.runIf(FULL)('new code is sampled again, since it may read what only a browser shows', async () => {
   const site = await serve(
     ({ path }) => `<h1>${path}</h1><p></p><script>document.querySelector('p').append('9')</script>`,
   );
@@ -62,23 +63,26 @@ test.each([
   expect([stats['auto/mismatch'] > 0, stats['auto/redone'] > 0]).toEqual([true, true]);
 });
 
-test('under run, redone pages keep within maxPages, and the item hook hears only of right items', async () => {
-  const site = await serve((visit) => repriced(visit, Number(visit.path.slice(1))));
-  const items = await run(
-    spiderFile(`{
+test.runIf(FULL)(
+  'under run, redone pages keep within maxPages, and the item hook hears only of right items',
+  async () => {
+    const site = await serve((visit) => repriced(visit, Number(visit.path.slice(1))));
+    const items = await run(
+      spiderFile(`{
       name: 'limited', mode: 'auto', maxPages: 16, politeness: { concurrency: 1 },
       startUrls: ${JSON.stringify(range(16).map((id) => `${site.url}/${id}`))},
       hooks: { item: ({ item }) => fetch('${site.url}/0?heard=' + item.price) }, routes: { item: { ${FROM_DOM} } },
     }`),
-  );
-  expect(byId(items)).toEqual(range(16).map(product));
-  const heard = site.paths().flatMap((path) => /heard=(.*)/.exec(path)?.[1] ?? []);
-  expect(heard.sort()).toEqual(
-    range(16)
-      .map((id) => product(id).price)
-      .sort(),
-  );
-});
+    );
+    expect(byId(items)).toEqual(range(16).map(product));
+    const heard = site.paths().flatMap((path) => /heard=(.*)/.exec(path)?.[1] ?? []);
+    expect(heard.sort()).toEqual(
+      range(16)
+        .map((id) => product(id).price)
+        .sort(),
+    );
+  },
+);
 
 test.each([
   ['reads its own answer', (id) => `fetch('/api/${id}').then((answer) => answer.json())`, 'browser'],

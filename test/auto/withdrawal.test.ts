@@ -36,7 +36,7 @@ const WAYS = {
   },
 };
 
-test.each(FULL ? Object.keys(WAYS) : ['api'])(
+test.runIf(FULL).each(Object.keys(WAYS))(
   'the wrong guesses of the %s way are no items, changes or warnings, across partitions',
   async (way) => {
     let isTricky = false;

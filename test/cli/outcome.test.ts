@@ -5,6 +5,7 @@ import { openDashboard } from '../support/dashboard.js';
 import { tempFolder, writeSpider } from '../support/files.js';
 import { sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
+import { FULL, firstOf } from '../support/size.js';
 
 const SHOP = { '/list': links('/item/1', '/item/2'), '/item/1': '<h1>1</h1>', '/item/2': '<h1>2</h1>' };
 const EMIT = `({ $, emit }) => { for (const h1 of $('h1')) emit({ title: $(h1).text() }); }`;
@@ -104,28 +105,31 @@ test('an earlier refusal does not taint a run with nothing new, and no cause sho
 describe('in a cluster', () => {
   const fleet = sharedFleet({ workerArgs: ['--browsers', '0'] });
 
-  test.each([1, 3])('with %i partitions, wait, the webhook, the metrics and the API agree', async (partitions) => {
-    let answer: number | string = 500;
-    const [site, endpoint] = await Promise.all([serve({ ...SHOP, '/item/1': () => answer }), serve(() => 200)]);
-    const notify = `notify: [webhook({ url: '${endpoint.url}', events: ['run.finished'] })]`;
-    const id = await fleet.enter(spiderOf(site, `partitions: ${partitions}, ${REFUSING} ${notify}`));
-    const events = () => endpoint.log.map(({ body }) => JSON.parse(body).data);
-    const gauge = async () => (await fleet.ok('metrics')).stdout.match(`task_complete{task="${id}",.*} (.)`)?.[1];
+  test.each(firstOf([3, 1], 1))(
+    'with %i partitions, wait, the webhook, the metrics and the API agree',
+    async (partitions) => {
+      let answer: number | string = 500;
+      const [site, endpoint] = await Promise.all([serve({ ...SHOP, '/item/1': () => answer }), serve(() => 200)]);
+      const notify = `notify: [webhook({ url: '${endpoint.url}', events: ['run.finished'] })]`;
+      const id = await fleet.enter(spiderOf(site, `partitions: ${partitions}, ${REFUSING} ${notify}`));
+      const events = () => endpoint.log.map(({ body }) => JSON.parse(body).data);
+      const gauge = async () => (await fleet.ok('metrics')).stdout.match(`task_complete{task="${id}",.*} (.)`)?.[1];
 
-    const waited = await fleet.cli('wait', id, '--json');
-    const { complete, causes } = JSON.parse(waited.stdout);
-    expect([waited.code, complete, await gauge()]).toEqual([3, false, '0']);
-    expect(causes).toMatchObject([{ kind: 'failedPages' }, { kind: 'refusedItems' }]);
-    await expect.poll(events).toMatchObject([{ complete, causes }]);
+      const waited = await fleet.cli('wait', id, '--json');
+      const { complete, causes } = JSON.parse(waited.stdout);
+      expect([waited.code, complete, await gauge()]).toEqual([3, false, '0']);
+      expect(causes).toMatchObject([{ kind: 'failedPages' }, { kind: 'refusedItems' }]);
+      await expect.poll(events).toMatchObject([{ complete, causes }]);
 
-    answer = SHOP['/item/1'];
-    expect([(await fleet.cli('rerun', id, '--wait')).code, await gauge()]).toEqual([0, '1']);
-    await expect.poll(events).toMatchObject([{ run: 1 }, { run: 2, complete: true, causes: [] }]);
-    const { api } = await openDashboard(fleet);
-    expect((await api(`GET /tasks/${id}/runs`)).body.runs).toMatchObject([{ complete: true }, { complete, causes }]);
-  });
+      answer = SHOP['/item/1'];
+      expect([(await fleet.cli('rerun', id, '--wait')).code, await gauge()]).toEqual([0, '1']);
+      await expect.poll(events).toMatchObject([{ run: 1 }, { run: 2, complete: true, causes: [] }]);
+      const { api } = await openDashboard(fleet);
+      expect((await api(`GET /tasks/${id}/runs`)).body.runs).toMatchObject([{ complete: true }, { complete, causes }]);
+    },
+  );
 
-  test('run.finished tells of a sink that refuses after the run has ended', async () => {
+  test.runIf(FULL)('run.finished tells of a sink that refuses after the run has ended', async () => {
     let isDown = true;
     const [site, endpoint] = await Promise.all([
       serve({ ...SHOP, '/db': () => (isDown ? 500 : 200) }),

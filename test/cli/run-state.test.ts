@@ -5,9 +5,10 @@ import { crawl, incomplete, jsonLines, ok, startCli } from '../support/cli.js';
 import { linkSpider, pathsOf, SHOP_SPIDER, spiderFile, tempFolder } from '../support/files.js';
 import { isChromium, processTree, stillAlive } from '../support/processes.js';
 import { byUrl, links, serve, serveShop, shopItems } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 import { gate, grace, until } from '../support/until.js';
 
-test('with --state, a second run fetches the lists and only the new products', async () => {
+test.runIf(FULL)('with --state, a second run fetches the lists and only the new products', async () => {
   const shop = await serveShop({ items: 60 });
   const base = `${shop.url}/static`;
   const args = ['--param', `start=${base}/list/1`, '--state', join(tempFolder(), 'state')];

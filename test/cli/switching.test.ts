@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { cli, expectRefusal, ok } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';
+import { FULL } from '../support/size.js';
 
 const spider = (name: string, more = '') => `import { defineSpider } from 'crawl-cluster';
   export default defineSpider(({ params }) => ({ name: '${name}', routes: { page: { handle() {} } }, ${more} }));`;
@@ -17,34 +18,37 @@ function project(files: Record<string, string>): string {
   return folder;
 }
 
-test("crawl finds a spider by its own name before its file's, past broken neighbours, from a subfolder", async () => {
-  const fleet = await startFleet({ workers: 0 });
-  const root = project({
-    'spiders/a-broken.ts': 'export default {',
-    'spiders/a-noisy.ts': "console.log('noise'); Promise.reject(new Error('stray')); process.exit(3);",
-    'spiders/helper.ts': 'export const shared = 1;',
-    'spiders/shop.ts': spider('books'),
-    'spiders/shop.test.ts': spider('shop'),
-    'spiders/more/store.js': spider('shop', 'startUrls: [params.start]'),
-  });
-  const options = {
-    cwd: join(root, 'spiders', 'more'),
-    env: { CRAWL_CLUSTER_REDIS: `${fleet.server.url}?connectTimeout=60000` },
-  };
-  const json = async (...args: string[]) => JSON.parse((await ok(['crawl', ...args, '--json'], options)).stdout);
+test.runIf(FULL)(
+  "crawl finds a spider by its own name before its file's, past broken neighbours, from a subfolder",
+  async () => {
+    const fleet = await startFleet({ workers: 0 });
+    const root = project({
+      'spiders/a-broken.ts': 'export default {',
+      'spiders/a-noisy.ts': "console.log('noise'); Promise.reject(new Error('stray')); process.exit(3);",
+      'spiders/helper.ts': 'export const shared = 1;',
+      'spiders/shop.ts': spider('books'),
+      'spiders/shop.test.ts': spider('shop'),
+      'spiders/more/store.js': spider('shop', 'startUrls: [params.start]'),
+    });
+    const options = {
+      cwd: join(root, 'spiders', 'more'),
+      env: { CRAWL_CLUSTER_REDIS: `${fleet.server.url}?connectTimeout=60000` },
+    };
+    const json = async (...args: string[]) => JSON.parse((await ok(['crawl', ...args, '--json'], options)).stdout);
 
-  const listed = await json();
-  expect(listed.map(({ name, error }) => name ?? error)).toEqual([
-    expect.stringContaining('a-broken.ts:1'),
-    expect.stringContaining('process.exit(3)'),
-    'shop',
-    'books',
-  ]);
-  const { taskid } = await json('shop', '-p', 'start=http://127.0.0.1:1/', '--weight', '3', '--on', '-po');
-  expect(await fleet.stat(taskid)).toMatchObject({ name: 'shop', weight: 3, on: '-po' });
-  expect(await json('store', '-pstart=http://127.0.0.1:1/', '-pa=1')).toMatchObject({ name: 'shop' });
-  expectRefusal(await cli(['crawl', 'boks'], options), 1, /no spider "boks".*a-broken\.ts.*did you mean "books"/);
-});
+    const listed = await json();
+    expect(listed.map(({ name, error }) => name ?? error)).toEqual([
+      expect.stringContaining('a-broken.ts:1'),
+      expect.stringContaining('process.exit(3)'),
+      'shop',
+      'books',
+    ]);
+    const { taskid } = await json('shop', '-p', 'start=http://127.0.0.1:1/', '--weight', '3', '--on', '-po');
+    expect(await fleet.stat(taskid)).toMatchObject({ name: 'shop', weight: 3, on: '-po' });
+    expect(await json('store', '-pstart=http://127.0.0.1:1/', '-pa=1')).toMatchObject({ name: 'shop' });
+    expectRefusal(await cli(['crawl', 'boks'], options), 1, /no spider "boks".*a-broken\.ts.*did you mean "books"/);
+  },
+);
 
 test("vscrapy's flags reach a Redis with an odd password, which config saves and nothing shows", async () => {
   const password = '-ho p@ss:/?#%&é';

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { cli, crawl, expectRefusal } from '../support/cli.js';
 import { jobFile, tempFolder } from '../support/files.js';
 import { sharedFleet } from '../support/fleet.js';
+import { FULL } from '../support/size.js';
 
 const fleet = sharedFleet();
 const echo = (name: string, params: string) =>
@@ -24,14 +25,17 @@ test('run, submit and set refuse a misspelt param, and --update drops one that i
   expect((await fleet.finish(id)).at(-1)).toEqual({ max: 5 });
 });
 
-test("a workflow's shared params reach the steps that declare them, and one that none takes is refused", async () => {
-  const flow = join(tempFolder(), 'flow.json');
-  const tasks = { a: { spider: echo('a', '{ site: {} }') }, b: { spider: echo('b', '{ depot: {} }') } };
-  writeFileSync(flow, JSON.stringify({ params: { site: 'shop', depot: 'north' }, tasks }));
-  expectRefusal(await fleet.cli('workflow', flow, '-p', 'sitee=x'), 1, /no step declares the param "sitee"/);
-  const [a, b] = await fleet.json('workflow', flow);
-  expect([await fleet.finish(a.taskid), await fleet.finish(b.taskid)]).toEqual([
-    [{ site: 'shop' }],
-    [{ depot: 'north' }],
-  ]);
-});
+test.runIf(FULL)(
+  "a workflow's shared params reach the steps that declare them, and one that none takes is refused",
+  async () => {
+    const flow = join(tempFolder(), 'flow.json');
+    const tasks = { a: { spider: echo('a', '{ site: {} }') }, b: { spider: echo('b', '{ depot: {} }') } };
+    writeFileSync(flow, JSON.stringify({ params: { site: 'shop', depot: 'north' }, tasks }));
+    expectRefusal(await fleet.cli('workflow', flow, '-p', 'sitee=x'), 1, /no step declares the param "sitee"/);
+    const [a, b] = await fleet.json('workflow', flow);
+    expect([await fleet.finish(a.taskid), await fleet.finish(b.taskid)]).toEqual([
+      [{ site: 'shop' }],
+      [{ depot: 'north' }],
+    ]);
+  },
+);

@@ -6,6 +6,7 @@ import { product, range } from '../../fixtures/released/shop.js';
 import { jsonLines } from '../support/cli.js';
 import { openDashboard, TOKEN } from '../support/dashboard.js';
 import { sharedRedis } from '../support/redis.js';
+import { FULL } from '../support/size.js';
 import { until } from '../support/until.js';
 import { describeChange, KINDS, restoreShopCrawl, sorted } from './restore.js';
 
@@ -87,7 +88,7 @@ describe.each(VERSIONS.flatMap((version) => KINDS.map((kind) => [kind, version] 
       expect(crawl.shop.fetched()).toEqual([]);
     });
 
-    test('a held run can be read, and a run of the fixed spider replaces all of it', async () => {
+    test.runIf(FULL)('a held run can be read, and a run of the fixed spider replaces all of it', async () => {
       const crawl = await restoreShopCrawl(version, 'held', kind, { redis });
       expect(await crawl.heldItems()).toEqual(products(1, 8, 200).map(({ sku }) => ({ sku, price: '' })));
       Object.assign(crawl.shop, { basePrice: 200, priceClass: 'cost' });
@@ -97,7 +98,7 @@ describe.each(VERSIONS.flatMap((version) => KINDS.map((kind) => [kind, version] 
       expect(await crawl.heldItems()).toEqual([]);
     });
 
-    test('a held run can be discarded', async () => {
+    test.runIf(FULL)('a held run can be discarded', async () => {
       const crawl = await restoreShopCrawl(version, 'held', kind, { redis });
       await crawl.update("'.price'", "'.cost'");
       Object.assign(crawl.shop, { basePrice: 200, priceClass: 'cost' });
@@ -106,7 +107,7 @@ describe.each(VERSIONS.flatMap((version) => KINDS.map((kind) => [kind, version] 
       expect(await crawl.heldItems()).toEqual([]);
     });
 
-    test("a fixed spider reparses a held run's archive in its place", async () => {
+    test.runIf(FULL)("a fixed spider reparses a held run's archive in its place", async () => {
       const crawl = await restoreShopCrawl(version, 'held', kind, { redis });
       await crawl.update("'.price'", "'.cost'");
       await crawl.reparse();

@@ -3,7 +3,7 @@ import { jsonLines, ok } from '../support/cli.js';
 import { spiderFile, tempFolder } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
-import { FULL } from '../support/size.js';
+import { FULL, firstOf } from '../support/size.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
 const SKUS = Array.from({ length: 12 }, (_, n) => `${n}`);
@@ -29,7 +29,7 @@ async function openShop(settings: string) {
 
 const SETTINGS = ['partitions: 3,', '', "revisitAfter: '1d',", 'revisitAfter: 1, partitions: 2,'];
 
-test.each(FULL ? SETTINGS : SETTINGS.slice(0, 1))(
+test.each(firstOf(SETTINGS, 1))(
   'a fresh run removes the items of deleted pages that nothing links to, with { %s }',
   async (settings) => {
     const { spider, nextDay, fetches } = await openShop(settings);
@@ -43,7 +43,7 @@ test.each(FULL ? SETTINGS : SETTINGS.slice(0, 1))(
   },
 );
 
-test('so does one in a state folder, and an ordinary run then fetches no product', async () => {
+test.runIf(FULL)('so does one in a state folder, and an ordinary run then fetches no product', async () => {
   const { spider, nextDay, fetches } = await openShop('');
   const state = tempFolder();
   await ok(['run', spider, '--state', state]);

@@ -50,7 +50,7 @@ test.each(Object.keys(RUNNERS))(`%s finds ${PART.pages} pages of the Python manu
   expect(new Set(site.paths()).size).toBe(site.paths().length);
 });
 
-test("the manual's search results are there on a browser route, and not on a static one", async () => {
+test.runIf(FULL)("the manual's search results are there on a browser route, and not on a static one", async () => {
   const site = await servePythonDocs();
   const search = `${site.url}/search.html?q=asyncio`;
   const handle = `handle({ $, request, emit }) {

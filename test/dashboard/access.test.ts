@@ -4,6 +4,7 @@ import { openDashboard, TOKEN } from '../support/dashboard.js';
 import { linkSpider, spiderFile } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 import { panel, sharedBrowser } from './visitor.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
@@ -51,7 +52,7 @@ const listCutOff = (page: Page) =>
     }),
   );
 
-test('no button is cut off at 320 px, and the focus never hides', async () => {
+test.runIf(FULL)('no button is cut off at 320 px, and the focus never hides', async () => {
   const long = 'a-rather-long-name-with-no-space-in-it-at-all';
   const site = await serve({ '/': links('/bad', '/gone'), '/bad': 403 });
   const file = spiderFile(`{ name: '${long}', mode: 'static', retries: 0, startUrls: ['${site.url}/'],

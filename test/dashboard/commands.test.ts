@@ -9,7 +9,7 @@ import { panel, sharedBrowser, taskRow } from './visitor.js';
 const fleet = sharedFleet({ workerArgs: PATIENT });
 const visit = sharedBrowser();
 
-test('a double click sends one command, Enter keeps the focus, and Back closes a dialog', async () => {
+test.runIf(FULL)('a double click sends one command, Enter keeps the focus, and Back closes a dialog', async () => {
   const site = await serve({ '/': 'ok' });
   const id = await fleet.enter(linkSpider({ name: 'twice', startUrls: [site.url, `${site.url}/gone`] }));
   await fleet.finish(id);
@@ -38,49 +38,54 @@ test('a double click sends one command, Enter keeps the focus, and Back closes a
   expect(await page.locator('dialog').count()).toBe(0);
 });
 
-test('the list counts its tasks and keeps the unfinished, its rows stand still under the pointer, and its filter finds an old task', async () => {
-  const idle = await startFleet({ workers: 0 });
-  const file = spiderFile(`({ params }) => ({ name: params.name, routes: { page: { handle() {} } } })`);
-  const add = (name: string) => idle.enter(file, { params: { name } });
-  await add('oldest');
-  for (let n = 2; n <= 66; n++) await add(`spider${n}`);
-  for (let id = 3; id <= 16; id++) await idle.client.cancel(id);
-  await idle.client.pause(2);
-  // As a worker does with tasks that have been idle for some seconds.
-  const deactivateAll = () => idle.redis.del('cc:{cluster}:active');
-  await deactivateAll();
-  const { link, api } = await openDashboard(idle);
-  const { page, sees, click, textOf } = await visit(link, {
-    viewport: { width: 1280, height: 800 },
-  });
-  await sees(panel('Tasks'), /^Tasks 52 of 66 tasks .*#17 spider17 [^#]*#2 spider2 \S+ paused[^#]*#1 oldest /);
-  expect(await page.locator(`${panel('Tasks')} .table`).evaluate((box) => box.scrollHeight - box.clientHeight)).toBe(0);
-  const pause = page.getByRole('row').filter({ hasText: '#65 ' }).getByRole('button');
-  await pause.hover();
-  const place = await pause.boundingBox();
-  await add('newcomer');
-  await sees(panel('Tasks'), '1 more task when the pointer leaves');
-  expect(await pause.boundingBox()).toEqual(place);
-  await page.mouse.down();
-  await page.mouse.up();
-  await sees('#toasts', 'Task 65 is paused');
+test.runIf(FULL)(
+  'the list counts its tasks and keeps the unfinished, its rows stand still under the pointer, and its filter finds an old task',
+  async () => {
+    const idle = await startFleet({ workers: 0 });
+    const file = spiderFile(`({ params }) => ({ name: params.name, routes: { page: { handle() {} } } })`);
+    const add = (name: string) => idle.enter(file, { params: { name } });
+    await add('oldest');
+    for (let n = 2; n <= 66; n++) await add(`spider${n}`);
+    for (let id = 3; id <= 16; id++) await idle.client.cancel(id);
+    await idle.client.pause(2);
+    // As a worker does with tasks that have been idle for some seconds.
+    const deactivateAll = () => idle.redis.del('cc:{cluster}:active');
+    await deactivateAll();
+    const { link, api } = await openDashboard(idle);
+    const { page, sees, click, textOf } = await visit(link, {
+      viewport: { width: 1280, height: 800 },
+    });
+    await sees(panel('Tasks'), /^Tasks 52 of 66 tasks .*#17 spider17 [^#]*#2 spider2 \S+ paused[^#]*#1 oldest /);
+    expect(await page.locator(`${panel('Tasks')} .table`).evaluate((box) => box.scrollHeight - box.clientHeight)).toBe(
+      0,
+    );
+    const pause = page.getByRole('row').filter({ hasText: '#65 ' }).getByRole('button');
+    await pause.hover();
+    const place = await pause.boundingBox();
+    await add('newcomer');
+    await sees(panel('Tasks'), '1 more task when the pointer leaves');
+    expect(await pause.boundingBox()).toEqual(place);
+    await page.mouse.down();
+    await page.mouse.up();
+    await sees('#toasts', 'Task 65 is paused');
 
-  await page.getByRole('searchbox').fill('oldest');
-  await sees(`${panel('Tasks')} tbody`, /^#1 oldest name=oldest waiting[^#]*$/);
-  await click('Pause');
-  await page.mouse.move(0, 0);
-  await sees(`${panel('Tasks')} tbody`, /^#1 oldest \S+ paused/);
-  await page.getByRole('searchbox').fill('paused');
-  await sees(`${panel('Tasks')} tbody`, /^#65 spider65 \S+ paused[^#]*#2 [^#]*#1 oldest \S+ paused[^#]*$/);
-  expect(await textOf('main')).not.toContain('No task matches');
+    await page.getByRole('searchbox').fill('oldest');
+    await sees(`${panel('Tasks')} tbody`, /^#1 oldest name=oldest waiting[^#]*$/);
+    await click('Pause');
+    await page.mouse.move(0, 0);
+    await sees(`${panel('Tasks')} tbody`, /^#1 oldest \S+ paused/);
+    await page.getByRole('searchbox').fill('paused');
+    await sees(`${panel('Tasks')} tbody`, /^#65 spider65 \S+ paused[^#]*#2 [^#]*#1 oldest \S+ paused[^#]*$/);
+    expect(await textOf('main')).not.toContain('No task matches');
 
-  await page.close();
-  const unseen = await add('unseen');
-  await idle.client.cancel(2);
-  await deactivateAll();
-  const { unfinished } = (await api('/status')).body;
-  expect([unfinished[0], ...unfinished.slice(-2)]).toEqual([unseen, 17, 1]);
-});
+    await page.close();
+    const unseen = await add('unseen');
+    await idle.client.cancel(2);
+    await deactivateAll();
+    const { unfinished } = (await api('/status')).body;
+    expect([unfinished[0], ...unfinished.slice(-2)]).toEqual([unseen, 17, 1]);
+  },
+);
 
 test('a deployed spider is started from a form of its params', async () => {
   await fleet.ok(
@@ -151,22 +156,25 @@ test.each([['list', ''], ...(FULL ? [["task's page", '#/tasks/ID']] : [])])(
   },
 );
 
-test('a start form that is sent again with another value, after a lost answer, names the task that has started', async () => {
-  await fleet.ok('deploy', jobFile(`{ name: 'lost', run() {}, params: { size: { default: 1 } } }`));
-  const { page, sees, click, follow } = await visit((await openDashboard(fleet)).link);
-  await page.locator('tr[data-key=lost] button').click();
-  await page.route('**/v1/tasks', (route) => route.fetch().then(() => route.abort()), { times: 1 });
-  await page.getByLabel('size', { exact: true }).fill('2');
-  await click('Start the task');
-  await sees('dialog [role=alert]', 'not answering');
-  await page.getByLabel('size', { exact: true }).fill('3');
-  await click('Start the task');
-  const [{ taskid }] = await fleet.client.list(1);
-  await sees('dialog [role=alert]', `Task ${taskid} has started`);
-  await follow(`Task ${taskid}`);
-  await sees('.heading', new RegExp(`^#${taskid} lost .*size=2`));
-  expect(await fleet.client.list(1)).toMatchObject([{ taskid }]);
-});
+test.runIf(FULL)(
+  'a start form that is sent again with another value, after a lost answer, names the task that has started',
+  async () => {
+    await fleet.ok('deploy', jobFile(`{ name: 'lost', run() {}, params: { size: { default: 1 } } }`));
+    const { page, sees, click, follow } = await visit((await openDashboard(fleet)).link);
+    await page.locator('tr[data-key=lost] button').click();
+    await page.route('**/v1/tasks', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await page.getByLabel('size', { exact: true }).fill('2');
+    await click('Start the task');
+    await sees('dialog [role=alert]', 'not answering');
+    await page.getByLabel('size', { exact: true }).fill('3');
+    await click('Start the task');
+    const [{ taskid }] = await fleet.client.list(1);
+    await sees('dialog [role=alert]', `Task ${taskid} has started`);
+    await follow(`Task ${taskid}`);
+    await sees('.heading', new RegExp(`^#${taskid} lost .*size=2`));
+    expect(await fleet.client.list(1)).toMatchObject([{ taskid }]);
+  },
+);
 
 test('the tasks of one spider show their params but no secret, and the older say where pushes go', async () => {
   const file = linkSpider({ name: 'twins' });

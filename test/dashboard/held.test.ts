@@ -67,7 +67,7 @@ test.runIf(FULL)("a cancelled task's held items can be discarded", async () => {
   expect(await newPrices()).toEqual([]);
 });
 
-test('a pause, a re-run from the list and a push keep held items, and their buttons', async () => {
+test.runIf(FULL)('a pause, a re-run from the list and a push keep held items, and their buttons', async () => {
   const { id, site, page, sees, click, follow, update, newPrices } = await openBrokenTask('kept');
   await fleet.client.pause(id);
   await update();
@@ -92,7 +92,7 @@ test('a pause, a re-run from the list and a push keep held items, and their butt
   expect(await newPrices()).toEqual([]);
 });
 
-test('a Release that was left open is refused once a newer run has failed', async () => {
+test.runIf(FULL)('a Release that was left open is refused once a newer run has failed', async () => {
   const { id, sees, click, update, newPrices } = await openBrokenTask('stale');
   await click('Release');
   await fleet.client.rerun(id);
@@ -105,7 +105,7 @@ test('a Release that was left open is refused once a newer run has failed', asyn
   expect(await newPrices()).toEqual([]);
 });
 
-test('after a discard and a fix, a retry judges only the new items', async () => {
+test.runIf(FULL)('after a discard and a fix, a retry judges only the new items', async () => {
   const { id, shop, sees, update, decide, newPrices } = await openBrokenTask('fixed');
   await decide('Discard');
   await sees('#toasts', 'has dropped its held items');

@@ -7,39 +7,42 @@ import { startSteadyCluster, startSteadySentinel } from '../support/failovers.js
 import { linkSpider } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';
 import { forThisTest } from '../support/sites.js';
-import { FULL } from '../support/size.js';
+import { FULL, firstOf } from '../support/size.js';
 import { grace, until } from '../support/until.js';
 import { panel, sharedBrowser } from './visitor.js';
 
 const visit = sharedBrowser();
 
-test.each(['stops', 'freezes'])('when Redis %s, the page says so, and a command is refused for good', async (fault) => {
-  const fleet = await startFleet({ workerArgs: ['--name', 'hall'], redisArgs: ['--appendonly', 'yes'] });
-  const id = await fleet.enter(linkSpider({ name: 'shop' }));
-  const { link, once } = await openDashboard(fleet);
-  const { sees, click, textOf } = await visit(link);
-  await sees(panel('Workers'), 'hall');
-  fleet.redis.disconnect();
+test.each(firstOf(['freezes', 'stops'], 1))(
+  'when Redis %s, the page says so, and a command is refused for good',
+  async (fault) => {
+    const fleet = await startFleet({ workerArgs: ['--name', 'hall'], redisArgs: ['--appendonly', 'yes'] });
+    const id = await fleet.enter(linkSpider({ name: 'shop' }));
+    const { link, once } = await openDashboard(fleet);
+    const { sees, click, textOf } = await visit(link);
+    await sees(panel('Workers'), 'hall');
+    fleet.redis.disconnect();
 
-  if (fault === 'stops') await fleet.server.kill();
-  else fleet.server.process.kill('SIGSTOP');
-  await click('Pause');
-  await sees('#toasts', 'Redis is not answering, so nothing was done');
-  await sees('[role=alert]', 'Redis is not answering');
-  expect(await textOf('.live-status')).toBe('Not updating');
-  expect(await once(`POST /tasks/${id}/cancel`)).toMatchObject(refusal(503, /nothing was done/));
-  // Long enough for the worker's heartbeat to have run out.
-  if (FULL) await grace(12_000);
-  if (fault === 'stops') await fleet.server.restart();
-  else fleet.server.process.kill('SIGCONT');
+    if (fault === 'stops') await fleet.server.kill();
+    else fleet.server.process.kill('SIGSTOP');
+    await click('Pause');
+    await sees('#toasts', 'Redis is not answering, so nothing was done');
+    await sees('[role=alert]', 'Redis is not answering');
+    expect(await textOf('.live-status')).toBe('Not updating');
+    expect(await once(`POST /tasks/${id}/cancel`)).toMatchObject(refusal(503, /nothing was done/));
+    // Long enough for the worker's heartbeat to have run out.
+    if (FULL) await grace(12_000);
+    if (fault === 'stops') await fleet.server.restart();
+    else fleet.server.process.kill('SIGCONT');
 
-  await until(async () => !(await textOf('[role=alert]')));
-  expect(await textOf('main')).not.toContain('No worker is alive');
-  await grace();
-  expect(await fleet.stat(id)).toMatchObject({ state: 'waiting' });
-});
+    await until(async () => !(await textOf('[role=alert]')));
+    expect(await textOf('main')).not.toContain('No worker is alive');
+    await grace();
+    expect(await fleet.stat(id)).toMatchObject({ state: 'waiting' });
+  },
+);
 
-test('an open page outlives a Sentinel failover', async () => {
+test.runIf(FULL)('an open page outlives a Sentinel failover', async () => {
   const sentinel = await forThisTest(startSteadySentinel)();
   const env = { CRAWL_CLUSTER_REDIS: sentinel.url };
   await ok(['submit', linkSpider({ name: 'shop' })], { env });

@@ -13,7 +13,7 @@ const fleet = sharedFleet({ workerArgs: PATIENT });
 const visit = sharedBrowser();
 const visitTask = async (id: number, tab = '') => visit(`${(await openDashboard(fleet)).link}#/tasks/${id}${tab}`);
 
-test('a task that is not moving says what it waits for', async () => {
+test.runIf(FULL)('a task that is not moving says what it waits for', async () => {
   const site = await serve(() => 'ok');
   const bare = await startFleet({ workers: 0 });
   const pushed = await bare.enter(linkSpider({ name: 'pushed' }));
@@ -38,7 +38,7 @@ test('a task that is not moving says what it waits for', async () => {
   }
 });
 
-test('each failure has its own evidence, or none', async () => {
+test.runIf(FULL)('each failure has its own evidence, or none', async () => {
   let gone = false;
   const site = await serve({
     '/page': () => (gone ? 404 : '<h1>First</h1>'),
@@ -64,7 +64,7 @@ test('each failure has its own evidence, or none', async () => {
   expect(await rowOf('/page').locator('.evidence').count()).toBe(0);
 });
 
-test("counts say what they cover, and each run's figures outlive the dashboard", async () => {
+test.runIf(FULL)("counts say what they cover, and each run's figures outlive the dashboard", async () => {
   const pages = { '/list': links('/a', '/b'), '/a': 'ok', '/b': 403 };
   const site = await serve(pages);
   const id = await fleet.enter(linkSpider({ name: 'counts', retries: 0, startUrls: [`${site.url}/list`] }));
@@ -103,7 +103,7 @@ test('a CSV is of one type and opens in a spreadsheet, and fields that are left 
   expect(await csv('All types').count()).toBe(0);
 });
 
-test("MySQL's refused items are shown beside 200 failed requests, and its outage on a phone", async () => {
+test.runIf(FULL)("MySQL's refused items are shown beside 200 failed requests, and its outage on a phone", async () => {
   const database = await forThisTest(startMysql)();
   await database.query('CREATE DATABASE shop');
   await database.query('CREATE TABLE shop.lamps (price INT CHECK (price > 0))');

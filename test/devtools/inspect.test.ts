@@ -31,7 +31,7 @@ test('a rendered page shows its links, its calls and a picture, and its HTML ser
   expect((await runRoute(SHOP_SPIDER, { url, html })).requests).toEqual(seen.requests);
 });
 
-test('a wrong waitFor is given up early, and every wrong selector gets its remedy at once', async () => {
+test.runIf(FULL)('a wrong waitFor is given up early, and every wrong selector gets its remedy at once', async () => {
   const shop = await serveShop();
   const cwd = tempFolder();
   const spider = spiderFile(`{ name: 'slips', routes: { item: { waitFor: 'h1.titel', handle({ $, emit }) {

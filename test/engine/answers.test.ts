@@ -49,8 +49,8 @@ const PLACES = [
 
 describe.each(PLACES)('on a %s route %s', (mode, where) => {
   const open = (options?) => openShop(mode, where, options);
-  /** What does not depend on the transport is tried in a browser only in a full run. */
-  const longTest = test.runIf(FULL || mode === 'static');
+  /** What does not depend on the transport is tried in the other places only in a full run. */
+  const longTest = test.runIf(FULL || (mode === 'static' && where === 'on a cluster'));
 
   longTest.each([403, 404])('a run in which every page is a %i removes nothing, and revisits go on', async (status) => {
     const shop = await open({ settings: MONITOR });
@@ -101,7 +101,7 @@ describe.each(PLACES)('on a %s route %s', (mode, where) => {
     expect(numbers(await shop.next())).toEqual([2]);
   });
 
-  test('a product that redirects out of its route is gone, even as the first page', async () => {
+  longTest('a product that redirects out of its route is gone, even as the first page', async () => {
     const shop = await open({ settings: MONITOR });
     shop.answer = (path) => path === '/p/1' && redirect('/category/lamps');
     expect(await shop.next()).toMatchObject({

@@ -65,7 +65,7 @@ test('a selector that misses turns on the shadow roots or the frame that it woul
   expect(valuesByPath(found)).toEqual(expected);
 });
 
-test("an advertisement's frame is not taken for the page", async () => {
+test.runIf(FULL)("an advertisement's frame is not taken for the page", async () => {
   const ads = await serve(() => '<a href="/buy"><b class=price>99</b></a>', { host: '127.0.0.2' });
   const widget = frame(`${ads.url}/widget`);
   const site = await serve({

@@ -12,7 +12,7 @@ import { FULL } from '../support/size.js';
 
 const EXTENSIONS = ['archive', 'auto', 'monitor'];
 
-test.each([EXTENSIONS, ...(FULL ? EXTENSIONS.map((name) => [name]) : [])].map((names) => [names]))(
+test.runIf(FULL).each([EXTENSIONS, ...EXTENSIONS.map((name) => [name])].map((names) => [names]))(
   "the crawler builds and runs without %j and their lines, and with the manual's example of an extension",
   async (names) => {
     const cwd = tempFolder();

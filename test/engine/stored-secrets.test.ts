@@ -6,6 +6,7 @@ import { cli, jsonLines } from '../support/cli.js';
 import { tempFolder, writeSpider } from '../support/files.js';
 import { type Fleet, PATIENT, startFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 
 const KEY = 'zq7Kx/+ 9=';
 /** Every spelling of the key begins so. */
@@ -133,7 +134,7 @@ async function replaceWorker(fleet: Fleet, env: Record<string, string>): Promise
   await fleet.addWorker([...PATIENT, '--browsers', '0'], env);
 }
 
-test("a worker that lacks a handler's secret sends nothing, and a retry uses the new value", async () => {
+test.runIf(FULL)("a worker that lacks a handler's secret sends nothing, and a retry uses the new value", async () => {
   const fleet = await startFleet({ workers: 0 });
   const site = await serve(({ path }) => (path === '/' || path.endsWith('new-key') ? 'page' : 400));
   await replaceWorker(fleet, { KEY: 'old-key' });

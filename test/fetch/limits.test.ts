@@ -2,6 +2,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { MODES, outcomes, redirect } from '../support/outcomes.js';
 import { serve } from '../support/sites.js';
+import { firstOf } from '../support/size.js';
 
 const LIMIT = 200_000;
 const failure = (pattern) => ({ error: expect.stringMatching(pattern) });
@@ -13,7 +14,7 @@ const endless = (type, bytes) => (_, response) => {
   response.on('close', () => clearInterval(timer));
 };
 
-describe.each(MODES)('on a %s route', (mode) => {
+describe.each(firstOf(MODES, 1))('on a %s route', (mode) => {
   test('a request past a limit fails by its name, and one at the limit does not', async () => {
     const sized = (bytes) => ({ headers: { 'content-length': `${bytes}` }, body: '<h1>fits</h1>'.padEnd(bytes) });
     const pages = {

@@ -6,13 +6,13 @@ import { openDashboard, refusal } from '../support/dashboard.js';
 import { jobFile, spiderFile, writeSpider } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { links, serve } from '../support/sites.js';
-import { FULL } from '../support/size.js';
+import { FULL, firstOf } from '../support/size.js';
 import { gate } from '../support/until.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
 const PAGES = Array.from({ length: 12 }, (_, n) => n);
 
-test.each([1, 3])('with %i partitions, every list can be read on from any line', async (partitions) => {
+test.each(firstOf([3, 1], 1))('with %i partitions, every list can be read on from any line', async (partitions) => {
   const site = await serve(({ path }) =>
     path === '/' ? links(...PAGES.flatMap((n) => [`/item/${n}`, `/gone/${n}`])) : path.includes('item') ? 'x' : 404,
   );
@@ -80,25 +80,28 @@ test('a client that asks again and again misses no item beside a sink, and untak
   expect([await read('partial=true'), await read('type=note')]).toEqual([[1, 2], [2]]);
 });
 
-test('a reader that has stopped holds nothing up, and a list that is cut short never looks whole', async () => {
-  const shards = FULL ? 200 : 12;
-  const id = await fleet.enter(
-    jobFile(
-      `{ name: 'many', run({ emit }) { for (let n = 0; n < 5000; n++) emit({ n, text: 'x'.repeat(${FULL ? 100 : 600}) }); } }`,
-    ),
-    { shards },
-  );
-  await fleet.client.wait(id);
-  const { url, api, token } = await openDashboard(fleet);
-  const headers = { authorization: `Bearer ${token}` };
-  const open = async (): Promise<IncomingMessage> =>
-    (await once(get(`${url}/v1/tasks/${id}/items`, { headers }), 'response'))[0];
-  const [stopped, reading] = [await open(), await open()];
-  let count = 0;
-  for await (const _ of createInterface(reading)) count++;
-  expect([count, reading.complete]).toEqual([5000 * shards, true]);
+test.runIf(FULL)(
+  'a reader that has stopped holds nothing up, and a list that is cut short never looks whole',
+  async () => {
+    const shards = FULL ? 200 : 12;
+    const id = await fleet.enter(
+      jobFile(
+        `{ name: 'many', run({ emit }) { for (let n = 0; n < 5000; n++) emit({ n, text: 'x'.repeat(${FULL ? 100 : 600}) }); } }`,
+      ),
+      { shards },
+    );
+    await fleet.client.wait(id);
+    const { url, api, token } = await openDashboard(fleet);
+    const headers = { authorization: `Bearer ${token}` };
+    const open = async (): Promise<IncomingMessage> =>
+      (await once(get(`${url}/v1/tasks/${id}/items`, { headers }), 'response'))[0];
+    const [stopped, reading] = [await open(), await open()];
+    let count = 0;
+    for await (const _ of createInterface(reading)) count++;
+    expect([count, reading.complete]).toEqual([5000 * shards, true]);
 
-  // Had the server read ahead for the stopped reader, the task's end would not matter to it.
-  expect(await api(`DELETE /tasks/${id}`)).toMatchObject({ status: 200 });
-  await expect(once(stopped.resume(), 'end')).rejects.toThrow('aborted');
-});
+    // Had the server read ahead for the stopped reader, the task's end would not matter to it.
+    expect(await api(`DELETE /tasks/${id}`)).toMatchObject({ status: 200 });
+    await expect(once(stopped.resume(), 'end')).rejects.toThrow('aborted');
+  },
+);

@@ -4,6 +4,7 @@ import { RdbSaver } from '../../src/redis/rdb-saver.js';
 import { cli, expectRefusal } from '../support/cli.js';
 import { jobFile } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';
+import { FULL } from '../support/size.js';
 import { until } from '../support/until.js';
 import { openLogged, serveRedis, without } from './support.js';
 
@@ -26,7 +27,7 @@ test('a stock Redis that is killed keeps a task that was just submitted, and a r
   expect(await fleet.items(1)).toEqual([{ n: 1 }]);
 });
 
-test('a worker has a run saved that nobody waits for', async () => {
+test.runIf(FULL)('a worker has a run saved that nobody waits for', async () => {
   const fleet = await startFleet({ workers: 0, redisArgs: STOCK });
   fleet.redis.on('error', () => {});
   await fleet.ok('submit', job());

@@ -8,3 +8,6 @@ export const FULL = import.meta.env.MODE === 'full';
  * and prints it; set CRAWL_CLUSTER_TEST_SEED to repeat that run.
  */
 export const SEED = inject('seed');
+
+/** All the cases in a full run, and otherwise the first `count`. */
+export const firstOf = <Case>(cases: Case[], count: number): Case[] => (FULL ? cases : cases.slice(0, count));

@@ -7,6 +7,7 @@ import { openDashboard, refusal } from '../../support/dashboard.js';
 import { pathsOf, tempFolder, writeSpider } from '../../support/files.js';
 import { all, PATIENT, sharedFleet, startFleet } from '../../support/fleet.js';
 import { serve } from '../../support/sites.js';
+import { firstOf } from '../../support/size.js';
 import { until } from '../../support/until.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
@@ -35,15 +36,18 @@ async function failedTask(more?: string) {
 
 const TWICE = PATHS.flatMap((path) => [path, path]);
 
-test.each([1, 3])("with %i partitions, a cancelled task's held items are read, and reach its sinks", async (count) => {
-  const { id, delivered } = await failedTask(`partitions: ${count},`);
-  expect((await fleet.ok('cancel', id)).stderr).toMatch(/6 items are held.*release.*discard.*--held/);
-  expect(pathsOf(jsonLines((await fleet.ok('items', id, '--held')).stdout))).toEqual(TWICE);
-  expect(pathsOf(await all(fleet.client.items(id, { held: true, type: 'other' })))).toEqual(PATHS);
-  expect((await fleet.ok('release', id)).stderr).toContain('run 1: 6 held items were released');
-  expect(await fleet.client.wait(id)).toMatchObject({ state: 'cancelled', held: undefined });
-  expect(await delivered()).toEqual(TWICE);
-});
+test.each(firstOf([3, 1], 1))(
+  "with %i partitions, a cancelled task's held items are read, and reach its sinks",
+  async (count) => {
+    const { id, delivered } = await failedTask(`partitions: ${count},`);
+    expect((await fleet.ok('cancel', id)).stderr).toMatch(/6 items are held.*release.*discard.*--held/);
+    expect(pathsOf(jsonLines((await fleet.ok('items', id, '--held')).stdout))).toEqual(TWICE);
+    expect(pathsOf(await all(fleet.client.items(id, { held: true, type: 'other' })))).toEqual(PATHS);
+    expect((await fleet.ok('release', id)).stderr).toContain('run 1: 6 held items were released');
+    expect(await fleet.client.wait(id)).toMatchObject({ state: 'cancelled', held: undefined });
+    expect(await delivered()).toEqual(TWICE);
+  },
+);
 
 test('release and discard are refused for a run that is not the latest, and delete leaves no key', async () => {
   const { id, delivered } = await failedTask();
@@ -85,23 +89,26 @@ test("a state folder's held items are read, and dropped by run --discard", async
   expect(await ok(['items', '--held', '--state', state])).toMatchObject({ stdout: '', stderr: /no items are held/ });
 });
 
-test.each(['release', 'discard'])('%s lets a crawl go on whose held items have filled Redis', async (command) => {
-  const full = await startFleet({ redisArgs: ['--maxmemory', '6mb'], workerArgs: PATIENT });
-  const site = await serve(() => 'x');
-  const id = await full.enter(
-    writeSpider(`import { defineSpider } from 'crawl-cluster';
+test.each(firstOf(['release', 'discard'], 1))(
+  '%s lets a crawl go on whose held items have filled Redis',
+  async (command) => {
+    const full = await startFleet({ redisArgs: ['--maxmemory', '6mb'], workerArgs: PATIENT });
+    const site = await serve(() => 'x');
+    const id = await full.enter(
+      writeSpider(`import { defineSpider } from 'crawl-cluster';
       export default defineSpider({ name: 'full', mode: 'static', checks: { minItems: 1, hold: true },
         startUrls: Array.from({ length: 110 }, (_, n) => '${site.url}/' + n), sinks: [{ name: 'none', write() {} }],
         routes: { page: { handle: ({ emit }) => emit({ pad: crypto.randomUUID().repeat(1400) }) } } });`),
-  );
-  await until(async () => (await full.stat(id)).store?.pressure === 'full');
-  expect((await full.ok('stat', id)).stdout).toMatch(/mostly for held items; .*--held.*release.*discard/);
-  expect(jsonLines((await full.ok('items', id, '--held')).stdout).length).toBeGreaterThan(40);
-  const { decided } = await full.json(command, id);
-  const { state, held, progress } = await full.client.wait(id);
-  expect([state, held, progress.items]).toEqual([
-    'finished',
-    undefined,
-    command === 'release' ? 110 : 110 - decided.items,
-  ]);
-});
+    );
+    await until(async () => (await full.stat(id)).store?.pressure === 'full');
+    expect((await full.ok('stat', id)).stdout).toMatch(/mostly for held items; .*--held.*release.*discard/);
+    expect(jsonLines((await full.ok('items', id, '--held')).stdout).length).toBeGreaterThan(40);
+    const { decided } = await full.json(command, id);
+    const { state, held, progress } = await full.client.wait(id);
+    expect([state, held, progress.items]).toEqual([
+      'finished',
+      undefined,
+      command === 'release' ? 110 : 110 - decided.items,
+    ]);
+  },
+);

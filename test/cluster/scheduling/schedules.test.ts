@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { jobFile, linkSpider, pathsOf } from '../../support/files.js';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { gate, grace, until } from '../../support/until.js';
 
 const fleet = sharedFleet({ workers: 3, workerArgs: PATIENT });
@@ -20,7 +21,7 @@ test('three workers fire a schedule once each time it is due, and each run fetch
   expect(await fleet.client.schedules()).toEqual([]);
 });
 
-test('the due times that a long run misses start one run, after it', async () => {
+test.runIf(FULL)('the due times that a long run misses start one run, after it', async () => {
   const hold = gate();
   const site = await serve(hold.page('done'));
   const job = jobFile(`{ name: 'long', async run({ emit, run }) { await fetch('${site.url}'); emit({ run }); } }`);

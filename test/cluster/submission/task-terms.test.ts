@@ -7,6 +7,7 @@ import { linkSpider, pathsOf, tempFolder, writeSpider } from '../../support/file
 import { sharedFleet, startFleet } from '../../support/fleet.js';
 import { MODES } from '../../support/outcomes.js';
 import { links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 
 const fleet = sharedFleet();
 
@@ -48,21 +49,24 @@ test('the tasks of one filter must ignore the same parameters', async () => {
   expect(pathsOf(await fleet.finish(await fleet.enter(spider({ ignoreParams: ['SID', 'gclid'] }))))).toEqual(['/list']);
 });
 
-test('a task that joins the filter of an earlier release makes the fingerprints that are in it', async () => {
-  const own = await startFleet({ workers: 0 });
-  const spider = await shop({ sharedDedupe: 'earlier' });
-  const first = await own.enter(spider());
-  const { trackingParams: _, ...record } = JSON.parse(`${await own.redis.hget('cc:{cluster}:tasks', `${first}`)}`);
-  await own.redis.hset('cc:{cluster}:tasks', first, JSON.stringify(record));
-  await own.submit(spider({ retries: 1 }), '--update', first);
-  await own.addWorker(['--browsers', '0']);
-  expect(await own.finish(first)).toHaveLength(8);
-  const site = await serve({ '/list': links('/1', '/1?utm_source=a'), '/1': 'a product' });
-  const second = await own.enter(spider({ startUrls: [`${site.url}/list`] }));
-  expect(pathsOf(await own.finish(second))).toEqual(['/1', '/1', '/list']);
-});
+test.runIf(FULL)(
+  'a task that joins the filter of an earlier release makes the fingerprints that are in it',
+  async () => {
+    const own = await startFleet({ workers: 0 });
+    const spider = await shop({ sharedDedupe: 'earlier' });
+    const first = await own.enter(spider());
+    const { trackingParams: _, ...record } = JSON.parse(`${await own.redis.hget('cc:{cluster}:tasks', `${first}`)}`);
+    await own.redis.hset('cc:{cluster}:tasks', first, JSON.stringify(record));
+    await own.submit(spider({ retries: 1 }), '--update', first);
+    await own.addWorker(['--browsers', '0']);
+    expect(await own.finish(first)).toHaveLength(8);
+    const site = await serve({ '/list': links('/1', '/1?utm_source=a'), '/1': 'a product' });
+    const second = await own.enter(spider({ startUrls: [`${site.url}/list`] }));
+    expect(pathsOf(await own.finish(second))).toEqual(['/1', '/1', '/list']);
+  },
+);
 
-test('relative folders start where the task was submitted, wherever its workers were started', async () => {
+test.runIf(FULL)('relative folders start where the task was submitted, wherever its workers were started', async () => {
   const signing = { CRAWL_CLUSTER_SECRET: 'signed' };
   const own = await startFleet({ workers: 0, env: signing });
   const paths = Array.from({ length: 20 }, (_, n) => `/${n}`);

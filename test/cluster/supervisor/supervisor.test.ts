@@ -3,6 +3,7 @@ import { linkSpider, pathsOf, spiderFile } from '../../support/files.js';
 import { startFleet } from '../../support/fleet.js';
 import { isChromium, processTree, signalTree, stillAlive } from '../../support/processes.js';
 import { serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { gate, until } from '../../support/until.js';
 
 test('a worker is one row of the fleet, and a signal to all its processes counts once', async () => {
@@ -44,7 +45,7 @@ test('kill -9 of the supervisor leaves neither a spinning child nor its Chromium
   await expect.poll(() => stillAlive(tree)).toEqual([]);
 });
 
-test('a frozen Redis spends no retry, and a store of a newer format then stops the worker', async () => {
+test.runIf(FULL)('a frozen Redis spends no retry, and a store of a newer format then stops the worker', async () => {
   const fleet = await startFleet();
   const site = await serve({ '/': '' });
   // The worker itself times the outage, so that no stall can make it miss it.

@@ -5,6 +5,7 @@ import { openDashboard } from '../../support/dashboard.js';
 import { writeSpider } from '../../support/files.js';
 import { type Fleet, startFleet } from '../../support/fleet.js';
 import { serve } from '../../support/sites.js';
+import { FULL, firstOf } from '../../support/size.js';
 
 const KEY = `whsec_${btoa('a key that only the workers have')}`;
 
@@ -33,10 +34,19 @@ async function setUp(env = {}) {
   return { endpoint, secrets, fleet, heard };
 }
 
-test.each([
-  ['throws', `throw new Error('no <b>"luck"</b>')`, /threw while loading: no ‹b›"luck"/],
-  ['kills its process', `process.kill(process.pid, 'SIGKILL')`, /while the spider was loading, its process was killed/],
-])("a spider that %s on a worker is reported once, with secrets that aren't stored", async (_, fault, reason) => {
+test.each(
+  firstOf(
+    [
+      ['throws', `throw new Error('no <b>"luck"</b>')`, /threw while loading: no ‹b›"luck"/],
+      [
+        'kills its process',
+        `process.kill(process.pid, 'SIGKILL')`,
+        /while the spider was loading, its process was killed/,
+      ],
+    ],
+    1,
+  ),
+)("a spider that %s on a worker is reported once, with secrets that aren't stored", async (_, fault, reason) => {
   const { endpoint, secrets, fleet, heard } = await setUp({ CRAWL_CLUSTER_SECRET: 'signs the tasks' });
   const body = `({ type, data }) => ({ key: secret('ROUTING'), id: data.taskid, text: loud(type + ' ' + data.message) })`;
   const notify = `webhook({ url: secret('HOOK_URL'), secret: secret('HOOK_KEY'), body: ${body} })`;
@@ -69,19 +79,22 @@ test('a submitter that has the secrets stores none, in any form, and each failed
   expect(await everythingIn(fleet)).not.toMatch(new RegExp(`T0KEN|${btoa(secrets.ROUTING)}|${KEY}`));
 });
 
-test('a deployed spider that does not load is reported, and so is each start that its failure stops', async () => {
-  const { secrets, fleet, heard } = await setUp();
-  await fleet.addWorker([], secrets);
-  const notify = `webhook({ url: secret('HOOK_URL'), body: async ({ data }) => ({ text: loud(data.reason) }) })`;
-  await fleet.ok('deploy', spiderWith('parent', `webhook({ url: secret('HOOK_URL') })`, `secret('FORGOTTEN');`));
-  const { body } = await (await openDashboard(fleet)).api('POST /tasks', { spider: 'parent' });
-  const { taskid } = body;
-  expect(await heard(1)).toMatchObject([{ type: 'run.failed', data: { taskid, spider: 'parent' } }]);
+test.runIf(FULL)(
+  'a deployed spider that does not load is reported, and so is each start that its failure stops',
+  async () => {
+    const { secrets, fleet, heard } = await setUp();
+    await fleet.addWorker([], secrets);
+    const notify = `webhook({ url: secret('HOOK_URL'), body: async ({ data }) => ({ text: loud(data.reason) }) })`;
+    await fleet.ok('deploy', spiderWith('parent', `webhook({ url: secret('HOOK_URL') })`, `secret('FORGOTTEN');`));
+    const { body } = await (await openDashboard(fleet)).api('POST /tasks', { spider: 'parent' });
+    const { taskid } = body;
+    expect(await heard(1)).toMatchObject([{ type: 'run.failed', data: { taskid, spider: 'parent' } }]);
 
-  await fleet.submit(spiderWith('child', notify), '--after', taskid, '--every', '1s');
-  const text = expect.stringMatching(/^\*its parent, task 1 \(parent\), failed: secret "FORGOTTEN"/);
-  expect((await heard(3)).slice(1, 3)).toEqual([{ text }, { text }]);
-});
+    await fleet.submit(spiderWith('child', notify), '--after', taskid, '--every', '1s');
+    const text = expect.stringMatching(/^\*its parent, task 1 \(parent\), failed: secret "FORGOTTEN"/);
+    expect((await heard(3)).slice(1, 3)).toEqual([{ text }, { text }]);
+  },
+);
 
 test('a worker that checks signatures calls no webhook of an unsigned task', async () => {
   const { endpoint, secrets, fleet } = await setUp();

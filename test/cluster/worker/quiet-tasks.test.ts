@@ -5,39 +5,43 @@ import { linkSpider } from '../../support/files.js';
 import { startFleet } from '../../support/fleet.js';
 import { sharedRedis } from '../../support/redis.js';
 import { serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { grace, until } from '../../support/until.js';
 
 const commandsOf = async (redis) => Number(/total_commands_processed:(\d+)/.exec(await redis.info('stats'))[1]);
 
-test('tasks that wait on a long delay are not polled, and still answer to a push, a command and a due request', async () => {
-  const fleet = await startFleet({ workerArgs: ['--browsers', '0'] });
-  let refusals = 0;
-  const soon = await serve(({ path }) =>
-    path === '/' && !refusals++ ? { status: 429, headers: { 'retry-after': '6' } } : 'page',
-  );
-  const slow = await serve(() => 'page');
-  const other = await serve(() => 'page');
-  const file = linkSpider({
-    name: 'slow',
-    startUrls: [`${slow.url}/a`, `${slow.url}/b`],
-    politeness: { delayMs: 3_600_000, robots: false },
-  });
-  const ids = [];
-  for (let count = 0; count < 30; count++) ids.push(await fleet.submit(file));
-  const due = await fleet.submit(linkSpider({ name: 'soon', startUrls: [`${soon.url}/`] }));
+test.runIf(FULL)(
+  'tasks that wait on a long delay are not polled, and still answer to a push, a command and a due request',
+  async () => {
+    const fleet = await startFleet({ workerArgs: ['--browsers', '0'] });
+    let refusals = 0;
+    const soon = await serve(({ path }) =>
+      path === '/' && !refusals++ ? { status: 429, headers: { 'retry-after': '6' } } : 'page',
+    );
+    const slow = await serve(() => 'page');
+    const other = await serve(() => 'page');
+    const file = linkSpider({
+      name: 'slow',
+      startUrls: [`${slow.url}/a`, `${slow.url}/b`],
+      politeness: { delayMs: 3_600_000, robots: false },
+    });
+    const ids = [];
+    for (let count = 0; count < 30; count++) ids.push(await fleet.submit(file));
+    const due = await fleet.submit(linkSpider({ name: 'soon', startUrls: [`${soon.url}/`] }));
 
-  // Polling them takes over 1,000 commands a second.
-  await until(async () => {
-    const before = await commandsOf(fleet.redis);
-    await grace(1500);
-    return (await commandsOf(fleet.redis)) - before < 60;
-  });
-  await fleet.redis.lpush('slow:start_urls', `${other.url}/pushed`);
-  await until(() => other.count('/pushed'), 20_000);
-  await fleet.client.set(ids[0], { weight: 2 });
-  await fleet.workers[0].logged(/revision 1/);
-  expect(await fleet.finish(due)).toEqual([{ path: '/' }]);
-});
+    // Polling them takes over 1,000 commands a second.
+    await until(async () => {
+      const before = await commandsOf(fleet.redis);
+      await grace(1500);
+      return (await commandsOf(fleet.redis)) - before < 60;
+    });
+    await fleet.redis.lpush('slow:start_urls', `${other.url}/pushed`);
+    await until(() => other.count('/pushed'), 20_000);
+    await fleet.client.set(ids[0], { weight: 2 });
+    await fleet.workers[0].logged(/revision 1/);
+    expect(await fleet.finish(due)).toEqual([{ path: '/' }]);
+  },
+);
 
 const redis = sharedRedis();
 

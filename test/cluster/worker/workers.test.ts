@@ -55,12 +55,14 @@ test.each(FULL ? ['SIGTERM', 'SIGINT'] : ['SIGTERM'])(
   },
 );
 
-test('waiting says that no worker is alive; one with --browsers 0 does the static work and leaves the rest', async () => {
-  const fleet = await startFleet({ workers: 0 });
-  const shop = await serveShop();
-  const waiting = fleet.background(
-    'submit',
-    spiderFile(`{
+test.runIf(FULL)(
+  'waiting says that no worker is alive; one with --browsers 0 does the static work and leaves the rest',
+  async () => {
+    const fleet = await startFleet({ workers: 0 });
+    const shop = await serveShop();
+    const waiting = fleet.background(
+      'submit',
+      spiderFile(`{
       name: 'mixed',
       startUrls: ['${shop.url}/app/item/1', '${shop.url}/static/item/2'],
       routes: {
@@ -68,16 +70,17 @@ test('waiting says that no worker is alive; one with --browsers 0 does the stati
         rendered: { waitFor: '.sku', handle: ({ $, emit }) => emit({ sku: $('.sku').text() }) },
       },
     }`),
-    '--wait',
-  );
-  await waiting.logged(/no worker/i);
-  await fleet.addWorker(['--browsers', '0']);
-  await expect
-    .poll(() => fleet.stat(1))
-    .toMatchObject({ state: 'running', queued: 1, inFlight: 0, stats: { item_scraped_count: 1 } });
-  await fleet.addWorker(['--browsers', '1']);
-  const { code, stderr } = await waiting.done;
-  expect(code).toBe(0);
-  expect(stderr).not.toContain('\x1b');
-  expect(await fleet.items(1)).toEqual([{ sku: product(2).sku }, { sku: product(1).sku }]);
-});
+      '--wait',
+    );
+    await waiting.logged(/no worker/i);
+    await fleet.addWorker(['--browsers', '0']);
+    await expect
+      .poll(() => fleet.stat(1))
+      .toMatchObject({ state: 'running', queued: 1, inFlight: 0, stats: { item_scraped_count: 1 } });
+    await fleet.addWorker(['--browsers', '1']);
+    const { code, stderr } = await waiting.done;
+    expect(code).toBe(0);
+    expect(stderr).not.toContain('\x1b');
+    expect(await fleet.items(1)).toEqual([{ sku: product(2).sku }, { sku: product(1).sku }]);
+  },
+);

@@ -21,7 +21,7 @@ async function expectAllItems({ pages, start, items }: Shape, examples: number[]
 describe.each(Object.entries(SHAPES))('%s', (_, shape) => {
   test('three examples lead to all the items, and to nothing else', () => expectAllItems(shape, [0, 1, 6]));
   test.runIf(FULL)('so does one from the last page', () => expectAllItems(shape, [-1]));
-  test('so does none', () => expectAllItems(shape, []));
+  test.runIf(FULL)('so does none', () => expectAllItems(shape, []));
 });
 
 test.each(Object.entries(PAGERS))('paging is found by %s', (_, pager) => expectAllItems(catalogue(pager), [0]));

@@ -32,16 +32,19 @@ async function serveShop() {
   };
 }
 
-test('with a state folder, the run after a repair gives what the broken run held or never reached', async () => {
-  const { file, redesign, products } = await serveShop();
-  const state = ['--state', tempFolder()];
-  const first = await crawl(file, ...state);
-  redesign();
-  expect(await cli(['run', file, ...state])).toMatchObject({ code: 1, stdout: '' });
-  await ok(['repair', file, ...state, '--write']);
-  expect(byUrl([...first, ...(await crawl(file, ...state))])).toEqual(products());
-  expect((await cli(['items', '--held', ...state])).stdout).toBe('');
-});
+test.runIf(FULL)(
+  'with a state folder, the run after a repair gives what the broken run held or never reached',
+  async () => {
+    const { file, redesign, products } = await serveShop();
+    const state = ['--state', tempFolder()];
+    const first = await crawl(file, ...state);
+    redesign();
+    expect(await cli(['run', file, ...state])).toMatchObject({ code: 1, stdout: '' });
+    await ok(['repair', file, ...state, '--write']);
+    expect(byUrl([...first, ...(await crawl(file, ...state))])).toEqual(products());
+    expect((await cli(['items', '--held', ...state])).stdout).toBe('');
+  },
+);
 
 test.runIf(FULL)('on a cluster, so does the run after an update', async () => {
   const [{ file, redesign, products }, fleet] = await Promise.all([serveShop(), startFleet({ workers: 1 })]);

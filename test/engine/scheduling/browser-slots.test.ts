@@ -26,7 +26,7 @@ test('with no flag, a slow site gets as many pages at once as politeness allows'
   expect(await crawl(makeSpider(site.url, 8, 'retries: 0,'))).toHaveLength(8);
 });
 
-test("a list's next page does not wait behind its detail pages", async () => {
+test.runIf(FULL)("a list's next page does not wait behind its detail pages", async () => {
   const site = await serve({
     '/list/1': links('/item/1', '/item/2', '/list/2'),
     '/list/2': '<p>',

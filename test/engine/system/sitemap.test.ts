@@ -9,7 +9,7 @@ import { pathsOf, spiderFile, tempFolder } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
 import { runsOf } from '../../support/runs.js';
 import { serve } from '../../support/sites.js';
-import { FULL } from '../../support/size.js';
+import { firstOf } from '../../support/size.js';
 
 test('the example reads the sitemaps in every run, and fetches only the new articles', async () => {
   const site = await startJournal(3);
@@ -131,7 +131,7 @@ test('an index that is written as a urlset is read, and an XML page that a route
   expect(pathsOf(await crawl(spider))).toEqual(['data.xml', 'own', 'page', 'post']);
 });
 
-test.each(FULL ? ['alone', 'on workers'] : ['alone'])(
+test.each(firstOf(['alone', 'on workers'], 1))(
   "with revisitAfter: 'lastmod', a run %s fetches the pages that have a later date or none",
   async (where) => {
     const dates = { same: '2020-03-04', changed: '2020-03-04', undated: '' };

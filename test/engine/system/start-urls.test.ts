@@ -37,16 +37,19 @@ test('Ctrl-C stops a synchronous generator that gives only duplicates', async ()
   expect(await run.stop('SIGINT')).toMatchObject({ stdout: '{}\n', stderr: expect.stringContaining('interrupted') });
 });
 
-test('the next run reads on where maxPages cut a source off, even if it has changed, and then starts over', async () => {
-  const source = `for (const n of params.list.split(' ')) if (n === 'wait') ${NEVER} else yield url(n);`;
-  const spider = spiderOf(await serve(() => ''), source, 'maxPages: 3,');
-  const state = tempFolder();
-  const run = async (list: string) => numbers(await crawl(spider, '--state', state, '-p', `list=${list}`));
-  expect(await run('1 2 3 wait')).toEqual([1, 2, 3]);
-  expect(await run('0 1 2 3 4')).toEqual([0, 1, 4]);
-});
+test.runIf(FULL)(
+  'the next run reads on where maxPages cut a source off, even if it has changed, and then starts over',
+  async () => {
+    const source = `for (const n of params.list.split(' ')) if (n === 'wait') ${NEVER} else yield url(n);`;
+    const spider = spiderOf(await serve(() => ''), source, 'maxPages: 3,');
+    const state = tempFolder();
+    const run = async (list: string) => numbers(await crawl(spider, '--state', state, '-p', `list=${list}`));
+    expect(await run('1 2 3 wait')).toEqual([1, 2, 3]);
+    expect(await run('0 1 2 3 4')).toEqual([0, 1, 4]);
+  },
+);
 
-test('a page that a link reached before the source gave it is fetched once', async () => {
+test.runIf(FULL)('a page that a link reached before the source gave it is fetched once', async () => {
   let reached = false;
   const site = await serve(({ path }) => {
     reached ||= path === '/3';
@@ -72,17 +75,20 @@ test('a page that a link reached before the source gave it is fetched once', asy
   expect(numbers(await fleet.finish(await fleet.submit(spider)))).toEqual([1, 2, 3]);
 });
 
-test('start URLs with dedupe: false are all fetched if the source has changed when it is read again', async () => {
-  const source = `for (const n of params.list.split(' ')) if (n === 'wait') ${NEVER} else yield { url: url(n), dedupe: false };`;
-  const spider = spiderOf(await serve(() => ''), source);
-  const state = tempFolder();
-  const run = startCli(['run', spider, '--state', state, '-p', 'list=1 wait']);
-  await until(() => run.output.stdout);
-  await run.stop('SIGINT');
-  expect(numbers(await crawl(spider, '--state', state, '-p', 'list=2 3'))).toEqual([2, 3]);
-});
+test.runIf(FULL)(
+  'start URLs with dedupe: false are all fetched if the source has changed when it is read again',
+  async () => {
+    const source = `for (const n of params.list.split(' ')) if (n === 'wait') ${NEVER} else yield { url: url(n), dedupe: false };`;
+    const spider = spiderOf(await serve(() => ''), source);
+    const state = tempFolder();
+    const run = startCli(['run', spider, '--state', state, '-p', 'list=1 wait']);
+    await until(() => run.output.stdout);
+    await run.stop('SIGINT');
+    expect(numbers(await crawl(spider, '--state', state, '-p', 'list=2 3'))).toEqual([2, 3]);
+  },
+);
 
-test('an endless source ends once page budgets cut off all that it gives', async () => {
+test.runIf(FULL)('an endless source ends once page budgets cut off all that it gives', async () => {
   const spider = spiderOf(await serve(() => ''), ENDLESS, 'maxPagesPerHost: 3,');
   const { stdout, stderr } = await ok(['run', spider]);
   expect(numbers(jsonLines(stdout))).toEqual(range(0, 3));

@@ -11,7 +11,7 @@ import { cli, expectRefusal, jsonLines, ok, startCli } from '../../support/cli.j
 import { spiderFile } from '../../support/files.js';
 import { startFleet } from '../../support/fleet.js';
 import { forThisTest, serve } from '../../support/sites.js';
-import { FULL } from '../../support/size.js';
+import { FULL, firstOf } from '../../support/size.js';
 import { gate, until } from '../../support/until.js';
 
 /** No browser can be started here. */
@@ -45,25 +45,22 @@ describe.each(Object.entries(SERVICES))('%s', (_, start) => {
     expect(doctor.stdout).toMatch(/^ok +browser +Chromium [\d.]+ at \w+:..127.0.0.1:\d+ renders/m);
   });
 
-  test.each(FULL ? ['dies', 'freezes'] : ['dies'])(
-    'when it %s, its page comes back with no retry spent',
-    async (fault) => {
-      const service = await forThisTest(start)();
-      const held = gate();
-      const site = await serve({ '/': held.page(rendered('late')) });
-      const run = startCli(['run', spider([`${site.url}/`]), '--browser-endpoint', service.url], { env });
-      await until(() => site.log.length);
-      if (fault === 'dies') await service.halt();
-      else service.signal('SIGSTOP');
-      await run.logged(/waiting for it/);
-      held.open();
-      if (fault === 'dies') await service.resume();
-      else service.signal('SIGCONT');
-      const { code, stdout, stderr } = await run.done;
-      expect([code, jsonLines(stdout)], stderr).toEqual([0, [{ text: 'late', attempt: 1 }]]);
-      expect(stderr).not.toContain(SERVICE_TOKEN);
-    },
-  );
+  test.each(firstOf(['dies', 'freezes'], 1))('when it %s, its page comes back with no retry spent', async (fault) => {
+    const service = await forThisTest(start)();
+    const held = gate();
+    const site = await serve({ '/': held.page(rendered('late')) });
+    const run = startCli(['run', spider([`${site.url}/`]), '--browser-endpoint', service.url], { env });
+    await until(() => site.log.length);
+    if (fault === 'dies') await service.halt();
+    else service.signal('SIGSTOP');
+    await run.logged(/waiting for it/);
+    held.open();
+    if (fault === 'dies') await service.resume();
+    else service.signal('SIGCONT');
+    const { code, stdout, stderr } = await run.done;
+    expect([code, jsonLines(stdout)], stderr).toEqual([0, [{ text: 'late', attempt: 1 }]]);
+    expect(stderr).not.toContain(SERVICE_TOKEN);
+  });
 });
 
 test('a browser that cannot connect back is refused a proxy, by name, and no page goes without it', async () => {
@@ -76,7 +73,7 @@ test('a browser that cannot connect back is refused a proxy, by name, and no pag
   expect(jsonLines((await run('')).stdout)).toEqual([{ text: 'direct', attempt: 1 }]);
 });
 
-test('a worker goes on with the endpoints that answer, and learns the protocol of each', async () => {
+test.runIf(FULL)('a worker goes on with the endpoints that answer, and learns the protocol of each', async () => {
   const service = await forThisTest(startCdpBrowser)();
   const { webSocketDebuggerUrl } = await (await fetch(new URL('/json/version', service.url))).json();
   const endpoints = [`ws://127.0.0.1:${await freePort()}/?apiKey=${SERVICE_TOKEN}`, webSocketDebuggerUrl];
@@ -101,28 +98,36 @@ describe('a hosted service', () => {
   }
   const playwrightSocket = async () => (await forThisTest(startPlaywrightServer)()).url;
 
-  test.each([
-    ['CDP', 'wss', 1],
-    ['CDP', 'cdp+ws', 1],
-    ['Playwright', 'playwright+wss', 1],
-    ['Playwright', 'wss', 2],
-  ])('that speaks %s is reached at %s:// on try %i', async (protocol, scheme, uses) => {
+  test.each(
+    firstOf(
+      [
+        ['Playwright', 'wss', 2],
+        ['CDP', 'wss', 1],
+        ['CDP', 'cdp+ws', 1],
+        ['Playwright', 'playwright+wss', 1],
+      ],
+      1,
+    ),
+  )('that speaks %s is reached at %s:// on try %i', async (protocol, scheme, uses) => {
     const target = await (protocol === 'CDP' ? cdpSocket() : playwrightSocket());
     const gateway = await forThisTest(startGateway)(target, { uses, tls: scheme.endsWith('wss') });
     const { stdout, stderr } = await run(`${scheme}://${gateway.address}`);
     expect(jsonLines(stdout), stderr).toEqual([{ text: 'far', attempt: 1 }]);
   });
 
-  test('is tried only in the protocol that its prefix names, and otherwise the error gives both causes', async () => {
-    const closed = `ws://127.0.0.1:${await freePort()}/`;
-    const named = await forThisTest(startGateway)(closed, { uses: 1, tls: true });
-    const unnamed = await forThisTest(startGateway)(closed, { uses: 1, tls: true });
-    const results = await Promise.all([run(`cdp+wss://${named.address}`), run(`wss://${unnamed.address}`)]);
-    expectRefusal(results[0], 1, /502 No Browser Is Free/);
-    expect(named.connections()).toBe(1);
-    expectRefusal(results[1], 1, /as cdp\+wss:.*502 No Browser Is Free.*as playwright\+wss:.*410 Already Used/);
-    expect(results[0].stderr + results[1].stderr).not.toContain(SERVICE_TOKEN);
-  });
+  test.runIf(FULL)(
+    'is tried only in the protocol that its prefix names, and otherwise the error gives both causes',
+    async () => {
+      const closed = `ws://127.0.0.1:${await freePort()}/`;
+      const named = await forThisTest(startGateway)(closed, { uses: 1, tls: true });
+      const unnamed = await forThisTest(startGateway)(closed, { uses: 1, tls: true });
+      const results = await Promise.all([run(`cdp+wss://${named.address}`), run(`wss://${unnamed.address}`)]);
+      expectRefusal(results[0], 1, /502 No Browser Is Free/);
+      expect(named.connections()).toBe(1);
+      expectRefusal(results[1], 1, /as cdp\+wss:.*502 No Browser Is Free.*as playwright\+wss:.*410 Already Used/);
+      expect(results[0].stderr + results[1].stderr).not.toContain(SERVICE_TOKEN);
+    },
+  );
 });
 
 test('a wrong endpoint is refused, and its token is not shown', async () => {

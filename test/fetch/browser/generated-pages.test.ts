@@ -5,7 +5,7 @@ import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { FULL, SEED } from '../../support/size.js';
 import { after, lateSpider, serveLateSite } from './late-sites.js';
 
-const PAGES = FULL ? 40 : 16;
+const PAGES = FULL ? 40 : 10;
 const LIMIT_MS = 900_000;
 const CAUSES = { reset: /ERR_/, silence: /did not answer/ };
 

@@ -9,6 +9,7 @@ import { ok } from '../../support/cli.js';
 import { spiderFile, tempFolder } from '../../support/files.js';
 import { startFleet } from '../../support/fleet.js';
 import { serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 
 /** A launcher that notes how it was started, runs `check`, and then starts the real Chromium. */
 function launcher(check: string) {
@@ -55,7 +56,7 @@ test("Chromium gets its folders from the worker's environment, and no time zone,
   expect(given).not.toMatch(/hunter2|CRAWL_CLUSTER/);
 });
 
-test('a worker whose Chromium failed to start reports no browsers only until it starts again', async () => {
+test.runIf(FULL)('a worker whose Chromium failed to start reports no browsers only until it starts again', async () => {
   const { path, folder } = launcher('[ -e fixed ] || exit 1');
   const fleet = await startFleet({ env: { CRAWL_CLUSTER_BROWSER: path } });
   const site = await serve({ '/': '<h1>shown</h1>' });

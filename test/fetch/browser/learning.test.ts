@@ -15,7 +15,7 @@ async function serveWithSpider(plan: Plan) {
   return { site, spider, truth };
 }
 
-test('a crawl of one page that never goes quiet loads it once, and soon leaves it', async () => {
+test.runIf(FULL)('a crawl of one page that never goes quiet loads it once, and soon leaves it', async () => {
   const { site, spider, truth } = await serveWithSpider({ pages: 1, fields: [after('fetch')], noise: NOISE });
   expect(await crawl(spider)).toEqual(truth());
   expect(site.count('/page/0')).toBe(1);

@@ -202,44 +202,47 @@ if (FULL)
 const SCROLL = 'paginate: { scroll: true }';
 const NO_WAIT = 'waitFor: undefined';
 
-test('with no waitFor, equal rows of different screens are kept, and a grid is read with all its columns', async () => {
-  const clock = '<i id=time></i><script>setInterval(() => time.textContent = Date.now(), 300)</script>';
-  const site = await serve({
-    '/pages':
-      fixedScreens([
-        [5, 7],
-        [7, 5],
-        [5, 7],
-      ]) + (FULL ? clock : ''),
-    '/cycle': virtualList(12, 'at % 2'),
-    '/grid': virtualGrid(6, 7),
-    '/wide': `<body style="width:2000px"><b style="position:fixed">Menu</b>${fixedScreens([[1], [2]])}`,
-    '/paged': virtualGrid(6, 4),
-    '/plain': virtualGrid(2, 7, { hasRoles: false }),
-  });
-  const grid = `${NO_WAIT}, ${SCROLL}, handle({ $, request, emit }) {
+test.runIf(FULL)(
+  'with no waitFor, equal rows of different screens are kept, and a grid is read with all its columns',
+  async () => {
+    const clock = '<i id=time></i><script>setInterval(() => time.textContent = Date.now(), 300)</script>';
+    const site = await serve({
+      '/pages':
+        fixedScreens([
+          [5, 7],
+          [7, 5],
+          [5, 7],
+        ]) + (FULL ? clock : ''),
+      '/cycle': virtualList(12, 'at % 2'),
+      '/grid': virtualGrid(6, 7),
+      '/wide': `<body style="width:2000px"><b style="position:fixed">Menu</b>${fixedScreens([[1], [2]])}`,
+      '/paged': virtualGrid(6, 4),
+      '/plain': virtualGrid(2, 7, { hasRoles: false }),
+    });
+    const grid = `${NO_WAIT}, ${SCROLL}, handle({ $, request, emit }) {
     for (const row of $('.row'))
       emit({ list: new URL(request.url).pathname, row: $(row).find('b').toArray().map((cell) => $(cell).text()) });
   }`;
-  const routes = {
-    pages: `${NO_WAIT}, ${NEXT}`,
-    cycle: `${NO_WAIT}, ${SCROLL}`,
-    grid,
-    plain: grid,
-    wide: NEXT,
-    paged: grid.replace(SCROLL, NEXT),
-  };
-  const cells = (rows: number, columns = 7) =>
-    upTo(rows).map((row) => upTo(columns).map((column) => `${row}:${column}`));
-  expect((await crawl(site.url, routes)).found).toEqual({
-    pages: [5, 7, 7, 5, 5, 7],
-    cycle: upTo(12).map((row) => (row - 1) % 2),
-    grid: cells(6),
-    plain: cells(2),
-    wide: [1, 2],
-    paged: cells(12, 4),
-  });
-});
+    const routes = {
+      pages: `${NO_WAIT}, ${NEXT}`,
+      cycle: `${NO_WAIT}, ${SCROLL}`,
+      grid,
+      plain: grid,
+      wide: NEXT,
+      paged: grid.replace(SCROLL, NEXT),
+    };
+    const cells = (rows: number, columns = 7) =>
+      upTo(rows).map((row) => upTo(columns).map((column) => `${row}:${column}`));
+    expect((await crawl(site.url, routes)).found).toEqual({
+      pages: [5, 7, 7, 5, 5, 7],
+      cycle: upTo(12).map((row) => (row - 1) % 2),
+      grid: cells(6),
+      plain: cells(2),
+      wide: [1, 2],
+      paged: cells(12, 4),
+    });
+  },
+);
 
 test('a next that matches nothing is named, and beside a real button it makes the run incomplete', async () => {
   const site = await serve({ '/misspelt': fixedScreens([[1], [2]]), '/short': '<p class=row>1' });
@@ -301,7 +304,7 @@ test('saved HTML is one screen, and what needs a live page says so', async () =>
   await expect(run(`paginate: {}, ${ROWS}`)).rejects.toThrow(/give either next/);
 });
 
-test('a pager that counts on over its last rows ends, and one that has stalled says so', async () => {
+test.runIf(FULL)('a pager that counts on over its last rows ends, and one that has stalled says so', async () => {
   const list = (label: string) => `<h1>Jobs</h1><div></div><button id=next>Next</button><script>
     let page = 0;
     (next.onclick = () => {

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { outcomes } from '../../support/outcomes.js';
 import { serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
 const skeleton = (script: string) =>
@@ -44,7 +45,7 @@ test('a page that draws itself in slow steps, as on a starved core, is read afte
   expect(found['/steps'].heading).toBe('done');
 });
 
-test('a module that takes long to compile is awaited, and no script is run twice for that', async () => {
+test.runIf(FULL)('a module that takes long to compile is awaited, and no script is run twice for that', async () => {
   const script = (body: string) => ({ headers: { 'content-type': 'text/javascript' }, body });
   const functions = Array.from({ length: 150_000 }, (_, n) => `export const f${n} = (a) => a + ${n};`).join('');
   const site = await serve({
@@ -60,7 +61,7 @@ test('a module that takes long to compile is awaited, and no script is run twice
   expect([found['/module'].heading, found['/classic'].heading]).toEqual(['done 7', 'runs 1']);
 });
 
-test('a timeout names what was awaited', async () => {
+test.runIf(FULL)('a timeout names what was awaited', async () => {
   const site = await serve(({ path }) => (path === '/silent' ? new Promise(() => {}) : '<h1>Lamp</h1>'));
   const routes = `
     click: { match: '/click', waitFor: 'h1', interact: ({ page }) => page.click('#accept'), handle: report },

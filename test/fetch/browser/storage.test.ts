@@ -2,7 +2,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { spiderFile } from '../../support/files.js';
 import { sharedFleet } from '../../support/fleet.js';
 import { serve } from '../../support/sites.js';
-import { FULL } from '../../support/size.js';
+import { FULL, firstOf } from '../../support/size.js';
 
 const urls = (base: string, count: number) => JSON.stringify(Array.from({ length: count }, (_, n) => `${base}/p?${n}`));
 const HEADING = `waitFor: 'h1', handle: ({ $, emit }) => emit({ heading: $('h1').text() })`;
@@ -166,7 +166,7 @@ describe('a one-use refresh token, on two workers', () => {
     ['in local storage, with isolate: false', inWebStorage('localStorage'), LOCKED, 'isolate: false,'],
   ];
 
-  test.each(FULL ? cases : cases.slice(0, 2))('works %s', async (_, store, refresh, settings) => {
+  test.each(firstOf(cases, 1))('works %s', async (_, store, refresh, settings) => {
     const token = (count: number) => `a+long/enough=token.${count}`;
     const spent: (string | null)[] = [];
     const site = await serve(({ path, method, body }) => {
@@ -182,7 +182,7 @@ describe('a one-use refresh token, on two workers', () => {
 describe('in many tabs', () => {
   const crawl = crawlOn(sharedFleet({ workerArgs: ['--tabs', '12'] }));
 
-  test('isolate: false keeps all pages in one context', async () => {
+  test.runIf(FULL)('isolate: false keeps all pages in one context', async () => {
     const site = await serve({ '/p': page('if (n === "0") localStorage.shop = "north"; return localStorage.shop;') });
     // Handlers that keep their tabs, and use no CPU, make the worker open more.
     const route = `waitFor: 'body', async handle({ $, request, enqueue, emit }) {

@@ -36,27 +36,30 @@ test('nothing that a page starts after it was read reaches the next request in i
   expect(got.items).toHaveLength(paths.length);
 }, 600_000);
 
-test('a page is its own response although it downloads a file, goes back or follows a page that spins', async () => {
-  const pages = {
-    '/first': '<h1>first</h1>',
-    '/back': `<script>history.back()</script>`,
-    '/download': `<a download href="/file"></a><script>document.links[0].click();
+test.runIf(FULL)(
+  'a page is its own response although it downloads a file, goes back or follows a page that spins',
+  async () => {
+    const pages = {
+      '/first': '<h1>first</h1>',
+      '/back': `<script>history.back()</script>`,
+      '/download': `<a download href="/file"></a><script>document.links[0].click();
       setTimeout(() => document.body.innerHTML = '<h1>page</h1>', 200)</script>`,
-    '/spins': '<h1>spins</h1>',
-    '/last': '<h1>last</h1>',
-  };
-  const site = await serve({ ...pages, '/file': { headers: { 'content-type': 'text/csv' }, body: 'a,b' } });
-  const got = await outcomes('browser', site.url, Object.keys(pages), {
-    fleet,
-    settings: "retries: 0, queue: 'fifo', timeoutMs: 30000,",
-    routes: `page: { waitFor: 'h1', async handle(context) {
+      '/spins': '<h1>spins</h1>',
+      '/last': '<h1>last</h1>',
+    };
+    const site = await serve({ ...pages, '/file': { headers: { 'content-type': 'text/csv' }, body: 'a,b' } });
+    const got = await outcomes('browser', site.url, Object.keys(pages), {
+      fleet,
+      settings: "retries: 0, queue: 'fifo', timeoutMs: 30000,",
+      routes: `page: { waitFor: 'h1', async handle(context) {
       report(context);
       if (context.request.url.endsWith('spins')) await context.page.evaluate('onpagehide = () => { for (;;); }');
     } },`,
-  });
-  expect(got).toMatchObject({
-    '/back': { error: expect.stringContaining('moved on to about:blank') },
-    '/download': { heading: 'page' },
-    '/last': { heading: 'last' },
-  });
-});
+    });
+    expect(got).toMatchObject({
+      '/back': { error: expect.stringContaining('moved on to about:blank') },
+      '/download': { heading: 'page' },
+      '/last': { heading: 'last' },
+    });
+  },
+);

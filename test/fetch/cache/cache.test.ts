@@ -4,6 +4,7 @@ import { cli, expectRefusal, jsonLines, ok } from '../../support/cli.js';
 import { spiderFile, tempFolder } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
 import { byUrl, links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 
 const GBK = { 'content-type': 'text/html; charset=gbk' };
 const CHINESE = Buffer.concat([Buffer.from('<h1>'), Buffer.from('d6d0cec4', 'hex'), Buffer.from('</h1>')]);
@@ -29,7 +30,7 @@ test('a second run makes no request and starts no browser, until the cache is cl
   expectRefusal(await cli(['cache', 'clear', '../..'], { cwd }), 1, /the spider's name/);
 });
 
-test('a page is fetched again once a setting that shapes it has been edited', async () => {
+test.runIf(FULL)('a page is fetched again once a setting that shapes it has been edited', async () => {
   const site = await serve(({ headers }) => `<h1>${headers['x-shop']}</h1>`);
   const cwd = tempFolder();
   const run = async (shop: string, added: string) => {

@@ -12,6 +12,7 @@ import { crawl } from '../../support/cli.js';
 import { linkSpider, pathsOf, spiderFile, tempFolder } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
 import { links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 
 const DATE = 'Wed, 01 Jan 2025 00:00:00 GMT';
 
@@ -42,7 +43,7 @@ test('a 304 gives the items of the page and leads on to the next, and --fresh fe
   expect(site.unchanged).toEqual(['/list/1', '/list/dated']);
 });
 
-test('in a browser it is by opt-in, and the handler gets the DOM that was rendered', async () => {
+test.runIf(FULL)('in a browser it is by opt-in, and the handler gets the DOM that was rendered', async () => {
   const shell = `<body><script>document.body.innerHTML = '${links('/list/2')}'</script>`;
   const site = await serveLists({ '/list/1': shell, '/list/2': links('/list/1') });
   const route = `list: true, waitFor: 'a', handle({ $, emit, follow }) { emit({ path: $('a').text() }); follow('a'); }`;

@@ -7,6 +7,7 @@ import { crawl } from '../../support/cli.js';
 import { spiderFile, tempFolder } from '../../support/files.js';
 import { MODES, outcomes } from '../../support/outcomes.js';
 import { serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 
 const MB = 2 ** 20;
 const LARGE = randomBytes(6 * MB);
@@ -85,7 +86,7 @@ test('save() with no files folder fails at once and names the setting', async ()
   expect(found['/a']).toEqual({ error: expect.stringMatching(/needs a folder.*files:/), attempts: 1 });
 });
 
-test('a download that keeps arriving may outlast timeoutMs', async () => {
+test.runIf(FULL)('a download that keeps arriving may outlast timeoutMs', async () => {
   const site = await serve({
     '/slow.bin': async (_, response) => {
       response.writeHead(200, file('').headers);

@@ -7,6 +7,7 @@ import { spiderFile, tempFolder } from '../../support/files.js';
 import { startFleet } from '../../support/fleet.js';
 import { MODES } from '../../support/outcomes.js';
 import { serve } from '../../support/sites.js';
+import { FULL, firstOf } from '../../support/size.js';
 
 const TITLES = ['Lamp', 'Lamp', 'LAMP', 'Caf\u00e9', 'Cafe\u0301', 'mine'];
 
@@ -33,14 +34,17 @@ function expectOwnFiles(items: { text: string; path: string }[], folder: string)
   return paths;
 }
 
-test.each(MODES)('%s: pages with one title keep their own files, and each replaces only its own', async (mode) => {
-  const { folder, state, spider } = await shop(mode);
-  const args = ['run', spider, '--state', tempFolder(), '--fresh'];
-  const first = expectOwnFiles(jsonLines((await ok(args)).stdout), folder);
-  state.edition = 2;
-  expect(expectOwnFiles(jsonLines((await ok(args)).stdout), folder)).toEqual(first);
-  expect(readdirSync(folder)).toHaveLength(TITLES.length + 1);
-});
+test.each(firstOf(MODES, 1))(
+  '%s: pages with one title keep their own files, and each replaces only its own',
+  async (mode) => {
+    const { folder, state, spider } = await shop(mode);
+    const args = ['run', spider, '--state', tempFolder(), '--fresh'];
+    const first = expectOwnFiles(jsonLines((await ok(args)).stdout), folder);
+    state.edition = 2;
+    expect(expectOwnFiles(jsonLines((await ok(args)).stdout), folder)).toEqual(first);
+    expect(readdirSync(folder)).toHaveLength(TITLES.length + 1);
+  },
+);
 
 test("workers that share a folder overwrite neither one another's files nor another task's", async () => {
   const { folder, state, spider } = await shop();
@@ -51,7 +55,7 @@ test("workers that share a folder overwrite neither one another's files nor anot
   expectOwnFiles(first, folder);
 });
 
-test('files are saved and replaced where there are no hard links', async () => {
+test.runIf(FULL)('files are saved and replaced where there are no hard links', async () => {
   const { folder, state, spider } = await shop();
   const preload = join(tempFolder(), 'no-links.mjs');
   writeFileSync(

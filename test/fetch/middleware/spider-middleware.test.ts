@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { jsonLines, ok } from '../../support/cli.js';
 import { spiderFile, tempFolder } from '../../support/files.js';
 import { serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 
 const itemsFrom = async (spider: string) => jsonLines((await ok(['run', spider], { cwd: tempFolder() })).stdout);
 
@@ -14,7 +15,7 @@ test('a request that middleware sends again goes past the cache', async () => {
   expect(site.paths()).toEqual(['/', '/']);
 });
 
-test("a middleware's own answer comes with the tab and the calls of its last request", async () => {
+test.runIf(FULL)("a middleware's own answer comes with the tab and the calls of its last request", async () => {
   const calling = (name: string) => `<title>${name}</title><script>fetch('/api/${name}')</script>`;
   const site = await serve({ '/a': calling('a'), '/b': calling('b'), '/api/a': 'A', '/api/b': 'B' });
   const spider = spiderFile(`{ name: 'own', startUrls: ['${site.url}/a'],

@@ -6,7 +6,7 @@ import { cli, crawl } from '../../support/cli.js';
 import { spiderFile } from '../../support/files.js';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { links, serve } from '../../support/sites.js';
-import { FULL } from '../../support/size.js';
+import { FULL, firstOf } from '../../support/size.js';
 import { until } from '../../support/until.js';
 
 const EXAMPLE = join(ROOT, 'spiders', 'login.ts');
@@ -57,11 +57,16 @@ test('three workers log in once, with a secret that only they know, and once mor
   expect(await fleet.redis.hget(bundle, 'code')).not.toContain('lovelace');
 });
 
-test.each([
-  ['form', 'browser'],
-  ['redirect', 'browser'],
-  ['status', 'static'],
-])('a login that ends with a %s is renewed once on a %s route', async (refusal, mode) => {
+test.each(
+  firstOf(
+    [
+      ['redirect', 'browser'],
+      ['status', 'static'],
+      ['form', 'browser'],
+    ],
+    2,
+  ),
+)('a login that ends with a %s is renewed once on a %s route', async (refusal, mode) => {
   const site = await members({ pages: 5, logOutAfter: 2, refusal });
   const id = await fleet.submit(membersSpider(site, { mode }));
   expect(titles(await fleet.finish(id))).toEqual(reports(5));

@@ -5,7 +5,7 @@ import { spiderFile } from '../../support/files.js';
 import { PATIENT, startFleet } from '../../support/fleet.js';
 import { runsOf } from '../../support/runs.js';
 import { links, serve } from '../../support/sites.js';
-import { FULL } from '../../support/size.js';
+import { FULL, firstOf } from '../../support/size.js';
 
 const sorted = (items: { text: string }[]) => items.map(({ text }) => text).sort();
 
@@ -23,7 +23,7 @@ function serveSearch(page: (path: string, search: string) => string | object) {
 
 const startUrls = (url: string) => `['oak', 'ash'].map((session) => ({ url: '${url}/find?' + session, session }))`;
 
-test.each(FULL ? ['alone', 'on workers'] : ['alone'])(
+test.each(firstOf(['alone', 'on workers'], 1))(
   'each session has its own cookies, storage and pages, through links, redirects and both transports, %s',
   async (where) => {
     const site = await serveSearch((path, search) => {

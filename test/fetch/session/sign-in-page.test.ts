@@ -4,7 +4,7 @@ import { spiderFile } from '../../support/files.js';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { MODES, redirect } from '../../support/outcomes.js';
 import { serve } from '../../support/sites.js';
-import { FULL } from '../../support/size.js';
+import { firstOf } from '../../support/size.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
 const FORM = '<h1>Sign in</h1><form method="post" action="/session"><input name="user"><button>Go</button></form>';
@@ -81,10 +81,15 @@ test.each([
   expect(await crawl('browser', { pages: 1, login: "expired: ({ $ }) => !$('#logout').length," })).toBe(1);
 });
 
-test.each([
-  ['browser', 2, 4],
-  ['auto', FULL ? 12 : 8, FULL ? 20 : 12],
-])('expired sees what a script shows a guest, on a %s route', async (mode, lasts, pages) => {
+test.each(
+  firstOf(
+    [
+      ['browser', 2, 4],
+      ['auto', 12, 20],
+    ],
+    1,
+  ),
+)('expired sees what a script shows a guest, on a %s route', async (mode, lasts, pages) => {
   const crawl = await startClub({ lasts, guest: () => `<h1>guest</h1>${later('<a id=signin></a>', 100)}` });
   expect(await crawl(mode, { pages, login: "expired: ({ $ }) => $('#signin').length > 0," })).toBe(2);
 });

@@ -6,6 +6,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { MemoryFrontier } from '../../../src/frontier/memory/memory-frontier.js';
 import { openStateFolder, readStateFolder } from '../../../src/frontier/memory/state-folder.js';
+import { FULL } from '../../support/size.js';
 import { drive, item, link, pushed, pushedList, RULES } from '../driver.js';
 
 let folder: string;
@@ -95,7 +96,7 @@ test('a folder in use is refused', async () => {
   });
 });
 
-test('a lock that is stale only because its run is compacting is not taken over', async () => {
+test.runIf(FULL)('a lock that is stale only because its run is compacting is not taken over', async () => {
   await mkdir(`${journal}.lock`);
   await utimes(`${journal}.lock`, 1, 1);
   const compact = () => writeFileSync(`${journal}.new`, '');

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { cli, expectRefusal, lines, ok, startCli } from '../../support/cli.js';
 import { tempFolder, writeSpider } from '../../support/files.js';
 import { startFleet } from '../../support/fleet.js';
+import { FULL } from '../../support/size.js';
 import { until } from '../../support/until.js';
 
 const ALL = ['1', '2', '3'];
@@ -63,16 +64,19 @@ test('a --state folder gives each sink each item once after the list is reordere
   expect(both()).toEqual([ALL, ALL]);
 });
 
-test('a folder that knows its sinks only by their order refuses an edited spider, unless told that they are the same', async () => {
-  const { file, journal, state, both } = await interruptedRun();
-  const steps = lines(readFileSync(journal, 'utf8')).filter((line) => !line.startsWith('[["task","sinks"'));
-  const run = (...flags: string[]) => {
-    writeFileSync(journal, `${steps.join('\n')}\n`);
-    return cli(['run', file, '--state', state, ...flags]);
-  };
-  expect([(await run()).code, both()]).toEqual([0, [ALL, ALL]]);
+test.runIf(FULL)(
+  'a folder that knows its sinks only by their order refuses an edited spider, unless told that they are the same',
+  async () => {
+    const { file, journal, state, both } = await interruptedRun();
+    const steps = lines(readFileSync(journal, 'utf8')).filter((line) => !line.startsWith('[["task","sinks"'));
+    const run = (...flags: string[]) => {
+      writeFileSync(journal, `${steps.join('\n')}\n`);
+      return cli(['run', file, '--state', state, ...flags]);
+    };
+    expect([(await run()).code, both()]).toEqual([0, [ALL, ALL]]);
 
-  utimesSync(file, new Date(), new Date());
-  expectRefusal(await run(), 1, /knows the sinks named "sink" only by their order.*--same-sinks/);
-  expect([(await run('--same-sinks')).code, both()]).toEqual([0, [ALL, [...ALL, ...ALL]]]);
-});
+    utimesSync(file, new Date(), new Date());
+    expectRefusal(await run(), 1, /knows the sinks named "sink" only by their order.*--same-sinks/);
+    expect([(await run('--same-sinks')).code, both()]).toEqual([0, [ALL, [...ALL, ...ALL]]]);
+  },
+);

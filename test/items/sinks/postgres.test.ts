@@ -8,6 +8,7 @@ import { postgres } from '../../../src/items/sinks/postgres/postgres.js';
 import { incomplete, jsonLines, ok } from '../../support/cli.js';
 import { tempFolder, writeSpider } from '../../support/files.js';
 import { serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { heldContract } from './held-contract.js';
 import { ownTableContract } from './own-table-contract.js';
 import { items, sqlContract } from './sql-contract.js';
@@ -102,7 +103,7 @@ describe('values and names', () => {
     await expect(sink({ table: '表'.repeat(22) }).check(task)).rejects.toThrow(/63 bytes/);
   });
 
-  test('a batch may have more values than a statement may have parameters', async () => {
+  test.runIf(FULL)('a batch may have more values than a statement may have parameters', async () => {
     const wide = (count) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`f${n}`, n]));
     const result = await sink({ table: 'wide' }).write(items(...Array(130).fill(wide(600)), wide(1601)), task);
     expect(causesOf(result)).toEqual([expect.stringMatching(/at most 1600 columns/)]);

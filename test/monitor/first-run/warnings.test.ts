@@ -5,6 +5,7 @@ import { spiderFile, tempFolder } from '../../support/files.js';
 import { startFleet } from '../../support/fleet.js';
 import { runInProcess } from '../../support/in-process.js';
 import { links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 
 async function crawl(read, { pager = '', folder = tempFolder(), itemKey = undefined } = {}) {
   const site = await serve(({ path }) =>
@@ -77,31 +78,34 @@ test('rows that only a click can follow get their followClicks, and hidden colum
   ]);
 });
 
-test('rows behind a button or out of view get the paginate line that reads them, and other buttons none', async () => {
-  const rows = '<p class=row>1</p><p class=row>2</p>';
-  const site = await serve({
-    '/api': ({ path }) => JSON.stringify([`${path}a`, `${path}b`]),
-    '/button': `${rows}<b>1-2 of 6</b><button id=next>Next</button>`,
-    '/paginated': buttonList(),
-    '/virtual': virtualList(200),
-    '/reviews': `${rows}<h2>Reviews</h2><div>Good</div><button>Load more</button>`,
-    '/computed': `${rows}<button>Next</button>`,
-  });
-  const route = (name: string, setting = '', more = '') =>
-    `${name}: { match: '/${name}', waitFor: '.row', ${setting}
+test.runIf(FULL)(
+  'rows behind a button or out of view get the paginate line that reads them, and other buttons none',
+  async () => {
+    const rows = '<p class=row>1</p><p class=row>2</p>';
+    const site = await serve({
+      '/api': ({ path }) => JSON.stringify([`${path}a`, `${path}b`]),
+      '/button': `${rows}<b>1-2 of 6</b><button id=next>Next</button>`,
+      '/paginated': buttonList(),
+      '/virtual': virtualList(200),
+      '/reviews': `${rows}<h2>Reviews</h2><div>Good</div><button>Load more</button>`,
+      '/computed': `${rows}<button>Next</button>`,
+    });
+    const route = (name: string, setting = '', more = '') =>
+      `${name}: { match: '/${name}', waitFor: '.row', ${setting}
       handle({ $, emit, enqueue }) { for (const row of $('.row')) emit({ row: $(row).text() }); ${more} } }`;
-  const names = ['button', 'paginated', 'virtual', 'reviews', 'computed'];
-  const fleet = await startFleet();
-  const id = await fleet.submit(
-    spiderFile(`{ name: 'rows', startUrls: ${JSON.stringify(names.map((name) => `${site.url}/${name}`))}, routes: {
+    const names = ['button', 'paginated', 'virtual', 'reviews', 'computed'];
+    const fleet = await startFleet();
+    const id = await fleet.submit(
+      spiderFile(`{ name: 'rows', startUrls: ${JSON.stringify(names.map((name) => `${site.url}/${name}`))}, routes: {
       ${route('button')}, ${route('virtual')}, ${route('reviews')},
       ${route('paginated', "paginate: { next: '#next' },")}, ${route('computed', '', "enqueue('?page=2');")} } }`),
-  );
-  expect(await fleet.client.wait(id)).toMatchObject({
-    complete: true,
-    warnings: [
-      { check: 'unreadRows', route: 'button', message: expect.stringContaining("paginate: { next: '#next' }") },
-      { check: 'unreadRows', route: 'virtual', message: expect.stringContaining('paginate: { scroll: true }') },
-    ],
-  });
-});
+    );
+    expect(await fleet.client.wait(id)).toMatchObject({
+      complete: true,
+      warnings: [
+        { check: 'unreadRows', route: 'button', message: expect.stringContaining("paginate: { next: '#next' }") },
+        { check: 'unreadRows', route: 'virtual', message: expect.stringContaining('paginate: { scroll: true }') },
+      ],
+    });
+  },
+);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { sharedFleet } from '../../support/fleet.js';
 import { serveModelShop } from '../../support/model-shop.js';
-import { FULL, SEED } from '../../support/size.js';
+import { FULL, firstOf, SEED } from '../../support/size.js';
 import { gate, grace, until } from '../../support/until.js';
 import { BREAKAGES, maintenance, renamePrice } from './breakages.js';
 import { byCommand, inProcess, onCluster, sharedTables } from './monitors.js';
@@ -55,7 +55,7 @@ describe.for(WAYS)('a spider with no checks, $name', (way) => {
   });
 });
 
-describe.for(FULL ? WAYS : WAYS.slice(0, 1))('one release, $name', (way) => {
+describe.for(firstOf(WAYS, 1))('one release, $name', (way) => {
   test('takes a field that the shop has really dropped', async () => {
     const { shop, table, run, release, expectHarmlessRun } = await runOnce(way, 'product pages');
     for (const product of shop.products) product.brand = undefined;
@@ -97,7 +97,7 @@ describe.for(FULL ? [1, 3] : [3])('a run that does not end, with %i partitions',
     return { shop, table, id, stored, start: () => fleet.client.rerun(id), end: last.open };
   }
 
-  test('delivers the products that have sold out, and the new prices', async () => {
+  test.runIf(FULL)('delivers the products that have sold out, and the new prices', async () => {
     const { shop, table, id, start, end } = await startEndlessRun();
     for (const index of [0, 1, 50, 99]) shop.products[index].soldOut = true;
     shop.products[20].price += 1.25;

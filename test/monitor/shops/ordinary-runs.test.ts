@@ -1,7 +1,7 @@
 import { describe, test } from 'vitest';
 import { sharedFleet } from '../../support/fleet.js';
 import { type ModelShop, PER_PAGE, serveModelShop } from '../../support/model-shop.js';
-import { FULL, SEED } from '../../support/size.js';
+import { FULL, firstOf, SEED } from '../../support/size.js';
 import { inProcess, onCluster, type Runner, sharedTables } from './monitors.js';
 import type { Source } from './spider.js';
 
@@ -124,7 +124,7 @@ function testOrdinaryDays(plans: Plan[], runner: () => Runner, settings = {}): v
 }
 
 describe('every ordinary run is complete, holds nothing, and leaves the table equal to the shop', () => {
-  testOrdinaryDays(FULL ? PLANS : PLANS.slice(0, 3), () => inProcess);
+  testOrdinaryDays(firstOf(PLANS, 3), () => inProcess);
 
   describe.runIf(FULL)('on a cluster, with partitions', () => {
     const fleet = sharedFleet({ workers: 2 });

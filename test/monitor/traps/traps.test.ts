@@ -15,28 +15,31 @@ const spiderOf = (url: string, settings: string, routes = '') =>
     name: 'trapped', mode: 'static', startUrls: ['${url}'], ${settings} routes: { ${routes} page: { handle } },
   });`);
 
-test('a session id warns while a partitioned run goes on, once, and the next run starts clean', async () => {
-  let trapped = true;
-  const site = await serve(() => (trapped ? links(`/?PHPSESSID=${randomUUID()}`) : 'mended'));
-  const endpoint = await serve(() => 200);
-  const fleet = await startFleet();
-  const settings = `partitions: 2, notify: [webhook({ url: '${endpoint.url}' })],`;
-  const id = await fleet.submit(spiderOf(site.url, settings));
-  const warnings = [
-    { check: 'sessionId', route: 'page', message: expect.stringContaining("ignoreParams: ['PHPSESSID']") },
-  ];
-  const events = () => endpoint.log.map(({ body }) => JSON.parse(body).type);
-  await expect.poll(events).toEqual(['warning']);
-  expect(await fleet.stat(id)).toMatchObject({ state: 'running', warnings });
+test.runIf(FULL)(
+  'a session id warns while a partitioned run goes on, once, and the next run starts clean',
+  async () => {
+    let trapped = true;
+    const site = await serve(() => (trapped ? links(`/?PHPSESSID=${randomUUID()}`) : 'mended'));
+    const endpoint = await serve(() => 200);
+    const fleet = await startFleet();
+    const settings = `partitions: 2, notify: [webhook({ url: '${endpoint.url}' })],`;
+    const id = await fleet.submit(spiderOf(site.url, settings));
+    const warnings = [
+      { check: 'sessionId', route: 'page', message: expect.stringContaining("ignoreParams: ['PHPSESSID']") },
+    ];
+    const events = () => endpoint.log.map(({ body }) => JSON.parse(body).type);
+    await expect.poll(events).toEqual(['warning']);
+    expect(await fleet.stat(id)).toMatchObject({ state: 'running', warnings });
 
-  trapped = false;
-  await fleet.finish(id);
-  expect(await fleet.stat(id)).toMatchObject({ warnings });
-  await expect.poll(events).toEqual(['warning', 'run.finished']);
-  expect((await fleet.ok('logs', id)).stdout.match(/ignoreParams/g)).toHaveLength(1);
-  await fleet.client.rerun(id);
-  expect(await fleet.client.wait(id)).toMatchObject({ run: 2, warnings: [] });
-});
+    trapped = false;
+    await fleet.finish(id);
+    expect(await fleet.stat(id)).toMatchObject({ warnings });
+    await expect.poll(events).toEqual(['warning', 'run.finished']);
+    expect((await fleet.ok('logs', id)).stdout.match(/ignoreParams/g)).toHaveLength(1);
+    await fleet.client.rerun(id);
+    expect(await fleet.client.wait(id)).toMatchObject({ run: 2, warnings: [] });
+  },
+);
 
 test('under run, a budget ends a calendar, the real pages are all fetched, and --state carries on', async () => {
   const site = await serve(({ path }) => {
