@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
-import { FULL } from '../support/size.js';
+import { FULL, firstOf } from '../support/size.js';
 import { crawlProducts, range } from './products.js';
 
 const fleet = sharedFleet({ workerArgs: [...PATIENT, '--tabs', '2'] });
@@ -16,10 +16,15 @@ const FROM_API = `waitFor: 'h1', capture: /\\/api/, handle: ({ captured, emit })
 const calling = (call) =>
   `<script>fetch(${call}).then(() => document.body.innerHTML = '<h1>ready</h1>')</script><body>`;
 
-test.each([
-  ['query', (id) => `'/api?id=${id}', { headers: { 'x-app': 'shop' } }`],
-  ['post', (id) => `'/api', { method: 'POST', headers: { 'x-app': 'shop' }, body: '{"id":${id}}' }`],
-])('an API keyed by %s is called directly', async (name, call) => {
+test.each(
+  firstOf(
+    [
+      ['query', (id) => `'/api?id=${id}', { headers: { 'x-app': 'shop' } }`],
+      ['post', (id) => `'/api', { method: 'POST', headers: { 'x-app': 'shop' }, body: '{"id":${id}}' }`],
+    ],
+    1,
+  ),
+)('an API keyed by %s is called directly', async (name, call) => {
   const page = ({ path, body, headers }, id) => {
     if (!path.startsWith('/api')) return calling(call(id));
     return headers['x-app'] === 'shop' ? json(product(body ? JSON.parse(body).id : id)) : 403;
@@ -30,11 +35,20 @@ test.each([
   expect(stats['auto/api']).toBeGreaterThan(30);
 });
 
-test.each([
-  ['signed', (id) => `'/api/${id}?sig=${sign(id)}'`, FROM_API],
-  ['reads-dom', (id) => `'/api/${id}'`, FROM_API.replace('captured, emit }) =>', "$, captured, emit }) => $('h1') &&")],
-  ['uses-page', (id) => `'/api/${id}'`, FROM_API.replace('captured,', 'page, captured,')],
-])('a route that is %s is not called directly', async (name, call, route) => {
+test.each(
+  firstOf(
+    [
+      ['signed', (id) => `'/api/${id}?sig=${sign(id)}'`, FROM_API],
+      [
+        'reads-dom',
+        (id) => `'/api/${id}'`,
+        FROM_API.replace('captured, emit }) =>', "$, captured, emit }) => $('h1') &&"),
+      ],
+      ['uses-page', (id) => `'/api/${id}'`, FROM_API.replace('captured,', 'page, captured,')],
+    ],
+    2,
+  ),
+)('a route that is %s is not called directly', async (name, call, route) => {
   const page = ({ path }, id) => (path.startsWith('/api') ? json(product(id)) : calling(call(id)));
   const { items, stats, decision } = await crawl(name, 6, page, route);
   expect(byId(items)).toEqual(range(6).map(product));

@@ -3,7 +3,7 @@ import { KINDS, type Kind, type KindName } from '../../fixtures/spa/server.js';
 import { spiderFile } from '../support/files.js';
 import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { byUrl, serveSpa } from '../support/sites.js';
-import { FULL, SEED } from '../support/size.js';
+import { FULL, firstOf, SEED } from '../support/size.js';
 
 const fleet = sharedFleet({ workerArgs: [...PATIENT, '--tabs', '2'] });
 
@@ -86,7 +86,7 @@ test.each(apps(FAULTY))('$kind gives the items of fresh loads, each once (unmoun
   await crawlCorrectly(app, FULL ? 70 : 32);
 });
 
-test.each(ROUTERLESS)('%s stays in the browser, and stat says why', async (kind) => {
+test.each(firstOf(ROUTERLESS, 1))('%s stays in the browser, and stat says why', async (kind) => {
   const { decision } = await crawlCorrectly({ kind, unmounts: false }, FULL ? 30 : 14);
   expect(decision).toMatchObject({ route: 'item', way: 'browser', reason: expect.stringMatching(/\w/) });
 });

@@ -31,7 +31,7 @@ function shareOf(variable: string, usual: number): number {
   return Math.ceil(Number(given) / CASES.length);
 }
 
-const PAGES = FULL ? shareOf('CRAWL_CLUSTER_CHAOS_PAGES', 24_000) : 900;
+const PAGES = FULL ? shareOf('CRAWL_CLUSTER_CHAOS_PAGES', 24_000) : 600;
 const FAULTS = FULL ? shareOf('CRAWL_CLUSTER_CHAOS_FAULTS', 72) : 5;
 /** On Kvrocks, besides its share of the faults. */
 const MID_COMMIT_KILLS = 40;

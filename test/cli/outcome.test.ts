@@ -86,7 +86,7 @@ test.each([
   expect([result.code, summaryIn(result.stderr)]).toEqual([code, expect.stringMatching(summary)]);
 });
 
-test('an earlier refusal does not taint a run with nothing new, and no cause shows a secret', async () => {
+test.runIf(FULL)('an earlier refusal does not taint a run with nothing new, and no cause shows a secret', async () => {
   const site = await serve({ ...SHOP, '/item/3': 404 });
   const settings = `${REFUSING} startUrls: ({ params }) => [SITE + '/list', SITE + '/item/3?key=' + KEY].slice(0, +params.n)`;
   const args = [

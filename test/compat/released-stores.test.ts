@@ -9,6 +9,7 @@ import { jsonLines, ok, startCli } from '../support/cli.js';
 import { tempFolder, writeSpider } from '../support/files.js';
 import { sharedRedis } from '../support/redis.js';
 import { links, serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 import { redisUrl, UPGRADE_MS } from './restore.js';
 
 // Only the built command line is used here, so that these tests outlive any change to the source.
@@ -78,7 +79,7 @@ describe.each(['0.1.0', '0.2.0'])('what release %s stored in the middle of a cra
     expect(fetched()).toEqual(pathsTo(32));
   });
 
-  test('a task and a --state folder go on telling pages apart by their tracking parameters', async () => {
+  test.runIf(FULL)('a task and a --state folder go on telling pages apart by their tracking parameters', async () => {
     const task = await restore(version, 'cluster');
     task.shop.more.push('/1?utm_source=a');
     const worker = task.startWorker();

@@ -116,7 +116,7 @@ describe.each(VERSIONS.flatMap((version) => KINDS.map((kind) => [kind, version] 
       expect(crawl.shop.fetched()).toEqual([]);
     });
 
-    test('auto mode keeps its decisions, and takes no new samples', async () => {
+    test.runIf(FULL)('auto mode keeps its decisions, and takes no new samples', async () => {
       const crawl = await restoreShopCrawl(version, 'auto', kind, { redis });
       const { shop } = crawl;
       Object.assign(shop, { products: range(1, 16), hasStockPages: true });

@@ -4,7 +4,7 @@ import { PATIENT, sharedFleet } from '../support/fleet.js';
 import { redirect } from '../support/outcomes.js';
 import { runsOf } from '../support/runs.js';
 import { links, serve } from '../support/sites.js';
-import { FULL } from '../support/size.js';
+import { FULL, firstOf } from '../support/size.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
 const MONITOR = "revisitAfter: 1, itemKey: ['n'], changes: true,";
@@ -39,15 +39,11 @@ const PLACES = [
   ['static', 'on a cluster'],
   ['static', 'in run'],
   ['browser', 'on a cluster'],
-  ...(FULL
-    ? [
-        ['browser', 'in run'],
-        ['auto', 'on a cluster'],
-      ]
-    : []),
+  ['browser', 'in run'],
+  ['auto', 'on a cluster'],
 ];
 
-describe.each(PLACES)('on a %s route %s', (mode, where) => {
+describe.each(firstOf(PLACES, 3))('on a %s route %s', (mode, where) => {
   const open = (options?) => openShop(mode, where, options);
   /** What does not depend on the transport is tried in the other places only in a full run. */
   const longTest = test.runIf(FULL || (mode === 'static' && where === 'on a cluster'));
@@ -142,7 +138,7 @@ describe.each(PLACES)('on a %s route %s', (mode, where) => {
     });
   });
 
-  test('a redirect that is usual for the route is handled, also after the whole site has moved', async () => {
+  longTest('a redirect that is usual for the route is handled, also after the whole site has moved', async () => {
     const shop = await open({ settings: MONITOR });
     await shop.next();
     shop.answer = (path, n) =>

@@ -6,6 +6,7 @@ import { cli, ok } from '../support/cli.js';
 import { tempFolder, writeSpider } from '../support/files.js';
 import { sharedFleet, startFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 
 const spiderOf = (site: { url: string }, options: string) =>
   writeSpider(`import { defineSpider, secret, webhook } from 'crawl-cluster';
@@ -103,7 +104,7 @@ describe('each endpoint has its own pace', () => {
     expect([hung, gone, busy].map(({ log }) => log.length)).toEqual([1, 1, 1]);
   });
 
-  test('one that asked for a pause gets the event after it', async () => {
+  test.runIf(FULL)('one that asked for a pause gets the event after it', async () => {
     const times = [];
     const site = await serve({ '/': 'page' });
     const endpoint = await serve(() =>

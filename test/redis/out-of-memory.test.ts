@@ -74,11 +74,9 @@ test("a Redis that is full of a sink's backlog takes commands and new workers, s
   expect(await fleet.stat(id)).toMatchObject({ failed: 0, store: { pressure: 'full' } });
 });
 
-test.each([
+test.runIf(FULL).each([
   ['before the limit', []],
-  ...(FULL
-    ? [['at the limit if INFO is denied', '--user default on nopass ~* &* +@all -info'.split(' ')] as const]
-    : []),
+  ['at the limit if INFO is denied', '--user default on nopass ~* &* +@all -info'.split(' ')],
 ])('a task that keeps its items stops %s, and goes on when there is room', async (_, redisArgs) => {
   const limit = 8 * MB;
   const fleet = await startFleet({ workerArgs: WORKER, redisArgs: [...redisArgs, '--maxmemory', `${limit}`] });

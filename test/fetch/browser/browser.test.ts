@@ -128,7 +128,7 @@ test.each(FULL ? ['SIGKILL', 'SIGSTOP'] : ['SIGKILL'])(
   },
 );
 
-test('the infinite-scroll example reads a whole feed', async () => {
+test.runIf(FULL)('the infinite-scroll example reads a whole feed', async () => {
   const feed = await startFeed(35);
   onTestFinished(feed.stop);
   const items = await crawl(join(ROOT, 'spiders', 'infinite-scroll.ts'), '--param', `start=${feed.url}`);

@@ -22,7 +22,7 @@ const spider = (urls: string[], more = '') =>
     routes: { page: { waitFor: 'h1', handle: ({ $, emit, request }) => emit({ text: $('h1').text(), attempt: request.attempt }) } } }`);
 const SERVICES = { 'a Playwright server': startPlaywrightServer, 'a CDP address': startCdpBrowser };
 
-describe.each(Object.entries(SERVICES))('%s', (_, start) => {
+describe.each(firstOf(Object.entries(SERVICES), 1))('%s', (_, start) => {
   test('logs in and renders through a proxy, and is left running', async () => {
     const service = await forThisTest(start)();
     const proxy = await forThisTest(startProxy)({ exit: '127.0.0.31', password: 'p@ss' });

@@ -23,20 +23,17 @@ test.runIf(FULL)('a crawl of one page that never goes quiet loads it once, and s
   expect(site.count('/basket')).toBeLessThan(10);
 });
 
-test.for(FULL ? ['worker', 'run with the same state'] : ['worker'])(
-  'another %s knows that a call is needed',
-  async (other) => {
-    // Once the call fails everywhere, the pages look whole. Only the lesson says that they are not.
-    const fault: Fault = { needed: true, answer: 500, times: 'always', on: 'odd', initial: 'in stock' };
-    const { spider, truth } = await serveWithSpider({ pages: 2, fields: [after('fetch', 'every', 0)], fault });
-    const fleet = other === 'worker' ? await startFleet({ workerArgs: PATIENT }) : undefined;
-    const runs = runsOf(spider, fleet);
-    expect(byUrl((await runs.next()).items)).toEqual(truth());
-    if (fleet) await Promise.all([fleet.workers[0].stop(), fleet.addWorker()]);
-    fault.on = 'every';
-    expect(await runs.next()).toMatchObject({ items: [], failures: 2, said: expect.stringContaining('HTTP 500') });
-  },
-);
+test.runIf(FULL).for(['worker', 'run with the same state'])('another %s knows that a call is needed', async (other) => {
+  // Once the call fails everywhere, the pages look whole. Only the lesson says that they are not.
+  const fault: Fault = { needed: true, answer: 500, times: 'always', on: 'odd', initial: 'in stock' };
+  const { spider, truth } = await serveWithSpider({ pages: 2, fields: [after('fetch', 'every', 0)], fault });
+  const fleet = other === 'worker' ? await startFleet({ workerArgs: PATIENT }) : undefined;
+  const runs = runsOf(spider, fleet);
+  expect(byUrl((await runs.next()).items)).toEqual(truth());
+  if (fleet) await Promise.all([fleet.workers[0].stop(), fleet.addWorker()]);
+  fault.on = 'every';
+  expect(await runs.next()).toMatchObject({ items: [], failures: 2, said: expect.stringContaining('HTTP 500') });
+});
 
 /** The page does the same work before and after, but only afterwards does it change what is read. */
 test.for(FULL ? ['timer', 'fetch', 'otherSite', 'socket', 'pointer', 'image'] : ['timer'])(

@@ -49,7 +49,7 @@ test.each(FULL ? KILLS : KILLS.slice(0, 1))(
   },
 );
 
-test.each(FULL ? ['ends', 'is cancelled in mid-page'] : ['ends'])(
+test.runIf(FULL).each(['ends', 'is cancelled in mid-page'])(
   'the tabs of a task that %s stop calling the site',
   async (end) => {
     let open = 0;

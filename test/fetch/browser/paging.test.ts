@@ -253,27 +253,30 @@ test('a next that matches nothing is named, and beside a real button it makes th
   await fleet.workers[0].logged(/#next\S+ matches nothing, so the list was read as one screen/);
 });
 
-test('followClicks goes through every screen, and loads a list again only if a click took it away', async () => {
-  const screens = [
-    [1, 2],
-    [3, 4],
-  ];
-  const opened = fixedScreens(screens, `view.remove(); history.pushState({}, '', '/to/c' + id)`);
-  const site = await serve({
-    '/router': fixedScreens(screens, `history.pushState({}, '', '/to/a' + id); view.remove()`),
-    '/removed': fixedScreens(screens, `view.remove(); location = '/to/b' + id`),
-    '/opened': opened.replace('})();', '});'),
-    ...Object.fromEntries(['a', 'b', 'c'].flatMap((list) => upTo(4).map((id) => [`/to/${list}${id}`, 'Order']))),
-  });
-  const router = `${NO_WAIT}, ${NEXT}, handle: ({ followClicks }) => followClicks('.row')`;
-  const slower = { opened: `${router}, interact: ({ page }) => page.click('#next')` };
-  const { found } = await crawl(site.url, { router, removed: router, ...(FULL && slower) });
-  const lists = FULL ? ['a', 'b', 'c'] : ['a', 'b'];
-  expect({ ...found, other: found.other?.toSorted() }).toEqual({
-    other: lists.flatMap((list) => upTo(4).map((id) => `/to/${list}${id}`)),
-  });
-  expect(site.count('/router')).toBe(1);
-});
+test.runIf(FULL)(
+  'followClicks goes through every screen, and loads a list again only if a click took it away',
+  async () => {
+    const screens = [
+      [1, 2],
+      [3, 4],
+    ];
+    const opened = fixedScreens(screens, `view.remove(); history.pushState({}, '', '/to/c' + id)`);
+    const site = await serve({
+      '/router': fixedScreens(screens, `history.pushState({}, '', '/to/a' + id); view.remove()`),
+      '/removed': fixedScreens(screens, `view.remove(); location = '/to/b' + id`),
+      '/opened': opened.replace('})();', '});'),
+      ...Object.fromEntries(['a', 'b', 'c'].flatMap((list) => upTo(4).map((id) => [`/to/${list}${id}`, 'Order']))),
+    });
+    const router = `${NO_WAIT}, ${NEXT}, handle: ({ followClicks }) => followClicks('.row')`;
+    const slower = { opened: `${router}, interact: ({ page }) => page.click('#next')` };
+    const { found } = await crawl(site.url, { router, removed: router, ...(FULL && slower) });
+    const lists = FULL ? ['a', 'b', 'c'] : ['a', 'b'];
+    expect({ ...found, other: found.other?.toSorted() }).toEqual({
+      other: lists.flatMap((list) => upTo(4).map((id) => `/to/${list}${id}`)),
+    });
+    expect(site.count('/router')).toBe(1);
+  },
+);
 
 if (FULL)
   test('a list goes on for longer than timeoutMs and past any count, and an endless one is cut off', async () => {

@@ -4,6 +4,7 @@ import { crawl, startCli } from '../../support/cli.js';
 import { linkSpider, pathsOf, spiderFile } from '../../support/files.js';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { grace, until } from '../../support/until.js';
 
 const numbered = (prefix: string, length: number) => Array.from({ length }, (_, index) => `${prefix}${index}`);
@@ -78,19 +79,22 @@ describe('with three workers', () => {
     return id;
   }
 
-  test('two tasks share one delay, and the small one ends while the huge one and a second host go on', async () => {
-    const sizes = { '/huge': 1000, '/small': 8, '/fast': 60 };
-    const page = (path: string) => links(...numbered(`${path}/`, sizes[path] ?? 0));
-    const [slow, fast] = await Promise.all([timedSite(page), timedSite(page, '127.0.0.2')]);
-    const settings = { retries: 0, politeness: { delayMs: 200 } };
-    const huge = await fleet.submit(linkSpider({ name: 'huge', startUrls: [`${slow.url}/huge`], ...settings }));
-    await Promise.all([submit('small', [`${slow.url}/small`], settings), submit('fast', [`${fast.url}/fast`])]);
-    expect(await fleet.stat(huge)).toMatchObject({ state: 'running' });
-    await fleet.client.cancel(huge);
-    expect(slow.paths().filter((path) => path.startsWith('/small'))).toHaveLength(9);
-    expect(fast.times).toHaveLength(61);
-    expect(early(slow, 200)).toEqual([]);
-  });
+  test.runIf(FULL)(
+    'two tasks share one delay, and the small one ends while the huge one and a second host go on',
+    async () => {
+      const sizes = { '/huge': 1000, '/small': 8, '/fast': 60 };
+      const page = (path: string) => links(...numbered(`${path}/`, sizes[path] ?? 0));
+      const [slow, fast] = await Promise.all([timedSite(page), timedSite(page, '127.0.0.2')]);
+      const settings = { retries: 0, politeness: { delayMs: 200 } };
+      const huge = await fleet.submit(linkSpider({ name: 'huge', startUrls: [`${slow.url}/huge`], ...settings }));
+      await Promise.all([submit('small', [`${slow.url}/small`], settings), submit('fast', [`${fast.url}/fast`])]);
+      expect(await fleet.stat(huge)).toMatchObject({ state: 'running' });
+      await fleet.client.cancel(huge);
+      expect(slow.paths().filter((path) => path.startsWith('/small'))).toHaveLength(9);
+      expect(fast.times).toHaveLength(61);
+      expect(early(slow, 200)).toEqual([]);
+    },
+  );
 
   test("robots.txt waits for its host's turn, as a page does", async () => {
     let order = '';

@@ -10,7 +10,7 @@ import { casesFor } from './arbitraries.js';
 import { player } from './player.js';
 
 // MODEL_RUNS searches further, and MODEL_SHRINK=1 cuts a failure down to its fewest calls.
-const runsOf = (usual: number) => Number(process.env.MODEL_RUNS ?? (FULL ? 10 * usual : usual));
+const runsOf = (usual: number) => Number(process.env.MODEL_RUNS ?? (FULL ? 15 * usual : usual));
 
 // A new run queues its seeds in the order of their hash, and a small hash keeps the order of insertion.
 const redis = sharedRedis(['--hash-max-listpack-value', '4096']);
@@ -63,8 +63,8 @@ async function compare(given): Promise<void> {
 }
 
 test.each([
-  ['one partition', false, 30],
-  ['several partitions', true, 12],
+  ['one partition', false, 20],
+  ['several partitions', true, 8],
 ])(
   'with %s, Redis answers as memory does, however calls are repeated, delayed and reordered',
   async (_, partitioned, runs) => {

@@ -7,7 +7,7 @@ import { cli, expectRefusal, jsonLines, ok } from '../../support/cli.js';
 import { tempFolder, writeSpider } from '../../support/files.js';
 import { startFleet } from '../../support/fleet.js';
 import { forThisTest } from '../../support/sites.js';
-import { FULL, firstOf } from '../../support/size.js';
+import { FULL } from '../../support/size.js';
 import { until } from '../../support/until.js';
 
 const range = (length) => Array.from({ length }, (_, n) => n);
@@ -91,7 +91,7 @@ test('a part that was written but not acknowledged is written again the same, by
   ).toEqual([3, 7]);
 });
 
-test.each(firstOf([3, 1], 1))('and by another worker, with %i partitions', async (partitions) => {
+test.runIf(FULL).each([1, 3])('and by another worker, with %i partitions', async (partitions) => {
   const folder = tempFolder();
   const fleet = await startFleet({ workerArgs: ['--lease', '2s'] });
   const id = await fleet.enter(

@@ -19,7 +19,7 @@ async function openShop(size: number, source: Source, settings = {}) {
 
 /** `inShort` is how many breakages `npm test` has time for. One that lasts for `brokenRuns` must not become usual. */
 const WAYS = [
-  { name: 'in this process', runner: () => inProcess, inShort: 14, brokenRuns: FULL ? 8 : 1 },
+  { name: 'in this process', runner: () => inProcess, inShort: 8, brokenRuns: FULL ? 8 : 1 },
   { name: 'by run --state', runner: () => byCommand, inShort: 1 },
   { name: 'on a cluster, with partitions', runner: () => onCluster(fleet), inShort: 1, settings: { partitions: 3 } },
 ];
