@@ -31,7 +31,7 @@ for (const file of filesIn(DIST, /\.(js|d\.ts|lua)$/)) {
 }
 
 // Only their importers need these types, and they name a package that users do not have.
-for (const name of ['store/s3-sdk', 'store/s3-client', 'html/pdf/pdfium'])
+for (const name of ['store/s3-sdk', 'store/s3-client', 'html/pdf/pdfium', 'devtools/repair/syntax'])
   rmSync(join(DIST, `${name}.d.ts`), { force: true });
 
 if (!compiled) fail('The build has type errors; see above.');

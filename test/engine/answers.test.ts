@@ -94,7 +94,8 @@ describe.each(firstOf(PLACES, 3))('on a %s route %s', (mode, where) => {
     const first = await shop.next();
     expect([numbers(first), first.failures]).toEqual([[1, 3, 4, 5, 6, 11, 12], 0]);
     shop.answer = (path) => path === '/list/2' && links('/p/6');
-    expect(numbers(await shop.next())).toEqual([2]);
+    const second = await shop.next();
+    expect(numbers(second), JSON.stringify([first, second, shop.site.paths()])).toEqual([2]);
   });
 
   longTest('a product that redirects out of its route is gone, even as the first page', async () => {

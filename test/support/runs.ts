@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { expect } from 'vitest';
 import { cli, jsonLines, lines, ok } from './cli.js';
 import { tempFolder } from './files.js';
 import type { Fleet } from './fleet.js';
@@ -14,6 +15,7 @@ export function runsOf(spider: string, fleet?: Fleet) {
     // A long run reports its progress in the same words before its summary.
     const [, failures, gone = 0] =
       [...stderr.matchAll(/ items?, (?:\d+ held, )?(\d+) failed(?:, (\d+) gone)?/g)].at(-1) ?? [];
+    expect(failures, stderr).toBeDefined();
     return {
       failed: code === 1,
       items: jsonLines(stdout),
