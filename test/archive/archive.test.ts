@@ -87,7 +87,7 @@ test('a reparse gives each handler what it had, with no site and no browser, and
   expect(code).toBe(3);
 });
 
-test('a pruned record fails its page, and a reparse of nothing is refused', async () => {
+test.runIf(FULL)('a pruned record fails its page, and a reparse of nothing is refused', async () => {
   const site = await serve({ '/': '<b>one</b>' });
   const archive = tempFolder();
   const run = project(
@@ -103,7 +103,7 @@ test('a pruned record fails its page, and a reparse of nothing is refused', asyn
   });
 });
 
-test('a page whose route is gone fails its reparse, unless another route matches it', async () => {
+test.runIf(FULL)('a page whose route is gone fails its reparse, unless another route matches it', async () => {
   const site = await serve({ '/a': 'a', '/b': 'b' });
   const archive = tempFolder();
   const run = project(

@@ -19,7 +19,7 @@ const WELL_BEHAVED: KindName[] = [
 const ROUTERLESS: KindName[] = ['no-router', 'reloads-on-popstate'];
 const FAULTY = (Object.keys(KINDS) as KindName[]).filter((kind) => ![...WELL_BEHAVED, ...ROUTERLESS].includes(kind));
 /** One kind for each guard. A full run has them all. */
-const USUAL: KindName[] = ['signed-calls', 'title-first', 'merges-rare-field', 'ignores-status-500'];
+const USUAL: KindName[] = ['signed-calls', 'merges-rare-field', 'ignores-status-500'];
 
 const FROM_DOM = `handle: ({ $, request, emit }) => emit({
   url: request.url, title: $('h1').text(), price: Number($('.price').text()), note: $('.note').text(),

@@ -2,10 +2,11 @@ import { expect, test } from 'vitest';
 import { cli, expectRefusal, ok } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';
+import { FULL } from '../support/size.js';
 
 const newUser = () => ({ XDG_CONFIG_HOME: tempFolder(), CRAWL_CLUSTER_REDIS: undefined });
 
-test('Redis comes from the flag, else the environment, else the stored setting', async () => {
+test.runIf(FULL)('Redis comes from the flag, else the environment, else the stored setting', async () => {
   const { server } = await startFleet({ workers: 0 });
   const env = newUser();
   await ok(['config', '--redis', server.url], { env });

@@ -9,6 +9,7 @@ import { openDashboard } from '../support/dashboard.js';
 import { pathsOf, spiderFile, tempFolder, writeSpider } from '../support/files.js';
 import { all, PATIENT, sharedFleet } from '../support/fleet.js';
 import { serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 import { gate, until } from '../support/until.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
@@ -193,29 +194,32 @@ const sinking = (name, settings, body) =>
     export default defineSpider({ name: '${name}', mode: 'static', ${settings},
       routes: { page: { handle({ request, emit }) { const path = new URL(request.url).pathname; ${body} } } } });`);
 
-test('--follow gives every item beside a sink, to a file and in the client too, and then lets them go', async () => {
-  const held = gate();
-  const site = await serve(held.page('x'));
-  const urls = Array.from({ length: 30 }, (_, n) => `${site.url}/${n}`);
-  const settings = `partitions: 2, startUrls: ${JSON.stringify(urls)}, sinks: [redisList()]`;
-  const id = await fleet.submit(
-    sinking('beside', settings, 'for (let n = 0; n < 10; n++) emit({ at: path + "/" + n });'),
-  );
-  const file = join(tempFolder(), 'all.jsonl');
-  const commands = [fleet.background('items', id, '--follow'), fleet.background('items', id, '--follow', '-o', file)];
-  const inClient = all(fleet.client.items(id, { follow: true }));
-  for (const partition of [0, 1])
-    await expect.poll(() => fleet.redis.hlen(`cc:{t${id}.${partition}}:${id}:followers`)).toBe(3);
-  held.open();
-  const [printed, saved] = await Promise.all(commands.map(({ done }) => done));
-  expect([printed.code, printed.stderr, saved.code, saved.stderr]).toEqual([0, '', 0, '']);
-  const sunk = (await fleet.redis.lrange('beside:items', 0, -1)).sort();
-  expect(sunk).toHaveLength(300);
-  expect(lines(printed.stdout).sort()).toEqual(sunk);
-  expect(lines(readFileSync(file, 'utf8')).sort()).toEqual(sunk);
-  expect((await inClient).map((item) => JSON.stringify(item)).sort()).toEqual(sunk);
-  expect(await fleet.items(id)).toEqual([]);
-});
+test.runIf(FULL)(
+  '--follow gives every item beside a sink, to a file and in the client too, and then lets them go',
+  async () => {
+    const held = gate();
+    const site = await serve(held.page('x'));
+    const urls = Array.from({ length: 30 }, (_, n) => `${site.url}/${n}`);
+    const settings = `partitions: 2, startUrls: ${JSON.stringify(urls)}, sinks: [redisList()]`;
+    const id = await fleet.submit(
+      sinking('beside', settings, 'for (let n = 0; n < 10; n++) emit({ at: path + "/" + n });'),
+    );
+    const file = join(tempFolder(), 'all.jsonl');
+    const commands = [fleet.background('items', id, '--follow'), fleet.background('items', id, '--follow', '-o', file)];
+    const inClient = all(fleet.client.items(id, { follow: true }));
+    for (const partition of [0, 1])
+      await expect.poll(() => fleet.redis.hlen(`cc:{t${id}.${partition}}:${id}:followers`)).toBe(3);
+    held.open();
+    const [printed, saved] = await Promise.all(commands.map(({ done }) => done));
+    expect([printed.code, printed.stderr, saved.code, saved.stderr]).toEqual([0, '', 0, '']);
+    const sunk = (await fleet.redis.lrange('beside:items', 0, -1)).sort();
+    expect(sunk).toHaveLength(300);
+    expect(lines(printed.stdout).sort()).toEqual(sunk);
+    expect(lines(readFileSync(file, 'utf8')).sort()).toEqual(sunk);
+    expect((await inClient).map((item) => JSON.stringify(item)).sort()).toEqual(sunk);
+    expect(await fleet.items(id)).toEqual([]);
+  },
+);
 
 test('a follower that is killed stalls nothing, and its items go when its hold runs out', async () => {
   const held = gate();

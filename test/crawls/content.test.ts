@@ -5,6 +5,7 @@ import { ROOT } from '../../scripts/project.mjs';
 import { crawl, jsonLines, ok } from '../support/cli.js';
 import { spiderFile, tempFolder } from '../support/files.js';
 import { links, serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 
 const SENTENCE = 'The lamp was made in a small workshop, where it is still put together by hand, one piece at a time. ';
 const STORY = `<title>How lamps are made</title><base href="/news/"><meta name="author" content="Ann Lee">
@@ -68,7 +69,7 @@ test('site-to-markdown writes each page once, and then only what has changed', a
   expect(site.paths().filter((path) => /blog|logo/.test(path))).toEqual([]);
 });
 
-test('a later run converts only what has changed, in the page or by the handler', async () => {
+test.runIf(FULL)('a later run converts only what has changed, in the page or by the handler', async () => {
   let [language, cut] = ['js', 'none'];
   const site = await serve(
     () => `${STORY}<div class="language-${language}" data-cut="${cut}"><pre id="code">x</pre></div>`,

@@ -7,13 +7,13 @@ import { startSteadyCluster, startSteadySentinel } from '../support/failovers.js
 import { linkSpider } from '../support/files.js';
 import { startFleet } from '../support/fleet.js';
 import { forThisTest } from '../support/sites.js';
-import { FULL, firstOf } from '../support/size.js';
+import { FULL } from '../support/size.js';
 import { grace, until } from '../support/until.js';
 import { panel, sharedBrowser } from './visitor.js';
 
 const visit = sharedBrowser();
 
-test.each(firstOf(['freezes', 'stops'], 1))(
+test.runIf(FULL).each(['stops', 'freezes'])(
   'when Redis %s, the page says so, and a command is refused for good',
   async (fault) => {
     const fleet = await startFleet({ workerArgs: ['--name', 'hall'], redisArgs: ['--appendonly', 'yes'] });

@@ -163,49 +163,52 @@ test.each([
   await fleet.client.cancel(id);
 });
 
-test("an incomplete run stands out with its causes, gone is not failed, and no later command moves a run's end", async () => {
-  const site = await serve({
-    '/list': links('/a', '/gone', '/bad/1', '/bad/2'),
-    '/a': 'ok',
-    '/bad/1': 403,
-    '/bad/2': 403,
-  });
-  const id = await fleet.enter(linkSpider({ name: 'partly', retries: 0, startUrls: [`${site.url}/list`] }));
-  await fleet.finish(id);
-  const { link, api } = await openDashboard(fleet);
-  const { page, sees, search, follow, click, textOf } = await visit(link);
-  await search('partly incomplete');
-  await sees(
-    `${panel('Tasks')} tbody`,
-    new RegExp(`^#${id} partly finished incomplete 2 pages failed [^#]* 2 Re-run$`),
-  );
-  await follow(`#${id} partly`);
-  await sees('.notice', /2 pages failed \(such as .*HTTP 403/);
-  await sees(panel('Runs'), /finished incomplete .*2 pages failed/);
-  await sees(panel('Latest run'), 'Failed now 2 Gone 1');
+test.runIf(FULL)(
+  "an incomplete run stands out with its causes, gone is not failed, and no later command moves a run's end",
+  async () => {
+    const site = await serve({
+      '/list': links('/a', '/gone', '/bad/1', '/bad/2'),
+      '/a': 'ok',
+      '/bad/1': 403,
+      '/bad/2': 403,
+    });
+    const id = await fleet.enter(linkSpider({ name: 'partly', retries: 0, startUrls: [`${site.url}/list`] }));
+    await fleet.finish(id);
+    const { link, api } = await openDashboard(fleet);
+    const { page, sees, search, follow, click, textOf } = await visit(link);
+    await search('partly incomplete');
+    await sees(
+      `${panel('Tasks')} tbody`,
+      new RegExp(`^#${id} partly finished incomplete 2 pages failed [^#]* 2 Re-run$`),
+    );
+    await follow(`#${id} partly`);
+    await sees('.notice', /2 pages failed \(such as .*HTTP 403/);
+    await sees(panel('Runs'), /finished incomplete .*2 pages failed/);
+    await sees(panel('Latest run'), 'Failed now 2 Gone 1');
 
-  const readEnd = async () => {
-    await follow('Stats');
-    await sees(panel('Stats'), 'finish_time');
-    const [{ finishedAt }] = (await api(`/tasks/${id}/runs`)).body.runs;
-    return [finishedAt, await textOf('[data-key^=finish_], [data-key^=elapsed_]')];
-  };
-  const end = await readEnd();
-  await click('Retry failed');
-  await sees('#toasts', 'queued its failures again');
-  await fleet.finish(id);
-  await follow('Failures');
-  await sees(`${panel('Gone pages')} .url`, new RegExp(`^${site.url}/gone$`));
-  await page.locator('li', { hasText: '/bad/1' }).getByRole('button', { name: 'Dismiss' }).click();
-  await sees(`${panel('Failed requests')} .url`, new RegExp(`^${site.url}/bad/2$`));
-  await page.locator('li', { hasText: '/bad/2' }).getByRole('button', { name: 'Dismiss' }).click();
-  await sees(panel('Latest run'), 'Failed now 0 Gone 1');
-  expect(await textOf('.alarm, .count')).toBe('');
-  await click('Dismiss all');
-  await click('Dismiss them');
-  await sees('.tab', /^Failed requests Nothing has failed\.$/);
-  await click('Cancel');
-  await click('Cancel the task');
-  await sees('h1', 'cancelled');
-  expect(await readEnd()).toEqual(end);
-});
+    const readEnd = async () => {
+      await follow('Stats');
+      await sees(panel('Stats'), 'finish_time');
+      const [{ finishedAt }] = (await api(`/tasks/${id}/runs`)).body.runs;
+      return [finishedAt, await textOf('[data-key^=finish_], [data-key^=elapsed_]')];
+    };
+    const end = await readEnd();
+    await click('Retry failed');
+    await sees('#toasts', 'queued its failures again');
+    await fleet.finish(id);
+    await follow('Failures');
+    await sees(`${panel('Gone pages')} .url`, new RegExp(`^${site.url}/gone$`));
+    await page.locator('li', { hasText: '/bad/1' }).getByRole('button', { name: 'Dismiss' }).click();
+    await sees(`${panel('Failed requests')} .url`, new RegExp(`^${site.url}/bad/2$`));
+    await page.locator('li', { hasText: '/bad/2' }).getByRole('button', { name: 'Dismiss' }).click();
+    await sees(panel('Latest run'), 'Failed now 0 Gone 1');
+    expect(await textOf('.alarm, .count')).toBe('');
+    await click('Dismiss all');
+    await click('Dismiss them');
+    await sees('.tab', /^Failed requests Nothing has failed\.$/);
+    await click('Cancel');
+    await click('Cancel the task');
+    await sees('h1', 'cancelled');
+    expect(await readEnd()).toEqual(end);
+  },
+);

@@ -43,23 +43,26 @@ const PLACES = [
   ['auto', 'on a cluster'],
 ];
 
-describe.each(firstOf(PLACES, 3))('on a %s route %s', (mode, where) => {
+describe.each(firstOf(PLACES, 2))('on a %s route %s', (mode, where) => {
   const open = (options?) => openShop(mode, where, options);
   /** What does not depend on the transport is tried in the other places only in a full run. */
   const longTest = test.runIf(FULL || (mode === 'static' && where === 'on a cluster'));
 
-  longTest.each([403, 404])('a run in which every page is a %i removes nothing, and revisits go on', async (status) => {
-    const shop = await open({ settings: MONITOR });
-    await shop.next();
-    shop.answer = () => status;
-    expect(await shop.next()).toMatchObject({ failed: true, failures: 13 });
-    expect(await shop.changes()).toEqual([]);
-    // No list leads to these two any more.
-    shop.count = 2;
-    shop.answer = (path) => (path === '/p/3' ? product(3, 99) : path === '/p/4' && 410);
-    expect(await shop.next()).toMatchObject({ failed: false, failures: 0, gone: 1 });
-    expect(await shop.changes()).toEqual(['changed 3', 'removed 4']);
-  });
+  longTest.each(firstOf([403, 404], 1))(
+    'a run in which every page is a %i removes nothing, and revisits go on',
+    async (status) => {
+      const shop = await open({ settings: MONITOR });
+      await shop.next();
+      shop.answer = () => status;
+      expect(await shop.next()).toMatchObject({ failed: true, failures: 13 });
+      expect(await shop.changes()).toEqual([]);
+      // No list leads to these two any more.
+      shop.count = 2;
+      shop.answer = (path) => (path === '/p/3' ? product(3, 99) : path === '/p/4' && 410);
+      expect(await shop.next()).toMatchObject({ failed: false, failures: 0, gone: 1 });
+      expect(await shop.changes()).toEqual(['changed 3', 'removed 4']);
+    },
+  );
 
   longTest('a page that was gone is revisited again once a link leads to it', async () => {
     const shop = await open({ count: 4, settings: 'revisitAfter: 1,' });

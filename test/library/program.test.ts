@@ -8,6 +8,7 @@ import { DIST } from '../../scripts/project.mjs';
 import { cli, expectRefusal, ok } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { links, serve } from '../support/sites.js';
+import { FULL } from '../support/size.js';
 
 const LAMP = `<title> A
   lamp </title><h1></h1><b>$9.50</b><i>A1 B2</i>
@@ -52,7 +53,7 @@ test('the command prints the page that a URL leads to, on whichever host', async
   });
 });
 
-test('the command prints a page that is not found, and fails', async () => {
+test.runIf(FULL)('the command prints a page that is not found, and fails', async () => {
   const site = await serve({ '/': { status: 404, body: '<p>Gone</p>' } });
   const { code, stdout } = await cli(['scrape', site.url, '--json']);
   expect(JSON.parse(stdout)).toEqual({ url: `${site.url}/`, status: 404, title: null, markdown: 'Gone', item: null });

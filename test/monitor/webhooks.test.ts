@@ -84,7 +84,7 @@ test('a task that pauses itself says so', async () => {
 describe('each endpoint has its own pace', () => {
   const fleet = sharedFleet();
 
-  test('one that hangs, is gone or asks for a pause is left alone, and holds up no other', async () => {
+  test.runIf(FULL)('one that hangs, is gone or asks for a pause is left alone, and holds up no other', async () => {
     const [site, hung, gone, busy, healthy] = await Promise.all([
       serve({ '/': 'page' }),
       serve(() => new Promise(() => {})),

@@ -7,7 +7,7 @@ import { openDashboard, refusal } from '../../support/dashboard.js';
 import { pathsOf, tempFolder, writeSpider } from '../../support/files.js';
 import { all, PATIENT, sharedFleet, startFleet } from '../../support/fleet.js';
 import { serve } from '../../support/sites.js';
-import { firstOf } from '../../support/size.js';
+import { FULL, firstOf } from '../../support/size.js';
 import { until } from '../../support/until.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
@@ -73,7 +73,7 @@ test('release and discard are refused for a run that is not the latest, and dele
   expect([await delivered(), await fleet.redis.keys(`cc:{t${id}.*`)]).toEqual([[], []]);
 });
 
-test("a state folder's held items are read, and dropped by run --discard", async () => {
+test.runIf(FULL)("a state folder's held items are read, and dropped by run --discard", async () => {
   const site = { up: true };
   const { url } = await serve(() => (site.up ? 'x' : 403));
   const file = writeSpider(`import { defineSpider } from 'crawl-cluster';

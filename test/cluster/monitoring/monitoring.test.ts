@@ -56,25 +56,28 @@ test("a task's log has its handlers' lines, with no secret and no live escape co
   await expect.poll(() => fleet.redis.keys(`cc:{t${taskid}.*`)).toEqual([]);
 });
 
-test('a flood of lines is dropped but for its warnings, the store keeps the newest, and a job counts shards', async () => {
-  const job = jobFile(
-    `{ name: 'flood', run({ log }) { for (let n = 0; n < 1500; n++) log.info(n); log.warn('kept'); } }`,
-  );
-  const { stdout, stderr } = await fleet.ok('submit', job, '--wait', '--json');
-  expect(stderr).toMatch(/: 1 shards, 0 items/);
-  const { taskid } = JSON.parse(stdout);
-  const messages = async () => (await all(fleet.client.logs(taskid))).map(({ msg }) => msg);
-  await expect
-    .poll(messages)
-    .toEqual(expect.arrayContaining(['kept', expect.stringMatching(/^50\d lines were dropped/)]));
+test.runIf(FULL)(
+  'a flood of lines is dropped but for its warnings, the store keeps the newest, and a job counts shards',
+  async () => {
+    const job = jobFile(
+      `{ name: 'flood', run({ log }) { for (let n = 0; n < 1500; n++) log.info(n); log.warn('kept'); } }`,
+    );
+    const { stdout, stderr } = await fleet.ok('submit', job, '--wait', '--json');
+    expect(stderr).toMatch(/: 1 shards, 0 items/);
+    const { taskid } = JSON.parse(stdout);
+    const messages = async () => (await all(fleet.client.logs(taskid))).map(({ msg }) => msg);
+    await expect
+      .poll(messages)
+      .toEqual(expect.arrayContaining(['kept', expect.stringMatching(/^50\d lines were dropped/)]));
 
-  const { logs } = (await clientOf(fleet).view(taskid)).frontier;
-  const append = (length: number, msg: string) => logs.appendLog(Array(length).fill(JSON.stringify({ msg })));
-  await append(10_001, 'short');
-  expect(await messages()).toHaveLength(10_000);
-  await append(600, 'x'.repeat(4086));
-  expect(await messages()).toHaveLength(512);
-});
+    const { logs } = (await clientOf(fleet).view(taskid)).frontier;
+    const append = (length: number, msg: string) => logs.appendLog(Array(length).fill(JSON.stringify({ msg })));
+    await append(10_001, 'short');
+    expect(await messages()).toHaveLength(10_000);
+    await append(600, 'x'.repeat(4086));
+    expect(await messages()).toHaveLength(512);
+  },
+);
 
 test('routes and hosts are tallied, and the last items stay in sight after a sink has taken them', async () => {
   const site = await serve({ '/list': links('/a', '/b', '/gone', '/shut'), '/a': '', '/b': '', '/shut': 403 });

@@ -30,14 +30,23 @@ test.each(MODES)('%s: links that differ only in tracking parameters are one page
   expect(pathsOf(await fleet.finish(await fleet.submit(spider())))).toEqual(['/1', '/2', '/2', '/3', '/3', '/list']);
 });
 
-test("a spider's ignoreParams add to them, an empty list turns them off, and a state folder keeps to its own", async () => {
-  const spider = await shop();
-  const state = ['--state', tempFolder()];
-  expect(pathsOf(await crawl(spider({ ignoreParams: ['sid'] }), ...state))).toEqual(['/1', '/2', '/3', '/3', '/list']);
-  expect(pathsOf(await crawl(spider({ ignoreParams: ['sid', 'utm_*'] }), ...state))).toEqual(['/list']);
-  expectRefusal(await fleet.cli('run', spider({ ignoreParams: [] }), ...state), 1, /can't change its ignoreParams/);
-  expect(await crawl(spider({ ignoreParams: [] }))).toHaveLength(8);
-});
+test.runIf(FULL)(
+  "a spider's ignoreParams add to them, an empty list turns them off, and a state folder keeps to its own",
+  async () => {
+    const spider = await shop();
+    const state = ['--state', tempFolder()];
+    expect(pathsOf(await crawl(spider({ ignoreParams: ['sid'] }), ...state))).toEqual([
+      '/1',
+      '/2',
+      '/3',
+      '/3',
+      '/list',
+    ]);
+    expect(pathsOf(await crawl(spider({ ignoreParams: ['sid', 'utm_*'] }), ...state))).toEqual(['/list']);
+    expectRefusal(await fleet.cli('run', spider({ ignoreParams: [] }), ...state), 1, /can't change its ignoreParams/);
+    expect(await crawl(spider({ ignoreParams: [] }))).toHaveLength(8);
+  },
+);
 
 test('the tasks of one filter must ignore the same parameters', async () => {
   const spider = await shop({ sharedDedupe: 'alike', ignoreParams: ['sid'] });

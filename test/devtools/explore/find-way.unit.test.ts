@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { links, serve } from '../../support/sites.js';
-import { FULL } from '../../support/size.js';
+import { FULL, firstOf } from '../../support/size.js';
 import { catalogue, FILTERED, PAGERS, SHAPES, type Shape, tracker } from './sites.js';
 import { each, plan, range, walk } from './support.js';
 
@@ -24,7 +24,9 @@ describe.each(Object.entries(SHAPES))('%s', (_, shape) => {
   test.runIf(FULL)('so does none', () => expectAllItems(shape, []));
 });
 
-test.each(Object.entries(PAGERS))('paging is found by %s', (_, pager) => expectAllItems(catalogue(pager), [0]));
+test.each(firstOf(Object.entries(PAGERS), 4))('paging is found by %s', (_, pager) =>
+  expectAllItems(catalogue(pager), [0]),
+);
 
 const serveShape = async (pages: Shape['pages']): Promise<string> => (await serve(({ path }) => pages[path])).url;
 

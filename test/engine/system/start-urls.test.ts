@@ -103,7 +103,7 @@ test('what a source gave before it threw is crawled', async () => {
   });
 });
 
-test('a waiting source holds up no hook, and obeys pause, a worker that stops, and cancel', async () => {
+test.runIf(FULL)('a waiting source holds up no hook, and obeys pause, a worker that stops, and cancel', async () => {
   const site = await serve(() => '');
   const hook = `hooks: { item: () => fetch('${site.url}/hook') }, politeness: { concurrency: 1 }, timeoutMs: 30_000,`;
   const spider = spiderOf(site, `try { ${ENDLESS} } finally { await fetch(url('closed')); }`, hook);

@@ -98,17 +98,12 @@ describe('a hosted service', () => {
   }
   const playwrightSocket = async () => (await forThisTest(startPlaywrightServer)()).url;
 
-  test.each(
-    firstOf(
-      [
-        ['Playwright', 'wss', 2],
-        ['CDP', 'wss', 1],
-        ['CDP', 'cdp+ws', 1],
-        ['Playwright', 'playwright+wss', 1],
-      ],
-      1,
-    ),
-  )('that speaks %s is reached at %s:// on try %i', async (protocol, scheme, uses) => {
+  test.runIf(FULL).each([
+    ['Playwright', 'wss', 2],
+    ['CDP', 'wss', 1],
+    ['CDP', 'cdp+ws', 1],
+    ['Playwright', 'playwright+wss', 1],
+  ])('that speaks %s is reached at %s:// on try %i', async (protocol, scheme, uses) => {
     const target = await (protocol === 'CDP' ? cdpSocket() : playwrightSocket());
     const gateway = await forThisTest(startGateway)(target, { uses, tls: scheme.endsWith('wss') });
     const { stdout, stderr } = await run(`${scheme}://${gateway.address}`);

@@ -5,6 +5,7 @@ import { startProxy } from '../../../fixtures/proxy.js';
 import { cli, jsonLines, ok, startCli } from '../../support/cli.js';
 import { spiderFile } from '../../support/files.js';
 import { forThisTest, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 import { until } from '../../support/until.js';
 
 test('the browser is served whatever it asks for, keeps its HTTP cache, and tells no site the password', async () => {
@@ -40,7 +41,7 @@ test('the browser is served whatever it asks for, keeps its HTTP cache, and tell
   expect(site.log.filter(({ headers }) => headers['proxy-authorization'])).toEqual([]);
 });
 
-test('a site that makes the browser forget the password costs no other page', async () => {
+test.runIf(FULL)('a site that makes the browser forget the password costs no other page', async () => {
   const site = await serve({
     '/odd': (_, response) => {
       response.writeContinue();

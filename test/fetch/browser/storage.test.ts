@@ -57,7 +57,7 @@ describe('in one browser', () => {
     expect(site.count('/app.js')).toBe(1);
   });
 
-  test('a page keeps its writes through redirects by another origin, reloads and actions', async () => {
+  test.runIf(FULL)('a page keeps its writes through redirects by another origin, reloads and actions', async () => {
     const other = await serve(({ path }) => `<script>location = '${site.url}/back' + '${path.slice(1)}'</script>`, {
       host: '127.0.0.2',
     });
@@ -74,25 +74,28 @@ describe('in one browser', () => {
     expect(await crawl(site.url, 3, '', route)).toEqual(numbered(3, (n) => `>p${n}+q+r p${n}+q p${n}+q`));
   });
 
-  test("a page's frames, workers and popups share its storage, and a frame of another origin has its own", async () => {
-    const other = await serve(() => page(`await write('f' + n); parent.postMessage(await read(), '*');`), {
-      host: '127.0.0.2',
-    });
-    const site = await serve({
-      '/worker.js': javascript(`${HELPERS} inStore((store) => store.getAllKeys()).then(postMessage);`),
-      '/child': page(`(opener ?? parent).postMessage(await read(), '*');`),
-      '/p': page(`await write('p' + n);
+  test.runIf(FULL)(
+    "a page's frames, workers and popups share its storage, and a frame of another origin has its own",
+    async () => {
+      const other = await serve(() => page(`await write('f' + n); parent.postMessage(await read(), '*');`), {
+        host: '127.0.0.2',
+      });
+      const site = await serve({
+        '/worker.js': javascript(`${HELPERS} inStore((store) => store.getAllKeys()).then(postMessage);`),
+        '/child': page(`(opener ?? parent).postMessage(await read(), '*');`),
+        '/p': page(`await write('p' + n);
         const hear = (from) => new Promise((resolve) => { from.onmessage = ({ data }) => resolve(data); });
         const frame = (src) => { document.body.append(Object.assign(document.createElement('iframe'), { src })); return hear(window); };
         const heard = [await hear(new Worker('/worker.js')), await frame('/child'), await frame('${other.url}/?' + n)];
         if (n === '3') open('/child'); else frame('/child');
         return [...heard, await hear(window)].join();`),
-    });
-    const all = (key: string) => `${key} ${key} ${key}`;
-    expect(await crawl(site.url, 4)).toEqual(
-      numbered(4, (n) => [`p${n}`, all(`p${n}`), all(`f${n}`), all(`p${n}`)].join()),
-    );
-  });
+      });
+      const all = (key: string) => `${key} ${key} ${key}`;
+      expect(await crawl(site.url, 4)).toEqual(
+        numbered(4, (n) => [`p${n}`, all(`p${n}`), all(`f${n}`), all(`p${n}`)].join()),
+      );
+    },
+  );
 
   test('a view answers as real storage does', async () => {
     const script = `window.self = window.origin = null;

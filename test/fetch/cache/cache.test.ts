@@ -42,27 +42,30 @@ test.runIf(FULL)('a page is fetched again once a setting that shapes it has been
   expect([await run('de', '1'), await run('fr', '1'), await run('fr', '2')]).toEqual(['de1', 'fr1', 'fr2']);
 });
 
-test("the cluster's tasks share the cache, but for errors, what has expired and handlers that need the page", async () => {
-  const site = await serve({
-    '/': links('/down', '/brief', '/live'),
-    '/down': 500,
-    '/brief': '',
-    '/live': '<title>up</title>',
-  });
-  const spider =
-    spiderFile(`{ name: 'shared', mode: 'static', retries: 0, cache: true, startUrls: ['${site.url}/'], routes: {
+test.runIf(FULL)(
+  "the cluster's tasks share the cache, but for errors, what has expired and handlers that need the page",
+  async () => {
+    const site = await serve({
+      '/': links('/down', '/brief', '/live'),
+      '/down': 500,
+      '/brief': '',
+      '/live': '<title>up</title>',
+    });
+    const spider =
+      spiderFile(`{ name: 'shared', mode: 'static', retries: 0, cache: true, startUrls: ['${site.url}/'], routes: {
     live: { match: '/live', mode: 'browser', waitFor: 'html', async handle({ page, emit }) { emit({ title: await page.title() }); } },
     brief: { match: '/brief', cache: { ttlMs: 1 }, handle() {} },
     page: { handle: ({ follow }) => follow('a') } } }`);
-  const fleet = await startFleet({ workerArgs: PATIENT });
-  await fleet.finish(await fleet.submit(spider));
-  site.log.length = 0;
-  await fleet.finish(await fleet.submit(spider));
-  expect(site.paths().sort()).toEqual(['/brief', '/down', '/live']);
-  expect(await fleet.items(2)).toEqual([{ title: 'up' }]);
-  expect(await fleet.json('cache', 'clear', 'share')).toEqual({ cleared: 0 });
-  expect(await fleet.json('cache', 'clear', 'shared')).toEqual({ cleared: 2 });
-});
+    const fleet = await startFleet({ workerArgs: PATIENT });
+    await fleet.finish(await fleet.submit(spider));
+    site.log.length = 0;
+    await fleet.finish(await fleet.submit(spider));
+    expect(site.paths().sort()).toEqual(['/brief', '/down', '/live']);
+    expect(await fleet.items(2)).toEqual([{ title: 'up' }]);
+    expect(await fleet.json('cache', 'clear', 'share')).toEqual({ cleared: 0 });
+    expect(await fleet.json('cache', 'clear', 'shared')).toEqual({ cleared: 2 });
+  },
+);
 
 test("a folder forgets what has expired, and clears one spider's keys alone", async () => {
   const ttlStore = new FolderTtlStore(tempFolder());

@@ -6,6 +6,7 @@ import { spiderFile } from '../../support/files.js';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { MODES, redirect } from '../../support/outcomes.js';
 import { forThisTest, links, serve } from '../../support/sites.js';
+import { FULL } from '../../support/size.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
 const serveTls = forThisTest(startTlsSite);
@@ -156,7 +157,7 @@ test.each(MODES)('on a %s route, a login in a start URL holds for its origin and
   expect(stdout + stderr + referers).not.toMatch(/p%40ss|p@ss|crayon/);
 });
 
-test('a login in a pushed URL holds for later pushes and runs, until another replaces it', async () => {
+test.runIf(FULL)('a login in a pushed URL holds for later pushes and runs, until another replaces it', async () => {
   const passwords = { ada: 'pencil' };
   const site = await serveMembers(passwords, (path) => (path === '/1' ? links(`${site.url}/2`) : ''));
   const open = await serve(() => '<h1>nobody</h1>');

@@ -54,7 +54,7 @@ test.each(FULL ? ['browser', 'auto'] : ['auto'])(
   },
 );
 
-test('a next button loads no forbidden document, and the screens before it are kept', async () => {
+test.runIf(FULL)('a next button loads no forbidden document, and the screens before it are kept', async () => {
   const screen = (row: string, next: string): string => `<li>${row}</li><a href="${next}">Next</a>`;
   const site = await serve({
     '/robots.txt': RULES,

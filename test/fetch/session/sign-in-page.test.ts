@@ -4,7 +4,7 @@ import { spiderFile } from '../../support/files.js';
 import { PATIENT, sharedFleet } from '../../support/fleet.js';
 import { MODES, redirect } from '../../support/outcomes.js';
 import { serve } from '../../support/sites.js';
-import { firstOf } from '../../support/size.js';
+import { FULL, firstOf } from '../../support/size.js';
 
 const fleet = sharedFleet({ workerArgs: PATIENT });
 const FORM = '<h1>Sign in</h1><form method="post" action="/session"><input name="user"><button>Go</button></form>';
@@ -73,7 +73,7 @@ test.each([
 const later = (html: string, ms: number) =>
   `<script>setTimeout(() => document.body.insertAdjacentHTML('beforeend', '${html}'), ${ms})</script>`;
 
-test.each([
+test.runIf(FULL).each([
   ['before waitFor matches', (n) => `<body>${later(`<a id=logout></a><h1>${n}</h1>`, 1200)}`],
   ['after waitFor has matched', (n) => `<h1>${n}</h1>${later('<a id=logout></a>', 300)}`],
 ])('expired does not judge a page that is still being drawn %s', async (_, member) => {

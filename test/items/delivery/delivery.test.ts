@@ -50,7 +50,7 @@ test('a sink that is down holds up no other, slows the crawl past its bound, and
   expect([written('good').length, written('bad').length, await fleet.failed(id)]).toEqual([13, 13, []]);
 });
 
-test("a sink's items wait for its batch size or its time, and not past the run's end", async () => {
+test.runIf(FULL)("a sink's items wait for its batch size or its time, and not past the run's end", async () => {
   const file = join(tempFolder(), 'batches');
   const held = range(3).map(gate);
   const site = await serve(Object.fromEntries(held.map(({ page }, n) => [`/${n}`, page(links(`/${n + 1}`))])));

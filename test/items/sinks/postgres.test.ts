@@ -318,17 +318,20 @@ describe('logins and outages', () => {
     expect(stderr).toMatch(/missing or blank.*6 items, 2 failed/s);
   });
 
-  test("a new state folder keeps clear of task 1's table, and one from an earlier release keeps that table", async () => {
-    const site = await serve(() => '');
-    const spider = writeSpider(`import { postgres } from 'crawl-cluster';
+  test.runIf(FULL)(
+    "a new state folder keeps clear of task 1's table, and one from an earlier release keeps that table",
+    async () => {
+      const site = await serve(() => '');
+      const spider = writeSpider(`import { postgres } from 'crawl-cluster';
       export default { name: 'released', mode: 'static', startUrls: ['${site.url}'], politeness: { robots: false },
         middleware: [() => fetch('${site.url}')], sinks: [postgres({ url: '${server.url}' })],
         routes: { list: { list: true, handle: ({ emit }) => emit({ n: 0 }) }, product: { handle: ({ emit }) => emit({ n: 0 }) } } };`);
-    const [fresh, old] = [tempFolder(), tempFolder()];
-    const { journal } = JSON.parse(readFileSync(join(ROOT, 'fixtures/released/0.1.0/state-folder.json'), 'utf8'));
-    writeFileSync(join(old, 'journal.jsonl'), `${journal.join('\n')}\n`);
-    for (const folder of [fresh, fresh, old]) await ok(['run', spider, '--state', folder]);
-    expect(await rows('released_local')).toHaveLength(2);
-    expect(await query('SELECT 1 FROM released_1 WHERE n = 0')).toHaveLength(10);
-  });
+      const [fresh, old] = [tempFolder(), tempFolder()];
+      const { journal } = JSON.parse(readFileSync(join(ROOT, 'fixtures/released/0.1.0/state-folder.json'), 'utf8'));
+      writeFileSync(join(old, 'journal.jsonl'), `${journal.join('\n')}\n`);
+      for (const folder of [fresh, fresh, old]) await ok(['run', spider, '--state', folder]);
+      expect(await rows('released_local')).toHaveLength(2);
+      expect(await query('SELECT 1 FROM released_1 WHERE n = 0')).toHaveLength(10);
+    },
+  );
 });

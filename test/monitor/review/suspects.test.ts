@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { productOf } from '../../../fixtures/changing-shop.js';
+import { FULL } from '../../support/size.js';
 import { asNumber, asText, monitoredShop } from './runs.js';
 
 const WATCH = { itemKey: ['sku'], changes: true };
@@ -47,7 +48,7 @@ test('a flag that is now false everywhere is a lost value', async () => {
   expect(await run({ handle })).toMatchObject({ state: 'failed', held: 10, warnings: [{ field: 'forSale' }] });
 });
 
-test('a sale that was on everything for a long time may end', async () => {
+test.runIf(FULL)('a sale that was on everything for a long time may end', async () => {
   const { shop, run } = await monitoredShop(WATCH, 120);
   const handle = ({ $, emit }) =>
     emit({ sku: $('.sku').text(), was: $('.was').text(), cut: Number($('.was').text().slice(1)) });

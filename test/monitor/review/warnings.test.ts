@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { productOf } from '../../../fixtures/changing-shop.js';
 import { tempFolder } from '../../support/files.js';
 import { serve } from '../../support/sites.js';
-import { firstOf, SEED } from '../../support/size.js';
+import { FULL, SEED } from '../../support/size.js';
 import { asNumber, asText, monitoredShop } from './runs.js';
 
 const price = (check: string, message: string) => ({ check, route: 'product', field: 'price', message });
@@ -180,15 +180,10 @@ test('when only new pages are fetched, a quiet day raises nothing and three brok
   ]);
 });
 
-test.each(
-  firstOf(
-    [
-      ['fetch only what is new', undefined, asNumber],
-      ['fetch every page', 1, asText],
-    ],
-    1,
-  ),
-)('fifty ordinary runs that %s raise nothing', async (_, revisitAfter, handle) => {
+test.runIf(FULL).each([
+  ['fetch only what is new', undefined, asNumber],
+  ['fetch every page', 1, asText],
+])('fifty ordinary runs that %s raise nothing', async (_, revisitAfter, handle) => {
   const { shop, run } = await monitoredShop({ revisitAfter }, 30);
   const dice = fc.sample(fc.noBias(fc.nat(999)), { seed: SEED, numRuns: 20_000 });
   const chance = (share: number) => dice.pop() < 1000 * share;

@@ -124,7 +124,7 @@ function testOrdinaryDays(plans: Plan[], runner: () => Runner, settings = {}): v
 }
 
 describe('every ordinary run is complete, holds nothing, and leaves the table equal to the shop', () => {
-  testOrdinaryDays(firstOf(PLANS, 3), () => inProcess);
+  testOrdinaryDays(firstOf(PLANS, 2), () => inProcess);
 
   describe.runIf(FULL)('on a cluster, with partitions', () => {
     const fleet = sharedFleet({ workers: 2 });

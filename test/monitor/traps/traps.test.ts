@@ -57,22 +57,25 @@ test('under run, a budget ends a calendar, the real pages are all fetched, and -
   expect(jsonLines((await run()).stdout)).toContainEqual({ url: `${site.url}/calendar/2203/1` });
 });
 
-test('with maxPagesPerHost, every run reads its start URL before what a trap left, in run and on the cluster', async () => {
-  const site = await serve(({ path }) => links(...[1, 2, 3, 4].map((n) => `${path}/${n}`)));
-  const spider = writeSpider(`import { defineSpider } from 'crawl-cluster';
+test.runIf(FULL)(
+  'with maxPagesPerHost, every run reads its start URL before what a trap left, in run and on the cluster',
+  async () => {
+    const site = await serve(({ path }) => links(...[1, 2, 3, 4].map((n) => `${path}/${n}`)));
+    const spider = writeSpider(`import { defineSpider } from 'crawl-cluster';
     export default defineSpider({ name: 'starved', mode: 'static', maxPagesPerHost: 3,
       async *startUrls() { await new Promise((resolve) => setTimeout(resolve, 100)); yield '${site.url}/home'; },
       routes: { page: { handle: ({ follow }) => follow('a') } } });`);
-  const state = join(tempFolder(), 'state');
-  for (const _ of [1, 2]) await ok(['run', spider, '--state', state]);
-  expect(site.count('/home')).toBe(2);
-  const fleet = await startFleet();
-  const id = await fleet.submit(spider);
-  await fleet.finish(id);
-  await fleet.client.rerun(id);
-  expect(await fleet.client.wait(id)).toMatchObject({ run: 2, progress: { pages: 3 } });
-  expect(site.count('/home')).toBe(4);
-});
+    const state = join(tempFolder(), 'state');
+    for (const _ of [1, 2]) await ok(['run', spider, '--state', state]);
+    expect(site.count('/home')).toBe(2);
+    const fleet = await startFleet();
+    const id = await fleet.submit(spider);
+    await fleet.finish(id);
+    await fleet.client.rerun(id);
+    expect(await fleet.client.wait(id)).toMatchObject({ run: 2, progress: { pages: 3 } });
+    expect(site.count('/home')).toBe(4);
+  },
+);
 
 test.each([
   ['maxPagesPerHost', { maxPagesPerHost: 5 }, {}],
