@@ -76,14 +76,18 @@ export function player(frontier: Frontier, { partitions }) {
   const rejectedItems = async () =>
     sortedBy(await toArray(frontier.items.rejectedItems()), ({ sink, item }) => `${sink} ${item.id}`);
 
+  /** The partitions of a fresh run take one round to queue the pages that it did not reach, and another to end it. */
+  async function maintain() {
+    if (partitioned) await driver.maintain();
+    return driver.maintain();
+  }
+
   /** The memory frontier does all at once. Redis leaves to `maintain` what is large, or spans partitions. Its
    * item stage follows a commit. */
   async function caughtUp(call?: Promise<unknown>, padded?: string) {
     const result = await call;
     if (result === false) return result;
-    // The partitions of a fresh run take one round to queue the pages that it did not reach, and another to end it.
-    if (partitioned) await driver.maintain();
-    const status = (partitioned || padded) && (await driver.maintain());
+    const status = (partitioned || padded) && (await maintain());
     await driver.catchUp();
     if (partitioned) await finishRunHooks(status);
     return result;
@@ -102,7 +106,7 @@ export function player(frontier: Frontier, { partitions }) {
       const isReview = lease.id === SYSTEM_ID.review;
       while (isReview && !failure && (await frontier.review.accept(lease, runHookCalls % 2 === 0)));
       await driver.done(lease, { verdict: isReview ? { failure } : undefined });
-      await driver.maintain();
+      await maintain();
     }
     if (state === 'paused') await frontier.control({ action: 'pause', reason });
   }
