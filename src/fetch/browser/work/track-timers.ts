@@ -9,6 +9,8 @@ export function trackTimers(tracker: Tracker): void {
   /** After this many brief timers in a row they are a loop, such as an animation. */
   const LOOP_DEPTH = 10;
   const MAX_CALLERS = 5;
+  /** On a busy machine Chromium may never find a page idle, so an idle callback gets this long at most. */
+  const IDLE_MS = 250;
   const { start, end, wrap, plan } = tracker;
   const nextFrame = requestAnimationFrame;
   const now = performance.now.bind(performance);
@@ -56,7 +58,8 @@ export function trackTimers(tracker: Tracker): void {
         job.hurry = undefined;
         arm(job, delay, INTERVAL_MS);
       };
-      const id = schedule(tracked, ...rest);
+      const timeout = Math.min((rest[0] as IdleRequestOptions | undefined)?.timeout || IDLE_MS, IDLE_MS);
+      const id = schedule(tracked, ...(set === 'requestIdleCallback' ? [{ timeout }] : rest));
       timers.set(id, job);
       const hasTicked = isRepeat && plan.known.endless.includes(kind);
       if (timers !== timeouts || isBrief || hasTicked || delay > LONGEST_MS) return id;
