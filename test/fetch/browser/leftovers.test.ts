@@ -5,7 +5,7 @@ import { spiderFile, tempFolder } from '../../support/files.js';
 import { startFleet } from '../../support/fleet.js';
 import { isChromium, type Process, processTree, signalTree, stillAlive } from '../../support/processes.js';
 import { serve } from '../../support/sites.js';
-import { FULL } from '../../support/size.js';
+import { FULL, firstOf } from '../../support/size.js';
 import { until } from '../../support/until.js';
 
 const spiderOf = (url: string) =>
@@ -40,14 +40,11 @@ const KILLS: [string, 'run' | 'worker', Kill][] = [
   ['it is replaced', 'run', () => {}],
 ];
 
-test.each(FULL ? KILLS : KILLS.slice(0, 1))(
-  'a frozen browser leaves no process or folder when %s',
-  async (_, command, kill) => {
-    const { pid, browser, left } = await frozenUnder(command);
-    kill(pid, browser);
-    await expect.poll(left).toEqual([]);
-  },
-);
+test.each(firstOf(KILLS, 1))('a frozen browser leaves no process or folder when %s', async (_, command, kill) => {
+  const { pid, browser, left } = await frozenUnder(command);
+  kill(pid, browser);
+  await expect.poll(left).toEqual([]);
+});
 
 test.runIf(FULL).each(['ends', 'is cancelled in mid-page'])(
   'the tabs of a task that %s stop calling the site',
