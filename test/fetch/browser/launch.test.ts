@@ -38,7 +38,15 @@ test('the sandbox is turned off only when it is the reason that Chromium did not
 
   const noMemory = failing('fork: Cannot allocate memory');
   await expect(launch(noMemory.path, log)).rejects.toThrow('did not start');
-  expect(noMemory.starts()).toEqual(['on']);
+  expect(noMemory.starts()).toEqual(['on', 'on']);
+});
+
+test('a Chromium that crashes as it starts is started again', async () => {
+  const crashing = launcher('[ -e crashed ] || { touch crashed; kill -s SEGV $$; }');
+  const browser = await launch(crashing.path, pino({ level: 'silent' }));
+  onTestFinished(() => browser.close());
+  expect(browser.isConnected()).toBe(true);
+  expect(crashing.starts().length).toBeGreaterThan(1);
 });
 
 test("Chromium gets its folders from the worker's environment, and no time zone, secret or proxy", async () => {
@@ -53,6 +61,7 @@ test("Chromium gets its folders from the worker's environment, and no time zone,
   expect(JSON.parse((await ok(['run', spider], { env })).stdout)).toEqual({ hour: '0' });
   const given = readFileSync(join(folder, 'environment'), 'utf8');
   expect(given).toContain(`XDG_CACHE_HOME=${folder}`);
+  expect(given).toContain('VK_ICD_FILENAMES=none');
   expect(given).not.toMatch(/hunter2|CRAWL_CLUSTER/);
 });
 

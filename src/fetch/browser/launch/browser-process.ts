@@ -16,6 +16,11 @@ const NEEDED = `PATH HOME USER LOGNAME LOCALE_ARCHIVE TZDIR DISPLAY WAYLAND_DISP
 const IS_NEEDED = new RegExp(`^(${NEEDED.split(/\s+/).join('|')})$`, 'i');
 /** For what a context's emulation does not reach, such as a shared worker. */
 const DEFAULT_VISITOR = { TZ: VISITOR_DEFAULTS.timeZone, LANG: `${VISITOR_DEFAULTS.locale.replace('-', '_')}.UTF-8` };
+/**
+ * Chromium sets this to its own software driver while other threads read the environment. Adding a variable moves the
+ * whole table, which now and then crashes them. Replacing one does not.
+ */
+const SET_LATER = { VK_ICD_FILENAMES: 'none' };
 
 /** One start of Chromium. Its processes and temporary folders go when its first process ends, or when this one does. */
 export class BrowserProcess {
@@ -34,7 +39,7 @@ export class BrowserProcess {
     };
     subscribe('child_process', onChild);
     try {
-      const env = { ...browserEnvironment(), ...DEFAULT_VISITOR, TMPDIR: this.#folder };
+      const env = { ...browserEnvironment(), ...DEFAULT_VISITOR, ...SET_LATER, TMPDIR: this.#folder };
       return await chromium.launch({ ...options, args: [...args, mark], env, artifactsDir: this.#folder });
     } catch (error) {
       this.kill();

@@ -44,6 +44,8 @@ const FLAGS = [
 /** What Playwright and Chromium write when the kernel or the container denies what the sandbox needs. */
 const SANDBOX_FAILURE =
   /sandboxing failed|No usable sandbox|SUID sandbox helper|move to new namespace|FATAL:.*(sandbox\/linux|credentials\.cc|zygote_host)/;
+/** What Playwright writes when the process ends before it has answered. */
+const ENDED_EARLY = /browser has been closed/;
 
 type Launched = Pick<BrowserHandle, 'browser' | 'kill'>;
 
@@ -56,7 +58,7 @@ export async function launch(setting: string | undefined, log: Logger, flags: st
   const chromium = loadChromium();
   const executablePath = findBrowser(setting, chromium.executablePath());
   // With no sandbox to keep it in, the GPU process is only another hop for every frame.
-  const start = async (chromiumSandbox: boolean): Promise<Launched> => {
+  const startOnce = async (chromiumSandbox: boolean): Promise<Launched> => {
     const started = new BrowserProcess();
     const browser = await started.launch(chromium, {
       executablePath,
@@ -69,6 +71,12 @@ export async function launch(setting: string | undefined, log: Logger, flags: st
     });
     return { browser, kill: () => started.kill() };
   };
+  // One crash does not show that there is no browser, and that verdict ends a `run`.
+  const start = (chromiumSandbox: boolean): Promise<Launched> =>
+    startOnce(chromiumSandbox).catch((error) => {
+      if (!ENDED_EARLY.test(String(error)) || SANDBOX_FAILURE.test(String(error))) throw error;
+      return startOnce(chromiumSandbox);
+    });
   try {
     if (process.getuid?.() === 0) return await start(false);
     return await start(true).catch(async (error) => {
