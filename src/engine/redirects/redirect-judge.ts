@@ -76,7 +76,7 @@ export class RedirectJudge {
     const landing = redacted(stray.landing);
     if (verdict.is === 'gone') {
       const advice = `if the page has only moved, widen the "match" of route "${route.name}"`;
-      throw new PageGone(`gone: it redirects to ${landing}; ${advice}`, attempt.stored.url, landing);
+      throw new PageGone(`it redirects to ${landing}; ${advice}`, attempt.stored.url, landing);
     }
     attempt.count('response_received_count');
     attempt.count(stray.kind === 'offsite' ? 'offsite/filtered' : 'redirect/other_route');
