@@ -15,6 +15,10 @@ type Route = Plan & { early?: boolean };
 const fleet = sharedFleet({ workerArgs: [...PATIENT, '--tabs', '8'] });
 let crawls = 0;
 
+/** What a late script draws may come from any earlier answer, so the page fails rather than go without one. */
+const mayBeBlamed = ({ fault, fields }: Route) =>
+  fault?.times === 'always' && fields.some(({ steps }) => steps.some(({ kind }) => /^(import|script)$/.test(kind)));
+
 /** Crawls the routes at once. Each page must give its final state once, or if it has none, fail and name the call. */
 async function expectFinalStates(routes: Route[]) {
   const sites = await Promise.all(
@@ -31,9 +35,13 @@ async function expectFinalStates(routes: Route[]) {
     const urls = sites[index].pages();
     const cause = CAUSES[route.fault?.answer] ?? new RegExp(`\\b${route.fault?.answer}\\b`);
     const failure = expect.toSatisfy((error) => /\/faulty\//.test(error) && cause.test(error), `naming ${cause}`);
-    expect
-      .soft(urls.map(outcomes), JSON.stringify(route))
-      .toEqual(urls.map((_, page) => [finalState(route, page) ?? failure]));
+    const expected = (page: number) => {
+      const state = finalState(route, page);
+      return state && page === route.odd && mayBeBlamed(route)
+        ? expect.toBeOneOf([state, failure])
+        : (state ?? failure);
+    };
+    expect.soft(urls.map(outcomes), JSON.stringify(route)).toEqual(urls.map((_, page) => [expected(page)]));
   }
 }
 

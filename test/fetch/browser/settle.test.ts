@@ -45,6 +45,20 @@ test('a page that draws itself in slow steps, as on a starved core, is read afte
   expect(found['/steps'].heading).toBe('done');
 });
 
+test('an idle callback runs on a page that is never idle', async () => {
+  const site = await serve(() =>
+    skeleton(`fill('Shop');
+      const work = () => {
+        scheduler.postTask(work);
+        for (const end = Date.now() + 2; Date.now() < end; );
+      };
+      work();
+      requestIdleCallback(() => fill('done'));`),
+  );
+  const found = await outcomes('browser', site.url, ['/busy'], { fleet });
+  expect(found['/busy'].heading).toBe('done');
+});
+
 test.runIf(FULL)('a module that takes long to compile is awaited, and no script is run twice for that', async () => {
   const script = (body: string) => ({ headers: { 'content-type': 'text/javascript' }, body });
   const functions = Array.from({ length: 150_000 }, (_, n) => `export const f${n} = (a) => a + ${n};`).join('');
