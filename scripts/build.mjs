@@ -1,5 +1,5 @@
-import { chmodSync, copyFileSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { chmodSync, copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
 import { CLI, DIST, fail, ROOT, succeeds } from './project.mjs';
 import { installPackages } from './setup/packages.mjs';
 
@@ -25,14 +25,19 @@ const { bundlePage } = await import('./bundle-page.mjs');
 const bundled = (await Promise.all([bundleCli(), bundlePage(), bundlePdfium()])).flat();
 
 // Stale files go one by one: emptying the folder would break a worker that is running from it.
-for (const file of filesIn(DIST, /\.(js|d\.ts|lua)$/)) {
+for (const file of filesIn(DIST, /\.(js|lua)$/)) {
   const path = join(DIST, file);
-  if (!bundled.includes(path) && !existsSync(join(SRC, file.replace(/\.(js|d\.ts)$/, '.ts')))) rmSync(path);
+  if (!bundled.includes(path) && !existsSync(join(SRC, file.replace(/\.js$/, '.ts')))) rmSync(path);
 }
 
-// Only their importers need these types, and they name a package that users do not have.
-for (const name of ['store/s3-sdk', 'store/s3-client', 'html/pdf/pdfium', 'devtools/repair/syntax'])
-  rmSync(join(DIST, `${name}.d.ts`), { force: true });
+// Only the types that the package's entries lead to are kept. Others may name a package that users do not have.
+const { exports } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+const publicTypes = new Set(Object.values(exports).map(({ types }) => join(DIST, relative('dist', types))));
+for (const path of publicTypes) {
+  for (const [, name] of readFileSync(path, 'utf8').matchAll(/(?:from |import[ (])['"](\.[^'"]+)\.js['"]/g))
+    publicTypes.add(join(dirname(path), `${name}.d.ts`));
+}
+for (const file of filesIn(DIST, /\.d\.ts$/)) if (!publicTypes.has(join(DIST, file))) rmSync(join(DIST, file));
 
 if (!compiled) fail('The build has type errors; see above.');
 chmodSync(CLI, 0o755);
