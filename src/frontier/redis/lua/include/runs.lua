@@ -180,8 +180,8 @@ local function start_run(due_at, reparse, retrying)
   state.progress, state.finishedAt = { pages = 0, items = 0, failures = 0 }, nil
   state.failedBy, state.incidents, state.gave = nil, nil, nil
   if state.pending == 0 then state.sequence = 0 end
-  local tables = { 'roots', 'failed', 'too-deep', 'revisits', 'held-pages' }
-  if state.run == state.freshRun then tables = { 'roots', 'failed', 'too-deep', 'held-pages' } end
+  local tables = { 'roots', 'failed', 'too-deep', 'held-pages' }
+  if state.run ~= state.freshRun then table.insert(tables, #tables, 'revisits') end
   if state.parked then table.insert(tables, 1, 'parked') end
   begin_pass(reparse and { 'archive' } or tables, retrying)
   state.startedByRetry = retrying
