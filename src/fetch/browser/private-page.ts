@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Page } from 'playwright';
 
 export interface Session {
@@ -28,4 +29,16 @@ export function findPrivatePage(page: Page): PrivatePage | undefined {
 /** Playwright's own session with a page. */
 export function findOwnSession(page: Page): Session | undefined {
   return findPrivatePage(page)?.delegate._mainFrameSession._client;
+}
+
+/** Makes a call to Playwright. */
+export type Untraced = <Result>(call: () => Result) => Result;
+
+/**
+ * Playwright reads the caller's stack for each call, which costs more than sending it, unless the call is made from
+ * inside another. This gives a way back inside one.
+ */
+export function openUntraced(page: Page): Promise<Untraced> {
+  const owner = page as Page & { _wrapApiCall(inside: () => Untraced, options: object): Promise<Untraced> };
+  return owner._wrapApiCall(() => AsyncLocalStorage.snapshot(), { internal: true });
 }

@@ -8,7 +8,7 @@ import { mayHide } from './page/may-hide.js';
 import type { Navigation } from './page/navigation.js';
 import type { PageActions } from './page/page-actions.js';
 import type { RelayLogin } from './pool/relay-login.js';
-import { findOwnSession } from './private-page.js';
+import { findOwnSession, openUntraced, type Untraced } from './private-page.js';
 import { Standby } from './standby.js';
 import type { Consent } from './storage/consent.js';
 import { TabStorage } from './storage/tab-storage.js';
@@ -68,12 +68,14 @@ export class Tab implements BareTab {
   ): Promise<Tab> {
     const page = await context.newPage();
     const cdp = await context.newCDPSession(page);
+    const [untraced, send] = [await openUntraced(page), cdp.send.bind(cdp)];
+    cdp.send = (method, params) => untraced(() => send(method, params));
     const [{ frameTree }] = await Promise.all([
       cdp.send('Page.getFrameTree'),
       cdp.send('Page.enable'),
       relayLogin?.perform(cdp),
     ]);
-    return new Tab(page, cdp, frameTree.frame.id, state, () => context.newCDPSession(page));
+    return new Tab(page, cdp, frameTree.frame.id, state, () => context.newCDPSession(page), untraced);
   }
 
   private constructor(
@@ -82,6 +84,7 @@ export class Tab implements BareTab {
     readonly frameId: string,
     readonly contextState: BrowserContextState,
     readonly openSession: () => Promise<CDPSession>,
+    private readonly untraced: Untraced,
   ) {
     const life = new AbortController();
     this.crashed = life.signal;
@@ -195,6 +198,11 @@ export class Tab implements BareTab {
     });
     if (exceptionDetails) throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
     return result.value;
+  }
+
+  /** Those of its browser context. */
+  cookies(): ReturnType<BrowserContext['cookies']> {
+    return this.untraced(() => this.page.context().cookies());
   }
 
   async close(): Promise<void> {

@@ -59,7 +59,7 @@ async function copyToContext(jar: Jar, tab: Tab): Promise<void> {
 
 /** Gives the jar what pages have changed in a context since the two last agreed. */
 async function copyFromContext(jar: Jar, tab: Tab): Promise<void> {
-  const own = (await tab.page.context().cookies()).filter(({ domain }) => registrableDomain(domain) === jar.site);
+  const own = (await tab.cookies()).filter(({ domain }) => registrableDomain(domain) === jar.site);
   await jar.write(agree(tab, jar.site, own).map(fromBrowser));
 }
 
