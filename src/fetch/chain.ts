@@ -64,6 +64,7 @@ export interface Transport {
 
 /** What middleware and handlers may ask of the process's fetcher. */
 export interface FetchServices {
+  readonly http: Transport;
   readonly robotsCache: LRUCache<string, RobotsRules>;
   readonly shortages: Shortages;
   /** Whether this worker may start a browser. */

@@ -68,7 +68,7 @@ export function createHandlerContext(page: SourcePage, call: HandlerCall): { han
   const response = hasBody(page.response)
     ? page.response
     : { ...page.response, text: askForBody, json: askForBody, bytes: askForBody };
-  const saver = new Saver(request, response, context);
+  const saver = new Saver(response, context);
   const current = tab && new CurrentDom(tab, context, response, (now) => call.autoFlatten?.watch(now));
   const { $, xpath } = current ?? pageDom(response);
   const requireTab = (caller: string): { tab: Tab; current: CurrentDom } => {

@@ -1,12 +1,11 @@
 import type { SavedFile } from '../../spider/context.js';
-import type { Request } from '../../spider/request.js';
 import { createResponse, mediaType, type Response } from '../../spider/response.js';
 import { InputError } from '../../util/errors.js';
 import { check, fields, oneOf } from '../../util/validate.js';
 import { bodySize, fileTooLarge, findBodyFile } from '../body.js';
 import { takePicture } from '../browser/page/picture.js';
-import { declaredSize, isPage } from '../browser/page/raw-body.js';
 import type { ChainContext } from '../chain.js';
+import { refuseUnconfirmed } from '../middleware/confirm-body.js';
 import { defaultName, safeSegments } from './file-name.js';
 import { bucketStore } from './file-store.js';
 import { folderStore } from './into-folder.js';
@@ -18,10 +17,8 @@ const optionsSchema = fields({ as: oneOf(['png', 'pdf']).optional() });
 /** A handler's `save`. */
 export class Saver {
   readonly #pending = new Set<Promise<unknown>>();
-  #whole: Promise<Response> | undefined;
 
   constructor(
-    private readonly request: Request,
     private readonly response: Response,
     private readonly context: ChainContext,
   ) {}
@@ -48,21 +45,9 @@ export class Saver {
     await Promise.all(this.#pending);
   }
 
-  /** Chromium does not tell whether a download of unknown size was cut short. Plain HTTP does, so it is fetched again. */
-  async #confirmed(): Promise<Response> {
-    const { request, response, context } = this;
-    const isInDoubt = context.transport.renders && !isPage(response) && declaredSize(response) === undefined;
-    if (!isInDoubt || request.method !== 'GET') return response;
-    const again = await context.fetcher.fetchSubrequest(request, context);
-    if (again.status === response.status && mediaType(again) === mediaType(response)) return again;
-    throw new Error(
-      `a browser can't tell whether this download is whole, and a second request got another answer (HTTP ${again.status}); set mode: 'static' on its route`,
-    );
-  }
-
-  #body(): Promise<Response> {
-    this.#whole ??= this.#confirmed();
-    return this.#whole;
+  async #body(): Promise<Response> {
+    refuseUnconfirmed(this.response);
+    return this.response;
   }
 
   #picture(format: 'png' | 'pdf', askForPage: () => unknown): Promise<Response> {

@@ -4,6 +4,7 @@ import type { ChainContext, Fetched, FetchMiddleware, Next, TransportStep } from
 import { chooseAccount } from './account.js';
 import { cache } from './cache.js';
 import { conditional } from './conditional.js';
+import { confirmBody } from './confirm-body.js';
 import { loginAfterRedirect, noDowngrade } from './credentials.js';
 import { defaultHeaders } from './headers.js';
 import { login } from './login.js';
@@ -39,6 +40,7 @@ const ORDER: readonly [FetchMiddleware | TransportStep, ...Purpose[]][] = [
   [login, 'page', 'subrequest'],
   [watchProxy, 'page', 'subrequest'],
   [loginAfterRedirect, 'page', 'subrequest'],
+  [confirmBody, 'page'],
   // On plain HTTP, the rest runs once for each hop of a redirect.
   ['redirects', 'page', 'subrequest', 'internal'],
   [robots, 'page', 'subrequest', 'unsent'],

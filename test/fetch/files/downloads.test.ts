@@ -80,6 +80,48 @@ test.each(MODES)('%s: files are saved whole or not at all, inside the folder, ne
   expect(site.paths()).toContain('/found?q=%D6%D0');
 });
 
+test('a handler in a browser gets no body that broke off, and what shows its end is fetched once', async () => {
+  const [csv, json, xml] = ['a,1\nb,2\n', '{"a":[1,2]}', '<?xml version="1.0"?>\n<rss><a>1</a></rss>\n'];
+  const whole = (type, body) => (_, response) => {
+    response.writeHead(200, { 'content-type': type }).write(body, () => response.end());
+  };
+  const broken = (type, body) => (_, response) => {
+    response.writeHead(200, { 'content-type': type }).write(body, () => setTimeout(() => response.destroy(), 300));
+  };
+  const inTurn = (...answers) => {
+    return (visit, response) => answers.shift()(visit, response);
+  };
+  const pages = {
+    '/whole.csv': whole('text/csv', csv),
+    '/whole.json': whole('application/json', json),
+    '/whole.xml': whole('application/rss+xml', xml),
+    '/cut.csv': broken('text/csv', csv.slice(0, 4)),
+    '/cut.json': broken('application/json', json.slice(0, 7)),
+    '/cut.xml': broken('application/xml', xml.slice(0, -7)),
+    '/cut-once.csv': inTurn(broken('text/csv', csv.slice(0, 4)), whole('text/csv', csv)),
+    '/browsers-only.csv': inTurn(whole('text/csv', csv), () => 403),
+    '/saved.csv': inTurn(whole('text/csv', csv), () => 403),
+  };
+  const site = await serve(pages);
+  const found = await outcomes('browser', site.url, Object.keys(pages), {
+    settings: `retries: 0, files: ${JSON.stringify(tempFolder())},`,
+    routes: `file: { match: '/saved.csv', handle: ({ save }) => save() },`,
+  });
+  const failed = { error: expect.any(String) };
+  expect(found).toMatchObject({
+    '/whole.csv': { text: csv },
+    '/whole.json': { text: json },
+    '/whole.xml': { text: xml },
+    '/cut.csv': failed,
+    '/cut.json': failed,
+    '/cut.xml': failed,
+    '/cut-once.csv': { text: csv },
+    '/browsers-only.csv': { text: csv },
+    '/saved.csv': { error: expect.stringContaining('another answer (HTTP 403)') },
+  });
+  expect(site.paths().filter((path) => /whole\.(json|xml)/.test(path))).toHaveLength(2);
+});
+
 test('save() with no files folder fails at once and names the setting', async () => {
   const site = await serve({ '/a': 'x' });
   const found = await outcomes('static', site.url, ['/a'], { routes: 'a: { handle: ({ save }) => save() },' });
