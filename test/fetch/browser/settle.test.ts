@@ -59,6 +59,22 @@ test('an idle callback runs on a page that is never idle', async () => {
   expect(found['/busy'].heading).toBe('done');
 });
 
+test('a page gets its move of the pointer although others showed it to be needless while it loaded', async () => {
+  const others = ['/p/a', '/p/b', '/p/c'];
+  const page = (value: string) =>
+    `<h1>Shop</h1><a href="/p/late"></a>${others.map((path) => `<a href="${path}"></a>`).join('')}
+    <p hidden>${value}</p><script>addEventListener('mousemove', () => {
+      document.querySelector('h1').innerText = document.querySelector('p').textContent;
+    })</script>`;
+  const site = await serve(({ path }) => (path === '/p/late' ? sleep(2500, page('done')) : page('Shop')));
+  const routes = `product: { match: '/p/*', handle({ request, $, emit, follow }) {
+    emit({ from: request.url, heading: $('h1').text() });
+    follow('a');
+  } },`;
+  const found = await outcomes('browser', site.url, ['/p/first'], { routes, fleet });
+  expect(found['/p/late'].heading).toBe('done');
+});
+
 test.runIf(FULL)('a module that takes long to compile is awaited, and no script is run twice for that', async () => {
   const script = (body: string) => ({ headers: { 'content-type': 'text/javascript' }, body });
   const functions = Array.from({ length: 150_000 }, (_, n) => `export const f${n} = (a) => a + ${n};`).join('');

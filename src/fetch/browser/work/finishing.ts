@@ -131,7 +131,9 @@ export class Finishing {
   }
 
   async #movePointer({ response, timeline: { work } }: Moment, show: () => void): Promise<boolean> {
-    const kinds = Object.keys(work).filter((kind) => work[kind]?.type === 'pointer' && this.#awaits(kind));
+    // The tracker makes up a move only for what its plan lists, and the route may have learned more since.
+    const isDue = (kind: string): boolean => this.#awaits(kind) || !this.plan.known.harmless.includes(kind);
+    const kinds = Object.keys(work).filter((kind) => work[kind]?.type === 'pointer' && isDue(kind));
     const listeners = kinds.reduce((sum, kind) => sum + (work[kind]?.listeners ?? 0), 0);
     if (listeners <= this.#moved) return false;
     show();
