@@ -1,3 +1,5 @@
+export const BODILESS: ReadonlySet<number> = new Set([204, 205, 304]);
+
 export function isSuccess(status: number): boolean {
   return status >= 200 && status < 300;
 }

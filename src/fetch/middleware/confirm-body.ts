@@ -2,7 +2,8 @@ import { mediaType, type Response } from '../../spider/response.js';
 import { unlessThrown } from '../../util/errors.js';
 import { findBodyFile } from '../body.js';
 import { declaredSize, isPage } from '../browser/page/raw-body.js';
-import type { FetchMiddleware } from '../chain.js';
+import type { ChainContext, FetchMiddleware } from '../chain.js';
+import { BODILESS, isSuccess } from '../statuses.js';
 
 /** The status of each second answer that was not the body again. A copy of a response shares its `bytes`. */
 const otherAnswers = new WeakMap<Response['bytes'], number>();
@@ -14,7 +15,7 @@ const otherAnswers = new WeakMap<Response['bytes'], number>();
 export const confirmBody: FetchMiddleware = async (request, next, context) => {
   const fetched = await next(request);
   const { response } = fetched;
-  if (!context.transport.renders || request.method !== 'GET' || !mayBeCut(response)) return fetched;
+  if (!context.transport.renders || request.method !== 'GET' || !mayBeCut(response, context)) return fetched;
   const { response: again } = await next(request, { transport: context.fetcher.http });
   if (again.status === response.status && mediaType(again) === mediaType(response))
     return { ...fetched, response: again };
@@ -29,8 +30,10 @@ export function refuseUnconfirmed({ bytes }: Response): void {
   );
 }
 
-function mayBeCut(response: Response): boolean {
-  return response.status === 200 && !isPage(response) && declaredSize(response) === undefined && !showsItsEnd(response);
+function mayBeCut(response: Response, { route }: ChainContext): boolean {
+  const { status } = response;
+  if (BODILESS.has(status) || !(isSuccess(status) || route.acceptStatuses.includes(status))) return false;
+  return !isPage(response) && declaredSize(response) === undefined && !showsItsEnd(response);
 }
 
 function showsItsEnd(response: Response): boolean {

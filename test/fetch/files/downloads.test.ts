@@ -85,9 +85,11 @@ test('a handler in a browser gets no body that broke off, and what shows its end
   const whole = (type, body) => (_, response) => {
     response.writeHead(200, { 'content-type': type }).write(body, () => response.end());
   };
-  const broken = (type, body) => (_, response) => {
-    response.writeHead(200, { 'content-type': type }).write(body, () => setTimeout(() => response.destroy(), 300));
-  };
+  const broken =
+    (type, body, status = 200) =>
+    (_, response) => {
+      response.writeHead(status, { 'content-type': type }).write(body, () => setTimeout(() => response.destroy(), 300));
+    };
   const inTurn = (...answers) => {
     return (visit, response) => answers.shift()(visit, response);
   };
@@ -96,6 +98,7 @@ test('a handler in a browser gets no body that broke off, and what shows its end
     '/whole.json': whole('application/json', json),
     '/whole.xml': whole('application/rss+xml', xml),
     '/cut.csv': broken('text/csv', csv.slice(0, 4)),
+    '/cut-203.csv': broken('text/csv', csv.slice(0, 4), 203),
     '/cut.json': broken('application/json', json.slice(0, 7)),
     '/cut.xml': broken('application/xml', xml.slice(0, -7)),
     '/cut-once.csv': inTurn(broken('text/csv', csv.slice(0, 4)), whole('text/csv', csv)),
@@ -113,6 +116,7 @@ test('a handler in a browser gets no body that broke off, and what shows its end
     '/whole.json': { text: json },
     '/whole.xml': { text: xml },
     '/cut.csv': failed,
+    '/cut-203.csv': failed,
     '/cut.json': failed,
     '/cut.xml': failed,
     '/cut-once.csv': { text: csv },

@@ -8,7 +8,7 @@ import type { FetchContext } from '../../fetch-context.js';
 import { destination, isRedirect, MAX_REDIRECTS, TooManyRedirects } from '../../redirect-rules.js';
 import { refreshHeaderTarget } from '../../refresh.js';
 import { joinHeaders } from '../../response-headers.js';
-import { isSuccess } from '../../statuses.js';
+import { BODILESS, isSuccess } from '../../statuses.js';
 import type { BareTab } from '../bare-tab.js';
 import type { Finishing } from '../work/finishing.js';
 import { PageWork } from '../work/page-work.js';
@@ -32,7 +32,6 @@ export interface Paused {
 }
 
 const NEEDLESS_IN_APP = new Set(['Document', 'Media', 'Font']);
-const BODILESS = new Set([204, 205, 304]);
 
 /**
  * Watches the documents that one request loads in a tab. It pauses them through CDP, since `page.route` would turn
