@@ -107,7 +107,9 @@ describe.each(firstOf(PLACES, 2))('on a %s route %s', (mode, where) => {
     expect(await shop.next()).toMatchObject({
       failures: 0,
       gone: 1,
-      said: expect.stringMatching(/^(gone: )?it redirects to .*category\/lamps/m),
+      said: expect.stringMatching(
+        new RegExp(`^${where === 'in run' ? 'gone: ' : ''}it redirects to .*category/lamps`, 'm'),
+      ),
     });
     shop.answer = (path, n) => path.startsWith('/p/') && [1, 7].includes(n) && redirect(`/category/${n}`);
     await shop.next();
@@ -187,7 +189,7 @@ describe('a redirect to a page that is no product', () => {
     const shop = await open({ count: 5 });
     shop.answer = (path, n) => path.startsWith('/p/') && redirect(n === 4 ? target : `/products/${n}`);
     const run = await shop.next();
-    expect([numbers(run), run.said]).toEqual([[1, 2, 3, 5], expect.stringMatching(/^(gone: )?it redirects/m)]);
+    expect([numbers(run), run.said]).toEqual([[1, 2, 3, 5], expect.stringMatching(/^it redirects/m)]);
   });
 
   test.each([
