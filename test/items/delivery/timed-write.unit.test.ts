@@ -7,10 +7,19 @@ const host = { taskid: 1, spider: 'slow', params: {} };
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
+/** It never yields to the event loop, where what other test files left running would set timers on this clock. */
+async function advance(ms: number) {
+  for (let passed = 0; passed <= ms; passed += 1000) {
+    vi.advanceTimersByTime(passed && 1000);
+    for (let turn = 0; turn < 20; turn++) await undefined;
+  }
+}
+
 /** Starts a write that ends when the test says so. */
 function start(more = {}) {
-  const { promise, resolve, invalidInput } = deferred();
-  const seen = { signal: undefined, outcome: undefined, resolve, invalidInput };
+  vi.clearAllTimers();
+  const { promise, resolve, reject } = deferred();
+  const seen = { signal: undefined, outcome: undefined, resolve, reject };
   const write = (_, { signal }) => {
     seen.signal = signal;
     return promise;
@@ -25,32 +34,32 @@ function start(more = {}) {
 function deferred() {
   const ends = {};
   return Object.assign(ends, {
-    promise: new Promise((resolve, invalidInput) => Object.assign(ends, { resolve, invalidInput })),
+    promise: new Promise((resolve, reject) => Object.assign(ends, { resolve, reject })),
   });
 }
 
 test('a write is aborted after 120 s, and does not fail until it has stopped', async () => {
   const write = start();
-  await vi.advanceTimersByTimeAsync(119_000);
+  await advance(119_000);
   expect(write.signal.aborted).toBe(false);
-  await vi.advanceTimersByTimeAsync(2000);
+  await advance(2000);
   expect([write.signal.aborted, write.outcome]).toEqual([true, undefined]);
-  write.invalidInput(new Error('aborted'));
-  await vi.advanceTimersByTimeAsync(0);
+  write.reject(new Error('aborted'));
+  await advance(0);
   expect([write.outcome, vi.getTimerCount()]).toEqual(['no answer in 120 s', 0]);
 });
 
 test('a write that returns once it is aborted is not taken for stored', async () => {
   const write = start();
-  await vi.advanceTimersByTimeAsync(120_000);
+  await advance(120_000);
   write.resolve();
-  await vi.advanceTimersByTimeAsync(0);
+  await advance(0);
   expect(write.outcome).toBe('no answer in 120 s');
 });
 
 test('a write that ignores the signal is given up 10 s later', async () => {
   const write = start();
-  await vi.advanceTimersByTimeAsync(130_000);
+  await advance(130_000);
   expect(write.outcome).toBe('no answer in 120 s');
 });
 
@@ -59,8 +68,8 @@ test.each([
   ['to the output of run, however slow its reader,', { [UNTIMED]: true }, 3_600_000],
 ])('a write %s is never aborted', async (_, more, ms) => {
   const write = start(more);
-  await vi.advanceTimersByTimeAsync(ms);
+  await advance(ms);
   write.resolve({ stats: {} });
-  await vi.advanceTimersByTimeAsync(200_000);
+  await advance(200_000);
   expect([write.signal.aborted, write.outcome]).toEqual([false, { stats: {} }]);
 });
